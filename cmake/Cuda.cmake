@@ -1,0 +1,47 @@
+# Sets GPUFERRY_HAS_CUDA, and chooses the architectures that this compiler can target.
+
+set(GPUFERRY_HAS_CUDA OFF)
+if(NOT GPUFERRY_CUDA STREQUAL "OFF")
+  if(NOT CMAKE_CUDA_COMPILER)
+    find_program(GPUFERRY_NVCC nvcc HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES bin)
+    if(GPUFERRY_NVCC)
+      set(CMAKE_CUDA_COMPILER ${GPUFERRY_NVCC} CACHE FILEPATH "The CUDA compiler")
+    endif()
+  endif()
+  if(CMAKE_CUDA_COMPILER)
+    set(GPUFERRY_HAS_CUDA ON)
+  elseif(GPUFERRY_CUDA STREQUAL "ON")
+    message(FATAL_ERROR "GPUFERRY_CUDA is ON, but nvcc was not found")
+  endif()
+endif()
+
+if(NOT GPUFERRY_HAS_CUDA)
+  message(STATUS "Building without CUDA: the daemon will only run with --simulate")
+  return()
+endif()
+
+set(GPUFERRY_ARCHITECTURES "" CACHE STRING
+    "Compute capabilities to build for, such as 70;90. Default: every family that nvcc knows")
+set(architectures ${GPUFERRY_ARCHITECTURES})
+if(NOT architectures)
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known
+                  COMMAND_ERROR_IS_FATAL ANY)
+  foreach(architecture 37 50 52 60 61 70 75 80 86 89 90 100 120)
+    if(known MATCHES "sm_${architecture}\n")
+      list(APPEND architectures ${architecture})
+    endif()
+  endforeach()
+endif()
+# Real code for each, since an old driver cannot compile a newer toolkit's PTX; and the newest
+# one's PTX, for GPUs that came later.
+list(GET architectures -1 newest)
+list(TRANSFORM architectures APPEND -real OUTPUT_VARIABLE CMAKE_CUDA_ARCHITECTURES)
+list(APPEND CMAKE_CUDA_ARCHITECTURES ${newest}-virtual)
+list(JOIN architectures "," GPUFERRY_ARCHITECTURE_LIST)
+
+set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
+string(APPEND CMAKE_CUDA_FLAGS " -Wno-deprecated-gpu-targets")
+enable_language(CUDA)
+message(STATUS "CUDA ${CMAKE_CUDA_COMPILER_VERSION} for sm_{${GPUFERRY_ARCHITECTURE_LIST}}")

@@ -1,0 +1,24 @@
+# Finds the libraries. scripts/lib/packages.sh names the packages that provide them.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(absl CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(tomlplusplus CONFIG REQUIRED)
+
+# Current protobuf releases need their own package file; Debian's 3.21 has none.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf MODULE REQUIRED)
+endif()
+find_package(gRPC CONFIG REQUIRED)
+
+if(GPUFERRY_SERVER)
+  find_package(spdlog CONFIG REQUIRED)
+  find_package(SQLite3 REQUIRED)
+  
+  # Debian's CMake file for prometheus-cpp asks for the headers of its private dependencies.
+  pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
+endif()

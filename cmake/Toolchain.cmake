@@ -1,0 +1,44 @@
+# Language level, warnings, sanitizers, and the faster tools where they are installed.
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Designated initializers leave fields at their defaults on purpose.
+set(GPUFERRY_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+                      -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 reports overlapping copies inside std::string's operator+ that cannot happen.
+  list(APPEND GPUFERRY_WARNINGS -Wno-restrict)
+endif()
+if(GPUFERRY_WERROR)
+  list(APPEND GPUFERRY_WARNINGS -Werror)
+endif()
+
+if(GPUFERRY_SANITIZE)
+  # NDEBUG stays: the system's gRPC and Abseil were built with it, and their ABI depends on it.
+  set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1 -DNDEBUG")
+  add_compile_options(-fsanitize=${GPUFERRY_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${GPUFERRY_SANITIZE})
+endif()
+
+find_program(GPUFERRY_CCACHE ccache)
+if(GPUFERRY_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${GPUFERRY_CCACHE})
+endif()
+
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=mold GPUFERRY_HAS_MOLD)
+if(GPUFERRY_HAS_MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # Each library that is named but unused would add to every command's start-up time.
+  add_link_options(-Wl,--as-needed)
+endif()

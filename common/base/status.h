@@ -1,0 +1,58 @@
+// Errors are absl::Status. A message names the cause, and may end in a "hint: " line with the
+// remedy.
+#pragma once
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+#include <fmt/core.h>
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#define GPUFERRY_JOIN_TOKENS(a, b) a##b
+#define GPUFERRY_JOIN(a, b) GPUFERRY_JOIN_TOKENS(a, b)
+// NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
+#define GPUFERRY_ASSIGN_OR_RETURN(result, target, ...) \
+  auto result = (__VA_ARGS__);                         \
+  if (!result.ok()) return result.status();            \
+  target = *std::move(result)
+#define GPUFERRY_RETURN_IF_ERROR(status, ...)                             \
+  do {                                                                    \
+    if (absl::Status status = (__VA_ARGS__); !status.ok()) return status; \
+  } while (false)
+// NOLINTEND(bugprone-macro-parentheses)
+
+#define RETURN_IF_ERROR(...) \
+  GPUFERRY_RETURN_IF_ERROR(GPUFERRY_JOIN(status_, __COUNTER__), __VA_ARGS__)
+#define ASSIGN_OR_RETURN(target, ...) \
+  GPUFERRY_ASSIGN_OR_RETURN(GPUFERRY_JOIN(result_, __COUNTER__), target, __VA_ARGS__)
+
+namespace gpuferry {
+
+template <typename... Args>
+absl::Status Error(absl::StatusCode code, fmt::format_string<Args...> format, Args&&... args) {
+  return {code, fmt::format(format, std::forward<Args>(args)...)};
+}
+
+// The user asked for something that cannot be.
+template <typename... Args>
+absl::Status BadInput(fmt::format_string<Args...> format, Args&&... args) {
+  return Error(absl::StatusCode::kInvalidArgument, format, std::forward<Args>(args)...);
+}
+
+// "`what`: " and the text of the current errno.
+absl::Status SystemError(std::string_view what);
+
+// Puts "`context`: " before the message of an error.
+absl::Status Within(std::string_view context, const absl::Status& status);
+
+// Adds a remedy to an error that has none.
+absl::Status WithHint(const absl::Status& status, std::string_view hint);
+
+// The whole message, the part before the hint, and the hint (empty if there is none).
+std::string MessageOf(const absl::Status& status);
+std::string CauseOf(const absl::Status& status);
+std::string HintOf(const absl::Status& status);
+
+}  // namespace gpuferry

@@ -1,0 +1,7 @@
+#include "common/base/version.h"
+
+namespace gpuferry {
+
+std::string Version() { return GPUFERRY_VERSION; }
+
+}  // namespace gpuferry

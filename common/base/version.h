@@ -1,0 +1,9 @@
+#pragma once
+
+#include <string>
+
+namespace gpuferry {
+
+std::string Version();
+
+}  // namespace gpuferry

@@ -1,0 +1,130 @@
+#include "common/flags/command_line.h"
+
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+#include <iostream>
+
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/base/version.h"
+#include "common/flags/manual.h"
+
+namespace gpuferry {
+namespace {
+
+void Declare(const Command& command, CLI::App& app) {
+  app.fallthrough();
+  app.allow_extras();  // Reported below, where the message can name the alternatives.
+  app.footer(command.examples);
+  app.require_subcommand(0, 1);
+  for (const Flag& flag : command.flags) {
+    if (flag.value.empty()) {
+      app.add_flag(flag.name, flag.help);
+      continue;
+    }
+    CLI::Option* option = app.add_option(flag.name, flag.help);
+    option->type_name(flag.value)->required(flag.required);
+    if (flag.name.starts_with('-')) {
+      option->take_all();
+    } else if (flag.repeated) {
+      option->expected(1, -1)->allow_extra_args();
+    }
+  }
+  for (const Command& subcommand : command.subcommands) {
+    Declare(subcommand, *app.add_subcommand(subcommand.name, subcommand.summary));
+  }
+}
+
+absl::Status ApplyFlags(const Command& command, const CLI::App& app, Invocation& invocation) {
+  for (const Flag& flag : command.flags) {
+    const std::string name = Split(flag.name, ',').back();
+    for (const std::string& value : app.get_option(name)->results()) {
+      RETURN_IF_ERROR(Within(name, flag.set(value)));
+      invocation.given.push_back(name);
+    }
+  }
+  return absl::OkStatus();
+}
+
+std::string Choices(const Command& command) {
+  std::vector<std::string> names;
+  names.reserve(command.subcommands.size());
+  for (const Command& subcommand : command.subcommands) names.push_back(subcommand.name);
+  return ListInWords(names, "or");
+}
+
+}  // namespace
+
+absl::StatusOr<Invocation> ParseCommandLine(const Command& root, int argc,
+                                            const char* const* argv) {
+  CLI::App top(root.summary, root.name);
+  top.set_version_flag("--version", root.name + " " + Version());
+  top.set_help_flag("-h,--help", "Print this help");
+  bool manual = false;
+  bool completion = false;
+  top.add_flag("--print-manual", manual)->group("");
+  top.add_flag("--print-completion", completion)->group("");
+  top.get_formatter()->column_width(32);
+  Declare(root, top);
+  std::string complaint;
+  try {
+    top.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    top.exit(request);
+    return Invocation{};
+  } catch (const CLI::ParseError& error) {
+    complaint = Printable(error.what());
+  }
+
+  if (manual || completion) {
+    std::cout << (manual ? ManualPage(root) : BashCompletion(root));
+    return Invocation{};
+  }
+
+  std::vector<std::pair<const Command*, const CLI::App*>> chain = {{&root, &top}};
+  std::string path = root.name;
+  while (!chain.back().second->get_subcommands().empty()) {
+    const CLI::App* app = chain.back().second->get_subcommands().front();
+    chain.emplace_back(
+        &*std::ranges::find(chain.back().first->subcommands, app->get_name(), &Command::name), app);
+    path += " " + app->get_name();
+  }
+  const Command& command = *chain.back().first;
+  if (const std::vector<std::string> extras = top.remaining(true); !extras.empty()) {
+    if (extras[0].starts_with('-')) {
+      // Not the part after "=", which could be a secret.
+      complaint = "unknown option " + Quoted(extras[0].substr(0, extras[0].find('=')));
+    } else if (command.subcommands.empty()) {
+      complaint = "unexpected argument " + Quoted(extras[0]);
+    } else {
+      complaint = fmt::format("{} is not one of {}", Quoted(extras[0]), Choices(command));
+    }
+  } else if (complaint.empty() && !command.action) {
+    complaint = fmt::format("{} needs one of {}", path, Choices(command));
+  }
+  if (!complaint.empty()) return BadInput("{}\nhint: see '{} --help'", complaint, path);
+
+  Invocation invocation{.command = &command};
+  for (const auto& [declared, parsed] : chain)
+    RETURN_IF_ERROR(ApplyFlags(*declared, *parsed, invocation));
+  return invocation;
+}
+
+Setter Into(std::string& target) {
+  return [&target](const std::string& text) {
+    target = text;
+    return absl::OkStatus();
+  };
+}
+
+Setter Append(std::vector<std::string>& target) {
+  return [&target](const std::string& text) {
+    target.push_back(text);
+    return absl::OkStatus();
+  };
+}
+
+Setter Into(bool& target) { return Into(target, ParseSwitch); }
+
+}  // namespace gpuferry

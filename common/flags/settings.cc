@@ -1,0 +1,99 @@
+#include "common/flags/settings.h"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+
+namespace gpuferry {
+namespace {
+
+absl::StatusOr<std::string> ScalarText(const toml::node& node) {
+  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* number = node.as_integer()) return std::to_string(number->get());
+  if (const auto* number = node.as_floating_point()) return fmt::format("{}", number->get());
+  if (const auto* truth = node.as_boolean()) return truth->get() ? "true" : "false";
+  return BadInput("it takes one string, number or boolean");
+}
+
+// For a repeated flag, an array gives one value an item, and a table one KEY=VALUE an entry.
+absl::StatusOr<std::vector<std::string>> ValuesOf(const toml::node& node, bool repeated) {
+  std::vector<std::string> values;
+  if (repeated && node.is_array()) {
+    for (const toml::node& item : *node.as_array()) {
+      ASSIGN_OR_RETURN(values.emplace_back(), ScalarText(item));
+    }
+  } else if (repeated && node.is_table()) {
+    for (const auto& [key, item] : *node.as_table()) {
+      ASSIGN_OR_RETURN(const std::string value, ScalarText(item));
+      values.push_back(fmt::format("{}={}", key.str(), value));
+    }
+  } else {
+    ASSIGN_OR_RETURN(values.emplace_back(), ScalarText(node));
+  }
+  return values;
+}
+
+absl::Status SetAll(const Flag& flag, const absl::StatusOr<std::vector<std::string>>& values) {
+  RETURN_IF_ERROR(values.status());
+  for (const std::string& value : *values) RETURN_IF_ERROR(flag.set(value));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ApplyEnvironment(const std::vector<Flag>& flags, const std::string& prefix,
+                              std::vector<std::string>& given) {
+  for (const Flag& flag : flags) {
+    std::string variable = prefix;
+    for (const char c : flag.name.substr(2))
+      variable += c == '-' ? '_' : static_cast<char>(std::toupper(c));
+    const std::optional<std::string> value = EnvironmentValue(variable);
+    if (!value || std::ranges::count(given, flag.name) > 0) continue;
+    RETURN_IF_ERROR(
+        Within(variable, SetAll(flag, flag.repeated ? Split(*value, ',') : std::vector{*value})));
+    given.push_back(flag.name);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ApplyToml(const std::vector<Flag>& flags, const std::string& text,
+                       const std::vector<std::string>& given) {
+  toml::table table;
+  try {
+    table = toml::parse(DecodeText(text));
+  } catch (const toml::parse_error& error) {
+    return BadInput(
+        "line {}: {}\nhint: the file is TOML, with lines such as listen = \"127.0.0.1:7461\"",
+        error.source().begin.line, Printable(error.description()));
+  }
+  std::set<std::string> seen;
+  for (const auto& [key, node] : table) {
+    std::string name = "--" + std::string(key.str());
+    std::ranges::replace(name, '_', '-');
+    const std::string place = fmt::format("line {}", key.source().begin.line);
+    const auto flag = std::ranges::find(flags, name, &Flag::name);
+    if (flag == flags.end() || name == "--config")
+      return BadInput(
+          "{}: unknown key {}\nhint: the keys are the options in --help, without their dashes",
+          place, Quoted(key.str()));
+    if (!seen.insert(name).second) return BadInput("{}: {} is set twice", place, name.substr(2));
+    if (std::ranges::count(given, name) == 0)
+      RETURN_IF_ERROR(
+          Within(place + ": " + name.substr(2), SetAll(*flag, ValuesOf(node, flag->repeated))));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ApplyTomlFile(const std::vector<Flag>& flags, const std::string& path,
+                           const std::vector<std::string>& given) {
+  const absl::StatusOr<std::string> text = ReadFile(path);
+  if (!text.ok()) return BadInput("--config: {}", MessageOf(text.status()));
+  return Within(Printable(path), ApplyToml(flags, *text, given));
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,29 @@
+// A message's fields by reflection, so that storing, exporting and comparing need no change
+// when an experiment adds one.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gpuferry/v1/measurement.pb.h"
+
+namespace gpuferry {
+
+// The names of the fields that hold a single value, in the proto's order.
+std::vector<std::string> SingleFields(const google::protobuf::Descriptor& type);
+
+// A field spelled as the flags are; empty if it is absent.
+std::string FieldText(const google::protobuf::Message& message, const std::string& field);
+
+// Equal for two measurements of the same case, whatever their GPU, run and results. A copy is
+// the same case in any experiment.
+std::string CaseKey(const v1::Measurement& measurement);
+
+// The case in a few words, such as "h2d pinned 64 MiB".
+std::string DescribeCase(const v1::Measurement& measurement);
+
+// Whether the measurement has figures.
+bool IsMeasured(const v1::Measurement& measurement);
+
+}  // namespace gpuferry

@@ -1,0 +1,79 @@
+#include "common/model/run.h"
+
+#include "common/base/text.h"
+
+namespace gpuferry {
+
+void Fold(const v1::Event& event, v1::Run& run) {
+  run.set_last_sequence(event.sequence());
+  if (!event.has_waiting()) run.clear_waiting();
+  switch (event.kind_case()) {
+    case v1::Event::kQueued:
+      run.set_id(event.run_id());
+      run.set_state(v1::RUN_STATE_QUEUED);
+      run.set_simulated(event.simulated());
+      *run.mutable_spec() = event.queued().spec();
+      run.set_scheduled(event.queued().scheduled());
+      *run.mutable_create_time() = event.time();
+      break;
+    case v1::Event::kWaiting:
+      *run.mutable_waiting() = event.waiting();
+      break;
+    case v1::Event::kStarted:
+      run.set_state(v1::RUN_STATE_RUNNING);
+      *run.mutable_environment() = event.started().environment();
+      *run.mutable_start_time() = event.time();
+      break;
+    case v1::Event::kPlan:
+      *run.mutable_plan() = event.plan();
+      break;
+    case v1::Event::kMeasurement:
+      *run.add_measurements() = event.measurement();
+      run.set_measurement_count(run.measurement_count() + 1);
+      break;
+    case v1::Event::kDevice:
+      for (v1::Device& device : *run.mutable_environment()->mutable_devices()) {
+        if (device.uuid() == event.device().uuid()) device = event.device();
+      }
+      break;
+    case v1::Event::kFinding:
+      *run.add_findings() = event.finding();
+      break;
+    case v1::Event::kEnded:
+      run.set_state(event.ended().state());
+      if (event.ended().has_error()) *run.mutable_error() = event.ended().error();
+      *run.mutable_end_time() = event.time();
+      break;
+    case v1::Event::KIND_NOT_SET:
+      break;
+  }
+}
+
+bool HasEnded(v1::RunState state) { return state >= v1::RUN_STATE_SUCCEEDED; }
+
+v1::Experiment ExperimentOf(const v1::RunSpec& spec) {
+  // The experiments' fields are numbered in the order of the enum.
+  if (spec.experiment_case() == v1::RunSpec::EXPERIMENT_NOT_SET) return v1::EXPERIMENT_UNSPECIFIED;
+  return static_cast<v1::Experiment>(spec.experiment_case() - v1::RunSpec::kTransfer + 1);
+}
+
+v1::Ended EndedBy(v1::RunState state, const absl::Status& cause) {
+  v1::Ended ended;
+  ended.set_state(state);
+  if (cause.ok()) return ended;
+  v1::RunError& error = *ended.mutable_error();
+  error.set_code(absl::StatusCodeToString(cause.code()));
+  error.set_message(CleanUtf8(CauseOf(cause)));
+  if (const std::string hint = HintOf(cause); !hint.empty()) error.set_hint(CleanUtf8(hint));
+  return ended;
+}
+
+std::string DescribeLink(const v1::Link& link) {
+  if (!link.has_generation() && !link.has_width()) return "";
+  std::string text = "PCIe";
+  if (link.has_generation()) text += fmt::format(" {}", link.generation());
+  if (link.has_width()) text += fmt::format(" x{}", link.width());
+  return text;
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,31 @@
+set(generated ${CMAKE_CURRENT_BINARY_DIR})
+file(GLOB_RECURSE all_protos CONFIGURE_DEPENDS *.proto)
+
+# gpuferry_proto(NAME KIND cpp|grpc PROTOS path-without-extension... DEPS target...)
+function(gpuferry_proto name)
+  cmake_parse_arguments(ARG "" "KIND" "PROTOS;DEPS" ${ARGN})
+  set(suffix pb)
+  set(plugin "")
+  if(ARG_KIND STREQUAL "grpc")
+    set(suffix grpc.pb)
+    set(plugin --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
+  endif()
+  set(sources "")
+  foreach(proto ${ARG_PROTOS})
+    add_custom_command(
+      OUTPUT ${generated}/${proto}.${suffix}.cc ${generated}/${proto}.${suffix}.h
+      COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} ${plugin}
+              --${ARG_KIND}_out=${generated} ${CMAKE_CURRENT_SOURCE_DIR}/${proto}.proto
+      DEPENDS ${all_protos} VERBATIM)
+    list(APPEND sources ${generated}/${proto}.${suffix}.cc)
+  endforeach()
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} SYSTEM PUBLIC ${generated})
+  target_link_libraries(${name} PUBLIC ${ARG_DEPS})
+endfunction()
+
+gpuferry_proto(gpuferry_proto KIND cpp DEPS protobuf::libprotobuf
+  PROTOS gpuferry/v1/terms gpuferry/v1/spec gpuferry/v1/measurement gpuferry/v1/environment
+         gpuferry/v1/check gpuferry/v1/comparison gpuferry/v1/run gpuferry/v1/service)
+gpuferry_proto(gpuferry_grpc KIND grpc PROTOS gpuferry/v1/service DEPS gpuferry_proto gRPC::grpc++)
+gpuferry_proto(gpuferry_worker_proto KIND cpp PROTOS gpuferry/worker/v1/worker DEPS gpuferry_proto)
