@@ -1,0 +1,199 @@
+#include "staged_copier.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <deque>
+#include <thread>
+
+#include "stream_copy.h"
+
+namespace gpuferry {
+namespace {
+
+constexpr size_t kSmallestChunk = size_t{128} << 10;
+
+unsigned AvailableCpus() {
+  cpu_set_t set;
+  return sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;
+}
+
+// Copies often come in runs, and waking a sleeping thread takes as long as a small one.
+void AwaitChange(const std::atomic<unsigned>& value, unsigned old) {
+  const auto give_up = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
+  while (value.load() == old && std::chrono::steady_clock::now() < give_up) {
+  }
+  value.wait(old);
+}
+
+}  // namespace
+
+class StagedCopier::Pool {
+ public:
+  explicit Pool(const Options& options) : options_(options) {
+    options_.threads = std::clamp(options.threads, 1U, AvailableCpus());
+    options_.chunk_bytes = std::max(options.chunk_bytes, kSmallestChunk);
+    cudaGetDevice(&device_);
+  }
+
+  ~Pool() {
+    stopping_ = true;
+    for (Lane& lane : lanes_) {
+      Wake(lane);
+      if (lane.thread.joinable()) lane.thread.join();
+      for (cudaEvent_t event : lane.events) {
+        if (event != nullptr) cudaEventDestroy(event);
+      }
+      if (lane.stream != nullptr) cudaStreamDestroy(lane.stream);
+    }
+    cudaFreeHost(pinned_);
+  }
+
+  cudaError_t Copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
+                   cudaStream_t after) {
+    error_ = cudaSuccess;
+    if (bytes < options_.smallest_bytes) {
+      if (Ok(cudaMemcpyAsync(to, from, bytes, kind, after))) Ok(cudaStreamSynchronize(after));
+      return error_;
+    }
+    if (!Ok(cudaStreamSynchronize(after)) || !Prepare()) return error_;
+
+    // Several chunks for each thread, so that the copy engine starts early and the last ends soon.
+    const size_t chunk = std::clamp(bytes / (size_t{4} * options_.threads) / 4096 * 4096,
+                                    kSmallestChunk, options_.chunk_bytes);
+    task_ = {static_cast<char*>(to), static_cast<const char*>(from), bytes, chunk, kind};
+    next_ = 0;
+    const auto used = static_cast<unsigned>(std::min(lanes_.size(), (bytes + chunk - 1) / chunk));
+    unfinished_ = used - 1;
+    for (unsigned i = 1; i < used; ++i) Wake(lanes_[i]);
+    Work(lanes_[0]);
+    for (unsigned left = unfinished_; left != 0; left = unfinished_) AwaitChange(unfinished_, left);
+    return error_;
+  }
+
+ private:
+  // One thread's stream and pair of buffers: it fills or empties one while the other is in flight.
+  struct alignas(64) Lane {
+    cudaStream_t stream = nullptr;
+    std::array<char*, 2> buffers{};
+    std::array<cudaEvent_t, 2> events{};
+    std::atomic<unsigned> tasks = 0;
+    std::thread thread;
+  };
+
+  struct Task {
+    char* to;
+    const char* from;
+    size_t bytes;
+    size_t chunk;
+    cudaMemcpyKind kind;
+  };
+
+  struct Chunk {
+    size_t offset;
+    size_t bytes;
+  };
+
+  bool Ok(cudaError_t error) {
+    if (error != cudaSuccess) error_ = error;
+    return error == cudaSuccess;
+  }
+
+  bool Prepare() {
+    if (pinned_ == nullptr &&
+        !Ok(cudaHostAlloc(&pinned_, options_.PinnedBytes(), cudaHostAllocDefault)))
+      return false;
+    while (lanes_.size() < options_.threads) {
+      char* buffers = static_cast<char*>(pinned_) + 2 * options_.chunk_bytes * lanes_.size();
+      Lane& lane = lanes_.emplace_back();
+      lane.buffers = {buffers, buffers + options_.chunk_bytes};
+      Ok(cudaStreamCreateWithFlags(&lane.stream, cudaStreamNonBlocking));
+      for (cudaEvent_t& event : lane.events)
+        Ok(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+      if (lanes_.size() > 1) lane.thread = std::thread(&Pool::Serve, this, std::ref(lane));
+    }
+    return error_ == cudaSuccess;
+  }
+
+  static void Wake(Lane& lane) {
+    ++lane.tasks;
+    lane.tasks.notify_one();
+  }
+
+  void Serve(Lane& lane) {
+    for (unsigned done = 0;; ++done) {
+      AwaitChange(lane.tasks, done);
+      if (stopping_) return;
+      if (Ok(cudaSetDevice(device_))) Work(lane);
+      if (--unfinished_ == 0) unfinished_.notify_one();
+    }
+  }
+
+  // Empty when none is left.
+  Chunk Take() {
+    const size_t offset = std::min(next_.fetch_add(task_.chunk), task_.bytes);
+    return {offset, error_ == cudaSuccess ? std::min(task_.chunk, task_.bytes - offset) : 0};
+  }
+
+  void Queue(Lane& lane, size_t side, void* to, const void* from, size_t bytes) {
+    Ok(cudaMemcpyAsync(to, from, bytes, task_.kind, lane.stream));
+    Ok(cudaEventRecord(lane.events[side], lane.stream));
+  }
+
+  void Work(Lane& lane) { task_.kind == cudaMemcpyHostToDevice ? Send(lane) : Receive(lane); }
+
+  void Send(Lane& lane) {
+    size_t sent = 0;
+    for (Chunk chunk = Take(); chunk.bytes > 0; chunk = Take(), ++sent) {
+      const size_t side = sent % 2;
+      if (sent >= 2) Ok(cudaEventSynchronize(lane.events[side]));
+      StreamCopy(lane.buffers[side], task_.from + chunk.offset, chunk.bytes);
+      Queue(lane, side, task_.to + chunk.offset, lane.buffers[side], chunk.bytes);
+    }
+    Ok(cudaStreamSynchronize(lane.stream));
+  }
+
+  void Receive(Lane& lane) {
+    Chunk arriving{};
+    for (size_t side = 0;; side ^= 1) {
+      const Chunk next = Take();
+      if (next.bytes > 0)
+        Queue(lane, side, lane.buffers[side], task_.from + next.offset, next.bytes);
+      if (arriving.bytes > 0 && Ok(cudaEventSynchronize(lane.events[side ^ 1]))) {
+        StreamCopy(task_.to + arriving.offset, lane.buffers[side ^ 1], arriving.bytes);
+      }
+      if (next.bytes == 0) return;
+      arriving = next;
+    }
+  }
+
+  Options options_;
+  int device_ = 0;
+  void* pinned_ = nullptr;
+  std::deque<Lane> lanes_;
+  Task task_{};
+  std::atomic<size_t> next_ = 0;
+  std::atomic<unsigned> unfinished_ = 0;
+  std::atomic<cudaError_t> error_ = cudaSuccess;
+  std::atomic<bool> stopping_ = false;
+};
+
+StagedCopier::StagedCopier() : StagedCopier(Options()) {}
+
+StagedCopier::StagedCopier(const Options& options) : pool_(std::make_unique<Pool>(options)) {}
+
+StagedCopier::~StagedCopier() = default;
+
+cudaError_t StagedCopier::ToDevice(void* device, const void* host, size_t bytes,
+                                   cudaStream_t after) {
+  return pool_->Copy(device, host, bytes, cudaMemcpyHostToDevice, after);
+}
+
+cudaError_t StagedCopier::ToHost(void* host, const void* device, size_t bytes, cudaStream_t after) {
+  return pool_->Copy(host, device, bytes, cudaMemcpyDeviceToHost, after);
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,108 @@
+// What experiments may ask of a GPU. CUDA is one implementation and the simulator the other.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <optional>
+#include <variant>
+
+#include "server/gpu/kernel.h"
+#include "server/gpu/memory.h"
+
+namespace gpuferry {
+
+struct GpuTraits {
+  uint32_t copy_engines = 0;
+  // Streams beyond this number share queues, and can hold each other up.
+  uint32_t hardware_queues = 8;
+  // Whether managed memory moves by page fault and by prefetch (Pascal and later).
+  bool migrates_on_demand = false;
+  // Whether CUDA_LAUNCH_BLOCKING makes every launch wait for its kernel.
+  bool launches_block = false;
+  // The pinned memory that staged copies take, once for each process.
+  uint64_t staging_bytes = 0;
+};
+
+enum class Side { kHost, kDevice };
+enum class EventUse { kOrdering, kTiming };
+
+struct Stream {
+  void* handle = nullptr;
+};
+// CUDA's legacy default stream: its work waits for every other stream's, and theirs for its.
+inline constexpr Stream kDefaultStream;
+
+struct Event {
+  void* handle = nullptr;
+  EventUse use = EventUse::kOrdering;
+};
+
+struct Graph {
+  void* handle = nullptr;
+};
+
+using Traffic = Owned<std::monostate>;
+
+// As in CUDA, most calls only queue work, and their errors come later. The first error is kept in
+// status(), which must be read before any result is believed. For use from one thread.
+class Gpu {
+ public:
+  virtual ~Gpu() = default;
+
+  virtual const GpuTraits& traits() const = 0;
+  virtual absl::Status status() const = 0;
+
+  // These report their own errors, and leave the GPU usable. Register fails with UNIMPLEMENTED
+  // where the driver does not accept that memory.
+  virtual absl::StatusOr<Buffer> Allocate(MemoryKind kind, uint64_t bytes) = 0;
+  virtual absl::StatusOr<Buffer> Register(Span pageable, Access access) = 0;
+
+  // Lets copies go straight between this GPU and `peer`, or stops that. False if they cannot.
+  virtual bool SetPeerAccess(Gpu& peer, bool enabled) = 0;
+
+  virtual Owned<Stream> CreateStream() = 0;
+  virtual Owned<Event> CreateEvent(EventUse use) = 0;
+
+  // Both copy `from.size` bytes. From pageable memory, even the blocking one can return before the
+  // data has arrived.
+  virtual void Copy(Span to, Span from, Stream stream) = 0;
+  virtual void CopyBlocking(Span to, Span from) = 0;
+  // Between pageable and device memory, through the staged engine. It follows the default stream's
+  // work, and returns when the data has arrived.
+  virtual void CopyStaged(Span to, Span from) = 0;
+  // `args` holds device addresses.
+  virtual void Launch(const Kernel& kernel, const KernelArgs& args, Stream stream) = 0;
+  virtual void Prefetch(Span managed, Side side, Stream stream) = 0;
+  // Reads every page with the CPU, which faults it over.
+  virtual void TouchOnHost(Span managed) = 0;
+
+  virtual void Record(Event event, Stream stream) = 0;
+  // Holds the stream's later work until the event, as last recorded, has been reached.
+  virtual void Follow(Stream stream, Event event) = 0;
+  // These hold the calling thread.
+  virtual void Wait(Stream stream) = 0;
+  virtual void Wait(Event event) = 0;
+  virtual void WaitForAll() = 0;
+  virtual double SecondsBetween(Event start, Event end) = 0;
+
+  // The gate holds a stream while work is queued behind it. If it is not opened in time it opens
+  // itself, which GateTimedOut tells once the stream has been waited for.
+  virtual void CloseGate(Stream stream) = 0;
+  virtual void OpenGate() = 0;
+  virtual bool GateTimedOut() = 0;
+
+  // Records what `issue` queues instead of running it. Other streams join by following an event of
+  // `origin`, which must follow them again before the end.
+  virtual Owned<Graph> Capture(Stream origin, absl::FunctionRef<void()> issue) = 0;
+  virtual void Replay(Graph graph, Stream stream) = 0;
+
+  // Keeps one direction of the link full until the result is released. Meanwhile, wait only for
+  // streams and events.
+  virtual Traffic StartTraffic(Span to, Span from) = 0;
+
+  // These run on the GPU and wait for it. The span has a device address, aligned to 8 bytes.
+  virtual void Fill(Span span, Pattern pattern) = 0;
+  virtual std::optional<uint64_t> FindWrongByte(Span span, Pattern pattern) = 0;
+};
+
+}  // namespace gpuferry

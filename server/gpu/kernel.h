@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/args.h"
+
+namespace gpuferry {
+
+// What one call asks of the machine.
+struct KernelCost {
+  // Bytes in each input and in each output.
+  uint64_t input_bytes = 0;
+  uint64_t output_bytes = 0;
+  // How often each input is fetched, beyond what a block keeps for itself.
+  double reads = 1;
+  double operations = 0;
+};
+
+// A CUDA kernel and its CPU twin, which is its reference, its rival and the simulator's stand-in.
+struct Kernel {
+  KernelId id;
+  KernelCost (*cost)(const KernelArgs& args);
+  // The twin's work comes in independent items, so that threads can share it.
+  uint64_t (*items)(const KernelArgs& args);
+  void (*run_on_cpu)(const KernelArgs& args, uint64_t first_item, uint64_t end_item);
+};
+
+// Kernels over plain bytes; `count` is their number.
+extern const Kernel kCopyKernel;
+// As kCopyKernel, but every read crosses the link, whatever the GPU has cached.
+extern const Kernel kCopyFromHostKernel;
+// Host inputs[0] to device output, and device inputs[1] to host second_output.
+extern const Kernel kDuplexCopyKernel;
+// Each byte b becomes 5b + 1. The output may be the input.
+extern const Kernel kTransformKernel;
+
+}  // namespace gpuferry
+
+// Compiles a function for several instruction sets, and picks the best when the program loads.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define GPUFERRY_VECTORISED \
+  __attribute__((flatten, target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define GPUFERRY_VECTORISED
+#endif

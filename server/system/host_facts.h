@@ -1,0 +1,25 @@
+// What Linux says about this host and this process's share of it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace gpuferry {
+
+struct HostFacts {
+  std::string name;
+  std::optional<std::string> cpu;
+  std::optional<std::string> kernel;
+  // The lowest of the machine's, the cpuset's and the cgroup's.
+  uint32_t threads = 1;
+  uint64_t memory_bytes = 0;
+  bool memory_set_by_cgroup = false;
+  // What can be allocated now without swapping or passing the cgroup's limit.
+  uint64_t available_bytes = 0;
+};
+
+// `root` goes before /proc and /sys.
+HostFacts ReadHostFacts(const std::string& root = "");
+
+}  // namespace gpuferry

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <stdexcept>
+
+#include "common/base/status.h"
+
+#define EXPECT_OK(...) EXPECT_EQ((__VA_ARGS__), absl::OkStatus())
+#define ASSERT_OK(...) ASSERT_EQ((__VA_ARGS__), absl::OkStatus())
+
+namespace gpuferry {
+
+// The value, or else the test fails here with the error.
+template <typename T>
+T Must(absl::StatusOr<T> result) {
+  if (!result.ok()) throw std::runtime_error(result.status().ToString());
+  return *std::move(result);
+}
+
+// The error's message; empty if there is none.
+template <typename T>
+std::string ErrorOf(const absl::StatusOr<T>& result) {
+  return MessageOf(result.status());
+}
+
+using testing::HasSubstr;
+
+}  // namespace gpuferry
