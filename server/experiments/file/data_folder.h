@@ -1,0 +1,33 @@
+// Files under the daemon's --data-dir. No path or link leads outside it, and nothing is replaced.
+#pragma once
+
+#include <string>
+
+#include "common/base/files.h"
+
+namespace gpuferry {
+
+struct InputFile {
+  Fd fd;
+  uint64_t size = 0;
+};
+
+// A regular file that is not empty, for reading only.
+absl::StatusOr<InputFile> OpenInput(const std::string& data_dir, const std::string& path);
+
+// A place for a new file: the folder that will hold it, and a name that is free there.
+struct OutputPlace {
+  Fd folder;
+  std::string name;
+};
+absl::StatusOr<OutputPlace> FindOutputPlace(const std::string& data_dir, const std::string& path);
+
+// A file without a name, which the system removes however the process ends.
+absl::StatusOr<Fd> CreateNameless(const Fd& folder);
+
+// Gives a nameless file, made in that folder, its name.
+absl::Status Publish(const Fd& file, const OutputPlace& place);
+
+absl::Status CheckFreeDisk(const Fd& folder, uint64_t bytes);
+
+}  // namespace gpuferry

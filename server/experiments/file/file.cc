@@ -1,0 +1,197 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "server/experiments/file/data_folder.h"
+#include "server/experiments/file/file_pipeline.h"
+#include "server/experiments/file/page_cache.h"
+#include "server/experiments/spec_rules.h"
+#include "server/findings/explain.h"
+#include "server/measure/data_check.h"
+
+namespace gpuferry {
+namespace {
+
+constexpr uint32_t kMostDefaultReaders = 16;
+
+absl::Status Resolve(v1::RunSpec& run, const Site& site) {
+  v1::FileSpec& spec = *run.mutable_file();
+  if (spec.has_path()) {
+    const absl::StatusOr<InputFile> input = OpenInput(site.data_dir, spec.path());
+    RETURN_IF_ERROR(Within("path", input.status()));
+    spec.set_size(input->size);
+  }
+  if (!spec.has_size()) spec.set_size(1'000'000'000);
+  if (spec.size() == 0) return BadInput("size: 0 is below the smallest possible, 1");
+  if (!spec.has_device_memory()) spec.set_device_memory(kGiB);
+  if (spec.device_memory() < kMiB)
+    return BadInput("device_memory: {} is below the smallest possible, 1 MiB",
+                    FormatBytes(spec.device_memory()));
+  const std::vector<int> all = {v1::STRATEGY_MAPPED, v1::STRATEGY_REGISTERED, v1::STRATEGY_CHUNKED};
+  RETURN_IF_ERROR(ResolveChoices("strategies", *v1::Strategy_descriptor(),
+                                 *spec.mutable_strategies(), all, all));
+  RETURN_IF_ERROR(ResolveNumbers("passes", *spec.mutable_passes(), {1}));
+  RETURN_IF_ERROR(CheckRange("passes", Largest(spec.passes()), 1, 255));
+  if (spec.has_readers()) RETURN_IF_ERROR(CheckRange("readers", spec.readers(), 1, 256));
+  if (!run.sampling().has_min_samples()) run.mutable_sampling()->set_min_samples(3);
+  if (!spec.has_output()) return absl::OkStatus();
+  if (spec.passes_size() > 1)
+    return BadInput("output: it can hold the result of one number of passes, not of {}",
+                    spec.passes_size());
+  if (site.gpus > 1)
+    return BadInput("output: it can hold the result of one GPU, not of {}", site.gpus);
+  return Within("output", FindOutputPlace(site.data_dir, spec.output()).status());
+}
+
+Needs NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
+  const v1::FileSpec& spec = run.file();
+  Needs needs;
+  const uint64_t ring =
+      FilePipeline::kSlots * std::min(FilePipeline::ChunkBytes(spec.device_memory()), spec.size());
+  needs.Hold(MemoryKind::kPinned, ring);
+  needs.Hold(MemoryKind::kDevice, ring);
+  for (const int strategy : spec.strategies()) {
+    if (strategy != v1::STRATEGY_CHUNKED) needs.Hold(MemoryKind::kPinned, spec.size());
+  }
+  needs.Measure(static_cast<uint64_t>(spec.strategies_size()) * (spec.passes_size() + 1) + 1,
+                spec.size());
+  return needs;
+}
+
+// One run of the experiment: its files, and the cases made from them.
+class FileRun {
+ public:
+  FileRun(const v1::FileSpec& spec, Bench& bench)
+      : spec_(spec),
+        bench_(bench),
+        // The simulator checks a prefix, unless the result is to be kept.
+        checked_(spec.has_output() ? spec.size()
+                                   : std::min(spec.size(), SaturatingMultiply(
+                                                               bench.host.verifiable_bytes(), 16))),
+        readers_(std::min(spec.has_readers() ? spec.readers() : kMostDefaultReaders,
+                          bench.host.threads())) {}
+
+  absl::Status Run() {
+    RETURN_IF_ERROR(OpenFiles());
+    FilePipeline pipeline(bench_, input_.get(), spec_.size(), spec_.device_memory(), readers_);
+    Measurements once;
+    RETURN_IF_ERROR(MeasureColdRead(pipeline, once));
+    std::map<v1::Strategy, std::string> obstacles;
+    for (const v1::Strategy strategy : As<v1::Strategy>(spec_.strategies())) {
+      const absl::StatusOr<double> seconds = pipeline.SetUp(strategy);
+      if (!seconds.ok() && !absl::IsUnimplemented(seconds.status())) return seconds.status();
+      obstacles[strategy] = MessageOf(seconds.status());
+      if (seconds.ok())
+        once.push_back(Harness::FromOneSample(Label(strategy, v1::PHASE_SETUP), *seconds));
+    }
+    for (const uint32_t passes : spec_.passes()) {
+      std::vector<Case> rivals;
+      for (const v1::Strategy strategy : As<v1::Strategy>(spec_.strategies())) {
+        rivals.push_back(CaseFor(pipeline, strategy, passes));
+        rivals.back().obstacle = obstacles[strategy];
+      }
+      ASSIGN_OR_RETURN(Measurements measured, bench_.harness.Measure(rivals, v1::CLOCK_HOST));
+      if (const std::optional<double> cached = CachedFraction(input_.get(), checked_)) {
+        for (v1::Measurement& measurement : measured) measurement.set_cached_fraction(*cached);
+      }
+      // The one-off steps count as verified once a result that rests on them has been.
+      bench_.reporter.Report(std::exchange(once, {}));
+      bench_.reporter.Report(measured);
+    }
+    if (!write_seconds_) return absl::OkStatus();
+    v1::Measurement writing;
+    writing.set_phase(v1::PHASE_WRITE);
+    writing.set_bytes(checked_);
+    bench_.reporter.Report({Harness::FromOneSample(writing, *write_seconds_)});
+    return spec_.has_output() ? Publish(output_, place_) : absl::OkStatus();
+  }
+
+ private:
+  absl::Status OpenFiles() {
+    if (spec_.has_output()) {
+      ASSIGN_OR_RETURN(place_, FindOutputPlace(bench_.data_dir, spec_.output()));
+    } else {
+      // The user's folder is the disk that they want to know about, but it may be read-only.
+      const bool writable = access(bench_.data_dir.c_str(), W_OK) == 0;
+      ASSIGN_OR_RETURN(place_.folder, OpenFile(writable ? bench_.data_dir : bench_.scratch_dir,
+                                               O_RDONLY | O_DIRECTORY));
+    }
+    RETURN_IF_ERROR(
+        CheckFreeDisk(place_.folder, SaturatingMultiply(checked_, spec_.has_path() ? 1 : 2)));
+    ASSIGN_OR_RETURN(output_, CreateNameless(place_.folder));
+    if (!spec_.has_path()) return Generate();
+    ASSIGN_OR_RETURN(InputFile input, OpenInput(bench_.data_dir, spec_.path()));
+    if (input.size != spec_.size())
+      return absl::AbortedError("the file has changed size since the run was queued");
+    input_ = std::move(input.fd);
+    return absl::OkStatus();
+  }
+
+  absl::Status Generate() {
+    ASSIGN_OR_RETURN(input_, CreateNameless(place_.folder));
+    ASSIGN_OR_RETURN(const Buffer block, MapPages(std::min(checked_, 32 * kMiB), Pages::kHuge));
+    const VerifiedPass pass(bench_.host);
+    for (uint64_t offset = 0; offset < checked_; offset += block->size) {
+      const Span part = block->First(std::min(block->size, checked_ - offset));
+      WritePattern(bench_.gpu, bench_.host, part, Pattern{offset / 8});
+      RETURN_IF_ERROR(bench_.host.WriteAt(input_.get(), offset, part));
+      RETURN_IF_ERROR(bench_.reporter.Checkpoint());
+    }
+    return absl::OkStatus();
+  }
+
+  // A file comes from disk only the first time, so that read is timed by itself.
+  absl::Status MeasureColdRead(FilePipeline& pipeline, Measurements& once) {
+    const std::optional<double> cached = CachedFraction(input_.get(), checked_);
+    if (cached.value_or(1) > 0.99) return absl::OkStatus();
+    RETURN_IF_ERROR(pipeline.SetUp(v1::STRATEGY_CHUNKED).status());
+    const double start = bench_.host.Now();
+    RETURN_IF_ERROR(pipeline.Run(v1::STRATEGY_CHUNKED, 1, spec_.size()).status());
+    once.push_back(Harness::FromOneSample(Label(v1::STRATEGY_CHUNKED, v1::PHASE_SEND),
+                                          bench_.host.Now() - start));
+    once.back().set_cached_fraction(cached.value_or(1));
+    return absl::OkStatus();
+  }
+
+  v1::Measurement Label(v1::Strategy strategy, std::optional<v1::Phase> phase) const {
+    v1::Measurement label;
+    label.set_strategy(strategy);
+    label.set_bytes(spec_.size());
+    if (phase) label.set_phase(*phase);
+    return label;
+  }
+
+  Case CaseFor(FilePipeline& pipeline, v1::Strategy strategy, uint32_t passes) {
+    Case subject{.label = Label(strategy, std::nullopt)};
+    subject.label.set_iterations(passes);
+    if (strategy != v1::STRATEGY_REGISTERED) subject.label.set_threads(readers_);
+    subject.run = [this, &pipeline, strategy, passes] {
+      return pipeline.Run(strategy, passes, spec_.size()).status();
+    };
+    subject.verify = [this, &pipeline, strategy, passes]() -> absl::Status {
+      if (ftruncate(output_.get(), 0) != 0) return SystemError("cannot empty the output file");
+      ASSIGN_OR_RETURN(const double seconds,
+                       pipeline.Run(strategy, passes, checked_, output_.get()));
+      write_seconds_ = write_seconds_.value_or(seconds);
+      return pipeline.Check(passes, checked_, output_.get());
+    };
+    return subject;
+  }
+
+  const v1::FileSpec& spec_;
+  Bench& bench_;
+  uint64_t checked_;
+  uint32_t readers_;
+  OutputPlace place_;
+  Fd input_;
+  Fd output_;
+  std::optional<double> write_seconds_;
+};
+
+absl::Status Run(const v1::RunSpec& run, Bench& bench) { return FileRun(run.file(), bench).Run(); }
+
+}  // namespace
+
+const Experiment kFileExperiment = {
+    v1::EXPERIMENT_FILE, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainFile};
+
+}  // namespace gpuferry

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+
+#include "common/base/units.h"
+#include "server/experiments/experiment.h"
+
+namespace gpuferry {
+
+// Puts a file through the transform kernel. The strategies differ in how the input reaches the
+// kernel; results always come back chunk by chunk through one ring of pinned buffers.
+class FilePipeline {
+ public:
+  static constexpr uint32_t kSlots = 4;
+
+  // The size of a ring slot when the GPU may use `device_memory`.
+  static uint64_t ChunkBytes(uint64_t device_memory) {
+    return std::min(32 * kMiB, device_memory / kSlots / 4096 * 4096);
+  }
+
+  FilePipeline(Bench& bench, int input, uint64_t size, uint64_t device_memory, uint32_t readers)
+      : bench_(bench),
+        input_(input),
+        size_(size),
+        chunk_(std::min(ChunkBytes(device_memory), size)),
+        readers_(readers) {}
+
+  // Gets the memory that a strategy needs, and returns how long that took, the shared ring
+  // included. UNIMPLEMENTED if the strategy cannot be used here.
+  absl::StatusOr<double> SetUp(v1::Strategy strategy);
+
+  // Transforms the first `bytes` of the file. If `output` is a file, the results are written to
+  // it, and the seconds that the writing took are returned.
+  absl::StatusOr<double> Run(v1::Strategy strategy, uint32_t passes, uint64_t bytes,
+                             int output = -1);
+
+  // Fails with DATA_LOSS unless `output` holds what the CPU makes of the input.
+  absl::Status Check(uint32_t passes, uint64_t bytes, int output);
+
+ private:
+  struct Slot {
+    Buffer host;
+    Buffer device;
+    Owned<Stream> stream;
+  };
+
+  absl::Status Issue(v1::Strategy strategy, uint32_t passes, uint64_t offset, uint64_t bytes,
+                     const Slot& slot);
+  void Transform(Span to, Span from, Stream stream);
+
+  Bench& bench_;
+  int input_;
+  uint64_t size_;
+  uint64_t chunk_;
+  uint32_t readers_;
+  std::vector<Slot> ring_;
+  double ring_seconds_ = 0;
+  Buffer whole_;
+  Buffer mapping_;
+  Buffer registered_;
+};
+
+}  // namespace gpuferry

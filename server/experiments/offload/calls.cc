@@ -1,0 +1,158 @@
+#include "server/experiments/offload/calls.h"
+
+#include <algorithm>
+#include <array>
+
+#include "server/measure/data_check.h"
+
+namespace gpuferry {
+
+// The steps that a strategy is written in.
+class OffloadCall {
+ public:
+  using CopyMethod = void (Gpu::*)(Span to, Span from);
+
+  OffloadCall(Problem& problem, const Work& work, const OffloadStrategy& strategy,
+              v1::Allocation allocation)
+      : problem_(problem),
+        work_(work),
+        strategy_(strategy),
+        allocates_(allocation == v1::ALLOCATION_EACH_CALL),
+        home_(work.Job(problem.In(strategy.home), 0)),
+        site_(work.Job(problem.In(strategy.site), 0)) {}
+
+  absl::Status Run() {
+    if (allocates_) {
+      output_.Reset();
+      ASSIGN_OR_RETURN(output_, gpu().Allocate(strategy_.site, work_.OutputBytes()));
+      site_.output = *output_;
+      // A fresh block can hold the right answer from its last life.
+      if (problem_.host().verifying())
+        WritePattern(gpu(), problem_.host(), site_.output, FreshPattern());
+    }
+    strategy_.run(*this);
+    return absl::OkStatus();
+  }
+
+  absl::Status Verify() {
+    const bool resident = strategy_.name == v1::STRATEGY_RESIDENT;
+    problem_.Poison(work_, strategy_.home);
+    if (resident) Send(&Gpu::CopyBlocking);
+    RETURN_IF_ERROR(Run());
+    if (resident) Receive(&Gpu::CopyBlocking);
+    const absl::Status status =
+        problem_.Check(work_, strategy_.home == strategy_.site ? site_.output : home_.output);
+    if (strategy_.site == MemoryKind::kDevice) return status;
+    Send(&Gpu::CopyBlocking,
+         work_.Job(problem_.In(MemoryKind::kDevice), 0));  // Undoes the poison for rivals.
+    return status;
+  }
+
+  uint32_t iterations() const { return work_.iterations; }
+  uint32_t all_threads() const { return problem_.host().threads(); }
+  Gpu& gpu() const { return problem_.gpu(); }
+
+  void OnCpu(uint32_t threads) { problem_.RunOnCpu(work_, site_, threads); }
+
+  void Send(CopyMethod copy) { Send(copy, site_); }
+
+  void Compute() {
+    for (uint32_t i = 0; i < work_.iterations; ++i)
+      gpu().Launch(*work_.workload->kernel, work_.Args(site_, &Span::device, i), kDefaultStream);
+  }
+
+  void Receive(CopyMethod copy) { (gpu().*copy)(home_.output, site_.output); }
+
+  // One iteration by itself, on the result of the one before if the workload feeds back.
+  void RoundTrip(uint32_t iteration) {
+    Work step = work_;
+    step.iterations = 1;
+    if (work_.workload->feeds_back && iteration > 0) {
+      gpu().CopyBlocking(site_.inputs[0], home_.output);
+    } else {
+      Send(&Gpu::CopyBlocking);
+    }
+    gpu().Launch(*work_.workload->kernel, step.Args(site_, &Span::device), kDefaultStream);
+    Receive(&Gpu::CopyBlocking);
+  }
+
+ private:
+  void Send(CopyMethod copy, const Arrays& to) {
+    for (int i = 0; i < work_.workload->inputs; ++i)
+      (gpu().*copy)(to.inputs.at(i), home_.inputs.at(i));
+  }
+
+  Problem& problem_;
+  Work work_;
+  const OffloadStrategy& strategy_;
+  bool allocates_;
+  Arrays home_;
+  Arrays site_;
+  Buffer output_;
+};
+
+namespace {
+
+void CpuSingle(OffloadCall& call) { call.OnCpu(1); }
+
+void CpuAll(OffloadCall& call) { call.OnCpu(call.all_threads()); }
+
+template <OffloadCall::CopyMethod kCopy>
+void WithCopies(OffloadCall& call) {
+  call.Send(kCopy);
+  call.Compute();
+  call.Receive(kCopy);
+}
+
+void InPlace(OffloadCall& call) {
+  call.Compute();
+  call.gpu().Wait(kDefaultStream);
+}
+
+void CopyEachStep(OffloadCall& call) {
+  for (uint32_t i = 0; i < call.iterations(); ++i) call.RoundTrip(i);
+}
+
+using enum MemoryKind;
+
+constexpr std::array kStrategies = {
+    OffloadStrategy{v1::STRATEGY_CPU_SINGLE, kPageable, kPageable, CpuSingle},
+    OffloadStrategy{v1::STRATEGY_CPU_ALL, kPageable, kPageable, CpuAll},
+    OffloadStrategy{v1::STRATEGY_PAGEABLE, kPageable, kDevice, WithCopies<&Gpu::CopyBlocking>},
+    OffloadStrategy{v1::STRATEGY_STAGED, kPageable, kDevice, WithCopies<&Gpu::CopyStaged>},
+    OffloadStrategy{v1::STRATEGY_PINNED, kPinned, kDevice, WithCopies<&Gpu::CopyBlocking>},
+    OffloadStrategy{v1::STRATEGY_MAPPED, kPinned, kPinned, InPlace},
+    OffloadStrategy{v1::STRATEGY_RESIDENT, kPinned, kDevice, InPlace},
+    OffloadStrategy{v1::STRATEGY_COPY_EACH_STEP, kPinned, kDevice, CopyEachStep},
+};
+
+}  // namespace
+
+std::span<const OffloadStrategy> OffloadStrategies() { return kStrategies; }
+
+const OffloadStrategy& OffloadStrategyOf(v1::Strategy name) {
+  return *std::ranges::find(kStrategies, name, &OffloadStrategy::name);
+}
+
+absl::StatusOr<Case> OffloadCase(Problem& problem, const Work& work,
+                                 const OffloadStrategy& strategy, v1::Allocation allocation) {
+  RETURN_IF_ERROR(problem.Place(kDevice));
+  RETURN_IF_ERROR(problem.Place(strategy.home));
+  Case subject{.label = work.Label()};
+  subject.label.set_strategy(strategy.name);
+  subject.label.set_iterations(work.iterations);
+  subject.label.set_allocation(allocation);
+  if (strategy.site == kPageable)
+    subject.label.set_threads(strategy.name == v1::STRATEGY_CPU_ALL ? problem.host().threads() : 1);
+  subject.verify = [&problem, work, &strategy, allocation] {
+    return OffloadCall(problem, work.Within(problem.host().verifiable_bytes()), strategy,
+                       allocation)
+        .Verify();
+  };
+  subject.run = [call = std::make_shared<OffloadCall>(problem, work, strategy, allocation)] {
+    return call->Run();
+  };
+  return subject;
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,109 @@
+#include <set>
+
+#include "common/base/units.h"
+#include "server/experiments/experiment.h"
+#include "server/experiments/offload/calls.h"
+#include "server/experiments/spec_rules.h"
+#include "server/findings/explain.h"
+
+namespace gpuferry {
+namespace {
+
+// Each workload, type and size, with the most iterations.
+std::vector<Work> ProblemsOf(const v1::OffloadSpec& spec) {
+  std::vector<Work> problems;
+  for (const v1::Workload workload : As<v1::Workload>(spec.workloads())) {
+    for (const v1::Dtype dtype : As<v1::Dtype>(spec.dtypes())) {
+      uint64_t previous_count = 0;
+      for (const uint64_t amount : spec.sizes().empty() ? spec.elements() : spec.sizes()) {
+        Work work = Work::Of(WorkloadOf(workload), dtype,
+                             spec.sizes().empty() ? amount : amount / SizeOf(dtype), 1,
+                             spec.operations_per_byte());
+        work.iterations = Largest(spec.iterations());
+        if (std::exchange(previous_count, work.count) != work.count) problems.push_back(work);
+      }
+    }
+  }
+  return problems;
+}
+
+absl::Status Resolve(v1::RunSpec& run, const Site& /*site*/) {
+  v1::OffloadSpec& spec = *run.mutable_offload();
+  RETURN_IF_ERROR(
+      ResolveChoices("workloads", *v1::Workload_descriptor(), *spec.mutable_workloads(),
+                     {spec.has_operations_per_byte() ? v1::WORKLOAD_SYNTHETIC : v1::WORKLOAD_ADD}));
+  RETURN_IF_ERROR(ResolveChoices("dtypes", *v1::Dtype_descriptor(), *spec.mutable_dtypes(),
+                                 {v1::DTYPE_FLOAT32}));
+  uint64_t widest = 0;
+  for (const v1::Dtype dtype : As<v1::Dtype>(spec.dtypes())) {
+    widest = std::max(widest, SizeOf(dtype));
+    for (const v1::Workload workload : As<v1::Workload>(spec.workloads()))
+      RETURN_IF_ERROR(Within("dtypes", CheckSupports(WorkloadOf(workload), dtype)));
+  }
+  if (spec.sizes().empty()) {
+    const uint64_t most = Has(spec.workloads(), v1::WORKLOAD_MATMUL) ? kMiB : 16 * kMiB;
+    RETURN_IF_ERROR(ResolveNumbers("elements", *spec.mutable_elements(), StepsOfFour(kKiB, most)));
+  } else if (spec.elements().empty()) {
+    RETURN_IF_ERROR(ResolveNumbers("sizes", *spec.mutable_sizes(), {}, widest));
+  } else {
+    return BadInput("sizes: give sizes or elements, not both");
+  }
+  RETURN_IF_ERROR(ResolveNumbers("iterations", *spec.mutable_iterations(), {1}));
+  RETURN_IF_ERROR(CheckRange("iterations", Largest(spec.iterations()), 1, 1e6));
+  std::vector<int> all;
+  for (const OffloadStrategy& strategy : OffloadStrategies()) all.push_back(strategy.name);
+  std::vector<int> usual = all;
+  std::erase(usual, v1::STRATEGY_COPY_EACH_STEP);
+  RETURN_IF_ERROR(ResolveChoices("strategies", *v1::Strategy_descriptor(),
+                                 *spec.mutable_strategies(), usual, all));
+  RETURN_IF_ERROR(ResolveChoices("allocations", *v1::Allocation_descriptor(),
+                                 *spec.mutable_allocations(), {v1::ALLOCATION_ONCE}));
+  return ResolveOperations(spec, Has(spec.workloads(), v1::WORKLOAD_SYNTHETIC));
+}
+
+Needs NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
+  const v1::OffloadSpec& spec = run.offload();
+  Needs needs;
+  for (const Work& work : ProblemsOf(spec)) {
+    Needs one;
+    std::set kinds = {MemoryKind::kDevice};
+    for (const v1::Strategy name : As<v1::Strategy>(spec.strategies())) {
+      kinds.insert(OffloadStrategyOf(name).home);
+      if (Has(spec.allocations(), v1::ALLOCATION_EACH_CALL))
+        one.Hold(OffloadStrategyOf(name).site, work.OutputBytes());
+    }
+    for (const MemoryKind kind : kinds) one.Hold(kind, Problem::Footprint(work));
+    one.Hold(MemoryKind::kPageable, work.OutputBytes());
+    one.Measure(static_cast<uint64_t>(spec.iterations_size()) * spec.strategies_size() *
+                    spec.allocations_size(),
+                work.Label().bytes());
+    needs.Then(one);
+  }
+  return needs;
+}
+
+absl::Status Run(const v1::RunSpec& run, Bench& bench) {
+  const v1::OffloadSpec& spec = run.offload();
+  for (Work work : ProblemsOf(spec)) {
+    Problem problem(bench.gpu, bench.host, work);
+    for (const uint32_t iterations : spec.iterations()) {
+      work.iterations = iterations;
+      std::vector<Case> rivals;
+      for (const v1::Allocation allocation : As<v1::Allocation>(spec.allocations())) {
+        for (const v1::Strategy strategy : As<v1::Strategy>(spec.strategies())) {
+          ASSIGN_OR_RETURN(rivals.emplace_back(),
+                           OffloadCase(problem, work, OffloadStrategyOf(strategy), allocation));
+        }
+      }
+      RETURN_IF_ERROR(bench.MeasureAndReport(rivals, v1::CLOCK_HOST));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+const Experiment kOffloadExperiment = {
+    v1::EXPERIMENT_OFFLOAD, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainOffload};
+
+}  // namespace gpuferry

@@ -1,0 +1,80 @@
+#include "common/base/units.h"
+#include "server/experiments/overlap/tuner.h"
+#include "server/experiments/spec_rules.h"
+#include "server/findings/explain.h"
+
+namespace gpuferry {
+namespace {
+
+Work WorkAt(const v1::OverlapSpec& spec, uint64_t size) {
+  return Work::Of(WorkloadOf(spec.workload()), spec.dtype(), size / SizeOf(spec.dtype()),
+                  spec.jobs(), spec.operations_per_byte());
+}
+
+absl::Status Resolve(v1::RunSpec& run, const Site& /*site*/) {
+  v1::OverlapSpec& spec = *run.mutable_overlap();
+  if (!spec.has_workload())
+    spec.set_workload(spec.has_operations_per_byte() ? v1::WORKLOAD_SYNTHETIC
+                                                     : v1::WORKLOAD_MATMUL);
+  if (!spec.has_dtype()) spec.set_dtype(v1::DTYPE_FLOAT32);
+  if (!spec.has_jobs()) spec.set_jobs(10);
+  RETURN_IF_ERROR(CheckChoice("workload", spec.workload()));
+  RETURN_IF_ERROR(CheckChoice("dtype", spec.dtype()));
+  RETURN_IF_ERROR(Within("dtype", CheckSupports(WorkloadOf(spec.workload()), spec.dtype())));
+  RETURN_IF_ERROR(ResolveNumbers("sizes", *spec.mutable_sizes(), {kMiB}, SizeOf(spec.dtype())));
+  RETURN_IF_ERROR(CheckRange("jobs", spec.jobs(), 1, kMostJobs));
+  std::vector<int> all;
+  for (const OverlapStrategy& strategy : OverlapStrategies()) all.push_back(strategy.name);
+  RETURN_IF_ERROR(ResolveChoices("strategies", *v1::Strategy_descriptor(),
+                                 *spec.mutable_strategies(), all, all));
+  if (spec.has_streams()) RETURN_IF_ERROR(CheckRange("streams", spec.streams(), 1, kMostJobs));
+  if (spec.has_tune_seconds())
+    RETURN_IF_ERROR(CheckRange("tune_seconds", spec.tune_seconds(), 0.001, 3600));
+  return ResolveOperations(spec, spec.workload() == v1::WORKLOAD_SYNTHETIC);
+}
+
+Needs NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
+  const v1::OverlapSpec& spec = run.overlap();
+  const std::vector strategies = As<v1::Strategy>(spec.strategies());
+  Needs needs = Contest::Holds(WorkAt(spec, Largest(spec.sizes())), strategies);
+  for (const uint64_t size : spec.sizes()) {
+    const Work work = WorkAt(spec, size);
+    needs.Measure(5, work.InputBytes() / work.jobs);
+    needs.Measure(
+        strategies.size() + (spec.has_tune_seconds() ? MostTuningCases(work, strategies) : 0),
+        Problem::Footprint(work));
+  }
+  return needs;
+}
+
+absl::Status Run(const v1::RunSpec& run, Bench& bench) {
+  const v1::OverlapSpec& spec = run.overlap();
+  const std::vector strategies = As<v1::Strategy>(spec.strategies());
+  std::vector<Candidate> candidates;
+  candidates.reserve(strategies.size());
+  for (const v1::Strategy strategy : strategies)
+    candidates.push_back({strategy, spec.jobs(), spec.streams()});
+
+  uint64_t previous_count = 0;
+  for (const uint64_t size : spec.sizes()) {
+    const Work work = WorkAt(spec, size);
+    if (std::exchange(previous_count, work.count) == work.count)
+      continue;  // Both round to one size.
+    Contest contest(bench, work);
+    ASSIGN_OR_RETURN(const Phases phases, contest.MeasurePhases(Contest::Duplex::kMeasure));
+    ASSIGN_OR_RETURN(Measurements measured, contest.Measure(candidates, &phases));
+    for (size_t i = 0; i < candidates.size(); ++i)
+      RETURN_IF_ERROR(contest.Trace(candidates[i], measured[i]));
+    bench.reporter.Report(measured);
+    if (spec.has_tune_seconds())
+      RETURN_IF_ERROR(Tune(contest, bench, strategies, spec.tune_seconds()));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+const Experiment kOverlapExperiment = {
+    v1::EXPERIMENT_OVERLAP, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainOverlap};
+
+}  // namespace gpuferry

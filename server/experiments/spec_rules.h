@@ -1,0 +1,72 @@
+// The checks that specs have in common. Each error begins with the field's name.
+#pragma once
+
+#include <google/protobuf/repeated_field.h>
+
+#include <algorithm>
+#include <string_view>
+#include <vector>
+
+#include "common/model/names.h"
+
+namespace gpuferry {
+
+using EnumList = google::protobuf::RepeatedField<int>;
+
+// Refuses NaN too.
+absl::Status CheckRange(std::string_view field, double value, double lowest, double highest);
+
+// An empty `allowed` allows every value of the type.
+absl::Status CheckChoice(std::string_view field, const google::protobuf::EnumDescriptor& type,
+                         int value, const std::vector<int>& allowed);
+
+template <typename Enum>
+absl::Status CheckChoice(std::string_view field, Enum value, const std::vector<int>& allowed = {}) {
+  return CheckChoice(field, *google::protobuf::GetEnumDescriptor<Enum>(), value, allowed);
+}
+
+// Gives an empty list its defaults, drops repeats and checks the rest. The order is kept.
+absl::Status ResolveChoices(std::string_view field, const google::protobuf::EnumDescriptor& type,
+                            EnumList& list, const std::vector<int>& defaults,
+                            const std::vector<int>& allowed = {});
+
+// Gives an empty list its defaults, sorts it, drops repeats and refuses values below `lowest`.
+template <typename Number>
+absl::Status ResolveNumbers(std::string_view field, google::protobuf::RepeatedField<Number>& list,
+                            const std::vector<Number>& defaults, uint64_t lowest = 1) {
+  if (list.empty()) list.Add(defaults.begin(), defaults.end());
+  std::sort(list.begin(), list.end());
+  list.erase(std::unique(list.begin(), list.end()), list.end());
+  if (list[0] >= lowest) return absl::OkStatus();
+  return BadInput("{}: {} is below the smallest possible, {}", field, list[0], lowest);
+}
+
+// For the specs that have an `operations_per_byte`.
+template <typename Spec>
+absl::Status ResolveOperations(Spec& spec, bool synthetic) {
+  if (!synthetic && spec.has_operations_per_byte())
+    return BadInput("operations_per_byte: only the synthetic workload takes it");
+  if (synthetic && !spec.has_operations_per_byte()) spec.set_operations_per_byte(1);
+  return CheckRange("operations_per_byte", spec.operations_per_byte(), 0, 1e6);
+}
+
+// `first`, four times that, and so on up to `last`.
+std::vector<uint64_t> StepsOfFour(uint64_t first, uint64_t last);
+
+template <typename List>
+auto Largest(const List& sorted) {
+  return sorted[sorted.size() - 1];
+}
+
+inline bool Has(const EnumList& list, int value) {
+  return std::find(list.begin(), list.end(), value) != list.end();
+}
+
+template <typename Enum>
+std::vector<Enum> As(const EnumList& list) {
+  std::vector<Enum> values;
+  for (const int value : list) values.push_back(static_cast<Enum>(value));
+  return values;
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,111 @@
+#include <set>
+
+#include "server/experiments/experiment.h"
+#include "server/experiments/spec_rules.h"
+#include "server/experiments/transfer/copy_cases.h"
+#include "server/findings/explain.h"
+
+namespace gpuferry {
+namespace {
+
+// The copies that are compared with each other in one direction.
+std::vector<CopyKind> Rivals(const v1::TransferSpec& spec, v1::Direction direction) {
+  const bool duplex = direction == v1::DIRECTION_DUPLEX;
+  const std::vector ways =
+      duplex ? std::vector{v1::DIRECTION_H2D, v1::DIRECTION_D2H} : std::vector{direction};
+  const std::vector memories = direction == v1::DIRECTION_D2D ? std::vector{v1::MEMORY_UNSPECIFIED}
+                                                              : As<v1::Memory>(spec.memories());
+  std::vector<CopyKind> kinds;
+  for (const v1::Direction way : ways) {
+    for (const v1::Call call : As<v1::Call>(spec.calls())) {
+      for (const v1::Memory memory : memories) {
+        CopyKind kind{way, duplex, memory, v1::ENGINE_UNSPECIFIED, call};
+        for (const v1::Engine engine : kind.IsManaged() ? std::vector{v1::ENGINE_UNSPECIFIED}
+                                                        : As<v1::Engine>(spec.engines())) {
+          kind.engine = engine;
+          kinds.push_back(kind);
+        }
+      }
+    }
+  }
+  return kinds;
+}
+
+// What keeps the spec off the device clock; empty if nothing does.
+std::string NeedsHostClock(const v1::TransferSpec& spec) {
+  const bool only_d2d = spec.directions_size() == 1 && spec.directions(0) == v1::DIRECTION_D2D;
+  for (const v1::Memory memory :
+       {v1::MEMORY_PAGEABLE, v1::MEMORY_MANAGED, v1::MEMORY_MANAGED_PREFETCH}) {
+    if (Has(spec.memories(), memory) && !only_d2d) return NameOf(memory) + " memory";
+  }
+  for (const v1::Call call : {v1::CALL_BLOCKING, v1::CALL_WAITED}) {
+    if (Has(spec.calls(), call)) return NameOf(call) + " calls";
+  }
+  return "";
+}
+
+absl::Status Resolve(v1::RunSpec& run, const Site& /*site*/) {
+  v1::TransferSpec& spec = *run.mutable_transfer();
+  RETURN_IF_ERROR(ResolveNumbers("sizes", *spec.mutable_sizes(), StepsOfFour(kKiB, 256 * kMiB)));
+  RETURN_IF_ERROR(ResolveChoices("directions", *v1::Direction_descriptor(),
+                                 *spec.mutable_directions(),
+                                 {v1::DIRECTION_H2D, v1::DIRECTION_D2H}));
+  RETURN_IF_ERROR(ResolveChoices("memories", *v1::Memory_descriptor(), *spec.mutable_memories(),
+                                 {v1::MEMORY_PINNED, v1::MEMORY_PAGEABLE}));
+  RETURN_IF_ERROR(ResolveChoices("engines", *v1::Engine_descriptor(), *spec.mutable_engines(),
+                                 {v1::ENGINE_COPY}));
+  const std::string obstacle = NeedsHostClock(spec);
+  if (!spec.has_clock()) spec.set_clock(obstacle.empty() ? v1::CLOCK_DEVICE : v1::CLOCK_HOST);
+  RETURN_IF_ERROR(CheckChoice("clock", spec.clock()));
+  const bool on_device = spec.clock() == v1::CLOCK_DEVICE;
+  if (on_device && !obstacle.empty())
+    return BadInput("clock: the device clock cannot time {}\nhint: use --clock host", obstacle);
+  RETURN_IF_ERROR(ResolveChoices("calls", *v1::Call_descriptor(), *spec.mutable_calls(),
+                                 {on_device ? v1::CALL_ASYNC : v1::CALL_WAITED}));
+  return spec.has_repeats() ? CheckRange("repeats", spec.repeats(), 1, 1e6) : absl::OkStatus();
+}
+
+Needs NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
+  const v1::TransferSpec& spec = run.transfer();
+  Needs needs;
+  std::set<std::pair<MemoryKind, int>> buffers = {{MemoryKind::kDevice, 0}};
+  std::set<MemoryKind> opposing;
+  for (const v1::Direction direction : As<v1::Direction>(spec.directions())) {
+    const std::vector<CopyKind> kinds = Rivals(spec, direction);
+    for (const uint64_t size : spec.sizes()) needs.Measure(kinds.size(), size);
+    for (const CopyKind& kind : kinds) {
+      buffers.insert({kind.HostKind(), direction == v1::DIRECTION_D2D ? 1 : 0});
+      if (kind.IsDuplexKernel()) buffers.insert({{kind.HostKind(), 1}, {MemoryKind::kDevice, 1}});
+      if (kind.duplex && !kind.IsDuplexKernel()) opposing.insert(kind.OpposingKind());
+    }
+  }
+  for (const auto& [kind, which] : buffers) needs.Hold(kind, Largest(spec.sizes()));
+  for (const MemoryKind kind : opposing) {
+    needs.Hold(kind, OpposingTraffic::kBytes);
+    needs.Hold(MemoryKind::kDevice, OpposingTraffic::kBytes);
+  }
+  return needs;
+}
+
+absl::Status Run(const v1::RunSpec& run, Bench& bench) {
+  const v1::TransferSpec& spec = run.transfer();
+  CopyCases copies(bench.gpu, bench.host, Largest(spec.sizes()));
+  for (const uint64_t size : spec.sizes()) {
+    for (const v1::Direction direction : As<v1::Direction>(spec.directions())) {
+      std::vector<Case> rivals;
+      for (const CopyKind& kind : Rivals(spec, direction)) {
+        ASSIGN_OR_RETURN(rivals.emplace_back(), copies.Make(kind, size));
+        rivals.back().repeats = spec.repeats();
+      }
+      RETURN_IF_ERROR(bench.MeasureAndReport(rivals, spec.clock()));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+const Experiment kTransferExperiment = {
+    v1::EXPERIMENT_TRANSFER, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainTransfer};
+
+}  // namespace gpuferry

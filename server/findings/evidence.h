@@ -1,0 +1,118 @@
+// What findings are drawn from, and how they are written down.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/model/names.h"
+#include "gpuferry/v1/check.pb.h"
+#include "gpuferry/v1/measurement.pb.h"
+#include "gpuferry/v1/spec.pb.h"
+#include "server/gpu/gpu.h"
+
+namespace gpuferry {
+
+// A selection of measurements that have figures, in the order in which they were made.
+class Results {
+ public:
+  using Test = std::function<bool(const v1::Measurement&)>;
+
+  Results() = default;
+  explicit Results(const std::vector<v1::Measurement>& measurements);
+
+  Results Where(const Test& test) const;
+  // Those that agree in the named fields, group by group.
+  std::vector<Results> GroupedBy(const std::vector<std::string>& fields) const;
+
+  // Null if there is none.
+  const v1::Measurement* First(const Test& test) const;
+  const v1::Measurement* Of(v1::Strategy strategy) const;
+  const v1::Measurement* Of(v1::Phase phase, bool duplex = false) const;
+  const v1::Measurement* Quickest() const;
+  const v1::Measurement* HighestRate() const;
+
+  bool empty() const { return rows_.empty(); }
+  size_t size() const { return rows_.size(); }
+  const v1::Measurement& front() const { return *rows_.front(); }
+  const v1::Measurement& back() const { return *rows_.back(); }
+  auto begin() const { return rows_.begin(); }
+  auto end() const { return rows_.end(); }
+
+ private:
+  std::vector<const v1::Measurement*> rows_;
+};
+
+// One GPU's part of a run.
+struct GpuResults {
+  v1::Device device;
+  GpuTraits traits;
+  std::vector<v1::Measurement> measurements;
+  bool gate_failed = false;
+};
+
+struct Evidence {
+  const v1::RunSpec& spec;
+  const GpuResults& gpu;
+  // Every GPU that the run measured, this one included.
+  const std::vector<GpuResults>& all;
+  // This GPU's baseline check, or else its latest pass. May be null.
+  const v1::CheckRecord* reference = nullptr;
+
+  Results results() const { return Results(gpu.measurements); }
+};
+
+// Adds to the finding that was just made.
+class Note {
+ public:
+  explicit Note(v1::Finding& finding) : finding_(finding) {}
+
+  Note& Advise(const std::string& advice);
+  Note& About(const std::string& key, const std::string& value);
+  // Takes the named fields of a measurement as the subject, where they are present.
+  Note& About(const v1::Measurement& measurement, const std::vector<std::string>& fields);
+  Note& Sketch(const std::string& code);
+
+  template <typename Number>
+  Note& Value(const std::string& name, Number value) {
+    return SetValue(name, static_cast<double>(value));
+  }
+
+ private:
+  Note& SetValue(const std::string& name, double value);
+
+  v1::Finding& finding_;
+};
+
+class Findings {
+ public:
+  explicit Findings(uint32_t gpu) : gpu_(gpu) {}
+
+  Note Add(const std::string& code, const std::string& message,
+           v1::Severity severity = v1::SEVERITY_INFO);
+  Note Warn(const std::string& code, const std::string& message) {
+    return Add(code, message, v1::SEVERITY_WARNING);
+  }
+
+  const std::vector<v1::Finding>& list() const { return list_; }
+
+ private:
+  uint32_t gpu_;
+  std::vector<v1::Finding> list_;
+};
+
+// Whether `a` is quicker than `b` by over 5%, and by more than their intervals allow for.
+bool Beats(const v1::Measurement& a, const v1::Measurement& b);
+
+// Phrases that findings share.
+std::string TimeOf(const v1::Measurement& measurement);
+std::string RateOf(const v1::Measurement& measurement);
+std::string Percent(double fraction);
+// "2.1 times as fast as", "1.4 times as slow as" or "about as fast as".
+std::string AgainstInWords(double seconds, double other_seconds);
+// "to the GPU", "from the GPU" or "within the GPU".
+std::string WayOf(const v1::Measurement& measurement);
+
+}  // namespace gpuferry

@@ -1,0 +1,19 @@
+// Strategies in words and in CUDA calls.
+#pragma once
+
+#include <string>
+
+#include "gpuferry/v1/measurement.pb.h"
+
+namespace gpuferry {
+
+// "lanes with 16 chunks and a ring of 4".
+std::string SettingOf(const v1::Measurement& measurement);
+
+// One sentence on how to use the measurement's strategy.
+std::string HowTo(const v1::Measurement& measurement);
+
+// The calls that it makes. `pin_first` is for data that starts in pageable memory.
+std::string SketchOf(const v1::Measurement& measurement, bool pin_first);
+
+}  // namespace gpuferry

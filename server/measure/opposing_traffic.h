@@ -1,0 +1,32 @@
+#pragma once
+
+#include "common/base/units.h"
+#include "gpuferry/v1/terms.pb.h"
+#include "server/gpu/gpu.h"
+
+namespace gpuferry {
+
+// The other half of a duplex measurement: buffers with which to keep a direction of the link full.
+class OpposingTraffic {
+ public:
+  static constexpr uint64_t kBytes = 32 * kMiB;
+
+  static absl::StatusOr<OpposingTraffic> Allocate(Gpu& gpu, MemoryKind host_kind);
+
+  // Why this GPU cannot copy both ways at once; empty if it can.
+  static std::string Obstacle(const Gpu& gpu);
+
+  // Starts the traffic that runs against `measured`.
+  Traffic Against(v1::Direction measured) const;
+  Traffic Along(v1::Direction direction) const;
+
+ private:
+  OpposingTraffic(Gpu& gpu, Buffer host, Buffer device)
+      : gpu_(&gpu), host_(std::move(host)), device_(std::move(device)) {}
+
+  Gpu* gpu_;
+  Buffer host_;
+  Buffer device_;
+};
+
+}  // namespace gpuferry

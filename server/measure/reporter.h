@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "common/base/status.h"
+#include "gpuferry/v1/measurement.pb.h"
+
+namespace gpuferry {
+
+using Measurements = std::vector<v1::Measurement>;
+
+// Where an experiment's results go, and how it learns that it should stop.
+class Reporter {
+ public:
+  virtual ~Reporter() = default;
+
+  // Fills in the experiment and the GPU, and sends them on.
+  virtual void Report(const Measurements& measurements) = 0;
+
+  // Shows that the work is moving. An error means that the run must end with it.
+  virtual absl::Status Checkpoint() = 0;
+};
+
+}  // namespace gpuferry

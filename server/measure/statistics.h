@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+namespace gpuferry {
+
+struct Interval {
+  double low = 0;
+  double high = 0;
+};
+
+struct Summary {
+  double median = 0;
+  double min = 0;
+  double max = 0;
+  // Holds the true median with at least 95% confidence, whatever the distribution. It is a pair of
+  // the samples, and there is none with fewer than six.
+  std::optional<Interval> interval;
+
+  // Whether half the interval's width is at most `precision` of the median.
+  bool IsWithin(double precision) const;
+};
+
+// `samples` is not empty.
+Summary Summarize(std::vector<double> samples);
+
+}  // namespace gpuferry
