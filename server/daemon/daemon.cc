@@ -1,0 +1,104 @@
+#include "server/daemon/daemon.h"
+
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "common/base/file_lock.h"
+#include "common/base/state_folder.h"
+#include "common/base/text.h"
+#include "server/metrics/endpoint.h"
+#include "server/metrics/metrics.h"
+#include "server/rpc/server.h"
+#include "server/rpc/service.h"
+
+namespace gpuferry {
+namespace {
+
+// The queue's thread raises this one when the GPUs are known.
+constexpr int kReadySignal = SIGUSR1;
+
+sigset_t TakeOverSignals() {
+  signal(SIGPIPE, SIG_IGN);
+  signal(SIGXFSZ, SIG_IGN);  // A file-size limit is then an error like a full disk.
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP, kReadySignal}) sigaddset(&signals, number);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+absl::StatusOr<FileLock> ClaimStateFolder(const std::string& folder) {
+  RETURN_IF_ERROR(MakePrivateFolder(folder));
+  ASSIGN_OR_RETURN(FileLock lock, FileLock::Open(folder + kDaemonLockFile));
+  if (lock.TryLock(FileLock::Mode::kExclusive)) return lock;
+  return Error(absl::StatusCode::kFailedPrecondition,
+               "another gpuferryd (process {}) is using the state folder {}\nhint: stop it, or "
+               "choose another --state-dir",
+               lock.OtherHolder().value_or(FileLock::Holder{}).pid, Quoted(folder));
+}
+
+absl::Status StopWithLastClient(const std::string& folder) {
+  ASSIGN_OR_RETURN(FileLock clients, FileLock::Open(folder + kClientsLockFile));
+  std::thread([lock = std::move(clients)]() mutable {
+    lock.Lock(FileLock::Mode::kExclusive);
+    kill(getpid(), SIGTERM);
+    // The lock stays held, so that no new client takes a stopping daemon for a live one.
+    for (;;) pause();
+  }).detach();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status RunDaemon(const DaemonOptions& options) {
+  const sigset_t signals = TakeOverSignals();
+  AllowManyFiles();
+  setenv("GRPC_VERBOSITY", "NONE", 0);
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("gpuferryd"));
+  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e%z %l: %v");
+  spdlog::set_level(spdlog::level::from_str(options.log_level));
+
+  ASSIGN_OR_RETURN(const FileLock state_lock, ClaimStateFolder(options.state_dir));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Store> store,
+                   Store::Open(options.state_dir + "/history.db"));
+  const auto metrics = std::make_shared<Metrics>(*store);
+  EventLog log(*store);
+  RunQueue queue(options.runs, *store, log, *metrics);
+  Api api(queue, *store, *metrics);
+
+  ASSIGN_OR_RETURN(
+      const std::unique_ptr<RpcServer> server,
+      RpcServer::Start(
+          options.listen, options.security, options.runs.policy.limits.request_bytes,
+          MakeService(api, log, options.security, std::bind_front(&Metrics::OnRpc, metrics))));
+  std::unique_ptr<MetricsEndpoint> endpoint;
+  if (options.metrics_listen) {
+    ASSIGN_OR_RETURN(endpoint, MetricsEndpoint::Start(*options.metrics_listen, metrics));
+  }
+  if (options.is_private) RETURN_IF_ERROR(StopWithLastClient(options.state_dir));
+  RETURN_IF_ERROR(queue.Start([] { kill(getpid(), kReadySignal); }));
+
+  bool ready = false;
+  for (int received = 0;
+       sigwait(&signals, &received) == 0 && received != SIGTERM && received != SIGINT;) {
+    if (ready || !queue.inventory().ok()) continue;
+    ready = true;
+    server->SetServing(true);
+    if (queue.simulated())
+      spdlog::warn("simulating {}: no figure comes from real hardware",
+                   Printable(options.runs.environment.simulation()));
+    WriteAll(STDOUT_FILENO, fmt::format("ready grpc={} metrics={}\n", server->address().ToString(),
+                                        endpoint ? endpoint->address().ToString() : "off"))
+        .IgnoreError();
+  }
+  spdlog::info("stopping");
+  server->SetServing(false);
+
+  queue.Stop();
+  return absl::OkStatus();
+}
+
+}  // namespace gpuferry

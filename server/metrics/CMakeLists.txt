@@ -1,0 +1,1 @@
+gpuferry_library(gpuferry_metrics SOURCES endpoint.cc gpu_series.cc metrics.cc DEPS gpuferry_runs PkgConfig::prometheus)

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <random>
+#include <set>
+#include <string>
+
+#include "common/base/status.h"
+#include "gpuferry/v1/run.pb.h"
+
+namespace gpuferry {
+
+// A spec to run at an interval. When it falls due, each of its GPUs is owed one run, taken in that
+// GPU's next idle gap. Runs that were missed do not add up. Times are seconds on any one clock.
+class Schedule {
+ public:
+  // "1h" for a check, or "1d:RECIPE", "1d:EXPERIMENT" or "1d:SPEC-FILE".
+  static absl::StatusOr<Schedule> Parse(const std::string& text);
+
+  const v1::RunSpec& spec() const { return spec_; }
+
+  // `last_run` is when it last ran, so that restarts neither skip a run nor add one.
+  void Start(double now, std::optional<double> last_run, uint64_t seed);
+
+  // When the GPUs should next be looked at.
+  double NextLook(double last_look) const;
+
+  // The run to make now, given the GPUs that the spec covers as they were just seen.
+  std::optional<v1::RunSpec> Due(double now, const std::vector<v1::Device>& devices);
+
+  // Notes how a run from Due ended. One that gave way is still owed.
+  void Ended(const v1::RunSpec& spec, v1::RunState state);
+
+ private:
+  // From 0 to a tenth of the interval, so that a fleet started together does not stay in step.
+  double Jitter();
+
+  v1::RunSpec spec_;
+  double interval_ = 0;
+  double due_ = 0;
+  std::set<std::string> owed_;
+  std::mt19937_64 random_;
+};
+
+}  // namespace gpuferry

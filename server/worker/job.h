@@ -1,0 +1,17 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "server/gpu/machine.h"
+
+namespace gpuferry {
+
+using ReplySink = std::function<void(const worker::v1::Reply&)>;
+
+// Carries out one run: takes the host, measures each GPU, and draws the findings. Events and
+// heartbeats go to `send` as they happen. It stops at the next sample once `cancelled` is set.
+worker::v1::Done RunJob(const worker::v1::Job& job, Machine& machine,
+                        const std::atomic<bool>& cancelled, const ReplySink& send);
+
+}  // namespace gpuferry
