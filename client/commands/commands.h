@@ -1,0 +1,25 @@
+// Each returns commands that keep a reference to the context.
+#pragma once
+
+#include "client/commands/context.h"
+#include "gpuferry/v1/comparison.pb.h"
+
+namespace gpuferry {
+
+// check, run, advise and recipes.
+std::vector<Command> MeasuringCommands(const Context& context);
+// runs, with its subcommands, and history.
+std::vector<Command> HistoryCommands(const Context& context);
+// compare, report and import.
+std::vector<Command> AnalysisCommands(const Context& context);
+std::vector<Command> FleetCommands(const Context& context);
+// devices, credentials and bridge.
+std::vector<Command> MachineCommands(const Context& context);
+
+// Returns the exit status.
+int RunBandwidthTest(const Context& context, const std::vector<std::string>& arguments);
+
+// The whole program.
+int RunClient(std::vector<std::string> arguments);
+
+}  // namespace gpuferry

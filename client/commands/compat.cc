@@ -1,0 +1,44 @@
+#include "client/commands/commands.h"
+#include "client/commands/follow.h"
+#include "client/compat/bandwidth_test.h"
+
+namespace gpuferry {
+namespace {
+
+absl::Status Measure(const Context& context, const std::vector<std::string>& arguments) {
+  ASSIGN_OR_RETURN(const BandwidthTestOptions options, BandwidthTestOptions::Parse(arguments));
+  if (options.help) {
+    Print(BandwidthTestHelp());
+    return absl::OkStatus();
+  }
+  // The original needs no daemon, so neither does this.
+  ConnectOptions connect = context.connect;
+  connect.local = connect.local || !connect.server;
+  ASSIGN_OR_RETURN(const std::unique_ptr<Connection> daemon,
+                   Connection::Open(connect, Connection::Purpose::kGpus));
+  std::string announcement;
+  const std::vector<v1::Device> gpus =
+      ChooseGpus(options, daemon->devices().environment(), announcement);
+  Print(announcement);
+  CatchInterrupts();
+  std::vector<v1::Run> runs;
+  for (const v1::RunSpec& spec : options.Specs(gpus)) {
+    ASSIGN_OR_RETURN(runs.emplace_back(), daemon->Execute(spec, {.should_cancel = Interrupted}));
+    if (runs.back().state() != v1::RUN_STATE_SUCCEEDED)
+      return absl::AbortedError(runs.back().error().message());
+  }
+  Print(BandwidthTestResults(options, runs, gpus.size()));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+int RunBandwidthTest(const Context& context, const std::vector<std::string>& arguments) {
+  Print(kBandwidthTestOpening);
+  const absl::Status status = Measure(context, arguments);
+  if (!status.ok()) Complain(status);
+  Print(BandwidthTestClosing(status.ok()));
+  return status.ok() ? 0 : 1;  // The original has no other exit status.
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,95 @@
+#include "client/commands/context.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "client/compare/saved_runs.h"
+#include "client/render/run_text.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+
+namespace gpuferry {
+
+ExitStatus ExitStatusOf(const absl::Status& error) {
+  switch (error.code()) {
+    case absl::StatusCode::kInvalidArgument:
+    case absl::StatusCode::kNotFound:
+    case absl::StatusCode::kOutOfRange:
+      return kExitBadInput;
+    case absl::StatusCode::kUnavailable:
+    case absl::StatusCode::kDeadlineExceeded:
+    case absl::StatusCode::kUnauthenticated:
+    case absl::StatusCode::kPermissionDenied:
+    case absl::StatusCode::kResourceExhausted:
+      return kExitUnreachable;
+    default:
+      return kExitRunFailed;
+  }
+}
+
+ExitStatus ExitStatusOf(const v1::Run& run, bool strict) {
+  if (run.state() == v1::RUN_STATE_BUSY && run.measurements().empty()) return kExitBusy;
+  if (run.state() != v1::RUN_STATE_SUCCEEDED) return kExitRunFailed;
+  const auto counts = [&](const v1::Finding& finding) {
+    return finding.severity() >= (strict ? v1::SEVERITY_WARNING : v1::SEVERITY_FAILURE);
+  };
+  return std::ranges::any_of(run.findings(), counts) ? kExitVerdict : kExitFine;
+}
+
+void Print(const std::string& text) {
+  const absl::Status status = WriteAll(STDOUT_FILENO, text);
+  if (status.ok()) return;
+  if (errno != EPIPE)
+    Complain(Within("cannot print the results", status));  // A closed pipe needs no word.
+  _exit(kExitRunFailed);
+}
+
+void Complain(const absl::Status& error) {
+  std::string text = "error: " + Printable(CauseOf(error)) + "\n";
+  if (const std::string hint = HintOf(error); !hint.empty())
+    text += "hint: " + Printable(hint) + "\n";
+  fputs(text.c_str(), stderr);
+}
+
+CsvPrefix CsvPrefixOf(const v1::Run& run) {
+  return {{"run_id", run.id()},
+          {"host", run.has_target() ? run.target() : run.environment().host()},
+          {"simulated", run.simulated() ? "true" : "false"}};
+}
+
+void Context::PrintRun(const v1::Run& run) const {
+  if (format == Format::kJsonLines) return Print(ToJson(run, JsonLayout::kOneLine));
+  PrintRows(
+      run, run.measurements(), [&] { return RenderRun(run, out, plot.value_or(out.interactive)); },
+      [&](const v1::Measurement&) { return CsvPrefixOf(run); });
+}
+
+absl::StatusOr<Connection*> RunSource::connection() {
+  if (connection_ == nullptr) {
+    ASSIGN_OR_RETURN(connection_, context_.Connect(Connection::Purpose::kHistoryOnly));
+  }
+  return connection_.get();
+}
+
+absl::StatusOr<std::string> RunSource::ResolveId(const std::string& id) {
+  ASSIGN_OR_RETURN(Connection * daemon, connection());
+  if (id != "last") return id;
+  v1::ListRunsRequest request;
+  request.set_page_size(1);
+  ASSIGN_OR_RETURN(const v1::ListRunsResponse newest, daemon->List(request));
+  if (newest.runs().empty()) return absl::NotFoundError("there is no run yet");
+  return newest.runs(0).id();
+}
+
+absl::StatusOr<v1::Run> RunSource::Load(const std::string& id_or_file) {
+  std::error_code error;
+  if (id_or_file == "-" || id_or_file.find_first_of("./") != std::string::npos ||
+      std::filesystem::exists(id_or_file, error))
+    return ReadSavedRun(id_or_file);
+  ASSIGN_OR_RETURN(const std::string id, ResolveId(id_or_file));
+  return connection_->Get(id);
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,84 @@
+// What every command shares: the global options, and the ways to print and to end.
+#pragma once
+
+#include "client/connect/connection.h"
+#include "client/render/csv.h"
+#include "client/render/terminal.h"
+#include "common/flags/command_line.h"
+#include "common/model/json.h"
+
+namespace gpuferry {
+
+enum ExitStatus : int {
+  kExitFine = 0,
+  kExitVerdict = 1,
+  kExitBadInput = 2,
+  kExitUnreachable = 3,
+  kExitRunFailed = 4,
+  kExitBusy = 5,
+};
+
+ExitStatus ExitStatusOf(const absl::Status& error);
+ExitStatus ExitStatusOf(const v1::Run& run, bool strict);
+
+enum class Format { kTable, kJson, kJsonLines, kCsv };
+
+struct Context {
+  ConnectOptions connect;
+  Format format = Format::kTable;
+  bool strict = false;
+  // Unset: on a terminal only.
+  std::optional<bool> plot;
+  std::string config;
+  Terminal out;
+  Terminal err;
+
+  absl::StatusOr<std::unique_ptr<Connection>> Connect(Connection::Purpose purpose) const {
+    return Connection::Open(connect, purpose);
+  }
+
+  void PrintRun(const v1::Run& run) const;
+
+  // Prints a message that holds a list of rows: whole as json, and a row a line as jsonl or csv.
+  template <typename Row, typename Prefix>
+  void PrintRows(const google::protobuf::Message& whole,
+                 const google::protobuf::RepeatedPtrField<Row>& rows,
+                 const std::function<std::string()>& table, Prefix prefix) const;
+};
+
+// To standard output, at once. If that fails, so does the program.
+void Print(const std::string& text);
+
+// "error: ..." to standard error.
+void Complain(const absl::Status& error);
+
+CsvPrefix CsvPrefixOf(const v1::Run& run);
+
+// Runs by id from the daemon, where "last" is the newest, or from files. It connects only if it has
+// to.
+class RunSource {
+ public:
+  explicit RunSource(const Context& context) : context_(context) {}
+
+  absl::StatusOr<Connection*> connection();
+  absl::StatusOr<std::string> ResolveId(const std::string& id);
+  absl::StatusOr<v1::Run> Load(const std::string& id_or_file);
+
+ private:
+  const Context& context_;
+  std::unique_ptr<Connection> connection_;
+};
+
+template <typename Row, typename Prefix>
+void Context::PrintRows(const google::protobuf::Message& whole,
+                        const google::protobuf::RepeatedPtrField<Row>& rows,
+                        const std::function<std::string()>& table, Prefix prefix) const {
+  if (format == Format::kTable) return Print(table());
+  if (format == Format::kJson) return Print(ToJson(whole, JsonLayout::kIndented));
+  std::string text = format == Format::kCsv ? CsvHeader(prefix(Row()), *Row::descriptor()) : "";
+  for (const Row& row : rows)
+    text += format == Format::kCsv ? CsvRow(prefix(row), row) : ToJson(row, JsonLayout::kOneLine);
+  Print(text);
+}
+
+}  // namespace gpuferry

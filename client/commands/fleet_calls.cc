@@ -1,0 +1,148 @@
+#include "client/commands/fleet_calls.h"
+
+#include <absl/time/clock.h>
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "client/commands/follow.h"
+#include "client/compare/saved_runs.h"
+#include "client/render/progress.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/model/names.h"
+
+namespace gpuferry {
+namespace {
+
+constexpr double kCheckSeconds = 30;
+constexpr double kRunSeconds = 600;
+
+template <typename Item, typename Test>
+void CopyWhere(const google::protobuf::RepeatedPtrField<Item>& from,
+               google::protobuf::RepeatedPtrField<Item>& to, Test test) {
+  for (const Item& item : from) {
+    if (test(item)) *to.Add() = item;
+  }
+}
+
+// Each GPU's latest check within the age. A schedule checks GPUs as they fall idle, so these may be
+// in several runs; the result carries the id and the times of the oldest.
+absl::StatusOr<std::optional<v1::Run>> StoredCheck(Connection& daemon, double max_age_seconds) {
+  v1::ListChecksRequest request;
+  request.set_page_size(1000);
+  request.mutable_since_time()->set_seconds(
+      std::max<int64_t>(0, absl::ToUnixSeconds(absl::Now() - absl::Seconds(max_age_seconds)) + 1));
+  ASSIGN_OR_RETURN(const v1::ListChecksResponse history, daemon.List(request));
+  std::set<std::string> wanted;
+  for (const v1::Device& device : daemon.devices().environment().devices())
+    wanted.insert(device.uuid());
+  std::optional<v1::Run> merged;
+  v1::Run source;
+  v1::Run parts;
+  for (const v1::CheckRecord& check : history.checks()) {
+    const v1::Device& gpu = check.environment().devices(0);
+    if (wanted.erase(gpu.uuid()) == 0) continue;
+    if (source.id() != check.run_id()) {
+      ASSIGN_OR_RETURN(source, daemon.Get(check.run_id()));
+    }
+    *parts.mutable_environment()->add_devices() = gpu;
+    CopyWhere(source.measurements(), *parts.mutable_measurements(),
+              [&](const v1::Measurement& m) { return m.gpu() == gpu.index(); });
+    CopyWhere(source.findings(), *parts.mutable_findings(),
+              [&](const v1::Finding& finding) { return finding.gpu() == gpu.index(); });
+    merged = source;
+  }
+  if (!merged) return merged;
+  *merged->mutable_environment()->mutable_devices() = parts.environment().devices();
+  *merged->mutable_measurements() = parts.measurements();
+  *merged->mutable_findings() = parts.findings();
+  merged->set_measurement_count(parts.measurements_size());
+  return merged;
+}
+
+absl::StatusOr<HostResult> Ask(const Target& target, const FleetCall& call) {
+  if (Interrupted()) return absl::CancelledError("interrupted");
+  ConnectOptions options = call.connect;
+  options.server = target.address;
+  options.local = false;
+  options.ssh_interactive = false;
+  options.reconnect_seconds = std::min(options.reconnect_seconds, options.connect_seconds);
+  ASSIGN_OR_RETURN(const std::unique_ptr<Connection> daemon,
+                   Connection::Open(options, Connection::Purpose::kGpus));
+
+  // Unlike a run's own timeout, this also covers the wait in that host's queue.
+  const double patience = call.spec.has_timeout_seconds() ? call.spec.timeout_seconds()
+                          : call.spec.has_check()         ? kCheckSeconds
+                                                          : kRunSeconds;
+  const absl::Time deadline = absl::Now() + absl::Seconds(patience);
+  ASSIGN_OR_RETURN(v1::Run run, daemon->Execute(call.spec, {.should_cancel = [&] {
+                                                  return Interrupted() || absl::Now() > deadline;
+                                                }}));
+  if (run.state() == v1::RUN_STATE_CANCELLED && absl::Now() > deadline) {
+    const bool never_began = !run.has_plan();
+    run.set_state(never_began ? v1::RUN_STATE_BUSY : v1::RUN_STATE_FAILED);
+    run.mutable_error()->set_message(fmt::format(
+        "{} after {}", never_began ? "it was still waiting for its turn" : "it had not finished",
+        FormatSeconds(patience)));
+  }
+  std::optional<v1::Run> stored;
+  if (run.state() == v1::RUN_STATE_BUSY && call.max_age_seconds) {
+    ASSIGN_OR_RETURN(stored, StoredCheck(*daemon, *call.max_age_seconds));
+  }
+  if (stored) run = *stored;
+  run.set_target(CleanUtf8(target.name));
+  HostResult result = HostResult::Of(std::move(run));
+  if (stored) result.status = v1::HOST_STATUS_STORED;
+  return result;
+}
+
+HostResult Failure(const Target& target, const absl::Status& error) {
+  return {.host = target.name,
+          .status = ExitStatusOf(error) == kExitUnreachable ? v1::HOST_STATUS_UNREACHABLE
+                                                            : v1::HOST_STATUS_FAILED,
+          .message = CauseOf(error)};
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<HostResult>> CallFleet(const std::vector<Target>& targets,
+                                                  const FleetCall& call, const Terminal& terminal) {
+  std::vector<HostResult> results(targets.size());
+  std::atomic<size_t> next = 0;
+  std::mutex mutex;
+  std::set<size_t> pending;
+  for (size_t i = 0; i < targets.size(); ++i) pending.insert(i);
+  absl::Status saved;
+  ProgressBar bar(terminal);
+  bar.Update(0, Counted(targets.size(), "host"));
+
+  const auto serve = [&] {
+    for (size_t i = next++; i < targets.size(); i = next++) {
+      absl::StatusOr<HostResult> result = Ask(targets[i], call);
+      results[i] = result.ok() ? *std::move(result) : Failure(targets[i], result.status());
+      const v1::Run& run = results[i].run;
+      const std::lock_guard guard(mutex);
+      if (!call.folder.empty() && !run.id().empty())
+        saved.Update(WriteFile(call.folder + "/" + FileNameFor(targets[i].name),
+                               ToJson(run, JsonLayout::kIndented)));
+      pending.erase(i);
+      const size_t done = targets.size() - pending.size();
+      bar.Update(
+          static_cast<double>(done) / static_cast<double>(targets.size()),
+          fmt::format("{}/{} hosts{}", done, targets.size(),
+                      pending.empty() ? "" : ", waiting for " + targets[*pending.begin()].name));
+    }
+  };
+  std::vector<std::thread> callers(std::min<uint64_t>(call.parallel, targets.size()));
+  for (std::thread& caller : callers) caller = std::thread(serve);
+  for (std::thread& caller : callers) caller.join();
+  RETURN_IF_ERROR(saved);
+  return results;
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,81 @@
+#include "client/commands/follow.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+
+#include "client/render/progress.h"
+#include "common/model/cases.h"
+#include "common/model/run.h"
+
+namespace gpuferry {
+namespace {
+
+std::atomic<bool> interrupted = false;
+
+void OnInterrupt(int /*signal*/) {
+  if (interrupted.exchange(true)) _exit(kExitRunFailed);
+}
+
+void ShowProgress(const v1::Event& event, const v1::Run& run, ProgressBar& bar) {
+  if (event.has_waiting()) {
+    bar.Say("waiting: " + event.waiting().reason());
+  } else if (event.has_started()) {
+    bar.Update(std::nullopt, "starting");
+  } else if (event.has_plan()) {
+    bar.Update(0, "measuring");
+  } else if (event.has_measurement()) {
+    bar.Update(event.progress(),
+               fmt::format("{}/{}  {}", run.measurement_count(),
+                           std::max(run.measurement_count(), run.plan().measurements()),
+                           DescribeCase(event.measurement())));
+  }
+}
+
+}  // namespace
+
+void CatchInterrupts() {
+  for (const int number : {SIGINT, SIGTERM}) signal(number, OnInterrupt);
+}
+
+bool Interrupted() { return interrupted; }
+
+void ExplainEnding(const v1::Run& run) {
+  if (!run.has_error()) return;
+  const absl::Status cause = absl::UnknownError(run.error().message());
+  Complain(run.error().has_hint() ? WithHint(cause, run.error().hint()) : cause);
+}
+
+absl::StatusOr<int> ShowRunLive(
+    const Context& context,
+    const std::function<absl::StatusOr<v1::Run>(const RunListener&)>& follow) {
+  ProgressBar bar(context.err);
+  bool cancelling = false;
+  RunListener listener;
+  listener.on_event = [&](const v1::Event& event, const v1::Run& run) {
+    if (context.format != Format::kTable && context.out.interactive) bar.Clear();
+    if (context.format == Format::kJsonLines) Print(ToJson(event, JsonLayout::kOneLine));
+    if (context.format == Format::kCsv && event.has_queued())
+      Print(CsvHeader(CsvPrefixOf(run), *v1::Measurement::descriptor()));
+    if (context.format == Format::kCsv && event.has_measurement())
+      Print(CsvRow(CsvPrefixOf(run), event.measurement()));
+    ShowProgress(event, run, bar);
+    return absl::OkStatus();
+  };
+  listener.should_cancel = [&] {
+    if (Interrupted() && !std::exchange(cancelling, true))
+      bar.Say("cancelling; press Ctrl-C again to leave without waiting");
+    bar.Redraw();
+    return cancelling;
+  };
+  listener.on_notice = [&](const std::string& text) { bar.Say(text); };
+
+  ASSIGN_OR_RETURN(const v1::Run run, follow(listener));
+  bar.Clear();
+  if (context.format == Format::kTable || context.format == Format::kJson) context.PrintRun(run);
+  ExplainEnding(run);
+  return ExitStatusOf(run, context.strict);
+}
+
+}  // namespace gpuferry

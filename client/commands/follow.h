@@ -1,0 +1,20 @@
+#pragma once
+
+#include "client/commands/context.h"
+
+namespace gpuferry {
+
+// From here on, the first Ctrl-C or SIGTERM only sets Interrupted(), and a second ends the program.
+void CatchInterrupts();
+bool Interrupted();
+
+// Shows a run as it happens, in the context's format, and returns its exit status. `follow` starts
+// or finds the run.
+absl::StatusOr<int> ShowRunLive(
+    const Context& context,
+    const std::function<absl::StatusOr<v1::Run>(const RunListener&)>& follow);
+
+// Says on standard error why the run did not succeed, if it did not.
+void ExplainEnding(const v1::Run& run);
+
+}  // namespace gpuferry

@@ -1,0 +1,94 @@
+#include <unistd.h>
+
+#include <array>
+
+#include "client/commands/commands.h"
+#include "client/connect/certificates.h"
+#include "client/connect/ssh.h"
+#include "client/render/lists.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/model/run.h"
+
+namespace gpuferry {
+namespace {
+
+absl::StatusOr<int> ListDevices(const Context& context) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Connection> daemon,
+                   context.Connect(Connection::Purpose::kGpus));
+  const v1::ListDevicesResponse& devices = daemon->devices();
+  context.PrintRows(
+      devices, devices.environment().devices(), [&] { return RenderDevices(devices, context.out); },
+      [&](const v1::Device& device) {
+        return CsvPrefix{{"host", devices.environment().host()},
+                         {"simulated", devices.simulated() ? "true" : "false"},
+                         {"max_link", DescribeLink(device.max_link())},
+                         {"link", DescribeLink(device.link())}};
+      });
+  if (devices.has_problem()) return absl::FailedPreconditionError(devices.problem());
+  return kExitFine;
+}
+
+struct CredentialsRequest {
+  std::string folder;
+  std::vector<std::string> names;
+  double seconds = 825 * 86400.0;
+};
+
+absl::StatusOr<int> MakeCredentials(CredentialsRequest request) {
+  if (std::array<char, 256> own{};
+      request.names.empty() && gethostname(own.data(), own.size() - 1) == 0)
+    request.names = {own.data()};
+  request.names.insert(request.names.end(), {"localhost", "127.0.0.1", "::1"});
+  if (request.seconds < 86400 || request.seconds > 3650 * 86400.0)
+    return BadInput("--valid-for: it must be from 1d to 3650d");
+  if (const absl::Status status = WriteCredentials(request.folder, request.names,
+                                                   static_cast<int>(request.seconds / 86400));
+      !status.ok())
+    return BadInput("{}", MessageOf(status));
+  Print(fmt::format(R"(The certificate in {0} is for {1}.
+
+On the GPU host:
+  gpuferryd --listen 0.0.0.0:7461 --tls-cert {0}/server.pem --tls-key {0}/server.key \
+    --token-file {0}/token --read-only-token-file {0}/read-only-token
+
+On a client, with copies of ca.pem and a token:
+  gpuferry --server {2} --tls-ca ca.pem --token-file token devices
+
+Keep ca.key private. To renew, run this command again; a running daemon picks that up.
+)",
+                    Printable(request.folder), ListInWords(request.names), request.names[0]));
+  return kExitFine;
+}
+
+}  // namespace
+
+std::vector<Command> MachineCommands(const Context& context) {
+  const auto request = std::make_shared<CredentialsRequest>();
+  const Setter add_names = [request](const std::string& text) {
+    for (const std::string& name : Split(text, ',')) request->names.push_back(name);
+    return absl::OkStatus();
+  };
+  return {
+      {.name = "devices",
+       .summary = "List the GPUs.",
+       .action = [&context] { return ListDevices(context); }},
+      {.name = "credentials",
+       .summary = "Make or renew the certificates and tokens for direct access.",
+       .examples = "Example:\n  gpuferry credentials secrets --name gpu1.example.com,10.0.0.5",
+       .flags = {{"folder", "DIR", "Where to put them", Into(request->folder), true},
+                 {"--name", "LIST",
+                  "The names and addresses that clients will use (this host's name)", add_names},
+                 {"--valid-for", "TIME", "How long the certificates last (825d)",
+                  Into(request->seconds, ParseSeconds)}},
+       .action = [request] { return MakeCredentials(*request); }},
+      {.name = "bridge",
+       .summary = "What --server ssh://HOST runs on the far side.",
+       .action = [&context]() -> absl::StatusOr<int> {
+         RETURN_IF_ERROR(RunBridge(context.connect));
+         return kExitFine;
+       }},
+  };
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,170 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "client/commands/commands.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/flags/settings.h"
+
+namespace gpuferry {
+namespace {
+
+constexpr const char* kStandIn = "bandwidthTest";
+
+constexpr std::string_view kExamples =
+    R"(These options work before or after the command. Each can also be a key in the --config file, or a
+variable such as GPUFERRY_SERVER. A token can be in GPUFERRY_TOKEN.
+
+Exit status: 0 fine, 1 a verdict failed or something is slower, 2 bad input, 3 cannot reach or not
+allowed, 4 the run failed or was cancelled, 5 the GPU was busy.
+
+Examples:
+  gpuferry --local check                           is this machine normal?
+  gpuferry --server ssh://me@gpu1 run matmul-overlap
+  gpuferry --simulate v100 run transfer            try it with no GPU)";
+
+absl::StatusOr<Format> ParseFormat(const std::string& text) {
+  const std::vector<std::string> names = {"table", "json", "jsonl", "csv"};
+  const auto found = std::ranges::find(names, Lower(text));
+  if (found == names.end())
+    return BadInput("{} is not one of {}", Quoted(text), ListInWords(names, "or"));
+  return static_cast<Format>(found - names.begin());
+}
+
+absl::StatusOr<std::vector<std::string>> ParseWords(const std::string& text) {
+  std::vector<std::string> words = Split(text, ' ');
+  std::erase(words, "");
+  if (words.empty()) return BadInput("it needs a program");
+  return words;
+}
+
+std::vector<Flag> GlobalFlags(Context& context) {
+  ConnectOptions& connect = context.connect;
+  return {
+      {"--server", "ADDRESS", "HOST[:PORT], ssh://[USER@]HOST or unix:PATH (127.0.0.1:7461)",
+       Into(connect.server, [](const std::string& text) { return Address::Parse(text); })},
+      {"--local", "", "Use a private daemon, which ends with the command", Into(connect.local)},
+      {"--simulate", "MODEL[,KEY=VALUE...]", "The same with simulated GPUs: k80, v100, t4 or h100",
+       Into(connect.simulate)},
+      {"--data-dir", "DIR", "The folder whose files a private daemon may use",
+       Into(connect.data_dir)},
+      {"--format", "FORMAT", "table, json, jsonl or csv (table)",
+       Into(context.format, ParseFormat)},
+      {"--plot", "", "Draw charts in a pipe too; --plot=false draws none",
+       Into(context.plot, ParseSwitch)},
+      {"--strict", "", "Exit 1 on a warning too", Into(context.strict)},
+      {"--config", "FILE", "A TOML file of these options (~/.config/gpuferry/client.toml)",
+       Into(context.config)},
+      {"--token-file", "FILE", "Holds the daemon's token", Into(connect.token_file)},
+      {"--tls-ca", "FILE", "Use TLS, and trust this authority", Into(connect.tls_ca)},
+      {"--tls", "", "Use TLS, and trust the system's authorities", Into(connect.tls)},
+      {"--tls-name", "NAME", "The name to expect in the daemon's certificate",
+       Into(connect.tls_name)},
+      {"--tls-cert", "FILE", "A client certificate", Into(connect.tls_cert)},
+      {"--tls-key", "FILE", "Its key", Into(connect.tls_key)},
+      {"--insecure", "", "Allow sending a token over the network without TLS",
+       Into(connect.insecure)},
+      {"--ssh-command", "WORDS", "The ssh program and its options (ssh)",
+       Into(connect.ssh_command, ParseWords)},
+      {"--remote-program", "PATH", "Where gpuferry is on an ssh host (gpuferry)",
+       Into(connect.remote_program)},
+      {"--connect-timeout", "TIME", "How long to wait for an answer (10s)",
+       Into(connect.connect_seconds, ParseSeconds)},
+      {"--reconnect-for", "TIME", "How long to keep trying after a connection is lost (1m)",
+       Into(connect.reconnect_seconds, ParseSeconds)},
+  };
+}
+
+std::string DefaultConfig() {
+  const std::string path = EnvironmentValue("XDG_CONFIG_HOME")
+                               .value_or(EnvironmentValue("HOME").value_or("") + "/.config") +
+                           "/gpuferry/client.toml";
+  return access(path.c_str(), F_OK) == 0 ? path : "";
+}
+
+absl::Status ApplySettings(const std::vector<Flag>& flags, std::vector<std::string> given,
+                           Context& context) {
+  // Choosing a daemon in one place sets aside every choice made in a weaker one.
+  const auto close_choice = [&] {
+    const std::vector<std::string> ways = {"--server", "--local", "--simulate"};
+    if (std::ranges::find_first_of(given, ways) != given.end())
+      given.insert(given.end(), {"--server", "--local"});
+  };
+  close_choice();
+  RETURN_IF_ERROR(ApplyEnvironment(flags, "GPUFERRY_", given));
+  close_choice();
+  if (context.config.empty()) context.config = DefaultConfig();
+  if (!context.config.empty()) RETURN_IF_ERROR(ApplyTomlFile(flags, context.config, given));
+
+  ConnectOptions& connect = context.connect;
+  if (connect.server && connect.local) return BadInput("give either --server or --local, not both");
+  if (connect.server && connect.server->kind != Address::Kind::kSsh && !connect.simulate.empty()) {
+    return BadInput(
+        "--simulate is for a private daemon, and --server names another\nhint: start that one with "
+        "gpuferryd --simulate");
+  }
+  connect.local = connect.local || (!connect.server && !connect.simulate.empty());
+  return absl::OkStatus();
+}
+
+// The stand-in takes words that no strict parser would, so they are set aside. Our own options
+// among them stay.
+std::vector<std::string> TakeStandInWords(std::vector<std::string>& arguments,
+                                          const std::vector<Flag>& flags) {
+  if (std::filesystem::path(arguments[0]).filename() == kStandIn)
+    arguments.insert(arguments.begin() + 1, {"compat", kStandIn});
+  const std::vector<std::string> command = {"compat", kStandIn};
+  const auto start = std::ranges::search(arguments, command).end();
+  const std::vector<std::string> rest(start, arguments.end());
+  arguments.erase(start, arguments.end());
+  std::vector<std::string> words;
+  for (size_t i = 0; i < rest.size(); ++i) {
+    const auto flag = std::ranges::find(flags, rest[i].substr(0, rest[i].find('=')), &Flag::name);
+    (flag == flags.end() ? words : arguments).push_back(rest[i]);
+    if (flag != flags.end() && !flag->value.empty() && rest[i] == flag->name && i + 1 < rest.size())
+      arguments.push_back(rest[++i]);
+  }
+  return words;
+}
+
+absl::StatusOr<int> Run(std::vector<std::string> arguments) {
+  Context context{.out = Terminal::Of(STDOUT_FILENO), .err = Terminal::Of(STDERR_FILENO)};
+  Command root{
+      .name = "gpuferry",
+      .summary = "Measures how fast data moves between host and GPU, and says what to do about it.",
+      .examples = std::string(kExamples),
+      .flags = GlobalFlags(context)};
+  for (const auto commands :
+       {MeasuringCommands, HistoryCommands, FleetCommands, AnalysisCommands, MachineCommands}) {
+    std::ranges::move(commands(context), std::back_inserter(root.subcommands));
+  }
+  const std::vector<std::string> loose_words = TakeStandInWords(arguments, root.flags);
+  root.subcommands.push_back(
+      {.name = "compat",
+       .summary = "Stand in for another program.",
+       .subcommands = {{.name = kStandIn,
+                        .summary = "Take NVIDIA bandwidthTest's flags, and print its layout.",
+                        .action = [&] { return RunBandwidthTest(context, loose_words); }}}});
+
+  std::vector<const char*> argv;
+  std::ranges::transform(arguments, std::back_inserter(argv), &std::string::c_str);
+  ASSIGN_OR_RETURN(const Invocation invocation,
+                   ParseCommandLine(root, static_cast<int>(argv.size()), argv.data()));
+  if (invocation.command == nullptr) return kExitFine;
+  RETURN_IF_ERROR(ApplySettings(root.flags, invocation.given, context));
+  return invocation.command->action();
+}
+
+}  // namespace
+
+int RunClient(std::vector<std::string> arguments) {
+  const absl::StatusOr<int> outcome = Run(std::move(arguments));
+  if (outcome.ok()) return *outcome;
+  Complain(outcome.status());
+  return ExitStatusOf(outcome.status());
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,100 @@
+#include "client/commands/commands.h"
+#include "client/commands/follow.h"
+#include "client/commands/spec_flags.h"
+#include "client/render/grid.h"
+#include "common/model/recipes.h"
+
+namespace gpuferry {
+namespace {
+
+struct RunRequest {
+  SpecFlags spec;
+  bool detach = false;
+  bool print_spec = false;
+  bool dry_run = false;
+};
+
+absl::StatusOr<int> Run(const Context& context, const RunRequest& request) {
+  ASSIGN_OR_RETURN(const v1::RunSpec spec, request.spec.Build());
+  if (request.print_spec) {
+    Print(ToJson(spec, JsonLayout::kIndented));
+    return kExitFine;
+  }
+  ASSIGN_OR_RETURN(const std::unique_ptr<Connection> daemon,
+                   context.Connect(Connection::Purpose::kGpus));
+  if (request.detach && daemon->is_private()) {
+    return BadInput(
+        "--detach needs a daemon that stays, and a private one ends with this command\nhint: start "
+        "gpuferryd there, or leave --detach out");
+  }
+  if (request.dry_run || request.detach) {
+    ASSIGN_OR_RETURN(const v1::Run run, daemon->Create(spec, request.dry_run));
+    Print(request.dry_run ? ToJson(run.spec(), JsonLayout::kIndented) : run.id() + "\n");
+    return kExitFine;
+  }
+  CatchInterrupts();
+  return ShowRunLive(context,
+                     [&](const RunListener& listener) { return daemon->Execute(spec, listener); });
+}
+
+// An empty `experiment` leaves the choice to the user.
+Command RunCommand(const Context& context, const std::string& experiment, std::string summary,
+                   std::string examples) {
+  const auto request = std::make_shared<RunRequest>();
+  request->spec.set_what(experiment);
+  Command command{
+      .name = experiment.empty() ? "run" : experiment,
+      .summary = std::move(summary),
+      .examples = std::move(examples),
+      .flags = experiment.empty() ? request->spec.ForAnyRun() : request->spec.For({experiment}),
+      .action = [&context, request] { return Run(context, *request); }};
+  command.flags.insert(
+      command.flags.end(),
+      {{"--detach", "", "Print the run's id and leave it running", Into(request->detach)},
+       {"--print-spec", "", "Print the spec, to edit and pass to --spec, and stop",
+        Into(request->print_spec)},
+       {"--dry-run", "", "The same after the daemon has checked it and filled in every default",
+        Into(request->dry_run)}});
+  return command;
+}
+
+int ListRecipes(const Context& context) {
+  v1::RecipeList list;
+  Grid grid{.headings = {"", ""}};
+  for (const Recipe& recipe : Recipes()) {
+    v1::RecipeInfo& info = *list.add_recipes();
+    info.set_name(std::string(recipe.name));
+    info.set_question(std::string(recipe.question));
+    grid.rows.push_back({Cell(info.name(), Colour::kBold), info.question()});
+  }
+  context.PrintRows(
+      list, list.recipes(), [&] { return RenderGrid(grid, context.out); },
+      [](const v1::RecipeInfo&) { return CsvPrefix(); });
+  return kExitFine;
+}
+
+}  // namespace
+
+std::vector<Command> MeasuringCommands(const Context& context) {
+  return {
+      RunCommand(context, "check",
+                 "Is each GPU's link as fast as it should be? Takes about a second a GPU.",
+                 R"(Examples:
+  gpuferry --local check
+  gpuferry check --min-h2d 20GB/s --when-busy skip)"),
+      RunCommand(context, "", "Run an experiment or a recipe.", R"(Examples:
+  gpuferry run transfer --sizes 1KiB..1GiB --direction h2d,d2h,duplex --memory pinned,pageable
+  gpuferry run overlap --workload add --sizes 32MiB --jobs 16 --tune
+  gpuferry run offload --workload polar --dtype float32,float64 --elements 1k..4M
+  gpuferry run file --size 2GB --device-memory 256MiB
+  gpuferry run matmul-overlap --print-spec > spec.json && gpuferry run --spec spec.json)"),
+      RunCommand(context, "advise", "Which way should your own job move its data?", R"(Examples:
+  gpuferry advise --in 200MB --out 50MB --kernel 8ms
+  gpuferry advise --in 1GB --out 4kB --kernel 20ms --repeats 100 --no-split)"),
+      {.name = "recipes",
+       .summary = "List the ready-made experiments.",
+       .action = [&context] { return ListRecipes(context); }},
+  };
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "common/base/status.h"
+#include "gpuferry/v1/comparison.pb.h"
+#include "gpuferry/v1/run.pb.h"
+
+namespace gpuferry {
+
+inline constexpr double kDefaultThreshold = 0.05;
+
+// Sets like case against like. A case is slower if its change is beyond its uncertainty and at
+// least `threshold`. Refuses a simulated run beside a real one, and runs with nothing in common.
+absl::StatusOr<v1::Comparison> Compare(const v1::Run& before, const v1::Run& after,
+                                       double threshold);
+
+// What is not the same on two machines, for those facts that both know.
+std::vector<v1::Difference> Differences(const v1::Environment& before,
+                                        const v1::Environment& after);
+
+absl::Status RefuseMixing();
+
+// Whether it has figures that can be set against another run's.
+bool IsComparable(const v1::Measurement& measurement);
+
+}  // namespace gpuferry

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/base/status.h"
+#include "gpuferry/v1/comparison.pb.h"
+#include "gpuferry/v1/run.pb.h"
+
+namespace gpuferry {
+
+struct HostResult {
+  std::string host;
+  v1::HostStatus status = v1::HOST_STATUS_MEASURED;
+  // Empty unless the host got as far as a run.
+  v1::Run run;
+  // Why there is no result.
+  std::string message;
+
+  // From a run that has ended, under the name that it was saved with.
+  static HostResult Of(v1::Run run);
+  static std::vector<HostResult> OfAll(std::vector<v1::Run> runs);
+};
+
+struct FleetOptions {
+  // Empty: group by the GPU's name.
+  std::string group_label;
+  // The least by which an outlier is slower than its group's median.
+  double threshold = 0;
+  // Seconds since 1970.
+  double now = 0;
+};
+
+// Groups the GPUs, ranks them, finds the slow outliers by median and median absolute deviation, and
+// sets each group against the largest.
+absl::StatusOr<v1::FleetReport> CompareFleet(const std::vector<HostResult>& hosts,
+                                             const FleetOptions& options);
+
+}  // namespace gpuferry

@@ -1,0 +1,128 @@
+#include "client/compare/saved_runs.h"
+
+#include <algorithm>
+#include <atomic>
+#include <filesystem>
+#include <set>
+#include <thread>
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/model/json.h"
+#include "common/model/run.h"
+
+namespace gpuferry {
+namespace {
+
+namespace fs = std::filesystem;
+
+absl::StatusOr<v1::Run> FoldLines(const std::vector<std::string>& lines) {
+  v1::Run run;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    if (lines[i].empty()) continue;
+    v1::Event event;
+    RETURN_IF_ERROR(
+        Within(fmt::format("line {}", i + 1), FromJson(lines[i], UnknownFields::kIgnore, event)));
+    if (event.sequence() != run.last_sequence() + 1)
+      return BadInput("line {}: event {} follows event {}", i + 1, event.sequence(),
+                      run.last_sequence());
+    Fold(event, run);
+  }
+  return run;
+}
+
+// The parser passes over what it does not know, so what a run cannot do without is looked for here.
+absl::Status CheckWhole(const v1::Run& run) {
+  if (run.id().empty() || run.state() == v1::RUN_STATE_UNSPECIFIED)
+    return BadInput("it has no run's id and state");
+  if (run.measurements_size() != static_cast<int>(run.measurement_count()) &&
+      run.measurements().empty())
+    return BadInput("it is a list entry, without its measurements");
+  for (const v1::Measurement& m : run.measurements()) {
+    const bool incomplete = m.status() == v1::MEASUREMENT_STATUS_OK && !(m.median_seconds() > 0);
+    if (m.status() == v1::MEASUREMENT_STATUS_UNSPECIFIED || incomplete)
+      return BadInput("one of its measurements has no status or no median_seconds");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<std::string>> FilesIn(const std::vector<std::string>& paths) {
+  std::vector<std::string> files;
+  std::set<fs::path> seen;
+  for (const std::string& path : paths) {
+    std::error_code error;
+    std::set<std::string> found = {path};
+    if (fs::is_directory(path, error)) {
+      found.clear();
+      for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
+        const std::string ending = Lower(entry.path().extension().string());
+        if ((ending == ".json" || ending == ".jsonl") &&
+            !entry.path().filename().string().starts_with('.'))
+          found.insert(entry.path());
+      }
+      if (found.empty()) return BadInput("the folder {} holds no .json file", Quoted(path));
+    }
+    std::ranges::copy_if(found, std::back_inserter(files), [&](const std::string& file) {
+      return seen.insert(fs::absolute(file, error).lexically_normal()).second;
+    });
+  }
+  return files;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Run> ParseSavedRun(const std::string& text) {
+  const std::string decoded = Trim(DecodeText(text));
+  const std::string_view first_line = std::string_view(decoded).substr(0, decoded.find('\n'));
+  absl::StatusOr<v1::Run> run = v1::Run();
+  if (first_line.find("\"run_id\"") != std::string::npos) {
+    run = FoldLines(Split(decoded, '\n'));
+  } else if (const absl::Status parsed = FromJson(decoded, UnknownFields::kIgnore, *run);
+             !parsed.ok()) {
+    run = parsed;
+  }
+  const absl::Status status = run.ok() ? CheckWhole(*run) : run.status();
+  RETURN_IF_ERROR(
+      WithHint(Within("not a saved run", status),
+               "save one with --format json; 'gpuferry import' converts other programs' output"));
+  return run;
+}
+
+absl::StatusOr<v1::Run> ReadSavedRun(const std::string& path) {
+  const absl::StatusOr<std::string> text = ReadFile(path);
+  if (!text.ok()) return BadInput("{}", MessageOf(text.status()));
+  absl::StatusOr<v1::Run> run = ParseSavedRun(*text);
+  RETURN_IF_ERROR(Within(Printable(path), run.status()));
+  return run;
+}
+
+absl::StatusOr<std::vector<v1::Run>> ReadSavedRuns(const std::vector<std::string>& paths) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> files, FilesIn(paths));
+  std::vector<absl::StatusOr<v1::Run>> read(files.size());
+  std::atomic<size_t> next = 0;
+  std::vector<std::thread> readers(std::clamp<size_t>(std::thread::hardware_concurrency(), 1, 8));
+  for (std::thread& reader : readers) {
+    reader = std::thread([&] {
+      for (size_t i = next++; i < files.size(); i = next++) read[i] = ReadSavedRun(files[i]);
+    });
+  }
+  for (std::thread& reader : readers) reader.join();
+  std::vector<v1::Run> runs;
+  runs.reserve(read.size());
+  for (absl::StatusOr<v1::Run>& run : read) {
+    ASSIGN_OR_RETURN(runs.emplace_back(), std::move(run));
+  }
+  return runs;
+}
+
+std::string FileNameFor(const std::string& host) {
+  std::string name;
+  for (const char c : host) {
+    const bool plain = c != '/' && c != '%' && c != '\\' && static_cast<unsigned char>(c) >= ' ' &&
+                       !(name.empty() && c == '.');
+    name += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return name + ".json";
+}
+
+}  // namespace gpuferry

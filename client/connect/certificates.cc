@@ -1,0 +1,157 @@
+#include "client/connect/certificates.h"
+
+#include <openssl/pem.h>
+#include <openssl/rand.h>
+#include <openssl/x509v3.h>
+
+#include <array>
+#include <filesystem>
+#include <memory>
+
+#include "common/base/address.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+
+namespace gpuferry {
+namespace {
+
+using Key = std::shared_ptr<EVP_PKEY>;
+using Certificate = std::shared_ptr<X509>;
+using Bio = std::unique_ptr<BIO, decltype(&BIO_free)>;
+using Extensions = std::vector<std::pair<int, std::string>>;
+
+constexpr int kAuthorityDays = 7300;
+
+struct Identity {
+  Key key;
+  Certificate certificate;
+};
+
+absl::Status OpenSslFailed(std::string_view action) {
+  return Error(absl::StatusCode::kInternal, "OpenSSL could not {}", action);
+}
+
+template <typename Writer>
+absl::Status WritePem(const std::string& path, mode_t mode, Writer write) {
+  const Bio bio(BIO_new(BIO_s_mem()), BIO_free);
+  if (write(bio.get()) != 1) return OpenSslFailed("encode " + Quoted(path));
+  char* data = nullptr;
+  const auto size = static_cast<size_t>(BIO_get_mem_data(bio.get(), &data));
+  return WriteFile(path, {data, size}, mode);
+}
+
+template <typename Object>
+absl::StatusOr<std::shared_ptr<Object>> ReadPem(const std::string& path,
+                                                Object* (*read)(BIO*, Object**, pem_password_cb*,
+                                                                void*),
+                                                void (*release)(Object*)) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  const Bio bio(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free);
+  std::shared_ptr<Object> object(read(bio.get(), nullptr, nullptr, nullptr), release);
+  if (object == nullptr) return BadInput("{} is not in PEM form", Quoted(path));
+  return object;
+}
+
+absl::StatusOr<Key> KeyAt(const std::string& path) {
+  if (std::filesystem::exists(path)) return ReadPem(path, PEM_read_bio_PrivateKey, EVP_PKEY_free);
+  Key key(EVP_EC_gen("P-256"), EVP_PKEY_free);
+  if (key == nullptr) return OpenSslFailed("make a key");
+  RETURN_IF_ERROR(WritePem(path, 0600, [&](BIO* bio) {
+    return PEM_write_bio_PrivateKey(bio, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
+  }));
+  return key;
+}
+
+// Writes STEM.pem for STEM.key. Without an `issuer`, it signs itself.
+absl::StatusOr<Identity> Issue(const std::string& stem, const std::string& name, int days,
+                               const Extensions& extensions, const Identity* issuer) {
+  Identity made{.certificate = Certificate(X509_new(), X509_free)};
+  ASSIGN_OR_RETURN(made.key, KeyAt(stem + ".key"));
+  X509* certificate = made.certificate.get();
+  const Identity& signer = issuer == nullptr ? made : *issuer;
+  uint64_t serial = 0;
+  bool ok =
+      RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) == 1 &&
+      X509_set_version(certificate, X509_VERSION_3) == 1 &&
+      ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial >> 1) == 1 &&
+      X509_gmtime_adj(X509_getm_notBefore(certificate), -3600) != nullptr &&  // Clocks differ.
+      X509_time_adj_ex(X509_getm_notAfter(certificate), days, 0, nullptr) != nullptr &&
+      X509_set_pubkey(certificate, made.key.get()) == 1 &&
+      X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_ASC,
+                                 reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1,
+                                 0) == 1 &&
+      X509_set_issuer_name(certificate, X509_get_subject_name(signer.certificate.get())) == 1;
+  X509V3_CTX context;
+  X509V3_set_ctx(&context, signer.certificate.get(), certificate, nullptr, nullptr, 0);
+  for (const auto& [id, value] : extensions) {
+    X509_EXTENSION* extension = X509V3_EXT_conf_nid(nullptr, &context, id, value.c_str());
+    ok = ok && extension != nullptr && X509_add_ext(certificate, extension, -1) == 1;
+    X509_EXTENSION_free(extension);
+  }
+  if (!ok || X509_sign(certificate, signer.key.get(), EVP_sha256()) <= 0)
+    return OpenSslFailed("make a certificate");
+  RETURN_IF_ERROR(WritePem(stem + ".pem", 0644,
+                           [&](BIO* bio) { return PEM_write_bio_X509(bio, certificate); }));
+  return made;
+}
+
+absl::StatusOr<Identity> AuthorityIn(const std::string& folder) {
+  if (!std::filesystem::exists(folder + "/ca.pem")) {
+    return Issue(folder + "/ca", "gpuferry authority", kAuthorityDays,
+                 {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
+                  {NID_key_usage, "critical,keyCertSign"},
+                  {NID_subject_key_identifier, "hash"}},
+                 nullptr);
+  }
+  Identity authority;
+  ASSIGN_OR_RETURN(authority.certificate,
+                   ReadPem(folder + "/ca.pem", PEM_read_bio_X509, X509_free));
+  ASSIGN_OR_RETURN(authority.key,
+                   ReadPem(folder + "/ca.key", PEM_read_bio_PrivateKey, EVP_PKEY_free));
+  return authority;
+}
+
+absl::StatusOr<std::string> AlternativeNames(const std::vector<std::string>& names) {
+  std::vector<std::string> entries;
+  for (const std::string& name : names) {
+    const bool wildcard = name.starts_with("*.");
+    ASSIGN_OR_RETURN(const Address address, Address::Parse(wildcard ? name.substr(2) : name));
+    if (address.kind != Address::Kind::kTcp)
+      return BadInput("{} is not a host name or an IP address", Quoted(name));
+    const bool numeric = address.host.find(':') != std::string::npos ||
+                         address.host.find_first_not_of("0123456789.") == std::string::npos;
+    entries.push_back(
+        fmt::format("{}:{}{}", numeric ? "IP" : "DNS", wildcard ? "*." : "", address.host));
+  }
+  return Join(entries, ",");
+}
+
+absl::Status KeepOrMakeToken(const std::string& path) {
+  if (std::filesystem::exists(path)) return absl::OkStatus();
+  std::array<unsigned char, 32> bytes{};
+  if (RAND_bytes(bytes.data(), bytes.size()) != 1) return OpenSslFailed("make a token");
+  std::string token;
+  for (const unsigned char byte : bytes) token += fmt::format("{:02x}", byte);
+  return WriteFile(path, token + "\n", 0600);
+}
+
+}  // namespace
+
+absl::Status WriteCredentials(const std::string& folder, const std::vector<std::string>& names,
+                              int days) {
+  ASSIGN_OR_RETURN(const std::string alternatives, AlternativeNames(names));
+  RETURN_IF_ERROR(MakePrivateFolder(folder));
+  ASSIGN_OR_RETURN(const Identity authority, AuthorityIn(folder));
+  Extensions leaf = {{NID_ext_key_usage, "clientAuth"},
+                     {NID_basic_constraints, "critical,CA:FALSE"},
+                     {NID_key_usage, "critical,digitalSignature"},
+                     {NID_authority_key_identifier, "keyid"}};
+  RETURN_IF_ERROR(Issue(folder + "/client", "gpuferry client", days, leaf, &authority).status());
+  leaf[0].second = "serverAuth";
+  leaf.emplace_back(NID_subject_alt_name, alternatives);
+  RETURN_IF_ERROR(Issue(folder + "/server", "gpuferry daemon", days, leaf, &authority).status());
+  RETURN_IF_ERROR(KeepOrMakeToken(folder + "/token"));
+  return KeepOrMakeToken(folder + "/read-only-token");
+}
+
+}  // namespace gpuferry

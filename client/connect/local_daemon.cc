@@ -1,0 +1,132 @@
+#include "client/connect/local_daemon.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdio>
+#include <filesystem>
+#include <thread>
+
+#include "common/base/process.h"
+#include "common/base/state_folder.h"
+#include "common/base/text.h"
+
+namespace gpuferry {
+namespace {
+
+// Holds the socket's path, then the settings that the daemon was started with.
+constexpr const char* kAddressFile = "/private.address";
+constexpr const char* kSocketFile = "/private.sock";
+constexpr double kStartSeconds = 150;
+
+// Two commands can share a daemon only if it would see the same GPUs for both.
+std::string SettingsOf(const std::vector<std::string>& arguments) {
+  std::string settings = Join(arguments, "\n");
+  for (const char* name :
+       {"CUDA_VISIBLE_DEVICES", "CUDA_LAUNCH_BLOCKING", "CUDA_DEVICE_MAX_CONNECTIONS"}) {
+    if (const char* value = std::getenv(name)) settings += fmt::format("\n{}={}", name, value);
+  }
+  return settings;
+}
+
+// A socket's path is limited to about 100 bytes, and a state folder's is not.
+absl::StatusOr<std::string> SocketFolder(const std::string& state) {
+  if (Address::Parse("unix:" + state + kSocketFile).ok() &&
+      state.find_first_of("?#%") == std::string::npos)
+    return state;
+  std::string folder = "/tmp/gpuferry-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) return SystemError("cannot make a folder in /tmp");
+  return folder;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<LocalDaemon>> LocalDaemon::Join(const ConnectOptions& options,
+                                                               bool any_settings) {
+  ASSIGN_OR_RETURN(std::string folder, UserStateFolder());
+  folder = std::filesystem::absolute(folder + "/local").string();
+  RETURN_IF_ERROR(MakePrivateFolder(folder));
+  ASSIGN_OR_RETURN(FileLock clients, FileLock::Open(folder + kClientsLockFile));
+  ASSIGN_OR_RETURN(FileLock daemon, FileLock::Open(folder + kDaemonLockFile));
+  std::unique_ptr<LocalDaemon> share(
+      new LocalDaemon(folder, std::move(clients), std::move(daemon)));
+
+  std::vector<std::string> arguments = {
+      SiblingProgram("gpuferryd"), "--private",   "--metrics-listen=off",
+      "--max-queue=1024",          "--state-dir", folder};
+  if (!options.simulate.empty()) arguments.push_back("--simulate=" + options.simulate);
+  if (!options.data_dir.empty())
+    arguments.push_back("--data-dir=" + std::filesystem::absolute(options.data_dir).string());
+  for (int attempt = 0; !share->joined_; ++attempt) {
+    if (attempt == 50)
+      fputs("waiting for another --local command that has other settings\n", stderr);
+    if (attempt > 0) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    ASSIGN_OR_RETURN(share->joined_, share->TryJoin(arguments, any_settings));
+  }
+  return share;
+}
+
+absl::StatusOr<bool> LocalDaemon::TryJoin(const std::vector<std::string>& arguments,
+                                          bool any_settings) {
+  ASSIGN_OR_RETURN(FileLock starting, FileLock::Open(folder_ + "/start.lock"));
+  starting.Lock(FileLock::Mode::kExclusive);
+  clients_.Lock(FileLock::Mode::kShared);  // Waits for a daemon that is stopping.
+  const std::string settings = SettingsOf(arguments);
+  if (!daemon_.OtherHolder()) {
+    RETURN_IF_ERROR(Start(arguments, settings));
+    return true;
+  }
+  const std::string found = ReadFile(folder_ + kAddressFile).value_or("");
+  const size_t end = found.find('\0');
+  address_.host = found.substr(0, end);
+  if (end != std::string::npos && (any_settings || found.substr(end + 1) == settings)) return true;
+  clients_.Unlock();
+  return false;
+}
+
+absl::Status LocalDaemon::Start(std::vector<std::string> arguments, const std::string& settings) {
+  unlink((folder_ + kAddressFile).c_str());
+  ASSIGN_OR_RETURN(const std::string socket_folder, SocketFolder(folder_));
+  address_.host = socket_folder + kSocketFile;
+  arguments.push_back("--listen=" + address_.ToString());
+  const std::string log_path = folder_ + "/daemon.log";
+  ASSIGN_OR_RETURN(const Fd log, OpenFile(log_path, O_WRONLY | O_CREAT | O_TRUNC));
+  ASSIGN_OR_RETURN(const Fd nothing, OpenFile("/dev/null", O_RDONLY));
+  ASSIGN_OR_RETURN(auto ends, SocketPair());
+  absl::StatusOr<Process> daemon =
+      Process::Start({.arguments = std::move(arguments),
+                      .descriptors = {{STDIN_FILENO, nothing.get()},
+                                      {STDOUT_FILENO, ends.second.get()},
+                                      {STDERR_FILENO, log.get()}},
+                      .own_process_group = true});
+  if (!daemon.ok())
+    return WithHint(absl::UnavailableError(daemon.status().message()),
+                    "--local needs gpuferryd on this machine; to use another one's, pass --server");
+  ends.second.Close();
+  if (!ReadLine(ends.first.get(), kStartSeconds).ok()) {
+    const std::optional<int> exit = daemon->Wait(1);
+    std::string said = Trim(ReadFile(log_path).value_or(""));
+    if (said.starts_with("error: ")) said.erase(0, 7);
+    if (exit && WIFEXITED(*exit) && WEXITSTATUS(*exit) == 2)
+      return absl::InvalidArgumentError(said);
+    return absl::UnavailableError("the private daemon did not start: " + said);
+  }
+  daemon->Detach();
+  return WriteFile(folder_ + kAddressFile, address_.host + '\0' + settings, 0600);
+}
+
+LocalDaemon::~LocalDaemon() {
+  clients_.Unlock();
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
+  while (joined_ && daemon_.OtherHolder() && std::chrono::steady_clock::now() < deadline) {
+    if (const auto other = clients_.OtherHolder(); other && other->mode == FileLock::Mode::kShared)
+      return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  if (address_.host.starts_with("/tmp/gpuferry-") && address_.host != folder_ + kSocketFile) {
+    rmdir(std::filesystem::path(address_.host).parent_path().c_str());
+  }
+}
+
+}  // namespace gpuferry

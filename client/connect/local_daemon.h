@@ -1,0 +1,34 @@
+#pragma once
+
+#include "client/connect/options.h"
+#include "common/base/file_lock.h"
+
+namespace gpuferry {
+
+// A share in the user's private daemon. The first command starts it, others with the same settings
+// join it, and it stops when the last one has gone, however that happens.
+class LocalDaemon {
+ public:
+  // `any_settings` is for commands that only use the history.
+  static absl::StatusOr<std::unique_ptr<LocalDaemon>> Join(const ConnectOptions& options,
+                                                           bool any_settings);
+  // The last to leave waits until the daemon has stopped.
+  ~LocalDaemon();
+
+  const Address& address() const { return address_; }
+
+ private:
+  LocalDaemon(std::string folder, FileLock clients, FileLock daemon)
+      : folder_(std::move(folder)), clients_(std::move(clients)), daemon_(std::move(daemon)) {}
+
+  absl::StatusOr<bool> TryJoin(const std::vector<std::string>& arguments, bool any_settings);
+  absl::Status Start(std::vector<std::string> arguments, const std::string& settings);
+
+  std::string folder_;
+  FileLock clients_;
+  FileLock daemon_;
+  Address address_{.kind = Address::Kind::kUnix};
+  bool joined_ = false;
+};
+
+}  // namespace gpuferry

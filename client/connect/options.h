@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/address.h"
+
+namespace gpuferry {
+
+// How to reach a daemon.
+struct ConnectOptions {
+  // Unset: the default address, unless `local`.
+  std::optional<Address> server;
+  bool local = false;
+  // For a private daemon.
+  std::string simulate;
+  std::string data_dir;
+
+  bool tls = false;
+  std::string tls_ca;
+  std::string tls_cert;
+  std::string tls_key;
+  std::string tls_name;
+  std::string token_file;
+  bool insecure = false;
+
+  std::vector<std::string> ssh_command = {"ssh"};
+  std::string remote_program = "gpuferry";
+  // Whether ssh may ask questions, and print to standard error.
+  bool ssh_interactive = true;
+
+  double connect_seconds = 10;
+  double reconnect_seconds = 60;
+};
+
+}  // namespace gpuferry

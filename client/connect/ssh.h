@@ -1,0 +1,24 @@
+// Reaching a daemon through the user's own ssh: `gpuferry bridge` runs on the far side, and joins
+// its standard streams to the daemon there. No port is opened at either end.
+#pragma once
+
+#include "client/connect/options.h"
+#include "common/base/files.h"
+#include "common/base/process.h"
+
+namespace gpuferry {
+
+struct SshTunnel {
+  Process ssh;
+  // Speaks gRPC.
+  Fd socket;
+  // Whether the far daemon ends with this tunnel.
+  bool is_private = false;
+};
+
+absl::StatusOr<SshTunnel> OpenSshTunnel(const Address& address, const ConnectOptions& options);
+
+// The far side. It uses the daemon at `options.server` if one answers, or else a private one.
+absl::Status RunBridge(const ConnectOptions& options);
+
+}  // namespace gpuferry

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "client/render/terminal.h"
+#include "gpuferry/v1/service.pb.h"
+
+namespace gpuferry {
+
+std::string RenderDevices(const v1::ListDevicesResponse& devices, const Terminal& terminal);
+std::string RenderRunList(const v1::ListRunsResponse& list, const Terminal& terminal);
+
+}  // namespace gpuferry

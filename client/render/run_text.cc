@@ -1,0 +1,130 @@
+#include "client/render/run_text.h"
+
+#include <absl/time/time.h>
+
+#include <map>
+
+#include "client/render/plot.h"
+#include "client/render/result_tables.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/model/cases.h"
+#include "common/model/labels.h"
+#include "common/model/names.h"
+#include "common/model/run.h"
+
+namespace gpuferry {
+namespace {
+
+double SecondsOf(const google::protobuf::Timestamp& time) {
+  return static_cast<double>(time.seconds()) + time.nanos() / 1e9;
+}
+
+std::string Heading(const v1::Run& run, const Terminal& terminal) {
+  const v1::Environment& host = run.environment();
+  std::string line = fmt::format("Run {}: {}", run.id(), KindOf(run));
+  if (!host.host().empty()) line += " on " + host.host();
+  if (run.has_imported_from()) {
+    line += ", imported from " + run.imported_from();
+  } else {
+    line += ", " + NameOf(run.state());
+  }
+  if (run.has_start_time() && run.has_end_time())
+    line += " after " + FormatSeconds(SecondsOf(run.end_time()) - SecondsOf(run.start_time()));
+  if (run.has_waiting()) line += fmt::format(" ({})", run.waiting().reason());
+  if (!run.spec().labels().empty())
+    line += fmt::format(" [{}]", LabelsInWords(run.spec().labels()));
+  std::string text = SimulatedBanner(run.simulated(), terminal) + Printable(line) + "\n";
+  for (const v1::Device& device : host.devices()) {
+    std::vector<std::string> facts = {device.name(), DescribeLink(device.link())};
+    if (device.has_numa_node()) facts.push_back(device.placement());
+    if (host.has_driver_version()) facts.push_back("driver " + host.driver_version());
+    std::erase(facts, "");
+    text += Printable(fmt::format("GPU {}: {}", device.index(), Join(facts, ", "))) + "\n";
+  }
+  return text;
+}
+
+std::string Plots(const v1::Run& run, const Terminal& terminal) {
+  std::string text;
+  for (const Chart& chart : ChartsOf(run)) {
+    // A sweep's second chart shows the same figures another way.
+    if (chart.x != Quantity::kBytes || chart.y == Quantity::kRate)
+      text += "\n" + PlotChart(chart, terminal);
+  }
+  for (const Timelines& timelines : TimelinesOf(run))
+    text += "\n" + PlotTimelines(timelines, terminal);
+  return text;
+}
+
+std::string RenderFinding(const v1::Finding& finding, bool name_gpu, const Terminal& terminal) {
+  const Cell tag = TagOf(finding);
+  const std::string lead =
+      tag.text.empty() ? "  - " : "  " + terminal.Paint(tag.colour, tag.text) + ": ";
+  const std::string gpu = name_gpu && finding.has_gpu() && !finding.message().starts_with("GPU ")
+                              ? fmt::format("GPU {}: ", finding.gpu())
+                              : "";
+  std::string text = terminal.Wrap(lead, Printable(gpu + finding.message()));
+  const std::string indent(DisplayWidth(lead), ' ');
+  if (finding.has_advice())
+    text +=
+        terminal.Wrap(indent + terminal.Paint(Colour::kCyan, "-> "), Printable(finding.advice()));
+  if (!finding.has_sketch()) return text;
+  text += "\n";
+  for (size_t start = 0, end = 0; (end = finding.sketch().find('\n', start)) != std::string::npos;
+       start = end + 1) {
+    text += indent + "   " + Printable(finding.sketch().substr(start, end - start)) + "\n";
+  }
+  return text + "\n";
+}
+
+}  // namespace
+
+std::string KindOf(const v1::Run& run) {
+  return run.spec().has_recipe() ? run.spec().recipe() : NameOf(ExperimentOf(run.spec()));
+}
+
+Cell TagOf(const v1::Finding& finding) {
+  const bool verdict = finding.code() == "verdict";
+  if (finding.severity() == v1::SEVERITY_FAILURE)
+    return {verdict ? "fail" : "failure", Colour::kRed};
+  if (finding.severity() == v1::SEVERITY_WARNING)
+    return {verdict ? "warn" : "warning", Colour::kYellow};
+  return {verdict ? "pass" : "", Colour::kGreen};
+}
+
+std::vector<std::string> SkippedCases(const v1::Run& run) {
+  std::map<std::string, size_t> counts;
+  for (const v1::Measurement& m : run.measurements()) {
+    if (m.status() == v1::MEASUREMENT_STATUS_SKIPPED) ++counts[m.reason()];
+  }
+  std::vector<std::string> lines;
+  lines.reserve(counts.size());
+  for (const auto& [reason, count] : counts)
+    lines.push_back(fmt::format("Skipped {} (-): {}.", Counted(count, "case"), reason));
+  return lines;
+}
+
+std::string FormatTime(const google::protobuf::Timestamp& time) {
+  return absl::FormatTime("%Y-%m-%d %H:%M:%SZ", absl::FromUnixSeconds(time.seconds()),
+                          absl::UTCTimeZone());
+}
+
+std::string SimulatedBanner(bool simulated, const Terminal& terminal) {
+  return simulated ? terminal.Wrap("", terminal.Paint(Colour::kYellow, kSimulatedNotice)) : "";
+}
+
+std::string RenderRun(const v1::Run& run, const Terminal& terminal, bool plots) {
+  std::string text = Heading(run, terminal);
+  for (const Grid& grid : ResultTables(run)) text += "\n" + RenderGrid(grid, terminal);
+  if (plots) text += Plots(run, terminal);
+  const std::vector<std::string> skipped = SkippedCases(run);
+  if (!skipped.empty()) text += "\n";
+  for (const std::string& line : skipped) text += terminal.Wrap("", Printable(line));
+  if (!run.findings().empty()) text += "\n" + terminal.Paint(Colour::kBold, "Findings") + "\n";
+  for (const v1::Finding& finding : run.findings())
+    text += RenderFinding(finding, run.environment().devices_size() > 1, terminal);
+  return text;
+}
+
+}  // namespace gpuferry

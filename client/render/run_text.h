@@ -1,0 +1,31 @@
+// A run for people to read.
+#pragma once
+
+#include "client/render/grid.h"
+#include "gpuferry/v1/run.pb.h"
+
+namespace gpuferry {
+
+inline constexpr const char* kSimulatedNotice =
+    "SIMULATED: these figures come from a model, and say nothing about real hardware.";
+
+// What it ran on, its tables, its plots if wanted, and last its findings.
+std::string RenderRun(const v1::Run& run, const Terminal& terminal, bool plots);
+
+// Its recipe, or else its experiment.
+std::string KindOf(const v1::Run& run);
+
+// "pass", "warn" or "fail" for a verdict, "warning" or "failure" for other findings of weight, or
+// empty.
+Cell TagOf(const v1::Finding& finding);
+
+// Which cases were skipped and why, a line for each reason.
+std::vector<std::string> SkippedCases(const v1::Run& run);
+
+// "2026-01-31 12:00:00Z".
+std::string FormatTime(const google::protobuf::Timestamp& time);
+
+// The line that starts a simulated table; otherwise empty.
+std::string SimulatedBanner(bool simulated, const Terminal& terminal);
+
+}  // namespace gpuferry

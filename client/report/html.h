@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/render/grid.h"
+
+namespace gpuferry {
+
+// Every text that goes into a page goes through this.
+std::string Escape(std::string_view text);
+
+// Each takes plain text, except for parameters named `html`.
+std::string HtmlTable(const Grid& grid);
+std::string HtmlSpan(const Cell& cell);
+std::string HtmlFigure(const std::string& caption, const std::string& html, bool wide);
+// Nothing if `html` is empty.
+std::string HtmlSection(const std::string& heading, const std::string& html);
+
+// A whole document that loads nothing and runs no script.
+std::string HtmlPage(const std::string& title, const std::string& about, bool simulated,
+                     const std::string& html);
+
+}  // namespace gpuferry

@@ -1,0 +1,36 @@
+#include "client/report/trace.h"
+
+#include "client/render/charts.h"
+#include "common/base/text.h"
+#include "common/model/cases.h"
+#include "common/model/names.h"
+
+namespace gpuferry {
+
+// Every name here is made of numbers and enum values, so none needs escaping.
+absl::StatusOr<std::string> ChromeTrace(const v1::Run& run) {
+  std::vector<std::string> events;
+  int process = 0;
+  for (const v1::Measurement& m : run.measurements()) {
+    if (!(EndOf(m) > 0)) continue;
+    events.push_back(fmt::format(
+        R"({{"ph":"M","name":"process_name","pid":{},"args":{{"name":"{}GPU {}: {}"}}}})",
+        ++process, run.simulated() ? "simulated " : "", m.gpu(), DescribeCase(m)));
+    for (const v1::Phase phase : {v1::PHASE_SEND, v1::PHASE_COMPUTE, v1::PHASE_RECEIVE}) {
+      events.push_back(fmt::format(
+          R"({{"ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":"{}"}}}})", process,
+          int{phase}, NameOf(phase)));
+    }
+    for (const v1::PhaseSpan& span : m.timeline()) {
+      events.push_back(fmt::format(
+          R"({{"ph":"X","name":"job {}","cat":"{}","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f}}})",
+          span.job(), NameOf(span.phase()), process, int{span.phase()}, span.start_seconds() * 1e6,
+          (span.end_seconds() - span.start_seconds()) * 1e6));
+    }
+  }
+  if (events.empty())
+    return BadInput("run {} has no timeline\nhint: overlap runs record one", Quoted(run.id()));
+  return fmt::format("{{\"traceEvents\":[\n{}\n]}}\n", Join(events, ",\n"));
+}
+
+}  // namespace gpuferry
