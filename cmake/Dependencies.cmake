@@ -18,7 +18,7 @@ find_package(gRPC CONFIG REQUIRED)
 if(GPUFERRY_SERVER)
   find_package(spdlog CONFIG REQUIRED)
   find_package(SQLite3 REQUIRED)
-  
+
   # Debian's CMake file for prometheus-cpp asks for the headers of its private dependencies.
   pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
 endif()

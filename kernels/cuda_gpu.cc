@@ -10,6 +10,7 @@
 #include "kernels/cuda_traffic.h"
 #include "kernels/launch.h"
 #include "kernels/staged/staged_copier.h"
+#include "server/gpu/spare_buffers.h"
 #include "server/system/host_facts.h"
 
 namespace gpuferry {
@@ -59,8 +60,14 @@ class CudaGpu final : public Gpu {
 
   absl::StatusOr<Buffer> Allocate(MemoryKind kind, uint64_t bytes) override {
     Select();
+    spares_.MakeRoomFor(bytes);
     return CudaAllocate(kind, bytes);
   }
+
+  absl::StatusOr<Buffer> Reuse(MemoryKind kind, uint64_t bytes) override {
+    return spares_.Take(kind, bytes, [&] { return Allocate(kind, bytes); });
+  }
+  void ReleaseSpares() override { spares_.Clear(); }
 
   absl::StatusOr<Buffer> Register(Span pageable, Access access) override {
     Select();
@@ -272,6 +279,7 @@ class CudaGpu final : public Gpu {
   bool capturing_ = false;
   Buffer gate_;
   Buffer first_wrong_;
+  SpareBuffers spares_;
   StagedCopier::Options staging_;
   std::unique_ptr<StagedCopier> staged_;
 };

@@ -27,10 +27,12 @@ double DriftOf(const v1::Measurement& m) {
 }  // namespace
 
 double RunToRunDeviation(const v1::Measurement& m) {
-  const double sampling = m.ci_low_seconds() > 0 && m.ci_high_seconds() > 0
-                              ? std::log(m.ci_high_seconds() / m.ci_low_seconds()) / (2 * 1.96)
-                              : 0;
-  return std::hypot(DriftOf(m), sampling);
+  if (!(m.ci_low_seconds() > 0 && m.ci_high_seconds() > 0)) return DriftOf(m);
+  // What scatters samples on a shared host lasts longer than a case does, so more samples do not
+  // average it out: the scatter of one sample counts, and not that of their median.
+  const double of_median = std::log(m.ci_high_seconds() / m.ci_low_seconds()) / (2 * 1.96);
+  return std::hypot(DriftOf(m),
+                    of_median * std::sqrt(std::max(m.samples(), 2U)) / kMedianInefficiency);
 }
 
 double AlarmThreshold(size_t tests) {

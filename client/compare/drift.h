@@ -9,8 +9,11 @@
 namespace gpuferry {
 
 // The standard deviation of this measurement from run to run on a healthy machine: the drift of its
-// kind of case, which its own interval cannot see, together with that interval.
+// kind of case, which its own interval cannot see, together with the scatter of its samples.
 double RunToRunDeviation(const v1::Measurement& measurement);
+
+// How much less precise a median is than a mean.
+inline constexpr double kMedianInefficiency = 1.2533;
 
 // How many standard deviations a difference must reach, for the chance of any false alarm among
 // `tests` of them to be 1%.

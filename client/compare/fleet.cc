@@ -19,9 +19,8 @@ namespace gpuferry {
 namespace {
 
 constexpr size_t kFewestForOutliers = 3;
-// Turns a median absolute deviation into a standard deviation, and that into the median's error.
+// Turns a median absolute deviation into a standard deviation.
 constexpr double kDeviationsPerMad = 1.4826;
-constexpr double kMedianInefficiency = 1.2533;
 
 struct Member {
   v1::FleetRow row;

@@ -41,6 +41,8 @@ std::string RenderColumns(const Grid& grid, const std::vector<size_t>& columns,
 }  // namespace
 
 bool Grid::IsNumeric(size_t column) const {
+  if (headings[column] == "GPUs" || headings[column] == "host" || headings[column] == "group")
+    return false;
   return std::ranges::all_of(rows, [&](const std::vector<Cell>& row) {
     const std::string& text = At(row, column).text;
     return text.empty() ||

@@ -24,7 +24,7 @@ v1::RunSpec PinnedVsPageable() {
     transfer.add_calls(call);
   transfer.set_repeats(1000);
   spec.mutable_sampling()->set_min_samples(7);
-  spec.mutable_sampling()->set_case_seconds(0.03);
+  spec.mutable_sampling()->set_case_seconds(0.015);
   return spec;
 }
 

@@ -15,7 +15,7 @@ class StagedCopier {
     // The most threads to use, the caller's included. Fewer if the process has fewer CPUs.
     unsigned threads = 16;
     // Each thread has two pinned buffers of this size.
-    size_t chunk_bytes = size_t{1} << 20;
+    size_t chunk_bytes = size_t{2} << 20;
     // Smaller copies go to cudaMemcpy, which is quicker for them.
     size_t smallest_bytes = size_t{512} << 10;
 

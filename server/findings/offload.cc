@@ -86,7 +86,8 @@ void ExplainTime(const Point& point, Findings& findings) {
            fmt::format(
                "Of the {} that {} takes with {} memory, {} is the kernel{} {} is the link{}.",
                TimeOf(*point.plain), Subject(*point.plain), NameOf(point.plain->strategy()),
-               Percent(kernel / total), split ? "," : " and", Percent(link / total),
+               kernel < total / 100 ? "under 1%" : Percent(kernel / total), split ? "," : " and",
+               Percent(link / total),
                split ? fmt::format(" and {} is what pinning would save",
                                    Percent(1 - (kernel + link) / total))
                      : ""))
@@ -149,7 +150,7 @@ constexpr Cause kLowIntensity = {
     "there is too little arithmetic per byte: even pinned copies alone outlast the CPU",
     "keep the data on the GPU"};
 constexpr Cause kCopies = {"copies", "the copies cost more than the kernel saves",
-                           "pin the memory or overlap the copies"};
+                           "make the copies cheaper with pinned memory and overlap"};
 constexpr Cause kWideType = {"wide-type",
                              "the type is wider than it may need to be: the GPU wins in 32 bits",
                              "use 32 bits if they suffice"};
@@ -193,12 +194,14 @@ void ExplainLosses(const std::vector<Point>& sizes, const Results& all, Findings
     while (last + 1 < sizes.size() && cause_at(last + 1) == cause) ++last;
     const v1::Measurement& loser = *sizes[last].plain;
     findings
-        .Add("gpu_loses",
-             fmt::format("{} with {} memory loses at {}{} elements ({} against {}) because {}.",
-                         Subject(loser), NameOf(loser.strategy()),
-                         last > first ? FormatCount(sizes[first].elements()) + " to " : "",
-                         FormatCount(loser.elements()), TimeOf(loser), TimeOf(*sizes[last].cpu),
-                         cause->words))
+        .Add(
+            "gpu_loses",
+            fmt::format(
+                "For {} with {} memory, the GPU loses at {}{} elements ({} against {}) because {}.",
+                Subject(loser), NameOf(loser.strategy()),
+                last > first ? FormatCount(sizes[first].elements()) + " to " : "",
+                FormatCount(loser.elements()), TimeOf(loser), TimeOf(*sizes[last].cpu),
+                cause->words))
         .Advise(fmt::format("Stay on the CPU, or {}.", cause->advice))
         .About(loser, {"workload", "dtype"})
         .About("cause", std::string(cause->name))
@@ -275,7 +278,8 @@ void ExplainOffload(const Evidence& evidence, Findings& findings) {
       if (steps.size() > 1) ExplainBreakEven(steps, false, findings);
     }
     ExplainTime(steps.front(), findings);
-    ExplainLosses(sizes, compared, findings);
+    // Where more iterations turn a loss into a win, the break-even has said all that there is.
+    if (steps.size() == 1 || !largest.Wins(largest.plain)) ExplainLosses(sizes, compared, findings);
     ExplainCopyEachStep(largest, findings);
   }
   ExplainAllocation(results, findings);

@@ -158,7 +158,7 @@ void ExplainMappedGrowth(const Round& small, const Round& large, Findings& findi
   if (slowdown(large) < 1) outlook = "so it wins on the larger problem";
   findings
       .Add("mapped_growth",
-           fmt::format("Mapped memory is {} serial pinned for {}, and {} it for {}, {}.",
+           fmt::format("Mapped memory is {} serial pinned for {}, and {} serial pinned for {}, {}.",
                        AgainstInWords(slowdown(small), 1), JobsOf(*small.mapped),
                        AgainstInWords(slowdown(large), 1), JobsOf(*large.mapped), outlook))
       .Value("small_slowdown", slowdown(small))

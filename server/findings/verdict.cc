@@ -9,9 +9,10 @@
 namespace gpuferry {
 namespace {
 
-// Healthy machines reach from 57% (a K80) to 90% of their link's raw rate; virtual machines on
-// PCIe 5 start at 67%. The lowest share that passes, by generation from 1:
-constexpr std::array kLowestShare = {0.55, 0.55, 0.55, 0.60, 0.60, 0.50, 0.50};
+// Healthy machines reach from 57% (a K80) to 90% of their link's raw rate, and virtual machines on
+// PCIe 5 dip under 60%. Half is still more than a link of half the speed can carry. The lowest
+// share that passes, by generation from 1:
+constexpr std::array kLowestShare = {0.55, 0.55, 0.55, 0.55, 0.50, 0.50, 0.50};
 constexpr double kHighestShare = 0.93;
 // Below this part of the lowest passing figure, a warning becomes a failure.
 constexpr double kFailBelowRange = 0.75;
@@ -22,17 +23,26 @@ constexpr double kFailBelowPeer = 0.65;
 struct Figures {
   double h2d = 0;
   double d2h = 0;
+  // The fastest samples. Other tenants of a host slow some samples, and a fault slows them all.
+  double best_h2d = 0;
+  double best_d2h = 0;
 
   static Figures Of(const GpuResults& gpu) {
     Figures figures;
     for (const v1::Measurement* m : Results(gpu.measurements).Where(IsHeadline)) {
-      (m->direction() == v1::DIRECTION_H2D ? figures.h2d : figures.d2h) = m->bytes_per_second();
+      const bool sending = m->direction() == v1::DIRECTION_H2D;
+      (sending ? figures.h2d : figures.d2h) = m->bytes_per_second();
+      (sending ? figures.best_h2d : figures.best_d2h) =
+          static_cast<double>(m->bytes()) / m->min_seconds();
     }
     return figures;
   }
 
   bool complete() const { return h2d > 0 && d2h > 0; }
   double ShareOf(const Figures& other) const { return std::min(h2d / other.h2d, d2h / other.d2h); }
+  double BestShareOf(const Figures& other) const {
+    return Figures{best_h2d, best_d2h}.ShareOf(other);
+  }
   std::string InWords() const {
     return fmt::format("{} in and {} out", FormatNumber(h2d / 1e9), FormatRate(d2h));
   }
@@ -123,10 +133,11 @@ class Judge {
       better_link_ = fmt::format("{} ran at {}", whom, DescribeLink(link));
       Raise(v1::VERDICT_WARN, "");
     }
-    const double share = figures_.ShareOf(peer);
-    if (share >= kWarnBelowPeer) return;
-    Raise(share < kFailBelowPeer ? v1::VERDICT_FAIL : v1::VERDICT_WARN,
-          fmt::format("that is {} of {} ({})", Percent(share), whom, peer.InWords()));
+    const double at_best = figures_.BestShareOf(peer);
+    if (at_best >= kWarnBelowPeer) return;
+    Raise(at_best < kFailBelowPeer ? v1::VERDICT_FAIL : v1::VERDICT_WARN,
+          fmt::format("that is {} of {} ({})", Percent(figures_.ShareOf(peer)), whom,
+                      peer.InWords()));
     slower_than_ = cause;
   }
 

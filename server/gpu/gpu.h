@@ -57,6 +57,13 @@ class Gpu {
   virtual absl::StatusOr<Buffer> Allocate(MemoryKind kind, uint64_t bytes) = 0;
   virtual absl::StatusOr<Buffer> Register(Span pageable, Access access) = 0;
 
+  // As Allocate, where the time that it takes is not being measured: the buffer may be one that an
+  // earlier run released. ReleaseSpares frees those that wait to be used again.
+  virtual absl::StatusOr<Buffer> Reuse(MemoryKind kind, uint64_t bytes) {
+    return Allocate(kind, bytes);
+  }
+  virtual void ReleaseSpares() {}
+
   // Lets copies go straight between this GPU and `peer`, or stops that. False if they cannot.
   virtual bool SetPeerAccess(Gpu& peer, bool enabled) = 0;
 

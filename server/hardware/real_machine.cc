@@ -118,6 +118,9 @@ class RealMachine final : public Machine {
       if (contexts_.insert(device.uuid()).second) lock_->DeclareContext(device.index());
       replays_at_start_.try_emplace(device.uuid(), state.pcie_replays());
     }
+    for (const auto& [uuid, other] : gpus_) {
+      if (uuid != device.uuid() && other != nullptr) other->ReleaseSpares();
+    }
     std::unique_ptr<Gpu>& gpu = gpus_[device.uuid()];
     if (gpu == nullptr) {
       ASSIGN_OR_RETURN(const std::vector<CudaDevice> visible, cuda_->List());

@@ -13,7 +13,8 @@ namespace gpuferry {
 namespace {
 
 constexpr double kSampleSeconds = 1e-3;
-constexpr double kLongestRepeatedSample = 20e-3;
+// A case gets the repeats that it asks for if they fit in this.
+constexpr double kLongestRepeatedSample = 40e-3;
 // Warm-up effects are lost in a run this long, so it counts as a sample.
 constexpr double kSelfWarmingSeconds = 50e-3;
 constexpr uint32_t kMostRepeats = 10'000;
@@ -85,6 +86,12 @@ absl::StatusOr<Measurements> Harness::Glance(const std::vector<Case>& cases, v1:
   return Measure(cases, clock, brief);
 }
 
+absl::StatusOr<Measurements> Harness::Dwell(const std::vector<Case>& cases, v1::Clock clock) {
+  v1::Sampling patient = sampling_;
+  patient.set_case_seconds(5 * sampling_.case_seconds());
+  return Measure(cases, clock, patient);
+}
+
 absl::StatusOr<Measurements> Harness::Measure(const std::vector<Case>& cases, v1::Clock clock,
                                               const v1::Sampling& sampling) {
   std::vector<Series> group;
@@ -150,10 +157,11 @@ absl::Status Harness::WarmUp(Series& series, v1::Clock clock) {
   }
   if (subject.reset) return absl::OkStatus();
   const double each = std::max(once, 1e-9);
-  const double wanted = subject.repeats > 0
-                            ? std::min<double>(subject.repeats, kLongestRepeatedSample / each)
-                            : std::min<double>(std::ceil(kSampleSeconds / each), kMostRepeats);
-  series.repeats = static_cast<uint32_t>(std::max(wanted, 1.0));
+  const bool as_asked = subject.repeats > 0 && subject.repeats * each <= kLongestRepeatedSample;
+  series.repeats =
+      as_asked
+          ? subject.repeats
+          : static_cast<uint32_t>(std::min<double>(std::ceil(kSampleSeconds / each), kMostRepeats));
   if (clock == v1::CLOCK_DEVICE) series.repeats = std::min(series.repeats, kMostGatedRepeats);
   return absl::OkStatus();
 }

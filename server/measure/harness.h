@@ -40,6 +40,8 @@ class Harness {
   absl::StatusOr<Measurements> Measure(const std::vector<Case>& cases, v1::Clock clock);
   // The same with three samples, to rank candidates.
   absl::StatusOr<Measurements> Glance(const std::vector<Case>& cases, v1::Clock clock);
+  // The same with five times as long to settle, for the figures that matter most.
+  absl::StatusOr<Measurements> Dwell(const std::vector<Case>& cases, v1::Clock clock);
 
   // A measurement from one host-clock sample, for work that can be done only once.
   static v1::Measurement FromOneSample(v1::Measurement label, double seconds);

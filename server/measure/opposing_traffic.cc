@@ -3,8 +3,8 @@
 namespace gpuferry {
 
 absl::StatusOr<OpposingTraffic> OpposingTraffic::Allocate(Gpu& gpu, MemoryKind host_kind) {
-  ASSIGN_OR_RETURN(Buffer host, gpu.Allocate(host_kind, kBytes));
-  ASSIGN_OR_RETURN(Buffer device, gpu.Allocate(MemoryKind::kDevice, kBytes));
+  ASSIGN_OR_RETURN(Buffer host, gpu.Reuse(host_kind, kBytes));
+  ASSIGN_OR_RETURN(Buffer device, gpu.Reuse(MemoryKind::kDevice, kBytes));
   // Untouched pageable memory would all be read from one page of zeros.
   gpu.Fill(*device, Pattern{});
   gpu.CopyBlocking(*host, *device);

@@ -53,7 +53,7 @@ SimGpu::SimGpu(SimHost& host, uint32_t index)
       traits_{.copy_engines = host.config().copy_engines,
               .migrates_on_demand = host.config().model.migrates_on_demand,
               .launches_block = host.config().launches_block,
-              .staging_bytes = 32 * kMiB},
+              .staging_bytes = 64 * kMiB},
       memory_(host),
       scheduler_(traits_.copy_engines, traits_.hardware_queues, host.config().model.duplex_share) {
   host.Attach(index, scheduler_);

@@ -178,8 +178,8 @@ class JobRun final : public Reporter {
   }
 
   absl::Status ReadLinkUnderLoad(Gpu& gpu, v1::Device& device) {
-    ASSIGN_OR_RETURN(const Buffer host, gpu.Allocate(MemoryKind::kPinned, 256 * kKiB));
-    ASSIGN_OR_RETURN(const Buffer far, gpu.Allocate(MemoryKind::kDevice, host->size));
+    ASSIGN_OR_RETURN(const Buffer host, gpu.Reuse(MemoryKind::kPinned, 256 * kKiB));
+    ASSIGN_OR_RETURN(const Buffer far, gpu.Reuse(MemoryKind::kDevice, host->size));
     const Traffic traffic = gpu.StartTraffic(*far, *host);
     machine_.ReadLink(device);
     device.clear_present_link();

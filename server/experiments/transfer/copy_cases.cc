@@ -48,7 +48,7 @@ std::string CopyCases::Obstacle(const CopyKind& kind) const {
 absl::StatusOr<Span> CopyCases::Shared(MemoryKind kind, int which, uint64_t bytes) {
   Buffer& buffer = buffers_[{kind, which}];
   if (!buffer) {
-    ASSIGN_OR_RETURN(buffer, gpu_.Allocate(kind, largest_));
+    ASSIGN_OR_RETURN(buffer, gpu_.Reuse(kind, largest_));
   }
   return buffer->First(bytes);
 }

@@ -1,0 +1,32 @@
+# What the scripts install into .tools/libraries where the system's libraries are too old.
+name: gpuferry
+channels:
+  - conda-forge
+dependencies:
+  - gcc=13
+  - gxx=13
+  - sysroot_linux-64=2.17
+  - cmake
+  - ninja
+  - pkg-config
+  - ccache
+  - cli11
+  - fmt
+  - libabseil
+  - libgrpc
+  - libprotobuf
+  - libsqlite
+  - openssl
+  - prometheus-cpp
+  - spdlog
+  - tomlplusplus
+  - zlib
+  - gmock
+  - gtest
+  - rapidcheck
+  - python
+  - grpcio
+  - protobuf
+  - pytest
+  - pytest-xdist
+  - pyyaml

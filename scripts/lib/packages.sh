@@ -1,0 +1,97 @@
+# shellcheck shell=bash
+# Installs the compiler, libraries and tools: the system's on Debian 12 and Ubuntu 24.04 or later,
+# and otherwise conda-forge's. GPUFERRY_LIBRARIES=system or conda overrides the choice.
+
+BUILD_PACKAGES=(
+  g++ cmake ninja-build pkg-config ccache mold
+  libabsl-dev libcli11-dev libfmt-dev libgrpc++-dev libprotobuf-dev libspdlog-dev libsqlite3-dev
+  libssl-dev libtomlplusplus-dev prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
+  libcivetweb-dev zlib1g-dev
+)
+TEST_PACKAGES=(
+  libgmock-dev libgtest-dev librapidcheck-dev
+  python3-grpcio python3-protobuf python3-pytest python3-pytest-xdist python3-yaml
+)
+
+library_source() {
+  if [[ -n ${GPUFERRY_LIBRARIES:-} ]]; then
+    [[ $GPUFERRY_LIBRARIES =~ ^(system|conda)$ ]] ||
+      die "GPUFERRY_LIBRARIES is '$GPUFERRY_LIBRARIES', not system or conda"
+    echo "$GPUFERRY_LIBRARIES"
+    return
+  fi
+  local version
+  version=$(os_field VERSION_ID)
+  case $(os_field ID) in
+    debian) ((${version:-99} >= 12)) && echo system || echo conda ;;
+    ubuntu) ((${version%%.*} >= 24)) && echo system || echo conda ;;
+    *) echo conda ;;
+  esac
+}
+
+apt_install() {
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  say "installing with apt: ${missing[*]}"
+  # One repository that is out of reach should not stop an install from the others.
+  as_root apt-get update -qq >&2 || true
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+conda_program() {
+  command -v micromamba || command -v mamba || command -v conda
+}
+
+# conda_install FOLDER PACKAGE...: does nothing if the folder was made from the same list.
+conda_install() {
+  local folder=$1 program
+  shift
+  [[ $(cat "$folder/.packages" 2>/dev/null) != "$*" ]] || return 0
+  program=$(conda_program) ||
+    die "these come from conda-forge, and there is no micromamba, mamba or conda: $*" \
+      "install micromamba or Miniforge, and run this again"
+  say "installing from conda-forge into $folder: $*"
+  rm -rf "$folder"
+  "$program" create -y -q -p "$folder" --override-channels -c conda-forge "$@" >&2
+  echo "$*" >"$folder/.packages"
+}
+
+# Sets LIBRARIES, PYTHON and LIBRARY_FLAGS, the last for CMake. "tests" adds what the tests need.
+# shellcheck disable=SC2034 # The scripts that source this file use them.
+install_libraries() {
+  LIBRARIES=$(library_source)
+  if [[ $LIBRARIES == system ]]; then
+    if [[ ${1:-} == tests ]]; then BUILD_PACKAGES+=("${TEST_PACKAGES[@]}"); fi
+    apt_install "${BUILD_PACKAGES[@]}"
+    PYTHON=/usr/bin/python3
+    LIBRARY_FLAGS=()
+    return
+  fi
+  local prefix=$TOOLS/libraries packages
+  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$ROOT/environment.yml")
+  conda_install "$prefix" "${packages[@]}"
+  export PATH=$prefix/bin:$PATH PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+  PYTHON=$prefix/bin/python
+  LIBRARY_FLAGS=(
+    "-DCMAKE_PREFIX_PATH=$prefix" "-DCMAKE_BUILD_RPATH=$prefix/lib"
+    "-DCMAKE_C_COMPILER=$prefix/bin/gcc" "-DCMAKE_CXX_COMPILER=$prefix/bin/g++"
+  )
+}
+
+# Other people's programs, which the tests and linters check ours against.
+install_checkers() {
+  apt_install chromium clang-format-16 clang-tidy-22 git openssh-client openssh-server prometheus \
+    shellcheck systemd
+  conda_install "$TOOLS/checkers" buf etcd grpcurl kubernetes-helm kubernetes-server mypy ruff
+  # Only these go on the PATH, and not the Python that came with them.
+  mkdir -p "$TOOLS/bin"
+  local program
+  for program in buf etcd grpcurl helm kube-apiserver mypy ruff; do
+    ln -sf "../checkers/bin/$program" "$TOOLS/bin/$program"
+  done
+}
