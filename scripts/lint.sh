@@ -15,7 +15,7 @@ files '*.cc' '*.h' '*.cu' '*.cuh' | xargs -0 clang-format-16 --dry-run --Werror
 say buf
 buf lint proto
 say shellcheck
-files '*.sh' '*.postinst' '*.prerm' '*.postrm' .ci/run | xargs -0 shellcheck -x -P "$ROOT:$ROOT/scripts"
+files '*.sh' 'deploy/debian/p*' .ci/run | xargs -0 shellcheck -x -P "$ROOT:$ROOT/scripts"
 say "ruff and mypy"
 ruff check --quiet
 ruff format --check --quiet

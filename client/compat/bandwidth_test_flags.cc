@@ -124,7 +124,10 @@ std::vector<v1::RunSpec> BandwidthTestOptions::Specs(const std::vector<v1::Devic
       v1::RunSpec& spec = specs.emplace_back();
       for (const v1::Device& gpu : gpus) spec.add_gpus(std::to_string(gpu.index()));
       spec.set_when_busy(v1::WHEN_BUSY_RUN);  // As the original does.
-      if (sizes.size() > 1) spec.mutable_sampling()->set_case_seconds(0.005);
+      if (sizes.size() > 1) {
+        spec.mutable_sampling()->set_min_samples(6);
+        spec.mutable_sampling()->set_case_seconds(0);
+      }
       v1::TransferSpec& transfer = *spec.mutable_transfer();
       transfer.mutable_sizes()->Add(sizes.begin(), sizes.end());
       transfer.add_memories(blocking         ? v1::MEMORY_PAGEABLE

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <absl/status/statusor.h>
+
 #include <functional>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "server/gpu/memory.h"
 
 namespace gpuferry {

@@ -12,7 +12,9 @@
 namespace gpuferry {
 namespace {
 
+// Short work is repeated to fill a sample, which is shorter where the case has little time.
 constexpr double kSampleSeconds = 1e-3;
+constexpr double kShortestSampleSeconds = 0.25e-3;
 // A case gets the repeats that it asks for if they fit in this.
 constexpr double kLongestRepeatedSample = 40e-3;
 // Warm-up effects are lost in a run this long, so it counts as a sample.
@@ -157,11 +159,12 @@ absl::Status Harness::WarmUp(Series& series, v1::Clock clock) {
   }
   if (subject.reset) return absl::OkStatus();
   const double each = std::max(once, 1e-9);
-  const bool as_asked = subject.repeats > 0 && subject.repeats * each <= kLongestRepeatedSample;
+  const double sample = std::clamp(sampling_.case_seconds() / sampling_.min_samples(), kShortestSampleSeconds, kSampleSeconds);
+const bool as_asked = subject.repeats > 0 && subject.repeats * each <= kLongestRepeatedSample;
   series.repeats =
       as_asked
           ? subject.repeats
-          : static_cast<uint32_t>(std::min<double>(std::ceil(kSampleSeconds / each), kMostRepeats));
+          : static_cast<uint32_t>(std::min<double>(std::ceil(sample / each), kMostRepeats));
   if (clock == v1::CLOCK_DEVICE) series.repeats = std::min(series.repeats, kMostGatedRepeats);
   return absl::OkStatus();
 }

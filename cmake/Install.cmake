@@ -1,0 +1,50 @@
+# What is installed, in four components: client, daemon, service (for the .deb only) and bundle (for
+# the tarball only). A plain `cmake --install` gives the first two.
+
+include(GNUInstallDirs)
+set(GPUFERRY_DOCS ${CMAKE_INSTALL_DATADIR}/doc/gpuferry)
+
+# gpuferry_install(PROGRAM COMPONENT): the program, its manual page and its completion.
+function(gpuferry_install program component)
+  set(made ${PROJECT_BINARY_DIR}/manuals)
+  install(TARGETS ${program} COMPONENT ${component})
+  install(CODE "
+    file(MAKE_DIRECTORY \"${made}\")
+    execute_process(COMMAND \"$<TARGET_FILE:${program}>\" --print-manual COMMAND gzip -9n
+                    OUTPUT_FILE \"${made}/${program}.1.gz\" COMMAND_ERROR_IS_FATAL ANY)
+    execute_process(COMMAND \"$<TARGET_FILE:${program}>\" --print-completion
+                    OUTPUT_FILE \"${made}/${program}\" COMMAND_ERROR_IS_FATAL ANY)"
+    COMPONENT ${component})
+  install(FILES ${made}/${program}.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1
+          COMPONENT ${component})
+  install(FILES ${made}/${program} DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+          COMPONENT ${component})
+endfunction()
+
+gpuferry_install(gpuferry client)
+install(FILES ${PROJECT_BINARY_DIR}/bin/bandwidthTest TYPE BIN COMPONENT client)
+install(DIRECTORY proto/gpuferry/v1 DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gpuferry COMPONENT client)
+install(FILES NOTICE README.md DESTINATION ${GPUFERRY_DOCS} COMPONENT client)
+install(DIRECTORY docs DESTINATION ${GPUFERRY_DOCS} COMPONENT client)
+if(NOT GPUFERRY_SERVER)
+  return()
+endif()
+
+gpuferry_install(gpuferryd daemon)
+install(TARGETS gpuferry-worker COMPONENT daemon)
+install(DIRECTORY deploy/grafana deploy/prometheus DESTINATION ${CMAKE_INSTALL_DATADIR}/gpuferry
+        COMPONENT daemon)
+
+install(FILES deploy/systemd/gpuferryd.service DESTINATION /lib/systemd/system
+        COMPONENT service EXCLUDE_FROM_ALL)
+install(FILES deploy/systemd/gpuferryd.toml DESTINATION /etc/gpuferry
+        COMPONENT service EXCLUDE_FROM_ALL)
+
+install(FILES LICENSE DESTINATION ${GPUFERRY_DOCS} COMPONENT bundle EXCLUDE_FROM_ALL)
+install(DIRECTORY deploy/systemd DESTINATION ${CMAKE_INSTALL_DATADIR}/gpuferry
+        COMPONENT bundle EXCLUDE_FROM_ALL)
+install(CODE "set(programs \"$<TARGET_FILE:gpuferry>\" \"$<TARGET_FILE:gpuferryd>\"
+                           \"$<TARGET_FILE:gpuferry-worker>\")" COMPONENT bundle EXCLUDE_FROM_ALL)
+install(SCRIPT cmake/BundleLibraries.cmake COMPONENT bundle EXCLUDE_FROM_ALL)
+
+include(cmake/Packages.cmake)
