@@ -13,7 +13,44 @@ function(gpuferry_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "RC_PARAMS=seed=1")
 endfunction()
 
-if(GPUFERRY_SERVER)
-  gpuferry_test(gpu_test SOURCES gpu/contract_test.cc gpu/kernels_test.cc gpu/rig.cc
-    DEPS gpuferry_cuda gpuferry_hardware gpuferry_simulator gpuferry_workloads)
+gpuferry_library(gpuferry_test_support SOURCES support/scratch_folder.cc DEPS gpuferry_base)
+gpuferry_test(common_test SOURCES common/settings_test.cc common/text_parsers_test.cc
+  DEPS gpuferry_flags gpuferry_model rapidcheck)
+gpuferry_test(client_test SOURCES client/input_files_test.cc client/stand_in_test.cc
+  DEPS gpuferry_compare gpuferry_compat gpuferry_connect rapidcheck)
+if(NOT GPUFERRY_SERVER)
+  return()
 endif()
+
+gpuferry_library(gpuferry_simulated SOURCES support/simulated.cc
+  DEPS gpuferry_job gpuferry_runs gpuferry_simulator GTest::gmock)
+add_library(nvml_stand_in MODULE support/nvml_stand_in.cc)
+gpuferry_configure(nvml_stand_in)
+
+gpuferry_test(gpu_test SOURCES gpu/contract_test.cc gpu/kernels_test.cc gpu/rig.cc
+  DEPS gpuferry_cuda gpuferry_hardware gpuferry_simulator gpuferry_workloads)
+gpuferry_test(compare_test SOURCES client/compare_test.cc DEPS gpuferry_compare gpuferry_simulated)
+gpuferry_test(render_test SOURCES client/render_test.cc DEPS gpuferry_report gpuferry_simulated)
+gpuferry_test(experiments_test
+  SOURCES server/admission_test.cc server/findings_test.cc server/harness_test.cc
+          server/verdict_test.cc
+  DEPS gpuferry_simulated rapidcheck)
+gpuferry_test(runs_test SOURCES server/run_queue_test.cc server/schedule_test.cc server/store_test.cc
+  DEPS gpuferry_metrics gpuferry_simulated gpuferry_test_support rapidcheck)
+gpuferry_test(hardware_test SOURCES server/hardware_test.cc server/system_test.cc
+                                    ../kernels/staged/stream_copy.cc
+  DEPS gpuferry_hardware gpuferry_simulator gpuferry_test_support rapidcheck)
+target_compile_definitions(runs_test PRIVATE WORKER="$<TARGET_FILE:gpuferry-worker>")
+target_compile_definitions(hardware_test PRIVATE NVML_STAND_IN="$<TARGET_FILE:nvml_stand_in>")
+add_dependencies(runs_test gpuferry-worker)
+add_dependencies(hardware_test nvml_stand_in)
+
+# For the end-to-end tests, the benchmarks and the Python example.
+file(GLOB public_protos ${PROJECT_SOURCE_DIR}/proto/gpuferry/v1/*.proto)
+set(stubs ${PROJECT_BINARY_DIR}/python)
+file(MAKE_DIRECTORY ${stubs})
+add_custom_command(OUTPUT ${stubs}/gpuferry/v1/service_pb2.py
+  COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR}/proto --python_out=${stubs} --grpc_out=${stubs}
+          --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_python_plugin> ${public_protos}
+  DEPENDS ${public_protos} VERBATIM)
+add_custom_target(python_stubs ALL DEPENDS ${stubs}/gpuferry/v1/service_pb2.py)

@@ -12,6 +12,8 @@ namespace gpuferry {
 namespace {
 
 constexpr double kGapSearchSeconds = 10;
+// A new daemon's first run comes this soon, however long the interval.
+constexpr double kFirstSpreadSeconds = 60;
 
 absl::StatusOr<v1::RunSpec> SpecNamed(const std::string& name) {
   if (ParseName<v1::Experiment>(name).ok())
@@ -38,7 +40,7 @@ absl::StatusOr<Schedule> Schedule::Parse(const std::string& text) {
 void Schedule::Start(double now, std::optional<double> last_run, uint64_t seed) {
   random_.seed(seed);
   due_ = std::max(now, std::min(last_run.value_or(now - interval_), now) + interval_) +
-         std::min(Jitter(), 60.0);
+         Jitter() * std::min(1.0, kFirstSpreadSeconds / (interval_ / 10));
 }
 
 double Schedule::Jitter() {

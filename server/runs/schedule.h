@@ -39,7 +39,7 @@ class Schedule {
   double interval_ = 0;
   double due_ = 0;
   std::set<std::string> owed_;
-  std::mt19937_64 random_;
+  std::mt19937_64 random_{std::random_device()()};
 };
 
 }  // namespace gpuferry

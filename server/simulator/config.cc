@@ -73,6 +73,7 @@ std::map<std::string, KeySetter> KeysOf(SimConfig& config) {
       {"misplaced", Whole(config.misplaced, 0, 1)},
       {"switch", Whole(config.gpus_per_switch, 1, 64)},
       {"generation", Whole(config.generation, 1, config.model.generation)},
+      {"slot", Whole(config.slot_generation, 1, config.model.generation)},
       {"replays", Whole(config.replays, 0, UINT32_MAX)},
       {"throttled", Whole(config.throttled, 0, 1)},
       {"nvml", Whole(config.has_nvml, 0, 1)},
@@ -100,7 +101,8 @@ absl::StatusOr<SimConfig> SimConfig::Parse(std::string_view text) {
   SimConfig config{.model = *model,
                    .width = model->width,
                    .pageable_share = model->pageable_share,
-                   .generation = model->generation};
+                   .generation = model->generation,
+                   .slot_generation = model->generation};
   const std::map<std::string, KeySetter> keys = KeysOf(config);
   for (size_t i = 1; i < parts.size(); ++i) {
     const size_t equals = parts[i].find('=');

@@ -59,6 +59,7 @@ struct SimConfig {
   uint32_t gpus_per_switch = 1;
   // What NVML would report.
   uint32_t generation = 0;
+  uint32_t slot_generation = 0;
   uint32_t replays = 0;
   bool throttled = false;
   bool has_nvml = true;

@@ -70,7 +70,7 @@ class SimMachine final : public Machine {
     device.set_compute_capability(std::string(model.capability));
     if (config().nodes > 1 && !config().misplaced) device.set_numa_node(config().NodeOf(index));
     if (!config().has_nvml) return device;
-    device.mutable_max_link()->set_generation(model.generation);
+    device.mutable_max_link()->set_generation(config().slot_generation);
     device.mutable_max_link()->set_width(16);
     device.mutable_present_link()->set_generation(config().generation);
     device.mutable_present_link()->set_width(config().width);

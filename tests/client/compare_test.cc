@@ -1,0 +1,85 @@
+#include "client/compare/compare.h"
+
+#include "client/compare/fleet.h"
+#include "tests/support/simulated.h"
+#include "tests/support/status.h"
+
+namespace gpuferry {
+namespace {
+
+v1::Run Check(const std::string& simulation) { return Simulate(simulation, "{'check': {}}"); }
+
+bool Regresses(const v1::Run& before, const v1::Run& after, double threshold = kDefaultThreshold) {
+  return Must(Compare(before, after, threshold)).regression();
+}
+
+TEST(Compare, RarelyCriesWolfAndCatchesASlowLink) {
+  // Every pair is a different one, though each run takes part in ten.
+  constexpr int kRuns = 400;
+  std::vector<v1::Run> healthy;
+  std::vector<v1::Run> slow;
+  for (int seed = 0; seed < kRuns; ++seed) {
+    healthy.push_back(Check(fmt::format("v100,drift=0.03,seed={}", seed)));
+    slow.push_back(Check(fmt::format("v100,drift=0.03,scale=0.85,seed={}", kRuns + seed)));
+  }
+  int false_alarms = 0;
+  int caught = 0;
+  for (int pair = 0; pair < 2000; ++pair) {
+    const int other = (pair + 1 + pair / kRuns) % kRuns;
+    false_alarms += Regresses(healthy[pair % kRuns], healthy[other]) ? 1 : 0;
+    caught += Regresses(healthy[pair % kRuns], slow[other]) ? 1 : 0;
+  }
+  std::printf("of 2000 pairs each: %d false alarms, %d slowdowns caught\n", false_alarms, caught);
+  EXPECT_LE(false_alarms, 20);
+  EXPECT_GE(caught, 1980);
+}
+
+TEST(Compare, NamesWhatChangedInTheMachine) {
+  const v1::Comparison comparison =
+      Must(Compare(Check("v100"), Check("v100,width=8"), kDefaultThreshold));
+  EXPECT_TRUE(comparison.regression());
+  ASSERT_EQ(comparison.differences_size(), 1);
+  EXPECT_EQ(comparison.differences(0).after(), "PCIe 3 x8");
+}
+
+TEST(Compare, TakesNeitherAGainNorALossUnderTheThresholdForARegression) {
+  EXPECT_FALSE(Regresses(Check("v100,scale=0.5"), Check("v100")));
+  EXPECT_FALSE(Regresses(Check("v100"), Check("v100,scale=0.8"), 0.3));
+}
+
+TEST(Compare, AllowsMoreWhereSamplesScatter) {
+  EXPECT_TRUE(Regresses(Check("v100"), Check("v100,scale=0.85")));
+  EXPECT_FALSE(Regresses(Check("v100,noise=0.1"), Check("v100,noise=0.1,scale=0.85,seed=2")));
+}
+
+TEST(Compare, RefusesRunsThatCannotBeCompared) {
+  v1::Run real = Check("v100");
+  real.set_simulated(false);
+  EXPECT_THAT(ErrorOf(Compare(real, Check("v100"), 0)), HasSubstr("never compared"));
+  EXPECT_THAT(ErrorOf(CompareFleet(HostResult::OfAll({real, Check("v100")}), {})),
+              HasSubstr("never compared"));
+  EXPECT_THAT(ErrorOf(Compare(Check("v100"), Simulate("v100", "{'transfer': {'sizes': 3}}"), 0)),
+              HasSubstr("no case in common"));
+}
+
+TEST(Fleet, JudgesEachGpuWithinItsOwnKindAndSetsTheKindsSideBySide) {
+  std::vector<v1::Run> runs;
+  runs.reserve(12);
+  for (int seed = 0; seed < 11; ++seed)
+    runs.push_back(Check(fmt::format("{},drift=0.02,seed={}", seed < 6 ? "v100" : "t4", seed)));
+  runs.emplace_back(Check("v100,scale=0.8")).set_target("planted");
+  const v1::FleetReport report = Must(CompareFleet(HostResult::OfAll(runs), {.threshold = 0.05}));
+  EXPECT_EQ(std::ranges::count_if(report.rows(), &v1::FleetRow::outlier), 1);
+  EXPECT_EQ(report.rows(0).host(), "planted");
+  EXPECT_EQ(report.rows(0).rank(), 1U);
+  EXPECT_EQ(std::ranges::count_if(report.cases(),
+                                  [&](const v1::GroupCase& summary) {
+                                    return summary.name() == report.headline_case() &&
+                                           summary.group() == "Simulated Tesla T4" &&
+                                           summary.outcome() == v1::OUTCOME_SLOWER;
+                                  }),
+            1);
+}
+
+}  // namespace
+}  // namespace gpuferry

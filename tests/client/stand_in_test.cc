@@ -1,0 +1,55 @@
+#include "client/compat/bandwidth_test.h"
+#include "common/base/text.h"
+#include "tests/support/properties.h"
+#include "tests/support/status.h"
+
+namespace gpuferry {
+namespace {
+
+absl::StatusOr<BandwidthTestOptions> Parse(const std::string& words) {
+  return BandwidthTestOptions::Parse(Split(words, ' '));
+}
+
+std::string Printed(const std::string& flags, v1::Direction direction,
+                    const std::vector<double>& rates) {
+  v1::Run run;
+  for (const double rate : rates) {
+    v1::Measurement& m = *run.add_measurements();
+    m.set_direction(direction);
+    m.set_bytes(32'000'000);
+    m.set_bytes_per_second(rate);
+  }
+  return BandwidthTestResults(Must(Parse(flags)), {run}, rates.size());
+}
+
+TEST(StandIn, TakesFlagsWithoutDashesAndIgnoresUnknownOnes) {
+  const BandwidthTestOptions options = Must(Parse("mode=shmoo -memory=pageable --HTOD --colour"));
+  EXPECT_TRUE(options.pageable);
+  EXPECT_THAT(options.directions, testing::ElementsAre(v1::DIRECTION_H2D));
+  EXPECT_EQ(options.sizes.front(), 1000U);
+  EXPECT_EQ(options.sizes.back(), 68'000'000U);
+  EXPECT_THAT(ErrorOf(Parse("--mode=range --start=1 --end=2")), HasSubstr("--increment"));
+}
+
+TEST(StandIn, HasSizesToMeasureWheneverItAcceptsItsFlags) {
+  EXPECT_PROPERTY([] {
+    const auto options =
+        Parse(Mangled("--mode=range --start=10 --end=9000 --increment=100 --device=1"));
+    RC_ASSERT((!options.ok() || (!options->sizes.empty() && options->sizes.size() <= 10'000 &&
+                                 options->sizes[0] > 0)));
+  });
+}
+
+TEST(StandIn, CountsDeviceBytesTwiceAndSumsOverGpus) {
+  EXPECT_EQ(Printed("--csv --dtod", v1::DIRECTION_D2D, {100e9, 60e9}),
+            "bandwidthTest-D2D, Bandwidth = 320.0 GB/s, Time = 0.00010 s, Size = 32000000 bytes, "
+            "NumDevsUsed = 2\n");
+}
+
+TEST(StandIn, NeverPrintsTheErrorNumberThatAutopilotLooksFor) {
+  EXPECT_THAT(Printed("--dtod", v1::DIRECTION_D2D, {401.2e9}), HasSubstr("\t801.9\n"));
+  EXPECT_THAT(Printed("--htod --csv", v1::DIRECTION_H2D, {3.99e9}), HasSubstr("Time = 0.00801 s"));
+}
+
+}  // namespace
+}  // namespace gpuferry

@@ -1,0 +1,140 @@
+# Each alert, firing and not. It is seen through ALERTS, which leaves its wording free to change.
+rule_files: [../../deploy/prometheus/rules.yml]
+evaluation_interval: 5m
+tests:
+  - name: slow against GPUs of its own model, in the check alone
+    interval: 5m
+    input_series:
+      - series: gpuferry_transfer_bytes_per_second{instance="a", UUID="a", source="check", memory="pinned", duplex="false", size="64MiB"}
+        values: 12x99
+      - series: gpuferry_transfer_bytes_per_second{instance="a", UUID="a", source="experiment", memory="pinned", duplex="false", size="64MiB"}
+        values: 1x99
+      - series: gpuferry_transfer_bytes_per_second{instance="b", UUID="b", source="check", memory="pinned", duplex="false", size="64MiB"}
+        values: 11x99
+      - series: gpuferry_transfer_bytes_per_second{instance="c", UUID="c", source="check", memory="pinned", duplex="false", size="64MiB"}
+        values: 9x99
+      - series: gpuferry_transfer_bytes_per_second{instance="d", UUID="d", source="check", memory="pinned", duplex="false", size="64MiB"}
+        values: 6x99
+      - series: gpuferry_device_info{instance="a", UUID="a", name="V100"}
+        values: 1x99
+      - series: gpuferry_device_info{instance="b", UUID="b", name="V100"}
+        values: 1x99
+      - series: gpuferry_device_info{instance="c", UUID="c", name="V100"}
+        values: 1x99
+      - series: gpuferry_device_info{instance="d", UUID="d", name="T4"}
+        values: 1x99
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="GpuferrySlowAgainstPeers", alertstate="firing"})
+        eval_time: 1h
+        exp_samples: []
+      - expr: count by (instance) (ALERTS{alertname="GpuferrySlowAgainstPeers", alertstate="firing"})
+        eval_time: 2h
+        exp_samples: [{labels: '{instance="c"}', value: 1}]
+      - expr: count by (instance) (ALERTS{alertname="GpuferrySlowAgainstItsPast", alertstate="firing"})
+        eval_time: 8h
+        exp_samples: []
+
+  - name: slow against its past, for more than one check
+    interval: 5m
+    input_series:
+      - series: gpuferry_transfer_bytes_per_second{instance="a", UUID="a", source="check", memory="pinned", duplex="false", size="64MiB"}
+        values: 12x60 9x38
+      - series: gpuferry_transfer_bytes_per_second{instance="b", UUID="b", source="check", memory="pinned", duplex="false", size="64MiB"}
+        values: 12x60 9x11 12x26
+      - series: gpuferry_device_info{instance="a", UUID="a", name="V100"}
+        values: 1x99
+      - series: gpuferry_device_info{instance="b", UUID="b", name="V100"}
+        values: 1x99
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="GpuferrySlowAgainstItsPast", alertstate="firing"})
+        eval_time: 6h
+        exp_samples: []
+      - expr: count by (instance) (ALERTS{alertname="GpuferrySlowAgainstItsPast", alertstate="firing"})
+        eval_time: 7h
+        exp_samples: [{labels: '{instance="a"}', value: 1}]
+
+  - name: a check fails or finds a link that trained down
+    interval: 5m
+    input_series:
+      - series: gpuferry_check_verdict{instance="a"}
+        values: 0x5 2x5
+      - series: gpuferry_check_verdict{instance="b"}
+        values: 1x11
+      - series: gpuferry_check_cause_info{instance="a", cause="link-trained-down"}
+        values: _x6 1x5
+      - series: gpuferry_check_cause_info{instance="b", cause="throttling"}
+        values: 1x11
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="GpuferryCheckFailed", alertstate="firing"})
+        eval_time: 20m
+        exp_samples: []
+      - expr: count by (instance) (ALERTS{alertname="GpuferryCheckFailed", alertstate="firing"})
+        eval_time: 50m
+        exp_samples: [{labels: '{instance="a"}', value: 1}]
+      - expr: count by (instance) (ALERTS{alertname="GpuferryLinkTrainedDown", alertstate="firing"})
+        eval_time: 20m
+        exp_samples: []
+      - expr: count by (instance) (ALERTS{alertname="GpuferryLinkTrainedDown", alertstate="firing"})
+        eval_time: 50m
+        exp_samples: [{labels: '{instance="a"}', value: 1}]
+
+  - name: wrong data in a check
+    interval: 5m
+    input_series:
+      - series: gpuferry_wrong_data_total{instance="a", source="check"}
+        values: 0x5 1x5
+      - series: gpuferry_wrong_data_total{instance="b", source="experiment"}
+        values: 0+1x11
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="GpuferryWrongData", alertstate="firing"})
+        eval_time: 20m
+        exp_samples: []
+      - expr: count by (instance) (ALERTS{alertname="GpuferryWrongData", alertstate="firing"})
+        eval_time: 50m
+        exp_samples: [{labels: '{instance="a"}', value: 1}]
+
+  - name: stale checks count only on an idle GPU
+    interval: 5m
+    input_series:
+      - series: gpuferry_device_busy{instance="idle", UUID="idle"}
+        values: 0x60
+      - series: gpuferry_check_timestamp_seconds{instance="idle", UUID="idle"}
+        values: 0x60
+      - series: gpuferry_device_busy{instance="busy", UUID="busy"}
+        values: 1x60
+      - series: gpuferry_check_timestamp_seconds{instance="busy", UUID="busy"}
+        values: 0x60
+      - series: gpuferry_device_busy{instance="fresh", UUID="fresh"}
+        values: 0x60
+      - series: gpuferry_check_timestamp_seconds{instance="fresh", UUID="fresh"}
+        values: 0+300x60
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="GpuferryChecksStale", alertstate="firing"})
+        eval_time: 2h
+        exp_samples: []
+      - expr: count by (instance) (ALERTS{alertname="GpuferryChecksStale", alertstate="firing"})
+        eval_time: 4h
+        exp_samples: [{labels: '{instance="idle"}', value: 1}]
+
+  - name: a daemon is down or has no GPU
+    interval: 5m
+    input_series:
+      - series: up{instance="a", job="gpuferry"}
+        values: 1x5 0x5
+      - series: up{instance="b", job="node"}
+        values: 0x11
+      - series: gpuferry_devices{instance="c"}
+        values: 8x5 0x5
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="GpuferryDown", alertstate="firing"})
+        eval_time: 20m
+        exp_samples: []
+      - expr: count by (instance) (ALERTS{alertname="GpuferryDown", alertstate="firing"})
+        eval_time: 50m
+        exp_samples: [{labels: '{instance="a"}', value: 1}]
+      - expr: count by (instance) (ALERTS{alertname="GpuferryNoGpu", alertstate="firing"})
+        eval_time: 20m
+        exp_samples: []
+      - expr: count by (instance) (ALERTS{alertname="GpuferryNoGpu", alertstate="firing"})
+        eval_time: 50m
+        exp_samples: [{labels: '{instance="c"}', value: 1}]

@@ -1,0 +1,192 @@
+"""Starts the real programs. Every daemon has a state folder and ports of its own."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from pathlib import Path
+
+import grpc
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("GPUFERRY_BUILD", ROOT / "build")).resolve()
+BIN = BUILD / "bin"
+sys.path.insert(0, str(BUILD / "python"))
+from gpuferry.v1 import run_pb2, service_pb2, service_pb2_grpc  # noqa: E402
+
+api, runs = service_pb2, run_pb2
+# Only a test that has already failed waits this long.
+PATIENCE = 120
+QUICK = "run transfer --sizes 1MiB --memory pinned --direction h2d"
+# Takes minutes on a simulator with pace=1, so it is always cut short.
+ENDLESS = "run transfer --sizes 64MiB..65MiB:4000 --memory pinned --direction h2d"
+
+
+def clean_environment(home):
+    """Without the settings of whoever runs the tests."""
+    theirs = ("GPUFERRY", "XDG_", "NO_COLOR", "COLUMNS", "LC_", "SSH_")
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(theirs)}
+    kept = {k: v for k, v in kept.items() if not k.lower().endswith("_proxy")}
+    return kept | {"HOME": str(home), "LANG": "C.UTF-8", "GPUFERRY_LOCK_DIR": str(home)}
+
+
+def tool(name):
+    """Another project's program. Without it the test is skipped, or fails in CI."""
+    path = shutil.which(name, path=f"{ROOT}/.tools/bin:{os.environ['PATH']}:/usr/sbin")
+    if not path:
+        missing = pytest.fail if os.environ.get("GPUFERRY_REQUIRE_TOOLS") else pytest.skip
+        missing(f"{name} is not installed; scripts/test.sh --all installs it")
+    return path
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return value
+
+
+def run(*command, status=0, **options):
+    command = [str(word) for word in command]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
+    assert status in (None, done.returncode), (command, done.returncode, done.stdout, done.stderr)
+    return done
+
+
+def fetch(url):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(url, timeout=PATIENCE) as page:
+        return page.read().decode()
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def is_alive(pid):
+    try:
+        return "State:\tZ" not in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return False
+
+
+def children(pid):
+    found = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            state, parent = stat.read_text().rpartition(")")[2].split()[:2]
+        except (OSError, ValueError):
+            continue
+        if int(parent) == pid and state != "Z":
+            found.append(int(stat.parent.name))
+    return found
+
+
+def stop(process):
+    process.terminate()
+    process.send_signal(signal.SIGCONT)
+    try:
+        return process.wait(PATIENCE)
+    finally:
+        process.kill()
+
+
+def finding(result, code):
+    return next(f for f in result["findings"] if f["code"] == code)
+
+
+class Client:
+    """The gpuferry command. Its first argument is split at spaces, and the rest are not."""
+
+    def __init__(self, *options):
+        self.options = [str(word) for word in options]
+
+    def command(self, words, *more):
+        return [str(BIN / "gpuferry"), *self.options, *words.split(), *map(str, more)]
+
+    def __call__(self, words, *more, **options):
+        return run(*self.command(words, *more), **options)
+
+    def json(self, words, *more, **options):
+        return json.loads(self(words, *more, "--format=json", **options).stdout)
+
+    def detach(self, words, *more):
+        return self(words, *more, "--detach").stdout.strip()
+
+    def start(self, words, *more):
+        """The running command, whose output is one event a line."""
+        command = self.command(words, *more, "--format=jsonl")
+        return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def events_until(process, kind):
+    events = []
+    while not events or kind not in events[-1]:
+        line = process.stdout.readline()
+        assert line, (events, process.stderr.read())
+        events.append(json.loads(line))
+    return events
+
+
+class Daemon:
+    def __init__(self, folder, simulate="v100", *options, listen="127.0.0.1:0"):
+        self.folder = folder
+        self.log = folder.with_suffix(".log")
+        self.command = [BIN / "gpuferryd", f"--state-dir={folder}", f"--listen={listen}"]
+        self.command += ["--metrics-listen=127.0.0.1:0", *options]
+        self.command += [f"--simulate={simulate}"] if simulate else []
+        self.start()
+
+    def start(self):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                self.command, stdout=subprocess.PIPE, stderr=log, text=True
+            )
+        with self.process.stdout:
+            ready = self.process.stdout.readline().split()
+        assert ready[:1] == ["ready"], self.log.read_text()
+        self.address, self.metrics_address = (word.split("=", 1)[1] for word in ready[1:])
+        self.client = Client("--server", self.address)
+
+    def stop(self):
+        return stop(self.process)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stub(self, credentials=None):
+        options = [("grpc.use_local_subchannel_pool", 1)]
+        if credentials:
+            channel = grpc.secure_channel(self.address, credentials, options)
+        else:
+            channel = grpc.insecure_channel(self.address, options)
+        return service_pb2_grpc.BenchmarkServiceStub(channel)
+
+    def workers(self):
+        return children(self.process.pid)
+
+    def scrape(self):
+        return fetch(f"http://{self.metrics_address}/metrics")
+
+    def series(self, name, **labels):
+        """The values of the series that have these labels."""
+        lines = [x for x in self.scrape().splitlines() if x.startswith((name + "{", name + " "))]
+        wanted = [f'{key}="{value}"' for key, value in labels.items()]
+        return [float(x.split()[-1]) for x in lines if all(label in x for label in wanted)]
+
+    def show(self, run_id):
+        return self.client.json("runs show", run_id)
+
+    def ended(self, run_id):
+        self.client("runs watch", run_id, status=None)
+        return self.show(run_id)

@@ -1,0 +1,120 @@
+"""/metrics, and the rules and dashboards that read it."""
+
+import json
+import os
+import re
+import subprocess
+import urllib.parse
+from pathlib import Path
+
+import pytest
+import yaml
+from programs import QUICK, ROOT, fetch, free_port, run, tool, wait_for
+
+HERE = Path(__file__).parent
+RULES = ROOT / "deploy/prometheus/rules.yml"
+DASHBOARDS = sorted((ROOT / "deploy/grafana/dashboards").glob("*.json"))
+TRANSFER = "gpuferry_transfer_bytes_per_second"
+
+
+def test_the_page_is_the_golden_one_and_promtool_accepts_it(daemon):
+    server = daemon("v100,width=4", "--host-name=node", '--label=Instance type="a"\\b')
+    server.client("check", status=1)
+    server.client(QUICK)
+    page = wait_for(lambda: 'code="OK",method="WatchRun"} 2' in (text := server.scrape()) and text)
+    own = [line for line in page.splitlines() if "gpuferry_" in line]
+    shape = [line if line.startswith("#") else line.rpartition(" ")[0] for line in own]
+    shape = [re.sub(r'(\bversion=)"[^"]*"', r'\1""', line) for line in shape]
+    assert sorted(shape) == sorted((HERE / "metrics.golden").read_text().splitlines())
+    run(tool("promtool"), "check", "metrics", input=page)
+
+
+def test_other_runs_neither_touch_the_checks_figures_nor_add_series_without_bound(daemon):
+    server = daemon("v100,noise=0.02")
+    server.client("check")
+    checked = server.series(TRANSFER, source="check")
+    server.client("check --min-h2d 100GB/s", status=1)
+    server.client("run transfer --sizes 64MiB")
+    count = len(server.series(TRANSFER))
+    server.client("run transfer --sizes 1000..9000:50 --label any=thing")
+    assert len(server.series(TRANSFER)) == count
+    assert server.series(TRANSFER, source="check") == checked
+    assert server.series("gpuferry_check_verdict") == [0]
+
+
+def test_the_latest_values_come_back_after_a_restart(daemon):
+    server = daemon()
+    server.client("check")
+    server.client(QUICK)
+    before = server.series(TRANSFER), server.series("gpuferry_check_timestamp_seconds")
+    server.kill()
+    server.start()
+    assert (server.series(TRANSFER), server.series("gpuferry_check_timestamp_seconds")) == before
+    assert all(before)
+
+
+def test_each_alert_has_a_remedy_and_is_tested_firing_and_not():
+    run(tool("promtool"), "test", "rules", HERE / "alerts.yml")
+    run(tool("promtool"), "check", "config", ROOT / "deploy/prometheus/prometheus.yml")
+    alerts = [r for r in yaml.safe_load(RULES.read_text())["groups"][0]["rules"] if "alert" in r]
+    tests = yaml.safe_load((HERE / "alerts.yml").read_text())["tests"]
+    cases = [case for test in tests for case in test["promql_expr_test"]]
+    for alert in alerts:
+        assert alert["annotations"]["remedy"]
+        own = [case for case in cases if f'"{alert["alert"]}"' in case["expr"]]
+        assert {bool(case["exp_samples"]) for case in own} == {True, False}, alert["alert"]
+
+
+def test_every_dashboard_query_and_rule_gets_data_from_a_real_prometheus(daemon, background):
+    fleet = [daemon(f"v100,gpus=2,seed={i},width={width}") for i, width in enumerate((16, 16, 4))]
+    for server in fleet:
+        server.client("check", status=None)
+    scraping = {
+        "job_name": "gpuferry",
+        "static_configs": [{"targets": [s.metrics_address for s in fleet]}],
+    }
+    often = {"scrape_interval": "500ms", "evaluation_interval": "500ms"}
+    config = {"global": often, "rule_files": [str(RULES)], "scrape_configs": [scraping]}
+    Path("prometheus.yml").write_text(yaml.safe_dump(config))
+    address = f"127.0.0.1:{free_port()}"
+    options = [
+        "--config.file=prometheus.yml",
+        "--storage.tsdb.path=tsdb",
+        f"--web.listen-address={address}",
+    ]
+    background(tool("prometheus"), *options, stderr=subprocess.DEVNULL)
+
+    def query(expression):
+        text = expression.replace("$host", ".*").replace("$gpu", ".*")
+        try:
+            answer = fetch(
+                f"http://{address}/api/v1/query?{urllib.parse.urlencode({'query': text})}"
+            )
+        except OSError:
+            return []
+        return json.loads(answer)["data"]["result"]
+
+    wait_for(lambda: len(query("count_over_time(gpuferry_devices[1m]) > 2")) == 3)
+    for path in DASHBOARDS:
+        dashboard = json.loads(path.read_text())
+        targets = [t for panel in dashboard["panels"] for t in panel.get("targets", [])]
+        assert len(targets) > 10
+        for target in targets:
+            assert query(target["expr"]), target["expr"]
+        variables = {v["name"]: v["query"] for v in dashboard["templating"]["list"]}
+        for name in ("host", "gpu"):
+            selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variables[name]).groups()
+            assert label in query(selector)[0]["metric"]
+    for alert in ("GpuferrySlowAgainstPeers", "GpuferryLinkTrainedDown"):
+        raised = wait_for(lambda alert=alert: query(f'ALERTS{{alertname="{alert}"}}'))
+        assert {each["metric"]["instance"] for each in raised} == {fleet[2].metrics_address}
+
+
+@pytest.mark.parametrize("path", DASHBOARDS, ids=lambda path: path.stem)
+def test_a_dashboard_fits_grafanas_schema(path):
+    if "GRAFANA_SCHEMA" not in os.environ:
+        pytest.skip("set GRAFANA_SCHEMA to dashboard.jsonschema.json from grafana-foundation-sdk")
+    import jsonschema
+
+    schema = json.loads(Path(os.environ["GRAFANA_SCHEMA"]).read_text())
+    jsonschema.validate(json.loads(path.read_text()), schema | {"$ref": "#/definitions/Dashboard"})

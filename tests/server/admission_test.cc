@@ -1,0 +1,115 @@
+#include "common/model/json.h"
+#include "server/simulator/config.h"
+#include "tests/support/properties.h"
+#include "tests/support/simulated.h"
+#include "tests/support/status.h"
+
+namespace gpuferry {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+
+std::string Refusal(const std::string& spec, const Policy& policy = TestPolicy()) {
+  return ErrorOf(Admit(SpecOf(spec), InventoryOf("v100,gpus=2"), policy));
+}
+
+TEST(Admission, NamesTheFieldAndTheLimit) {
+  EXPECT_THAT(Refusal("{'gpus': 2, 'check': {}}"),
+              HasSubstr("gpus: there is no GPU '2'; this host has 0 and 1"));
+  EXPECT_THAT(Refusal("{'transfer': {'sizes': 0}}"), HasSubstr("transfer.sizes: 0 is below"));
+  EXPECT_THAT(Refusal("{'transfer': {'clock': 'device'}}"),
+              HasSubstr("cannot time pageable memory"));
+  EXPECT_THAT(Refusal("{'overlap': {'jobs': 257}}"),
+              HasSubstr("overlap.jobs: 257 is not from 1 to 256"));
+  EXPECT_THAT(Refusal("{'overlap': {'workload': 'heat', 'dtype': 'int32'}}"),
+              HasSubstr("float32 or float64"));
+  EXPECT_THAT(Refusal("{'check': {}, 'timeout_seconds': 7200}"), HasSubstr("--max-run-time"));
+  EXPECT_THAT(Refusal("{'file': {'path': 'a'}}"), HasSubstr("--data-dir"));
+}
+
+TEST(Admission, RefusesMoreMemoryThanThereIs) {
+  EXPECT_THAT(Refusal("{'transfer': {'sizes': '18446744073709551615'}}"), HasSubstr("over 16 EiB"));
+  EXPECT_THAT(Refusal("{'overlap': {'sizes': '2^60', 'jobs': 16}}"), HasSubstr("over 16 EiB"));
+  EXPECT_THAT(Refusal("{'transfer': {'sizes': '9GiB', 'memories': 'managed'}}"),
+              HasSubstr("all that GPU 0 has"));
+  Policy small{.host = {.memory_bytes = 2 * kGiB, .memory_set_by_cgroup = true}};
+  EXPECT_THAT(Refusal("{'transfer': {'sizes': '2GiB', 'memories': 'pinned'}}", small),
+              HasSubstr("limit of 1 GiB (half of its 2 GiB cgroup)"));
+  small.limits = {.pinned_bytes = kMiB};
+  EXPECT_THAT(Refusal("{'check': {}}", small), HasSubstr("--max-pinned-memory"));
+  small.limits = {.cases = 5};
+  EXPECT_THAT(Refusal("{'check': {}}", small), HasSubstr("--max-cases"));
+}
+
+TEST(Admission, TakesAGpuByUuid) {
+  const worker::v1::Inventory inventory = InventoryOf("v100,gpus=2");
+  v1::RunSpec spec = SpecOf("{'check': {}}");
+  spec.add_gpus(inventory.environment().devices(1).uuid());
+  EXPECT_THAT(Must(Admit(spec, inventory, TestPolicy())).spec.gpus(), testing::ElementsAre("1"));
+}
+
+void SetAwkwardly(const FieldDescriptor* field, google::protobuf::Message& message) {
+  const std::vector<uint64_t> wholes = {
+      0, 1, 2, 3, 8, 255, 4097, 65'536, 1U << 31, 4 * kGiB + 1, UINT64_MAX};
+  const std::vector<double> reals = {0, -1, 0.001, 0.01, 3, NAN, INFINITY};
+  const uint64_t whole = wholes[Below(wholes.size())];
+  const auto& set = *message.GetReflection();
+  const bool list = field->is_repeated();
+  if (field->cpp_type() == FieldDescriptor::CPPTYPE_UINT64) {
+    list ? set.AddUInt64(&message, field, whole) : set.SetUInt64(&message, field, whole);
+  } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_UINT32) {
+    const auto narrow = static_cast<uint32_t>(whole);
+    list ? set.AddUInt32(&message, field, narrow) : set.SetUInt32(&message, field, narrow);
+  } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_ENUM) {
+    const auto value = static_cast<int>(Below(field->enum_type()->value_count() + 1));
+    list ? set.AddEnumValue(&message, field, value) : set.SetEnumValue(&message, field, value);
+  } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE) {
+    set.SetDouble(&message, field, reals[Below(reals.size())]);
+  }
+}
+
+TEST(Admission, EitherRefusesASpecOrGivesOneThatIsFinalAndRuns) {
+  const std::vector<std::string> starts = {
+      "{'transfer': {'sizes': 5}}",
+      "{'overlap': {'sizes': 4096}}",
+      "{'offload': {'elements': 99}}",
+      "{'file': {'size': 5000}}",
+      "{'advise': {'input_bytes': 9, 'output_bytes': 9, 'kernel_seconds': 0.001}}",
+      "{'check': {}}",
+      "{'topology': {}}"};
+  const worker::v1::Inventory inventory = InventoryOf("v100");
+  EXPECT_PROPERTY([&] {
+    v1::RunSpec spec = SpecOf(starts[Below(starts.size())]);
+    auto& part = *v1::RunSpec::GetReflection()->MutableMessage(
+        &spec, v1::RunSpec::descriptor()->FindFieldByNumber(spec.experiment_case()));
+    for (int i = 0; i < 2; ++i)
+      SetAwkwardly(
+          part.GetDescriptor()->field(static_cast<int>(Below(part.GetDescriptor()->field_count()))),
+          part);
+    const absl::StatusOr<Admitted> admitted = Admit(spec, inventory, TestPolicy());
+    RC_LOG() << spec.ShortDebugString();
+    if (!admitted.ok()) RC_SUCCEED_IF(absl::IsInvalidArgument(admitted.status()));
+    const std::string resolved = ToJson(admitted.value().spec, JsonLayout::kOneLine);
+    RC_ASSERT(ToJson(Must(Admit(admitted->spec, inventory, TestPolicy())).spec,
+                     JsonLayout::kOneLine) == resolved);
+    // Thousands of iterations take long even in virtual time.
+    if (std::ranges::any_of(spec.offload().iterations(),
+                            [](uint32_t count) { return count > 255; }))
+      return;
+    const std::string error = Simulate("v100", resolved).error().message();
+    RC_ASSERT((error.empty() || error.starts_with("every case was skipped")));
+  });
+}
+
+TEST(Simulations, AreUsableOrRefused) {
+  EXPECT_THAT(ErrorOf(SimConfig::Parse("v100,wdith=4")), HasSubstr("'wdith=4' is not KEY=VALUE"));
+  EXPECT_PROPERTY([] {
+    const absl::StatusOr<SimConfig> config =
+        SimConfig::Parse(Mangled("h100,gpus=2,scale=0.5,width=8"));
+    RC_ASSERT((!config.ok() || (config->gpus > 0 && config->LinkScale(0) > 0 &&
+                                std::isfinite(config->LinkScale(0)))));
+  });
+}
+
+}  // namespace
+}  // namespace gpuferry

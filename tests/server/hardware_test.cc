@@ -1,0 +1,158 @@
+// The real machine's logic, over a stand-in NVML and a CUDA driver that opens simulated GPUs.
+
+#include <dlfcn.h>
+
+#include "common/base/files.h"
+#include "server/hardware/real_machine.h"
+#include "server/simulator/sim_gpu.h"
+#include "tests/support/nvml_stand_in.h"
+#include "tests/support/scratch_folder.h"
+#include "tests/support/status.h"
+
+namespace gpuferry {
+namespace {
+
+struct CudaFacts {
+  CudaBuild build = {12020, {70, 90}};
+  int driver = 12020;
+  std::vector<CudaDevice> visible = {{0, "GPU-a", "Card", "0000:01:00.0", 1, 70},
+                                     {1, "GPU-b", "Card", "0000:02:00.0", 1, 70}};
+  int opened = -1;
+};
+
+class FakeCuda : public CudaDriver {
+ public:
+  explicit FakeCuda(CudaFacts& facts) : facts_(facts) {}
+  CudaBuild build() const override { return facts_.build; }
+  int DriverVersion() override { return facts_.driver; }
+  absl::StatusOr<std::vector<CudaDevice>> List() override { return facts_.visible; }
+  absl::StatusOr<std::unique_ptr<Gpu>> Open(int ordinal) override {
+    facts_.opened = ordinal;
+    return std::make_unique<SimGpu>(host_, ordinal);
+  }
+
+ private:
+  CudaFacts& facts_;
+  SimHost host_{Must(SimConfig::Parse("v100"))};
+};
+
+class Hardware : public testing::Test {
+ protected:
+  // Each test has its own copy of the library, and so its own state.
+  void SetUp() override {
+    unsetenv("CUDA_VISIBLE_DEVICES");
+    root.Write("/nvml.so", Must(ReadFile(NVML_STAND_IN)));
+    nvml = static_cast<NvmlState*>(
+        dlsym(dlopen(options.nvml_library.c_str(), RTLD_NOW), "nvml_state"));
+    ASSERT_NE(nvml, nullptr);
+  }
+
+  std::unique_ptr<Machine> Make() {
+    return MakeRealMachine(std::make_unique<FakeCuda>(cuda), options);
+  }
+  v1::Device Device(int index) { return Make()->Probe().environment().devices(index); }
+
+  ScratchFolder root;
+  RealMachineOptions options{
+      .nvml_library = root.path() + "/nvml.so", .lock_folder = root.path(), .root = root.path()};
+  NvmlState* nvml = nullptr;
+  CudaFacts cuda;
+};
+
+TEST_F(Hardware, ProbingOpensNoGpuAndCleansTheDriversText) {
+  root.Write("/sys/bus/pci/devices/0000:02:00.0/numa_node", "1\n");
+  EXPECT_EQ(Device(1).name(), "Card \uFFFD");
+  EXPECT_EQ(Device(1).numa_node(), 1U);
+  EXPECT_EQ(cuda.opened, -1);
+}
+
+TEST_F(Hardware, FourReasonsForNoCudaGetFourRemedies) {
+  cuda.build = {13000, {75, 90}};
+  EXPECT_THAT(Make()->Probe().problem(), HasSubstr("driver is too old"));
+  nvml->cuda_version = 13000;
+  EXPECT_THAT(Device(0).problem(), HasSubstr("no code for compute capability 7.0"));
+  nvml->gpus = 0;
+  EXPECT_THAT(Make()->Probe().problem(), HasSubstr("finds no GPU"));
+  options.nvml_library = "/nowhere";
+  cuda.driver = 0;
+  EXPECT_THAT(Make()->Probe().problem(), HasSubstr("no NVIDIA driver"));
+}
+
+TEST_F(Hardware, GpusAreMatchedByUuidHoweverCudaNumbersThem) {
+  setenv("CUDA_VISIBLE_DEVICES", "GPU-b", 1);
+  cuda.visible = {{0, "GPU-b", "Card", "0000:02:00.0", 1, 70}};
+  EXPECT_THAT(Device(0).problem(), HasSubstr("CUDA cannot see"));
+  v1::Device second = Device(1);
+  EXPECT_OK(Make()->Open(second).status());
+  EXPECT_EQ(cuda.opened, 0);
+  setenv("CUDA_VISIBLE_DEVICES", "", 1);
+  cuda.visible.clear();
+  EXPECT_THAT(Make()->Probe().problem(), HasSubstr("CUDA_VISIBLE_DEVICES is ''"));
+}
+
+TEST_F(Hardware, AMigInstanceCountsAsItsCardOnce) {
+  nvml->mig = true;
+  cuda.visible = {{0, "GPU-instance", "Card", "0000:01:00.0", 5, 70}};
+  EXPECT_EQ(Make()->Probe().environment().devices_size(), 2);
+  EXPECT_EQ(Device(0).uuid(), "GPU-a");
+  EXPECT_EQ(Device(0).memory_bytes(), 5U);
+}
+
+TEST_F(Hardware, ALostGpuIsListedWithItsProblem) {
+  nvml->second_is_lost = true;
+  EXPECT_THAT(Device(1).problem(), HasSubstr("fallen off the bus"));
+}
+
+TEST_F(Hardware, WhatNvmlCannotSayIsAbsent) {
+  nvml->link_supported = false;
+  const v1::Device device = Device(0);
+  EXPECT_FALSE(device.has_present_link() || device.has_pcie_replays() ||
+               device.max_link().has_width());
+  options.nvml_library = "/nowhere";
+  EXPECT_EQ(Device(1).uuid(), "GPU-b");
+  EXPECT_FALSE(Device(1).has_max_link());
+}
+
+TEST_F(Hardware, AHangingCallIsGivenUp) {
+  options.nvml_patience = std::chrono::milliseconds(300);
+  nvml->hanging = true;
+  const v1::Device device = Device(0);
+  EXPECT_EQ(device.uuid(), "GPU-a");
+  EXPECT_FALSE(device.has_present_link());
+}
+
+TEST_F(Hardware, TheLinkIsReadAgainDuringTheRun) {
+  nvml->generation = 1;
+  nvml->replays = 10;
+  const std::unique_ptr<Machine> machine = Make();
+  v1::Device device = Device(0);
+  ASSERT_OK(machine->Open(device).status());
+  nvml->generation = 4;
+  nvml->replays = 13;
+  nvml->throttle_reasons = 0x41;
+  machine->ReadLink(device);
+  EXPECT_EQ(device.link().generation(), 4U);
+  EXPECT_EQ(device.pcie_replays_in_run(), 3U);
+  EXPECT_THAT(device.throttling(), testing::ElementsAre("thermal"));
+}
+
+TEST_F(Hardware, WorkersTakeTurnsAndDoNotTakeEachOtherForNeighbours) {
+  const std::unique_ptr<Machine> first = Make();
+  const std::unique_ptr<Machine> second = Make();
+  v1::Device device = Device(0);
+  nvml->utilisation = 90;
+  EXPECT_EQ(second->OtherUse(device), "other work, at 90% utilisation");
+  EXPECT_TRUE(Must(first->TryBeginRun(0)));
+  EXPECT_FALSE(Must(second->TryBeginRun(0)));
+  ASSERT_OK(first->Open(device).status());
+  nvml->processes = 1;
+  first->EndRun();
+  EXPECT_TRUE(Must(second->TryBeginRun(0)));
+  EXPECT_EQ(first->OtherUse(device), std::nullopt);
+  EXPECT_EQ(second->OtherUse(device), std::nullopt);
+  nvml->processes = 2;
+  EXPECT_EQ(second->OtherUse(device), "1 other process");
+}
+
+}  // namespace
+}  // namespace gpuferry
