@@ -15,7 +15,9 @@ from pathlib import Path
 from programs import BUILD, Daemon, Json, Programs, case, finding, resident_mib, timed
 from scoreboard import Scoreboard
 
-LONG_RUN = "run transfer --sizes 64MiB..65MiB:20 --memory pinned --min-samples 1000 --detach".split()
+LONG_RUN = (
+    ["run", "transfer", "--sizes", "64MiB..65MiB:20", "--memory", "pinned", "--min-samples", "1000", "--detach"]
+)
 
 
 def wait_until(holds: Callable[[], object]) -> bool:
@@ -53,7 +55,11 @@ class Trials:
 
     def model(self) -> None:
         lanes = "run overlap --sizes 32MiB --jobs 16 --strategy lanes --ops-per-byte"
-        for load, operations in (("transfer-bound", 1), ("balanced", 1600), ("compute-bound", 6400)):
+        for load, operations in (
+            ("transfer-bound", 1),
+            ("balanced", 1600),
+            ("compute-bound", 6400),
+        ):
             m = case(self.run(load, f"{lanes} {operations}"), strategy="lanes")
             ratio = m["predicted_seconds"] / m["median_seconds"]
             self.board.add(f"model against lanes, {load}", ratio, 0.9, 1.1)
@@ -62,7 +68,10 @@ class Trials:
         runs = [self.run(f"check-{i}", "check") for i in range(20)]
         verdicts = {finding(run, "verdict")["subject"]["verdict"] for run in runs}
         self.board.add(f"verdicts in 20 checks ({', '.join(verdicts)})", len(verdicts), high=1)
-        pairs = [("compare", a["id"], b["id"], "--format=json") for a, b in zip(runs, runs[1:], strict=False)]
+        pairs = [
+            ("compare", a["id"], b["id"], "--format=json")
+            for a, b in zip(runs, runs[1:], strict=False)
+        ]
         regressions = sum(json.loads(self.local.text(*pair))["regression"] for pair in pairs)
         self.board.add("regressions between neighbours", regressions, high=0)
         for run in runs:
@@ -79,7 +88,9 @@ class Trials:
 
     def large_file(self) -> None:
         with self.programs.daemon() as daemon:
-            run = daemon.client.run(*"run file --size 10GB --strategy chunked --min-samples 1".split())
+            run = daemon.client.run(
+                *["run", "file", "--size", "10GB", "--strategy", "chunked", "--min-samples", "1"]
+            )
             peak = resident_mib(daemon.workers()[0], "VmHWM")
         self.board.add("10 GB chunked, GB/s", case(run, iterations=1)["bytes_per_second"] / 1e9)
         self.board.add("10 GB chunked, peak resident MiB", peak, high=1024)
@@ -103,8 +114,12 @@ class Trials:
             own.append(self.local.run("check", "--when-busy=skip"))
             disturbed = any(m["disturbed"] for run in own for m in run["measurements"])
             self.board.require("our own runs are no disturbance", not disturbed)
-            self.board.require("an idle daemon has no context", wait_until(lambda: not gpu_processes()))
-            with subprocess.Popen([self.options.bandwidth_test, "--mode=shmoo"], stdout=subprocess.DEVNULL) as load:
+            self.board.require(
+                "an idle daemon has no context", wait_until(lambda: not gpu_processes())
+            )
+            with subprocess.Popen(
+                [self.options.bandwidth_test, "--mode=shmoo"], stdout=subprocess.DEVNULL
+            ) as load:
                 wait_until(gpu_processes)
                 status = subprocess.run(check, capture_output=True).returncode
                 load.terminate()
@@ -118,11 +133,18 @@ class Trials:
 
         steps = "--mode=range --start=1000 --end=2001000 --increment=1000000"
         modes = ["", "--csv", steps, f"{steps} --csv --memory=pageable", "--wc --htod --cputiming"]
-        modes += ["--device=all --dtod", "--device=7 --dtoh", "mode=shmoo dtod", "--mode=shmoo --dtod --csv"]
+        modes += [
+            "--device=all --dtod",
+            "--device=7 --dtoh",
+            "mode=shmoo dtod",
+            "--mode=shmoo --dtod --csv",
+        ]
         for flags in modes:
             theirs = layout(self.options.bandwidth_test, flags)
             ours = layout(self.programs.folder / "bandwidthTest", flags)
-            self.board.require(f"layout of '{flags.replace(steps, '--mode=range ...')}'", theirs == ours)
+            self.board.require(
+                f"layout of '{flags.replace(steps, '--mode=range ...')}'", theirs == ours
+            )
             if theirs != ours:
                 print(flags, sorted(set(theirs) ^ set(ours))[:6], file=sys.stderr)
 

@@ -14,8 +14,16 @@ ONE_WAY = {
     "device_to_host_memcpy_sm": {"direction": "d2h", "engine": "kernel", "duplex": False},
 }
 DUPLEX = {
-    "host_to_device_bidirectional_memcpy_ce": {"direction": "h2d", "engine": "copy", "duplex": True},
-    "device_to_host_bidirectional_memcpy_ce": {"direction": "d2h", "engine": "copy", "duplex": True},
+    "host_to_device_bidirectional_memcpy_ce": {
+        "direction": "h2d",
+        "engine": "copy",
+        "duplex": True,
+    },
+    "device_to_host_bidirectional_memcpy_ce": {
+        "direction": "d2h",
+        "engine": "copy",
+        "duplex": True,
+    },
 }
 KERNEL_DUPLEX = "host_to_device_bidirectional_memcpy_sm"
 

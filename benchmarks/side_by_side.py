@@ -24,7 +24,7 @@ B = TypeVar("B")
 SIX = ONE_WAY | DUPLEX
 MIB = 1 << 20
 # This also runs the duplex kernel, so it does more than the six tests that it is timed against.
-LINK = "run transfer --memory pinned --direction h2d,d2h,duplex --engine copy,kernel".split()
+LINK = ["run", "transfer", "--memory", "pinned", "--direction", "h2d,d2h,duplex", "--engine", "copy,kernel"]
 LINK_64 = [*LINK, "--sizes=64MiB", "--case-time=25ms"]
 
 
@@ -87,7 +87,9 @@ class Rounds:
             return [nvbandwidth(peer, [KERNEL_DUPLEX], *o)[1][KERNEL_DUPLEX] for o in loops]
 
         def ours() -> tuple[Json, Json]:
-            kernel = "run transfer --memory pinned --direction duplex --engine kernel --sizes 256MiB"
+            kernel = (
+                "run transfer --memory pinned --direction duplex --engine kernel --sizes 256MiB"
+            )
             tune = "run overlap --workload synthetic --sizes 32MiB --jobs 16 --tune-time 600ms"
             strategies = "--strategy=mapped,streams,lanes"
             return daemon.client.run(*kernel.split()), daemon.client.run(*tune.split(), strategies)
@@ -117,13 +119,15 @@ class Rounds:
         self.board.add("shmoo: bandwidthTest, s", theirs)
         self.board.add("shmoo: gpuferry, s", ours)
         self.board.add("shmoo: times sooner", theirs / ours, 4)
-        rows = list(zip(bandwidth_test_rows(their_text), bandwidth_test_rows(our_text), strict=True))
+        rows = list(
+            zip(bandwidth_test_rows(their_text), bandwidth_test_rows(our_text), strict=True)
+        )
         for way, half in (("h2d", rows[: len(rows) // 2]), ("d2h", rows[len(rows) // 2 :])):
             ratio = median(own / peer for (size, peer), (_, own) in half if size >= 32_000_000)
             self.board.add(f"shmoo: ratio from 32 MB, {way}", ratio, 0.97, 1.03)
 
     def staged(self, daemon: Daemon) -> None:
-        both = "run transfer --engine copy,staged --case-time 0 --min-samples".split()
+        both = ["run", "transfer", "--engine", "copy,staged", "--case-time", "0", "--min-samples"]
         large = daemon.client.run(*both, "5", "--sizes=512MiB")
         sweep = daemon.client.run(*both, "9", "--sizes=1KiB..32MiB", "--memory=pageable")
         for way, times, share in (("h2d", 4, 0.7), ("d2h", 2.5, 0.6)):
@@ -136,12 +140,16 @@ class Rounds:
             nearer = max(own / plain / times, own / pinned / share)
             self.board.add(f"staged {way}: against {times}x or {share:.0%}", nearer, 1)
             for size in sorted({int(m["bytes"]) for m in sweep["measurements"]}):
-                own, plain = (rate(sweep, direction=way, bytes=size, engine=e) for e in ("staged", "copy"))
-                self.board.add(f"staged {way}: against cudaMemcpy at {size >> 10} KiB", own / plain, 1 / 1.1)
+                own, plain = (
+                    rate(sweep, direction=way, bytes=size, engine=e) for e in ("staged", "copy")
+                )
+                self.board.add(
+                    f"staged {way}: against cudaMemcpy at {size >> 10} KiB", own / plain, 1 / 1.1
+                )
 
     def file(self, daemon: Daemon) -> None:
         def read(*options: str) -> float:
-            chunked = "run file --file input --strategy chunked --case-time 0".split()
+            chunked = ["run", "file", "--file", "input", "--strategy", "chunked", "--case-time", "0"]
             return rate(daemon.client.run(*chunked, *options), strategy="chunked", iterations=1)
 
         one, many = self.pair(lambda: read("--readers=1"), read)
@@ -164,7 +172,10 @@ class Rounds:
             blocker = client.text(*spec.split(), "--min-samples=1000", "--detach").strip()
             run = client.text(*spec.split(), "--detach").strip()
             watch = [*client.command, "runs", "watch", run, "--format=jsonl"]
-            watchers = [subprocess.Popen(watch, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) for _ in range(100)]
+            watchers = [
+                subprocess.Popen(watch, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+                for _ in range(100)
+            ]
             for watcher in watchers:
                 assert watcher.stdout is not None
                 watcher.stdout.readline()
@@ -185,7 +196,9 @@ class Rounds:
 
         quiet, loaded = self.pair(lambda: typical(client.run(*spec.split())), under_load)
         self.board.add("100 watchers and scrapes: against none", loaded / quiet, 0.97, 1.03)
-        self.board.add("no watchers: against none again", typical(client.run(*spec.split())) / quiet)
+        self.board.add(
+            "no watchers: against none again", typical(client.run(*spec.split())) / quiet
+        )
 
 
 PARTS = ["link", "duplex", "shmoo", "staged", "file", "check", "watched"]

@@ -4,6 +4,14 @@
 include(GNUInstallDirs)
 set(GPUFERRY_DOCS ${CMAKE_INSTALL_DATADIR}/doc/gpuferry)
 
+# The tarball's libraries lie beside its programs. An RPATH, unlike a RUNPATH, also finds the
+# libraries that those need.
+if(GPUFERRY_SERVER)
+  set(programs gpuferry gpuferryd gpuferry-worker)
+  set_property(TARGET ${programs} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib/gpuferry" ${CMAKE_BUILD_RPATH})
+  set_property(TARGET ${programs} APPEND PROPERTY LINK_OPTIONS -Wl,--disable-new-dtags)
+endif()
+
 # gpuferry_install(PROGRAM COMPONENT): the program, its manual page and its completion.
 function(gpuferry_install program component)
   set(made ${PROJECT_BINARY_DIR}/manuals)

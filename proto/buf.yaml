@@ -3,6 +3,8 @@ lint:
   use:
     - STANDARD
     - COMMENTS
+  ignore:
+    - grpc
 breaking:
   use:
     - FILE

@@ -99,7 +99,7 @@ absl::Status Save(const Request& request, const std::string& path, const std::st
   const absl::Status status = WriteFile(path, contents);
   if (!status.ok()) return BadInput("{}", MessageOf(status));
   fputs(fmt::format("wrote {}\n", Printable(path)).c_str(), stderr);
-  return status;
+  return absl::OkStatus();
 }
 
 absl::StatusOr<int> RunReport(const Context& context, const Request& request) {

@@ -14,12 +14,12 @@ namespace {
 
 std::string WithoutColours(const std::string& text) {
   std::string plain;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '\x1b') {
-      plain += text[i];
-      continue;
-    }
-    while (i + 1 < text.size() && std::isalpha(static_cast<unsigned char>(text[++i])) == 0) {
+  bool in_code = false;
+  for (const char c : text) {
+    if (c == '\x1b' || in_code) {
+      in_code = std::isalpha(static_cast<unsigned char>(c)) == 0;
+    } else {
+      plain += c;
     }
   }
   return plain;

@@ -8,9 +8,11 @@
 namespace gpuferry {
 
 struct Cell {
+  // NOLINTBEGIN(google-explicit-constructor): rows are written as lists of text.
   Cell(std::string value = "", Colour paint = Colour::kPlain)
-      : text(std::move(value)), colour(paint) {}  // NOLINT(google-explicit-constructor)
-  Cell(const char* value) : text(value) {}        // NOLINT(google-explicit-constructor)
+      : text(std::move(value)), colour(paint) {}
+  Cell(const char* value) : text(value) {}
+  // NOLINTEND(google-explicit-constructor)
 
   std::string text;
   Colour colour = Colour::kPlain;

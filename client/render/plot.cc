@@ -91,6 +91,7 @@ std::string PlotChart(const Chart& chart, const Terminal& terminal) {
   const Axis y = Axis::Up(chart);
   Canvas canvas(kRows, std::vector<std::string>(columns, " "));
   std::vector<std::string> legend;
+  legend.reserve(chart.series.size() + 2);
   for (size_t i = 0; i < chart.series.size(); ++i)
     legend.push_back(MarkOf(i, terminal) + " " + chart.series[i].name);
   if (chart.level) {

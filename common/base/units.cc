@@ -40,11 +40,10 @@ std::optional<uint64_t> Multiplier(std::string_view prefix, uint64_t base) {
 
 // Exact decimal arithmetic: a double would turn 2^53 + 1 into its neighbour.
 absl::StatusOr<uint64_t> ParseWhole(std::string_view original, bool bytes) {
-  const absl::Status malformed = BadInput(
+  absl::Status malformed = BadInput(
       "{} is not {}", Quoted(original),
       bytes ? "a size, such as 4096, 64MiB or 1.5GB" : "a count, such as 20, 800k or 2^25");
-  const absl::Status too_large =
-      BadInput("{} is too large: the limit is 2^64 - 1", Quoted(original));
+  absl::Status too_large = BadInput("{} is too large: the limit is 2^64 - 1", Quoted(original));
   std::string text = Lower(Trim(original));
   std::erase(text, '_');
   if (text.starts_with('-')) return BadInput("{} is negative", Quoted(original));

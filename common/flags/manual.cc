@@ -34,7 +34,8 @@ std::string Cases(const Command& command, const std::string& pattern, std::strin
   std::string cases;
   std::string words;
   for (const Command& subcommand : command.subcommands) {
-    cases += Cases(subcommand, fmt::format("{}\" {} \"*", pattern, subcommand.name), options);
+    cases.insert(subcommand.subcommands.empty() ? cases.size() : 0,
+                 Cases(subcommand, fmt::format("{}\" {} \"*", pattern, subcommand.name), options));
     words += subcommand.name + " ";
   }
   return fmt::format("{}    {}) words='{}{}' ;;\n", cases, pattern, words, options);

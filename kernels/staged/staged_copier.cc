@@ -15,6 +15,9 @@ namespace gpuferry {
 namespace {
 
 constexpr size_t kSmallestChunk = size_t{128} << 10;
+// Waking a sleeping thread takes as long as copying a good part of this.
+constexpr size_t kBytesPerThread = size_t{1} << 20;
+constexpr size_t kFewestThreads = 4;
 
 unsigned AvailableCpus() {
   cpu_set_t set;
@@ -55,18 +58,20 @@ class StagedCopier::Pool {
   cudaError_t Copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                    cudaStream_t after) {
     error_ = cudaSuccess;
-    if (bytes < options_.smallest_bytes) {
+    if (bytes < options_.smallest_bytes || bytes == 0) {
       if (Ok(cudaMemcpyAsync(to, from, bytes, kind, after))) Ok(cudaStreamSynchronize(after));
       return error_;
     }
     if (!Ok(cudaStreamSynchronize(after)) || !Prepare()) return error_;
 
+    const size_t threads =
+        std::min(lanes_.size(), std::max(kFewestThreads, bytes / kBytesPerThread));
     // Several chunks for each thread, so that the copy engine starts early and the last ends soon.
-    const size_t chunk = std::clamp(bytes / (size_t{4} * options_.threads) / 4096 * 4096,
-                                    kSmallestChunk, options_.chunk_bytes);
+    const size_t chunk =
+        std::clamp(bytes / (4 * threads) / 4096 * 4096, kSmallestChunk, options_.chunk_bytes);
     task_ = {static_cast<char*>(to), static_cast<const char*>(from), bytes, chunk, kind};
     next_ = 0;
-    const auto used = static_cast<unsigned>(std::min(lanes_.size(), (bytes + chunk - 1) / chunk));
+    const auto used = static_cast<unsigned>(std::min(threads, (bytes + chunk - 1) / chunk));
     unfinished_ = used - 1;
     for (unsigned i = 1; i < used; ++i) Wake(lanes_[i]);
     Work(lanes_[0]);

@@ -96,6 +96,7 @@ void ExplainPipeline(const Round& round, Findings& findings) {
     mean[span.phase()] += (span.end_seconds() - span.start_seconds()) / m.jobs();
   if (mean.size() != kPhases.size()) return;
   std::vector<std::string> parts;
+  parts.reserve(kPhases.size());
   for (const v1::Phase phase : kPhases) {
     parts.push_back(fmt::format("{} {} ({:+.0f}%)", NameOf(phase), FormatSeconds(mean[phase]),
                                 (mean[phase] / round.Alone(phase) - 1) * 100));

@@ -169,7 +169,7 @@ class Nvml::Library {
 };
 
 template <typename Result, typename Call>
-Result Nvml::Guarded(std::chrono::milliseconds patience, Call call) const {
+Result Nvml::Guarded(std::chrono::milliseconds patience, const Call& call) const {
   if (library_->given_up) return {};
   std::packaged_task<Result()> task([library = library_, call] { return call(*library); });
   std::future<Result> result = task.get_future();

@@ -43,7 +43,7 @@ class Nvml {
   class Library;
 
   template <typename Result, typename Call>
-  Result Guarded(std::chrono::milliseconds patience, Call call) const;
+  Result Guarded(std::chrono::milliseconds patience, const Call& call) const;
 
   std::shared_ptr<Library> library_;
   std::chrono::milliseconds patience_;

@@ -140,7 +140,7 @@ v1::Measurement Harness::FromOneSample(v1::Measurement label, double seconds) {
 absl::Status Harness::Verify(const Case& subject, v1::Clock clock) {
   RETURN_IF_ERROR(reporter_.Checkpoint());
   const VerifiedPass pass(host_);
-  const absl::Status status = subject.verify();
+  absl::Status status = subject.verify();
   RETURN_IF_ERROR(gpu_.status());
   if (!absl::IsDataLoss(status)) return status;
   reporter_.Report({WithoutFigures(subject, clock, v1::MEASUREMENT_STATUS_FAILED,
@@ -159,12 +159,12 @@ absl::Status Harness::WarmUp(Series& series, v1::Clock clock) {
   }
   if (subject.reset) return absl::OkStatus();
   const double each = std::max(once, 1e-9);
-  const double sample = std::clamp(sampling_.case_seconds() / sampling_.min_samples(), kShortestSampleSeconds, kSampleSeconds);
-const bool as_asked = subject.repeats > 0 && subject.repeats * each <= kLongestRepeatedSample;
+  const double sample = std::clamp(sampling_.case_seconds() / sampling_.min_samples(),
+                                   kShortestSampleSeconds, kSampleSeconds);
+  const bool as_asked = subject.repeats > 0 && subject.repeats * each <= kLongestRepeatedSample;
   series.repeats =
-      as_asked
-          ? subject.repeats
-          : static_cast<uint32_t>(std::min<double>(std::ceil(sample / each), kMostRepeats));
+      as_asked ? subject.repeats
+               : static_cast<uint32_t>(std::min<double>(std::ceil(sample / each), kMostRepeats));
   if (clock == v1::CLOCK_DEVICE) series.repeats = std::min(series.repeats, kMostGatedRepeats);
   return absl::OkStatus();
 }

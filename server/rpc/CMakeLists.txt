@@ -1,3 +1,3 @@
 gpuferry_library(gpuferry_rpc SOURCES access.cc api.cc server.cc service.cc
-  DEPS gpuferry_grpc gpuferry_runs gRPC::grpc++_reflection)
+  DEPS gpuferry_grpc gpuferry_health_proto gpuferry_runs gRPC::grpc++_reflection)
 target_link_libraries(gpuferry_rpc PRIVATE OpenSSL::SSL OpenSSL::Crypto)

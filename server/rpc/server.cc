@@ -7,6 +7,7 @@
 #include <climits>
 
 #include "common/base/sockets.h"
+#include "grpc/health/v1/health.pb.h"
 
 namespace gpuferry {
 namespace {
@@ -48,6 +49,7 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
     return CannotListen(address, "another program is listening there");
 
   grpc::EnableDefaultHealthCheckService(true);
+  grpc::health::v1::HealthCheckRequest::descriptor();  // Links its description in, for reflection.
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   int port = 0;

@@ -16,7 +16,7 @@ namespace {
 
 constexpr size_t kListPageBytes = 2 * kMiB;
 constexpr std::string_view kSummaryColumns =
-    "SELECT summary, last_sequence, measurements, baseline, serial FROM runs";
+    "SELECT summary, last_sequence, measurements, baseline, serial";
 constexpr std::string_view kCheckColumns =
     "SELECT body, baseline, checks.serial FROM checks CROSS JOIN runs ON runs.serial = run";
 
@@ -97,7 +97,7 @@ absl::StatusOr<v1::Run> Store::Summary(const std::string& id) {
   absl::StatusOr<v1::Run> run =
       Error(absl::StatusCode::kNotFound, "run {} was deleted", Quoted(id));
   ASSIGN_OR_RETURN(const RunRow found, Find(*reader_, id));
-  RETURN_IF_ERROR(reader_->Execute(fmt::format("{} WHERE serial = ?", kSummaryColumns),
+  RETURN_IF_ERROR(reader_->Execute(fmt::format("{} FROM runs WHERE serial = ?", kSummaryColumns),
                                    {found.serial}, [&](const Row& row) {
                                      run = ReadSummary(row);
                                      return run.status();
@@ -108,19 +108,23 @@ absl::StatusOr<v1::Run> Store::Summary(const std::string& id) {
 absl::StatusOr<std::vector<v1::Run>> Store::Unfinished() {
   std::vector<v1::Run> runs;
   const std::lock_guard guard(read_mutex_);
-  RETURN_IF_ERROR(
-      reader_->Execute(fmt::format("{} WHERE state < ? ORDER BY +serial", kSummaryColumns),
-                       {int64_t{v1::RUN_STATE_SUCCEEDED}}, [&](const Row& row) -> absl::Status {
-                         ASSIGN_OR_RETURN(runs.emplace_back(), ReadSummary(row));
-                         return absl::OkStatus();
-                       }));
+  RETURN_IF_ERROR(reader_->Execute(
+      fmt::format("{} FROM runs WHERE state < ? ORDER BY +serial", kSummaryColumns),
+      {int64_t{v1::RUN_STATE_SUCCEEDED}}, [&](const Row& row) -> absl::Status {
+        ASSIGN_OR_RETURN(runs.emplace_back(), ReadSummary(row));
+        return absl::OkStatus();
+      }));
   return runs;
 }
 
 absl::StatusOr<v1::ListRunsResponse> Store::List(const v1::ListRunsRequest& request) {
   ASSIGN_OR_RETURN(const Paging paging, Paging::Of(request.page_token(), request.page_size()));
   RETURN_IF_ERROR(CheckLabels(request.labels()));
-  std::string sql = fmt::format("{} WHERE serial < ?", kSummaryColumns);
+  // A label's index is in order, so a page by label reads only its own rows, as any other does.
+  const bool by_label = !request.labels().empty();
+  const std::string_view order = by_label ? "run" : "serial";
+  std::string sql = fmt::format("{} FROM {}runs WHERE {} < ?", kSummaryColumns,
+                                by_label ? "labels CROSS JOIN " : "", order);
   std::vector<SqlValue> values = {paging.before};
   const auto require = [&](std::string_view condition, const std::vector<SqlValue>& bound) {
     sql += fmt::format(" AND {}", condition);
@@ -136,25 +140,29 @@ absl::StatusOr<v1::ListRunsResponse> Store::List(const v1::ListRunsRequest& requ
         "LIMIT 1)",
         {since, since});
   }
-  for (const auto& [key, value] : request.labels())
-    require("serial IN (SELECT run FROM labels WHERE key = ? AND value = ?)", {key, value});
+  std::string_view has_label = "serial = run AND key = ? AND value = ?";
+  for (const auto& [key, value] : request.labels()) {
+    require(has_label, {key, value});
+    has_label = "EXISTS (SELECT 1 FROM labels WHERE run = serial AND key = ? AND value = ?)";
+  }
   values.emplace_back(paging.size + 1);
 
   v1::ListRunsResponse response;
   size_t bytes = 0;
   int64_t last = 0;
   const std::lock_guard guard(read_mutex_);
-  RETURN_IF_ERROR(reader_->Execute(
-      sql + " ORDER BY serial DESC LIMIT ?", values, [&](const Row& row) -> absl::Status {
-        if (response.runs_size() == paging.size || bytes > kListPageBytes) {
-          response.set_next_page_token(std::to_string(last));
-          return absl::OkStatus();
-        }
-        ASSIGN_OR_RETURN(*response.add_runs(), ReadSummary(row));
-        bytes += response.runs().rbegin()->ByteSizeLong();
-        last = row.Integer(4);
-        return absl::OkStatus();
-      }));
+  RETURN_IF_ERROR(reader_->Execute(fmt::format("{} ORDER BY {} DESC LIMIT ?", sql, order), values,
+                                   [&](const Row& row) -> absl::Status {
+                                     if (response.runs_size() == paging.size ||
+                                         bytes > kListPageBytes) {
+                                       response.set_next_page_token(std::to_string(last));
+                                       return absl::OkStatus();
+                                     }
+                                     ASSIGN_OR_RETURN(*response.add_runs(), ReadSummary(row));
+                                     bytes += response.runs().rbegin()->ByteSizeLong();
+                                     last = row.Integer(4);
+                                     return absl::OkStatus();
+                                   }));
   return response;
 }
 

@@ -171,7 +171,8 @@ def test_help_manuals_and_completion_agree():
 
 def test_grpcurl_runs_an_experiment_by_reflection_alone(daemon):
     grpcurl, address = [tool("grpcurl"), "-plaintext"], daemon().address
-    assert "SERVING" in run(*grpcurl, address, "grpc.health.v1.Health/Check").stdout
+    assert '"SERVING"' in run(*grpcurl, address, "grpc.health.v1.Health/Check").stdout
+    assert "rpc WatchRun" in run(*grpcurl, address, "describe").stdout
     request = json.dumps({"spec": {"transfer": {"sizes": [1048576]}}})
     stream = run(*grpcurl, "-d", request, address, "gpuferry.v1.BenchmarkService/ExecuteRun").stdout
     assert stream.count('"measurement"') == 4 and "RUN_STATE_SUCCEEDED" in stream

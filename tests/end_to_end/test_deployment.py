@@ -39,7 +39,7 @@ def start_api_server(background):
     options = f"""--etcd-servers={store} --bind-address=127.0.0.1 --secure-port={port}
         --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --token-auth-file=users.csv
         --tls-cert-file=keys/server.pem --tls-private-key-file=keys/server.key
-        --service-account-key-file=keys/client.key --service-account-issuer=tests
+        --service-account-key-file=keys/client.pem --service-account-issuer=tests
         --service-account-signing-key-file=keys/client.key --service-cluster-ip-range=10.0.0.0/24"""
     background(tool("kube-apiserver"), *options.split(), **quiet)
     tls = ssl.create_default_context(cafile="keys/ca.pem")

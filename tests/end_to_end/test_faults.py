@@ -19,7 +19,7 @@ from programs import BIN, ENDLESS, QUICK, events_until, is_alive, run, wait_for
         ("crash", "killed by signal"),
         ("hang", "hung"),
         ("sticky", "illegal memory access"),
-        ("oom", "cannot allocate"),
+        ("oom", "out of memory"),
     ],
 )
 def test_a_fault_fails_its_run_with_the_cause_and_the_next_run_works(daemon, fault, cause):

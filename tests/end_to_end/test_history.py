@@ -53,6 +53,9 @@ def test_a_label_stays_text_in_filters_csv_and_tables(daemon):
         (wanted["id"], f"note={label}")
     ]
     assert "\x1b" not in client("runs list").stdout
+    both = client.json(QUICK, "--label=a=1", "--label=b=2")["id"]
+    client(QUICK, "--label=a=1", "--label=b=3")
+    assert [r["id"] for r in client.json("runs list --label a=1 --label b=2")["runs"]] == [both]
 
 
 def test_a_history_of_format_1_opens_whole(daemon, home):

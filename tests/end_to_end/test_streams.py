@@ -115,6 +115,9 @@ def test_a_watcher_that_reads_nothing_holds_up_neither_a_run_nor_a_stop(daemon, 
 
 def test_a_run_too_large_for_one_message_is_paged(daemon):
     server = daemon()
-    result = server.client.json("run overlap --workload add --jobs 256 --sizes 64..1024:24")
+    traced = (
+        "run overlap --workload add --jobs 256 --sizes 64..1024:48 --strategy pinned,pageable,lanes"
+    )
+    result = server.client.json(traced, "--min-samples=1", "--case-time=0")
     assert server.stub().GetRun(api.GetRunRequest(id=result["id"])).next_page_token
     assert server.show("last") == result
