@@ -16,7 +16,7 @@ from programs import BUILD, Daemon, Json, Programs, case, finding, resident_mib,
 from scoreboard import Scoreboard
 
 LONG_RUN = (
-    ["run", "transfer", "--sizes", "64MiB..65MiB:20", "--memory", "pinned", "--min-samples", "1000", "--detach"]
+    "run transfer --sizes 64MiB..65MiB:20 --memory pinned --min-samples 1000 --detach".split()
 )
 
 
@@ -89,7 +89,7 @@ class Trials:
     def large_file(self) -> None:
         with self.programs.daemon() as daemon:
             run = daemon.client.run(
-                *["run", "file", "--size", "10GB", "--strategy", "chunked", "--min-samples", "1"]
+                *"run file --size 10GB --strategy chunked --min-samples 1".split()
             )
             peak = resident_mib(daemon.workers()[0], "VmHWM")
         self.board.add("10 GB chunked, GB/s", case(run, iterations=1)["bytes_per_second"] / 1e9)

@@ -9,11 +9,12 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import grpc
-from programs import BUILD, Daemon, Programs, resident_mib, timed
+from programs import BUILD, Daemon, Json, Programs, resident_mib, timed
 from scoreboard import Scoreboard
 
 sys.path.insert(0, str(BUILD / "python"))
@@ -83,7 +84,7 @@ def history(folder: Path, board: Scoreboard) -> None:
     for _ in range(5):
         with programs.daemon() as daemon:
             board.add("100,000 checks: start-up, s", daemon.start_seconds, high=1)
-    pages = {
+    pages: dict[str, Json] = {
         "the first page": {},
         "a page from the middle": {"page_token": str(STORED_RUNS // 2)},
         "a page by label": {"labels": {"zone": "a"}},
@@ -92,10 +93,8 @@ def history(folder: Path, board: Scoreboard) -> None:
     with programs.daemon() as daemon:
         stub = connect(daemon)
         for name, fields in pages.items():
-
-            def page(request: Any = api.ListRunsRequest(**fields)) -> None:  # noqa: B008
-                assert len(stub.ListRuns(request).runs) == 50
-
+            page = partial(stub.ListRuns, api.ListRunsRequest(**fields))
+            assert len(page().runs) == 50
             add_times(board, f"100,000 checks: {name}, ms", page, high=20)
 
 

@@ -24,7 +24,7 @@ B = TypeVar("B")
 SIX = ONE_WAY | DUPLEX
 MIB = 1 << 20
 # This also runs the duplex kernel, so it does more than the six tests that it is timed against.
-LINK = ["run", "transfer", "--memory", "pinned", "--direction", "h2d,d2h,duplex", "--engine", "copy,kernel"]
+LINK = "run transfer --memory pinned --direction h2d,d2h,duplex --engine copy,kernel".split()
 LINK_64 = [*LINK, "--sizes=64MiB", "--case-time=25ms"]
 
 
@@ -127,7 +127,7 @@ class Rounds:
             self.board.add(f"shmoo: ratio from 32 MB, {way}", ratio, 0.97, 1.03)
 
     def staged(self, daemon: Daemon) -> None:
-        both = ["run", "transfer", "--engine", "copy,staged", "--case-time", "0", "--min-samples"]
+        both = "run transfer --engine copy,staged --case-time 0 --min-samples".split()
         large = daemon.client.run(*both, "5", "--sizes=512MiB")
         sweep = daemon.client.run(*both, "9", "--sizes=1KiB..32MiB", "--memory=pageable")
         for way, times, share in (("h2d", 4, 0.7), ("d2h", 2.5, 0.6)):
@@ -149,7 +149,7 @@ class Rounds:
 
     def file(self, daemon: Daemon) -> None:
         def read(*options: str) -> float:
-            chunked = ["run", "file", "--file", "input", "--strategy", "chunked", "--case-time", "0"]
+            chunked = "run file --file input --strategy chunked --case-time 0".split()
             return rate(daemon.client.run(*chunked, *options), strategy="chunked", iterations=1)
 
         one, many = self.pair(lambda: read("--readers=1"), read)
@@ -218,7 +218,8 @@ def main() -> int:
     with rounds.programs.daemon(f"--data-dir={data}", "--keep-warm=1m") as daemon:
         daemon.client.run("check")
         print(daemon.client.text("devices"))
-        for rounds.round in range(rounds.options.rounds):
+        for number in range(rounds.options.rounds):
+            rounds.round = number
             for part in rounds.options.only:
                 getattr(rounds, part)(daemon)
     return rounds.board.report()

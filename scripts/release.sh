@@ -10,7 +10,7 @@ source "$ROOT/scripts/lib/build.sh"
 
 [[ $(os_field ID)-$(os_field VERSION_ID) == debian-12 ]] ||
   die "a release is built on Debian 12, which has CUDA 11.8" "use the Dockerfile's first stage"
-GPUFERRY_LIBRARIES=system install_libraries
+GPUFERRY_LIBRARIES=system install_libraries programs
 apt_install dpkg-dev file
 unpack_distribution_cuda
 folder=$ROOT/build-release

@@ -8,7 +8,7 @@ source "$ROOT/scripts/lib/cuda.sh"
 source "$ROOT/scripts/lib/build.sh"
 
 [[ " $* " == *" --simulate"[=\ ]* ]] || require_driver
-install_libraries
+install_libraries programs
 choose_cuda
 build "$ROOT/build" programs "${CUDA_FLAGS[@]}" -DGPUFERRY_TESTS=OFF
 

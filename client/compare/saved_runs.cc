@@ -16,13 +16,26 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Tools that rewrite JSON often put a space where a timestamp has its T.
+absl::Status ParseLeniently(std::string json, google::protobuf::Message& message) {
+  if (FromJson(json, UnknownFields::kIgnore, message).ok()) return absl::OkStatus();
+  constexpr std::string_view kKeyEnd = "time\":";
+  for (size_t at = 0; (at = json.find(kKeyEnd, at)) != std::string::npos;) {
+    at += kKeyEnd.size();
+    const size_t quote = json.find_first_not_of(' ', at);
+    if (quote >= json.size() || json[quote] != '"') continue;
+    const size_t date_end = json.find_first_not_of("0123456789-", quote + 1);
+    if (date_end == quote + sizeof "2000-01-01" && json[date_end] == ' ') json[date_end] = 'T';
+  }
+  return FromJson(json, UnknownFields::kIgnore, message);
+}
+
 absl::StatusOr<v1::Run> FoldLines(const std::vector<std::string>& lines) {
   v1::Run run;
   for (size_t i = 0; i < lines.size(); ++i) {
     if (lines[i].empty()) continue;
     v1::Event event;
-    RETURN_IF_ERROR(
-        Within(fmt::format("line {}", i + 1), FromJson(lines[i], UnknownFields::kIgnore, event)));
+    RETURN_IF_ERROR(Within(fmt::format("line {}", i + 1), ParseLeniently(lines[i], event)));
     if (event.sequence() != run.last_sequence() + 1)
       return BadInput("line {}: event {} follows event {}", i + 1, event.sequence(),
                       run.last_sequence());
@@ -77,8 +90,7 @@ absl::StatusOr<v1::Run> ParseSavedRun(const std::string& text) {
   absl::StatusOr<v1::Run> run = v1::Run();
   if (first_line.find("\"run_id\"") != std::string::npos) {
     run = FoldLines(Split(decoded, '\n'));
-  } else if (const absl::Status parsed = FromJson(decoded, UnknownFields::kIgnore, *run);
-             !parsed.ok()) {
+  } else if (const absl::Status parsed = ParseLeniently(decoded, *run); !parsed.ok()) {
     run = parsed;
   }
   const absl::Status status = run.ok() ? CheckWhole(*run) : run.status();

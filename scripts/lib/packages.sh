@@ -61,12 +61,12 @@ conda_install() {
   echo "$*" >"$folder/.packages"
 }
 
-# Sets LIBRARIES, PYTHON and LIBRARY_FLAGS, the last for CMake. "tests" adds what the tests need.
+# Sets LIBRARIES, PYTHON and LIBRARY_FLAGS, the last for CMake. The argument is "programs" or "tests".
 # shellcheck disable=SC2034 # The scripts that source this file use them.
 install_libraries() {
   LIBRARIES=$(library_source)
   if [[ $LIBRARIES == system ]]; then
-    if [[ ${1:-} == tests ]]; then BUILD_PACKAGES+=("${TEST_PACKAGES[@]}"); fi
+    if [[ $1 == tests ]]; then BUILD_PACKAGES+=("${TEST_PACKAGES[@]}"); fi
     apt_install "${BUILD_PACKAGES[@]}"
     PYTHON=/usr/bin/python3
     LIBRARY_FLAGS=()

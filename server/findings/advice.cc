@@ -81,10 +81,16 @@ void ExplainAdvice(const Evidence& evidence, Findings& findings) {
   const Offer& chosen = Choose(offers, repeats);
   const std::string runs = Counted(spec.repeats(), "run");
   std::string message = fmt::format(
-      "Keep plain copies from {} memory: {} for {}, which no other strategy beats once its set-up "
+      "Keep plain copies from {} memory: {} for {}, which no other strategy clearly beats once its "
+      "set-up "
       "is counted.",
       NameOf(spec.memory()), FormatSeconds(plain.Total(repeats)), runs);
-  if (&chosen != &plain) {
+  const auto by_total = [&](const Offer& offer) { return offer.Total(repeats); };
+  if (&chosen == &plain && offers.size() > 1) {
+    const Offer& next = *std::ranges::min_element(offers.begin() + 1, offers.end(), {}, by_total);
+    message += fmt::format(" The nearest, {}, takes {}.", SettingOf(*next.measurement),
+                           FormatSeconds(by_total(next)));
+  } else if (&chosen != &plain) {
     message = fmt::format(
         "Use {}: {} a run{}, which for {} is {} plain copies from {} memory ({} against {}).",
         SettingOf(*chosen.measurement), TimeOf(*chosen.measurement),

@@ -85,6 +85,12 @@ TEST(SavedRuns, FromALaterReleaseOpen) {
             "r1");
 }
 
+TEST(SavedRuns, MayHaveASpaceInTheirTimes) {
+  const char* saved =
+      R"({"id": "r", "state": "RUN_STATE_FAILED", "end_time": "1970-01-02 00:00:01Z"})";
+  EXPECT_EQ(Must(ParseSavedRun(saved)).end_time().seconds(), 86401);
+}
+
 TEST(SavedRuns, WithAGapInTheirEventsAreRefused) {
   EXPECT_THAT(ErrorOf(ParseSavedRun("{\"run_id\": \"r\", \"sequence\": 1, \"queued\": "
                                     "{}}\n{\"run_id\": \"r\", \"sequence\": 3}")),

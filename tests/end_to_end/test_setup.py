@@ -40,11 +40,7 @@ def test_a_card_without_a_driver_stops_the_script_with_what_to_install(machine):
 def test_an_installed_compiler_is_used_only_if_it_fits_card_and_driver(
     machine, capability, driver, compiler, oldest, fits
 ):
-    smi = f'case $1 in -L) echo GPU 0;; --query*) echo {capability};; *) echo "CUDA Version: {driver}";; esac'
-    machine("nvidia-smi", smi)
-    machine(
-        "nvcc",
-        f'case $1 in --version) echo "release {compiler},";; *) echo sm_90; echo sm_{oldest};; esac',
-    )
+    machine("nvidia-smi", f"test $# = 0 && echo CUDA Version: {driver} || echo {capability}")
+    machine("nvcc", f"test $1 = --version && echo release {compiler}, || echo sm_{oldest}")
     ask = 'set -euo pipefail; source "$0"; can_target nvcc $(gpu_capabilities)'
     run("bash", "-c", ask, ROOT / "scripts/lib/cuda.sh", status=0 if fits else 1)
