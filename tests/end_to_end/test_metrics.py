@@ -117,4 +117,7 @@ def test_a_dashboard_fits_grafanas_schema(path):
     import jsonschema
 
     schema = json.loads(Path(os.environ["GRAFANA_SCHEMA"]).read_text())
+    # Grafana's own definition lets these two be any value, which its JSON Schema calls an object.
+    for kind, field in (("DynamicConfigValue", "value"), ("MatcherConfig", "options")):
+        schema["definitions"][kind]["properties"][field] = {}
     jsonschema.validate(json.loads(path.read_text()), schema | {"$ref": "#/definitions/Dashboard"})
