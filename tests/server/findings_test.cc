@@ -76,7 +76,7 @@ TEST(Overlap, OneCopyEngineIsNamedAndHalvesThePipeline) {
 TEST(Overlap, MappedMemoryLosesByRereadingAndWinsWithout) {
   const v1::Run matmul = Simulate("h100", "{'recipe': 'matmul-overlap'}");
   EXPECT_EQ(About(matmul, "mapped_loses", "cause"), "rereads");
-  EXPECT_EQ(Value(matmul, "mapped_loses", "link_bytes"), 10 * (64 + 1) * kMiB);
+  EXPECT_EQ(Value(matmul, "mapped_loses", "link_bytes"), kMiB * 10 * (64 + 1));
   EXPECT_THAT(FindingOf(matmul, "mapped_growth").message(), HasSubstr("does not help"));
   for (const char* code : {"default_stream", "shared_queues", "overlapped_phases", "mapped_output"})
     EXPECT_TRUE(Has(matmul, code)) << code;

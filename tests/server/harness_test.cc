@@ -13,7 +13,7 @@ namespace gpuferry {
 namespace {
 
 TEST(Statistics, TheIntervalHoldsTheTrueMedianOfASkewedDistribution) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
   std::exponential_distribution<double> draw;
   for (const size_t count : {6, 9, 100}) {
     int held = 0;
