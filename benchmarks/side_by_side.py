@@ -106,9 +106,8 @@ class Rounds:
         self.board.add("tuned: GB/s in sum", moved)
         self.board.add("tuned: against 16 streams", tuned["plain_seconds"] / tuned["seconds"], 1)
         if self.engine_duplex is not None:
-            for name, each_way, low in (("", looped, 0.8), (" with --loopCount 1", once, 0)):
-                limit = max(2 * each_way, self.engine_duplex)
-                self.board.add(f"tuned: share of the limit{name}", moved / limit, low)
+            limit = max(2 * looped, self.engine_duplex)
+            self.board.add("tuned: share of the limit", moved / limit, 0.8)
 
     def shmoo(self, _: Daemon) -> None:
         flags = ["--mode=shmoo", "--htod", "--dtoh"]
@@ -125,6 +124,12 @@ class Rounds:
         for way, half in (("h2d", rows[: len(rows) // 2]), ("d2h", rows[len(rows) // 2 :])):
             ratio = median(own / peer for (size, peer), (_, own) in half if size >= 32_000_000)
             self.board.add(f"shmoo: ratio from 32 MB, {way}", ratio, 0.97, 1.03)
+        quick = self.pair(
+            lambda: bandwidth_test_rows(timed(self.options.bandwidth_test)[1]),
+            lambda: bandwidth_test_rows(timed(self.programs.folder / "bandwidthTest")[1]),
+        )
+        for way, peer, own in zip(("h2d", "d2h"), *quick, strict=False):
+            self.board.add(f"bandwidthTest's default mode, {way}", own[1] / peer[1], 0.97, 1.03)
 
     def staged(self, daemon: Daemon) -> None:
         both = "run transfer --engine copy,staged --case-time 0 --min-samples".split()

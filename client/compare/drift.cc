@@ -31,8 +31,11 @@ double RunToRunDeviation(const v1::Measurement& m) {
   // What scatters samples on a shared host lasts longer than a case does, so more samples do not
   // average it out: the scatter of one sample counts, and not that of their median.
   const double of_median = std::log(m.ci_high_seconds() / m.ci_low_seconds()) / (2 * 1.96);
-  return std::hypot(DriftOf(m),
-                    of_median * std::sqrt(std::max(m.samples(), 2U)) / kMedianInefficiency);
+  double scatter = of_median * std::sqrt(std::max(m.samples(), 2U)) / kMedianInefficiency;
+  // Samples on two levels give a wide interval, but never deviate by more than half their range.
+  if (m.min_seconds() > 0 && m.max_seconds() > 0)
+    scatter = std::min(scatter, std::log(m.max_seconds() / m.min_seconds()) / 2);
+  return std::hypot(DriftOf(m), scatter);
 }
 
 double AlarmThreshold(size_t tests) {

@@ -191,7 +191,7 @@ void ExplainSerialisation(const Round& round, const GpuTraits& traits, Findings&
     if (lanes != nullptr)
       effect = seen ? fmt::format("which may be why they take {} where three lanes take {}",
                                   TimeOf(*streams), TimeOf(*lanes))
-                    : "though three lanes were no faster here";
+                    : "though three lanes gained little or nothing here";
     findings
         .Add("shared_queues", fmt::format("{} streams share {} hardware queues, {}.",
                                           streams->streams(), traits.hardware_queues, effect))
