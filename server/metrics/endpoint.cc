@@ -36,8 +36,9 @@ MetricsEndpoint::~MetricsEndpoint() {
   if (exposer_ == nullptr) return;
   exposer_->RemoveCollectable(metrics_);  // Waits for a scrape that is under way.
   // Its HTTP server takes up to two seconds to notice a stop, so it is left to end with the
-  // process.
-  std::ignore = exposer_.release();
+  // process. The pointer tells a leak checker so.
+  [[maybe_unused]] static prometheus::Exposer* volatile left = nullptr;
+  left = exposer_.release();
 }
 
 }  // namespace gpuferry
