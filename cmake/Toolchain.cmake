@@ -26,6 +26,10 @@ if(GPUFERRY_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1 -DNDEBUG")
   add_compile_options(-fsanitize=${GPUFERRY_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${GPUFERRY_SANITIZE})
+  if(GPUFERRY_SANITIZE STREQUAL "thread")
+    # Protobuf's headers change its layout when they see TSan, and its library was built without.
+    add_compile_options(-U__SANITIZE_THREAD__ -D_GLIBCXX_TSAN=1)
+  endif()
 endif()
 
 find_program(GPUFERRY_CCACHE ccache)

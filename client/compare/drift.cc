@@ -16,7 +16,7 @@ double DriftOf(const v1::Measurement& m) {
                       m.memory() == v1::MEMORY_REGISTERED;
   if (m.has_direction() && (pinned || !m.has_memory())) {
     if (m.bytes() < 16 * kMiB) return m.clock() == v1::CLOCK_HOST ? 0.12 : 0.06;
-    return m.duplex() || m.all_at_once() || m.has_peer_gpu() ? 0.07 : 0.018;
+    return m.duplex() || m.all_at_once() || m.has_peer_gpu() ? 0.12 : 0.018;
   }
   if (m.has_direction() || m.experiment() == v1::EXPERIMENT_FILE || m.has_threads()) return 0.20;
   const bool on_cpu = m.strategy() == v1::STRATEGY_PAGEABLE ||

@@ -37,7 +37,7 @@ extern const Kernel kTransformKernel;
 }  // namespace gpuferry
 
 // Compiles a function for several instruction sets, and picks the best when the program loads.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#if defined(__x86_64__) && !defined(__clang__) && !defined(_GLIBCXX_TSAN)
 #define GPUFERRY_VECTORISED \
   __attribute__((flatten, target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
