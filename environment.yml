@@ -18,7 +18,7 @@ dependencies:
   - libsqlite
   - openssl
   - prometheus-cpp
-  - spdlog
+  - spdlog>=1.14
   - tomlplusplus
   - zlib
   - gmock

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # scripts/sanitize.sh address|thread: builds with sanitizers, and runs the tests under them.
 #
-# "address" is ASan and UBSan over everything. "thread" covers the unit tests, which hold all our
-# concurrent code but the gRPC handlers: the system's gRPC is not built for TSan.
+# "address" is ASan and UBSan over everything. "thread" covers the unit tests alone: the system's
+# gRPC is not built for TSan, which would take each of its hand-overs for a race.
 set -euo pipefail
 source "$(dirname "$0")/lib/common.sh"
 source "$ROOT/scripts/lib/packages.sh"

@@ -35,8 +35,10 @@ gpuferry_test(experiments_test
   SOURCES server/admission_test.cc server/findings_test.cc server/harness_test.cc
           server/verdict_test.cc
   DEPS gpuferry_simulated rapidcheck)
-gpuferry_test(runs_test SOURCES server/run_queue_test.cc server/schedule_test.cc server/store_test.cc
-  DEPS gpuferry_metrics gpuferry_simulated gpuferry_test_support rapidcheck)
+gpuferry_test(runs_test
+  SOURCES server/event_stream_test.cc server/run_queue_test.cc server/schedule_test.cc
+          server/store_test.cc
+  DEPS gpuferry_metrics gRPC::grpc++ gpuferry_simulated gpuferry_test_support rapidcheck)
 gpuferry_test(hardware_test SOURCES server/hardware_test.cc server/system_test.cc
                                     ../kernels/staged/stream_copy.cc
   DEPS gpuferry_hardware gpuferry_simulator gpuferry_test_support rapidcheck)

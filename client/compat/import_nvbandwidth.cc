@@ -108,8 +108,8 @@ class Results {
   std::set<std::string> passed_over_;
 };
 
-const Value& At(const Value& object, const std::string& key) {
-  const auto found = object.struct_value().fields().find(key);
+const Value& At(const Value& object, const char* key) {
+  const auto found = object.struct_value().fields().find(std::string(key));
   return found == object.struct_value().fields().end() ? Value::default_instance() : found->second;
 }
 

@@ -1,6 +1,6 @@
 #include "client/render/progress.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

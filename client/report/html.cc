@@ -1,7 +1,7 @@
 #include "client/report/html.h"
 
 #include <absl/strings/str_replace.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "client/render/run_text.h"
 #include "common/base/text.h"

@@ -5,6 +5,9 @@
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
 #include <fmt/core.h>
+#if FMT_VERSION >= 110000
+#include <fmt/format.h>  // Slower to compile, and from here on the only home of fmt::format.
+#endif
 
 #include <string>
 #include <string_view>

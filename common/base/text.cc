@@ -1,6 +1,6 @@
 #include "common/base/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cctype>
 #include <cstdint>

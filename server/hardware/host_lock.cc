@@ -6,6 +6,12 @@
 
 #include <array>
 
+// Linux has had these since 3.15, but the headers of the oldest glibc that we build for lack them.
+#ifndef F_OFD_SETLK
+#define F_OFD_GETLK 36
+#define F_OFD_SETLK 37
+#endif
+
 namespace gpuferry {
 namespace {
 

@@ -1,7 +1,7 @@
 #include "server/hardware/nvml.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <atomic>

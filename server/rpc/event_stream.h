@@ -9,9 +9,9 @@
 namespace gpuferry {
 
 // Writes a run's events to one client from a cursor. It holds no thread: it acts when the log has
-// news or a write completes, and a slow client only falls behind.
-template <typename Response>
-class EventStream final : public grpc::ServerWriteReactor<Response>, public Watcher {
+// news or a write completes, and a slow client only falls behind. Tests give it another `Reactor`.
+template <typename Response, typename Reactor = grpc::ServerWriteReactor<Response>>
+class EventStream final : public Reactor, public Watcher {
  public:
   // Makes the status to end the call with.
   using Finisher = std::function<grpc::Status(const absl::Status&)>;

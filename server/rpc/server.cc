@@ -5,6 +5,7 @@
 #include <grpcpp/health_check_service_interface.h>
 
 #include <climits>
+#include <tuple>
 
 #include "common/base/sockets.h"
 #include "grpc/health/v1/health.pb.h"
@@ -49,7 +50,8 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
     return CannotListen(address, "another program is listening there");
 
   grpc::EnableDefaultHealthCheckService(true);
-  grpc::health::v1::HealthCheckRequest::descriptor();  // Links its description in, for reflection.
+  // Links its description in, for reflection.
+  std::ignore = grpc::health::v1::HealthCheckRequest::descriptor();
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   int port = 0;

@@ -10,7 +10,7 @@ namespace gpuferry {
 
 absl::Status Channel::Send(const google::protobuf::MessageLite& message) {
   std::string frame(sizeof(uint32_t), '\0');
-  message.AppendToString(&frame);
+  if (!message.AppendToString(&frame)) return absl::InternalError("a message is too large to send");
   const auto length = static_cast<uint32_t>(frame.size() - sizeof(uint32_t));
   std::memcpy(frame.data(), &length, sizeof length);
   return WriteAll(socket_.get(), frame);

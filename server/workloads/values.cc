@@ -1,6 +1,6 @@
 #include "server/workloads/values.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstring>
