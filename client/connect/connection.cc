@@ -32,7 +32,7 @@ absl::Status FromGrpc(const grpc::Status& status) {
   if (absl::IsUnimplemented(converted))
     return absl::UnavailableError(
         "it does not know this call\nhint: it may be an older gpuferryd, or another program");
-  if (status.error_message().starts_with("Received message larger")) {
+  if (status.error_message().find("Received message larger") != std::string::npos) {
     return BadInput(
         "the request is larger than this daemon's limit ({})\nhint: give fewer sizes, or start "
         "gpuferryd with a larger --max-request-size",

@@ -72,6 +72,12 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def need_localhost():
+    hosts = Path("/etc/hosts")
+    if not hosts.exists() or "localhost" not in hosts.read_text():
+        pytest.skip("/etc/hosts does not name localhost")
+
+
 def is_alive(pid):
     try:
         return "State:\tZ" not in Path(f"/proc/{pid}/status").read_text()

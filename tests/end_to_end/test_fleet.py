@@ -7,7 +7,7 @@ import signal
 import sys
 from pathlib import Path
 
-from programs import BUILD, QUICK, ROOT, Client, run
+from programs import BUILD, QUICK, ROOT, Client, need_localhost, run
 
 PLANTED = {7: "scale=0.85", 20: "scale=0.5", 33: "width=4"}
 
@@ -83,6 +83,7 @@ def test_groups_are_set_side_by_side_in_every_format(daemon):
 
 
 def test_a_dns_name_stands_for_its_addresses_and_names_their_certificate(daemon):
+    need_localhost()
     Client()("credentials keys")
     server = daemon("v100", "--tls-cert=keys/server.pem", "--tls-key=keys/server.key")
     name = server.address.replace("127.0.0.1", "localhost")

@@ -4,7 +4,7 @@ import os
 import socket
 
 import pytest
-from programs import BIN, ENDLESS, QUICK, ROOT, Client, run, wait_for
+from programs import BIN, ENDLESS, QUICK, ROOT, Client, need_localhost, run, wait_for
 
 
 def refused(*options, status=2):
@@ -49,6 +49,8 @@ def test_the_client_reads_its_own_file(daemon, home):
 def test_each_kind_of_address_works_beside_a_proxy_and_is_never_shared(
     daemon, dead_address, listen
 ):
+    if listen.startswith("localhost"):
+        need_localhost()
     if listen.startswith("["):
         try:
             socket.create_server(("::1", 0), family=socket.AF_INET6).close()
