@@ -110,6 +110,12 @@ class Connection::Link {
     const Clock::time_point deadline = After(options_.connect_seconds);
     absl::Status status = Dial();
     if (status.ok()) status = Once(&Stub::ListDevices, v1::ListDevicesRequest(), devices);
+    // gRPC 1.51 can overwrite errno while it connects, and then reports a failure that was none.
+    if (address_.kind != Address::Kind::kSsh &&
+        MessageOf(status).starts_with("failed to connect") && Clock::now() < deadline &&
+        Dial().ok()) {
+      status = Once(&Stub::ListDevices, v1::ListDevicesRequest(), devices);
+    }
     while (MessageOf(status).starts_with("the daemon is still looking") &&
            Clock::now() < deadline) {
       std::this_thread::sleep_for(std::chrono::milliseconds(50));
