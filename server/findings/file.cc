@@ -6,6 +6,9 @@ namespace gpuferry {
 namespace {
 
 constexpr uint32_t kMostPassesConsidered = 10'000;
+// Each number of passes is measured by itself, and reading a file drifts nearly this much
+// meanwhile.
+constexpr double kLeastGrowth = 1.25;
 
 // One strategy's time with its set-up, as a straight line in the number of passes.
 struct Line {
@@ -31,7 +34,7 @@ std::vector<Line> LinesOf(const Results& results) {
                                          setup == nullptr ? 0 : setup->median_seconds(),
                                          runs.front().median_seconds(), runs.front().iterations()});
     // A difference within the noise is no slope, and would be carried far by the line.
-    if (Beats(runs.front(), runs.back()))
+    if (runs.back().median_seconds() > kLeastGrowth * line.first)
       line.each_further = (runs.back().median_seconds() - line.first) /
                           (runs.back().iterations() - line.first_passes);
   }

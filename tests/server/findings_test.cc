@@ -156,6 +156,15 @@ TEST(File, TheSourceIsNamedAndFurtherPassesCostMappedMemoryMost) {
             2 * CaseOf(run, "chunked x8 2.5 GB").median_seconds());
 }
 
+TEST(File, NoiseIsNotCarriedIntoACrossover) {
+  for (int seed = 0; seed < 10; ++seed) {
+    const v1::Run run =
+        Simulate("h100,noise=0.1,seed=" + std::to_string(seed),
+                 "{'file': {'passes': [1, 2], 'strategies': ['chunked', 'registered']}}");
+    EXPECT_TRUE(Has(run, "no_pass_crossover")) << seed;
+  }
+}
+
 TEST(Topology, ShowsWhichGpusShareASwitchAndWhichNodeIsNear) {
   const v1::Run run = Simulate("v100,gpus=4,switch=2,numa=2", "{'topology': {}}");
   EXPECT_EQ(About(run, "shared_bottleneck", "shared_with", 2), "3");
