@@ -14,13 +14,15 @@ from programs import BIN, ENDLESS, QUICK, Client, events_until, free_port, run, 
 def ssh(home, background):
     """Makes clients for the host "gpubox", whose gpuferry has these further settings."""
     sshd, port = tool("sshd"), free_port()
-    if os.geteuid() == 0:
+    # Root's account may be locked, which only PAM lets in; and only root can use PAM.
+    pam = "yes" if os.geteuid() == 0 else "no"
+    if pam == "yes":
         Path("/run/sshd").mkdir(exist_ok=True)
     for key in ("host", "user"):
         run(tool("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key)
     Path("sshd_config").write_text(
         f"ListenAddress 127.0.0.1:{port}\nHostKey {home}/host\nPidFile none\nStrictModes no\n"
-        f"AuthorizedKeysFile {home}/user.pub\nAllowTcpForwarding no\nUsePAM yes\n"
+        f"AuthorizedKeysFile {home}/user.pub\nAllowTcpForwarding no\nUsePAM {pam}\n"
         "PasswordAuthentication no\nKbdInteractiveAuthentication no\n"
     )
     Path("known").write_text(f"[127.0.0.1]:{port} {Path('host.pub').read_text()}")
