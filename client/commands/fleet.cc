@@ -104,7 +104,7 @@ Command CallingCommand(const Context& context, const std::string& name, std::str
       {{"--hosts", "FILE", "One host a line, each as --server takes it", Into(request->hosts_file)},
        {"--dns", "NAME[:PORT]", "Every address of this name, instead", Into(request->dns_name)},
        {"--out", "DIR", "Save each host's run there as HOST.json", Into(request->call.folder)},
-       {"--max-age", "TIME", "For a busy host, accept a stored check this recent, such as 7d",
+       {"--max-age", "TIME", "For a busy GPU, accept a stored check this recent, such as 7d",
         Into(request->call.max_age_seconds, ParseSeconds)},
        {"--parallel", "N", "Hosts at once (256)", Into(request->call.parallel, ParseCount)}});
   for (Flag& flag : GroupingFlags(*request)) flags.push_back(std::move(flag));

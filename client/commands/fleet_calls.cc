@@ -30,17 +30,25 @@ void CopyWhere(const google::protobuf::RepeatedPtrField<Item>& from,
   }
 }
 
-// Each GPU's latest check within the age. A schedule checks GPUs as they fall idle, so these may be
-// in several runs; the result carries the id and the times of the oldest.
-absl::StatusOr<std::optional<v1::Run>> StoredCheck(Connection& daemon, double max_age_seconds) {
+// The latest check within the age of each GPU that `run` was for, and did not measure. A schedule
+// checks GPUs as they fall idle, so these may be in several runs; the result carries the id and the
+// times of the oldest.
+absl::StatusOr<std::optional<v1::Run>> StoredCheck(Connection& daemon, const v1::Run& run,
+                                                   double max_age_seconds) {
+  std::set<std::string> wanted;
+  for (const v1::Device& device : daemon.devices().environment().devices()) {
+    if (std::ranges::count(run.spec().gpus(), std::to_string(device.index())) > 0)
+      wanted.insert(device.uuid());
+  }
+  if (run.state() == v1::RUN_STATE_SUCCEEDED) {
+    for (const v1::Measurement& m : run.measurements()) wanted.erase(m.gpu_uuid());
+  }
+  if (wanted.empty()) return std::nullopt;
   v1::ListChecksRequest request;
   request.set_page_size(1000);
   request.mutable_since_time()->set_seconds(
       std::max<int64_t>(0, absl::ToUnixSeconds(absl::Now() - absl::Seconds(max_age_seconds)) + 1));
   ASSIGN_OR_RETURN(const v1::ListChecksResponse history, daemon.List(request));
-  std::set<std::string> wanted;
-  for (const v1::Device& device : daemon.devices().environment().devices())
-    wanted.insert(device.uuid());
   std::optional<v1::Run> merged;
   v1::Run source;
   v1::Run parts;
@@ -65,7 +73,37 @@ absl::StatusOr<std::optional<v1::Run>> StoredCheck(Connection& daemon, double ma
   return merged;
 }
 
-absl::StatusOr<HostResult> Ask(const Target& target, const FleetCall& call) {
+struct Answer {
+  // Empty if the host did not get as far as a run.
+  v1::Run to_save;
+  // One, or two if some of its GPUs were measured and stored checks stand in for others.
+  std::vector<HostResult> results;
+};
+
+Answer WithStored(const v1::Run& fresh, v1::Run stored) {
+  stored.set_target(fresh.target());
+  v1::Run rest = fresh;
+  rest.clear_findings();
+  const bool wholly_busy = fresh.state() == v1::RUN_STATE_BUSY;
+  CopyWhere(fresh.findings(), *(wholly_busy ? stored : rest).mutable_findings(),
+            [&](const v1::Finding& finding) {
+              return std::ranges::count(stored.environment().devices(), finding.gpu(),
+                                        &v1::Device::index) == 0;
+            });
+  Answer answer{wholly_busy ? stored : fresh, {HostResult::Of(stored)}};
+  answer.results[0].status = v1::HOST_STATUS_STORED;
+  if (wholly_busy) return answer;
+  auto& devices = *rest.mutable_environment()->mutable_devices();
+  devices.Clear();
+  CopyWhere(fresh.environment().devices(), devices, [&](const v1::Device& device) {
+    return std::ranges::count(stored.environment().devices(), device.index(), &v1::Device::index) ==
+           0;
+  });
+  answer.results.push_back(HostResult::Of(std::move(rest)));
+  return answer;
+}
+
+absl::StatusOr<Answer> Ask(const Target& target, const FleetCall& call) {
   if (Interrupted()) return absl::CancelledError("interrupted");
   ConnectOptions options = call.connect;
   options.server = target.address;
@@ -90,15 +128,14 @@ absl::StatusOr<HostResult> Ask(const Target& target, const FleetCall& call) {
         "{} after {}", never_began ? "it was still waiting for its turn" : "it had not finished",
         FormatSeconds(patience)));
   }
-  std::optional<v1::Run> stored;
-  if (run.state() == v1::RUN_STATE_BUSY && call.max_age_seconds) {
-    ASSIGN_OR_RETURN(stored, StoredCheck(*daemon, *call.max_age_seconds));
-  }
-  if (stored) run = *stored;
   run.set_target(CleanUtf8(target.name));
-  HostResult result = HostResult::Of(std::move(run));
-  if (stored) result.status = v1::HOST_STATUS_STORED;
-  return result;
+  if (call.max_age_seconds &&
+      (run.state() == v1::RUN_STATE_BUSY || run.state() == v1::RUN_STATE_SUCCEEDED)) {
+    ASSIGN_OR_RETURN(const std::optional<v1::Run> stored,
+                     StoredCheck(*daemon, run, *call.max_age_seconds));
+    if (stored) return WithStored(run, *stored);
+  }
+  return Answer{run, {HostResult::Of(run)}};
 }
 
 HostResult Failure(const Target& target, const absl::Status& error) {
@@ -112,7 +149,7 @@ HostResult Failure(const Target& target, const absl::Status& error) {
 
 absl::StatusOr<std::vector<HostResult>> CallFleet(const std::vector<Target>& targets,
                                                   const FleetCall& call, const Terminal& terminal) {
-  std::vector<HostResult> results(targets.size());
+  std::vector<Answer> answers(targets.size());
   std::atomic<size_t> next = 0;
   std::mutex mutex;
   std::set<size_t> pending;
@@ -123,9 +160,10 @@ absl::StatusOr<std::vector<HostResult>> CallFleet(const std::vector<Target>& tar
 
   const auto serve = [&] {
     for (size_t i = next++; i < targets.size(); i = next++) {
-      absl::StatusOr<HostResult> result = Ask(targets[i], call);
-      results[i] = result.ok() ? *std::move(result) : Failure(targets[i], result.status());
-      const v1::Run& run = results[i].run;
+      absl::StatusOr<Answer> answer = Ask(targets[i], call);
+      answers[i] = answer.ok() ? *std::move(answer)
+                               : Answer{.results = {Failure(targets[i], answer.status())}};
+      const v1::Run& run = answers[i].to_save;
       const std::lock_guard guard(mutex);
       if (!call.folder.empty() && !run.id().empty())
         saved.Update(WriteFile(call.folder + "/" + FileNameFor(targets[i].name),
@@ -142,6 +180,8 @@ absl::StatusOr<std::vector<HostResult>> CallFleet(const std::vector<Target>& tar
   for (std::thread& caller : callers) caller = std::thread(serve);
   for (std::thread& caller : callers) caller.join();
   RETURN_IF_ERROR(saved);
+  std::vector<HostResult> results;
+  for (Answer& answer : answers) std::ranges::move(answer.results, std::back_inserter(results));
   return results;
 }
 

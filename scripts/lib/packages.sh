@@ -85,8 +85,8 @@ install_libraries() {
 
 # Other people's programs, which the tests and linters check ours against.
 install_checkers() {
-  apt_install chromium clang-format-16 clang-tidy-22 git openssh-client openssh-server prometheus \
-    shellcheck systemd
+  apt_install chromium chromium-sandbox clang-format-16 clang-tidy-22 git openssh-client \
+    openssh-server prometheus shellcheck systemd
   conda_install "$TOOLS/checkers" buf etcd grpcurl kubernetes-helm kubernetes-server mypy ruff
   # Only these go on the PATH, and not the Python that came with them.
   mkdir -p "$TOOLS/bin"

@@ -57,6 +57,22 @@ def test_fifty_hosts_give_exactly_the_five_that_were_planted(daemon, home, dead_
     assert all("age_seconds" in row for row in stored) and named(report) == slow
 
 
+def test_stored_checks_stand_in_for_just_the_busy_gpus_that_have_one(daemon, home):
+    def statuses(server, options=""):
+        command = f"fleet check --hosts - --max-age 1h {options}"
+        rows = Client().json(command, input=server.address)["rows"]
+        return sorted((row["gpu"], row["status"].removeprefix("HOST_STATUS_")) for row in rows)
+
+    idle = daemon("v100,gpus=3", folder=home / "state")
+    idle.client("check --gpu 1")
+    idle.stop()
+    server = daemon(f"v100,gpus=3,busy=1,busy-file={home}/busy", folder=home / "state")
+    assert statuses(server, "--gpu 0,1") == [(0, "MEASURED"), (1, "STORED")]
+    assert statuses(server, "--gpu 0") == [(0, "MEASURED")]
+    (home / "busy").touch()
+    assert statuses(server) == [(0, "STORED"), (1, "STORED"), (2, "BUSY")]
+
+
 def test_the_exit_status_is_that_of_the_worst_host(daemon, dead_address):
     fine, busy, faulty = (
         daemon(f"v100{keys}").address for keys in ("", ",busy=0", ",fault=corrupt")
