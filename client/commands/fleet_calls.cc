@@ -82,25 +82,24 @@ struct Answer {
 
 Answer WithStored(const v1::Run& fresh, v1::Run stored) {
   stored.set_target(fresh.target());
+  const auto not_stored = [&](uint32_t gpu) {
+    return std::ranges::count(stored.environment().devices(), gpu, &v1::Device::index) == 0;
+  };
   v1::Run rest = fresh;
   rest.clear_findings();
-  const bool wholly_busy = fresh.state() == v1::RUN_STATE_BUSY;
-  CopyWhere(fresh.findings(), *(wholly_busy ? stored : rest).mutable_findings(),
-            [&](const v1::Finding& finding) {
-              return std::ranges::count(stored.environment().devices(), finding.gpu(),
-                                        &v1::Device::index) == 0;
-            });
-  Answer answer{wholly_busy ? stored : fresh, {HostResult::Of(stored)}};
-  answer.results[0].status = v1::HOST_STATUS_STORED;
-  if (wholly_busy) return answer;
-  auto& devices = *rest.mutable_environment()->mutable_devices();
-  devices.Clear();
-  CopyWhere(fresh.environment().devices(), devices, [&](const v1::Device& device) {
-    return std::ranges::count(stored.environment().devices(), device.index(), &v1::Device::index) ==
-           0;
-  });
-  answer.results.push_back(HostResult::Of(std::move(rest)));
-  return answer;
+  rest.mutable_environment()->clear_devices();
+  CopyWhere(fresh.findings(), *rest.mutable_findings(),
+            [&](const v1::Finding& finding) { return not_stored(finding.gpu()); });
+  CopyWhere(fresh.environment().devices(), *rest.mutable_environment()->mutable_devices(),
+            [&](const v1::Device& device) { return not_stored(device.index()); });
+
+  HostResult standing_in = HostResult::Of(stored);
+  standing_in.status = v1::HOST_STATUS_STORED;
+  if (fresh.state() != v1::RUN_STATE_BUSY)
+    return {fresh, {standing_in, HostResult::Of(std::move(rest))}};
+  // Nothing was measured, so the findings that name the other busy GPUs are all that is left.
+  standing_in.run.mutable_findings()->MergeFrom(rest.findings());
+  return {standing_in.run, {standing_in}};
 }
 
 absl::StatusOr<Answer> Ask(const Target& target, const FleetCall& call) {

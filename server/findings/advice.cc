@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "server/findings/explain.h"
 #include "server/findings/sketches.h"
@@ -33,11 +34,14 @@ std::vector<Offer> OffersOf(const Evidence& evidence, const Results& results) {
   return offers;
 }
 
+const Offer& Cheapest(std::span<const Offer> offers, double repeats) {
+  return *std::ranges::min_element(offers, {},
+                                   [&](const Offer& offer) { return offer.Total(repeats); });
+}
+
 // The simplest offer that is within 3% of the best.
 const Offer& Choose(const std::vector<Offer>& offers, double repeats) {
-  const double best = std::ranges::min(offers, {}, [&](const Offer& offer) {
-                        return offer.Total(repeats);
-                      }).Total(repeats);
+  const double best = Cheapest(offers, repeats).Total(repeats);
   return *std::ranges::find_if(
       offers, [&](const Offer& offer) { return offer.Total(repeats) <= 1.03 * best; });
 }
@@ -82,14 +86,12 @@ void ExplainAdvice(const Evidence& evidence, Findings& findings) {
   const std::string runs = Counted(spec.repeats(), "run");
   std::string message = fmt::format(
       "Keep plain copies from {} memory: {} for {}, which no other strategy clearly beats once its "
-      "set-up "
-      "is counted.",
+      "set-up is counted.",
       NameOf(spec.memory()), FormatSeconds(plain.Total(repeats)), runs);
-  const auto by_total = [&](const Offer& offer) { return offer.Total(repeats); };
   if (&chosen == &plain && offers.size() > 1) {
-    const Offer& next = *std::ranges::min_element(offers.begin() + 1, offers.end(), {}, by_total);
+    const Offer& next = Cheapest(std::span(offers).subspan(1), repeats);
     message += fmt::format(" The nearest, {}, takes {}.", SettingOf(*next.measurement),
-                           FormatSeconds(by_total(next)));
+                           FormatSeconds(next.Total(repeats)));
   } else if (&chosen != &plain) {
     message = fmt::format(
         "Use {}: {} a run{}, which for {} is {} plain copies from {} memory ({} against {}).",

@@ -1,6 +1,5 @@
 """Headless Chromium, driven over its DevTools pipe."""
 
-import base64
 import itertools
 import json
 import os
@@ -77,13 +76,3 @@ class Browser:
             "Emulation.setEmulatedMedia",
             features=[{"name": "prefers-color-scheme", "value": scheme}],
         )
-
-    def screenshot(self, width, height):
-        self.call(
-            "Emulation.setDeviceMetricsOverride",
-            width=width,
-            height=height,
-            deviceScaleFactor=1,
-            mobile=False,
-        )
-        return base64.b64decode(self.call("Page.captureScreenshot")["data"])
