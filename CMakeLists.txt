@@ -10,6 +10,7 @@ set(GPUFERRY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Experiments.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(common)

@@ -1,3 +1,3 @@
-foreach(folder connect compare render report compat commands)
+foreach(folder connect display compare render report import bandwidth_test commands)
   add_subdirectory(${folder})
 endforeach()

@@ -1,4 +1,4 @@
-# One target a folder, so that a dependency that points the wrong way fails to link.
+# Every target can see every header. scripts/check_includes.py keeps the folders in layers.
 
 function(gpuferry_configure target)
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})

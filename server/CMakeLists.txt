@@ -1,4 +1,3 @@
-foreach(folder system gpu simulator hardware workloads measure findings experiments worker store
-               runs metrics rpc daemon)
+foreach(folder host gpu experiments ipc worker daemon)
   add_subdirectory(${folder})
 endforeach()

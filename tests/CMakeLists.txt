@@ -17,7 +17,7 @@ gpuferry_library(gpuferry_test_support SOURCES support/scratch_folder.cc DEPS gp
 gpuferry_test(common_test SOURCES common/settings_test.cc common/text_parsers_test.cc
   DEPS gpuferry_flags gpuferry_model rapidcheck)
 gpuferry_test(client_test SOURCES client/input_files_test.cc client/stand_in_test.cc
-  DEPS gpuferry_compare gpuferry_compat gpuferry_connect rapidcheck)
+  DEPS gpuferry_compare gpuferry_bandwidth_test gpuferry_import gpuferry_connect rapidcheck)
 if(NOT GPUFERRY_SERVER)
   return()
 endif()
@@ -28,7 +28,7 @@ add_library(nvml_stand_in MODULE support/nvml_stand_in.cc)
 gpuferry_configure(nvml_stand_in)
 
 gpuferry_test(gpu_test SOURCES gpu/contract_test.cc gpu/kernels_test.cc gpu/rig.cc
-  DEPS gpuferry_cuda gpuferry_hardware gpuferry_simulator gpuferry_workloads)
+  DEPS gpuferry_cuda gpuferry_real_machine gpuferry_simulator gpuferry_workloads)
 gpuferry_test(compare_test SOURCES client/compare_test.cc DEPS gpuferry_compare gpuferry_simulated)
 gpuferry_test(render_test SOURCES client/render_test.cc DEPS gpuferry_report gpuferry_simulated)
 gpuferry_test(experiments_test
@@ -41,7 +41,7 @@ gpuferry_test(runs_test
   DEPS gpuferry_metrics gRPC::grpc++ gpuferry_simulated gpuferry_test_support rapidcheck)
 gpuferry_test(hardware_test SOURCES server/hardware_test.cc server/system_test.cc
                                     ../kernels/staged/stream_copy.cc
-  DEPS gpuferry_hardware gpuferry_simulator gpuferry_test_support rapidcheck)
+  DEPS gpuferry_real_machine gpuferry_simulator gpuferry_test_support rapidcheck)
 target_compile_definitions(runs_test PRIVATE WORKER="$<TARGET_FILE:gpuferry-worker>")
 target_compile_definitions(hardware_test PRIVATE NVML_STAND_IN="$<TARGET_FILE:nvml_stand_in>")
 add_dependencies(runs_test gpuferry-worker)

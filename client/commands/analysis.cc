@@ -8,7 +8,7 @@
 #include "client/compare/compare.h"
 #include "client/compare/fleet.h"
 #include "client/compare/saved_runs.h"
-#include "client/compat/import.h"
+#include "client/import/import.h"
 #include "client/render/comparisons.h"
 #include "client/report/pages.h"
 #include "client/report/trace.h"

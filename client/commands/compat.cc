@@ -1,6 +1,6 @@
+#include "client/bandwidth_test/bandwidth_test.h"
 #include "client/commands/commands.h"
 #include "client/commands/follow.h"
-#include "client/compat/bandwidth_test.h"
 
 namespace gpuferry {
 namespace {

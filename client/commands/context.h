@@ -2,8 +2,8 @@
 #pragma once
 
 #include "client/connect/connection.h"
+#include "client/display/terminal.h"
 #include "client/render/csv.h"
-#include "client/render/terminal.h"
 #include "common/flags/command_line.h"
 #include "common/model/json.h"
 

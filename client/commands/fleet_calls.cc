@@ -10,7 +10,7 @@
 
 #include "client/commands/follow.h"
 #include "client/compare/saved_runs.h"
-#include "client/render/progress.h"
+#include "client/display/progress.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/base/units.h"

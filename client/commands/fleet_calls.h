@@ -3,7 +3,7 @@
 #include "client/compare/fleet.h"
 #include "client/connect/hosts_file.h"
 #include "client/connect/options.h"
-#include "client/render/terminal.h"
+#include "client/display/terminal.h"
 
 namespace gpuferry {
 

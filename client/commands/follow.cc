@@ -5,7 +5,7 @@
 #include <atomic>
 #include <csignal>
 
-#include "client/render/progress.h"
+#include "client/display/progress.h"
 #include "common/model/cases.h"
 #include "common/model/run.h"
 

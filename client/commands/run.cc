@@ -1,7 +1,7 @@
 #include "client/commands/commands.h"
 #include "client/commands/follow.h"
 #include "client/commands/spec_flags.h"
-#include "client/render/grid.h"
+#include "client/display/grid.h"
 #include "common/model/recipes.h"
 
 namespace gpuferry {

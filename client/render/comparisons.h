@@ -1,7 +1,7 @@
 // Comparisons and fleet reports for people to read. Reports show the same words and tables.
 #pragma once
 
-#include "client/render/grid.h"
+#include "client/display/grid.h"
 #include "gpuferry/v1/comparison.pb.h"
 
 namespace gpuferry {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/render/terminal.h"
+#include "client/display/terminal.h"
 #include "gpuferry/v1/service.pb.h"
 
 namespace gpuferry {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/render/grid.h"
+#include "client/display/grid.h"
 #include "gpuferry/v1/run.pb.h"
 
 namespace gpuferry {

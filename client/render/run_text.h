@@ -1,7 +1,7 @@
 // A run for people to read.
 #pragma once
 
-#include "client/render/grid.h"
+#include "client/display/grid.h"
 #include "gpuferry/v1/run.pb.h"
 
 namespace gpuferry {

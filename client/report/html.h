@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "client/render/grid.h"
+#include "client/display/grid.h"
 
 namespace gpuferry {
 

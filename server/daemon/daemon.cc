@@ -9,10 +9,10 @@
 #include "common/base/file_lock.h"
 #include "common/base/state_folder.h"
 #include "common/base/text.h"
-#include "server/metrics/endpoint.h"
-#include "server/metrics/metrics.h"
-#include "server/rpc/server.h"
-#include "server/rpc/service.h"
+#include "server/daemon/metrics/endpoint.h"
+#include "server/daemon/metrics/metrics.h"
+#include "server/daemon/rpc/server.h"
+#include "server/daemon/rpc/service.h"
 
 namespace gpuferry {
 namespace {

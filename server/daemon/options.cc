@@ -7,7 +7,7 @@
 #include "common/base/version.h"
 #include "common/flags/settings.h"
 #include "common/model/labels.h"
-#include "server/simulator/config.h"
+#include "server/gpu/simulator/config.h"
 
 namespace gpuferry {
 namespace {

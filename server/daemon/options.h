@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "server/rpc/access.h"
-#include "server/runs/run_queue.h"
+#include "server/daemon/rpc/access.h"
+#include "server/daemon/runs/run_queue.h"
 
 namespace gpuferry {
 

@@ -7,9 +7,9 @@
 
 #include "common/model/cases.h"
 #include "common/model/run.h"
-#include "server/experiments/experiment.h"
-#include "server/findings/explain.h"
-#include "server/measure/opposing_traffic.h"
+#include "server/experiments/core/quality.h"
+#include "server/experiments/harness/opposing_traffic.h"
+#include "server/experiments/registry.h"
 #include "server/worker/neighbour_watch.h"
 
 namespace gpuferry {

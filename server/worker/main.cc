@@ -9,9 +9,9 @@
 #include <mutex>
 #include <thread>
 
-#include "server/hardware/real_machine.h"
-#include "server/simulator/sim_machine.h"
-#include "server/worker/channel.h"
+#include "server/gpu/cuda/real_machine.h"
+#include "server/gpu/simulator/sim_machine.h"
+#include "server/ipc/channel.h"
 #include "server/worker/job.h"
 
 namespace gpuferry {

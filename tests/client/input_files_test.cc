@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "client/compare/saved_runs.h"
-#include "client/compat/import.h"
 #include "client/connect/hosts_file.h"
+#include "client/import/import.h"
 #include "common/base/units.h"
 #include "common/model/json.h"
 #include "tests/support/properties.h"

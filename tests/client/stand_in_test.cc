@@ -1,4 +1,4 @@
-#include "client/compat/bandwidth_test.h"
+#include "client/bandwidth_test/bandwidth_test.h"
 #include "common/base/text.h"
 #include "tests/support/properties.h"
 #include "tests/support/status.h"

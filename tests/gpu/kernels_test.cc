@@ -3,7 +3,7 @@
 
 #include "common/base/units.h"
 #include "common/model/names.h"
-#include "server/workloads/problem.h"
+#include "server/experiments/workloads/problem.h"
 #include "tests/gpu/rig.h"
 
 namespace gpuferry {

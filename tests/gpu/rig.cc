@@ -1,7 +1,7 @@
 #include "tests/gpu/rig.h"
 
-#include "server/hardware/real_machine.h"
-#include "server/simulator/sim_machine.h"
+#include "server/gpu/cuda/real_machine.h"
+#include "server/gpu/simulator/sim_machine.h"
 
 namespace gpuferry {
 

@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "server/experiments/harness/data_check.h"
 #include "server/gpu/machine.h"
-#include "server/measure/data_check.h"
 #include "tests/support/status.h"
 
 namespace gpuferry {

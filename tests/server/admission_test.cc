@@ -1,5 +1,5 @@
 #include "common/model/json.h"
-#include "server/simulator/config.h"
+#include "server/gpu/simulator/config.h"
 #include "tests/support/properties.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"

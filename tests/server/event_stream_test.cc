@@ -1,6 +1,6 @@
 // Event streams with threads in place of gRPC, whose own locks TSan cannot see.
 
-#include "server/rpc/event_stream.h"
+#include "server/daemon/rpc/event_stream.h"
 
 #include <future>
 

@@ -1,6 +1,6 @@
 // Findings on simulated machines whose right answers are known, and differ.
 
-#include "server/experiments/overlap/model.h"
+#include "server/experiments/pipelines/model.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
 

@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 
 #include "common/base/files.h"
-#include "server/hardware/real_machine.h"
-#include "server/simulator/sim_gpu.h"
+#include "server/gpu/cuda/real_machine.h"
+#include "server/gpu/simulator/sim_gpu.h"
 #include "tests/support/nvml_stand_in.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status.h"

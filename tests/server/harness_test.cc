@@ -1,11 +1,11 @@
-#include "server/measure/harness.h"
+#include "server/experiments/harness/harness.h"
 
 #include <random>
 
+#include "server/experiments/harness/data_check.h"
+#include "server/experiments/harness/statistics.h"
+#include "server/gpu/simulator/sim_gpu.h"
 #include "server/gpu/spare_buffers.h"
-#include "server/measure/data_check.h"
-#include "server/measure/statistics.h"
-#include "server/simulator/sim_gpu.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
 

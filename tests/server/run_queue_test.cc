@@ -1,11 +1,11 @@
 // The queue, the log, the store and the metrics together, from many threads, with a real worker.
 
-#include "server/runs/run_queue.h"
+#include "server/daemon/runs/run_queue.h"
 
 #include <csignal>
 #include <future>
 
-#include "server/metrics/metrics.h"
+#include "server/daemon/metrics/metrics.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"

@@ -1,4 +1,4 @@
-#include "server/runs/schedule.h"
+#include "server/daemon/runs/schedule.h"
 
 #include "tests/support/properties.h"
 #include "tests/support/status.h"

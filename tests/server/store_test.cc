@@ -1,4 +1,4 @@
-#include "server/store/store.h"
+#include "server/daemon/store/store.h"
 
 #include "common/base/files.h"
 #include "common/model/run.h"

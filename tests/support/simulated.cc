@@ -6,7 +6,7 @@
 #include "common/model/cases.h"
 #include "common/model/run.h"
 #include "common/model/spec_file.h"
-#include "server/simulator/sim_machine.h"
+#include "server/gpu/simulator/sim_machine.h"
 #include "server/worker/job.h"
 #include "tests/support/status.h"
 

@@ -7,7 +7,7 @@
 
 #include "gpuferry/v1/check.pb.h"
 #include "gpuferry/v1/run.pb.h"
-#include "server/runs/admission.h"
+#include "server/daemon/runs/admission.h"
 
 namespace gpuferry {
 

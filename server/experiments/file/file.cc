@@ -1,12 +1,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "server/experiments/core/spec_rules.h"
 #include "server/experiments/file/data_folder.h"
 #include "server/experiments/file/file_pipeline.h"
+#include "server/experiments/file/findings.h"
 #include "server/experiments/file/page_cache.h"
-#include "server/experiments/spec_rules.h"
-#include "server/findings/explain.h"
-#include "server/measure/data_check.h"
+#include "server/experiments/harness/data_check.h"
 
 namespace gpuferry {
 namespace {
@@ -191,7 +191,7 @@ absl::Status Run(const v1::RunSpec& run, Bench& bench) { return FileRun(run.file
 
 }  // namespace
 
-const Experiment kFileExperiment = {
+extern const Experiment kFileExperiment = {
     v1::EXPERIMENT_FILE, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainFile};
 
 }  // namespace gpuferry

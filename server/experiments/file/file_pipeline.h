@@ -3,7 +3,7 @@
 #include <map>
 
 #include "common/base/units.h"
-#include "server/experiments/experiment.h"
+#include "server/experiments/core/experiment.h"
 
 namespace gpuferry {
 

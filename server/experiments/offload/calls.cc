@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "server/measure/data_check.h"
+#include "server/experiments/harness/data_check.h"
 
 namespace gpuferry {
 

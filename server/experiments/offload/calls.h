@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "server/measure/harness.h"
-#include "server/workloads/problem.h"
+#include "server/experiments/harness/harness.h"
+#include "server/experiments/workloads/problem.h"
 
 namespace gpuferry {
 

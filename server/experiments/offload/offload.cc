@@ -1,10 +1,10 @@
 #include <set>
 
 #include "common/base/units.h"
-#include "server/experiments/experiment.h"
+#include "server/experiments/core/experiment.h"
+#include "server/experiments/core/spec_rules.h"
 #include "server/experiments/offload/calls.h"
-#include "server/experiments/spec_rules.h"
-#include "server/findings/explain.h"
+#include "server/experiments/offload/findings.h"
 
 namespace gpuferry {
 namespace {
@@ -103,7 +103,7 @@ absl::Status Run(const v1::RunSpec& run, Bench& bench) {
 
 }  // namespace
 
-const Experiment kOffloadExperiment = {
+extern const Experiment kOffloadExperiment = {
     v1::EXPERIMENT_OFFLOAD, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainOffload};
 
 }  // namespace gpuferry

@@ -1,7 +1,7 @@
 #include "common/base/units.h"
+#include "server/experiments/core/spec_rules.h"
+#include "server/experiments/overlap/findings.h"
 #include "server/experiments/overlap/tuner.h"
-#include "server/experiments/spec_rules.h"
-#include "server/findings/explain.h"
 
 namespace gpuferry {
 namespace {
@@ -74,7 +74,7 @@ absl::Status Run(const v1::RunSpec& run, Bench& bench) {
 
 }  // namespace
 
-const Experiment kOverlapExperiment = {
+extern const Experiment kOverlapExperiment = {
     v1::EXPERIMENT_OVERLAP, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainOverlap};
 
 }  // namespace gpuferry

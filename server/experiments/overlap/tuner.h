@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/experiments/overlap/contest.h"
+#include "server/experiments/pipelines/contest.h"
 
 namespace gpuferry {
 

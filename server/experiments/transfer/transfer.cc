@@ -1,9 +1,9 @@
 #include <set>
 
-#include "server/experiments/experiment.h"
-#include "server/experiments/spec_rules.h"
-#include "server/experiments/transfer/copy_cases.h"
-#include "server/findings/explain.h"
+#include "server/experiments/copies/copy_cases.h"
+#include "server/experiments/core/experiment.h"
+#include "server/experiments/core/spec_rules.h"
+#include "server/experiments/transfer/findings.h"
 
 namespace gpuferry {
 namespace {
@@ -105,7 +105,7 @@ absl::Status Run(const v1::RunSpec& run, Bench& bench) {
 
 }  // namespace
 
-const Experiment kTransferExperiment = {
+extern const Experiment kTransferExperiment = {
     v1::EXPERIMENT_TRANSFER, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainTransfer};
 
 }  // namespace gpuferry

@@ -1,0 +1,2 @@
+gpuferry_library(gpuferry_bandwidth_test SOURCES bandwidth_test_flags.cc bandwidth_test_output.cc
+  DEPS gpuferry_model)

@@ -1,7 +1,0 @@
-#include "server/gpu/cuda_driver.h"
-
-namespace gpuferry {
-
-std::unique_ptr<CudaDriver> MakeCudaDriver() { return nullptr; }
-
-}  // namespace gpuferry

@@ -1,0 +1,157 @@
+#include "server/daemon/metrics/gpu_series.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "common/model/cases.h"
+#include "common/model/checks.h"
+#include "common/model/names.h"
+
+namespace gpuferry {
+namespace {
+
+using LabelList = std::vector<prometheus::ClientMetric::Label>;
+
+LabelList With(LabelList labels, const LabelList& more) {
+  labels.insert(labels.end(), more.begin(), more.end());
+  return labels;
+}
+
+class Gauges {
+ public:
+  void Add(const std::string& suffix, const std::string& help, LabelList labels, double value) {
+    if (!std::isfinite(value)) return;
+    const std::string name = "gpuferry_" + suffix;
+    auto family = std::ranges::find(families_, name, &prometheus::MetricFamily::name);
+    if (family == families_.end())
+      family = families_.insert(family, {name, help, prometheus::MetricType::Gauge, {}});
+    prometheus::ClientMetric& metric = family->metric.emplace_back();
+    metric.label = std::move(labels);
+    metric.gauge.value = value;
+  }
+
+  void AddSwitch(const std::string& suffix, const std::string& help, LabelList labels, bool on) {
+    Add(suffix, help, std::move(labels), on ? 1 : 0);
+  }
+
+  std::vector<prometheus::MetricFamily> Take() { return std::move(families_); }
+
+ private:
+  std::vector<prometheus::MetricFamily> families_;
+};
+
+void AddHost(const worker::v1::Inventory& inventory, Gauges& gauges) {
+  const v1::Environment& host = inventory.environment();
+  gauges.Add("build_info", "The daemon's version, and the CUDA that it was built with.",
+             {{"version", host.gpuferry_version()}, {"cuda_version", host.cuda_version()}}, 1);
+  LabelList labels = {
+      {"host", host.host()}, {"cpu", host.cpu()}, {"driver_version", host.driver_version()}};
+  const std::map<std::string, std::string> sorted(host.labels().begin(), host.labels().end());
+  for (const auto& [key, value] : sorted) {
+    std::string name = "label_";
+    for (const unsigned char c : key)
+      name += std::isalnum(c) != 0 ? static_cast<char>(std::tolower(c)) : '_';
+    if (std::ranges::count(labels, name, &prometheus::ClientMetric::Label::name) == 0)
+      labels.push_back({name, value});
+  }
+  gauges.Add("host_info", "The host, with each of its labels as label_KEY.", labels, 1);
+  gauges.AddSwitch("simulated", "Whether this daemon's figures come from the simulator.", {},
+                   host.has_simulation());
+  const auto usable = std::ranges::count_if(
+      host.devices(), [](const v1::Device& device) { return !device.has_problem(); });
+  gauges.Add("devices", "GPUs that can be measured.", {},
+             inventory.has_problem() ? 0 : static_cast<double>(usable));
+}
+
+void AddLink(const LabelList& gpu, const std::string& state, const v1::Link& link, Gauges& gauges) {
+  const LabelList labels = With(gpu, {{"state", state}});
+  if (link.has_generation())
+    gauges.Add("link_generation",
+               "The PCIe generation: the best possible (max), under the last check's load "
+               "(loaded), or at the last look (present).",
+               labels, link.generation());
+  if (link.has_width())
+    gauges.Add("link_lanes", "The PCIe width, by the same states as gpuferry_link_generation.",
+               labels, link.width());
+}
+
+void AddDevice(const LabelList& gpu, const v1::Device& device, Gauges& gauges) {
+  gauges.Add("device_info", "A GPU of this host.",
+             With(gpu, {{"name", device.name()}, {"pci_bus_id", device.pci_bus_id()}}), 1);
+  gauges.AddSwitch("device_busy", "Whether another process was using the GPU at the last look.",
+                   gpu, device.has_used_by());
+  AddLink(gpu, "max", device.max_link(), gauges);
+  AddLink(gpu, "present", device.present_link(), gauges);
+  if (device.has_present_link())
+    gauges.AddSwitch(
+        "device_throttled",
+        "Whether the GPU was slowing itself for heat or power faults at the last look.", gpu,
+        !device.throttling().empty());
+  if (device.has_pcie_replays())
+    gauges.Add("pcie_replays", "PCIe packets sent again since the driver was loaded.", gpu,
+               static_cast<double>(device.pcie_replays()));
+}
+
+void AddCheck(const LabelList& gpu, const v1::CheckRecord& check, Gauges& gauges) {
+  const v1::Link& link = check.environment().devices(0).link();
+  AddLink(gpu, "loaded", link, gauges);
+  gauges.Add("check_verdict", "The last standard check: 0 pass, 1 warn, 2 fail.", gpu,
+             check.verdict() - v1::VERDICT_PASS);
+  if (check.has_cause())
+    gauges.Add("check_cause_info", "The likely cause of the last check's warning or failure.",
+               With(gpu, {{"cause", check.cause()}}), 1);
+  gauges.Add("check_timestamp_seconds", "When the last standard check ended.", gpu,
+             static_cast<double>(check.time().seconds()));
+  if (check.has_latency_seconds())
+    gauges.Add("check_latency_seconds",
+               "One 4 KiB pinned copy to the GPU, waited for, in the last check.", gpu,
+               check.latency_seconds());
+  if (check.has_overlap_efficiency())
+    gauges.Add("overlap_efficiency_ratio",
+               "The ideal pipeline's time over the measured one's, in the last check.", gpu,
+               check.overlap_efficiency());
+  const std::optional<double> raw = RawBytesPerSecond(link);
+  if (!raw) return;
+  const std::string help =
+      "Pinned bandwidth in the last check, as a share of what the link can carry.";
+  gauges.Add("link_share_ratio", help, With(gpu, {{"direction", "h2d"}}),
+             check.h2d_bytes_per_second() / *raw);
+  gauges.Add("link_share_ratio", help, With(gpu, {{"direction", "d2h"}}),
+             check.d2h_bytes_per_second() / *raw);
+}
+
+void AddTransfer(LabelList labels, const LatestValue& latest, Gauges& gauges) {
+  const v1::Measurement& m = latest.measurement;
+  for (const char* field : {"direction", "duplex", "memory", "engine", "call", "clock"})
+    labels.push_back({field, FieldText(m, field)});
+  std::string size = FormatBytes(m.bytes());
+  std::erase(size, ' ');
+  labels.push_back({"size", size});
+  labels.push_back({"source", latest.standard ? "check" : "experiment"});
+  gauges.Add("transfer_bytes_per_second", "The latest bandwidth of one kind of copy.",
+             std::move(labels), m.bytes_per_second());
+}
+
+}  // namespace
+
+std::vector<prometheus::MetricFamily> GpuSeries(const worker::v1::Inventory& inventory,
+                                                Store& store) {
+  Gauges gauges;
+  AddHost(inventory, gauges);
+  for (const v1::Device& device : inventory.environment().devices()) {
+    const LabelList gpu = {
+        {"gpu", std::to_string(device.index())},
+        {"UUID", device.uuid()},
+        {"simulated", inventory.environment().has_simulation() ? "true" : "false"}};
+    AddDevice(gpu, device, gauges);
+    if (const auto check = store.LatestCheck(device.uuid()).value_or(std::nullopt))
+      AddCheck(gpu, *check, gauges);
+    for (const LatestValue& latest :
+         store.Latest(device.uuid()).value_or(std::vector<LatestValue>()))
+      AddTransfer(gpu, latest, gauges);
+  }
+  return gauges.Take();
+}
+
+}  // namespace gpuferry

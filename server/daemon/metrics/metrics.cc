@@ -1,0 +1,90 @@
+#include "server/daemon/metrics/metrics.h"
+
+#include "common/model/names.h"
+#include "common/model/run.h"
+#include "server/daemon/metrics/gpu_series.h"
+
+namespace gpuferry {
+namespace {
+
+prometheus::Family<prometheus::Counter>& Counters(prometheus::Registry& registry,
+                                                  const std::string& name,
+                                                  const std::string& help) {
+  return prometheus::BuildCounter().Name(name).Help(help).Register(registry);
+}
+
+prometheus::Gauge& OneGauge(prometheus::Registry& registry, const std::string& name,
+                            const std::string& help) {
+  return prometheus::BuildGauge().Name(name).Help(help).Register(registry).Add({});
+}
+
+}  // namespace
+
+Metrics::Metrics(Store& store)
+    : store_(store),
+      runs_(
+          Counters(registry_, "gpuferry_runs_total", "Runs that ended since the daemon started.")),
+      wrong_data_(Counters(registry_, "gpuferry_wrong_data_total",
+                           "Runs that failed because data arrived wrong.")),
+      worker_restarts_(Counters(registry_, "gpuferry_worker_restarts_total",
+                                "Workers that had to be given up.")),
+      rpcs_(Counters(registry_, "gpuferry_rpcs_total", "RPCs that were answered.")),
+      durations_(prometheus::BuildHistogram()
+                     .Name("gpuferry_run_duration_seconds")
+                     .Help("How long runs took once they left the queue.")
+                     .Register(registry_)),
+      waiting_(OneGauge(registry_, "gpuferry_queued_runs", "Runs waiting in the queue.")),
+      running_(OneGauge(registry_, "gpuferry_running_runs", "Runs in progress: 0 or 1.")) {
+  // increase() misses the first count of a series that did not exist before it.
+  for (int state = v1::RUN_STATE_SUCCEEDED; state <= v1::RunState_MAX; ++state)
+    runs_.Add({{"outcome", NameOf(static_cast<v1::RunState>(state))}});
+  for (const char* source : {"check", "experiment"}) wrong_data_.Add({{"source", source}});
+  for (const char* reason : {"crash", "hang", "cancel", "cuda-error"})
+    worker_restarts_.Add({{"reason", reason}});
+}
+
+std::vector<prometheus::MetricFamily> Metrics::Collect() const {
+  std::vector<prometheus::MetricFamily> families = registry_.Collect();
+  const std::lock_guard guard(mutex_);
+  if (gpu_series_.empty() && inventory_.has_environment())
+    gpu_series_ = GpuSeries(inventory_, store_);
+  families.insert(families.end(), gpu_series_.begin(), gpu_series_.end());
+  return families;
+}
+
+void Metrics::OnInventory(const worker::v1::Inventory& inventory) {
+  const std::lock_guard guard(mutex_);
+  inventory_ = inventory;
+  gpu_series_.clear();
+}
+
+void Metrics::OnHistoryChanged() {
+  const std::lock_guard guard(mutex_);
+  gpu_series_.clear();
+}
+
+void Metrics::OnQueue(size_t waiting, bool running) {
+  waiting_.Set(static_cast<double>(waiting));
+  running_.Set(running ? 1 : 0);
+}
+
+void Metrics::OnRunEnded(const v1::RunSpec& spec, const v1::Ended& ended, double seconds) {
+  runs_.Add({{"outcome", NameOf(ended.state())}}).Increment();
+  if (ended.error().code() == "DATA_LOSS")
+    wrong_data_.Add({{"source", spec.check().standard() ? "check" : "experiment"}}).Increment();
+  if (seconds <= 0) return;
+  durations_
+      .Add({{"experiment", NameOf(ExperimentOf(spec))}},
+           prometheus::Histogram::BucketBoundaries{0.25, 0.5, 1, 2, 5, 15, 60, 300})
+      .Observe(seconds);
+}
+
+void Metrics::OnWorkerLost(const std::string& reason) {
+  worker_restarts_.Add({{"reason", reason}}).Increment();
+}
+
+void Metrics::OnRpc(const std::string& method, absl::StatusCode code) {
+  rpcs_.Add({{"method", method}, {"code", absl::StatusCodeToString(code)}}).Increment();
+}
+
+}  // namespace gpuferry

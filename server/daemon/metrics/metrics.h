@@ -1,0 +1,46 @@
+#pragma once
+
+#include <prometheus/collectable.h>
+#include <prometheus/counter.h>
+#include <prometheus/family.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+
+#include "server/daemon/runs/run_queue.h"
+
+namespace gpuferry {
+
+// Everything on /metrics. A scrape never reaches the driver, and reads the history only after a
+// change.
+class Metrics final : public prometheus::Collectable, public RunObserver {
+ public:
+  explicit Metrics(Store& store);
+
+  std::vector<prometheus::MetricFamily> Collect() const override;
+
+  void OnInventory(const worker::v1::Inventory& inventory) override;
+  void OnQueue(size_t waiting, bool running) override;
+  void OnRunEnded(const v1::RunSpec& spec, const v1::Ended& ended, double seconds) override;
+  void OnWorkerLost(const std::string& reason) override;
+  void OnHistoryChanged() override;
+  void OnRpc(const std::string& method, absl::StatusCode code);
+
+ private:
+  Store& store_;
+  prometheus::Registry registry_;
+  prometheus::Family<prometheus::Counter>& runs_;
+  prometheus::Family<prometheus::Counter>& wrong_data_;
+  prometheus::Family<prometheus::Counter>& worker_restarts_;
+  prometheus::Family<prometheus::Counter>& rpcs_;
+  prometheus::Family<prometheus::Histogram>& durations_;
+  prometheus::Gauge& waiting_;
+  prometheus::Gauge& running_;
+
+  mutable std::mutex mutex_;
+  worker::v1::Inventory inventory_;
+  // Empty when it has to be made again.
+  mutable std::vector<prometheus::MetricFamily> gpu_series_;
+};
+
+}  // namespace gpuferry

@@ -1,0 +1,104 @@
+#include "server/daemon/rpc/access.h"
+
+#include <openssl/crypto.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+
+#include <memory>
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+
+namespace gpuferry {
+namespace {
+
+constexpr size_t kShortestToken = 16;
+
+absl::StatusOr<std::string> ReadToken(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  std::string token = Trim(DecodeText(text));
+  if (token.size() < kShortestToken || Printable(token) != token) {
+    return BadInput(
+        "{} must hold one token of at least {} characters\nhint: 'gpuferry credentials' makes one",
+        Quoted(path), kShortestToken);
+  }
+  return token;
+}
+
+// In a time that does not tell how much of the token was right.
+bool Matches(const std::string& offered, const std::string& path) {
+  if (path.empty()) return false;
+  const absl::StatusOr<std::string> token = ReadToken(path);
+  return token.ok() && token->size() == offered.size() &&
+         CRYPTO_memcmp(token->data(), offered.data(), offered.size()) == 0;
+}
+
+// gRPC would start with bad files, and then fail every handshake without saying why.
+absl::Status CheckCertificates(const Security& security) {
+  const std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> context(SSL_CTX_new(TLS_server_method()),
+                                                             SSL_CTX_free);
+  SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return 0; });
+  const auto refuse = [](std::string_view flag, const std::string& path, std::string_view wanted) {
+    ERR_clear_error();
+    const absl::Status readable = ReadFile(path).status();
+    return readable.ok() ? BadInput("{}: {} is not {}", flag, Quoted(path), wanted)
+                         : BadInput("{}: {}", flag, MessageOf(readable));
+  };
+  if (SSL_CTX_use_certificate_chain_file(context.get(), security.certificate.c_str()) != 1)
+    return refuse("--tls-cert", security.certificate, "a certificate in PEM form");
+  if (SSL_CTX_use_PrivateKey_file(context.get(), security.key.c_str(), SSL_FILETYPE_PEM) != 1 ||
+      SSL_CTX_check_private_key(context.get()) != 1) {
+    return refuse("--tls-key", security.key, "the certificate's unencrypted key in PEM form");
+  }
+  if (!security.client_ca.empty() &&
+      SSL_CTX_load_verify_locations(context.get(), security.client_ca.c_str(), nullptr) != 1) {
+    return refuse("--tls-client-ca", security.client_ca, "a certificate in PEM form");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CheckSecurity(const Security& security, const Address& listen) {
+  if (security.certificate.empty() != security.key.empty())
+    return BadInput("--tls-cert and --tls-key go together");
+  if (!security.client_ca.empty() && !security.encrypts())
+    return BadInput("--tls-client-ca needs --tls-cert and --tls-key");
+  if (security.encrypts()) RETURN_IF_ERROR(CheckCertificates(security));
+  for (const std::string& path : {security.token_file, security.read_only_token_file}) {
+    if (const absl::Status status = path.empty() ? absl::OkStatus() : ReadToken(path).status();
+        !status.ok())
+      return BadInput("{}", MessageOf(status));
+  }
+  if (listen.IsLocal() || security.insecure || (security.encrypts() && security.authenticates()))
+    return absl::OkStatus();
+  return BadInput(
+      "listening on {} without {} would let anyone who reaches it use this host's GPUs\n"
+      "hint: 'gpuferry credentials' makes a certificate and a token; or keep to loopback and use "
+      "--server ssh://HOST; or pass --insecure",
+      listen.ToString(),
+      security.encrypts()        ? "a token or client certificates"
+      : security.authenticates() ? "TLS"
+                                 : "TLS and authentication");
+}
+
+absl::Status Authorize(const Security& security, const Caller& caller, Right right) {
+  if (!security.authenticates() || caller.has_verified_certificate) return absl::OkStatus();
+  if (caller.authorization.empty())
+    return absl::UnauthenticatedError(
+        "this daemon needs a token\nhint: pass --token-file, or set GPUFERRY_TOKEN");
+  const std::string offered = Lower(caller.authorization).starts_with("bearer ")
+                                  ? Trim(caller.authorization.substr(7))
+                                  : "";
+  // If both files hold one token, the lesser right wins.
+  if (Matches(offered, security.read_only_token_file)) {
+    return right == Right::kRead
+               ? absl::OkStatus()
+               : absl::PermissionDeniedError(
+                     "this token is read-only: it can list and watch, but change nothing");
+  }
+  return Matches(offered, security.token_file) ? absl::OkStatus()
+                                               : absl::UnauthenticatedError("the token is wrong");
+}
+
+}  // namespace gpuferry

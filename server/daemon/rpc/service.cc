@@ -1,0 +1,118 @@
+#include "server/daemon/rpc/service.h"
+
+#include "common/base/text.h"
+#include "gpuferry/v1/service.grpc.pb.h"
+#include "server/daemon/rpc/event_stream.h"
+
+namespace gpuferry {
+namespace {
+
+using Context = grpc::CallbackServerContext;
+using Reply = grpc::ServerUnaryReactor;
+
+class Service final : public v1::BenchmarkService::CallbackService {
+ public:
+  Service(Api& api, EventLog& log, Security security, RpcCounter count)
+      : api_(api), log_(log), security_(std::move(security)), count_(std::move(count)) {}
+
+  Reply* ListDevices(Context* context, const v1::ListDevicesRequest* request,
+                     v1::ListDevicesResponse* response) override {
+    return Answer("ListDevices", Right::kRead, context, request, response);
+  }
+  Reply* CreateRun(Context* context, const v1::CreateRunRequest* request,
+                   v1::CreateRunResponse* response) override {
+    return Answer("CreateRun", Right::kWrite, context, request, response);
+  }
+  Reply* GetRun(Context* context, const v1::GetRunRequest* request,
+                v1::GetRunResponse* response) override {
+    return Answer("GetRun", Right::kRead, context, request, response);
+  }
+  Reply* ListRuns(Context* context, const v1::ListRunsRequest* request,
+                  v1::ListRunsResponse* response) override {
+    return Answer("ListRuns", Right::kRead, context, request, response);
+  }
+  Reply* CancelRun(Context* context, const v1::CancelRunRequest* request,
+                   v1::CancelRunResponse* response) override {
+    return Answer("CancelRun", Right::kWrite, context, request, response);
+  }
+  Reply* DeleteRun(Context* context, const v1::DeleteRunRequest* request,
+                   v1::DeleteRunResponse* response) override {
+    return Answer("DeleteRun", Right::kWrite, context, request, response);
+  }
+  Reply* SetBaseline(Context* context, const v1::SetBaselineRequest* request,
+                     v1::SetBaselineResponse* response) override {
+    return Answer("SetBaseline", Right::kWrite, context, request, response);
+  }
+  Reply* ListChecks(Context* context, const v1::ListChecksRequest* request,
+                    v1::ListChecksResponse* response) override {
+    return Answer("ListChecks", Right::kRead, context, request, response);
+  }
+
+  grpc::ServerWriteReactor<v1::WatchRunResponse>* WatchRun(
+      Context* context, const v1::WatchRunRequest* request) override {
+    const absl::Status allowed = Check(*context, Right::kRead);
+    const absl::StatusOr<std::string> id =
+        allowed.ok() ? absl::StatusOr<std::string>(request->id()) : allowed;
+    return EventStream<v1::WatchRunResponse>::Start(log_, id, request->after_sequence(),
+                                                    Finisher("WatchRun"), nullptr);
+  }
+
+  grpc::ServerWriteReactor<v1::ExecuteRunResponse>* ExecuteRun(
+      Context* context, const v1::ExecuteRunRequest* request) override {
+    const absl::Status allowed = Check(*context, Right::kWrite);
+    const absl::StatusOr<std::string> id =
+        allowed.ok() ? api_.queue().Submit(request->spec(), request->request_id()) : allowed;
+    std::function<void()> on_abandoned;
+    if (id.ok() && request->cancel_on_disconnect())
+      on_abandoned = [this, run = *id] { api_.queue().Cancel(run); };
+    return EventStream<v1::ExecuteRunResponse>::Start(log_, id, 0, Finisher("ExecuteRun"),
+                                                      std::move(on_abandoned));
+  }
+
+ private:
+  template <typename Request, typename Response>
+  Reply* Answer(const char* method, Right right, Context* context, const Request* request,
+                Response* response) {
+    absl::Status status = Check(*context, right);
+    if (status.ok()) status = api_.Handle(*request, *response);
+    Reply* reply = context->DefaultReactor();
+    reply->Finish(Finisher(method)(status));
+    return reply;
+  }
+
+  absl::Status Check(const Context& context, Right right) const {
+    Caller caller;
+    if (const auto header = context.client_metadata().find("authorization");
+        header != context.client_metadata().end()) {
+      caller.authorization.assign(header->second.data(), header->second.size());
+    }
+    // With a client CA, the handshake has refused every certificate that it did not sign.
+    caller.has_verified_certificate =
+        !security_.client_ca.empty() &&
+        !context.auth_context()->FindPropertyValues("x509_pem_cert").empty();
+    return Authorize(security_, caller, right);
+  }
+
+  // The one place where a status becomes gRPC's. The two number their codes alike.
+  std::function<grpc::Status(const absl::Status&)> Finisher(const char* method) const {
+    return [this, method](const absl::Status& status) {
+      count_(method, status.code());
+      return grpc::Status(static_cast<grpc::StatusCode>(status.code()),
+                          CleanUtf8(MessageOf(status)));
+    };
+  }
+
+  Api& api_;
+  EventLog& log_;
+  Security security_;
+  RpcCounter count_;
+};
+
+}  // namespace
+
+std::shared_ptr<grpc::Service> MakeService(Api& api, EventLog& log, const Security& security,
+                                           RpcCounter count) {
+  return std::make_shared<Service>(api, log, security, std::move(count));
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,75 @@
+#include "server/daemon/runs/schedule.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/model/names.h"
+#include "common/model/recipes.h"
+#include "common/model/spec_file.h"
+
+namespace gpuferry {
+namespace {
+
+constexpr double kGapSearchSeconds = 10;
+// A new daemon's first run comes this soon, however long the interval.
+constexpr double kFirstSpreadSeconds = 60;
+
+absl::StatusOr<v1::RunSpec> SpecNamed(const std::string& name) {
+  if (ParseName<v1::Experiment>(name).ok())
+    return ParseSpec(fmt::format(R"({{"{}": {{}}}})", Lower(name)));
+  if (std::ranges::count(Recipes(), name, &Recipe::name) == 0) return ReadSpecFile(name);
+  v1::RunSpec spec;
+  spec.set_recipe(name);
+  return ExpandRecipe(spec);
+}
+
+}  // namespace
+
+absl::StatusOr<Schedule> Schedule::Parse(const std::string& text) {
+  const size_t colon = text.find(':');
+  Schedule schedule;
+  ASSIGN_OR_RETURN(schedule.interval_, ParseSeconds(text.substr(0, colon)));
+  if (schedule.interval_ < 0.1) return BadInput("an interval is at least 100ms");
+  ASSIGN_OR_RETURN(schedule.spec_,
+                   SpecNamed(colon == std::string::npos ? "check" : Trim(text.substr(colon + 1))));
+  if (!schedule.spec_.has_when_busy()) schedule.spec_.set_when_busy(v1::WHEN_BUSY_YIELD);
+  return schedule;
+}
+
+void Schedule::Start(double now, std::optional<double> last_run, uint64_t seed) {
+  random_.seed(seed);
+  due_ = std::max(now, std::min(last_run.value_or(now - interval_), now) + interval_) +
+         Jitter() * std::min(1.0, kFirstSpreadSeconds / (interval_ / 10));
+}
+
+double Schedule::Jitter() {
+  return std::uniform_real_distribution<double>(0, interval_ / 10)(random_);
+}
+
+double Schedule::NextLook(double last_look) const {
+  return owed_.empty() ? due_ : std::min(due_, last_look + kGapSearchSeconds);
+}
+
+std::optional<v1::RunSpec> Schedule::Due(double now, const std::vector<v1::Device>& devices) {
+  if (now >= due_) {
+    owed_.clear();
+    for (const v1::Device& device : devices) owed_.insert(std::to_string(device.index()));
+    due_ = now + interval_ * 0.95 + Jitter();
+  }
+  v1::RunSpec spec = spec_;
+  spec.clear_gpus();
+  for (const v1::Device& device : devices) {
+    const bool free = !device.has_used_by() || spec.when_busy() == v1::WHEN_BUSY_RUN;
+    if (free && owed_.contains(std::to_string(device.index())))
+      spec.add_gpus(std::to_string(device.index()));
+  }
+  return spec.gpus().empty() ? std::nullopt : std::optional(spec);
+}
+
+void Schedule::Ended(const v1::RunSpec& spec, v1::RunState state) {
+  if (state == v1::RUN_STATE_BUSY) return;
+  for (const std::string& gpu : spec.gpus()) owed_.erase(gpu);
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,101 @@
+#include "server/daemon/store/schema.h"
+
+#include <array>
+
+#include "common/base/text.h"
+
+namespace gpuferry {
+namespace {
+
+constexpr int64_t kApplicationId = 0x47504652;  // "GPFR"
+
+// Step N turns format N into format N + 1. A released step never changes; add one instead.
+constexpr std::array kMigrations = {R"sql(
+  CREATE TABLE runs (
+    serial INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    request_id TEXT UNIQUE,
+    created INTEGER NOT NULL,      -- microseconds since 1970
+    simulated INTEGER NOT NULL,
+    experiment INTEGER NOT NULL,   -- gpuferry.v1.Experiment
+    recipe TEXT,
+    state INTEGER NOT NULL,        -- gpuferry.v1.RunState
+    baseline INTEGER NOT NULL DEFAULT 0,
+    last_sequence INTEGER NOT NULL,
+    measurements INTEGER NOT NULL DEFAULT 0,
+    summary BLOB NOT NULL          -- gpuferry.v1.Run without measurements and findings
+  );
+  CREATE INDEX runs_by_state ON runs (state);
+  CREATE INDEX runs_by_experiment ON runs (experiment);
+  CREATE INDEX runs_by_recipe ON runs (recipe) WHERE recipe IS NOT NULL;
+  CREATE INDEX runs_by_time ON runs (created);
+  CREATE INDEX baselines ON runs (experiment) WHERE baseline;
+
+  CREATE TABLE events (
+    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    sequence INTEGER NOT NULL,
+    body BLOB NOT NULL,            -- gpuferry.v1.Event
+    PRIMARY KEY (run, sequence)
+  ) WITHOUT ROWID;
+
+  CREATE TABLE labels (
+    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (run, key)
+  ) WITHOUT ROWID;
+  CREATE INDEX labels_by_value ON labels (key, value, run);
+
+  CREATE TABLE checks (
+    serial INTEGER PRIMARY KEY AUTOINCREMENT,
+    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    gpu_uuid TEXT NOT NULL,
+    standard INTEGER NOT NULL,
+    verdict INTEGER NOT NULL,      -- gpuferry.v1.Verdict
+    body BLOB NOT NULL             -- gpuferry.v1.CheckRecord
+  );
+  CREATE INDEX checks_by_run ON checks (run);
+  CREATE INDEX checks_by_gpu ON checks (gpu_uuid) WHERE standard;
+
+  CREATE TABLE latest (
+    gpu_uuid TEXT NOT NULL,
+    standard INTEGER NOT NULL,
+    series TEXT NOT NULL,
+    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    body BLOB NOT NULL,            -- gpuferry.v1.Measurement
+    PRIMARY KEY (gpu_uuid, standard, series)
+  ) WITHOUT ROWID;
+  CREATE INDEX latest_by_run ON latest (run);
+)sql"};
+
+}  // namespace
+
+absl::Status PrepareSchema(Database& database, const std::string& path) {
+  ASSIGN_OR_RETURN(const int64_t tables, database.Integer("SELECT count(*) FROM sqlite_master"));
+  ASSIGN_OR_RETURN(const int64_t application, database.Integer("PRAGMA application_id"));
+  ASSIGN_OR_RETURN(const int64_t version, database.Integer("PRAGMA user_version"));
+  constexpr auto kNewest = static_cast<int64_t>(kMigrations.size());
+  if ((tables > 0 && application != kApplicationId) || version < 0) {
+    return Error(absl::StatusCode::kFailedPrecondition,
+                 "{} is not a gpuferry history\nhint: move it away, or use another --state-dir",
+                 Quoted(path));
+  }
+  if (version > kNewest) {
+    return Error(absl::StatusCode::kFailedPrecondition,
+                 "the history {} has format {}, from a newer gpuferry; this one reads up to format "
+                 "{}\nhint: upgrade gpuferry, or use another --state-dir",
+                 Quoted(path), version, kNewest);
+  }
+  RETURN_IF_ERROR(database.ExecuteScript(
+      "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON"));
+  for (int64_t from = version; from < kNewest; ++from) {
+    RETURN_IF_ERROR(database.Transaction([&] {
+      return database.ExecuteScript(
+          fmt::format("{}; PRAGMA application_id = {}; PRAGMA user_version = {}",
+                      kMigrations.at(from), kApplicationId, from + 1));
+    }));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,230 @@
+// The parts of the Store that are derived from the events: lists, checks and latest values.
+#include <absl/strings/numbers.h>
+
+#include <algorithm>
+#include <array>
+
+#include "common/base/text.h"
+#include "common/model/cases.h"
+#include "common/model/checks.h"
+#include "common/model/labels.h"
+#include "common/model/run.h"
+#include "server/daemon/store/store.h"
+
+namespace gpuferry {
+namespace {
+
+constexpr size_t kListPageBytes = 2 * kMiB;
+constexpr std::string_view kSummaryColumns =
+    "SELECT summary, last_sequence, measurements, baseline, serial";
+constexpr std::string_view kCheckColumns =
+    "SELECT body, baseline, checks.serial FROM checks CROSS JOIN runs ON runs.serial = run";
+
+// A fixed list, so that the number of metric series is bounded whatever users run.
+constexpr std::array kExportedSizes = {4 * kKiB,  64 * kKiB,  kMiB,       16 * kMiB,
+                                       64 * kMiB, 256 * kMiB, 512 * kMiB, kGiB};
+
+bool IsExported(const v1::Measurement& m) {
+  const bool plain_copy =
+      m.has_direction() && !m.has_numa_node() && !m.has_peer_gpu() && !m.has_all_at_once();
+  return plain_copy && IsMeasured(m) && !m.disturbed() &&
+         std::ranges::count(kExportedSizes, m.bytes()) > 0;
+}
+
+int64_t Microseconds(const google::protobuf::Timestamp& time) {
+  return std::clamp<int64_t>(time.seconds(), 0, int64_t{1} << 40) * 1'000'000 + time.nanos() / 1000;
+}
+
+// A page goes backwards from the serial number in its token.
+struct Paging {
+  int64_t before = INT64_MAX;
+  int64_t size = 50;
+
+  static absl::StatusOr<Paging> Of(const std::string& token, uint32_t size) {
+    Paging paging;
+    if (!token.empty() && !absl::SimpleAtoi(token, &paging.before))
+      return BadInput("page_token: {} did not come from this daemon", Quoted(token));
+    if (size > 0) paging.size = std::min(size, 1000U);
+    return paging;
+  }
+};
+
+absl::StatusOr<v1::CheckRecord> ReadCheck(const Row& row) {
+  ASSIGN_OR_RETURN(v1::CheckRecord record, row.Parse<v1::CheckRecord>(0));
+  record.set_baseline(row.Integer(1) != 0);
+  return record;
+}
+
+}  // namespace
+
+absl::Status Store::Summarise(int64_t serial) {
+  v1::Run run;
+  RETURN_IF_ERROR(writer_->Execute("SELECT body FROM events WHERE run = ? ORDER BY sequence",
+                                   {serial}, [&](const Row& row) -> absl::Status {
+                                     ASSIGN_OR_RETURN(const v1::Event event,
+                                                      row.Parse<v1::Event>(0));
+                                     Fold(event, run);
+                                     return absl::OkStatus();
+                                   }));
+  const bool standard = run.spec().check().standard();
+  for (const v1::Measurement& m : run.measurements()) {
+    if (!IsExported(m)) continue;
+
+    RETURN_IF_ERROR(writer_->Execute("INSERT OR REPLACE INTO latest VALUES (?, ?, ?, ?, ?)",
+                                     {m.gpu_uuid(), int64_t{standard ? 1 : 0}, CaseKey(m), serial,
+                                      Blob{m.SerializeAsString()}}));
+  }
+  for (const v1::CheckRecord& record : CheckRecordsOf(run)) {
+    const bool counts = standard && record.cause() != "other-process";
+    RETURN_IF_ERROR(writer_->Execute(
+        "INSERT INTO checks (run, gpu_uuid, standard, verdict, body) VALUES (?, ?, ?, ?, ?)",
+        {serial, record.environment().devices(0).uuid(), int64_t{counts ? 1 : 0},
+         int64_t{record.verdict()}, Blob{record.SerializeAsString()}}));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Run> Store::ReadSummary(const Row& row) {
+  ASSIGN_OR_RETURN(v1::Run run, row.Parse<v1::Run>(0));
+  run.set_last_sequence(row.Integer(1));
+  run.set_measurement_count(static_cast<uint32_t>(row.Integer(2)));
+  run.set_baseline(row.Integer(3) != 0);
+  return run;
+}
+
+absl::StatusOr<v1::Run> Store::Summary(const std::string& id) {
+  const std::lock_guard guard(read_mutex_);
+  absl::StatusOr<v1::Run> run =
+      Error(absl::StatusCode::kNotFound, "run {} was deleted", Quoted(id));
+  ASSIGN_OR_RETURN(const RunRow found, Find(*reader_, id));
+  RETURN_IF_ERROR(reader_->Execute(fmt::format("{} FROM runs WHERE serial = ?", kSummaryColumns),
+                                   {found.serial}, [&](const Row& row) {
+                                     run = ReadSummary(row);
+                                     return run.status();
+                                   }));
+  return run;
+}
+
+absl::StatusOr<std::vector<v1::Run>> Store::Unfinished() {
+  std::vector<v1::Run> runs;
+  const std::lock_guard guard(read_mutex_);
+  RETURN_IF_ERROR(reader_->Execute(
+      fmt::format("{} FROM runs WHERE state < ? ORDER BY +serial", kSummaryColumns),
+      {int64_t{v1::RUN_STATE_SUCCEEDED}}, [&](const Row& row) -> absl::Status {
+        ASSIGN_OR_RETURN(runs.emplace_back(), ReadSummary(row));
+        return absl::OkStatus();
+      }));
+  return runs;
+}
+
+absl::StatusOr<v1::ListRunsResponse> Store::List(const v1::ListRunsRequest& request) {
+  ASSIGN_OR_RETURN(const Paging paging, Paging::Of(request.page_token(), request.page_size()));
+  RETURN_IF_ERROR(CheckLabels(request.labels()));
+  // A label's index is in order, so a page by label reads only its own rows, as any other does.
+  const bool by_label = !request.labels().empty();
+  const std::string_view order = by_label ? "run" : "serial";
+  std::string sql = fmt::format("{} FROM {}runs WHERE {} < ?", kSummaryColumns,
+                                by_label ? "labels CROSS JOIN " : "", order);
+  std::vector<SqlValue> values = {paging.before};
+  const auto require = [&](std::string_view condition, const std::vector<SqlValue>& bound) {
+    sql += fmt::format(" AND {}", condition);
+    values.insert(values.end(), bound.begin(), bound.end());
+  };
+  if (request.has_state()) require("state = ?", {int64_t{request.state()}});
+  if (request.has_experiment()) require("experiment = ?", {int64_t{request.experiment()}});
+  if (request.has_recipe()) require("recipe = ?", {request.recipe()});
+  if (request.has_since_time()) {
+    const int64_t since = Microseconds(request.since_time());
+    require(
+        "+created >= ? AND serial >= (SELECT serial FROM runs WHERE created >= ? ORDER BY created "
+        "LIMIT 1)",
+        {since, since});
+  }
+  std::string_view has_label = "serial = run AND key = ? AND value = ?";
+  for (const auto& [key, value] : request.labels()) {
+    require(has_label, {key, value});
+    has_label = "EXISTS (SELECT 1 FROM labels WHERE run = serial AND key = ? AND value = ?)";
+  }
+  values.emplace_back(paging.size + 1);
+
+  v1::ListRunsResponse response;
+  size_t bytes = 0;
+  int64_t last = 0;
+  const std::lock_guard guard(read_mutex_);
+  RETURN_IF_ERROR(reader_->Execute(fmt::format("{} ORDER BY {} DESC LIMIT ?", sql, order), values,
+                                   [&](const Row& row) -> absl::Status {
+                                     if (response.runs_size() == paging.size ||
+                                         bytes > kListPageBytes) {
+                                       response.set_next_page_token(std::to_string(last));
+                                       return absl::OkStatus();
+                                     }
+                                     ASSIGN_OR_RETURN(*response.add_runs(), ReadSummary(row));
+                                     bytes += response.runs().rbegin()->ByteSizeLong();
+                                     last = row.Integer(4);
+                                     return absl::OkStatus();
+                                   }));
+  return response;
+}
+
+absl::StatusOr<v1::ListChecksResponse> Store::ListChecks(const v1::ListChecksRequest& request) {
+  ASSIGN_OR_RETURN(const Paging paging, Paging::Of(request.page_token(), request.page_size()));
+  v1::ListChecksResponse response;
+  int64_t last = 0;
+  const std::lock_guard guard(read_mutex_);
+  RETURN_IF_ERROR(
+      reader_->Execute(fmt::format("{} WHERE standard AND checks.serial < ? AND created >= ? ORDER "
+                                   "BY checks.serial DESC LIMIT ?",
+                                   kCheckColumns),
+                       {paging.before, Microseconds(request.since_time()), paging.size + 1},
+                       [&](const Row& row) -> absl::Status {
+                         if (response.checks_size() == paging.size) {
+                           response.set_next_page_token(std::to_string(last));
+                           return absl::OkStatus();
+                         }
+                         ASSIGN_OR_RETURN(*response.add_checks(), ReadCheck(row));
+                         last = row.Integer(2);
+                         return absl::OkStatus();
+                       }));
+  return response;
+}
+
+absl::StatusOr<std::optional<v1::CheckRecord>> Store::OneCheck(const std::string& condition,
+                                                               const std::string& gpu_uuid) {
+  std::optional<v1::CheckRecord> record;
+  const std::lock_guard guard(read_mutex_);
+  RETURN_IF_ERROR(reader_->Execute(
+      fmt::format("{} WHERE gpu_uuid = ? AND {} ORDER BY checks.serial DESC LIMIT 1", kCheckColumns,
+                  condition),
+      {gpu_uuid}, [&](const Row& row) -> absl::Status {
+        ASSIGN_OR_RETURN(record, ReadCheck(row));
+        return absl::OkStatus();
+      }));
+  return record;
+}
+
+absl::StatusOr<std::optional<v1::CheckRecord>> Store::LatestCheck(const std::string& gpu_uuid) {
+  return OneCheck("standard", gpu_uuid);
+}
+
+absl::StatusOr<std::optional<v1::CheckRecord>> Store::Reference(const std::string& gpu_uuid) {
+  ASSIGN_OR_RETURN(
+      std::optional<v1::CheckRecord> baseline,
+      OneCheck("run IN (SELECT serial FROM runs INDEXED BY baselines WHERE baseline)", gpu_uuid));
+  if (baseline) return baseline;
+  return OneCheck(fmt::format("standard AND verdict = {}", int{v1::VERDICT_PASS}), gpu_uuid);
+}
+
+absl::StatusOr<std::vector<LatestValue>> Store::Latest(const std::string& gpu_uuid) {
+  std::vector<LatestValue> values;
+  const std::lock_guard guard(read_mutex_);
+  RETURN_IF_ERROR(reader_->Execute(
+      "SELECT body, standard FROM latest WHERE gpu_uuid = ?", {gpu_uuid},
+      [&](const Row& row) -> absl::Status {
+        ASSIGN_OR_RETURN(v1::Measurement measurement, row.Parse<v1::Measurement>(0));
+        values.push_back({std::move(measurement), row.Integer(1) != 0});
+        return absl::OkStatus();
+      }));
+  return values;
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,133 @@
+#include "server/experiments/advise/findings.h"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "server/experiments/pipelines/sketches.h"
+
+namespace gpuferry {
+namespace {
+
+// A strategy with its one-off cost.
+struct Offer {
+  const v1::Measurement* measurement;
+  double setup_seconds;
+
+  double Total(double repeats) const {
+    return setup_seconds + repeats * measurement->median_seconds();
+  }
+};
+
+// From the simplest to the most involved.
+std::vector<Offer> OffersOf(const Evidence& evidence, const Results& results) {
+  const v1::Measurement* pinning = results.Of(v1::PHASE_SETUP);
+  std::vector<Offer> offers;
+  for (const v1::Measurement* m : results.Where(&v1::Measurement::has_strategy)) {
+    double setup = pinning == nullptr || m->strategy() == v1::STRATEGY_PAGEABLE
+                       ? 0
+                       : pinning->median_seconds();
+    // Staging pins only its own ring.
+    if (pinning != nullptr && m->strategy() == v1::STRATEGY_STAGED)
+      setup = static_cast<double>(evidence.gpu.traits.staging_bytes) / pinning->bytes_per_second();
+    offers.push_back({m, setup});
+  }
+  return offers;
+}
+
+const Offer& Cheapest(std::span<const Offer> offers, double repeats) {
+  return *std::ranges::min_element(offers, {},
+                                   [&](const Offer& offer) { return offer.Total(repeats); });
+}
+
+// The simplest offer that is within 3% of the best.
+const Offer& Choose(const std::vector<Offer>& offers, double repeats) {
+  const double best = Cheapest(offers, repeats).Total(repeats);
+  return *std::ranges::find_if(
+      offers, [&](const Offer& offer) { return offer.Total(repeats) <= 1.03 * best; });
+}
+
+void ExplainAssumptions(const v1::AdviseSpec& spec, const v1::Measurement& kernel,
+                        Findings& findings) {
+  findings
+      .Add("assumptions",
+           fmt::format("This assumes data that starts in {} memory, {} on the same buffers, a job "
+                       "that {} be cut into independent chunks, and a kernel that reads "
+                       "each input byte {}, in order; a synthetic kernel of {} stood in for yours.",
+                       NameOf(spec.memory()), Counted(spec.repeats(), "run"),
+                       spec.splittable() ? "can" : "cannot",
+                       spec.reads() == 1 ? "once" : fmt::format("{} times", spec.reads()),
+                       TimeOf(kernel)))
+      .Advise("Change these with --memory, --repeats, --no-split and --reads.")
+      .Value("kernel_seconds", kernel.median_seconds());
+  if (spec.kernel_seconds() > 0 &&
+      std::abs(kernel.median_seconds() / spec.kernel_seconds() - 1) > 0.1) {
+    findings
+        .Warn("calibration", fmt::format("The stand-in kernel takes {}, the nearest that it could "
+                                         "get to {} while touching all the data.",
+                                         TimeOf(kernel), FormatSeconds(spec.kernel_seconds())))
+        .Advise(
+            "Check --kernel, --in and --out; a kernel that touches only part of its input may gain "
+            "more from mapped memory.");
+  }
+}
+
+}  // namespace
+
+void ExplainAdvice(const Evidence& evidence, Findings& findings) {
+  const v1::AdviseSpec& spec = evidence.spec.advise();
+  const Results results = evidence.results();
+  const std::vector<Offer> offers = OffersOf(evidence, results);
+  const v1::Measurement* kernel = results.Of(v1::PHASE_COMPUTE);
+  if (offers.empty() || kernel == nullptr) return;
+
+  const auto repeats = static_cast<double>(spec.repeats());
+  const Offer& plain = offers.front();
+  const Offer& chosen = Choose(offers, repeats);
+  const std::string runs = Counted(spec.repeats(), "run");
+  std::string message = fmt::format(
+      "Keep plain copies from {} memory: {} for {}, which no other strategy clearly beats once its "
+      "set-up is counted.",
+      NameOf(spec.memory()), FormatSeconds(plain.Total(repeats)), runs);
+  if (&chosen == &plain && offers.size() > 1) {
+    const Offer& next = Cheapest(std::span(offers).subspan(1), repeats);
+    message += fmt::format(" The nearest, {}, takes {}.", SettingOf(*next.measurement),
+                           FormatSeconds(next.Total(repeats)));
+  } else if (&chosen != &plain) {
+    message = fmt::format(
+        "Use {}: {} a run{}, which for {} is {} plain copies from {} memory ({} against {}).",
+        SettingOf(*chosen.measurement), TimeOf(*chosen.measurement),
+        chosen.setup_seconds > 0
+            ? fmt::format(" after {} of pinning", FormatSeconds(chosen.setup_seconds))
+            : "",
+        runs, AgainstInWords(chosen.Total(repeats), plain.Total(repeats)), NameOf(spec.memory()),
+        FormatSeconds(chosen.Total(repeats)), FormatSeconds(plain.Total(repeats)));
+  }
+  findings.Add("advice", message)
+      .Advise(HowTo(*chosen.measurement))
+      .Sketch(SketchOf(*chosen.measurement, spec.memory() == v1::MEMORY_PAGEABLE))
+      .About(*chosen.measurement, {"strategy", "jobs", "streams"})
+      .Value("seconds", chosen.measurement->median_seconds())
+      .Value("setup_seconds", chosen.setup_seconds)
+      .Value("speedup", plain.Total(repeats) / chosen.Total(repeats));
+
+  const Offer& in_the_long_run = Choose(offers, 1e12);
+  if (const double saving =
+          chosen.measurement->median_seconds() - in_the_long_run.measurement->median_seconds();
+      saving > 0) {
+    const double from = std::max(
+        repeats + 1, std::ceil((in_the_long_run.setup_seconds - chosen.setup_seconds) / saving));
+    findings
+        .Add(
+            "break_even_repeats",
+            fmt::format(
+                "From {:.0f} runs on the same buffers, {} is better: {} a run after {} of pinning.",
+                from, SettingOf(*in_the_long_run.measurement), TimeOf(*in_the_long_run.measurement),
+                FormatSeconds(in_the_long_run.setup_seconds)))
+        .About(*in_the_long_run.measurement, {"strategy", "jobs", "streams"})
+        .Value("repeats", from);
+  }
+  ExplainAssumptions(spec, *kernel, findings);
+}
+
+}  // namespace gpuferry

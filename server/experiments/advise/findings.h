@@ -1,0 +1,10 @@
+#pragma once
+
+#include "server/experiments/core/evidence.h"
+
+namespace gpuferry {
+
+// The strategy to use, counting set-up, and what that advice assumes.
+void ExplainAdvice(const Evidence& evidence, Findings& findings);
+
+}  // namespace gpuferry

@@ -1,0 +1,84 @@
+#include "common/model/checks.h"
+#include "server/experiments/check/verdict.h"
+#include "server/experiments/copies/node_cases.h"
+#include "server/experiments/core/spec_rules.h"
+#include "server/experiments/pipelines/contest.h"
+
+namespace gpuferry {
+namespace {
+
+Work OverlapWork() {
+  return Work::Of(WorkloadOf(v1::WORKLOAD_SYNTHETIC), v1::DTYPE_FLOAT32, kMiB / 2, 8, 1);
+}
+
+absl::Status Resolve(v1::RunSpec& run, const Site& site) {
+  v1::CheckSpec& spec = *run.mutable_check();
+  v1::RunSpec own;
+  *own.mutable_check() = site.floors;
+  own.mutable_sampling()->set_precision(0.01);
+  own.mutable_sampling()->set_min_samples(9);
+  own.mutable_sampling()->set_case_seconds(0.02);
+  v1::RunSpec asked = own;
+  asked.mutable_sampling()->MergeFrom(run.sampling());
+  spec.clear_standard();
+  asked.mutable_check()->MergeFrom(spec);
+
+  spec = asked.check();
+  spec.set_standard(asked.SerializeAsString() == own.SerializeAsString());
+  *run.mutable_sampling() = asked.sampling();
+  RETURN_IF_ERROR(CheckRange("min_h2d_bytes_per_second", spec.min_h2d_bytes_per_second(), 0, 1e15));
+  return CheckRange("min_d2h_bytes_per_second", spec.min_d2h_bytes_per_second(), 0, 1e15);
+}
+
+Needs NeedsOf(const v1::RunSpec& /*run*/, uint32_t /*gpus*/) {
+  Needs needs;
+  needs.Hold(MemoryKind::kPinned, 2 * kCheckBytes + OpposingTraffic::kBytes);
+  needs.Hold(MemoryKind::kPageable, kCheckBytes);
+  needs.Hold(MemoryKind::kDevice, kCheckBytes + OpposingTraffic::kBytes);
+  needs.Measure(13, kCheckBytes / 2);
+  return needs;
+}
+
+absl::Status MeasureCopies(Bench& bench) {
+  CopyCases copies(bench.gpu, bench.host, kCheckBytes);
+  const auto each_way = [&](CopyKind kind, uint64_t bytes, v1::Clock clock) -> absl::Status {
+    std::vector<Case> cases;
+    for (const v1::Direction direction : {v1::DIRECTION_H2D, v1::DIRECTION_D2H}) {
+      kind.direction = direction;
+      ASSIGN_OR_RETURN(cases.emplace_back(), copies.Make(kind, bytes));
+    }
+    const bool headline = bytes == kCheckBytes && !kind.duplex;
+    ASSIGN_OR_RETURN(const Measurements measured, headline ? bench.harness.Dwell(cases, clock)
+                                                           : bench.harness.Measure(cases, clock));
+    bench.reporter.Report(measured);
+    return absl::OkStatus();
+  };
+  // The figures that the verdict rests on come after some traffic has woken the link.
+  RETURN_IF_ERROR(each_way({.memory = v1::MEMORY_PAGEABLE, .call = v1::CALL_WAITED},
+                           kCheckPageableBytes, v1::CLOCK_HOST));
+  RETURN_IF_ERROR(each_way({}, kCheckBytes, v1::CLOCK_DEVICE));
+  RETURN_IF_ERROR(each_way({.duplex = true}, kCheckBytes, v1::CLOCK_DEVICE));
+  RETURN_IF_ERROR(each_way({.call = v1::CALL_WAITED}, kCheckLatencyBytes, v1::CLOCK_HOST));
+  // Where the memory may be far from the GPU, the other nodes show whether that matters.
+  return bench.device.placed_near() ? absl::OkStatus()
+                                    : MeasureEachNode(bench, copies, kCheckBytes);
+}
+
+absl::Status Run(const v1::RunSpec& /*run*/, Bench& bench) {
+  RETURN_IF_ERROR(MeasureCopies(bench));
+  Contest contest(bench, OverlapWork());
+  ASSIGN_OR_RETURN(const Phases phases, contest.MeasurePhases(Contest::Duplex::kLeaveOut));
+  const uint32_t jobs = OverlapWork().jobs;
+  ASSIGN_OR_RETURN(
+      const Measurements measured,
+      contest.Measure({{v1::STRATEGY_PINNED, jobs}, {v1::STRATEGY_LANES, jobs}}, &phases));
+  bench.reporter.Report(measured);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+extern const Experiment kCheckExperiment = {
+    v1::EXPERIMENT_CHECK, GpuUse::kAllByDefault, Resolve, NeedsOf, Run, ExplainCheck};
+
+}  // namespace gpuferry

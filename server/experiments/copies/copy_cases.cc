@@ -1,0 +1,162 @@
+#include "server/experiments/copies/copy_cases.h"
+
+#include <algorithm>
+
+#include "server/experiments/harness/data_check.h"
+
+namespace gpuferry {
+namespace {
+
+v1::Measurement LabelOf(const CopyKind& kind, uint64_t bytes) {
+  v1::Measurement label;
+  label.set_direction(kind.direction);
+  label.set_duplex(kind.duplex);
+  if (kind.memory != v1::MEMORY_UNSPECIFIED) label.set_memory(kind.memory);
+  if (kind.engine != v1::ENGINE_UNSPECIFIED) label.set_engine(kind.engine);
+  label.set_call(kind.call);
+  label.set_bytes(bytes);
+  return label;
+}
+
+}  // namespace
+
+MemoryKind CopyKind::HostKind() const {
+  switch (memory) {
+    case v1::MEMORY_PAGEABLE:
+      return MemoryKind::kPageable;
+    case v1::MEMORY_PINNED:
+      return MemoryKind::kPinned;
+    case v1::MEMORY_WRITE_COMBINED:
+      return MemoryKind::kWriteCombined;
+    case v1::MEMORY_REGISTERED:
+      return MemoryKind::kRegistered;
+    default:
+      return IsManaged() ? MemoryKind::kManaged : MemoryKind::kDevice;
+  }
+}
+
+std::string CopyCases::Obstacle(const CopyKind& kind) const {
+  if (kind.engine == v1::ENGINE_KERNEL && kind.memory == v1::MEMORY_PAGEABLE)
+    return "a kernel cannot reach pageable memory";
+  if (kind.engine == v1::ENGINE_STAGED && kind.memory != v1::MEMORY_PAGEABLE)
+    return "staging is for pageable memory";
+  if (kind.IsManaged() && !gpu_.traits().migrates_on_demand)
+    return "this GPU cannot migrate managed memory by page fault or prefetch";
+  return kind.duplex && !kind.IsDuplexKernel() ? OpposingTraffic::Obstacle(gpu_) : "";
+}
+
+absl::StatusOr<Span> CopyCases::Shared(MemoryKind kind, int which, uint64_t bytes) {
+  Buffer& buffer = buffers_[{kind, which}];
+  if (!buffer) {
+    ASSIGN_OR_RETURN(buffer, gpu_.Reuse(kind, largest_));
+  }
+  return buffer->First(bytes);
+}
+
+absl::StatusOr<Case> CopyCases::Make(const CopyKind& kind, uint64_t bytes) {
+  if (const std::string obstacle = Obstacle(kind); !obstacle.empty())
+    return Case{.label = LabelOf(kind, bytes), .obstacle = obstacle};
+  ASSIGN_OR_RETURN(const Span far,
+                   Shared(kind.HostKind(), kind.direction == v1::DIRECTION_D2D ? 1 : 0, bytes));
+  return MakeWith(kind, far, gpu_);
+}
+
+absl::StatusOr<Case> CopyCases::MakeWith(const CopyKind& kind, Span far, Gpu& owner) {
+  ASSIGN_OR_RETURN(const Span device, Shared(MemoryKind::kDevice, 0, far.size));
+  std::vector<Route> routes = {kind.direction == v1::DIRECTION_H2D || kind.IsDuplexKernel()
+                                   ? Route{device, far}
+                                   : Route{far, device}};
+  if (kind.IsDuplexKernel()) {
+    Route& back = routes.emplace_back();
+    ASSIGN_OR_RETURN(back.to, Shared(far.kind, 1, far.size));
+    ASSIGN_OR_RETURN(back.from, Shared(MemoryKind::kDevice, 1, far.size));
+  }
+
+  const bool blocking = kind.call == v1::CALL_BLOCKING && kind.engine == v1::ENGINE_COPY;
+  Case subject{.label = LabelOf(kind, far.size),
+               .stream = blocking || kind.engine == v1::ENGINE_STAGED ? kDefaultStream : *stream_};
+  subject.run = [this, kind, routes] {
+    Issue(kind, routes);
+    return absl::OkStatus();
+  };
+  if (kind.IsManaged()) {
+    subject.reset = [this, far,
+                     start = kind.direction == v1::DIRECTION_H2D ? Side::kHost : Side::kDevice] {
+      gpu_.Prefetch(far, start, *stream_);
+      gpu_.Wait(*stream_);
+    };
+  }
+  if (kind.duplex && !kind.IsDuplexKernel()) {
+    if (!opposing_.contains(kind.OpposingKind())) {
+      ASSIGN_OR_RETURN(OpposingTraffic traffic,
+                       OpposingTraffic::Allocate(gpu_, kind.OpposingKind()));
+      opposing_.emplace(kind.OpposingKind(), std::move(traffic));
+    }
+    subject.background = [this, kind] {
+      std::vector<Traffic> traffic;
+      traffic.push_back(opposing_.at(kind.OpposingKind()).Against(kind.direction));
+      return traffic;
+    };
+  }
+  subject.verify = [this, kind, routes, subject, &owner] {
+    return Verify(kind, routes, subject, owner);
+  };
+  return subject;
+}
+
+void CopyCases::Issue(const CopyKind& kind, const std::vector<Route>& routes) {
+  const auto [to, from] = routes[0];
+  const bool sending = kind.direction == v1::DIRECTION_H2D;
+  KernelArgs args{.inputs = {from.device}, .output = to.device, .count = from.size};
+  if (kind.engine == v1::ENGINE_STAGED) return gpu_.CopyStaged(to, from);
+  if (kind.engine == v1::ENGINE_COPY && kind.call == v1::CALL_BLOCKING)
+    return gpu_.CopyBlocking(to, from);
+  if (kind.engine == v1::ENGINE_COPY) {
+    gpu_.Copy(to, from, *stream_);
+  } else if (kind.IsDuplexKernel()) {
+    args.inputs[1] = routes[1].from.device;
+    args.second_output = routes[1].to.device;
+    gpu_.Launch(kDuplexCopyKernel, args, *stream_);
+  } else if (kind.memory == v1::MEMORY_MANAGED_PREFETCH) {
+    gpu_.Prefetch(sending ? from : to, sending ? Side::kDevice : Side::kHost, *stream_);
+  } else if (kind.memory == v1::MEMORY_MANAGED && !sending) {
+    gpu_.TouchOnHost(to);
+  } else {
+    gpu_.Launch(sending && !kind.IsManaged() ? kCopyFromHostKernel : kCopyKernel, args, *stream_);
+  }
+  if (kind.call != v1::CALL_ASYNC) gpu_.Wait(*stream_);
+}
+
+absl::Status CopyCases::Verify(const CopyKind& kind, std::vector<Route> routes, const Case& subject,
+                               Gpu& owner) {
+  // A migration has one range, which is written on one side and read on the other.
+  const bool sending = kind.direction == v1::DIRECTION_H2D;
+  const bool migration =
+      kind.IsManaged() && (!sending || kind.memory == v1::MEMORY_MANAGED_PREFETCH);
+  std::vector<Pattern> patterns;
+  for (auto& [to, from] : routes) {
+    from = from.First(std::min(from.size, host_.verifiable_bytes()));
+    to = to.First(from.size);
+    const Pattern pattern = patterns.emplace_back(FreshPattern());
+    if (migration) {
+      sending ? WritePattern(gpu_, host_, from, pattern) : gpu_.Fill(to, pattern);
+    } else {
+      WritePattern(gpu_, host_, from, pattern);
+      WritePattern(owner, host_, to, pattern.Poison());
+    }
+  }
+  {
+    const std::vector<Traffic> traffic =
+        subject.background ? subject.background() : std::vector<Traffic>();
+    Issue(kind, routes);
+    gpu_.Wait(subject.stream);
+  }
+  for (size_t i = 0; i < routes.size(); ++i) {
+    Span arrived = routes[i].to;
+    if (migration && sending) arrived = {.device = routes[i].from.device, .size = arrived.size};
+    RETURN_IF_ERROR(CheckPattern(owner, host_, arrived, patterns[i]));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,63 @@
+// Single copies as cases for the harness.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "server/experiments/harness/harness.h"
+#include "server/experiments/harness/opposing_traffic.h"
+
+namespace gpuferry {
+
+struct CopyKind {
+  // Not DIRECTION_DUPLEX, which is `duplex` with each of the two directions.
+  v1::Direction direction = v1::DIRECTION_H2D;
+  bool duplex = false;
+  // Unspecified for D2D.
+  v1::Memory memory = v1::MEMORY_PINNED;
+  // Unspecified for managed memory.
+  v1::Engine engine = v1::ENGINE_COPY;
+  v1::Call call = v1::CALL_ASYNC;
+
+  bool IsManaged() const {
+    return memory == v1::MEMORY_MANAGED || memory == v1::MEMORY_MANAGED_PREFETCH;
+  }
+  // Whether one kernel moves both directions, each between buffers of its own.
+  bool IsDuplexKernel() const { return duplex && engine == v1::ENGINE_KERNEL; }
+  MemoryKind HostKind() const;
+  MemoryKind OpposingKind() const { return IsManaged() ? MemoryKind::kPinned : HostKind(); }
+};
+
+// Owns the buffers that copies of up to `largest` bytes share. Its cases must not outlive it.
+class CopyCases {
+ public:
+  CopyCases(Gpu& gpu, Host& host, uint64_t largest)
+      : gpu_(gpu), host_(host), largest_(largest), stream_(gpu.CreateStream()) {}
+
+  absl::StatusOr<Case> Make(const CopyKind& kind, uint64_t bytes);
+
+  // The same, with `far` in place of the host buffer, or of the destination for D2D. `owner` is the
+  // GPU that can reach it.
+  absl::StatusOr<Case> MakeWith(const CopyKind& kind, Span far, Gpu& owner);
+
+ private:
+  struct Route {
+    Span to;
+    Span from;
+  };
+
+  std::string Obstacle(const CopyKind& kind) const;
+  absl::StatusOr<Span> Shared(MemoryKind kind, int which, uint64_t bytes);
+  void Issue(const CopyKind& kind, const std::vector<Route>& routes);
+  absl::Status Verify(const CopyKind& kind, std::vector<Route> routes, const Case& subject,
+                      Gpu& owner);
+
+  Gpu& gpu_;
+  Host& host_;
+  uint64_t largest_;
+  Owned<Stream> stream_;
+  std::map<std::pair<MemoryKind, int>, Buffer> buffers_;
+  std::map<MemoryKind, OpposingTraffic> opposing_;
+};
+
+}  // namespace gpuferry

@@ -1,0 +1,2 @@
+gpuferry_library(gpuferry_experiment_core SOURCES evidence.cc experiment.cc quality.cc spec_rules.cc
+  DEPS gpuferry_harness)

@@ -1,0 +1,43 @@
+#include "server/experiments/core/spec_rules.h"
+
+#include "common/base/text.h"
+
+namespace gpuferry {
+
+absl::Status CheckRange(std::string_view field, double value, double lowest, double highest) {
+  if (value >= lowest && value <= highest) return absl::OkStatus();
+  return BadInput("{}: {} is not from {} to {}", field, value, lowest, highest);
+}
+
+absl::Status CheckChoice(std::string_view field, const google::protobuf::EnumDescriptor& type,
+                         int value, const std::vector<int>& allowed) {
+  std::vector<std::string> names;
+  for (int i = 1; i < type.value_count(); ++i) {
+    const int choice = type.value(i)->number();
+    if (!allowed.empty() && std::ranges::count(allowed, choice) == 0) continue;
+    if (choice == value) return absl::OkStatus();
+    names.push_back(NameOf(type, choice));
+  }
+  return BadInput("{}: {} is not one of {}", field, NameOf(type, value), ListInWords(names, "or"));
+}
+
+absl::Status ResolveChoices(std::string_view field, const google::protobuf::EnumDescriptor& type,
+                            EnumList& list, const std::vector<int>& defaults,
+                            const std::vector<int>& allowed) {
+  const std::vector<int> given =
+      list.empty() ? defaults : std::vector<int>(list.begin(), list.end());
+  list.Clear();
+  for (const int value : given) {
+    RETURN_IF_ERROR(CheckChoice(field, type, value, allowed));
+    if (!Has(list, value)) list.Add(value);
+  }
+  return absl::OkStatus();
+}
+
+std::vector<uint64_t> StepsOfFour(uint64_t first, uint64_t last) {
+  std::vector<uint64_t> steps;
+  for (uint64_t value = first; value <= last; value *= 4) steps.push_back(value);
+  return steps;
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,149 @@
+#include "server/experiments/file/findings.h"
+
+#include <algorithm>
+
+namespace gpuferry {
+namespace {
+
+constexpr uint32_t kMostPassesConsidered = 10'000;
+// Each number of passes is measured by itself, and reading a file drifts nearly this much
+// meanwhile.
+constexpr double kLeastGrowth = 1.25;
+
+// One strategy's time with its set-up, as a straight line in the number of passes.
+struct Line {
+  v1::Strategy strategy;
+  double setup = 0;
+  double first = 0;
+  uint32_t first_passes = 1;
+  double each_further = 0;
+
+  double At(uint32_t passes) const {
+    return setup + first + each_further * (static_cast<double>(passes) - first_passes);
+  }
+};
+
+std::vector<Line> LinesOf(const Results& results) {
+  std::vector<Line> lines;
+  for (const Results& strategy :
+       results.Where(&v1::Measurement::has_strategy).GroupedBy({"strategy"})) {
+    const Results runs = strategy.Where(&v1::Measurement::has_iterations);
+    if (runs.empty()) continue;
+    const v1::Measurement* setup = strategy.Of(v1::PHASE_SETUP);
+    Line& line = lines.emplace_back(Line{runs.front().strategy(),
+                                         setup == nullptr ? 0 : setup->median_seconds(),
+                                         runs.front().median_seconds(), runs.front().iterations()});
+    // A difference within the noise is no slope, and would be carried far by the line.
+    if (runs.back().median_seconds() > kLeastGrowth * line.first)
+      line.each_further = (runs.back().median_seconds() - line.first) /
+                          (runs.back().iterations() - line.first_passes);
+  }
+  return lines;
+}
+
+const Line& BestAt(const std::vector<Line>& lines, uint32_t passes) {
+  return *std::ranges::min_element(lines, {}, [&](const Line& line) { return line.At(passes); });
+}
+
+std::string HowToRead(v1::Strategy strategy) {
+  if (strategy == v1::STRATEGY_CHUNKED)
+    return "Read with several threads into a small ring of pinned buffers; its memory does not "
+           "grow with the file.";
+  if (strategy == v1::STRATEGY_REGISTERED)
+    return "Map the file, and register the mapping with cudaHostRegisterReadOnly; this pins the "
+           "whole file.";
+  return "Load the file into mapped write-combined memory; this pins as much memory as the file is "
+         "long.";
+}
+
+void ExplainPasses(const std::vector<Line>& lines, uint32_t measured, Findings& findings) {
+  const Line& best = BestAt(lines, lines[0].first_passes);
+  std::vector<std::string> slopes;
+  slopes.reserve(lines.size());
+  for (const Line& line : lines) {
+    slopes.push_back(fmt::format(
+        "{} {}", NameOf(line.strategy),
+        line.each_further > 0 ? FormatSeconds(line.each_further) : "too little to measure"));
+  }
+  // A line without a measured slope says nothing beyond the passes that were run.
+  const auto overtakes = [&](uint32_t passes) {
+    const Line& rival = BestAt(lines, passes);
+    return &rival != &best &&
+           (passes <= measured || rival.each_further > 0 || best.each_further > 0);
+  };
+  uint32_t passes = lines[0].first_passes;
+  while (passes <= kMostPassesConsidered && !overtakes(passes)) ++passes;
+  if (passes > kMostPassesConsidered) {
+    findings.Add("no_pass_crossover",
+                 fmt::format("More passes do not change the winner: each further one costs {}.",
+                             ListInWords(slopes)));
+    return;
+  }
+  findings
+      .Add("pass_crossover",
+           fmt::format("From {} passes{}, {} is fastest: each further one costs {}.", passes,
+                       passes > measured ? " (extrapolated)" : "",
+                       NameOf(BestAt(lines, passes).strategy), ListInWords(slopes)))
+      .About("strategy", NameOf(BestAt(lines, passes).strategy))
+      .Value("passes", passes);
+}
+
+void ExplainSource(const Results& results, const v1::Measurement& timed, Findings& findings) {
+  std::string message =
+      "Linux does not say whether this file came from the page cache, since the daemon neither "
+      "owns it nor may write it";
+  if (timed.has_cached_fraction()) {
+    message = timed.cached_fraction() > 0.99
+                  ? "The timed runs read the file from the page cache, not from disk"
+                  : fmt::format(
+                        "Only {} of the file fits in the page cache, so the timed runs read it "
+                        "partly from disk",
+                        Percent(timed.cached_fraction()));
+  }
+  const v1::Measurement* cold = results.Of(v1::PHASE_SEND);
+  if (cold != nullptr)
+    message += fmt::format("; the first read, with {} of it on disk, ran at {}",
+                           Percent(1 - cold->cached_fraction()), RateOf(*cold));
+  Note note = findings.Add("file_source", message + ".");
+  if (timed.has_cached_fraction())
+    note.About("source", timed.cached_fraction() > 0.99 ? "cache" : "disk")
+        .Value("cached_fraction", timed.cached_fraction());
+  if (cold != nullptr) note.Value("cold_bytes_per_second", cold->bytes_per_second());
+}
+
+}  // namespace
+
+void ExplainFile(const Evidence& evidence, Findings& findings) {
+  const Results results = evidence.results();
+  const std::vector<Line> lines = LinesOf(results);
+  if (lines.empty()) return;
+  const Results timed = results.Where(&v1::Measurement::has_iterations);
+  const uint32_t passes = lines[0].first_passes;
+  const Line& best = BestAt(lines, passes);
+  std::vector<std::string> others;
+  for (const Line& line : lines) {
+    if (&line != &best)
+      others.push_back(fmt::format("{} for {} ({} of it set-up)", FormatSeconds(line.At(passes)),
+                                   NameOf(line.strategy), FormatSeconds(line.setup)));
+  }
+  findings
+      .Add("best_strategy", fmt::format("For {} over {}, {} is fastest at {} with its set-up{}{}.",
+                                        Counted(passes, "pass"), FormatBytes(timed.front().bytes()),
+                                        NameOf(best.strategy), FormatSeconds(best.At(passes)),
+                                        others.empty() ? "" : ", against ", ListInWords(others)))
+      .Advise(HowToRead(best.strategy))
+      .About("strategy", NameOf(best.strategy))
+      .Value("seconds", best.At(passes));
+  if (timed.back().iterations() > passes && lines.size() > 1)
+    ExplainPasses(lines, timed.back().iterations(), findings);
+  ExplainSource(results, timed.front(), findings);
+  if (const v1::Measurement* writing = results.Of(v1::PHASE_WRITE)) {
+    findings
+        .Add("file_output", fmt::format("Writing the result to a new file ran at {}; it is the "
+                                        "same for every strategy, and not in their times.",
+                                        RateOf(*writing)))
+        .Value("bytes_per_second", writing->bytes_per_second());
+  }
+}
+
+}  // namespace gpuferry

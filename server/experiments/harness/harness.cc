@@ -1,0 +1,211 @@
+#include "server/experiments/harness/harness.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/model/cases.h"
+#include "server/experiments/harness/data_check.h"
+#include "server/experiments/harness/statistics.h"
+
+namespace gpuferry {
+namespace {
+
+// Short work is repeated to fill a sample, which is shorter where the case has little time.
+constexpr double kSampleSeconds = 1e-3;
+constexpr double kShortestSampleSeconds = 0.25e-3;
+// A case gets the repeats that it asks for if they fit in this.
+constexpr double kLongestRepeatedSample = 40e-3;
+// Warm-up effects are lost in a run this long, so it counts as a sample.
+constexpr double kSelfWarmingSeconds = 50e-3;
+constexpr uint32_t kMostRepeats = 10'000;
+// Well within the launch queue, which holds about a thousand.
+constexpr uint32_t kMostGatedRepeats = 128;
+constexpr size_t kMostSamples = 2'000;
+constexpr int kMostVoidSamples = 4;
+
+void Record(const std::vector<double>& samples, v1::Measurement& result) {
+  const Summary summary = Summarize(samples);
+  result.set_status(v1::MEASUREMENT_STATUS_OK);
+  result.set_verified(true);
+  result.set_samples(static_cast<uint32_t>(samples.size()));
+  result.set_median_seconds(summary.median);
+  result.set_min_seconds(summary.min);
+  result.set_max_seconds(summary.max);
+  if (summary.median > 0)
+    result.set_bytes_per_second(static_cast<double>(result.bytes()) / summary.median);
+  if (summary.interval) {
+    result.set_ci_low_seconds(summary.interval->low);
+    result.set_ci_high_seconds(summary.interval->high);
+  }
+}
+
+v1::Measurement WithoutFigures(const Case& subject, v1::Clock clock, v1::MeasurementStatus status,
+                               const std::string& reason) {
+  v1::Measurement result = subject.label;
+  result.set_clock(clock);
+  result.set_status(status);
+  result.set_reason(reason);
+  return result;
+}
+
+}  // namespace
+
+struct Harness::Series {
+  const Case* subject;
+  uint32_t repeats = 1;
+  double seconds_spent = 0;
+  std::vector<double> samples;
+
+  bool Settled(const v1::Sampling& sampling) const {
+    return samples.size() >= sampling.min_samples() &&
+           Summarize(samples).IsWithin(sampling.precision());
+  }
+  bool Spent(const v1::Sampling& sampling) const {
+    return samples.size() >= sampling.min_samples() &&
+           (seconds_spent >= sampling.case_seconds() || samples.size() >= kMostSamples);
+  }
+};
+
+Harness::Harness(Gpu& gpu, Host& host, Reporter& reporter, v1::Sampling sampling)
+    : gpu_(gpu),
+      host_(host),
+      reporter_(reporter),
+      sampling_(std::move(sampling)),
+      start_(gpu.CreateEvent(EventUse::kTiming)),
+      end_(gpu.CreateEvent(EventUse::kTiming)),
+      gate_failed_(gpu.traits().launches_block) {}
+
+absl::StatusOr<Measurements> Harness::Measure(const std::vector<Case>& cases, v1::Clock clock) {
+  return Measure(cases, clock, sampling_);
+}
+
+absl::StatusOr<Measurements> Harness::Glance(const std::vector<Case>& cases, v1::Clock clock) {
+  v1::Sampling brief = sampling_;
+  brief.set_min_samples(3);
+  brief.set_case_seconds(0);
+  return Measure(cases, clock, brief);
+}
+
+absl::StatusOr<Measurements> Harness::Dwell(const std::vector<Case>& cases, v1::Clock clock) {
+  v1::Sampling patient = sampling_;
+  patient.set_case_seconds(5 * sampling_.case_seconds());
+  return Measure(cases, clock, patient);
+}
+
+absl::StatusOr<Measurements> Harness::Measure(const std::vector<Case>& cases, v1::Clock clock,
+                                              const v1::Sampling& sampling) {
+  std::vector<Series> group;
+  for (const Case& subject : cases) {
+    if (!subject.obstacle.empty()) continue;
+    RETURN_IF_ERROR(Verify(subject, clock));
+    RETURN_IF_ERROR(WarmUp(group.emplace_back(Series{&subject}), clock));
+  }
+  // A settled case goes on while its rivals do, so that all see the same stretch of time.
+  const auto done = [&](const Series& series) {
+    return series.Spent(sampling) || series.Settled(sampling);
+  };
+  while (!std::ranges::all_of(group, done)) {
+    for (Series& series : group) {
+      if (!series.Spent(sampling)) RETURN_IF_ERROR(AddSample(series, clock));
+    }
+  }
+
+  Measurements results;
+  auto series = group.begin();
+  for (const Case& subject : cases) {
+    if (!subject.obstacle.empty()) {
+      results.push_back(
+          WithoutFigures(subject, clock, v1::MEASUREMENT_STATUS_SKIPPED, subject.obstacle));
+      continue;
+    }
+    v1::Measurement& result = results.emplace_back(subject.label);
+    Record(series->samples, result);
+    result.set_clock(clock);
+    result.set_repeats(series->repeats);
+    result.set_settled(series->Settled(sampling));
+    ++series;
+  }
+  return results;
+}
+
+v1::Measurement Harness::FromOneSample(v1::Measurement label, double seconds) {
+  Record({seconds}, label);
+  label.set_clock(v1::CLOCK_HOST);
+  label.set_repeats(1);
+  return label;
+}
+
+absl::Status Harness::Verify(const Case& subject, v1::Clock clock) {
+  RETURN_IF_ERROR(reporter_.Checkpoint());
+  const VerifiedPass pass(host_);
+  absl::Status status = subject.verify();
+  RETURN_IF_ERROR(gpu_.status());
+  if (!absl::IsDataLoss(status)) return status;
+  reporter_.Report({WithoutFigures(subject, clock, v1::MEASUREMENT_STATUS_FAILED,
+                                   "wrong data: " + MessageOf(status))});
+  return WithHint(
+      Within("wrong data in " + DescribeCase(subject.label), status),
+      "do not trust this GPU's results; look for Xid and PCIe errors in dmesg, and run again");
+}
+
+absl::Status Harness::WarmUp(Series& series, v1::Clock clock) {
+  const Case& subject = *series.subject;
+  ASSIGN_OR_RETURN(const double once, Time(subject, 1, v1::CLOCK_HOST));
+  if (clock == v1::CLOCK_HOST && once >= kSelfWarmingSeconds) {
+    series.samples.push_back(once);
+    series.seconds_spent = once;
+  }
+  if (subject.reset) return absl::OkStatus();
+  const double each = std::max(once, 1e-9);
+  const double sample = std::clamp(sampling_.case_seconds() / sampling_.min_samples(),
+                                   kShortestSampleSeconds, kSampleSeconds);
+  const bool as_asked = subject.repeats > 0 && subject.repeats * each <= kLongestRepeatedSample;
+  series.repeats =
+      as_asked ? subject.repeats
+               : static_cast<uint32_t>(std::min<double>(std::ceil(sample / each), kMostRepeats));
+  if (clock == v1::CLOCK_DEVICE) series.repeats = std::min(series.repeats, kMostGatedRepeats);
+  return absl::OkStatus();
+}
+
+absl::Status Harness::AddSample(Series& series, v1::Clock clock) {
+  const double start = host_.Now();
+  ASSIGN_OR_RETURN(const double seconds, Time(*series.subject, series.repeats, clock));
+  if (clock == v1::CLOCK_DEVICE && !gate_failed_ && gpu_.GateTimedOut()) {
+    // The GPU started while work was still being queued, so the sample is void. One timeout can be
+    // a stalled thread; another suggests more work than the launch queue holds.
+    if (++void_samples_in_a_row_ > 1 && series.repeats > 1) {
+      series.repeats = std::max(1U, series.repeats / 8);
+      series.samples.clear();
+    }
+    gate_failed_ = void_samples_in_a_row_ > kMostVoidSamples;
+    return absl::OkStatus();
+  }
+  void_samples_in_a_row_ = 0;
+  series.samples.push_back(seconds / series.repeats);
+  series.seconds_spent += host_.Now() - start;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<double> Harness::Time(const Case& subject, uint32_t repeats, v1::Clock clock) {
+  RETURN_IF_ERROR(reporter_.Checkpoint());
+  if (subject.reset) subject.reset();
+  const std::vector<Traffic> traffic =
+      subject.background ? subject.background() : std::vector<Traffic>();
+  const bool on_device = clock == v1::CLOCK_DEVICE;
+  const double start = host_.Now();
+  {
+    if (on_device && !gate_failed_) gpu_.CloseGate(subject.stream);
+    const absl::Cleanup open_gate = [&] { gpu_.OpenGate(); };
+    if (on_device) gpu_.Record(*start_, subject.stream);
+    for (uint32_t i = 0; i < repeats; ++i) RETURN_IF_ERROR(subject.run());
+    if (on_device) gpu_.Record(*end_, subject.stream);
+  }
+  gpu_.Wait(subject.stream);
+  const double seconds = on_device ? gpu_.SecondsBetween(*start_, *end_) : host_.Now() - start;
+  RETURN_IF_ERROR(gpu_.status());
+  return seconds;
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,72 @@
+// The harness alone owns clocks, warm-up, sampling and statistics.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "gpuferry/v1/spec.pb.h"
+#include "server/experiments/harness/reporter.h"
+#include "server/gpu/gpu.h"
+#include "server/gpu/host.h"
+
+namespace gpuferry {
+
+struct Case {
+  // Says which case this is. The harness adds the clock and the results.
+  v1::Measurement label;
+  // If not empty, why the hardware cannot do it.
+  std::string obstacle;
+  // Runs the case once on fresh input and poisoned output, and checks the result. Wrong data is
+  // DATA_LOSS. It also loads the kernels, which must not first happen behind the gate.
+  std::function<absl::Status()> verify;
+  // One repetition. It may leave work on `stream`, which the harness waits for.
+  std::function<absl::Status()> run;
+  Stream stream;
+  // Optional and untimed, before each sample. A case that has one is not repeated within a sample.
+  std::function<void()> reset;
+  // Optional: traffic that flows during each sample.
+  std::function<std::vector<Traffic>()> background;
+  // Optional: repetitions in a sample, where the default is enough to fill a millisecond.
+  uint32_t repeats = 0;
+};
+
+class Harness {
+ public:
+  Harness(Gpu& gpu, Host& host, Reporter& reporter, v1::Sampling sampling);
+
+  // Verifies the cases, then samples them in turn, so that drift hits all alike. A case with wrong
+  // data is reported here, and its error returned.
+  absl::StatusOr<Measurements> Measure(const std::vector<Case>& cases, v1::Clock clock);
+  // The same with three samples, to rank candidates.
+  absl::StatusOr<Measurements> Glance(const std::vector<Case>& cases, v1::Clock clock);
+  // The same with five times as long to settle, for the figures that matter most.
+  absl::StatusOr<Measurements> Dwell(const std::vector<Case>& cases, v1::Clock clock);
+
+  // A measurement from one host-clock sample, for work that can be done only once.
+  static v1::Measurement FromOneSample(v1::Measurement label, double seconds);
+
+  // Whether the gate kept timing out, so that device-clock figures include the time to queue work.
+  bool gate_failed() const { return gate_failed_; }
+
+ private:
+  struct Series;
+
+  absl::StatusOr<Measurements> Measure(const std::vector<Case>& cases, v1::Clock clock,
+                                       const v1::Sampling& sampling);
+  absl::Status Verify(const Case& subject, v1::Clock clock);
+  absl::Status WarmUp(Series& series, v1::Clock clock);
+  absl::Status AddSample(Series& series, v1::Clock clock);
+  absl::StatusOr<double> Time(const Case& subject, uint32_t repeats, v1::Clock clock);
+
+  Gpu& gpu_;
+  Host& host_;
+  Reporter& reporter_;
+  v1::Sampling sampling_;
+  Owned<Event> start_;
+  Owned<Event> end_;
+  bool gate_failed_;
+  int void_samples_in_a_row_ = 0;
+};
+
+}  // namespace gpuferry

@@ -1,0 +1,288 @@
+#include "server/experiments/offload/findings.h"
+
+#include <algorithm>
+
+namespace gpuferry {
+namespace {
+
+bool IsCpu(const v1::Measurement& m) {
+  return m.strategy() == v1::STRATEGY_CPU_SINGLE || m.strategy() == v1::STRATEGY_CPU_ALL;
+}
+
+// The rivals at one workload, type, size and number of iterations.
+struct Point {
+  explicit Point(const Results& rivals)
+      : results(rivals),
+        cpu(rivals.Where(IsCpu).Quickest()),
+        pinned(rivals.Of(v1::STRATEGY_PINNED)),
+        resident(rivals.Of(v1::STRATEGY_RESIDENT)),
+        best(rivals
+                 .Where([](const v1::Measurement& m) {
+                   return !IsCpu(m) && m.strategy() != v1::STRATEGY_RESIDENT;
+                 })
+                 .Quickest()),
+        plain(rivals.Of(v1::STRATEGY_PAGEABLE) != nullptr ? rivals.Of(v1::STRATEGY_PAGEABLE)
+                                                          : best) {}
+
+  bool Wins(const v1::Measurement* gpu) const {
+    return gpu != nullptr && cpu != nullptr && gpu->median_seconds() < cpu->median_seconds();
+  }
+  uint64_t elements() const { return results.front().elements(); }
+
+  Results results;
+  const v1::Measurement* cpu;
+  const v1::Measurement* pinned;
+  const v1::Measurement* resident;
+  // With the inputs on the host: the quickest way, and the way that a first attempt takes.
+  const v1::Measurement* best;
+  const v1::Measurement* plain;
+};
+
+std::vector<Point> PointsOf(const Results& results, const std::string& axis) {
+  std::vector<Point> points;
+  for (const Results& rivals : results.GroupedBy({axis})) points.emplace_back(rivals);
+  return points;
+}
+
+std::string Subject(const v1::Measurement& m) {
+  return fmt::format("{} {}", NameOf(m.dtype()), NameOf(m.workload()));
+}
+
+std::string CpuInWords(const v1::Measurement& m) {
+  return fmt::format("the CPU on {}", Counted(m.threads(), "thread"));
+}
+
+void ExplainWorth(const Point& point, Findings& findings) {
+  const v1::Measurement& best = *point.best;
+  std::string message =
+      fmt::format("For {} of {} elements{}, the GPU with its copies ({}, {}) is {} {} ({})",
+                  Subject(best), FormatCount(best.elements()),
+                  best.iterations() > 1 ? " and " + Counted(best.iterations(), "iteration") : "",
+                  NameOf(best.strategy()), TimeOf(best),
+                  AgainstInWords(best.median_seconds(), point.cpu->median_seconds()),
+                  CpuInWords(*point.cpu), TimeOf(*point.cpu));
+  if (point.resident != nullptr)
+    message +=
+        fmt::format("; on resident data it is {} the CPU",
+                    AgainstInWords(point.resident->median_seconds(), point.cpu->median_seconds()));
+  const bool worth = Beats(best, *point.cpu);
+  findings.Add(worth ? "gpu_worth_it" : "gpu_not_worth_it", message + ".")
+      .Advise(!worth && point.Wins(point.resident)
+                  ? "Use the GPU only if the data can stay there between operations."
+                  : "")
+      .About(best, {"workload", "dtype", "elements", "iterations", "strategy"})
+      .Value("speedup", point.cpu->median_seconds() / best.median_seconds());
+}
+
+void ExplainTime(const Point& point, Findings& findings) {
+  if (point.resident == nullptr || point.plain == nullptr) return;
+  const double total = point.plain->median_seconds();
+  const double kernel = std::min(total, point.resident->median_seconds());
+  const bool split = point.pinned != nullptr && point.plain->strategy() == v1::STRATEGY_PAGEABLE;
+  const double link =
+      (split ? std::clamp(point.pinned->median_seconds(), kernel, total) : total) - kernel;
+  findings
+      .Add("time_breakdown",
+           fmt::format(
+               "Of the {} that {} takes with {} memory, {} is the kernel{} {} is the link{}.",
+               TimeOf(*point.plain), Subject(*point.plain), NameOf(point.plain->strategy()),
+               kernel < total / 100 ? "under 1%" : Percent(kernel / total), split ? "," : " and",
+               Percent(link / total),
+               split ? fmt::format(" and {} is what pinning would save",
+                                   Percent(1 - (kernel + link) / total))
+                     : ""))
+      .About(*point.plain, {"workload", "dtype", "elements"})
+      .Value("kernel_seconds", kernel)
+      .Value("link_seconds", link)
+      .Value("total_seconds", total);
+}
+
+// From where along `points` each GPU strategy stays ahead of the CPU.
+void ExplainBreakEven(const std::vector<Point>& points, bool by_size, Findings& findings) {
+  const auto amount = [&](const Point& point) {
+    return by_size ? point.elements() : point.results.front().iterations();
+  };
+  const std::string unit = by_size ? "element" : "iteration";
+  const auto in_words = [&](const Point& point) {
+    return fmt::format("{} {}{}", FormatCount(amount(point)), unit, amount(point) == 1 ? "" : "s");
+  };
+  std::vector<std::string> wins;
+  std::vector<std::string> losses;
+  std::map<std::string, uint64_t> values;
+  for (const v1::Measurement* rival : points.back().results) {
+    if (IsCpu(*rival) || (!by_size && rival->strategy() == v1::STRATEGY_RESIDENT)) continue;
+    size_t from = points.size();
+    while (from > 0 && points[from - 1].Wins(points[from - 1].results.Of(rival->strategy())))
+      --from;
+    if (from == points.size()) {
+      losses.push_back(NameOf(rival->strategy()));
+    } else {
+      wins.push_back(
+          fmt::format("from {} ({})", in_words(points[from]), NameOf(rival->strategy())));
+      values[NameOf(rival->strategy())] = amount(points[from]);
+    }
+  }
+  if (wins.empty() && losses.empty()) return;
+  std::string message = fmt::format("For {}, ", Subject(points.back().results.front()));
+  if (!wins.empty())
+    message +=
+        fmt::format("the GPU beats the CPU {}{}", ListInWords(wins), losses.empty() ? "" : "; ");
+  if (!losses.empty())
+    message += fmt::format("{} {} not break even by {}", ListInWords(losses),
+                           losses.size() == 1 ? "does" : "do", in_words(points.back()));
+  Note note = findings.Add(
+      fmt::format("{}break_even_{}", wins.empty() ? "no_" : "", by_size ? "size" : "iterations"),
+      message + ".");
+  note.About(points.back().results.front(), {"workload", "dtype"});
+  for (const auto& [strategy, from] : values) note.Value(strategy, from);
+}
+
+struct Cause {
+  std::string_view name;
+  std::string_view words;
+  std::string_view advice;
+};
+
+constexpr Cause kTooLittleData = {
+    "too-little-data", "there is too little data to pay for the calls", "batch small calls"};
+constexpr Cause kLowIntensity = {
+    "too-little-arithmetic",
+    "there is too little arithmetic per byte: even pinned copies alone outlast the CPU",
+    "keep the data on the GPU"};
+constexpr Cause kCopies = {"copies", "the copies cost more than the kernel saves",
+                           "make the copies cheaper with pinned memory and overlap"};
+constexpr Cause kWideType = {"wide-type",
+                             "the type is wider than it may need to be: the GPU wins in 32 bits",
+                             "use 32 bits if they suffice"};
+
+// `narrow` is the same point in 32 bits, and `smallest` the same series at its smallest size.
+const Cause& CauseOfLoss(const Point& point, const Point& smallest,
+                         const std::optional<Point>& narrow) {
+  if (narrow && narrow->Wins(narrow->plain)) return kWideType;
+  const bool mostly_fixed_cost =
+      &point != &smallest && smallest.plain != nullptr &&
+      smallest.plain->median_seconds() > point.plain->median_seconds() / 2;
+  if (mostly_fixed_cost || (point.resident != nullptr && !point.Wins(point.resident)))
+    return kTooLittleData;
+  if (point.pinned == nullptr || point.Wins(point.best)) return kCopies;
+  const double link = point.pinned->median_seconds() -
+                      (point.resident == nullptr ? 0 : point.resident->median_seconds());
+  return link >= point.cpu->median_seconds() ? kLowIntensity : kCopies;
+}
+
+std::optional<Point> Narrower(const Results& all, const v1::Measurement& wide) {
+  if (wide.dtype() != v1::DTYPE_FLOAT64 && wide.dtype() != v1::DTYPE_INT64) return std::nullopt;
+  const Results twins = all.Where([&](const v1::Measurement& m) {
+    return m.workload() == wide.workload() && m.elements() == wide.elements() &&
+           m.iterations() == wide.iterations() &&
+           m.dtype() == (wide.dtype() == v1::DTYPE_FLOAT64 ? v1::DTYPE_FLOAT32 : v1::DTYPE_INT32);
+  });
+  return twins.empty() ? std::nullopt : std::optional(Point(twins));
+}
+
+// One finding for each run of sizes that loses for the same reason.
+void ExplainLosses(const std::vector<Point>& sizes, const Results& all, Findings& findings) {
+  const auto cause_at = [&](size_t i) -> const Cause* {
+    const Point& point = sizes[i];
+    if (point.cpu == nullptr || point.plain == nullptr || point.Wins(point.plain)) return nullptr;
+    return &CauseOfLoss(point, sizes.front(), Narrower(all, *point.plain));
+  };
+  for (size_t first = 0; first < sizes.size(); ++first) {
+    const Cause* cause = cause_at(first);
+    if (cause == nullptr) continue;
+    size_t last = first;
+    while (last + 1 < sizes.size() && cause_at(last + 1) == cause) ++last;
+    const v1::Measurement& loser = *sizes[last].plain;
+    findings
+        .Add(
+            "gpu_loses",
+            fmt::format(
+                "For {} with {} memory, the GPU loses at {}{} elements ({} against {}) because {}.",
+                Subject(loser), NameOf(loser.strategy()),
+                last > first ? FormatCount(sizes[first].elements()) + " to " : "",
+                FormatCount(loser.elements()), TimeOf(loser), TimeOf(*sizes[last].cpu),
+                cause->words))
+        .Advise(fmt::format("Stay on the CPU, or {}.", cause->advice))
+        .About(loser, {"workload", "dtype"})
+        .About("cause", std::string(cause->name))
+        .Value("first_elements", sizes[first].elements())
+        .Value("last_elements", loser.elements());
+    first = last;
+  }
+}
+
+void ExplainCopyEachStep(const Point& point, Findings& findings) {
+  const v1::Measurement* each = point.results.Of(v1::STRATEGY_COPY_EACH_STEP);
+  if (each == nullptr || point.pinned == nullptr || each->iterations() < 2) return;
+  findings
+      .Add("copy_each_step",
+           fmt::format("Copying on every one of {} steps takes {}, {} copying once ({}).",
+                       each->iterations(), TimeOf(*each),
+                       AgainstInWords(each->median_seconds(), point.pinned->median_seconds()),
+                       TimeOf(*point.pinned)))
+      .Advise("Keep the data on the device between steps.")
+      .About(*each, {"workload", "dtype"})
+      .Value("slowdown", each->median_seconds() / point.pinned->median_seconds());
+}
+
+void ExplainAllocation(const Results& results, Findings& findings) {
+  const v1::Measurement* worst = nullptr;
+  double once_seconds = 0;
+  for (const Results& pair :
+       results.Where([](const v1::Measurement& m) { return !IsCpu(m); })
+           .GroupedBy({"workload", "dtype", "elements", "iterations", "strategy"})) {
+    const v1::Measurement* each = pair.First(
+        [](const v1::Measurement& m) { return m.allocation() == v1::ALLOCATION_EACH_CALL; });
+    if (pair.size() != 2 || each == nullptr) continue;
+    const double once = (each == &pair.front() ? pair.back() : pair.front()).median_seconds();
+    if (worst == nullptr || each->median_seconds() / once > worst->median_seconds() / once_seconds)
+      std::tie(worst, once_seconds) = std::pair(each, once);
+  }
+  if (worst == nullptr) return;
+  findings
+      .Add("allocation_cost",
+           fmt::format("Allocating the output on each call hurts most for {} {} of {} elements: {} "
+                       "instead of {}.",
+                       NameOf(worst->strategy()), Subject(*worst), FormatCount(worst->elements()),
+                       TimeOf(*worst), FormatSeconds(once_seconds)))
+      .Advise("Allocate device buffers once, and reuse them.")
+      .Value("slowdown", worst->median_seconds() / once_seconds);
+}
+
+}  // namespace
+
+void ExplainOffload(const Evidence& evidence, Findings& findings) {
+  const Results results = evidence.results();
+  if (results.empty()) return;
+  const auto allocation = results.First([](const v1::Measurement& m) {
+    return m.allocation() == v1::ALLOCATION_ONCE;
+  }) != nullptr
+                              ? v1::ALLOCATION_ONCE
+                              : v1::ALLOCATION_EACH_CALL;
+  const Results compared =
+      results.Where([&](const v1::Measurement& m) { return m.allocation() == allocation; });
+  for (const Results& series : compared.GroupedBy({"workload", "dtype"})) {
+    // Sizes are compared at the fewest iterations, and iterations at the largest size.
+    const std::vector<Point> sizes = PointsOf(series.Where([&](const v1::Measurement& m) {
+      return m.iterations() == series.front().iterations();
+    }),
+                                              "elements");
+    const std::vector<Point> steps = PointsOf(series.Where([&](const v1::Measurement& m) {
+      return m.elements() == series.back().elements();
+    }),
+                                              "iterations");
+    const Point& largest = steps.back();
+    if (largest.cpu != nullptr) {
+      if (largest.best != nullptr) ExplainWorth(largest, findings);
+      if (sizes.size() > 1) ExplainBreakEven(sizes, true, findings);
+      if (steps.size() > 1) ExplainBreakEven(steps, false, findings);
+    }
+    ExplainTime(steps.front(), findings);
+    // Where more iterations turn a loss into a win, the break-even has said all that there is.
+    if (steps.size() == 1 || !largest.Wins(largest.plain)) ExplainLosses(sizes, compared, findings);
+    ExplainCopyEachStep(largest, findings);
+  }
+  ExplainAllocation(results, findings);
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "server/experiments/core/evidence.h"
+
+namespace gpuferry {
+
+// Whether the GPU beats the CPU, from what size, and why it loses where it does.
+void ExplainOffload(const Evidence& evidence, Findings& findings);
+
+}  // namespace gpuferry

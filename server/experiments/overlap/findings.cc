@@ -1,0 +1,250 @@
+#include "server/experiments/overlap/findings.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/model/cases.h"
+#include "server/experiments/pipelines/sketches.h"
+
+namespace gpuferry {
+namespace {
+
+constexpr std::array kPhases = {v1::PHASE_SEND, v1::PHASE_COMPUTE, v1::PHASE_RECEIVE};
+
+// The measurements at one size.
+struct Round {
+  explicit Round(const Results& all)
+      : results(all.Where([](const v1::Measurement& m) { return !m.has_tuning(); })),
+        best(results.Where(&v1::Measurement::has_strategy).Quickest()),
+        pipeline(results.Where(&v1::Measurement::has_ideal_seconds).Quickest()),
+        pinned(results.Of(v1::STRATEGY_PINNED)),
+        mapped(results.Of(v1::STRATEGY_MAPPED)) {}
+
+  double Alone(v1::Phase phase) const { return results.Of(phase)->median_seconds(); }
+
+  Results results;
+  const v1::Measurement* best;
+  const v1::Measurement* pipeline;
+  const v1::Measurement* pinned;
+  const v1::Measurement* mapped;
+};
+
+std::string JobsOf(const v1::Measurement& m) {
+  return fmt::format("{} of {}", Counted(m.jobs(), NameOf(m.workload()) + " job"),
+                     FormatBytes(m.bytes() / m.jobs()));
+}
+
+void ExplainBest(const Round& round, Findings& findings) {
+  const v1::Measurement& best = *round.best;
+  std::vector<std::string> rivals;
+  for (const v1::Strategy serial : {v1::STRATEGY_PINNED, v1::STRATEGY_PAGEABLE}) {
+    const v1::Measurement* rival = round.results.Of(serial);
+    if (rival != nullptr && rival != &best)
+      rivals.push_back(fmt::format("{} serial {}",
+                                   AgainstInWords(best.median_seconds(), rival->median_seconds()),
+                                   NameOf(serial)));
+  }
+  Note note =
+      findings.Add("best_strategy", fmt::format("For {}, {} is fastest at {}{}{}.", JobsOf(best),
+                                                NameOf(best.strategy()), TimeOf(best),
+                                                rivals.empty() ? "" : ": ", ListInWords(rivals)));
+  note.Advise(HowTo(best))
+      .About(best, {"strategy", "elements"})
+      .Value("seconds", best.median_seconds());
+  if (round.pinned != nullptr)
+    note.Value("speedup", round.pinned->median_seconds() / best.median_seconds());
+}
+
+void ExplainBottleneck(const Round& round, Findings& findings) {
+  const v1::Phase longest =
+      std::ranges::max(kPhases, {}, [&](v1::Phase phase) { return round.Alone(phase); });
+  findings
+      .Add("bottleneck",
+           fmt::format("Alone, one job takes {} to send, {} to compute and {} to receive, so {} "
+                       "sets the pace of a pipeline.",
+                       FormatSeconds(round.Alone(v1::PHASE_SEND)),
+                       FormatSeconds(round.Alone(v1::PHASE_COMPUTE)),
+                       FormatSeconds(round.Alone(v1::PHASE_RECEIVE)), NameOf(longest)))
+      .Advise(longest == v1::PHASE_COMPUTE ? "Once copies overlap, only a faster kernel helps."
+                                           : "Once copies overlap, only moving fewer bytes helps.")
+      .About("phase", NameOf(longest))
+      .Value("send_seconds", round.Alone(v1::PHASE_SEND))
+      .Value("compute_seconds", round.Alone(v1::PHASE_COMPUTE))
+      .Value("receive_seconds", round.Alone(v1::PHASE_RECEIVE));
+}
+
+void ExplainPipeline(const Round& round, Findings& findings) {
+  const v1::Measurement& m = *round.pipeline;
+  findings
+      .Add(
+          "pipeline_efficiency",
+          fmt::format(
+              "The best pipeline, {}, takes {}: {} of the speed of the textbook ideal ({}), and {} "
+              "of the model that knows how the two directions share the link ({}).",
+              NameOf(m.strategy()), TimeOf(m), Percent(m.ideal_seconds() / m.median_seconds()),
+              FormatSeconds(m.ideal_seconds()), Percent(m.predicted_seconds() / m.median_seconds()),
+              FormatSeconds(m.predicted_seconds())))
+      .Advise(m.predicted_seconds() < 0.8 * m.median_seconds()
+                  ? "The rest is mostly the cost of calls and hand-overs between engines; larger "
+                    "jobs spread it thinner."
+                  : "")
+      .About(m, {"strategy"})
+      .Value("of_ideal", m.ideal_seconds() / m.median_seconds())
+      .Value("of_model", m.predicted_seconds() / m.median_seconds());
+
+  std::map<v1::Phase, double> mean;
+  for (const v1::PhaseSpan& span : m.timeline())
+    mean[span.phase()] += (span.end_seconds() - span.start_seconds()) / m.jobs();
+  if (mean.size() != kPhases.size()) return;
+  std::vector<std::string> parts;
+  parts.reserve(kPhases.size());
+  for (const v1::Phase phase : kPhases) {
+    parts.push_back(fmt::format("{} {} ({:+.0f}%)", NameOf(phase), FormatSeconds(mean[phase]),
+                                (mean[phase] / round.Alone(phase) - 1) * 100));
+  }
+  Note note = findings.Add(
+      "overlapped_phases",
+      fmt::format(
+          "While overlapped and traced, a job's phases average {} against their times alone.",
+          ListInWords(parts)));
+  for (const v1::Phase phase : kPhases) note.Value(NameOf(phase) + "_seconds", mean[phase]);
+}
+
+void ExplainMapped(const Round& round, Findings& findings) {
+  const v1::Measurement& mapped = *round.mapped;
+  const v1::Measurement* copying =
+      round.results
+          .Where([](const v1::Measurement& m) {
+            return m.has_strategy() && m.strategy() != v1::STRATEGY_MAPPED;
+          })
+          .Quickest();
+  if (copying != nullptr) {
+    const bool wins = mapped.median_seconds() < copying->median_seconds();
+    const bool rereads = mapped.link_bytes() > mapped.bytes();
+    std::string why = wins ? "each byte crosses the link once, both ways at the same time as the "
+                             "arithmetic, with no copy to start or wait for"
+                           : "each byte crosses the link only once, but the kernel's own reads and "
+                             "writes use the link less well than copies do";
+    if (rereads) {
+      why = fmt::format(
+          "the kernel rereads its inputs, and asks for {} a job over the link where copying moves "
+          "{}",
+          FormatBytes(mapped.link_bytes() / mapped.jobs()),
+          FormatBytes(mapped.bytes() / mapped.jobs()));
+    }
+    findings
+        .Add(wins ? "mapped_wins" : "mapped_loses",
+             fmt::format("Mapped memory is {} {}: {}.",
+                         AgainstInWords(mapped.median_seconds(), copying->median_seconds()),
+                         NameOf(copying->strategy()), why))
+        .Advise(rereads && !wins ? "Map only data that a kernel touches once." : "")
+        .About("cause", rereads ? "rereads" : "single-pass")
+        .Value("link_bytes", mapped.link_bytes())
+        .Value("slowdown", mapped.median_seconds() / copying->median_seconds());
+  }
+  findings.Add("mapped_output",
+               "Mapped output is in host memory when the kernel ends: the CPU found it right after "
+               "a synchronise, with no copy.");
+}
+
+void ExplainMappedGrowth(const Round& small, const Round& large, Findings& findings) {
+  if (small.mapped == nullptr || small.pinned == nullptr || large.mapped == nullptr ||
+      large.pinned == nullptr)
+    return;
+  const auto slowdown = [](const Round& round) {
+    return round.mapped->median_seconds() / round.pinned->median_seconds();
+  };
+  std::string outlook = slowdown(large) < 0.9 * slowdown(small)
+                            ? "so it gains as the problem grows"
+                            : "so a larger problem does not help it";
+  if (slowdown(large) < 1) outlook = "so it wins on the larger problem";
+  findings
+      .Add("mapped_growth",
+           fmt::format("Mapped memory is {} serial pinned for {}, and {} serial pinned for {}, {}.",
+                       AgainstInWords(slowdown(small), 1), JobsOf(*small.mapped),
+                       AgainstInWords(slowdown(large), 1), JobsOf(*large.mapped), outlook))
+      .Value("small_slowdown", slowdown(small))
+      .Value("large_slowdown", slowdown(large));
+}
+
+void ExplainSerialisation(const Round& round, const GpuTraits& traits, Findings& findings) {
+  const v1::Measurement* streams = round.results.Of(v1::STRATEGY_STREAMS);
+  const v1::Measurement* mistake = round.results.Of(v1::STRATEGY_DEFAULT_STREAM);
+  const v1::Measurement* lanes = round.results.Of(v1::STRATEGY_LANES);
+  if (streams != nullptr && mistake != nullptr && Beats(*streams, *mistake)) {
+    findings
+        .Add("default_stream", fmt::format("Leaving the receives on the default stream takes {} "
+                                           "instead of {}, since that stream waits for all others.",
+                                           TimeOf(*mistake), TimeOf(*streams)))
+        .Advise("Give every copy its job's stream.");
+  }
+  if (traits.copy_engines < 2 && round.pipeline != nullptr) {
+    findings.Warn(
+        "one_copy_engine",
+        fmt::format("This GPU has one copy engine, so sends and receives take turns, and no "
+                    "pipeline can beat their sum of {}.",
+                    FormatSeconds(round.pipeline->jobs() *
+                                  (round.Alone(v1::PHASE_SEND) + round.Alone(v1::PHASE_RECEIVE)))));
+  }
+  if (streams != nullptr && streams->streams() > traits.hardware_queues) {
+    const bool seen = lanes != nullptr && Beats(*lanes, *streams);
+    std::string effect = "so unrelated jobs can hold each other up";
+    if (lanes != nullptr)
+      effect = seen ? fmt::format("which may be why they take {} where three lanes take {}",
+                                  TimeOf(*streams), TimeOf(*lanes))
+                    : "though three lanes gained little or nothing here";
+    findings
+        .Add("shared_queues", fmt::format("{} streams share {} hardware queues, {}.",
+                                          streams->streams(), traits.hardware_queues, effect))
+        .Advise(seen || lanes == nullptr
+                    ? "Use fewer streams, or raise CUDA_DEVICE_MAX_CONNECTIONS."
+                    : "");
+  }
+}
+
+void ExplainTuning(const Results& size, Findings& findings) {
+  const Results confirmed =
+      size.Where([](const v1::Measurement& m) { return m.tuning() == v1::TUNING_CONFIRMED; });
+  if (confirmed.empty()) return;
+  const v1::Measurement& winner = *confirmed.Quickest();
+  const v1::Measurement& plain = confirmed.front();
+  const size_t trials =
+      size.Where([](const v1::Measurement& m) { return m.tuning() == v1::TUNING_TRIAL; }).size();
+  findings
+      .Add("tuned",
+           fmt::format(
+               "Of {} tried, {} is best on fresh samples at {}, {} a plain pipeline of {} ({}).",
+               Counted(trials, "setting"), SettingOf(winner), TimeOf(winner),
+               AgainstInWords(winner.median_seconds(), plain.median_seconds()),
+               Counted(plain.streams(), "stream"), TimeOf(plain)))
+      .Advise(HowTo(winner))
+      .About(winner, {"strategy", "jobs", "streams", "elements"})
+      .Value("seconds", winner.median_seconds())
+      .Value("chunk_bytes", winner.bytes() / winner.jobs())
+      .Value("plain_seconds", plain.median_seconds());
+}
+
+}  // namespace
+
+void ExplainOverlap(const Evidence& evidence, Findings& findings) {
+  const std::vector<Results> sizes = evidence.results().GroupedBy({"elements"});
+  if (sizes.empty()) return;
+  // The first size is explained in full; the others add their winners and the trend.
+  const Round first(sizes.front());
+  if (first.best == nullptr) return;
+  ExplainBest(first, findings);
+  if (std::ranges::all_of(kPhases,
+                          [&](v1::Phase phase) { return first.results.Of(phase) != nullptr; })) {
+    ExplainBottleneck(first, findings);
+    if (first.pipeline != nullptr) ExplainPipeline(first, findings);
+    ExplainSerialisation(first, evidence.gpu.traits, findings);
+  }
+  if (first.mapped != nullptr) ExplainMapped(first, findings);
+  if (sizes.size() > 1) ExplainMappedGrowth(first, Round(sizes.back()), findings);
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (const Round round(sizes[i]); i > 0 && round.best != nullptr) ExplainBest(round, findings);
+    ExplainTuning(sizes[i], findings);
+  }
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,184 @@
+#include "server/experiments/pipelines/contest.h"
+
+#include <algorithm>
+#include <set>
+
+#include "common/model/cases.h"
+#include "server/experiments/harness/opposing_traffic.h"
+
+namespace gpuferry {
+namespace {
+
+constexpr uint32_t kDefaultRing = 4;
+
+uint32_t WidthOf(const Candidate& candidate) {
+  const Width counts = OverlapStrategyOf(candidate.strategy).width;
+  if (counts == Width::kNone) return 1;
+  if (candidate.width != 0) return std::min(candidate.width, candidate.jobs);
+  return counts == Width::kRing ? std::min(kDefaultRing, candidate.jobs) : candidate.jobs;
+}
+
+}  // namespace
+
+Needs Contest::Holds(const Work& work, const std::vector<v1::Strategy>& strategies) {
+  std::set kinds = {MemoryKind::kDevice, MemoryKind::kPinned};
+  for (const v1::Strategy strategy : strategies) kinds.insert(OverlapStrategyOf(strategy).memory);
+  Needs needs;
+  for (const MemoryKind kind : kinds) needs.Hold(kind, Problem::Footprint(work));
+  needs.Hold(MemoryKind::kPageable, work.OutputBytes());
+  needs.Hold(MemoryKind::kPinned, OpposingTraffic::kBytes);
+  needs.Hold(MemoryKind::kDevice, OpposingTraffic::kBytes);
+  return needs;
+}
+
+absl::StatusOr<Case> Contest::PhaseCase(v1::Phase phase) {
+  RETURN_IF_ERROR(problem_.Place(MemoryKind::kDevice));
+  RETURN_IF_ERROR(problem_.Place(MemoryKind::kPinned));
+  Case subject{.label = work_.Label(), .stream = streams_.stream(0)};
+  const uint64_t sent = phase == v1::PHASE_RECEIVE ? 0 : work_.InputBytes();
+  const uint64_t received = phase == v1::PHASE_SEND ? 0 : work_.OutputBytes();
+  subject.label.set_phase(phase);
+  subject.label.set_jobs(work_.jobs);
+  subject.label.set_bytes((sent + received) / work_.jobs);
+  subject.verify = [this] { return Verify({v1::STRATEGY_STREAMS, work_.jobs, 1}); };
+  // Jobs take turns, as in a pipeline, so that a cache holds no more of one than it would there.
+  subject.run = [this, phase, stream = subject.stream, next = uint32_t{0},
+                 pipeline = std::make_shared<Pipeline>(problem_, streams_, work_,
+                                                       MemoryKind::kPinned, 1, false)]() mutable {
+    const uint32_t job = next++ % work_.jobs;
+    if (phase == v1::PHASE_SEND) pipeline->Send(job, job, stream);
+    if (phase == v1::PHASE_COMPUTE) pipeline->Compute(job, job, stream);
+    if (phase == v1::PHASE_RECEIVE) pipeline->Receive(job, job, stream);
+    return absl::OkStatus();
+  };
+  return subject;
+}
+
+absl::StatusOr<Phases> Contest::MeasurePhases(Duplex duplex) {
+  std::vector<Case> cases;
+  for (const v1::Phase phase : {v1::PHASE_SEND, v1::PHASE_COMPUTE, v1::PHASE_RECEIVE}) {
+    ASSIGN_OR_RETURN(cases.emplace_back(), PhaseCase(phase));
+    // One verified pass runs all three.
+    if (phase != v1::PHASE_SEND) cases.back().verify = absl::OkStatus;
+  }
+  const std::string obstacle = OpposingTraffic::Obstacle(bench_.gpu);
+  std::optional<OpposingTraffic> opposing;
+  if (duplex == Duplex::kMeasure) {
+    ASSIGN_OR_RETURN(opposing, OpposingTraffic::Allocate(bench_.gpu, MemoryKind::kPinned));
+    for (const v1::Direction direction : {v1::DIRECTION_H2D, v1::DIRECTION_D2H}) {
+      Case busy = cases[direction == v1::DIRECTION_H2D ? 0 : 2];
+      busy.label.set_duplex(true);
+      busy.obstacle = obstacle;
+      busy.verify = absl::OkStatus;
+      busy.background = [&opposing, direction] {
+        std::vector<Traffic> traffic;
+        traffic.push_back(opposing->Against(direction));
+        return traffic;
+      };
+      cases.push_back(std::move(busy));
+    }
+  }
+  ASSIGN_OR_RETURN(const Measurements measured, bench_.harness.Measure(cases, v1::CLOCK_DEVICE));
+  bench_.reporter.Report(measured);
+  const auto seconds = [&](size_t i) {
+    return i < measured.size() ? measured[i].median_seconds() : 0;
+  };
+  return Phases{seconds(0),
+                seconds(1),
+                seconds(2),
+                std::max(seconds(0), seconds(3)),
+                std::max(seconds(2), seconds(4)),
+                !obstacle.empty()};
+}
+
+absl::StatusOr<Case> Contest::CaseFor(const Candidate& candidate) {
+  const OverlapStrategy& strategy = OverlapStrategyOf(candidate.strategy);
+  const Work work = work_.Split(candidate.jobs);
+  Case subject{.label = work.Label()};
+  subject.label.set_strategy(strategy.name);
+  subject.label.set_jobs(work.jobs);
+  if (strategy.width != Width::kNone) subject.label.set_streams(WidthOf(candidate));
+  if (strategy.memory == MemoryKind::kManaged) {
+    if (!bench_.gpu.traits().migrates_on_demand)
+      subject.obstacle = "this GPU cannot prefetch managed memory";
+    subject.reset = [this, work] { SendManagedHome(work); };
+  }
+  if (!subject.obstacle.empty()) return subject;
+
+  RETURN_IF_ERROR(problem_.Place(MemoryKind::kDevice));
+  RETURN_IF_ERROR(problem_.Place(strategy.memory));
+  subject.verify = [this, candidate] { return Verify(candidate); };
+  subject.run = [&strategy,
+                 pipeline = std::make_shared<Pipeline>(problem_, streams_, work, strategy.memory,
+                                                       WidthOf(candidate), false)] {
+    strategy.issue(*pipeline);
+    pipeline->gpu().WaitForAll();
+    return absl::OkStatus();
+  };
+  return subject;
+}
+
+absl::Status Contest::Verify(const Candidate& candidate) {
+  const OverlapStrategy& strategy = OverlapStrategyOf(candidate.strategy);
+  const Work work = work_.Split(candidate.jobs).Within(bench_.host.verifiable_bytes());
+  Pipeline pipeline(problem_, streams_, work, strategy.memory, WidthOf(candidate), false);
+  problem_.Poison(work, strategy.memory);
+  strategy.issue(pipeline);
+  bench_.gpu.WaitForAll();
+  return problem_.Check(work, problem_.In(strategy.memory).output);
+}
+
+void Contest::SendManagedHome(const Work& work) {
+  const Arrays arrays = work.Split(1).Job(problem_.In(MemoryKind::kManaged), 0);
+  for (int i = 0; i < work.workload->inputs; ++i)
+    bench_.gpu.Prefetch(arrays.inputs.at(i), Side::kHost, streams_.stream(0));
+  bench_.gpu.WaitForAll();
+}
+
+absl::StatusOr<Measurements> Contest::Measure(const std::vector<Candidate>& candidates,
+                                              const Phases* phases) {
+  std::vector<Case> cases;
+  for (const Candidate& candidate : candidates) {
+    ASSIGN_OR_RETURN(cases.emplace_back(), CaseFor(candidate));
+  }
+  ASSIGN_OR_RETURN(Measurements measured, bench_.harness.Measure(cases, v1::CLOCK_HOST));
+  for (size_t i = 0; i < measured.size() && phases != nullptr; ++i) {
+    if (IsMeasured(measured[i])) AddModel(candidates[i], *phases, measured[i]);
+  }
+  return measured;
+}
+
+void Contest::AddModel(const Candidate& candidate, const Phases& phases,
+                       v1::Measurement& measurement) const {
+  const Schedule schedule = OverlapStrategyOf(candidate.strategy).schedule;
+  if (schedule == Schedule::kSerial) {
+    measurement.set_predicted_seconds(work_.jobs * (phases.send + phases.compute + phases.receive));
+  } else if (schedule == Schedule::kPipelined) {
+    measurement.set_ideal_seconds(IdealSeconds(phases, work_.jobs));
+    measurement.set_predicted_seconds(PipelinedSeconds(phases, work_.jobs, WidthOf(candidate)));
+  } else if (schedule == Schedule::kInPlace) {
+    const double reads =
+        work_.workload->kernel->cost(work_.Args(work_.Job({}, 0), &Span::host)).reads;
+    measurement.set_predicted_seconds(InPlaceSeconds(phases, work_.jobs, reads));
+    measurement.set_link_bytes(work_.InputBytes() * static_cast<uint64_t>(reads) +
+                               work_.OutputBytes());
+  }
+}
+
+absl::Status Contest::Trace(const Candidate& candidate, v1::Measurement& measurement) {
+  if (!IsMeasured(measurement)) return absl::OkStatus();
+  const OverlapStrategy& strategy = OverlapStrategyOf(candidate.strategy);
+  const Work work = work_.Split(candidate.jobs);
+  Pipeline pipeline(problem_, streams_, work, strategy.memory, WidthOf(candidate), true);
+  // The first pass makes the events, which would stretch it.
+  for (int pass = 0; pass < 2; ++pass) {
+    RETURN_IF_ERROR(bench_.reporter.Checkpoint());
+    if (strategy.memory == MemoryKind::kManaged) SendManagedHome(work);
+    strategy.issue(pipeline);
+    bench_.gpu.WaitForAll();
+  }
+  pipeline.AddTimeline(measurement);
+  return bench_.gpu.status();
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "server/experiments/core/experiment.h"
+#include "server/experiments/pipelines/model.h"
+#include "server/experiments/pipelines/strategies.h"
+
+namespace gpuferry {
+
+struct Candidate {
+  v1::Strategy strategy;
+  uint32_t jobs;
+  // Streams or ring slots; 0 for the strategy's default.
+  uint32_t width = 0;
+
+  bool operator==(const Candidate&) const = default;
+};
+
+// One piece of work, on which strategies are set against each other.
+class Contest {
+ public:
+  enum class Duplex { kMeasure, kLeaveOut };
+
+  Contest(Bench& bench, const Work& work)
+      : bench_(bench), work_(work), problem_(bench.gpu, bench.host, work), streams_(bench.gpu) {}
+
+  // The memory that a contest among `strategies` holds.
+  static Needs Holds(const Work& work, const std::vector<v1::Strategy>& strategies);
+
+  const Work& work() const { return work_; }
+  void set_rounds(uint32_t rounds) { work_.rounds = rounds; }
+
+  // Measures and reports one job's phases, each alone.
+  absl::StatusOr<Phases> MeasurePhases(Duplex duplex);
+  // One phase of one job, for the device clock.
+  absl::StatusOr<Case> PhaseCase(v1::Phase phase);
+
+  // All the jobs under one strategy, for the host clock.
+  absl::StatusOr<Case> CaseFor(const Candidate& candidate);
+
+  // Measures the candidates together. Given the phases, it adds the model's figures.
+  absl::StatusOr<Measurements> Measure(const std::vector<Candidate>& candidates,
+                                       const Phases* phases);
+
+  // Adds the timeline of one more pass. Its events cost time, so the figures are taken without
+  // them.
+  absl::Status Trace(const Candidate& candidate, v1::Measurement& measurement);
+
+ private:
+  absl::Status Verify(const Candidate& candidate);
+  void SendManagedHome(const Work& work);
+  void AddModel(const Candidate& candidate, const Phases& phases,
+                v1::Measurement& measurement) const;
+
+  Bench& bench_;
+  Work work_;
+  Problem problem_;
+  StreamSet streams_;
+};
+
+}  // namespace gpuferry

@@ -1,0 +1,110 @@
+#include "server/experiments/pipelines/pipeline.h"
+
+#include <algorithm>
+
+namespace gpuferry {
+
+Stream StreamSet::stream(uint32_t index) {
+  while (streams_.size() <= index) streams_.push_back(gpu_.CreateStream());
+  return *streams_[index];
+}
+
+Event StreamSet::event(uint32_t index) {
+  while (events_.size() <= index) events_.push_back(gpu_.CreateEvent(EventUse::kOrdering));
+  return *events_[index];
+}
+
+Pipeline::Pipeline(Problem& problem, StreamSet& streams, const Work& work, MemoryKind memory,
+                   uint32_t width, bool traced)
+    : problem_(problem),
+      streams_(streams),
+      work_(work),
+      memory_(memory),
+      width_(width),
+      traced_(traced) {}
+
+void Pipeline::Send(uint32_t job, uint32_t slot, Stream stream, CopyCall call) {
+  Mark(job, v1::PHASE_SEND, stream, [&] {
+    const Arrays from = OnHost(job);
+    const Arrays to = OnDevice(job, slot);
+    for (int i = 0; i < work_.workload->inputs; ++i)
+      Copy(to.inputs.at(i), from.inputs.at(i), stream, call);
+  });
+}
+
+void Pipeline::Compute(uint32_t job, uint32_t slot, Stream stream) {
+  Mark(job, v1::PHASE_COMPUTE, stream, [&] { Launch(OnDevice(job, slot), stream); });
+}
+
+void Pipeline::Receive(uint32_t job, uint32_t slot, Stream stream, CopyCall call) {
+  Mark(job, v1::PHASE_RECEIVE, stream,
+       [&] { Copy(OnHost(job).output, OnDevice(job, slot).output, stream, call); });
+}
+
+void Pipeline::ComputeInPlace(uint32_t job, Stream stream) {
+  Mark(job, v1::PHASE_COMPUTE, stream, [&] { Launch(OnHost(job), stream); });
+}
+
+void Pipeline::PrefetchToDevice(uint32_t job, Stream stream) {
+  Mark(job, v1::PHASE_SEND, stream, [&] {
+    const Arrays arrays = OnHost(job);
+    for (int i = 0; i < work_.workload->inputs; ++i)
+      gpu().Prefetch(arrays.inputs.at(i), Side::kDevice, stream);
+    gpu().Prefetch(arrays.output, Side::kDevice, stream);  // Or the kernel would fault it over.
+  });
+}
+
+void Pipeline::PrefetchToHost(uint32_t job, Stream stream) {
+  Mark(job, v1::PHASE_RECEIVE, stream,
+       [&] { gpu().Prefetch(OnHost(job).output, Side::kHost, stream); });
+}
+
+void Pipeline::Replay(void (*issue)(Pipeline&)) {
+  if (!graph_) graph_ = gpu().Capture(stream(0), [&] { issue(*this); });
+  if (graph_) gpu().Replay(*graph_, stream(0));
+}
+
+void Pipeline::Copy(Span to, Span from, Stream stream, CopyCall call) const {
+  if (call == CopyCall::kStaged) return gpu().CopyStaged(to, from);
+  call == CopyCall::kBlocking ? gpu().CopyBlocking(to, from) : gpu().Copy(to, from, stream);
+}
+
+void Pipeline::Launch(const Arrays& arrays, Stream stream) const {
+  gpu().Launch(*work_.workload->kernel, work_.Args(arrays, &Span::device), stream);
+}
+
+void Pipeline::Mark(uint32_t job, v1::Phase phase, Stream stream, absl::FunctionRef<void()> issue) {
+  if (!traced_) return issue();
+  auto& [start, end] = marks_[{job, phase}];
+  if (!start) {
+    start = gpu().CreateEvent(EventUse::kTiming);
+    end = gpu().CreateEvent(EventUse::kTiming);
+  }
+  gpu().Record(*start, stream);
+  issue();
+  gpu().Record(*end, stream);
+}
+
+void Pipeline::AddTimeline(v1::Measurement& measurement) {
+  const Event origin = *marks_.begin()->second.first;
+  std::vector<v1::PhaseSpan> spans;
+  for (const auto& [key, events] : marks_) {
+    v1::PhaseSpan& span = spans.emplace_back();
+    span.set_job(key.first);
+    span.set_phase(key.second);
+    span.set_start_seconds(std::max(0.0, gpu().SecondsBetween(origin, *events.first)));
+    span.set_end_seconds(
+        std::max(span.start_seconds(), gpu().SecondsBetween(origin, *events.second)));
+  }
+  // A start event is reached as soon as its own stream is free, while the phase may still wait for
+  // its engine. That engine is free when the same phase of the job before has ended.
+  std::ranges::stable_sort(spans, {}, &v1::PhaseSpan::end_seconds);
+  std::map<v1::Phase, double> engine_free;
+  for (v1::PhaseSpan& span : spans) {
+    span.set_start_seconds(std::max(span.start_seconds(),
+                                    std::exchange(engine_free[span.phase()], span.end_seconds())));
+    *measurement.add_timeline() = span;
+  }
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "server/experiments/harness/reporter.h"
+#include "server/experiments/workloads/problem.h"
+
+namespace gpuferry {
+
+// Streams and ordering events, made when first asked for. Rivals share one set, since every further
+// stream raises the chance that two land on the same hardware queue.
+class StreamSet {
+ public:
+  explicit StreamSet(Gpu& gpu) : gpu_(gpu) {}
+  Stream stream(uint32_t index);
+  Event event(uint32_t index);
+
+ private:
+  Gpu& gpu_;
+  std::deque<Owned<Stream>> streams_;
+  std::deque<Owned<Event>> events_;
+};
+
+// How a phase's copies are made.
+enum class CopyCall { kAsync, kBlocking, kStaged };
+
+// The steps that a strategy is written in, for one piece of work in one kind of host memory.
+class Pipeline {
+ public:
+  // A traced pipeline brackets every phase with events.
+  Pipeline(Problem& problem, StreamSet& streams, const Work& work, MemoryKind memory,
+           uint32_t width, bool traced);
+
+  Gpu& gpu() const { return problem_.gpu(); }
+  uint32_t jobs() const { return work_.jobs; }
+  // The number of streams to deal jobs onto, or of slots in the ring.
+  uint32_t width() const { return width_; }
+  Stream stream(uint32_t index) const { return streams_.stream(index); }
+  Event event(uint32_t index) const { return streams_.event(index); }
+
+  // `slot` is the job's place in device memory.
+  void Send(uint32_t job, uint32_t slot, Stream stream, CopyCall call = CopyCall::kAsync);
+  void Compute(uint32_t job, uint32_t slot, Stream stream);
+  void Receive(uint32_t job, uint32_t slot, Stream stream, CopyCall call = CopyCall::kAsync);
+
+  // For memory that the kernel uses where it is.
+  void ComputeInPlace(uint32_t job, Stream stream);
+  void PrefetchToDevice(uint32_t job, Stream stream);
+  void PrefetchToHost(uint32_t job, Stream stream);
+
+  // Records what `issue` queues the first time, and from then on replays that on stream 0.
+  void Replay(void (*issue)(Pipeline&));
+
+  // After a traced pass has been waited for.
+  void AddTimeline(v1::Measurement& measurement);
+
+ private:
+  void Mark(uint32_t job, v1::Phase phase, Stream stream, absl::FunctionRef<void()> issue);
+  void Copy(Span to, Span from, Stream stream, CopyCall call) const;
+  void Launch(const Arrays& arrays, Stream stream) const;
+  Arrays OnHost(uint32_t job) const { return work_.Job(problem_.In(memory_), job); }
+  Arrays OnDevice(uint32_t job, uint32_t slot) const {
+    return work_.Slot(problem_.In(MemoryKind::kDevice), job, slot);
+  }
+
+  Problem& problem_;
+  StreamSet& streams_;
+  Work work_;
+  MemoryKind memory_;
+  uint32_t width_;
+  bool traced_;
+  std::map<std::pair<uint32_t, v1::Phase>, std::pair<Owned<Event>, Owned<Event>>> marks_;
+  Owned<Graph> graph_;
+};
+
+}  // namespace gpuferry

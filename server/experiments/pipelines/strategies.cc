@@ -1,0 +1,105 @@
+#include "server/experiments/pipelines/strategies.h"
+
+#include <algorithm>
+#include <array>
+
+namespace gpuferry {
+namespace {
+
+template <CopyCall kCall>
+void Serial(Pipeline& p) {
+  for (uint32_t job = 0; job < p.jobs(); ++job) {
+    p.Send(job, 0, kDefaultStream, kCall);
+    p.Compute(job, 0, kDefaultStream);
+    p.Receive(job, 0, kDefaultStream, kCall);
+  }
+}
+
+void Mapped(Pipeline& p) {
+  for (uint32_t job = 0; job < p.jobs(); ++job) p.ComputeInPlace(job, kDefaultStream);
+}
+
+void Managed(Pipeline& p) {
+  for (uint32_t job = 0; job < p.jobs(); ++job) {
+    const Stream stream = p.stream(job % p.width());
+    p.PrefetchToDevice(job, stream);
+    p.ComputeInPlace(job, stream);
+    p.PrefetchToHost(job, stream);
+  }
+}
+
+template <bool kReceiveOnDefault>
+void JobByJob(Pipeline& p) {
+  for (uint32_t job = 0; job < p.jobs(); ++job) {
+    const Stream stream = p.stream(job % p.width());
+    p.Send(job, job, stream);
+    p.Compute(job, job, stream);
+    p.Receive(job, job, kReceiveOnDefault ? kDefaultStream : stream);
+  }
+}
+
+void PhaseByPhase(Pipeline& p) {
+  for (uint32_t job = 0; job < p.jobs(); ++job) p.Send(job, job, p.stream(job % p.width()));
+  for (uint32_t job = 0; job < p.jobs(); ++job) p.Compute(job, job, p.stream(job % p.width()));
+  for (uint32_t job = 0; job < p.jobs(); ++job) p.Receive(job, job, p.stream(job % p.width()));
+}
+
+void Lanes(Pipeline& p) {
+  Gpu& gpu = p.gpu();
+  const Stream send = p.stream(0);
+  const Stream compute = p.stream(1);
+  const Stream receive = p.stream(2);
+  for (uint32_t job = 0; job < p.jobs(); ++job) {
+    const uint32_t slot = job % p.width();
+    const Event sent = p.event(3 * slot);
+    const Event computed = p.event(3 * slot + 1);
+    const Event received = p.event(3 * slot + 2);
+    // A slot's input is free once the job before has been computed, and its output once received.
+    const bool reused = job >= p.width();
+    if (reused) gpu.Follow(send, computed);
+    p.Send(job, slot, send);
+    gpu.Record(sent, send);
+
+    gpu.Follow(compute, sent);
+    if (reused) gpu.Follow(compute, received);
+    p.Compute(job, slot, compute);
+    gpu.Record(computed, compute);
+
+    gpu.Follow(receive, computed);
+    p.Receive(job, slot, receive);
+    gpu.Record(received, receive);
+    if (job + 1 == p.jobs()) gpu.Follow(send, received);  // A graph must end where it began.
+  }
+}
+
+void LanesAsGraph(Pipeline& p) { p.Replay(Lanes); }
+
+using enum MemoryKind;
+using enum Schedule;
+
+constexpr std::array kStrategies = {
+    OverlapStrategy{v1::STRATEGY_PAGEABLE, kPageable, kUnmodelled, Width::kNone,
+                    Serial<CopyCall::kBlocking>},
+    OverlapStrategy{v1::STRATEGY_STAGED, kPageable, kUnmodelled, Width::kNone,
+                    Serial<CopyCall::kStaged>},
+    OverlapStrategy{v1::STRATEGY_PINNED, kPinned, kSerial, Width::kNone,
+                    Serial<CopyCall::kBlocking>},
+    OverlapStrategy{v1::STRATEGY_MAPPED, kPinned, kInPlace, Width::kNone, Mapped},
+    OverlapStrategy{v1::STRATEGY_MANAGED, kManaged, kUnmodelled, Width::kStreams, Managed},
+    OverlapStrategy{v1::STRATEGY_STREAMS, kPinned, kPipelined, Width::kStreams, JobByJob<false>},
+    OverlapStrategy{v1::STRATEGY_STREAMS_BY_PHASE, kPinned, kPipelined, Width::kStreams,
+                    PhaseByPhase},
+    OverlapStrategy{v1::STRATEGY_DEFAULT_STREAM, kPinned, kSerial, Width::kStreams, JobByJob<true>},
+    OverlapStrategy{v1::STRATEGY_LANES, kPinned, kPipelined, Width::kRing, Lanes},
+    OverlapStrategy{v1::STRATEGY_GRAPH, kPinned, kPipelined, Width::kRing, LanesAsGraph},
+};
+
+}  // namespace
+
+std::span<const OverlapStrategy> OverlapStrategies() { return kStrategies; }
+
+const OverlapStrategy& OverlapStrategyOf(v1::Strategy name) {
+  return *std::ranges::find(kStrategies, name, &OverlapStrategy::name);
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,40 @@
+#include "server/experiments/registry.h"
+
+#include "common/base/text.h"
+#include "common/model/names.h"
+#include "common/model/run.h"
+#include "server/experiments/core/spec_rules.h"
+
+namespace gpuferry {
+namespace {
+
+absl::Status ResolveSampling(v1::Sampling& sampling) {
+  if (!sampling.has_precision()) sampling.set_precision(0.01);
+  if (!sampling.has_min_samples()) sampling.set_min_samples(9);
+  if (!sampling.has_case_seconds()) sampling.set_case_seconds(0.1);
+  RETURN_IF_ERROR(CheckRange("sampling.precision", sampling.precision(), 0.0001, 0.5));
+  RETURN_IF_ERROR(CheckRange("sampling.min_samples", sampling.min_samples(), 1, 1000));
+  return CheckRange("sampling.case_seconds", sampling.case_seconds(), 0, 600);
+}
+
+}  // namespace
+
+absl::StatusOr<const Experiment*> FindExperiment(const v1::RunSpec& spec) {
+  std::vector<std::string> names;
+  for (const Experiment* experiment : AllExperiments()) {
+    if (experiment->name == ExperimentOf(spec)) return experiment;
+    names.push_back(NameOf(experiment->name));
+  }
+  return BadInput("the spec needs a recipe, or one of {}", ListInWords(names, "or"));
+}
+
+absl::Status ResolveExperiment(v1::RunSpec& spec, const Site& site) {
+  ASSIGN_OR_RETURN(const Experiment* experiment, FindExperiment(spec));
+  if (const absl::Status status = experiment->resolve(spec, site); !status.ok()) {
+    // Every such message begins with a field's name.
+    return Error(status.code(), "{}.{}", NameOf(experiment->name), MessageOf(status));
+  }
+  return ResolveSampling(*spec.mutable_sampling());
+}
+
+}  // namespace gpuferry

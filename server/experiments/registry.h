@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+
+#include "server/experiments/core/experiment.h"
+
+namespace gpuferry {
+
+// One for each value of v1::Experiment. cmake/Experiments.cmake generates the definition.
+std::span<const Experiment* const> AllExperiments();
+
+absl::StatusOr<const Experiment*> FindExperiment(const v1::RunSpec& spec);
+
+// Fills in the defaults of the experiment's part of the spec and of the sampling, and checks both.
+absl::Status ResolveExperiment(v1::RunSpec& spec, const Site& site);
+
+}  // namespace gpuferry

@@ -1,0 +1,95 @@
+
+#include "server/experiments/topology/findings.h"
+
+namespace gpuferry {
+namespace {
+
+// A loss larger than this is more than noise.
+constexpr double kSharedBelow = 0.85;
+
+void ExplainSharing(const Results& sends, uint32_t gpu, Findings& findings) {
+  const v1::Measurement& alone = sends.front();
+  const v1::Measurement* together = sends.First(&v1::Measurement::all_at_once);
+  if (together == nullptr) {
+    findings.Add("single_gpu", fmt::format("GPU {} takes {} from the host; with one GPU there is "
+                                           "no sharing or peer copy to measure.",
+                                           gpu, RateOf(alone)));
+    return;
+  }
+  const auto slowed = [&](const v1::Measurement& m) {
+    return m.bytes_per_second() < kSharedBelow * alone.bytes_per_second();
+  };
+  std::vector<std::string> partners;
+  for (const v1::Measurement* pair : sends.Where(&v1::Measurement::has_peer_gpu).Where(slowed))
+    partners.push_back(std::to_string(pair->peer_gpu()));
+  std::string outcome = "it shares no bottleneck";
+  if (slowed(*together))
+    outcome = "no single GPU slows it, so the limit is the host's memory or a link that all share";
+  if (!partners.empty())
+    outcome = fmt::format("it shares a bottleneck with GPU{} {}", partners.size() > 1 ? "s" : "",
+                          ListInWords(partners));
+  findings
+      .Add(slowed(*together) || !partners.empty() ? "shared_bottleneck" : "independent_link",
+           fmt::format("GPU {} takes {} alone and {} while all are copying: {}.", gpu,
+                       RateOf(alone), RateOf(*together), outcome))
+      .Advise(partners.empty() ? "" : "Spread transfer-heavy jobs over GPUs that do not share.")
+      .About("shared_with", Join(partners, ","))
+      .Value("alone_bytes_per_second", alone.bytes_per_second())
+      .Value("together_bytes_per_second", together->bytes_per_second());
+}
+
+void ExplainNodes(const Results& nodes, uint32_t gpu, Findings& findings) {
+  const v1::Measurement& best = *nodes.HighestRate();
+  const v1::Measurement* worst = &best;
+  for (const v1::Measurement* node : nodes)
+    worst = node->bytes_per_second() < worst->bytes_per_second() ? node : worst;
+  if (!Beats(best, *worst)) {
+    findings.Add("numa_even", fmt::format("GPU {} is about as fast from every NUMA node.", gpu));
+    return;
+  }
+  findings
+      .Add("numa_effect",
+           fmt::format("GPU {} takes {} from NUMA node {}, and only {} from node {}.", gpu,
+                       RateOf(best), best.numa_node(), RateOf(*worst), worst->numa_node()))
+      .Advise(fmt::format("Run its jobs under numactl --cpunodebind={0} --membind={0}.",
+                          best.numa_node()))
+      .About(best, {"numa_node"})
+      .Value("slowdown", worst->median_seconds() / best.median_seconds());
+}
+
+void ExplainPeers(const Results& copies, uint32_t gpu, Findings& findings) {
+  const Results direct = copies.Where(&v1::Measurement::peer_access);
+  const v1::Measurement* through_host =
+      copies.Where([](const v1::Measurement& m) { return !m.peer_access(); }).HighestRate();
+  if (through_host == nullptr) return;
+  std::vector<std::string> reached;
+  for (const v1::Measurement* copy : direct) reached.push_back(std::to_string(copy->peer_gpu()));
+  const std::string with_access =
+      direct.empty()
+          ? "has peer access to no other GPU"
+          : fmt::format("has peer access to GPU{} {}, at up to {}", reached.size() > 1 ? "s" : "",
+                        ListInWords(reached), RateOf(*direct.HighestRate()));
+  findings
+      .Add("peer_copies", fmt::format("GPU {} {}; without it, copies reach {}.", gpu, with_access,
+                                      RateOf(*through_host)))
+      .Advise(!direct.empty() && Beats(*direct.HighestRate(), *through_host)
+                  ? "Call cudaDeviceEnablePeerAccess for those pairs."
+                  : "")
+      .About("peers", Join(reached, ","));
+}
+
+}  // namespace
+
+void ExplainTopology(const Evidence& evidence, Findings& findings) {
+  const uint32_t gpu = evidence.gpu.device.index();
+  const Results results = evidence.results();
+  const Results sends =
+      results.Where([](const v1::Measurement& m) { return m.direction() == v1::DIRECTION_H2D; });
+  if (sends.empty()) return;
+  ExplainSharing(sends, gpu, findings);
+  if (const Results nodes = sends.Where(&v1::Measurement::has_numa_node); !nodes.empty())
+    ExplainNodes(nodes, gpu, findings);
+  ExplainPeers(results.Where(&v1::Measurement::has_peer_access), gpu, findings);
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,160 @@
+#include "server/experiments/transfer/crossover.h"
+
+#include <algorithm>
+
+namespace gpuferry {
+namespace {
+
+enum class Winner { kPageable, kNeither, kPinned };
+
+struct Duel {
+  const v1::Measurement* pinned;
+  const v1::Measurement* pageable;
+
+  uint64_t bytes() const { return pinned->bytes(); }
+  Winner winner() const {
+    if (Beats(*pinned, *pageable)) return Winner::kPinned;
+    return Beats(*pageable, *pinned) ? Winner::kPageable : Winner::kNeither;
+  }
+};
+
+// By ascending size.
+std::vector<Duel> DuelsOf(const Results& series) {
+  std::vector<Duel> duels;
+  for (const Results& size : series.GroupedBy({"bytes"})) {
+    const Duel duel{
+        size.First([](const v1::Measurement& m) { return m.memory() == v1::MEMORY_PINNED; }),
+        size.First([](const v1::Measurement& m) { return m.memory() == v1::MEMORY_PAGEABLE; })};
+    if (duel.pinned != nullptr && duel.pageable != nullptr) duels.push_back(duel);
+  }
+  return duels;
+}
+
+// The runs of sizes that `winner` takes, such as "5 kB to 15 kB and 30 kB".
+std::string SizesWonBy(const std::vector<Duel>& duels, Winner winner) {
+  std::vector<std::string> runs;
+  for (size_t first = 0; first < duels.size(); ++first) {
+    if (duels[first].winner() != winner) continue;
+    size_t last = first;
+    while (last + 1 < duels.size() && duels[last + 1].winner() == winner) ++last;
+    runs.push_back(FormatBytes(duels[first].bytes()) +
+                   (last > first ? " to " + FormatBytes(duels[last].bytes()) : ""));
+    first = last;
+  }
+  return ListInWords(runs);
+}
+
+std::string CallsInWords(const v1::Measurement& m) {
+  if (m.call() == v1::CALL_BLOCKING)
+    return fmt::format("blocking copies {} back to back", WayOf(m));
+  return fmt::format(m.call() == v1::CALL_ASYNC
+                         ? fmt::runtime("asynchronous copies {}")
+                         : fmt::runtime("copies {} that are each waited for"),
+                     WayOf(m));
+}
+
+void ExplainCrossover(const std::vector<Duel>& duels, Findings& findings) {
+  size_t from = duels.size();
+  while (from > 0 && duels[from - 1].winner() == Winner::kPinned) --from;
+  std::string message = fmt::format("With {}, ", CallsInWords(*duels[0].pinned));
+  if (from == duels.size()) {
+    message += fmt::format("there is no size up to {} from which pinned memory always wins",
+                           FormatBytes(duels.back().bytes()));
+  } else {
+    message += fmt::format(from == 0 ? fmt::runtime("pinned memory wins at every size from {}")
+                                     : fmt::runtime("pinned memory always wins from {}"),
+                           FormatBytes(duels[from].bytes()));
+  }
+  if (const std::string sizes = SizesWonBy(duels, Winner::kNeither); !sizes.empty())
+    message += "; the two tie at " + sizes;
+  if (const std::string sizes = SizesWonBy(duels, Winner::kPageable); !sizes.empty())
+    message += "; pageable wins at " + sizes;
+  Note note = findings.Add(from == duels.size() ? "no_crossover" : "crossover", message + ".");
+  note.About(*duels[0].pinned, {"direction", "call"});
+  if (from < duels.size()) note.Value("bytes", duels[from].bytes());
+}
+
+void ExplainGain(const Duel& largest, Findings& findings) {
+  const auto& [pinned, pageable] = largest;
+  std::string advice;
+  if (pinned->direction() == v1::DIRECTION_H2D) {
+    advice = largest.winner() == Winner::kPinned
+                 ? "Allocate buffers that are copied often with cudaHostAlloc, once."
+                 : "At this size, pinning pays only if copies must overlap other work.";
+  }
+  findings
+      .Add("pinning_gain",
+           fmt::format("For {} {}, pinned memory is {} pageable ({} against {}).",
+                       FormatBytes(largest.bytes()), WayOf(*pinned),
+                       AgainstInWords(pinned->median_seconds(), pageable->median_seconds()),
+                       RateOf(*pinned), RateOf(*pageable)))
+      .Advise(advice)
+      .About(*pinned, {"direction"})
+      .Value("speedup", pageable->median_seconds() / pinned->median_seconds())
+      .Value("bytes", largest.bytes());
+}
+
+// How much of pageable memory's lead at the smallest size is real.
+void ExplainEarlyReturn(const Duel& blocking, const Duel& waited, Findings& findings) {
+  const auto share_of_lead = [](const Duel& duel) {
+    return std::max(0.0, duel.pinned->median_seconds() - duel.pageable->median_seconds());
+  };
+  std::string verdict = "it has no lead to explain";
+  if (blocking.winner() == Winner::kPageable) {
+    verdict =
+        waited.winner() == Winner::kPageable
+            ? fmt::format("{} of its lead is real",
+                          Percent(std::min(1.0, share_of_lead(waited) / share_of_lead(blocking))))
+            : "its lead comes from returning before the data has arrived";
+  }
+  findings
+      .Add("early_return", fmt::format("A pageable copy of {} takes {} back to back and {} when "
+                                       "waited for, against {} pinned: {}.",
+                                       FormatBytes(blocking.bytes()), TimeOf(*blocking.pageable),
+                                       TimeOf(*waited.pageable), TimeOf(*waited.pinned), verdict))
+      .Value("blocking_seconds", blocking.pageable->median_seconds())
+      .Value("waited_seconds", waited.pageable->median_seconds());
+}
+
+void ExplainAsync(const Duel& blocking, const Duel& async, Findings& findings) {
+  const bool penalty_remains = async.winner() == Winner::kPageable;
+  findings
+      .Add("async_small_copies",
+           fmt::format("Queued on a stream, a pinned copy of {} takes {} instead of {}, against {} "
+                       "pageable, so pinned memory {} penalty for small copies.",
+                       FormatBytes(async.bytes()), TimeOf(*async.pinned), TimeOf(*blocking.pinned),
+                       TimeOf(*async.pageable), penalty_remains ? "keeps a" : "has no"))
+      .Advise(Beats(*async.pinned, *blocking.pinned)
+                  ? "Queue small copies with cudaMemcpyAsync, and wait once."
+                  : "")
+      .About(*async.pinned, {"direction"})
+      .Value("async_seconds", async.pinned->median_seconds())
+      .Value("blocking_seconds", blocking.pinned->median_seconds());
+}
+
+}  // namespace
+
+void ExplainPinning(const Evidence& evidence, Findings& findings) {
+  constexpr uint64_t kSmall = 64 * kKiB;
+  const Results plain = evidence.results().Where(
+      [](const v1::Measurement& m) { return !m.duplex() && m.engine() == v1::ENGINE_COPY; });
+  for (const Results& way : plain.GroupedBy({"direction"})) {
+    std::map<v1::Call, Duel> smallest;
+    for (const Results& series : way.GroupedBy({"call"})) {
+      const std::vector<Duel> duels = DuelsOf(series);
+      if (duels.empty()) continue;
+      if (smallest.empty()) ExplainGain(duels.back(), findings);
+      if (duels.size() > 1) ExplainCrossover(duels, findings);
+      smallest[series.front().call()] = duels.front();
+    }
+    if (!smallest.contains(v1::CALL_BLOCKING) || smallest[v1::CALL_BLOCKING].bytes() > kSmall)
+      continue;
+    if (smallest.contains(v1::CALL_WAITED) && way.front().direction() == v1::DIRECTION_H2D) {
+      ExplainEarlyReturn(smallest[v1::CALL_BLOCKING], smallest[v1::CALL_WAITED], findings);
+    }
+    if (smallest.contains(v1::CALL_ASYNC))
+      ExplainAsync(smallest[v1::CALL_BLOCKING], smallest[v1::CALL_ASYNC], findings);
+  }
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "server/experiments/core/evidence.h"
+
+namespace gpuferry {
+
+// Pinned against pageable memory: the gain, and the size from which pinned always wins.
+void ExplainPinning(const Evidence& evidence, Findings& findings);
+
+}  // namespace gpuferry

@@ -1,0 +1,155 @@
+#include "server/experiments/transfer/findings.h"
+
+#include "common/model/checks.h"
+#include "common/model/run.h"
+#include "server/experiments/transfer/crossover.h"
+
+namespace gpuferry {
+namespace {
+
+// Smaller copies do not fill a link, and smaller buffers fit in a GPU's cache.
+constexpr uint64_t kLinkFillingBytes = 16 * kMiB;
+constexpr uint64_t kCacheDefeatingBytes = 256 * kMiB;
+constexpr uint64_t kSmallCopyBytes = 8 * kKiB;
+
+// "pinned memory", "pinned memory and the copy kernel", or "the copy engine".
+std::string MeansOf(const v1::Measurement& m) {
+  std::vector<std::string> parts;
+  if (m.has_memory()) parts.push_back(NameOf(m.memory()) + " memory");
+  if (m.engine() == v1::ENGINE_KERNEL) parts.emplace_back("the copy kernel");
+  if (m.engine() == v1::ENGINE_STAGED) parts.emplace_back("staging");
+  return parts.empty() ? "the copy engine" : ListInWords(parts);
+}
+
+void ExplainPeak(const v1::Measurement& peak, uint64_t largest, const v1::Link& link,
+                 Findings& findings) {
+  std::string message = fmt::format("Bandwidth {} peaks at {}, with {} at {}", WayOf(peak),
+                                    RateOf(peak), MeansOf(peak), FormatBytes(peak.bytes()));
+  std::string advice;
+  const std::optional<double> raw = RawBytesPerSecond(link);
+  if (peak.direction() == v1::DIRECTION_D2D) {
+    message += ", counting each byte once";
+    if (peak.bytes() < kCacheDefeatingBytes)
+      advice =
+          "At this size the GPU's cache can serve the copy; use 256 MiB or more for the speed of "
+          "its memory.";
+  } else if (largest < kLinkFillingBytes) {
+    advice = "Copies this small do not show the link's speed; use 64 MiB or more for that.";
+  } else if (raw && peak.bytes_per_second() <= *raw) {
+    message +=
+        fmt::format(": {} of the {} that {} can carry", Percent(peak.bytes_per_second() / *raw),
+                    FormatRate(*raw), DescribeLink(link));
+  }
+  findings.Add("peak_bandwidth", message + ".")
+      .Advise(advice)
+      .About(peak, {"direction", "memory", "engine"})
+      .Value("bytes_per_second", peak.bytes_per_second())
+      .Value("bytes", peak.bytes());
+}
+
+void ExplainRamp(const Results& way, const v1::Measurement& peak, Findings& findings) {
+  const Results curve = way.Where([&](const v1::Measurement& m) {
+    return m.memory() == peak.memory() && m.engine() == peak.engine() && m.call() == peak.call();
+  });
+  if (curve.size() < 3 || curve.back().bytes() < kLinkFillingBytes) return;
+  const auto reaching = [&](double share) {
+    return curve
+        .First([&](const v1::Measurement& m) {
+          return m.bytes_per_second() >= share * peak.bytes_per_second();
+        })
+        ->bytes();
+  };
+  if (reaching(0.9) == curve.front().bytes()) return;
+  findings
+      .Add("size_for_peak",
+           fmt::format(
+               "Of the sizes measured, copies {} first reach half of that at {} and 90% at {}.",
+               WayOf(peak), FormatBytes(reaching(0.5)), FormatBytes(reaching(0.9))))
+      .Advise(peak.direction() == v1::DIRECTION_H2D
+                  ? fmt::format("Batch small copies into ones of {} or more.",
+                                FormatBytes(reaching(0.9)))
+                  : "")
+      .About(peak, {"direction"})
+      .Value("half_peak_bytes", reaching(0.5))
+      .Value("ninety_percent_bytes", reaching(0.9));
+}
+
+void ExplainLatency(const Results& way, Findings& findings) {
+  const uint64_t smallest = way.front().bytes();
+  if (smallest > kSmallCopyBytes) return;
+  const Results small = way.Where([&](const v1::Measurement& m) { return m.bytes() == smallest; });
+  const Results waited =
+      small.Where([](const v1::Measurement& m) { return m.call() == v1::CALL_WAITED; });
+  const v1::Measurement& best = *(waited.empty() ? small : waited).Quickest();
+  findings
+      .Add("small_copy_latency",
+           fmt::format("A copy of {} {} takes {} {}, with {}.", FormatBytes(smallest), WayOf(best),
+                       TimeOf(best),
+                       waited.empty() ? "in a series" : "from the call until it has arrived",
+                       MeansOf(best)))
+      .About(best, {"direction", "memory", "engine", "call", "clock"})
+      .Value("seconds", best.median_seconds())
+      .Value("bytes", smallest);
+}
+
+void ExplainDuplex(const Results& results, Findings& findings) {
+  const Results duplex = results.Where(&v1::Measurement::duplex);
+  if (duplex.empty()) return;
+  const Results largest =
+      duplex.Where([&](const v1::Measurement& m) { return m.bytes() == duplex.back().bytes(); });
+  for (const Results& pair : largest.GroupedBy({"memory", "engine", "call"})) {
+    if (pair.size() != 2) continue;
+    findings
+        .Add("duplex_bandwidth",
+             fmt::format("With both directions busy and {}, {} go to the GPU and {} come back.",
+                         MeansOf(pair.front()), RateOf(pair.front()), RateOf(pair.back())))
+        .About(pair.front(), {"memory", "engine", "call"})
+        .Value("h2d_bytes_per_second", pair.front().bytes_per_second())
+        .Value("d2h_bytes_per_second", pair.back().bytes_per_second());
+  }
+}
+
+void ExplainStaging(const Results& way, Findings& findings) {
+  const Results pageable = way.Where([&](const v1::Measurement& m) {
+    return m.memory() == v1::MEMORY_PAGEABLE && m.bytes() == way.back().bytes();
+  });
+  const v1::Measurement* staged =
+      pageable.First([](const v1::Measurement& m) { return m.engine() == v1::ENGINE_STAGED; });
+  const v1::Measurement* plain =
+      pageable.First([](const v1::Measurement& m) { return m.engine() == v1::ENGINE_COPY; });
+  if (staged == nullptr || plain == nullptr) return;
+  findings
+      .Add("staging_gain",
+           fmt::format("For {} of pageable memory {}, staging is {} cudaMemcpy ({} against {}).",
+                       FormatBytes(staged->bytes()), WayOf(*staged),
+                       AgainstInWords(staged->median_seconds(), plain->median_seconds()),
+                       RateOf(*staged), RateOf(*plain)))
+      .Advise(Beats(*staged, *plain) && staged->direction() == v1::DIRECTION_H2D
+                  ? "Where memory cannot be pinned, link gpuferry's StagedCopier."
+                  : "")
+      .About(*staged, {"direction"})
+      .Value("speedup", plain->median_seconds() / staged->median_seconds());
+}
+
+}  // namespace
+
+void ExplainTransfer(const Evidence& evidence, Findings& findings) {
+  const Results results = evidence.results();
+  for (const Results& way : results.Where([](const v1::Measurement& m) { return !m.duplex(); })
+                                .GroupedBy({"direction"})) {
+    // Within the GPU, only the largest size is likely to be out of the cache.
+    const bool within = way.front().direction() == v1::DIRECTION_D2D;
+    const v1::Measurement& peak = *way.Where([&](const v1::Measurement& m) {
+                                        return !within || m.bytes() == way.back().bytes();
+                                      })
+                                       .HighestRate();
+    ExplainPeak(peak, way.back().bytes(), evidence.gpu.device.link(), findings);
+    ExplainRamp(way, peak, findings);
+    ExplainLatency(way, findings);
+    ExplainStaging(way, findings);
+  }
+  ExplainDuplex(results, findings);
+  ExplainPinning(evidence, findings);
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,58 @@
+#include <algorithm>
+#include <array>
+
+#include "server/experiments/workloads/twins.h"
+
+namespace gpuferry {
+namespace {
+
+// A block of the product this size stays in vector registers while it is summed.
+constexpr uint64_t kRows = 4;
+constexpr uint64_t kBlockBytes = 128;
+
+template <typename T, uint64_t kHeight, uint64_t kWidth>
+void MultiplyBlock(const T* a, const T* b, T* c, uint64_t side) {
+  std::array<std::array<T, kWidth>, kHeight> sums{};
+  for (uint64_t k = 0; k < side; ++k) {
+    for (uint64_t y = 0; y < kHeight; ++y) {
+#pragma GCC unroll 1
+      for (uint64_t x = 0; x < kWidth; ++x) sums[y][x] += a[y * side + k] * b[k * side + x];
+    }
+  }
+  for (uint64_t y = 0; y < kHeight; ++y) std::ranges::copy(sums[y], c + y * side);
+}
+
+template <typename T, uint64_t kWidth>
+void MultiplyColumns(const KernelArgs& args, uint64_t column, uint64_t first, uint64_t end) {
+  const uint64_t side = args.side;
+  const T* a = InputOf<T>(args, 0);
+  const T* b = InputOf<T>(args, 1) + column;
+  T* c = static_cast<T*>(args.output) + column;
+  uint64_t row = first;
+  for (; row + kRows <= end; row += kRows)
+    MultiplyBlock<T, kRows, kWidth>(a + row * side, b, c + row * side, side);
+  for (; row < end; ++row) MultiplyBlock<T, 1, kWidth>(a + row * side, b, c + row * side, side);
+}
+
+GPUFERRY_VECTORISED void Matmul(const KernelArgs& args, uint64_t first, uint64_t end) {
+  WithType(args.type, [&]<typename T>(T) {
+    constexpr uint64_t kWidth = kBlockBytes / sizeof(T);
+    uint64_t column = 0;
+    for (; column + kWidth <= args.side; column += kWidth)
+      MultiplyColumns<T, kWidth>(args, column, first, end);
+    for (; column < args.side; ++column) MultiplyColumns<T, 1>(args, column, first, end);
+  });
+}
+
+KernelCost Cost(const KernelArgs& args) {
+  return CostOf(args, 2 * static_cast<double>(args.side),
+                static_cast<double>(CeilDiv(args.side, kMatmulTile)));
+}
+
+uint64_t Rows(const KernelArgs& args) { return args.side; }
+
+}  // namespace
+
+const Kernel kMatmulKernel = {KernelId::kMatmul, Cost, Rows, Matmul};
+
+}  // namespace gpuferry

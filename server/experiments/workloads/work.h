@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+
+#include "gpuferry/v1/measurement.pb.h"
+#include "server/experiments/workloads/workload.h"
+#include "server/gpu/memory.h"
+
+namespace gpuferry {
+
+inline constexpr uint32_t kMostJobs = 256;
+
+// The inputs and the output of a workload, or of one job, in one kind of memory.
+struct Arrays {
+  std::array<Span, kMaxInputs> inputs;
+  Span output;
+  // The other half of the ping-pong, for a workload that feeds back.
+  Span scratch;
+};
+
+// How much of which workload, and how it is cut into independent jobs. Holds no memory.
+struct Work {
+  // Chunks begin on multiples of this many elements.
+  static constexpr uint64_t kGranule = 256;
+
+  const Workload* workload = nullptr;
+  v1::Dtype dtype = v1::DTYPE_FLOAT32;
+  // Elements in each input and in the output, over all jobs.
+  uint64_t count = 0;
+  uint64_t output_count = 0;
+  uint32_t jobs = 1;
+  uint32_t iterations = 1;
+  // For the synthetic workload.
+  uint32_t rounds = 0;
+  uint32_t reads = 1;
+
+  // `jobs` jobs of `elements` each, rounded down to a square if the workload needs one.
+  static Work Of(const Workload& workload, v1::Dtype dtype, uint64_t elements, uint32_t jobs,
+                 double operations_per_byte);
+
+  // Whether the same data can be cut into `chunks` jobs instead.
+  bool CanSplit(uint32_t chunks) const;
+  Work Split(uint32_t chunks) const;
+
+  // The same work on a prefix of the data, with at most about `bytes` in each array.
+  Work Within(uint64_t bytes) const;
+
+  uint64_t InputBytes() const;
+  uint64_t OutputBytes() const;
+
+  // Job `job`'s part of `whole`; or room for it in slot `slot` of a ring at the start of `whole`.
+  Arrays Job(const Arrays& whole, uint32_t job) const;
+  Arrays Slot(const Arrays& whole, uint32_t job, uint32_t slot) const;
+
+  // The call that does iteration `iteration` of one job, such that the last one ends in the output.
+  KernelArgs Args(const Arrays& job, std::byte* Span::*address, uint32_t iteration = 0) const;
+
+  // Starts a measurement of this work.
+  v1::Measurement Label() const;
+};
+
+}  // namespace gpuferry

@@ -1,0 +1,61 @@
+#include "server/gpu/cuda/cuda_traffic.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include <algorithm>
+#include <array>
+
+#include "common/base/units.h"
+#include "server/gpu/cuda/cuda_status.h"
+
+namespace gpuferry {
+
+CudaTraffic::CudaTraffic(int ordinal, Span to, Span from) {
+  std::promise<void> flowing;
+  const std::future<void> started = flowing.get_future();
+  // If Pump fails early, the broken promise ends the wait below.
+  thread_ = std::thread([this, ordinal, to, from, promise = std::move(flowing)]() mutable {
+    std::promise<void> own = std::move(promise);
+    status_ = Pump(ordinal, to, from, own);
+  });
+  started.wait();
+}
+
+absl::Status CudaTraffic::Stop() {
+  stopping_ = true;
+  thread_.join();
+  return status_;
+}
+
+absl::Status CudaTraffic::Pump(int ordinal, Span to, Span from, std::promise<void>& flowing) {
+  // Enough queued to ride out a late wake-up, and little enough to stop within milliseconds.
+  constexpr uint64_t kChunk = 16 * kMiB;
+  std::array<cudaEvent_t, 3> in_flight{};
+  cudaStream_t stream = nullptr;
+  const absl::Cleanup release = [&] {
+    if (stream != nullptr) cudaStreamDestroy(stream);
+    for (cudaEvent_t event : in_flight) {
+      if (event != nullptr) cudaEventDestroy(event);
+    }
+  };
+  const auto check = [](cudaError_t error) { return CudaStatus(error, "keep the link busy"); };
+  RETURN_IF_ERROR(check(cudaSetDevice(ordinal)));
+  RETURN_IF_ERROR(check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking)));
+  for (cudaEvent_t& event : in_flight) {
+    RETURN_IF_ERROR(check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming)));
+  }
+  uint64_t offset = 0;
+  for (size_t copy = 0; copy == 0 || !stopping_; ++copy) {
+    cudaEvent_t event = in_flight.at(copy % in_flight.size());
+    const uint64_t bytes = std::min(kChunk, from.size - offset);
+    RETURN_IF_ERROR(check(cudaEventSynchronize(event)));
+    RETURN_IF_ERROR(check(cudaMemcpyAsync(to.address() + offset, from.address() + offset, bytes,
+                                          cudaMemcpyDefault, stream)));
+    RETURN_IF_ERROR(check(cudaEventRecord(event, stream)));
+    offset = (offset + bytes) % from.size;
+    if (copy == 0) flowing.set_value();
+  }
+  return check(cudaStreamSynchronize(stream));
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+
+#include "server/gpu/cuda/cuda_driver.h"
+#include "server/gpu/machine.h"
+
+namespace gpuferry {
+
+struct RealMachineOptions {
+  std::string nvml_library = "libnvidia-ml.so.1";
+  std::chrono::milliseconds nvml_patience{3000};
+  // Writable by all, and the same for a service with a private /tmp.
+  std::string lock_folder = "/dev/shm";
+  // Goes before /proc and /sys.
+  std::string root;
+};
+
+// `cuda` is null in a build without CUDA.
+std::unique_ptr<Machine> MakeRealMachine(std::unique_ptr<CudaDriver> cuda,
+                                         const RealMachineOptions& options);
+
+}  // namespace gpuferry

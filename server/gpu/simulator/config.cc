@@ -1,0 +1,122 @@
+#include "server/gpu/simulator/config.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <map>
+
+#include "common/base/text.h"
+#include "common/base/units.h"
+
+namespace gpuferry {
+namespace {
+
+constexpr std::array kModels = {
+    SimModel{"k80", "Tesla K80", "3.7", 12 * kGiB, 3, 16, 10.4e9, 10.9e9, 0.80, 0.85, 170e9, 1.0e12,
+             0.4e12, false},
+    SimModel{"v100", "Tesla V100", "7.0", 16 * kGiB, 3, 16, 12.4e9, 13.1e9, 0.85, 0.60, 800e9,
+             5.0e12, 2.5e12, true},
+    SimModel{"t4", "Tesla T4", "7.5", 15 * kGiB, 3, 8, 6.3e9, 6.6e9, 0.90, 0.75, 240e9, 2.0e12,
+             0.2e12, true},
+    SimModel{"h100", "H100", "9.0", 80 * kGiB, 5, 16, 55.0e9, 55.5e9, 0.90, 0.20, 2800e9, 20e12,
+             10e12, true},
+};
+
+using KeySetter = std::function<absl::Status(const std::string&)>;
+
+template <typename Target>
+KeySetter Whole(Target& target, uint64_t lowest, uint64_t highest) {
+  return [&target, lowest, highest](const std::string& text) -> absl::Status {
+    ASSIGN_OR_RETURN(const uint64_t value, ParseCount(text));
+    if (value < lowest || value > highest)
+      return BadInput("{} is not from {} to {}", value, lowest, highest);
+    target = static_cast<uint32_t>(value);
+    return absl::OkStatus();
+  };
+}
+
+KeySetter Real(double& target, double lowest, double highest) {
+  return [&target, lowest, highest](const std::string& text) -> absl::Status {
+    ASSIGN_OR_RETURN(target, ParseNumber(text));
+    if (target < lowest || target > highest)
+      return BadInput("{} is not from {} to {}", target, lowest, highest);
+    return absl::OkStatus();
+  };
+}
+
+absl::Status SetFault(const std::string& text, SimFault& fault) {
+  const std::vector<std::string> names = {"corrupt", "crash", "hang", "sticky", "oom"};
+  const auto found = std::ranges::find(names, text);
+  if (found == names.end())
+    return BadInput("{} is not one of {}", Quoted(text), ListInWords(names, "or"));
+  fault = static_cast<SimFault>(found - names.begin() + 1);
+  return absl::OkStatus();
+}
+
+std::map<std::string, KeySetter> KeysOf(SimConfig& config) {
+  return {
+      {"gpus", Whole(config.gpus, 1, 64)},
+      {"width", Whole(config.width, 1, 16)},
+      {"scale", Real(config.scale, 0.001, 1000)},
+      {"pace", Real(config.pace, 0, 1e6)},
+      {"seed", Whole(config.seed, 0, UINT32_MAX)},
+      {"fault", [&](const std::string& text) { return SetFault(text, config.fault); }},
+      {"allocation", Whole(config.failing_allocation, 1, UINT32_MAX)},
+      {"engines", Whole(config.copy_engines, 1, 8)},
+      {"pageable", Real(config.pageable_share, 0.001, 1)},
+      {"noise", Real(config.noise, 0, 0.25)},
+      {"drift", Real(config.drift, 0, 0.5)},
+      {"blocking", Whole(config.launches_block, 0, 1)},
+      {"slow", Whole(config.slow_gpu, 0, 63)},
+      {"slow-scale", Real(config.slow_scale, 0.001, 1)},
+      {"numa", Whole(config.nodes, 1, 8)},
+      {"misplaced", Whole(config.misplaced, 0, 1)},
+      {"switch", Whole(config.gpus_per_switch, 1, 64)},
+      {"generation", Whole(config.generation, 1, config.model.generation)},
+      {"slot", Whole(config.slot_generation, 1, config.model.generation)},
+      {"replays", Whole(config.replays, 0, UINT32_MAX)},
+      {"throttled", Whole(config.throttled, 0, 1)},
+      {"nvml", Whole(config.has_nvml, 0, 1)},
+      {"busy", Whole(config.busy_gpu, 0, 63)},
+      {"busy-file",
+       [&](const std::string& text) {
+         config.busy_file = text;
+         return absl::OkStatus();
+       }},
+  };
+}
+
+}  // namespace
+
+double SimConfig::LinkScale(uint32_t gpu) const {
+  return scale * width / model.width / (1U << (model.generation - generation)) *
+         (slow_gpu == gpu ? slow_scale : 1);
+}
+
+absl::StatusOr<SimConfig> SimConfig::Parse(std::string_view text) {
+  const std::vector<std::string> parts = Split(text, ',');
+  const auto* model = std::ranges::find(kModels, Lower(parts[0]), &SimModel::key);
+  if (model == kModels.end())
+    return BadInput("{} is not one of k80, v100, t4 or h100", Quoted(parts[0]));
+  SimConfig config{.model = *model,
+                   .width = model->width,
+                   .pageable_share = model->pageable_share,
+                   .generation = model->generation,
+                   .slot_generation = model->generation};
+  const std::map<std::string, KeySetter> keys = KeysOf(config);
+  for (size_t i = 1; i < parts.size(); ++i) {
+    const size_t equals = parts[i].find('=');
+    const auto key = keys.find(Trim(parts[i].substr(0, equals)));
+    if (key == keys.end() || equals == std::string::npos) {
+      std::vector<std::string> names;
+      names.reserve(keys.size());
+      for (const auto& [name, setter] : keys) names.push_back(name);
+      return BadInput("{} is not KEY=VALUE with one of the keys {}", Quoted(parts[i]),
+                      ListInWords(names, "or"));
+    }
+    RETURN_IF_ERROR(Within(key->first, key->second(Trim(parts[i].substr(equals + 1)))));
+  }
+  return config;
+}
+
+}  // namespace gpuferry

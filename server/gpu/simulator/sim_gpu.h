@@ -1,0 +1,79 @@
+#pragma once
+
+#include <set>
+
+#include "server/gpu/gpu.h"
+#include "server/gpu/simulator/scheduler.h"
+#include "server/gpu/simulator/sim_host.h"
+#include "server/gpu/simulator/sim_memory.h"
+
+namespace gpuferry {
+
+// Turns each Gpu call into timed work for the Scheduler. In a verified pass the work also moves
+// real data, in virtual-time order, so that a missing wait gives a wrong result.
+class SimGpu final : public Gpu {
+ public:
+  SimGpu(SimHost& host, uint32_t index);
+
+  const GpuTraits& traits() const override { return traits_; }
+  absl::Status status() const override { return status_; }
+  absl::StatusOr<Buffer> Allocate(MemoryKind kind, uint64_t bytes) override;
+  absl::StatusOr<Buffer> Register(Span pageable, Access access) override;
+  bool SetPeerAccess(Gpu& peer, bool enabled) override;
+  Owned<Stream> CreateStream() override;
+  Owned<Event> CreateEvent(EventUse use) override;
+  void Copy(Span to, Span from, Stream stream) override;
+  void CopyBlocking(Span to, Span from) override;
+  void CopyStaged(Span to, Span from) override;
+  void Launch(const Kernel& kernel, const KernelArgs& args, Stream stream) override;
+  void Prefetch(Span managed, Side side, Stream stream) override;
+  void TouchOnHost(Span managed) override;
+  void Record(Event event, Stream stream) override;
+  void Follow(Stream stream, Event event) override;
+  void Wait(Stream stream) override;
+  void Wait(Event event) override;
+  void WaitForAll() override;
+  double SecondsBetween(Event start, Event end) override;
+  void CloseGate(Stream stream) override;
+  void OpenGate() override;
+  bool GateTimedOut() override { return gate_timed_out_; }
+  Owned<Graph> Capture(Stream origin, absl::FunctionRef<void()> issue) override;
+  void Replay(Graph graph, Stream stream) override;
+  Traffic StartTraffic(Span to, Span from) override;
+  void Fill(Span span, Pattern pattern) override;
+  std::optional<uint64_t> FindWrongByte(Span span, Pattern pattern) override;
+
+ private:
+  using Recording = std::vector<std::function<void()>>;
+
+  // Seconds for `bytes` to cross the idle link, from or to the host memory at `address`.
+  double LinkSeconds(SimEngine direction, const void* address, double bytes);
+  SimWork CopyWork(Span to, Span from);
+  SimWork KernelWork(const Kernel& kernel, const KernelArgs& args);
+  // `apply` runs when the work ends. If an input changed meanwhile, the output is spoiled.
+  void AttachData(SimWork& work, std::vector<Span> inputs, Span output,
+                  std::function<void()> apply);
+  void Spoil(Span output, bool raced);
+
+  SimHandle Submit(Stream stream, SimWork work, SimHandle after = nullptr);
+  void WaitFor(const std::vector<SimHandle>& operations);
+  void TimeOutGate();
+  void StrikeFault();
+
+  SimHost& host_;
+  uint32_t index_;
+  GpuTraits traits_;
+  absl::Status status_;
+  SimMemory memory_;
+  Scheduler scheduler_;
+  SimHandle gate_;
+  bool gate_timed_out_ = false;
+  std::set<KernelId> loaded_;
+  // While a graph is captured, calls are added here instead of being made.
+  Recording* recording_ = nullptr;
+  bool replaying_ = false;
+  bool staging_ = false;
+  bool peer_access_ = false;
+};
+
+}  // namespace gpuferry

@@ -1,0 +1,106 @@
+#include "server/host/host_facts.h"
+
+#include <absl/strings/numbers.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "server/host/numa.h"
+
+namespace gpuferry {
+namespace {
+
+std::string Contents(const std::string& path) { return Trim(ReadFile(path).value_or("")); }
+
+// The number that starts `text`. Nothing for "max", "-1" or no text.
+std::optional<uint64_t> Number(const std::string& text) {
+  uint64_t value = 0;
+  if (!absl::SimpleAtoi(Split(text, ' ')[0], &value)) return std::nullopt;
+  return value;
+}
+
+// The rest of the first line that starts with `key`, after any colon.
+std::string ValueOf(const std::string& text, std::string_view key) {
+  for (const std::string& line : Split(text, '\n')) {
+    if (!line.starts_with(key)) continue;
+    const std::string rest = Trim(line.substr(key.size()));
+    return rest.starts_with(':') ? Trim(rest.substr(1)) : rest;
+  }
+  return "";
+}
+
+// This process's cgroup and its ancestors, any of which can set a limit, for versions 1 and 2.
+std::vector<std::string> CgroupFolders(const std::string& root, const std::string& controller) {
+  std::vector<std::string> folders;
+  for (const std::string& line : Split(Contents(root + "/proc/self/cgroup"), '\n')) {
+    const std::vector<std::string> fields = Split(line, ':');
+    if (fields.size() < 3) continue;
+    if (!fields[1].empty() && std::ranges::count(Split(fields[1], ','), controller) == 0) continue;
+    const std::string mount = root + "/sys/fs/cgroup" + (fields[1].empty() ? "" : "/" + controller);
+    for (std::string path =
+             line.substr(line.find('/') == std::string::npos ? line.size() : line.find('/'));
+         !path.empty(); path.erase(path.rfind('/'))) {
+      folders.push_back(mount + path);
+    }
+    folders.push_back(mount);
+  }
+  return folders;
+}
+
+void ApplyMemoryLimits(const std::string& root, HostFacts& facts) {
+  for (const std::string& folder : CgroupFolders(root, "memory")) {
+    for (const char* file : {"/memory.max", "/memory.high", "/memory.limit_in_bytes"}) {
+      const std::optional<uint64_t> limit = Number(Contents(folder + file));
+      if (!limit || *limit >= facts.memory_bytes) continue;
+      facts.memory_bytes = *limit;
+      facts.memory_set_by_cgroup = true;
+      // The page cache gives way when asked, so only anonymous memory counts as used.
+      const std::string use = Contents(folder + "/memory.stat");
+      const uint64_t used = Number(ValueOf(use, "anon ") + ValueOf(use, "total_rss ")).value_or(0);
+      facts.available_bytes = std::min(facts.available_bytes, *limit - std::min(used, *limit));
+    }
+  }
+}
+
+void ApplyCpuLimits(const std::string& root, HostFacts& facts) {
+  for (const std::string& folder : CgroupFolders(root, "cpu")) {
+    std::vector<std::string> share = Split(Contents(folder + "/cpu.max"), ' ');
+    if (share.size() != 2)
+      share = {Contents(folder + "/cpu.cfs_quota_us"), Contents(folder + "/cpu.cfs_period_us")};
+    const std::optional<uint64_t> quota = Number(share[0]);
+    const uint64_t period = Number(share[1]).value_or(0);
+    if (!quota || period == 0) continue;
+    facts.threads = static_cast<uint32_t>(std::clamp<uint64_t>(*quota / period, 1, facts.threads));
+  }
+}
+
+}  // namespace
+
+HostFacts ReadHostFacts(const std::string& root) {
+  HostFacts facts;
+  if (utsname system{}; uname(&system) == 0) {
+    facts.name = CleanUtf8(system.nodename);
+    facts.kernel = CleanUtf8(system.release);
+  }
+  // Only the first processor's entry: reading them all is slow on a large host.
+  if (const auto info = OpenFile(root + "/proc/cpuinfo", 0); info.ok()) {
+    for (auto line = ReadLine(info->get(), 1); line.ok() && !line->empty() && !facts.cpu;
+         line = ReadLine(info->get(), 1)) {
+      if (line->starts_with("model name")) facts.cpu = CleanUtf8(ValueOf(*line, "model name"));
+    }
+  }
+  const std::string memory = Contents(root + "/proc/meminfo");
+  facts.memory_bytes = Number(ValueOf(memory, "MemTotal")).value_or(0) * kKiB;
+  facts.available_bytes =
+      Number(ValueOf(memory, "MemAvailable")).value_or(facts.memory_bytes / kKiB) * kKiB;
+  facts.threads = static_cast<uint32_t>(std::max<size_t>(1, AllowedCpus().size()));
+  ApplyMemoryLimits(root, facts);
+  ApplyCpuLimits(root, facts);
+  return facts;
+}
+
+}  // namespace gpuferry

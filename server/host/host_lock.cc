@@ -1,0 +1,81 @@
+#include "server/host/host_lock.h"
+
+#include <absl/time/clock.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+
+// Linux has had these since 3.15, but the headers of the oldest glibc that we build for lack them.
+#ifndef F_OFD_SETLK
+#define F_OFD_GETLK 36
+#define F_OFD_SETLK 37
+#endif
+
+namespace gpuferry {
+namespace {
+
+// Byte 0 is the turn. Each GPU then has a row of bytes, one for each context.
+constexpr off_t kSlots = 32;
+
+struct flock Byte(off_t offset, short type) {
+  struct flock range {};
+  range.l_type = type;
+  range.l_whence = SEEK_SET;
+  range.l_start = offset;
+  range.l_len = 1;
+  return range;
+}
+
+bool SetLock(int fd, off_t offset, short type) {
+  struct flock range = Byte(offset, type);
+  return fcntl(fd, F_OFD_SETLK, &range) == 0;
+}
+
+}  // namespace
+
+absl::StatusOr<HostLock> HostLock::Open(const std::string& folder) {
+  const std::string path = folder + "/gpuferry.lock";
+  // In a sticky folder, O_CREAT alone is refused on another user's file.
+  absl::StatusOr<Fd> fd = OpenFile(path, O_RDWR | O_CREAT | O_EXCL);
+  if (fd.ok()) {
+    fchmod(fd->get(), 0666);
+    const std::array<timespec, 2> never{};
+    futimens(fd->get(), never.data());
+  } else if (absl::IsAlreadyExists(fd.status())) {
+    fd = OpenFile(path, O_RDWR | O_NOFOLLOW);
+  }
+  if (!fd.ok())
+    return WithHint(fd.status(),
+                    "set GPUFERRY_LOCK_DIR to a folder that every gpuferry on this host can write");
+  return HostLock(*std::move(fd));
+}
+
+bool HostLock::TryTakeTurn() { return SetLock(fd_.get(), 0, F_WRLCK); }
+
+void HostLock::EndTurn() { SetLock(fd_.get(), 0, F_UNLCK); }
+
+void HostLock::DeclareContext(uint32_t gpu) {
+  for (off_t slot = 0; slot < kSlots && !SetLock(fd_.get(), 1 + gpu * kSlots + slot, F_WRLCK);
+       ++slot) {
+  }
+}
+
+uint32_t HostLock::OtherContexts(uint32_t gpu) const {
+  uint32_t count = 0;
+  for (off_t slot = 0; slot < kSlots; ++slot) {
+    struct flock range = Byte(1 + gpu * kSlots + slot, F_WRLCK);
+    if (fcntl(fd_.get(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK) ++count;
+  }
+  return count;
+}
+
+void HostLock::NoteWork() { futimens(fd_.get(), nullptr); }
+
+double HostLock::SecondsSinceWork() const {
+  struct stat about {};
+  fstat(fd_.get(), &about);
+  return absl::ToDoubleSeconds(absl::Now() - absl::TimeFromTimespec(about.st_mtim));
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,1 @@
+gpuferry_library(gpuferry_ipc SOURCES channel.cc DEPS gpuferry_base gpuferry_worker_proto)

@@ -1,2 +1,0 @@
-gpuferry_library(gpuferry_runs SOURCES admission.cc event_log.cc run_queue.cc schedule.cc supervisor.cc
-  DEPS gpuferry_channel gpuferry_experiments gpuferry_store spdlog::spdlog)
