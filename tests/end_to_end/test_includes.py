@@ -1,0 +1,37 @@
+"""The include graph is the declared one, and the check of it can fail."""
+
+import shutil
+import sys
+
+import pytest
+from programs import ROOT, run
+
+CHECK = [sys.executable, ROOT / "scripts/check_includes.py"]
+
+
+def test_every_include_follows_the_declared_graph():
+    run(*CHECK)
+
+
+@pytest.mark.parametrize(
+    ("file", "line", "complaint"),
+    [
+        ("kernels/copy.cu", '#include "server/gpu/gpu.h"', "kernels may not"),
+        ("client/commands/main.cc", "#include <server/gpu/gpu.h>", "client/commands may not"),
+        ("common/base/text.cc", '#include "../model/run.h"', "common/base may not"),
+        ("server/daemon/main.cc", '#include "server/gpu/cuda/cuda_gpu.h"', "daemon may not"),
+        ("server/daemon/main.cc", "#include <cuda_runtime.h>", "daemon may not"),
+        ("server/experiments/file/file.cc", '#include "../check/verdict.h"', "file may not"),
+        ("server/extra/new.cc", "", "not in scripts/includes.toml"),
+        ("scripts/includes.toml", None, "CycleError"),
+    ],
+)
+def test_a_wrong_way_include_is_named(home, file, line, complaint):
+    for folder in ("client", "common", "kernels", "scripts", "server"):
+        shutil.copytree(ROOT / folder, home / folder)
+    path = home / file
+    path.parent.mkdir(exist_ok=True)
+    path.touch()
+    cyclic = path.read_text().replace('"common/base" = []', '"common/base" = ["common/model"]')
+    path.write_text(cyclic if line is None else f"{line}\n{path.read_text()}")
+    assert complaint in run(*CHECK, home, status=1).stderr
