@@ -12,8 +12,10 @@ dependencies:
   - ccache
   - cli11
   - fmt
+  - icu
   - libabseil
   - libgrpc
+  - libhwloc
   - libprotobuf
   - libsqlite
   - openssl

@@ -5,6 +5,7 @@ find_package(PkgConfig REQUIRED)
 find_package(absl CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
 find_package(OpenSSL REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
 
@@ -18,6 +19,7 @@ find_package(gRPC CONFIG REQUIRED)
 if(GPUFERRY_SERVER)
   find_package(spdlog CONFIG REQUIRED)
   find_package(SQLite3 REQUIRED)
+  pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.8)
 
   # Debian's CMake file for prometheus-cpp asks for the headers of its private dependencies.
   pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull)

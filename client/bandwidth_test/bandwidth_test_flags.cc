@@ -1,3 +1,5 @@
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -20,7 +22,7 @@ class LooseFlags {
 
   bool Has(const std::string& name) const {
     return std::ranges::any_of(words_, [&](const std::string& word) {
-      return Lower(word.substr(0, word.find('='))) == name;
+      return absl::AsciiStrToLower(word.substr(0, word.find('='))) == name;
     });
   }
 
@@ -28,7 +30,7 @@ class LooseFlags {
   std::optional<std::string> Text(const std::string& name) const {
     std::optional<std::string> value;
     for (const std::string& word : words_) {
-      if (Lower(word).starts_with(name))
+      if (absl::AsciiStrToLower(word).starts_with(name))
         value = word.substr(std::min(word.size(), name.size() + 1));
     }
     return value;

@@ -1,3 +1,4 @@
+#include <absl/strings/ascii.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -28,7 +29,7 @@ Examples:
 
 absl::StatusOr<Format> ParseFormat(const std::string& text) {
   const std::vector<std::string> names = {"table", "json", "jsonl", "csv"};
-  const auto found = std::ranges::find(names, Lower(text));
+  const auto found = std::ranges::find(names, absl::AsciiStrToLower(text));
   if (found == names.end())
     return BadInput("{} is not one of {}", Quoted(text), ListInWords(names, "or"));
   return static_cast<Format>(found - names.begin());

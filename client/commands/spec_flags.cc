@@ -1,5 +1,7 @@
 #include "client/commands/spec_flags.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 #include <array>
 
@@ -166,7 +168,7 @@ std::vector<Flag> SpecFlags::For(const std::vector<std::string>& experiments) {
         [&](const std::string& experiment) { return !PathFor(flag, experiment).empty(); });
     if (takers.empty()) continue;
     const std::string scope =
-        takers.size() < experiments.size() ? fmt::format("[{}] ", Join(takers, ", ")) : "";
+        takers.size() < experiments.size() ? fmt::format("[{}] ", absl::StrJoin(takers, ", ")) : "";
     flags.push_back({std::string(flag.name),
                      std::string(flag.value.starts_with('=') ? "" : flag.value),
                      scope + std::string(flag.help), [this, i](const std::string& text) {

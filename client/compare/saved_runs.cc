@@ -1,5 +1,7 @@
 #include "client/compare/saved_runs.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
@@ -68,7 +70,7 @@ absl::StatusOr<std::vector<std::string>> FilesIn(const std::vector<std::string>&
     if (fs::is_directory(path, error)) {
       found.clear();
       for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
-        const std::string ending = Lower(entry.path().extension().string());
+        const std::string ending = absl::AsciiStrToLower(entry.path().extension().string());
         if ((ending == ".json" || ending == ".jsonl") &&
             !entry.path().filename().string().starts_with('.'))
           found.insert(entry.path());

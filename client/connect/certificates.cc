@@ -1,5 +1,6 @@
 #include "client/connect/certificates.h"
 
+#include <absl/strings/str_join.h>
 #include <openssl/pem.h>
 #include <openssl/rand.h>
 #include <openssl/x509v3.h>
@@ -123,7 +124,7 @@ absl::StatusOr<std::string> AlternativeNames(const std::vector<std::string>& nam
     entries.push_back(
         fmt::format("{}:{}{}", numeric ? "IP" : "DNS", wildcard ? "*." : "", address.host));
   }
-  return Join(entries, ",");
+  return absl::StrJoin(entries, ",");
 }
 
 absl::Status KeepOrMakeToken(const std::string& path) {

@@ -1,5 +1,6 @@
 #include "client/connect/connection.h"
 
+#include <absl/strings/ascii.h>
 #include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
 
@@ -255,8 +256,8 @@ class Connection::Link {
               "ssh with --server ssh://HOST";
     // gRPC's own text ends with the part that people can use.
     if (cause.starts_with("failed to connect"))
-      cause =
-          Lower(cause.substr(cause.rfind(": ") == std::string::npos ? 0 : cause.rfind(": ") + 2));
+      cause = absl::AsciiStrToLower(
+          cause.substr(cause.rfind(": ") == std::string::npos ? 0 : cause.rfind(": ") + 2));
     if (!options_.server && !is_private)
       hint = "start gpuferryd, or add --local to use a private daemon for this command";
     return WithHint(

@@ -1,5 +1,6 @@
 #include "client/connect/hosts_file.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
@@ -14,7 +15,7 @@ namespace {
 bool IsHeading(const std::string& line) {
   const std::set<std::string> headings = {"host", "hosts", "hostname", "hostnames", "address"};
   const bool group = line.starts_with('[') && line.ends_with(']') && !Address::Parse(line).ok();
-  return group || headings.contains(Lower(line));
+  return group || headings.contains(absl::AsciiStrToLower(line));
 }
 
 // The host in one comma-separated cell; empty if it has none.
@@ -58,8 +59,9 @@ absl::StatusOr<std::vector<Target>> ParseHosts(const std::string& text) {
       if (name->empty()) continue;
       const absl::StatusOr<Address> address = Address::Parse(*name);
       RETURN_IF_ERROR(Within(place, address.status()));
-      const std::string key =
-          address->kind == Address::Kind::kTcp ? Lower(address->ToString()) : address->ToString();
+      const std::string key = address->kind == Address::Kind::kTcp
+                                  ? absl::AsciiStrToLower(address->ToString())
+                                  : address->ToString();
       if (seen.insert(key).second) targets.push_back({*name, *address});
     }
   }

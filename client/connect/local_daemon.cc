@@ -1,5 +1,6 @@
 #include "client/connect/local_daemon.h"
 
+#include <absl/strings/str_join.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -22,7 +23,7 @@ constexpr double kStartSeconds = 150;
 
 // Two commands can share a daemon only if it would see the same GPUs for both.
 std::string SettingsOf(const std::vector<std::string>& arguments) {
-  std::string settings = Join(arguments, "\n");
+  std::string settings = absl::StrJoin(arguments, "\n");
   for (const char* name :
        {"CUDA_VISIBLE_DEVICES", "CUDA_LAUNCH_BLOCKING", "CUDA_DEVICE_MAX_CONNECTIONS"}) {
     if (const char* value = std::getenv(name)) settings += fmt::format("\n{}={}", name, value);

@@ -1,5 +1,6 @@
 #include "client/display/terminal.h"
 
+#include <absl/strings/ascii.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -16,7 +17,7 @@ Terminal Terminal::Of(int fd) {
   Terminal terminal;
   terminal.interactive = isatty(fd) != 0 && EnvironmentValue("TERM") != "dumb";
   terminal.colour = terminal.interactive && !EnvironmentValue("NO_COLOR");
-  const std::string locale = Lower(EnvironmentValue("LC_ALL").value_or(
+  const std::string locale = absl::AsciiStrToLower(EnvironmentValue("LC_ALL").value_or(
       EnvironmentValue("LC_CTYPE").value_or(EnvironmentValue("LANG").value_or(""))));
   terminal.unicode =
       locale.find("utf-8") != std::string::npos || locale.find("utf8") != std::string::npos;
@@ -51,15 +52,11 @@ std::string Terminal::Wrap(const std::string& lead, const std::string& text) con
 
 size_t DisplayWidth(std::string_view text) {
   size_t width = 0;
-  bool in_code = false;
-  for (const char c : text) {
-    if (c == '\x1b' || in_code) {
-      in_code = c != 'm';
-    } else if ((static_cast<unsigned char>(c) & 0xC0) != 0x80) {
-      ++width;
-    }
+  for (size_t code = 0; (code = text.find('\x1b')) != std::string_view::npos;) {
+    width += TextWidth(text.substr(0, code));
+    text.remove_prefix(std::min(text.find('m', code), text.size() - 1) + 1);
   }
-  return width;
+  return width + TextWidth(text);
 }
 
 }  // namespace gpuferry

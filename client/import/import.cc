@@ -1,5 +1,6 @@
 #include "client/import/import.h"
 
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
@@ -37,7 +38,7 @@ std::string Unwrapped(const std::string& line) {
                       word.find_first_not_of("0123456789-[") == std::string::npos;
     return timestamp || date || word.find_first_not_of(">|#`") == std::string::npos;
   };
-  return Join({std::ranges::find_if_not(words, is_prefix), words.end()}, " ");
+  return absl::StrJoin(std::ranges::find_if_not(words, is_prefix), words.end(), " ");
 }
 
 // The same text always gets the same id.
@@ -114,14 +115,14 @@ void ImportedRun::Note(const std::string& code, const std::string& message,
 
 absl::StatusOr<v1::Run> Import(const std::string& text, const ImportOptions& options) {
   const std::string plain =
-      absl::StrReplaceAll(CleanUtf8(WithoutColours(DecodeText(text))),
+      absl::StrReplaceAll(WithoutColours(DecodeText(text)),
                           {{"\r\n", "\n"}, {"\r", "\n"}, {"\t", " "}, {"\u00A0", " "}});
   std::vector<std::string> lines = Split(plain, '\n');
   std::ranges::transform(lines, lines.begin(), Unwrapped);
 
   v1::Run run;
   ImportedRun imported(run);
-  const std::string joined = Join(lines, "\n");
+  const std::string joined = absl::StrJoin(lines, "\n");
   const size_t key = joined.find("\"nvbandwidth\"");
   const bool is_bandwidth_test = key == std::string::npos &&
                                  joined.find("_memcpy_") == std::string::npos &&

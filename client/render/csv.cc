@@ -1,6 +1,7 @@
 #include "client/render/csv.h"
 
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
 #include "common/base/text.h"
@@ -20,7 +21,7 @@ std::string CsvHeader(const CsvPrefix& prefix, const google::protobuf::Descripto
   std::vector<std::string> names;
   for (const auto& [name, value] : prefix) names.push_back(name);
   for (std::string& name : SingleFields(type)) names.push_back(std::move(name));
-  return Join(names, ",") + "\n";
+  return absl::StrJoin(names, ",") + "\n";
 }
 
 std::string CsvRow(const CsvPrefix& prefix, const google::protobuf::Message& message) {
@@ -28,7 +29,7 @@ std::string CsvRow(const CsvPrefix& prefix, const google::protobuf::Message& mes
   for (const auto& [name, value] : prefix) cells.push_back(CsvCell(value));
   for (const std::string& name : SingleFields(*message.GetDescriptor()))
     cells.push_back(CsvCell(FieldText(message, name)));
-  return Join(cells, ",") + "\n";
+  return absl::StrJoin(cells, ",") + "\n";
 }
 
 }  // namespace gpuferry

@@ -1,5 +1,7 @@
 #include "client/render/history.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 #include <map>
 
@@ -58,7 +60,7 @@ std::string FirstBad(const Checks& checks) {
                         FormatNumber((*last_good)->h2d_bytes_per_second() / 1e9),
                         FormatRate(first.h2d_bytes_per_second()));
     text += changes.empty() ? "nothing else that is recorded changed."
-                            : fmt::format("this changed: {}.", Join(changes, "; "));
+                            : fmt::format("this changed: {}.", absl::StrJoin(changes, "; "));
   }
   return last_bad == checks.rbegin() ? text : text + " It has passed again since.";
 }

@@ -1,5 +1,7 @@
 #include "client/render/lists.h"
 
+#include <absl/strings/str_join.h>
+
 #include "client/render/run_text.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -17,7 +19,7 @@ std::string RenderDevices(const v1::ListDevicesResponse& devices, const Terminal
   if (host.has_cuda_version()) facts.push_back("built with CUDA " + host.cuda_version());
   std::erase(facts, "");
   std::string text = SimulatedBanner(devices.simulated(), terminal) +
-                     terminal.Wrap("", Printable(host.host() + ": " + Join(facts, ", ")));
+                     terminal.Wrap("", Printable(host.host() + ": " + absl::StrJoin(facts, ", ")));
   if (host.devices().empty()) return text;
 
   Grid grid{.headings = {"GPU", "name", "memory", "best link", "under load", "NUMA", "in use by",
@@ -49,9 +51,9 @@ std::string RenderRunList(const v1::ListRunsResponse& list, const Terminal& term
     const bool went_wrong =
         run.state() == v1::RUN_STATE_FAILED || run.state() == v1::RUN_STATE_INTERRUPTED;
     grid.rows.push_back({run.id(), FormatTime(run.create_time()), KindOf(run),
-                         Join({run.spec().gpus().begin(), run.spec().gpus().end()}, ","),
+                         absl::StrJoin(run.spec().gpus(), ","),
                          Cell(NameOf(run.state()), went_wrong ? Colour::kRed : Colour::kPlain),
-                         std::to_string(run.measurement_count()), Join(notes, ", ")});
+                         std::to_string(run.measurement_count()), absl::StrJoin(notes, ", ")});
   }
   return RenderGrid(grid, terminal);
 }

@@ -1,5 +1,7 @@
 #include "client/render/plot.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -78,7 +80,7 @@ std::string Lane(const v1::Measurement& traced, v1::Phase phase, const Axis& tim
          column < std::max(first + 1, CellAt(time.Place(span.end_seconds()), columns)); ++column)
       cells[column] = block;
   }
-  std::string lane = Join(cells, "");
+  std::string lane = absl::StrJoin(cells, "");
   return terminal.Paint(kColours.at(phase - v1::PHASE_SEND),
                         lane.erase(lane.find_last_not_of(' ') + 1));
 }
@@ -111,12 +113,13 @@ std::string PlotChart(const Chart& chart, const Terminal& terminal) {
     labels.at(CellAt(y.Place(tick), kRows)) = FormatQuantity(chart.y, tick);
   std::string text = terminal.Wrap("", terminal.Paint(Colour::kBold, chart.title));
   for (size_t row = kRows; row-- > 0;) {
-    std::string line = fmt::format("{:>{}} {}{}", labels.at(row).substr(0, kMargin - 1),
-                                   kMargin - 1, terminal.Pick("│", "|"), Join(canvas[row], ""));
+    std::string line =
+        fmt::format("{:>{}} {}{}", labels.at(row).substr(0, kMargin - 1), kMargin - 1,
+                    terminal.Pick("│", "|"), absl::StrJoin(canvas[row], ""));
     text += line.erase(line.find_last_not_of(' ') + 1) + "\n";
   }
   return text + Ruler(x, kMargin, columns, terminal) +
-         terminal.Wrap(std::string(kMargin + 1, ' '), Join(legend, "   "));
+         terminal.Wrap(std::string(kMargin + 1, ' '), absl::StrJoin(legend, "   "));
 }
 
 std::string PlotTimelines(const Timelines& timelines, const Terminal& terminal) {

@@ -1,5 +1,6 @@
 #include "client/render/run_text.h"
 
+#include <absl/strings/str_join.h>
 #include <absl/time/time.h>
 
 #include <map>
@@ -40,7 +41,7 @@ std::string Heading(const v1::Run& run, const Terminal& terminal) {
     if (device.has_numa_node()) facts.push_back(device.placement());
     if (host.has_driver_version()) facts.push_back("driver " + host.driver_version());
     std::erase(facts, "");
-    text += Printable(fmt::format("GPU {}: {}", device.index(), Join(facts, ", "))) + "\n";
+    text += Printable(fmt::format("GPU {}: {}", device.index(), absl::StrJoin(facts, ", "))) + "\n";
   }
   return text;
 }

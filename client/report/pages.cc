@@ -1,5 +1,7 @@
 #include "client/report/pages.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 
 #include "client/render/comparisons.h"
@@ -70,7 +72,7 @@ std::string EnvironmentOf(const v1::Run& run) {
     std::vector<std::string> facts = {device.name(), DescribeLink(device.link()), device.uuid(),
                                       device.has_placement() ? "placed " + device.placement() : ""};
     std::erase(facts, "");
-    add(fmt::format("GPU {}", device.index()), Join(facts, ", "));
+    add(fmt::format("GPU {}", device.index()), absl::StrJoin(facts, ", "));
   }
   add("kernel", host.kernel());
   add("driver", host.driver_version());

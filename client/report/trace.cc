@@ -1,5 +1,7 @@
 #include "client/report/trace.h"
 
+#include <absl/strings/str_join.h>
+
 #include "client/render/charts.h"
 #include "common/base/text.h"
 #include "common/model/cases.h"
@@ -30,7 +32,7 @@ absl::StatusOr<std::string> ChromeTrace(const v1::Run& run) {
   }
   if (events.empty())
     return BadInput("run {} has no timeline\nhint: overlap runs record one", Quoted(run.id()));
-  return fmt::format("{{\"traceEvents\":[\n{}\n]}}\n", Join(events, ",\n"));
+  return fmt::format("{{\"traceEvents\":[\n{}\n]}}\n", absl::StrJoin(events, ",\n"));
 }
 
 }  // namespace gpuferry

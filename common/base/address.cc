@@ -1,5 +1,6 @@
 #include "common/base/address.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <arpa/inet.h>
 #include <netinet/in.h>
@@ -103,7 +104,7 @@ bool Address::IsLocal() const {
   if (in_addr v4{}; inet_pton(AF_INET, host.c_str(), &v4) == 1)
     return ntohl(v4.s_addr) >> 24 == 127;
   if (in6_addr v6{}; inet_pton(AF_INET6, host.c_str(), &v6) == 1) return IN6_IS_ADDR_LOOPBACK(&v6);
-  return Lower(host) == "localhost";
+  return absl::AsciiStrToLower(host) == "localhost";
 }
 
 }  // namespace gpuferry

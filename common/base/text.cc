@@ -1,81 +1,62 @@
 #include "common/base/text.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
+#include <unicode/uchar.h>
+#include <unicode/ucnv.h>
+#include <unicode/unistr.h>
+#include <unicode/utf8.h>
 
-#include <cctype>
-#include <cstdint>
+#include <algorithm>
 
 namespace gpuferry {
 namespace {
 
-// The length of the valid UTF-8 sequence that starts `text`, or 0.
-size_t SequenceLength(std::string_view text) {
-  const auto byte = [&](size_t i) { return static_cast<uint8_t>(text[i]); };
-  const uint8_t lead = byte(0);
-  if (lead < 0x80) return 1;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const size_t length = 2U + (lead >= 0xE0 ? 1 : 0) + (lead >= 0xF0 ? 1 : 0);
-  if (text.size() < length) return 0;
-  for (size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xC0) != 0x80) return 0;
-  }
-  const bool overlong = (lead == 0xE0 && byte(1) < 0xA0) || (lead == 0xF0 && byte(1) < 0x90);
-  const bool no_character = (lead == 0xED && byte(1) > 0x9F) || (lead == 0xF4 && byte(1) > 0x8F);
-  return overlong || no_character ? 0 : length;
+std::string ToUtf8(const icu::UnicodeString& text) {
+  std::string utf8;
+  return text.toUTF8String(utf8);
 }
 
-void AppendUtf8(uint32_t point, std::string& text) {
-  if (point < 0x80) {
-    text += static_cast<char>(point);
-    return;
+// Calls `visit` with each code point and its bytes. An invalid sequence counts as U+FFFD.
+template <typename Visitor>
+void ForEachCodePoint(std::string_view text, Visitor visit) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+  for (size_t end = 0; end < text.size();) {
+    const size_t start = end;
+    UChar32 point = 0;
+    U8_NEXT_OR_FFFD(bytes, end, text.size(), point);
+    visit(point, point == 0xFFFD ? "\uFFFD" : text.substr(start, end - start));
   }
-  const int tail = 1 + (point >= 0x800 ? 1 : 0) + (point >= 0x10000 ? 1 : 0);
-  text += static_cast<char>((0xFF80U >> tail) | (point >> (6 * tail)));
-  for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80 | ((point >> (6 * i)) & 0x3F));
 }
 
-std::string FromUtf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](size_t i) -> uint32_t {
-    return static_cast<uint8_t>(bytes[i + (big_endian ? 0 : 1)]) << 8U |
-           static_cast<uint8_t>(bytes[i + (big_endian ? 1 : 0)]);
-  };
-  std::string text;
-  for (size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    uint32_t point = unit(i);
-    if ((point & 0xFC00) == 0xD800 && i + 3 < bytes.size()) {
-      i += 2;
-      point = 0x10000 + ((point & 0x3FF) << 10U | (unit(i) & 0x3FF));
-    }
-    AppendUtf8(point, text);
-  }
-  return text;
-}
+// Debian's Abseil has a string_view type of its own.
+absl::string_view ForAbseil(std::string_view text) { return {text.data(), text.size()}; }
 
 }  // namespace
 
-std::string CleanUtf8(std::string_view text) {
-  std::string clean;
-  while (!text.empty()) {
-    const size_t length = SequenceLength(text);
-    clean += length == 0 ? "\uFFFD" : text.substr(0, length);
-    text.remove_prefix(length == 0 ? 1 : length);
-  }
-  return clean;
+std::string DecodeText(std::string_view bytes) {
+  const auto size = static_cast<int32_t>(bytes.size());
+  int32_t mark = 0;
+  UErrorCode error = U_ZERO_ERROR;
+  // Given a fourth byte, ICU would take a base64 token that starts with "+/v8" for UTF-7.
+  const char* encoding =
+      ucnv_detectUnicodeSignature(bytes.data(), std::min(size, 3), &mark, &error);
+  return ToUtf8({bytes.data() + mark, size - mark, encoding == nullptr ? "UTF-8" : encoding});
 }
 
+std::string CleanUtf8(std::string_view text) { return ToUtf8(icu::UnicodeString::fromUTF8(text)); }
+
 std::string Printable(std::string_view text) {
-  const std::string clean = CleanUtf8(text);
   std::string printable;
-  for (size_t i = 0; i < clean.size(); ++i) {
-    const auto byte = static_cast<uint8_t>(clean[i]);
-    if (byte < 0x20 || byte == 0x7F) {
-      printable += fmt::format("\\x{:02x}", byte);
-    } else if (byte == 0xC2 && static_cast<uint8_t>(clean[i + 1]) < 0xA0) {  // U+0080 to U+009F
-      printable += fmt::format("\\x{:02x}", static_cast<uint8_t>(clean[++i]));
+  ForEachCodePoint(text, [&](UChar32 point, std::string_view bytes) {
+    if (u_charType(point) == U_CONTROL_CHAR) {
+      printable += fmt::format("\\x{:02x}", point);
     } else {
-      printable += clean[i];
+      printable += bytes;
     }
-  }
+  });
   return printable;
 }
 
@@ -85,53 +66,35 @@ std::string Quoted(std::string_view text) {
                      text.size() > kLongest ? "..." : "");
 }
 
-std::string Trim(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  const size_t first = text.find_first_not_of(kSpace);
-  if (first == std::string_view::npos) return "";
-  return std::string(text.substr(first, text.find_last_not_of(kSpace) - first + 1));
+size_t TextWidth(std::string_view text) {
+  size_t width = 0;
+  ForEachCodePoint(text, [&](UChar32 point, std::string_view /*bytes*/) {
+    if ((U_GET_GC_MASK(point) & (U_GC_MN_MASK | U_GC_ME_MASK | U_GC_CF_MASK)) != 0) return;
+    const int32_t kind = u_getIntPropertyValue(point, UCHAR_EAST_ASIAN_WIDTH);
+    width += kind == U_EA_WIDE || kind == U_EA_FULLWIDTH ? 2 : 1;
+  });
+  return width;
 }
 
-std::string Lower(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
+std::string Trim(std::string_view text) {
+  return std::string(absl::StripAsciiWhitespace(ForAbseil(text)));
 }
 
 std::vector<std::string> Split(std::string_view text, char separator) {
-  std::vector<std::string> parts;
-  for (;;) {
-    const size_t end = text.find(separator);
-    parts.push_back(Trim(text.substr(0, end)));
-    if (end == std::string_view::npos) return parts;
-    text.remove_prefix(end + 1);
-  }
-}
-
-std::string Join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string joined;
-  for (size_t i = 0; i < parts.size(); ++i) {
-    if (i > 0) joined += separator;
-    joined += parts[i];
-  }
-  return joined;
+  std::vector<std::string> parts = absl::StrSplit(ForAbseil(text), separator);
+  for (std::string& part : parts) absl::StripAsciiWhitespace(&part);
+  return parts;
 }
 
 std::string ListInWords(const std::vector<std::string>& parts, std::string_view last) {
-  if (parts.size() < 2) return Join(parts, "");
-  return fmt::format("{} {} {}", Join({parts.begin(), parts.end() - 1}, ", "), last, parts.back());
+  if (parts.size() < 2) return absl::StrJoin(parts, "");
+  return fmt::format("{} {} {}", absl::StrJoin(parts.begin(), parts.end() - 1, ", "), last,
+                     parts.back());
 }
 
 std::string Counted(unsigned long long count, std::string_view noun) {
   if (count == 1) return fmt::format("1 {}", noun);
   return fmt::format("{} {}{}", count, noun, noun.ends_with('s') ? "es" : "s");
-}
-
-std::string DecodeText(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE")) return FromUtf16(bytes.substr(2), false);
-  if (bytes.starts_with("\xFE\xFF")) return FromUtf16(bytes.substr(2), true);
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
-  return std::string(bytes);
 }
 
 }  // namespace gpuferry

@@ -1,6 +1,7 @@
 #include "common/base/units.h"
 
 #include <absl/numeric/int128.h>
+#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 
 #include <algorithm>
@@ -44,7 +45,7 @@ absl::StatusOr<uint64_t> ParseWhole(std::string_view original, bool bytes) {
       "{} is not {}", Quoted(original),
       bytes ? "a size, such as 4096, 64MiB or 1.5GB" : "a count, such as 20, 800k or 2^25");
   absl::Status too_large = BadInput("{} is too large: the limit is 2^64 - 1", Quoted(original));
-  std::string text = Lower(Trim(original));
+  std::string text = absl::AsciiStrToLower(Trim(original));
   std::erase(text, '_');
   if (text.starts_with('-')) return BadInput("{} is negative", Quoted(original));
   if (unsigned power = 0; text.starts_with("2^") && absl::SimpleAtoi(text.substr(2), &power)) {
@@ -161,7 +162,7 @@ absl::StatusOr<double> ParseSeconds(std::string_view text) {
       {"ns", 1e-9}, {"us", 1e-6}, {"µs", 1e-6}, {"ms", 1e-3}, {"s", 1},
       {"m", 60},    {"min", 60},  {"h", 3600},  {"d", 86400}, {"w", 604800}};
   constexpr std::string_view kNumber = "0123456789.";
-  std::string rest = Lower(Trim(text));
+  std::string rest = absl::AsciiStrToLower(Trim(text));
   if (rest == "0") return 0.0;
   double seconds = 0;
   do {
@@ -181,9 +182,9 @@ absl::StatusOr<double> ParseSeconds(std::string_view text) {
 
 absl::StatusOr<double> ParseRate(std::string_view text) {
   std::string size = Trim(text);
-  if (Lower(size).ends_with("/s")) size.resize(size.size() - 2);
+  if (absl::AsciiStrToLower(size).ends_with("/s")) size.resize(size.size() - 2);
   const absl::StatusOr<uint64_t> bytes = ParseBytes(size);
-  if (!bytes.ok() || !Lower(size).ends_with('b'))
+  if (!bytes.ok() || !absl::AsciiStrToLower(size).ends_with('b'))
     return BadInput("{} is not a rate with a unit, such as 20GB/s", Quoted(text));
   return static_cast<double>(*bytes);
 }
@@ -206,7 +207,7 @@ absl::StatusOr<double> ParseShare(std::string_view text) {
 }
 
 absl::StatusOr<bool> ParseSwitch(std::string_view text) {
-  const std::string word = Lower(Trim(text));
+  const std::string word = absl::AsciiStrToLower(Trim(text));
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
   if (word == "false" || word == "no" || word == "off" || word == "0") return false;
   return BadInput("{} is neither true nor false", Quoted(text));

@@ -1,5 +1,7 @@
 #include "common/model/cases.h"
 
+#include <absl/strings/str_join.h>
+
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/model/names.h"
@@ -79,7 +81,7 @@ std::string DescribeCase(const v1::Measurement& m) {
   if (m.all_at_once()) words.emplace_back("beside all");
   if (m.has_tuning()) words.push_back(fmt::format("{}/{}", m.jobs(), m.streams()));
   words.push_back(FormatBytes(m.bytes()));
-  return Join(words, " ");
+  return absl::StrJoin(words, " ");
 }
 
 bool IsMeasured(const v1::Measurement& measurement) {

@@ -1,5 +1,7 @@
 #include "common/model/labels.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 
 #include "common/base/text.h"
@@ -30,7 +32,7 @@ std::string LabelsInWords(const Labels& labels) {
   std::vector<std::string> parts;
   for (const auto& [key, value] : labels) parts.push_back(fmt::format("{}={}", key, value));
   std::ranges::sort(parts);
-  return Join(parts, ", ");
+  return absl::StrJoin(parts, ", ");
 }
 
 }  // namespace gpuferry

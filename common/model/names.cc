@@ -1,5 +1,7 @@
 #include "common/model/names.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <vector>
 
@@ -9,7 +11,7 @@ namespace gpuferry {
 namespace {
 
 std::string Dashed(std::string_view name) {
-  std::string dashed = Lower(name);
+  std::string dashed = absl::AsciiStrToLower(std::string(name));
   std::ranges::replace(dashed, '_', '-');
   return dashed;
 }

@@ -1,5 +1,7 @@
 #include "server/daemon/options.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -29,14 +31,15 @@ auto AboveZero(Parser parse) {
   };
 }
 
-absl::StatusOr<std::optional<Address>> ParseMetricsAddress(std::string_view text) {
-  if (Lower(text) == "off") return std::nullopt;
+absl::StatusOr<std::optional<Address>> ParseMetricsAddress(const std::string& text) {
+  if (absl::AsciiStrToLower(text) == "off") return std::nullopt;
   return Address::Parse(text, kDefaultMetricsPort);
 }
 
-absl::StatusOr<std::string> ParseLogLevel(std::string_view text) {
+absl::StatusOr<std::string> ParseLogLevel(const std::string& text) {
   const std::vector<std::string> levels = {"info", "warning", "error"};
-  if (std::ranges::count(levels, Lower(text)) > 0) return Lower(text);
+  if (std::ranges::count(levels, absl::AsciiStrToLower(text)) > 0)
+    return absl::AsciiStrToLower(text);
   return BadInput("{} is not one of {}", Quoted(text), ListInWords(levels, "or"));
 }
 

@@ -111,6 +111,20 @@ TEST(Text, IsCleanedOnceAndForAll) {
   });
 }
 
+TEST(Text, WithoutAByteOrderMarkIsUtf8WhateverItStartsWith) {
+  EXPECT_EQ(DecodeText("\xEF\xBB\xBFgpu1"), "gpu1");
+  EXPECT_EQ(DecodeText("+/v8abc"), "+/v8abc");
+  EXPECT_EQ(DecodeText("# caf\xE9\ngpu1"), "# caf\uFFFD\ngpu1");
+  EXPECT_EQ(DecodeText(""), "");
+}
+
+TEST(Text, HasTheWidthThatATerminalGivesIt) {
+  EXPECT_EQ(TextWidth("gpu"), 3U);
+  EXPECT_EQ(TextWidth("東京"), 4U);
+  EXPECT_EQ(TextWidth("e\u0301"), 1U);
+  EXPECT_EQ(Printable("\x7F\u0085é\xFF"), "\\x7f\\x85é\uFFFD");
+}
+
 TEST(Text, InUtf16IsTheSameText) {
   EXPECT_EQ(DecodeText(std::string("\xFE\xFF\xD8\x3D\xDE\x00\x00\xE9", 8)), "\U0001F600é");
   EXPECT_PROPERTY([](std::string text) {

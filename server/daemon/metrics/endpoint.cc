@@ -1,5 +1,7 @@
 #include "server/daemon/metrics/endpoint.h"
 
+#include <absl/strings/ascii.h>
+
 #include "common/base/text.h"
 
 namespace gpuferry {
@@ -15,7 +17,7 @@ absl::StatusOr<std::unique_ptr<MetricsEndpoint>> MetricsEndpoint::Start(
   std::unique_ptr<MetricsEndpoint> endpoint(new MetricsEndpoint());
   endpoint->address_ = address;
   endpoint->metrics_ = metrics;
-  if (Lower(address.host) == "localhost") endpoint->address_.host = "127.0.0.1";
+  if (absl::AsciiStrToLower(address.host) == "localhost") endpoint->address_.host = "127.0.0.1";
   try {
     // The timeout keeps a silent client from holding one of the few threads.
     endpoint->exposer_ = std::make_unique<prometheus::Exposer>(

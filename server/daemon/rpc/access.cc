@@ -1,5 +1,6 @@
 #include "server/daemon/rpc/access.h"
 
+#include <absl/strings/ascii.h>
 #include <openssl/crypto.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
@@ -17,7 +18,8 @@ constexpr size_t kShortestToken = 16;
 absl::StatusOr<std::string> ReadToken(const std::string& path) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
   std::string token = Trim(DecodeText(text));
-  if (token.size() < kShortestToken || Printable(token) != token) {
+  const bool undecodable = token.find("\uFFFD") != std::string::npos;
+  if (token.size() < kShortestToken || Printable(token) != token || undecodable) {
     return BadInput(
         "{} must hold one token of at least {} characters\nhint: 'gpuferry credentials' makes one",
         Quoted(path), kShortestToken);
@@ -87,7 +89,7 @@ absl::Status Authorize(const Security& security, const Caller& caller, Right rig
   if (caller.authorization.empty())
     return absl::UnauthenticatedError(
         "this daemon needs a token\nhint: pass --token-file, or set GPUFERRY_TOKEN");
-  const std::string offered = Lower(caller.authorization).starts_with("bearer ")
+  const std::string offered = absl::AsciiStrToLower(caller.authorization).starts_with("bearer ")
                                   ? Trim(caller.authorization.substr(7))
                                   : "";
   // If both files hold one token, the lesser right wins.

@@ -1,5 +1,7 @@
 #include "server/daemon/runs/admission.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 
 #include "common/base/text.h"
@@ -21,11 +23,11 @@ absl::Status Unusable(const v1::Device& device) {
 }
 
 absl::StatusOr<const v1::Device*> FindDevice(const Devices& devices, const std::string& name) {
-  const std::string wanted = Lower(Trim(name));
+  const std::string wanted = absl::AsciiStrToLower(Trim(name));
   std::vector<std::string> numbers;
   for (const v1::Device& device : devices) {
     numbers.push_back(std::to_string(device.index()));
-    const std::string uuid = Lower(device.uuid());
+    const std::string uuid = absl::AsciiStrToLower(device.uuid());
     if (wanted != numbers.back() && (uuid.empty() || (wanted != uuid && "gpu-" + wanted != uuid)))
       continue;
     if (device.has_problem()) return Unusable(device);
@@ -47,7 +49,7 @@ absl::StatusOr<std::vector<v1::Device>> ChooseDevices(const v1::RunSpec& spec,
   };
   if (spec.gpus().empty()) std::ranges::for_each(devices, add);
   for (const std::string& name : spec.gpus()) {
-    if (Lower(Trim(name)) == "all") {
+    if (absl::AsciiStrToLower(Trim(name)) == "all") {
       std::ranges::for_each(devices, add);
     } else {
       ASSIGN_OR_RETURN(const v1::Device* device, FindDevice(devices, name));

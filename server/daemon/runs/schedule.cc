@@ -1,5 +1,7 @@
 #include "server/daemon/runs/schedule.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 
 #include "common/base/text.h"
@@ -17,7 +19,7 @@ constexpr double kFirstSpreadSeconds = 60;
 
 absl::StatusOr<v1::RunSpec> SpecNamed(const std::string& name) {
   if (ParseName<v1::Experiment>(name).ok())
-    return ParseSpec(fmt::format(R"({{"{}": {{}}}})", Lower(name)));
+    return ParseSpec(fmt::format(R"({{"{}": {{}}}})", absl::AsciiStrToLower(name)));
   if (std::ranges::count(Recipes(), name, &Recipe::name) == 0) return ReadSpecFile(name);
   v1::RunSpec spec;
   spec.set_recipe(name);

@@ -1,5 +1,7 @@
 #include "server/experiments/check/verdict.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 #include <array>
 
@@ -209,8 +211,7 @@ class Judge {
     }
     if (!device_.throttling().empty()) {
       return {"throttling",
-              fmt::format("the GPU is throttling ({})",
-                          Join({device_.throttling().begin(), device_.throttling().end()}, ", ")),
+              fmt::format("the GPU is throttling ({})", absl::StrJoin(device_.throttling(), ", ")),
               "Look at its cooling and power with nvidia-smi -q -d PERFORMANCE."};
     }
     if (unjudged_ && slower_than_.empty())

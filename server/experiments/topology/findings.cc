@@ -1,6 +1,8 @@
 
 #include "server/experiments/topology/findings.h"
 
+#include <absl/strings/str_join.h>
+
 namespace gpuferry {
 namespace {
 
@@ -33,7 +35,7 @@ void ExplainSharing(const Results& sends, uint32_t gpu, Findings& findings) {
            fmt::format("GPU {} takes {} alone and {} while all are copying: {}.", gpu,
                        RateOf(alone), RateOf(*together), outcome))
       .Advise(partners.empty() ? "" : "Spread transfer-heavy jobs over GPUs that do not share.")
-      .About("shared_with", Join(partners, ","))
+      .About("shared_with", absl::StrJoin(partners, ","))
       .Value("alone_bytes_per_second", alone.bytes_per_second())
       .Value("together_bytes_per_second", together->bytes_per_second());
 }
@@ -75,7 +77,7 @@ void ExplainPeers(const Results& copies, uint32_t gpu, Findings& findings) {
       .Advise(!direct.empty() && Beats(*direct.HighestRate(), *through_host)
                   ? "Call cudaDeviceEnablePeerAccess for those pairs."
                   : "")
-      .About("peers", Join(reached, ","));
+      .About("peers", absl::StrJoin(reached, ","));
 }
 
 }  // namespace

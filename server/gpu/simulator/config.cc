@@ -1,5 +1,7 @@
 #include "server/gpu/simulator/config.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <array>
 #include <functional>
@@ -95,7 +97,7 @@ double SimConfig::LinkScale(uint32_t gpu) const {
 
 absl::StatusOr<SimConfig> SimConfig::Parse(std::string_view text) {
   const std::vector<std::string> parts = Split(text, ',');
-  const auto* model = std::ranges::find(kModels, Lower(parts[0]), &SimModel::key);
+  const auto* model = std::ranges::find(kModels, absl::AsciiStrToLower(parts[0]), &SimModel::key);
   if (model == kModels.end())
     return BadInput("{} is not one of k80, v100, t4 or h100", Quoted(parts[0]));
   SimConfig config{.model = *model,
