@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 TOP_FOLDERS = ("client", "common", "kernels", "server")
-INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)')
+INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
 
 
 def reachable(graph: dict[str, list[str]]) -> dict[str, set[str]]:
@@ -45,8 +45,9 @@ def violations(root: Path) -> Iterator[str]:
         for number, line in enumerate(path.read_text().splitlines(), 1):
             if not (match := INCLUDE.match(line)):
                 continue
-            name = match[1]
-            ours = [base / name for base in (path.parent, root) if (base / name).is_file()]
+            bracket, name = match.groups()
+            bases = [root] if bracket == "<" else [path.parent, root]
+            ours = [base / name for base in bases if (base / name).is_file()]
             if ours:
                 other, other_key = layer_of(Path(os.path.relpath(ours[0], root)), graph)
                 fine = other == folder or other_key in allowed[key]

@@ -13,6 +13,7 @@ source "$ROOT/scripts/lib/build.sh"
 GPUFERRY_LIBRARIES=system install_libraries programs
 apt_install dpkg-dev file
 unpack_distribution_cuda
+install_nvml_header
 folder=$ROOT/build-release
 build "$folder" all -DGPUFERRY_CUDA=ON "-DCMAKE_CUDA_COMPILER=$NVCC" \
   "-DCMAKE_CUDA_HOST_COMPILER=$CUDA_HOST_COMPILER"

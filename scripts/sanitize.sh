@@ -6,6 +6,7 @@
 set -euo pipefail
 source "$(dirname "$0")/lib/common.sh"
 source "$ROOT/scripts/lib/packages.sh"
+source "$ROOT/scripts/lib/cuda.sh"
 source "$ROOT/scripts/lib/build.sh"
 
 case $* in
@@ -15,6 +16,7 @@ case $* in
 esac
 folder=$ROOT/build-$1
 install_libraries tests
+install_nvml_header
 build "$folder" all -DGPUFERRY_CUDA=OFF -DGPUFERRY_TESTS=ON "-DGPUFERRY_SANITIZE=$sanitizers"
 
 # A worker or a daemon can fail without failing its test, so every report goes to a file.

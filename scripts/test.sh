@@ -15,6 +15,7 @@ if [[ $* == --all ]]; then
   install_checkers
   export GPUFERRY_REQUIRE_TOOLS=1
 fi
+install_nvml_header
 choose_cuda
 build "$ROOT/build" all "${CUDA_FLAGS[@]}" -DGPUFERRY_TESTS=ON
 

@@ -24,8 +24,12 @@ endif()
 
 gpuferry_library(gpuferry_simulated SOURCES support/simulated.cc
   DEPS gpuferry_job gpuferry_runs gpuferry_simulator GTest::gmock)
-add_library(nvml_stand_in MODULE support/nvml_stand_in.cc)
-gpuferry_configure(nvml_stand_in)
+if(NOT GPUFERRY_NVML_INCLUDE_DIR)
+  message(FATAL_ERROR "The tests need nvml.h, which scripts/test.sh fetches")
+endif()
+add_library(fake_nvml MODULE support/fake_nvml.cc)
+gpuferry_configure(fake_nvml)
+target_include_directories(fake_nvml SYSTEM PRIVATE ${GPUFERRY_NVML_INCLUDE_DIR})
 
 gpuferry_test(gpu_test SOURCES gpu/contract_test.cc gpu/kernels_test.cc gpu/rig.cc
   DEPS gpuferry_cuda gpuferry_real_machine gpuferry_simulator gpuferry_workloads)
@@ -43,9 +47,9 @@ gpuferry_test(hardware_test SOURCES server/hardware_test.cc server/system_test.c
                                     ../kernels/staged/stream_copy.cc
   DEPS gpuferry_real_machine gpuferry_simulator gpuferry_test_support rapidcheck)
 target_compile_definitions(runs_test PRIVATE WORKER="$<TARGET_FILE:gpuferry-worker>")
-target_compile_definitions(hardware_test PRIVATE NVML_STAND_IN="$<TARGET_FILE:nvml_stand_in>")
+target_compile_definitions(hardware_test PRIVATE FAKE_NVML="$<TARGET_FILE:fake_nvml>")
 add_dependencies(runs_test gpuferry-worker)
-add_dependencies(hardware_test nvml_stand_in)
+add_dependencies(hardware_test fake_nvml)
 
 # For the end-to-end tests, the benchmarks and the Python example.
 file(GLOB public_protos ${PROJECT_SOURCE_DIR}/proto/gpuferry/v1/*.proto)

@@ -46,24 +46,13 @@ can_target() {
   [[ -n $version && -n $known ]] && ((version <= $(driver_cuda) && known <= $2))
 }
 
-# Unpacks the distribution's CUDA into a folder of our own, since installing it would bring
-# gigabytes of libraries and could replace the driver's. Sets NVCC and CUDA_HOST_COMPILER.
-unpack_distribution_cuda() {
-  local component version
-  case $(os_field ID)-$(os_field VERSION_ID) in
-    debian-12) component=non-free version=11.8 CUDA_HOST_COMPILER=g++-11 ;;
-    ubuntu-22.04) component=multiverse version=11.5 CUDA_HOST_COMPILER=g++-10 ;;
-    ubuntu-24.04) component=multiverse version=12.0 CUDA_HOST_COMPILER=g++-12 ;;
-    *) die "no CUDA compiler here can target this GPU" "install micromamba, or NVIDIA's CUDA toolkit" ;;
-  esac
-  local home=$TOOLS/cuda-$version work=$TOOLS/cuda-download
-  NVCC=$home/bin/nvcc
-  apt_install "$CUDA_HOST_COMPILER"
-  [[ ! -f $home/bin/nvcc.profile ]] || return 0
-
-  say "downloading CUDA $version from $component (about 1 GB), and unpacking its compiler into $home"
-  rm -rf "$home" "$work"
-  mkdir -p "$work/lists/partial" "$home"/{bin,lib64,nvvm/bin}
+# download_non_free FOLDER PACKAGE...: from Debian's non-free or Ubuntu's multiverse, without
+# changing the system's sources.
+download_non_free() {
+  local work=$1 component=non-free
+  shift
+  [[ $(os_field ID) != ubuntu ]] || component=multiverse
+  mkdir -p "$work/lists/partial"
   local release format="deb \$(REPO_URI) \$(RELEASE) $component"
   release=$(os_field VERSION_CODENAME)
   as_root apt-get update -qq >&2 || true
@@ -71,10 +60,47 @@ unpack_distribution_cuda() {
     sort -u >"$work/sources.list"
   local apt=(apt-get -qq -o "Dir::Etc::sourcelist=$work/sources.list" -o Dir::Etc::sourceparts=-
     -o "Dir::State::lists=$work/lists" -o "Dir::Cache=$work" -o "APT::Sandbox::User=$(id -un)")
+  "${apt[@]}" update >&2 || true
+  (cd "$work" && "${apt[@]}" download "$@") >&2
+}
+
+# Puts nvml.h where cmake/Nvml.cmake looks first. Not every CUDA installation has it, and the
+# distribution's package would also install the driver's library. Call install_libraries first.
+install_nvml_header() {
+  local home=$TOOLS/nvml work=$TOOLS/nvml-download
+  [[ ! -f $home/nvml.h ]] || return 0
+  say "downloading nvml.h into $home"
+  if [[ $LIBRARIES == system ]]; then
+    download_non_free "$work" libnvidia-ml-dev
+    dpkg-deb -x "$work"/libnvidia-ml-dev_*.deb "$work"
+  else
+    conda_install "$work" cuda-nvml-dev
+  fi
+  install -D -m 644 "$(find "$work" -type f -name nvml.h -print -quit)" "$home/nvml.h"
+  rm -rf "$work"
+}
+
+# Unpacks the distribution's CUDA into a folder of our own, since installing it would bring
+# gigabytes of libraries and could replace the driver's. Sets NVCC and CUDA_HOST_COMPILER.
+unpack_distribution_cuda() {
+  local version
+  case $(os_field ID)-$(os_field VERSION_ID) in
+    debian-12) version=11.8 CUDA_HOST_COMPILER=g++-11 ;;
+    ubuntu-22.04) version=11.5 CUDA_HOST_COMPILER=g++-10 ;;
+    ubuntu-24.04) version=12.0 CUDA_HOST_COMPILER=g++-12 ;;
+    *) die "no CUDA compiler here can target this GPU" "install micromamba, or NVIDIA's CUDA toolkit" ;;
+  esac
+  local home=$TOOLS/cuda-$version work=$TOOLS/cuda-download
+  NVCC=$home/bin/nvcc
+  apt_install "$CUDA_HOST_COMPILER"
+  [[ ! -f $home/bin/nvcc.profile ]] || return 0
+
+  say "downloading CUDA $version (about 1 GB), and unpacking its compiler into $home"
+  rm -rf "$home" "$work"
+  mkdir -p "$home"/{bin,lib64,nvvm/bin}
+  download_non_free "$work" nvidia-cuda-toolkit nvidia-cuda-dev
   (
     cd "$work" || exit
-    "${apt[@]}" update >&2
-    "${apt[@]}" download nvidia-cuda-toolkit nvidia-cuda-dev >&2
     dpkg-deb -x nvidia-cuda-toolkit_*.deb .
     dpkg-deb --fsys-tarfile nvidia-cuda-dev_*.deb |
       tar -x --wildcards ./usr/include '*/libcudart_static.a' '*/libcudadevrt.a'
@@ -129,6 +155,7 @@ choose_cuda() {
     [[ $wanted == ON ]] || return 0
     install_nvcc "${capabilities[@]}"
   fi
+  [[ -f $(dirname "$(realpath "$NVCC")")/../include/nvml.h ]] || install_nvml_header
   local IFS=';'
   CUDA_FLAGS=(-DGPUFERRY_CUDA=ON "-DCMAKE_CUDA_COMPILER=$NVCC" "-DGPUFERRY_ARCHITECTURES=${capabilities[*]}"
     "-DCMAKE_CUDA_HOST_COMPILER=$(command -v "$CUDA_HOST_COMPILER")")

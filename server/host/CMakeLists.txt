@@ -1,2 +1,12 @@
-gpuferry_library(gpuferry_host SOURCES host_facts.cc host_lock.cc numa.cc nvml.cc thread_pool.cc
-  DEPS gpuferry_base gpuferry_proto ${CMAKE_DL_LIBS})
+gpuferry_library(gpuferry_host SOURCES host_facts.cc DEPS gpuferry_base)
+
+# The parts that only the worker links.
+gpuferry_library(gpuferry_worker_host SOURCES host_lock.cc host_topology.cc thread_pool.cc
+  DEPS gpuferry_host gpuferry_model)
+target_link_libraries(gpuferry_worker_host PRIVATE PkgConfig::hwloc ${CMAKE_DL_LIBS})
+if(GPUFERRY_NVML_INCLUDE_DIR)
+  target_sources(gpuferry_worker_host PRIVATE nvml.cc)
+  target_include_directories(gpuferry_worker_host SYSTEM PRIVATE ${GPUFERRY_NVML_INCLUDE_DIR})
+else()
+  target_sources(gpuferry_worker_host PRIVATE no_nvml.cc)
+endif()

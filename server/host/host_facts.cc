@@ -1,6 +1,7 @@
 #include "server/host/host_facts.h"
 
 #include <absl/strings/numbers.h>
+#include <sched.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -9,7 +10,6 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "server/host/numa.h"
 
 namespace gpuferry {
 namespace {
@@ -79,6 +79,16 @@ void ApplyCpuLimits(const std::string& root, HostFacts& facts) {
 }
 
 }  // namespace
+
+std::vector<int> AllowedCpus() {
+  cpu_set_t set;
+  std::vector<int> cpus;
+  if (sched_getaffinity(0, sizeof set, &set) != 0) return cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
 
 HostFacts ReadHostFacts(const std::string& root) {
   HostFacts facts;

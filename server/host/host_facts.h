@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace gpuferry {
 
@@ -18,6 +19,9 @@ struct HostFacts {
   // What can be allocated now without swapping or passing the cgroup's limit.
   uint64_t available_bytes = 0;
 };
+
+// The CPUs that the calling thread may run on.
+std::vector<int> AllowedCpus();
 
 // `root` goes before /proc and /sys.
 HostFacts ReadHostFacts(const std::string& root = "");

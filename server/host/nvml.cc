@@ -1,7 +1,10 @@
 #include "server/host/nvml.h"
 
 #include <dlfcn.h>
+// Also declares the older versions of each function, which are all that an older driver has.
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <fmt/format.h>
+#include <nvml.h>
 
 #include <array>
 #include <atomic>
@@ -14,28 +17,41 @@
 namespace gpuferry {
 namespace {
 
-// The little of NVML's binary interface that is used, so that no nvml.h is needed to build.
-using Handle = void*;
-constexpr int kSuccess = 0;
-constexpr int kInsufficientSize = 7;
-constexpr int kMissing = -1;
+// The function of that name, with the type that nvml.h gives it.
+#define NVML(function) Symbol<decltype(function)>(#function)
 
-struct PciInfo {
-  std::array<char, 16> legacy_bus_id;
-  unsigned domain, bus, device, device_id, subsystem_id;
-  std::array<char, 32> bus_id;
+constexpr std::array<std::pair<unsigned long long, const char*>, 3> kThrottleReasons = {{
+    {nvmlClocksThrottleReasonHwSlowdown, "hardware"},
+    {nvmlClocksThrottleReasonSwThermalSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown,
+     "thermal"},
+    {nvmlClocksThrottleReasonHwPowerBrakeSlowdown, "power-brake"},
+}};
+
+// A function of the library, which an older or newer driver may lack.
+template <typename Signature>
+struct Function {
+  Signature* address;
+
+  template <typename... Args>
+  nvmlReturn_t operator()(Args... args) const {
+    return address == nullptr ? NVML_ERROR_FUNCTION_NOT_FOUND : address(args...);
+  }
 };
 
-struct MemoryInfo {
-  unsigned long long total, free, used;
-};
+template <typename Signature, typename... Args>
+std::optional<std::string> Text(Function<Signature> function, Args... args) {
+  constexpr unsigned kRoom = NVML_DEVICE_UUID_V2_BUFFER_SIZE;
+  std::array<char, kRoom + 1> text{};
+  if (function(args..., text.data(), kRoom) != NVML_SUCCESS) return std::nullopt;
+  return CleanUtf8(text.data());
+}
 
-struct Utilisation {
-  unsigned gpu, memory;
-};
-
-constexpr std::array<std::pair<unsigned long long, const char*>, 3> kThrottleReasons = {
-    {{0x08, "hardware"}, {0x20 | 0x40, "thermal"}, {0x80, "power-brake"}}};
+template <typename Signature>
+std::optional<unsigned> Positive(Function<Signature> function, nvmlDevice_t gpu) {
+  unsigned value = 0;
+  if (function(gpu, &value) != NVML_SUCCESS || value == 0 || value > 1024) return std::nullopt;
+  return value;
+}
 
 }  // namespace
 
@@ -44,23 +60,23 @@ class Nvml::Library {
   // The library is never closed: a hanging call may still be inside it.
   bool Load(const std::string& path) {
     handle_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    return handle_ != nullptr && Call("nvmlInit_v2") == kSuccess;
+    return handle_ != nullptr && NVML(nvmlInit_v2)() == NVML_SUCCESS;
   }
 
   std::optional<NvmlInventory> List() const {
     unsigned count = 0;
-    if (Call("nvmlDeviceGetCount_v2", &count) != kSuccess) return std::nullopt;
-    NvmlInventory inventory{.driver_version = Text("nvmlSystemGetDriverVersion")};
-    if (int version = 0; Call("nvmlSystemGetCudaDriverVersion", &version) == kSuccess)
+    if (NVML(nvmlDeviceGetCount_v2)(&count) != NVML_SUCCESS) return std::nullopt;
+    NvmlInventory inventory{.driver_version = Text(NVML(nvmlSystemGetDriverVersion))};
+    if (int version = 0; NVML(nvmlSystemGetCudaDriverVersion)(&version) == NVML_SUCCESS)
       inventory.cuda_version = version;
     for (unsigned index = 0; index < count; ++index) {
-      Handle gpu = nullptr;
-      if (Call("nvmlDeviceGetHandleByIndex_v2", index, &gpu) != kSuccess) gpu = nullptr;
+      nvmlDevice_t gpu = nullptr;
+      if (NVML(nvmlDeviceGetHandleByIndex_v2)(index, &gpu) != NVML_SUCCESS) gpu = nullptr;
       v1::Device& device = inventory.devices.emplace_back(Describe(gpu));
       device.set_index(index);
       unsigned mig = 0;
       unsigned pending = 0;
-      if (gpu != nullptr && Call("nvmlDeviceGetMigMode", gpu, &mig, &pending) == kSuccess &&
+      if (gpu != nullptr && NVML(nvmlDeviceGetMigMode)(gpu, &mig, &pending) == NVML_SUCCESS &&
           mig != 0) {
         inventory.partitioned.push_back(device.uuid());
       }
@@ -70,21 +86,10 @@ class Nvml::Library {
 
   GpuActivity ReadActivity(const std::string& uuid) const {
     GpuActivity activity;
-    Handle gpu = Find(uuid);
+    nvmlDevice_t gpu = Find(uuid);
     if (gpu == nullptr) return activity;
-    // Only the count is used, but without room for the records some drivers pad it. Each record has
-    // more room than any version needs: those of _v3 changed size between drivers.
-    constexpr unsigned kRoom = 256;
-    std::vector<std::array<uint64_t, 8>> records(kRoom);
-    for (const char* name :
-         {"nvmlDeviceGetComputeRunningProcesses_v2", "nvmlDeviceGetComputeRunningProcesses_v3",
-          "nvmlDeviceGetComputeRunningProcesses"}) {
-      unsigned count = kRoom;
-      const int result = Call(name, gpu, &count, static_cast<void*>(records.data()));
-      if (result == kSuccess || result == kInsufficientSize) activity.compute_processes = count;
-      if (result != kMissing) break;
-    }
-    if (Utilisation use{}; Call("nvmlDeviceGetUtilizationRates", gpu, &use) == kSuccess) {
+    activity.compute_processes = CountProcesses(gpu);
+    if (nvmlUtilization_t use{}; NVML(nvmlDeviceGetUtilizationRates)(gpu, &use) == NVML_SUCCESS) {
       activity.utilisation_percent = use.gpu;
     }
     return activity;
@@ -92,17 +97,20 @@ class Nvml::Library {
 
   v1::Device ReadState(const std::string& uuid) const {
     v1::Device state;
-    Handle gpu = Find(uuid);
+    nvmlDevice_t gpu = Find(uuid);
     if (gpu == nullptr) return state;
-    if (const auto value = Positive("nvmlDeviceGetCurrPcieLinkGeneration", gpu))
+    if (const auto value = Positive(NVML(nvmlDeviceGetCurrPcieLinkGeneration), gpu))
       state.mutable_link()->set_generation(*value);
-    if (const auto value = Positive("nvmlDeviceGetCurrPcieLinkWidth", gpu))
+    if (const auto value = Positive(NVML(nvmlDeviceGetCurrPcieLinkWidth), gpu))
       state.mutable_link()->set_width(*value);
-    if (unsigned replays = 0; Call("nvmlDeviceGetPcieReplayCounter", gpu, &replays) == kSuccess)
+    if (unsigned replays = 0; NVML(nvmlDeviceGetPcieReplayCounter)(gpu, &replays) == NVML_SUCCESS)
       state.set_pcie_replays(replays);
     unsigned long long reasons = 0;
-    if (Call("nvmlDeviceGetCurrentClocksEventReasons", gpu, &reasons) == kMissing) {
-      Call("nvmlDeviceGetCurrentClocksThrottleReasons", gpu, &reasons);
+    // CUDA 12.2 renamed this function, so neither name is good in every nvml.h.
+    using ReadReasons = nvmlReturn_t(nvmlDevice_t, unsigned long long*);
+    if (Symbol<ReadReasons>("nvmlDeviceGetCurrentClocksEventReasons")(gpu, &reasons) ==
+        NVML_ERROR_FUNCTION_NOT_FOUND) {
+      Symbol<ReadReasons>("nvmlDeviceGetCurrentClocksThrottleReasons")(gpu, &reasons);
     }
     for (const auto& [bits, name] : kThrottleReasons) {
       if ((reasons & bits) != 0) state.add_throttling(name);
@@ -113,33 +121,37 @@ class Nvml::Library {
   std::atomic<bool> given_up = false;
 
  private:
-  template <typename... Args>
-  int Call(const char* name, Args... args) const {
-    auto* function = reinterpret_cast<int (*)(Args...)>(dlsym(handle_, name));
-    return function == nullptr ? kMissing : function(args...);
+  template <typename Signature>
+  Function<Signature> Symbol(const char* name) const {
+    return {reinterpret_cast<Signature*>(dlsym(handle_, name))};
   }
 
-  template <typename... Args>
-  std::optional<std::string> Text(const char* name, Args... args) const {
-    std::array<char, 97> text{};
-    if (Call(name, args..., text.data(), 96U) != kSuccess) return std::nullopt;
-    return CleanUtf8(text.data());
+  std::optional<uint32_t> CountProcesses(nvmlDevice_t gpu) const {
+    // Only the count is used, but some drivers pad it unless there is room for the records. The
+    // records of _v3 changed size between drivers, so there is room for more than any version
+    // needs.
+    constexpr unsigned kRoom = 256;
+    std::vector<nvmlProcessInfo_t> records(size_t{4} * kRoom);
+    unsigned count = kRoom;
+    nvmlReturn_t result = NVML(nvmlDeviceGetComputeRunningProcesses_v2)(
+        gpu, &count, reinterpret_cast<nvmlProcessInfo_v2_t*>(records.data()));
+    if (result == NVML_ERROR_FUNCTION_NOT_FOUND)
+      result = NVML(nvmlDeviceGetComputeRunningProcesses_v3)(gpu, &count, records.data());
+    if (result == NVML_ERROR_FUNCTION_NOT_FOUND)
+      result = NVML(nvmlDeviceGetComputeRunningProcesses)(
+          gpu, &count, reinterpret_cast<nvmlProcessInfo_v1_t*>(records.data()));
+    if (result != NVML_SUCCESS && result != NVML_ERROR_INSUFFICIENT_SIZE) return std::nullopt;
+    return count;
   }
 
-  std::optional<unsigned> Positive(const char* name, Handle gpu) const {
-    unsigned value = 0;
-    if (Call(name, gpu, &value) != kSuccess || value == 0 || value > 1024) return std::nullopt;
-    return value;
+  nvmlDevice_t Find(const std::string& uuid) const {
+    nvmlDevice_t gpu = nullptr;
+    return NVML(nvmlDeviceGetHandleByUUID)(uuid.c_str(), &gpu) == NVML_SUCCESS ? gpu : nullptr;
   }
 
-  Handle Find(const std::string& uuid) const {
-    Handle gpu = nullptr;
-    return Call("nvmlDeviceGetHandleByUUID", uuid.c_str(), &gpu) == kSuccess ? gpu : nullptr;
-  }
-
-  v1::Device Describe(Handle gpu) const {
+  v1::Device Describe(nvmlDevice_t gpu) const {
     v1::Device device;
-    if (gpu != nullptr) device.set_uuid(Text("nvmlDeviceGetUUID", gpu).value_or(""));
+    if (gpu != nullptr) device.set_uuid(Text(NVML(nvmlDeviceGetUUID), gpu).value_or(""));
     if (device.uuid().empty()) {
       device.set_name("unknown");
       device.set_problem(
@@ -147,20 +159,20 @@ class Nvml::Library {
           "fallen off the bus");
       return device;
     }
-    device.set_name(Text("nvmlDeviceGetName", gpu).value_or("unknown"));
-    if (MemoryInfo memory{}; Call("nvmlDeviceGetMemoryInfo", gpu, &memory) == kSuccess)
+    device.set_name(Text(NVML(nvmlDeviceGetName), gpu).value_or("unknown"));
+    if (nvmlMemory_t memory{}; NVML(nvmlDeviceGetMemoryInfo)(gpu, &memory) == NVML_SUCCESS)
       device.set_memory_bytes(memory.total);
-    if (PciInfo pci{}; Call("nvmlDeviceGetPciInfo_v3", gpu, &pci) == kSuccess) {
+    if (nvmlPciInfo_t pci{}; NVML(nvmlDeviceGetPciInfo_v3)(gpu, &pci) == NVML_SUCCESS) {
       device.set_pci_bus_id(fmt::format("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device));
     }
     int major = 0;
     int minor = 0;
-    if (Call("nvmlDeviceGetCudaComputeCapability", gpu, &major, &minor) == kSuccess) {
+    if (NVML(nvmlDeviceGetCudaComputeCapability)(gpu, &major, &minor) == NVML_SUCCESS) {
       device.set_compute_capability(fmt::format("{}.{}", major, minor));
     }
-    if (const auto value = Positive("nvmlDeviceGetMaxPcieLinkGeneration", gpu))
+    if (const auto value = Positive(NVML(nvmlDeviceGetMaxPcieLinkGeneration), gpu))
       device.mutable_max_link()->set_generation(*value);
-    if (const auto value = Positive("nvmlDeviceGetMaxPcieLinkWidth", gpu))
+    if (const auto value = Positive(NVML(nvmlDeviceGetMaxPcieLinkWidth), gpu))
       device.mutable_max_link()->set_width(*value);
     return device;
   }

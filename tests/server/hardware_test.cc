@@ -1,11 +1,11 @@
-// The real machine's logic, over a stand-in NVML and a CUDA driver that opens simulated GPUs.
+// The real machine's logic, over a fake NVML and a CUDA driver that opens simulated GPUs.
 
 #include <dlfcn.h>
 
 #include "common/base/files.h"
 #include "server/gpu/cuda/real_machine.h"
 #include "server/gpu/simulator/sim_gpu.h"
-#include "tests/support/nvml_stand_in.h"
+#include "tests/support/fake_nvml.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status.h"
 
@@ -41,7 +41,7 @@ class Hardware : public testing::Test {
   // Each test has its own copy of the library, and so its own state.
   void SetUp() override {
     unsetenv("CUDA_VISIBLE_DEVICES");
-    root.Write("/nvml.so", Must(ReadFile(NVML_STAND_IN)));
+    root.Write("/nvml.so", Must(ReadFile(FAKE_NVML)));
     nvml = static_cast<NvmlState*>(
         dlsym(dlopen(options.nvml_library.c_str(), RTLD_NOW), "nvml_state"));
     ASSERT_NE(nvml, nullptr);

@@ -1,7 +1,7 @@
 #include "common/base/units.h"
 #include "kernels/staged/stream_copy.h"
 #include "server/host/host_facts.h"
-#include "server/host/numa.h"
+#include "server/host/host_topology.h"
 #include "server/host/thread_pool.h"
 #include "tests/support/properties.h"
 #include "tests/support/scratch_folder.h"
@@ -51,21 +51,56 @@ TEST_F(Host, HasUsableLimitsWhateverItsFilesHold) {
   });
 }
 
-TEST_F(Host, PlacesWorkAsNearTheGpuAsItMayAndSaysWhere) {
-  root.Write("/sys/bus/pci/devices/x/numa_node", "-1\n");
-  root.Write("/sys/devices/system/node/node0/cpulist", "0-1,4\n");
-  root.Write("/sys/devices/system/node/node1/cpulist", "\n");
-  EXPECT_EQ(NodeOfPciDevice("x", root.path()), std::nullopt);
-  EXPECT_THAT(PlanPlacement(std::nullopt, {0}, root.path()).description, HasSubstr("unknown"));
-  EXPECT_THAT(PlanPlacement(0, {1, 2, 4}, root.path()).cpus, ElementsAre(1, 4));
-  EXPECT_THAT(PlanPlacement(0, {2}, root.path()).description, HasSubstr("cpuset excludes"));
-  EXPECT_THAT(PlanPlacement(1, {2}, root.path()).description, HasSubstr("no CPUs"));
+// Nodes 0 and 2 have CPUs, and node 1 has only memory.
+void WriteThreeNodes(const ScratchFolder& root) {
+  root.Write("/sys/devices/system/cpu/online", "0-4\n");
+  for (int cpu = 0; cpu < 5; ++cpu) {
+    for (const char* file : {"core_cpus", "thread_siblings", "package_cpus", "core_siblings"})
+      root.Write(fmt::format("/sys/devices/system/cpu/cpu{}/topology/{}", cpu, file),
+                 fmt::format("{:x}\n", 1 << cpu));
+  }
+  root.Write("/sys/devices/system/node/online", "0-2\n");
+  root.Write("/sys/devices/system/node/node0/cpumap", "13\n");
+  root.Write("/sys/devices/system/node/node1/cpumap", "00\n");
+  root.Write("/sys/devices/system/node/node2/cpumap", "0c\n");
 }
 
-TEST(CpuLists, HoldOnlyCpusThatASetCan) {
-  EXPECT_PROPERTY([] {
-    for (const int cpu : ParseCpuList(Mangled("0-3,8,10-12"))) RC_ASSERT(cpu >= 0 && cpu < 1024);
-  });
+TEST_F(Host, PlacesWorkAsNearTheGpuAsItMayAndSaysWhere) {
+  WriteThreeNodes(root);
+  root.Write("/sys/bus/pci/devices/x/numa_node", "-1\n");
+  const HostTopology topology(root.path());
+  EXPECT_EQ(topology.NodeOfPciDevice("x"), std::nullopt);
+  EXPECT_THAT(topology.PlanPlacement(std::nullopt, {0}).description, HasSubstr("unknown"));
+  EXPECT_THAT(topology.PlanPlacement(0, {1, 2, 4}).cpus, ElementsAre(1, 4));
+  EXPECT_THAT(topology.PlanPlacement(0, {2}).description, HasSubstr("cpuset excludes"));
+  EXPECT_THAT(topology.PlanPlacement(1, {2}).description, HasSubstr("no CPUs"));
+}
+
+TEST_F(Host, FindsAGpusNodeFromThePciTree) {
+  WriteThreeNodes(root);
+  const auto add_gpu = [&](const std::string& bus_id, const std::string& cpus) {
+    root.Write("/sys/bus/pci/devices/" + bus_id + "/class", "0x030200\n");
+    root.Write("/sys/bus/pci/devices/" + bus_id + "/local_cpus", cpus);
+  };
+  add_gpu("0000:3b:00.0", "0c\n");
+  add_gpu("0000:5e:00.0", "1f\n");
+  add_gpu("0000:86:00.0", "00\n");
+  root.Write("/sys/bus/pci/devices/0000:86:00.0/numa_node", "1\n");
+  const HostTopology topology(root.path());
+  EXPECT_EQ(topology.NodeOfPciDevice("0000:3b:00.0"), 2U);
+  EXPECT_EQ(topology.NodeOfPciDevice("0000:5e:00.0"), std::nullopt);
+  EXPECT_EQ(topology.NodeOfPciDevice("0000:86:00.0"), 1U);
+  EXPECT_THAT(topology.AllowedNodes(), ElementsAre(0, 1, 2));
+}
+
+TEST(HostTopology, BindsOnlyTheCallingThread) {
+  const HostTopology topology;
+  const CpuList all = AllowedCpus();
+  std::thread([&] {
+    topology.Apply({.cpus = {all.back()}});
+    EXPECT_THAT(AllowedCpus(), ElementsAre(all.back()));
+  }).join();
+  EXPECT_EQ(AllowedCpus(), all);
 }
 
 TEST(ThreadPool, RunsEachPartOnceInEveryRound) {

@@ -10,8 +10,9 @@
 
 namespace gpuferry {
 
-LinuxHost::LinuxHost(uint32_t threads, CpuList cpus)
-    : pool_(threads, [cpus = std::move(cpus)] { RunOn(cpus); }) {}
+LinuxHost::LinuxHost(const HostTopology& topology, uint32_t threads, CpuList cpus)
+    : topology_(topology),
+      pool_(threads, [&topology, cpus = std::move(cpus)] { topology.BindThread(cpus); }) {}
 
 double LinuxHost::Now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -19,7 +20,7 @@ double LinuxHost::Now() {
 
 absl::StatusOr<Buffer> LinuxHost::AllocateOnNode(uint32_t node, uint64_t bytes) {
   ASSIGN_OR_RETURN(Buffer pages, MapPages(bytes, Pages::kHuge));
-  if (!BindToNode(pages->host, bytes, node))
+  if (!topology_.BindMemory(pages->host, bytes, node))
     return absl::UnimplementedError("this process may not bind memory to a NUMA node");
   return pages;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/gpu/host.h"
-#include "server/host/numa.h"
+#include "server/host/host_topology.h"
 #include "server/host/thread_pool.h"
 
 namespace gpuferry {
@@ -9,17 +9,18 @@ namespace gpuferry {
 class LinuxHost final : public Host {
  public:
   // Helper threads may run on any of `cpus`, wherever the caller is bound.
-  LinuxHost(uint32_t threads, CpuList cpus);
+  LinuxHost(const HostTopology& topology, uint32_t threads, CpuList cpus);
 
   double Now() override;
   uint32_t threads() const override { return pool_.size(); }
-  std::vector<uint32_t> nodes() const override { return AllowedNodes(); }
+  std::vector<uint32_t> nodes() const override { return topology_.AllowedNodes(); }
   absl::StatusOr<Buffer> AllocateOnNode(uint32_t node, uint64_t bytes) override;
   void Parallel(uint32_t threads, uint64_t items, CpuCost cost, Body body) override;
   absl::Status ReadAt(int fd, uint64_t offset, Span to, uint32_t threads) override;
   absl::Status WriteAt(int fd, uint64_t offset, Span from) override;
 
  private:
+  const HostTopology& topology_;
   ThreadPool pool_;
 };
 

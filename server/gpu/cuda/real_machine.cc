@@ -55,7 +55,7 @@ std::vector<v1::Device> DescribeWithoutNvml(std::vector<CudaDevice> visible) {
 class RealMachine final : public Machine {
  public:
   RealMachine(std::unique_ptr<CudaDriver> cuda, const RealMachineOptions& options)
-      : options_(options),
+      : topology_(options.root),
         cuda_(std::move(cuda)),
         nvml_(options.nvml_library, options.nvml_patience),
         facts_(ReadHostFacts(options.root)),
@@ -106,11 +106,11 @@ class RealMachine final : public Machine {
   absl::StatusOr<Gpu*> Open(v1::Device& device) override {
     const std::optional<uint32_t> node =
         device.has_numa_node() ? std::optional(device.numa_node()) : std::nullopt;
-    const Placement placement = Apply(PlanPlacement(node, allowed_, options_.root));
+    const Placement placement = topology_.Apply(topology_.PlanPlacement(node, allowed_));
     device.set_placement(placement.description);
     if (placement.near) device.set_placed_near(*placement.near);
     // Threads inherit the memory policy, so each node has a pool of its own.
-    host_ = &hosts_.try_emplace(node, facts_.threads, allowed_).first->second;
+    host_ = &hosts_.try_emplace(node, topology_, facts_.threads, allowed_).first->second;
     const v1::Device state = nvml_.ReadState(device.uuid());
     {
       const std::lock_guard guard(mutex_);
@@ -178,7 +178,7 @@ class RealMachine final : public Machine {
   v1::Device Completed(v1::Device device, const std::optional<std::vector<CudaDevice>>& visible,
                        int driver) const {
     if (device.has_problem()) return device;
-    if (const auto node = NodeOfPciDevice(device.pci_bus_id(), options_.root))
+    if (const auto node = topology_.NodeOfPciDevice(device.pci_bus_id()))
       device.set_numa_node(*node);
     const v1::Device state = nvml_.ReadState(device.uuid());
     if (state.has_pcie_replays()) device.set_pcie_replays(state.pcie_replays());
@@ -198,7 +198,7 @@ class RealMachine final : public Machine {
     return device;
   }
 
-  RealMachineOptions options_;
+  HostTopology topology_;
   std::unique_ptr<CudaDriver> cuda_;
   Nvml nvml_;
   HostFacts facts_;

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-// What the stand-in for libnvidia-ml answers. A test gets at it through the symbol `nvml_state`.
+// What the fake libnvidia-ml answers. A test gets at it through the symbol `nvml_state`.
 struct NvmlState {
   unsigned gpus = 2;
   int cuda_version = 12020;

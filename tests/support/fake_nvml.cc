@@ -1,0 +1,97 @@
+// A fake libnvidia-ml. It lacks nvmlDeviceGetMaxPcieLinkWidth, as a driver may lack any function.
+
+#include "tests/support/fake_nvml.h"
+
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
+#include <nvml.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+struct nvmlDevice_st {
+  unsigned index;
+};
+
+namespace {
+
+nvmlDevice_st devices[] = {{0}, {1}};
+
+template <typename Value>
+nvmlReturn_t Give(Value* to, Value value) {
+  *to = value;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t GiveText(char* to, unsigned room, const char* text) {
+  return std::snprintf(to, room, "%s", text) < 0 ? NVML_ERROR_UNKNOWN : NVML_SUCCESS;
+}
+
+}  // namespace
+
+extern "C" {
+
+NvmlState nvml_state;
+
+nvmlReturn_t nvmlInit_v2() { return NVML_SUCCESS; }
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) { return Give(count, nvml_state.gpus); }
+nvmlReturn_t nvmlSystemGetCudaDriverVersion(int* version) {
+  return Give(version, nvml_state.cuda_version);
+}
+nvmlReturn_t nvmlSystemGetDriverVersion(char* text, unsigned room) {
+  return GiveText(text, room, "535.54");
+}
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* gpu) {
+  return index == 1 && nvml_state.second_is_lost ? NVML_ERROR_GPU_IS_LOST
+                                                 : Give(gpu, &devices[index]);
+}
+nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* gpu) {
+  return Give(gpu, &devices[std::strcmp(uuid, "GPU-a") == 0 ? 0 : 1]);
+}
+nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t gpu, char* text, unsigned room) {
+  return GiveText(text, room, gpu->index == 0 ? "GPU-a" : "GPU-b");
+}
+nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t /*gpu*/, char* text, unsigned room) {
+  return GiveText(text, room, "Card \xFF");
+}
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t gpu, nvmlPciInfo_t* pci) {
+  return Give(&pci->bus, gpu->index + 1);
+}
+nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t /*gpu*/, int* major, int* minor) {
+  *major = 7;
+  return Give(minor, 0);
+}
+nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t /*gpu*/, unsigned* mode, unsigned* /*pending*/) {
+  return Give(mode, nvml_state.mig ? 1U : 0U);
+}
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t /*gpu*/, unsigned* value) {
+  return Give(value, 4U);
+}
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t /*gpu*/, unsigned* value) {
+  nvml_state.hanging.wait(true);
+  return nvml_state.link_supported ? Give(value, nvml_state.generation) : NVML_ERROR_NOT_SUPPORTED;
+}
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t /*gpu*/, unsigned* value) {
+  return nvml_state.link_supported ? Give(value, 16U) : NVML_ERROR_NOT_SUPPORTED;
+}
+nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t /*gpu*/, unsigned* value) {
+  return nvml_state.link_supported ? Give(value, nvml_state.replays) : NVML_ERROR_NOT_SUPPORTED;
+}
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t /*gpu*/,
+                                                       unsigned long long* reasons) {
+  return Give(reasons, nvml_state.throttle_reasons);
+}
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t /*gpu*/, nvmlUtilization_t* rates) {
+  return Give(&rates->gpu, nvml_state.utilisation);
+}
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t /*gpu*/, unsigned* count,
+                                                     nvmlProcessInfo_v2_t* records) {
+  std::memset(records, 0xFF, sizeof *records * nvml_state.processes);
+  return Give(count, nvml_state.processes);
+}
+// Its records changed size between drivers, so it must not be the first choice.
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t /*gpu*/, unsigned* /*count*/,
+                                                     nvmlProcessInfo_t* /*records*/) {
+  std::abort();
+}
+}
