@@ -14,7 +14,7 @@ function(gpuferry_test name)
 endfunction()
 
 gpuferry_library(gpuferry_test_support SOURCES support/scratch_folder.cc DEPS gpuferry_base)
-gpuferry_test(common_test SOURCES common/settings_test.cc common/text_parsers_test.cc
+gpuferry_test(common_test SOURCES common/errors_test.cc common/settings_test.cc common/text_parsers_test.cc
   DEPS gpuferry_flags gpuferry_model rapidcheck)
 gpuferry_test(client_test SOURCES client/input_files_test.cc client/stand_in_test.cc
   DEPS gpuferry_compare gpuferry_bandwidth_test gpuferry_import gpuferry_connect rapidcheck)

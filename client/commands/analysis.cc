@@ -97,7 +97,7 @@ absl::Status Save(const Request& request, const std::string& path, const std::st
     return BadInput("{} is an input, and would be overwritten", Quoted(path));
   }
   const absl::Status status = WriteFile(path, contents);
-  if (!status.ok()) return BadInput("{}", MessageOf(status));
+  if (!status.ok()) return AsBadInput(status);
   fputs(fmt::format("wrote {}\n", Printable(path)).c_str(), stderr);
   return absl::OkStatus();
 }
@@ -122,9 +122,9 @@ absl::StatusOr<int> RunImport(const Context& context, const Request& request) {
   if (request.import.megabyte == 0U || request.import.buffer_bytes == 0U)
     return BadInput("a size must be above 0");
   const absl::StatusOr<std::string> text = ReadFile(request.inputs[0]);
-  if (!text.ok()) return BadInput("{}", MessageOf(text.status()));
+  if (!text.ok()) return AsBadInput(text.status());
   const absl::StatusOr<v1::Run> run = Import(*text, request.import);
-  RETURN_IF_ERROR(Within(Printable(request.inputs[0]), run.status()));
+  RETURN_IF_ERROR(WithContext(Printable(request.inputs[0]), run.status()));
   context.PrintRun(*run);
   return kExitFine;
 }

@@ -36,7 +36,7 @@ absl::Status Measure(const Context& context, const std::vector<std::string>& arg
 int RunBandwidthTest(const Context& context, const std::vector<std::string>& arguments) {
   Print(kBandwidthTestOpening);
   const absl::Status status = Measure(context, arguments);
-  if (!status.ok()) Complain(status);
+  if (!status.ok()) PrintError(status);
   Print(BandwidthTestClosing(status.ok()));
   return status.ok() ? 0 : 1;  // The original has no other exit status.
 }

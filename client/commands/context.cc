@@ -11,6 +11,13 @@
 #include "common/base/text.h"
 
 namespace gpuferry {
+namespace {
+
+void PrintLine(std::string_view label, const std::string& text) {
+  if (!text.empty()) fputs(fmt::format("{}: {}\n", label, Printable(text)).c_str(), stderr);
+}
+
+}  // namespace
 
 ExitStatus ExitStatusOf(const absl::Status& error) {
   switch (error.code()) {
@@ -42,15 +49,19 @@ void Print(const std::string& text) {
   const absl::Status status = WriteAll(STDOUT_FILENO, text);
   if (status.ok()) return;
   if (errno != EPIPE)
-    Complain(Within("cannot print the results", status));  // A closed pipe needs no word.
+    PrintError(WithContext("cannot print the results", status));  // A closed pipe needs no word.
   _exit(kExitRunFailed);
 }
 
-void Complain(const absl::Status& error) {
-  std::string text = "error: " + Printable(CauseOf(error)) + "\n";
-  if (const std::string hint = HintOf(error); !hint.empty())
-    text += "hint: " + Printable(hint) + "\n";
-  fputs(text.c_str(), stderr);
+void PrintError(const absl::Status& error) {
+  PrintLine("error", MessageOf(error));
+  PrintLine("hint", HintOf(error));
+}
+
+void PrintError(const v1::RunError& error) {
+  PrintLine("error", error.message());
+  PrintLine("fault", DescribeFault(error.fault()));
+  PrintLine("hint", error.hint());
 }
 
 CsvPrefix CsvPrefixOf(const v1::Run& run) {

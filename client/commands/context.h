@@ -49,8 +49,9 @@ struct Context {
 // To standard output, at once. If that fails, so does the program.
 void Print(const std::string& text);
 
-// "error: ..." to standard error.
-void Complain(const absl::Status& error);
+// To standard error: the cause, whose fault a failed run was, and any hint.
+void PrintError(const absl::Status& error);
+void PrintError(const v1::RunError& error);
 
 CsvPrefix CsvPrefixOf(const v1::Run& run);
 

@@ -58,9 +58,9 @@ absl::StatusOr<std::vector<Target>> TargetsOf(const Request& request) {
     return BadInput("give either --hosts FILE or --dns NAME");
   if (!request.dns_name.empty()) return HostsOfName(request.dns_name);
   const absl::StatusOr<std::string> text = ReadFile(request.hosts_file);
-  if (!text.ok()) return BadInput("--hosts: {}", MessageOf(text.status()));
+  if (!text.ok()) return WithContext("--hosts", AsBadInput(text.status()));
   absl::StatusOr<std::vector<Target>> targets = ParseHosts(*text);
-  RETURN_IF_ERROR(Within(Printable(request.hosts_file), targets.status()));
+  RETURN_IF_ERROR(WithContext(Printable(request.hosts_file), targets.status()));
   return targets;
 }
 

@@ -123,6 +123,9 @@ absl::StatusOr<Answer> Ask(const Target& target, const FleetCall& call) {
   if (run.state() == v1::RUN_STATE_CANCELLED && absl::Now() > deadline) {
     const bool never_began = !run.has_plan();
     run.set_state(never_began ? v1::RUN_STATE_BUSY : v1::RUN_STATE_FAILED);
+    run.mutable_error()->set_reason(never_began ? v1::ERROR_REASON_GPU_BUSY
+                                                : v1::ERROR_REASON_TIMEOUT);
+    if (!never_began) run.mutable_error()->set_fault(v1::FAULT_REQUEST);
     run.mutable_error()->set_message(fmt::format(
         "{} after {}", never_began ? "it was still waiting for its turn" : "it had not finished",
         FormatSeconds(patience)));
@@ -137,11 +140,11 @@ absl::StatusOr<Answer> Ask(const Target& target, const FleetCall& call) {
   return Answer{run, {HostResult::Of(run)}};
 }
 
-HostResult Failure(const Target& target, const absl::Status& error) {
+HostResult ResultOfError(const Target& target, const absl::Status& error) {
   return {.host = target.name,
           .status = ExitStatusOf(error) == kExitUnreachable ? v1::HOST_STATUS_UNREACHABLE
                                                             : v1::HOST_STATUS_FAILED,
-          .message = CauseOf(error)};
+          .message = MessageOf(error)};
 }
 
 }  // namespace
@@ -161,7 +164,7 @@ absl::StatusOr<std::vector<HostResult>> CallFleet(const std::vector<Target>& tar
     for (size_t i = next++; i < targets.size(); i = next++) {
       absl::StatusOr<Answer> answer = Ask(targets[i], call);
       answers[i] = answer.ok() ? *std::move(answer)
-                               : Answer{.results = {Failure(targets[i], answer.status())}};
+                               : Answer{.results = {ResultOfError(targets[i], answer.status())}};
       const v1::Run& run = answers[i].to_save;
       const std::lock_guard guard(mutex);
       if (!call.folder.empty() && !run.id().empty())

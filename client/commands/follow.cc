@@ -41,12 +41,6 @@ void CatchInterrupts() {
 
 bool Interrupted() { return interrupted; }
 
-void ExplainEnding(const v1::Run& run) {
-  if (!run.has_error()) return;
-  const absl::Status cause = absl::UnknownError(run.error().message());
-  Complain(run.error().has_hint() ? WithHint(cause, run.error().hint()) : cause);
-}
-
 absl::StatusOr<int> ShowRunLive(
     const Context& context,
     const std::function<absl::StatusOr<v1::Run>(const RunListener&)>& follow) {
@@ -74,7 +68,7 @@ absl::StatusOr<int> ShowRunLive(
   ASSIGN_OR_RETURN(const v1::Run run, follow(listener));
   bar.Clear();
   if (context.format == Format::kTable || context.format == Format::kJson) context.PrintRun(run);
-  ExplainEnding(run);
+  if (run.has_error()) PrintError(run.error());
   return ExitStatusOf(run, context.strict);
 }
 

@@ -14,7 +14,4 @@ absl::StatusOr<int> ShowRunLive(
     const Context& context,
     const std::function<absl::StatusOr<v1::Run>(const RunListener&)>& follow);
 
-// Says on standard error why the run did not succeed, if it did not.
-void ExplainEnding(const v1::Run& run);
-
 }  // namespace gpuferry

@@ -8,6 +8,7 @@
 #include "client/render/lists.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/model/errors.h"
 #include "common/model/run.h"
 
 namespace gpuferry {
@@ -25,7 +26,7 @@ absl::StatusOr<int> ListDevices(const Context& context) {
                          {"max_link", DescribeLink(device.max_link())},
                          {"link", DescribeLink(device.link())}};
       });
-  if (devices.has_problem()) return absl::FailedPreconditionError(devices.problem());
+  RETURN_IF_ERROR(ProblemOf(devices));
   return kExitFine;
 }
 
@@ -45,7 +46,7 @@ absl::StatusOr<int> MakeCredentials(CredentialsRequest request) {
   if (const absl::Status status = WriteCredentials(request.folder, request.names,
                                                    static_cast<int>(request.seconds / 86400));
       !status.ok())
-    return BadInput("{}", MessageOf(status));
+    return AsBadInput(status);
   Print(fmt::format(R"(The certificate in {0} is for {1}.
 
 On the GPU host:

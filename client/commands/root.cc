@@ -103,9 +103,8 @@ absl::Status ApplySettings(const std::vector<Flag>& flags, std::vector<std::stri
   ConnectOptions& connect = context.connect;
   if (connect.server && connect.local) return BadInput("give either --server or --local, not both");
   if (connect.server && connect.server->kind != Address::Kind::kSsh && !connect.simulate.empty()) {
-    return BadInput(
-        "--simulate is for a private daemon, and --server names another\nhint: start that one with "
-        "gpuferryd --simulate");
+    return WithHint(BadInput("--simulate is for a private daemon, and --server names another"),
+                    "start that one with gpuferryd --simulate");
   }
   connect.local = connect.local || (!connect.server && !connect.simulate.empty());
   return absl::OkStatus();
@@ -164,7 +163,7 @@ absl::StatusOr<int> Run(std::vector<std::string> arguments) {
 int RunClient(std::vector<std::string> arguments) {
   const absl::StatusOr<int> outcome = Run(std::move(arguments));
   if (outcome.ok()) return *outcome;
-  Complain(outcome.status());
+  PrintError(outcome.status());
   return ExitStatusOf(outcome.status());
 }
 

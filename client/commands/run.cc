@@ -23,9 +23,9 @@ absl::StatusOr<int> Run(const Context& context, const RunRequest& request) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Connection> daemon,
                    context.Connect(Connection::Purpose::kGpus));
   if (request.detach && daemon->is_private()) {
-    return BadInput(
-        "--detach needs a daemon that stays, and a private one ends with this command\nhint: start "
-        "gpuferryd there, or leave --detach out");
+    return WithHint(
+        BadInput("--detach needs a daemon that stays, and a private one ends with this command"),
+        "start gpuferryd there, or leave --detach out");
   }
   if (request.dry_run || request.detach) {
     ASSIGN_OR_RETURN(const v1::Run run, daemon->Create(spec, request.dry_run));

@@ -149,7 +149,7 @@ absl::StatusOr<int> Show(const Context& context, Connection& daemon, const std::
   ASSIGN_OR_RETURN(const v1::Run run, daemon.Get(id));
   if (context.format != Format::kJsonLines) {
     context.PrintRun(run);
-    ExplainEnding(run);
+    if (run.has_error()) PrintError(run.error());
     return kExitFine;
   }
   const auto print = [&](const v1::Event& event, const v1::Run&) {

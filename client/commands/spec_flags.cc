@@ -138,8 +138,8 @@ absl::Status Apply(const SpecFlag& flag, const std::string& text, const std::str
                    v1::RunSpec& changes) {
   const std::vector<std::string> path = PathFor(flag, experiment);
   if (path.empty())
-    return BadInput("the {} experiment does not take it\nhint: see 'gpuferry run --help'",
-                    experiment);
+    return WithHint(BadInput("the {} experiment does not take it", experiment),
+                    "see 'gpuferry run --help'");
   if (path[0] == "labels") return AddLabel(text, *changes.mutable_labels());
   Message* message = &changes;
   if (path.size() > 1)
@@ -190,17 +190,18 @@ std::vector<Flag> SpecFlags::ForAnyRun() {
 
 absl::StatusOr<v1::RunSpec> SpecFlags::Base() const {
   if (what_.empty() == file_.empty())
-    return BadInput(
-        "name either an experiment or a recipe, or give --spec FILE\nhint: see 'gpuferry run "
-        "--help' and 'gpuferry recipes'");
+    return WithHint(BadInput("name either an experiment or a recipe, or give --spec FILE"),
+                    "see 'gpuferry run --help' and 'gpuferry recipes'");
   if (!file_.empty()) return ReadSpecFile(file_);
   std::vector<std::string> names = ExperimentNames();
-  if (std::ranges::count(names, what_) > 0)
-    return ParseSpec(fmt::format(R"({{"{}": {{}}}})", what_));
+  v1::RunSpec spec;
+  if (std::ranges::count(names, what_) > 0) {
+    MutableExperimentSpec(*ParseName<v1::Experiment>(what_), spec);
+    return spec;
+  }
   for (const Recipe& recipe : Recipes()) names.emplace_back(recipe.name);
   if (std::ranges::count(names, what_) == 0)
     return BadInput("{} is not one of {}", Quoted(what_), ListInWords(names, "or"));
-  v1::RunSpec spec;
   spec.set_recipe(what_);
   return spec;
 }
@@ -213,8 +214,8 @@ absl::StatusOr<v1::RunSpec> SpecFlags::Build() const {
   v1::RunSpec changes;
   for (const auto& [index, text] : given_)
     RETURN_IF_ERROR(
-        Within(kSpecFlags.at(index).name,
-               Apply(kSpecFlags.at(index), text, NameOf(ExperimentOf(expanded)), changes)));
+        WithContext(kSpecFlags.at(index).name,
+                    Apply(kSpecFlags.at(index), text, NameOf(ExperimentOf(expanded)), changes)));
   Overlay(changes, spec);
   return ExpandRecipe(spec);
 }

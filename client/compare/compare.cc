@@ -110,9 +110,9 @@ absl::StatusOr<v1::Comparison> Compare(const v1::Run& before, const v1::Run& aft
     }
   }
   if (pairs.empty()) {
-    return BadInput(
-        "the two runs have no case in common\nhint: size, memory, engine, call and clock must all "
-        "agree; 'gpuferry run --spec FILE' repeats a saved run");
+    return WithHint(BadInput("the two runs have no case in common"),
+                    "size, memory, engine, call and clock must all agree; 'gpuferry run --spec "
+                    "FILE' repeats a saved run");
   }
   v1::Comparison comparison;
   comparison.set_before(before.id());

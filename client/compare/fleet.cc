@@ -156,9 +156,9 @@ class Fleet {
 
  private:
   static void Apply(const v1::Finding& finding, v1::FleetRow& row) {
-    if (finding.code() == "gpu_busy") row.set_status(v1::HOST_STATUS_BUSY);
-    if (finding.code() == "verdict" || finding.severity() == v1::SEVERITY_FAILURE)
-      row.set_verdict(static_cast<v1::Verdict>(finding.severity()));
+    if (finding.skip_reason() == v1::ERROR_REASON_GPU_BUSY) row.set_status(v1::HOST_STATUS_BUSY);
+    if (finding.has_verdict()) row.set_verdict(finding.verdict());
+    if (finding.severity() == v1::SEVERITY_FAILURE) row.set_verdict(v1::VERDICT_FAIL);
     if (finding.severity() > v1::SEVERITY_INFO && !row.has_message())
       row.set_message(finding.message());
   }
@@ -268,9 +268,9 @@ absl::StatusOr<v1::FleetReport> CompareFleet(const std::vector<HostResult>& host
     if (!host.run.id().empty()) examples[host.run.simulated()] = host.host;
   }
   if (examples.size() > 1)
-    return Within(fmt::format("{} is simulated and {} is not", Quoted(examples[true]),
-                              Quoted(examples[false])),
-                  RefuseMixing());
+    return WithContext(fmt::format("{} is simulated and {} is not", Quoted(examples[true]),
+                                   Quoted(examples[false])),
+                       RefuseMixing());
   Fleet fleet(options);
   for (const HostResult& host : hosts) fleet.Add(host);
   v1::FleetReport report = fleet.Report();

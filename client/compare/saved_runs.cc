@@ -12,6 +12,7 @@
 #include "common/base/text.h"
 #include "common/model/json.h"
 #include "common/model/run.h"
+#include "common/model/upgrade.h"
 
 namespace gpuferry {
 namespace {
@@ -37,7 +38,7 @@ absl::StatusOr<v1::Run> FoldLines(const std::vector<std::string>& lines) {
   for (size_t i = 0; i < lines.size(); ++i) {
     if (lines[i].empty()) continue;
     v1::Event event;
-    RETURN_IF_ERROR(Within(fmt::format("line {}", i + 1), ParseLeniently(lines[i], event)));
+    RETURN_IF_ERROR(WithContext(fmt::format("line {}", i + 1), ParseLeniently(lines[i], event)));
     if (event.sequence() != run.last_sequence() + 1)
       return BadInput("line {}: event {} follows event {}", i + 1, event.sequence(),
                       run.last_sequence());
@@ -97,16 +98,17 @@ absl::StatusOr<v1::Run> ParseSavedRun(const std::string& text) {
   }
   const absl::Status status = run.ok() ? CheckWhole(*run) : run.status();
   RETURN_IF_ERROR(
-      WithHint(Within("not a saved run", status),
+      WithHint(WithContext("not a saved run", status),
                "save one with --format json; 'gpuferry import' converts other programs' output"));
+  Upgrade(*run);
   return run;
 }
 
 absl::StatusOr<v1::Run> ReadSavedRun(const std::string& path) {
   const absl::StatusOr<std::string> text = ReadFile(path);
-  if (!text.ok()) return BadInput("{}", MessageOf(text.status()));
+  if (!text.ok()) return AsBadInput(text.status());
   absl::StatusOr<v1::Run> run = ParseSavedRun(*text);
-  RETURN_IF_ERROR(Within(Printable(path), run.status()));
+  RETURN_IF_ERROR(WithContext(Printable(path), run.status()));
   return run;
 }
 

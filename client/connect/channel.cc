@@ -26,7 +26,7 @@ grpc::ChannelArguments CommonArguments() {
 absl::StatusOr<std::string> ReadPem(std::string_view flag, const std::string& path) {
   if (path.empty()) return "";
   absl::StatusOr<std::string> text = ReadFile(path);
-  if (!text.ok()) return BadInput("{}: {}", flag, MessageOf(text.status()));
+  if (!text.ok()) return WithContext(flag, AsBadInput(text.status()));
   if (text->find("-----BEGIN") == std::string::npos)
     return BadInput("{}: {} is not in PEM form", flag, Quoted(path));
   return text;
@@ -66,7 +66,7 @@ absl::StatusOr<std::string> ReadToken(const ConnectOptions& options) {
   const absl::StatusOr<std::string> text = options.token_file.empty()
                                                ? EnvironmentValue("GPUFERRY_TOKEN").value_or("")
                                                : ReadFile(options.token_file);
-  if (!text.ok()) return BadInput("--token-file: {}", MessageOf(text.status()));
+  if (!text.ok()) return WithContext("--token-file", AsBadInput(text.status()));
   std::string token = Trim(DecodeText(*text));
   if (std::ranges::any_of(token, [](char c) { return c < ' ' || c > '~'; }))
     return BadInput("the token must be one line of plain ASCII");

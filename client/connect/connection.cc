@@ -11,9 +11,12 @@
 
 #include "client/connect/channel.h"
 #include "client/connect/local_daemon.h"
+#include "client/connect/rpc_status.h"
 #include "client/connect/ssh.h"
 #include "common/base/text.h"
+#include "common/model/errors.h"
 #include "common/model/run.h"
+#include "common/model/upgrade.h"
 #include "gpuferry/v1/service.grpc.pb.h"
 
 namespace gpuferry {
@@ -25,21 +28,6 @@ using Clock = std::chrono::system_clock;
 Clock::time_point After(double seconds) {
   return Clock::now() + std::chrono::duration_cast<Clock::duration>(
                             std::chrono::duration<double>(std::min(seconds, 1e9)));
-}
-
-absl::Status FromGrpc(const grpc::Status& status) {
-  absl::Status converted(static_cast<absl::StatusCode>(status.error_code()),
-                         status.error_message());
-  if (absl::IsUnimplemented(converted))
-    return absl::UnavailableError(
-        "it does not know this call\nhint: it may be an older gpuferryd, or another program");
-  if (status.error_message().find("Received message larger") != std::string::npos) {
-    return BadInput(
-        "the request is larger than this daemon's limit ({})\nhint: give fewer sizes, or start "
-        "gpuferryd with a larger --max-request-size",
-        status.error_message());
-  }
-  return converted;
 }
 
 // A daemon that stops cancels its streams.
@@ -104,21 +92,19 @@ class Connection::Link {
     }
     if (!token_.empty() && address_.kind == Address::Kind::kTcp && !address_.IsLocal() &&
         !UsesTls(options_) && !options_.insecure) {
-      return BadInput(
-          "the token would cross the network unencrypted\nhint: pass --tls-ca, or use ssh://; "
-          "--insecure sends it anyway");
+      return WithHint(BadInput("the token would cross the network unencrypted"),
+                      "pass --tls-ca, or use ssh://; --insecure sends it anyway");
     }
     const Clock::time_point deadline = After(options_.connect_seconds);
     absl::Status status = Dial();
     if (status.ok()) status = Once(&Stub::ListDevices, v1::ListDevicesRequest(), devices);
     // gRPC 1.51 can overwrite errno while it connects, and then reports a failure that was none.
-    if (address_.kind != Address::Kind::kSsh &&
-        MessageOf(status).starts_with("failed to connect") && Clock::now() < deadline &&
+    if (address_.kind != Address::Kind::kSsh && absl::IsUnavailable(status) &&
+        ReasonOf(status) == v1::ERROR_REASON_UNSPECIFIED && Clock::now() < deadline &&
         Dial().ok()) {
       status = Once(&Stub::ListDevices, v1::ListDevicesRequest(), devices);
     }
-    while (MessageOf(status).starts_with("the daemon is still looking") &&
-           Clock::now() < deadline) {
+    while (ReasonOf(status) == v1::ERROR_REASON_DAEMON_STARTING && Clock::now() < deadline) {
       std::this_thread::sleep_for(std::chrono::milliseconds(50));
       status = Once(&Stub::ListDevices, v1::ListDevicesRequest(), devices);
     }
@@ -192,7 +178,7 @@ class Connection::Link {
     grpc::ClientContext context;
     Authorise(context);
     context.set_deadline(After(options_.connect_seconds));
-    return FromGrpc((stub().get()->*method)(&context, request, &response));
+    return FromGrpc((stub().get()->*method)(&context, request, &response), context);
   }
 
   // Repeats `attempt` over new connections until it gets an answer, or has made no progress for too
@@ -205,7 +191,7 @@ class Connection::Link {
       absl::Status status = dialled.ok() ? attempt(progressed) : dialled;
       if (!IsLostConnection(status)) return status;
       if (is_private || (give_up && !progressed && Clock::now() >= *give_up))
-        return Within("lost the daemon", Unreachable(status));
+        return WithContext("lost the daemon", Unreachable(status));
       if (!give_up || progressed) {
         give_up = After(options_.reconnect_seconds);
         if (notice) notice("lost the connection; reconnecting");
@@ -229,7 +215,7 @@ class Connection::Link {
       if (listener.on_event) refused = listener.on_event(response.event(), following.run);
     }
     if (!refused.ok()) context.TryCancel();
-    const absl::Status status = FromGrpc(reader->Finish());
+    const absl::Status status = FromGrpc(reader->Finish(), context);
     if (!refused.ok() || HasEnded(following.run.state())) return absl::OkStatus();
     return status.ok() ? absl::UnavailableError("the stream ended early") : status;
   }
@@ -262,7 +248,7 @@ class Connection::Link {
       hint = "start gpuferryd, or add --local to use a private daemon for this command";
     return WithHint(
         Error(absl::StatusCode::kUnavailable, "cannot reach {}: {}", address_.ToString(), cause),
-        hint);
+        HintOf(status).empty() ? hint : HintOf(status));
   }
 
   ConnectOptions options_;
@@ -303,9 +289,9 @@ absl::StatusOr<v1::Run> Connection::Execute(const v1::RunSpec& spec, const RunLi
     ASSIGN_OR_RETURN(const v1::Run created, Create(spec, false));
     absl::StatusOr<v1::Run> run = Watch(created.id(), listener);
     if (run.ok() || !absl::IsUnavailable(run.status())) return run;
-    return Error(run.status().code(),
-                 "{}\nhint: the run may go on; follow it with 'gpuferry runs watch {}'",
-                 CauseOf(run.status()), created.id());
+    return WithHint(
+        absl::UnavailableError(MessageOf(run.status())),
+        fmt::format("the run may go on; follow it with 'gpuferry runs watch {}'", created.id()));
   }
   // Other commands may keep a private daemon alive, and this one must leave no work behind in it.
   v1::ExecuteRunRequest request;
@@ -338,6 +324,7 @@ absl::StatusOr<v1::Run> Connection::Get(const std::string& id) {
     if (!page.next_page_token().empty()) continue;
     run.mutable_measurements()->Swap(results.mutable_measurements());
     run.mutable_findings()->Swap(results.mutable_findings());
+    Upgrade(run);
     return std::move(run);
   }
 }
@@ -347,7 +334,9 @@ absl::StatusOr<v1::ListRunsResponse> Connection::List(const v1::ListRunsRequest&
 }
 
 absl::StatusOr<v1::ListChecksResponse> Connection::List(const v1::ListChecksRequest& request) {
-  return link_->Call(&Stub::ListChecks, request);
+  ASSIGN_OR_RETURN(v1::ListChecksResponse response, link_->Call(&Stub::ListChecks, request));
+  for (v1::CheckRecord& check : *response.mutable_checks()) Upgrade(check);
+  return response;
 }
 
 absl::StatusOr<v1::Run> Connection::Cancel(const std::string& id) {

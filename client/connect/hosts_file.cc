@@ -25,9 +25,8 @@ absl::StatusOr<std::string> HostIn(const std::string& cell) {
     return word.empty() || word.find('=') != std::string::npos;
   });
   if (words.size() > 1)
-    return BadInput(
-        "{} is more than one word\nhint: give one host a line, and put # before any other text",
-        Quoted(cell));
+    return WithHint(BadInput("{} is more than one word", Quoted(cell)),
+                    "give one host a line, and put # before any other text");
   return words.empty() ? "" : words[0];
 }
 
@@ -55,10 +54,10 @@ absl::StatusOr<std::vector<Target>> ParseHosts(const std::string& text) {
     std::ranges::replace(line, ';', ',');
     for (const std::string& cell : Split(line, ',')) {
       const absl::StatusOr<std::string> name = HostIn(cell);
-      RETURN_IF_ERROR(Within(place, name.status()));
+      RETURN_IF_ERROR(WithContext(place, name.status()));
       if (name->empty()) continue;
       const absl::StatusOr<Address> address = Address::Parse(*name);
-      RETURN_IF_ERROR(Within(place, address.status()));
+      RETURN_IF_ERROR(WithContext(place, address.status()));
       const std::string key = address->kind == Address::Kind::kTcp
                                   ? absl::AsciiStrToLower(address->ToString())
                                   : address->ToString();

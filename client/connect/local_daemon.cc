@@ -12,6 +12,7 @@
 #include "common/base/process.h"
 #include "common/base/state_folder.h"
 #include "common/base/text.h"
+#include "common/model/error_text.h"
 
 namespace gpuferry {
 namespace {
@@ -110,8 +111,9 @@ absl::Status LocalDaemon::Start(std::vector<std::string> arguments, const std::s
     std::string said = Trim(ReadFile(log_path).value_or(""));
     if (said.starts_with("error: ")) said.erase(0, 7);
     if (exit && WIFEXITED(*exit) && WEXITSTATUS(*exit) == 2)
-      return absl::InvalidArgumentError(said);
-    return absl::UnavailableError("the private daemon did not start: " + said);
+      return ParseErrorText(absl::StatusCode::kInvalidArgument, said);
+    return WithContext("the private daemon did not start",
+                       ParseErrorText(absl::StatusCode::kUnavailable, said));
   }
   daemon->Detach();
   return WriteFile(folder_ + kAddressFile, address_.host + '\0' + settings, 0600);

@@ -85,12 +85,12 @@ absl::StatusOr<SshTunnel> OpenSshTunnel(const Address& address, const ConnectOpt
   }
   const std::optional<int> exit = ssh->Wait(absl::IsUnavailable(line.status()) ? 2 : 0);
   if (exit && WIFEXITED(*exit) && WEXITSTATUS(*exit) == 127) {
-    return absl::UnavailableError(
-        "gpuferry is not on the PATH there\nhint: install it, or name it with --remote-program");
+    return WithHint(absl::UnavailableError("gpuferry is not on the PATH there"),
+                    "install it, or name it with --remote-program");
   }
   std::string cause = exit ? "ssh " + DescribeExit(*exit) : MessageOf(line.status());
   while ((line = ReadLine(complaints.first.get(), 0.05)).ok()) cause = Printable(Trim(*line));
-  return absl::UnavailableError(cause + "\nhint: see whether plain ssh to that host works");
+  return WithHint(absl::UnavailableError(cause), "see whether plain ssh to that host works");
 }
 
 absl::Status RunBridge(const ConnectOptions& options) {

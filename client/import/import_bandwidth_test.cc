@@ -107,8 +107,9 @@ class Reader {
       label.set_memory(memory_);
     }
     if (summed_)
-      return BadInput(
-          "this rate is a sum over several GPUs, which cannot be set against any one GPU's\nhint: "
+      return WithHint(
+          BadInput(
+              "this rate is a sum over several GPUs, which cannot be set against any one GPU's"),
           "import the output of --device=N");
     label.set_gpu(gpu_);
     imported_.Add(label, rate);
@@ -132,7 +133,7 @@ absl::Status ImportBandwidthTest(const std::vector<std::string>& lines,
                                  const ImportOptions& options, ImportedRun& imported) {
   Reader reader(options, imported);
   for (size_t i = 0; i < lines.size(); ++i)
-    RETURN_IF_ERROR(Within(fmt::format("line {}", i + 1), reader.Read(lines[i])));
+    RETURN_IF_ERROR(WithContext(fmt::format("line {}", i + 1), reader.Read(lines[i])));
   return absl::OkStatus();
 }
 

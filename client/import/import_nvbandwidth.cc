@@ -150,7 +150,7 @@ absl::Status ImportNvbandwidthText(const std::vector<std::string>& lines,
         return BadInput("{}: {} does not fit a matrix of {}", place, Quoted(line),
                         Counted(columns.size(), "column"));
       for (size_t c = 0; c < columns.size(); ++c)
-        RETURN_IF_ERROR(Within(
+        RETURN_IF_ERROR(WithContext(
             place, results.Add(test, std::stoi(words[0]), std::stoi(columns[c]), words[c + 1])));
     }
   }
@@ -176,10 +176,10 @@ absl::Status ImportNvbandwidthJson(const std::string& json, const ImportOptions&
       uint32_t column = 0;
       for (const Value& cell : cells.list_value().values()) {
         RETURN_IF_ERROR(
-            Within(Printable(name),
-                   results.Add(name, row, column++,
-                               cell.has_number_value() ? fmt::format("{}", cell.number_value())
-                                                       : cell.string_value())));
+            WithContext(Printable(name),
+                        results.Add(name, row, column++,
+                                    cell.has_number_value() ? fmt::format("{}", cell.number_value())
+                                                            : cell.string_value())));
       }
       ++row;
     }

@@ -5,6 +5,7 @@
 #include "client/render/run_text.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/model/errors.h"
 #include "common/model/labels.h"
 #include "common/model/names.h"
 #include "common/model/run.h"
@@ -32,9 +33,9 @@ std::string RenderDevices(const v1::ListDevicesResponse& devices, const Terminal
                          device.has_numa_node() ? std::to_string(device.numa_node()) : "",
                          device.used_by(), device.uuid()});
     if (!device.has_problem()) continue;
-    const absl::Status problem = absl::UnknownError(device.problem());
+    const absl::Status problem = ProblemOf(device);
     problems += terminal.Wrap(fmt::format("GPU {}: ", device.index()),
-                              Printable(CauseOf(problem) + "; " + HintOf(problem)));
+                              Printable(MessageOf(problem) + "; " + HintOf(problem)));
   }
   return text + "\n" + RenderGrid(grid, terminal) + (problems.empty() ? "" : "\n" + problems);
 }

@@ -86,12 +86,25 @@ std::string KindOf(const v1::Run& run) {
 }
 
 Cell TagOf(const v1::Finding& finding) {
-  const bool verdict = finding.code() == "verdict";
+  const bool verdict = finding.has_verdict();
   if (finding.severity() == v1::SEVERITY_FAILURE)
     return {verdict ? "fail" : "failure", Colour::kRed};
   if (finding.severity() == v1::SEVERITY_WARNING)
     return {verdict ? "warn" : "warning", Colour::kYellow};
   return {verdict ? "pass" : "", Colour::kGreen};
+}
+
+std::string DescribeFault(v1::Fault fault) {
+  switch (fault) {
+    case v1::FAULT_GPU:
+      return "the GPU's";
+    case v1::FAULT_REQUEST:
+      return "the request's, not the GPU's";
+    case v1::FAULT_GPUFERRY:
+      return "gpuferry's own; this says nothing about the GPU";
+    default:
+      return "";
+  }
 }
 
 std::vector<std::string> SkippedCases(const v1::Run& run) {

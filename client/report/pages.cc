@@ -38,9 +38,12 @@ std::string Tables(const std::vector<Grid>& grids) {
 
 std::string FindingsOf(const v1::Run& run) {
   std::string html;
-  if (run.has_error())
-    html += fmt::format("<li>{} {}</li>", HtmlSpan({NameOf(run.state()), Colour::kRed}),
-                        Escape(run.error().message()));
+  if (run.has_error()) {
+    const std::string fault = DescribeFault(run.error().fault());
+    html += fmt::format("<li>{} {}{}</li>", HtmlSpan({NameOf(run.state()), Colour::kRed}),
+                        Escape(run.error().message()),
+                        fault.empty() ? "" : Escape(" (fault: " + fault + ")"));
+  }
   for (const v1::Finding& finding : run.findings()) {
     const bool name_gpu =
         run.environment().devices_size() > 1 && !finding.message().starts_with("GPU ");

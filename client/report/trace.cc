@@ -31,7 +31,8 @@ absl::StatusOr<std::string> ChromeTrace(const v1::Run& run) {
     }
   }
   if (events.empty())
-    return BadInput("run {} has no timeline\nhint: overlap runs record one", Quoted(run.id()));
+    return WithHint(BadInput("run {} has no timeline", Quoted(run.id())),
+                    "overlap runs record one");
   return fmt::format("{{\"traceEvents\":[\n{}\n]}}\n", absl::StrJoin(events, ",\n"));
 }
 

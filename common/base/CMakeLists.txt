@@ -1,5 +1,6 @@
 gpuferry_library(gpuferry_base
   SOURCES address.cc file_lock.cc files.cc process.cc sockets.cc status.cc text.cc units.cc version.cc
-  DEPS absl::status absl::statusor absl::strings absl::time absl::cleanup fmt::fmt Threads::Threads)
+  DEPS absl::cleanup absl::cord absl::status absl::statusor absl::strings absl::time fmt::fmt
+       Threads::Threads)
 target_link_libraries(gpuferry_base PRIVATE ICU::uc)
 set_property(SOURCE version.cc PROPERTY COMPILE_DEFINITIONS GPUFERRY_VERSION="${PROJECT_VERSION}")

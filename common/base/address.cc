@@ -87,7 +87,7 @@ absl::StatusOr<Address> Address::Parse(std::string_view text, uint16_t default_p
   absl::StatusOr<Address> address = ParseTrimmed(Trim(text), default_port);
   if (address.ok()) return address;
   return WithHint(
-      Within(Quoted(text) + " is not an address", address.status()),
+      WithContext(Quoted(text) + " is not an address", address.status()),
       "addresses look like gpu1:7461, [::1]:7461, unix:/run/gpuferry.sock or ssh://me@gpu1");
 }
 

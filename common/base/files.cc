@@ -65,11 +65,11 @@ absl::Status WriteFile(const std::string& path, std::string_view contents, mode_
   // Renaming onto a device or a pipe would replace it.
   if (struct stat about{}; stat(path.c_str(), &about) == 0 && !S_ISREG(about.st_mode)) {
     ASSIGN_OR_RETURN(const Fd special, OpenFile(path, O_WRONLY));
-    return Within(failure, WriteAll(special.get(), contents));
+    return WithContext(failure, WriteAll(special.get(), contents));
   }
   const Fd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!file.valid()) return SystemError(failure);
-  absl::Status status = Within(failure, WriteAll(file.get(), contents));
+  absl::Status status = WithContext(failure, WriteAll(file.get(), contents));
   if (status.ok() && rename(draft.c_str(), path.c_str()) != 0) status = SystemError(failure);
   if (!status.ok()) unlink(draft.c_str());
   return status;

@@ -1,12 +1,24 @@
 #include "common/base/status.h"
 
+#include <absl/strings/cord.h>
+
 #include <cerrno>
 #include <system_error>
 
 namespace gpuferry {
 namespace {
 
-constexpr std::string_view kHintMark = "\nhint: ";
+constexpr const char* kHintPayload = "gpuferry/hint";
+
+absl::Status Rebuild(const absl::Status& status, absl::StatusCode code,
+                     const std::string& message) {
+  if (status.ok()) return status;
+  absl::Status rebuilt(code, message);
+  status.ForEachPayload([&](absl::string_view type, const absl::Cord& payload) {
+    rebuilt.SetPayload(type, payload);
+  });
+  return rebuilt;
+}
 
 absl::StatusCode CodeOfErrno(int error) {
   switch (error) {
@@ -30,26 +42,29 @@ absl::Status SystemError(std::string_view what) {
   return Error(CodeOfErrno(error), "{}: {}", what, std::generic_category().message(error));
 }
 
-absl::Status Within(std::string_view context, const absl::Status& status) {
-  return status.ok() ? status : Error(status.code(), "{}: {}", context, MessageOf(status));
+absl::Status WithMessage(const absl::Status& status, const std::string& message) {
+  return Rebuild(status, status.code(), message);
 }
 
-absl::Status WithHint(const absl::Status& status, std::string_view hint) {
-  if (status.ok() || !HintOf(status).empty()) return status;
-  return Error(status.code(), "{}{}{}", MessageOf(status), kHintMark, hint);
+absl::Status WithContext(std::string_view context, const absl::Status& status) {
+  return status.ok() ? status
+                     : WithMessage(status, fmt::format("{}: {}", context, MessageOf(status)));
+}
+
+absl::Status AsBadInput(const absl::Status& status) {
+  return Rebuild(status, absl::StatusCode::kInvalidArgument, MessageOf(status));
+}
+
+absl::Status WithHint(absl::Status status, std::string_view hint) {
+  if (!hint.empty() && HintOf(status).empty())
+    status.SetPayload(kHintPayload, absl::Cord(std::string(hint)));
+  return status;
 }
 
 std::string MessageOf(const absl::Status& status) { return std::string(status.message()); }
 
-std::string CauseOf(const absl::Status& status) {
-  const std::string message = MessageOf(status);
-  return message.substr(0, message.rfind(kHintMark));
-}
-
 std::string HintOf(const absl::Status& status) {
-  const std::string message = MessageOf(status);
-  const size_t mark = message.rfind(kHintMark);
-  return mark == std::string::npos ? "" : message.substr(mark + kHintMark.size());
+  return std::string(status.GetPayload(kHintPayload).value_or(absl::Cord()));
 }
 
 }  // namespace gpuferry

@@ -1,5 +1,4 @@
-// Errors are absl::Status. A message names the cause, and may end in a "hint: " line with the
-// remedy.
+// Errors are absl::Status. The message names the cause, and a hint with the remedy is a payload.
 #pragma once
 
 #include <absl/status/status.h>
@@ -47,15 +46,17 @@ absl::Status BadInput(fmt::format_string<Args...> format, Args&&... args) {
 // "`what`: " and the text of the current errno.
 absl::Status SystemError(std::string_view what);
 
-// Puts "`context`: " before the message of an error.
-absl::Status Within(std::string_view context, const absl::Status& status);
-
+// These keep the error's payloads, and pass an OK status through.
+absl::Status WithMessage(const absl::Status& status, const std::string& message);
+// Puts "`context`: " before the message.
+absl::Status WithContext(std::string_view context, const absl::Status& status);
+// The same error as INVALID_ARGUMENT, for a file or folder that the user named.
+absl::Status AsBadInput(const absl::Status& status);
 // Adds a remedy to an error that has none.
-absl::Status WithHint(const absl::Status& status, std::string_view hint);
+absl::Status WithHint(absl::Status status, std::string_view hint);
 
-// The whole message, the part before the hint, and the hint (empty if there is none).
 std::string MessageOf(const absl::Status& status);
-std::string CauseOf(const absl::Status& status);
+// Empty if there is none.
 std::string HintOf(const absl::Status& status);
 
 }  // namespace gpuferry

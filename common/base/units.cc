@@ -122,8 +122,8 @@ absl::StatusOr<std::vector<uint64_t>> ParseList(std::string_view text, Parser pa
   for (const std::string& item : Split(text, ',')) {
     if (!values.empty() && item.size() > 2 && item[0] == '0' &&
         kDigits.find(item[1]) != std::string::npos) {
-      return BadInput("commas in {} separate values\nhint: write large numbers as 32000000 or 32e6",
-                      Quoted(text));
+      return WithHint(BadInput("commas in {} separate values", Quoted(text)),
+                      "write large numbers as 32000000 or 32e6");
     }
     if (item.find("..") == std::string::npos) {
       ASSIGN_OR_RETURN(values.emplace_back(), parse(item));

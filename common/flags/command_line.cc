@@ -40,7 +40,7 @@ absl::Status ApplyFlags(const Command& command, const CLI::App& app, Invocation&
   for (const Flag& flag : command.flags) {
     const std::string name = Split(flag.name, ',').back();
     for (const std::string& value : app.get_option(name)->results()) {
-      RETURN_IF_ERROR(Within(name, flag.set(value)));
+      RETURN_IF_ERROR(WithContext(name, flag.set(value)));
       invocation.given.push_back(name);
     }
   }
@@ -103,7 +103,8 @@ absl::StatusOr<Invocation> ParseCommandLine(const Command& root, int argc,
   } else if (complaint.empty() && !command.action) {
     complaint = fmt::format("{} needs one of {}", path, Choices(command));
   }
-  if (!complaint.empty()) return BadInput("{}\nhint: see '{} --help'", complaint, path);
+  if (!complaint.empty())
+    return WithHint(BadInput("{}", complaint), fmt::format("see '{} --help'", path));
 
   Invocation invocation{.command = &command};
   for (const auto& [declared, parsed] : chain)

@@ -54,8 +54,8 @@ absl::Status ApplyEnvironment(const std::vector<Flag>& flags, const std::string&
       variable += c == '-' ? '_' : static_cast<char>(std::toupper(c));
     const std::optional<std::string> value = EnvironmentValue(variable);
     if (!value || std::ranges::count(given, flag.name) > 0) continue;
-    RETURN_IF_ERROR(
-        Within(variable, SetAll(flag, flag.repeated ? Split(*value, ',') : std::vector{*value})));
+    RETURN_IF_ERROR(WithContext(
+        variable, SetAll(flag, flag.repeated ? Split(*value, ',') : std::vector{*value})));
     given.push_back(flag.name);
   }
   return absl::OkStatus();
@@ -67,9 +67,9 @@ absl::Status ApplyToml(const std::vector<Flag>& flags, const std::string& text,
   try {
     table = toml::parse(DecodeText(text));
   } catch (const toml::parse_error& error) {
-    return BadInput(
-        "line {}: {}\nhint: the file is TOML, with lines such as listen = \"127.0.0.1:7461\"",
-        error.source().begin.line, Printable(error.description()));
+    return WithHint(
+        BadInput("line {}: {}", error.source().begin.line, Printable(error.description())),
+        "the file is TOML, with lines such as listen = \"127.0.0.1:7461\"");
   }
   std::set<std::string> seen;
   for (const auto& [key, node] : table) {
@@ -78,13 +78,12 @@ absl::Status ApplyToml(const std::vector<Flag>& flags, const std::string& text,
     const std::string place = fmt::format("line {}", key.source().begin.line);
     const auto flag = std::ranges::find(flags, name, &Flag::name);
     if (flag == flags.end() || name == "--config")
-      return BadInput(
-          "{}: unknown key {}\nhint: the keys are the options in --help, without their dashes",
-          place, Quoted(key.str()));
+      return WithHint(BadInput("{}: unknown key {}", place, Quoted(key.str())),
+                      "the keys are the options in --help, without their dashes");
     if (!seen.insert(name).second) return BadInput("{}: {} is set twice", place, name.substr(2));
     if (std::ranges::count(given, name) == 0)
-      RETURN_IF_ERROR(
-          Within(place + ": " + name.substr(2), SetAll(*flag, ValuesOf(node, flag->repeated))));
+      RETURN_IF_ERROR(WithContext(place + ": " + name.substr(2),
+                                  SetAll(*flag, ValuesOf(node, flag->repeated))));
   }
   return absl::OkStatus();
 }
@@ -92,8 +91,8 @@ absl::Status ApplyToml(const std::vector<Flag>& flags, const std::string& text,
 absl::Status ApplyTomlFile(const std::vector<Flag>& flags, const std::string& path,
                            const std::vector<std::string>& given) {
   const absl::StatusOr<std::string> text = ReadFile(path);
-  if (!text.ok()) return BadInput("--config: {}", MessageOf(text.status()));
-  return Within(Printable(path), ApplyToml(flags, *text, given));
+  if (!text.ok()) return WithContext("--config", AsBadInput(text.status()));
+  return WithContext(Printable(path), ApplyToml(flags, *text, given));
 }
 
 }  // namespace gpuferry

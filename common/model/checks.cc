@@ -28,8 +28,7 @@ bool IsHeadline(const v1::Measurement& m) {
 std::vector<v1::CheckRecord> CheckRecordsOf(const v1::Run& run) {
   std::vector<v1::CheckRecord> records;
   for (const v1::Finding& finding : run.findings()) {
-    const auto& subject = finding.subject();
-    if (finding.code() != "verdict" || subject.count("verdict") == 0) continue;
+    if (!finding.has_verdict()) continue;
     v1::CheckRecord& record = records.emplace_back();
     record.set_run_id(run.id());
     *record.mutable_time() = run.end_time();
@@ -40,9 +39,11 @@ std::vector<v1::CheckRecord> CheckRecordsOf(const v1::Run& run) {
     for (const v1::Device& device : run.environment().devices()) {
       if (device.index() == finding.gpu()) *environment.add_devices() = device;
     }
-    record.set_verdict(
-        ParseName<v1::Verdict>(subject.at("verdict")).value_or(v1::VERDICT_UNSPECIFIED));
-    if (subject.count("cause") > 0) record.set_cause(subject.at("cause"));
+    record.set_verdict(finding.verdict());
+    if (finding.has_likely_cause()) {
+      record.set_likely_cause(finding.likely_cause());
+      record.set_cause(NameOf(finding.likely_cause()));
+    }
     AddFigures(run, finding.gpu(), record);
     if (environment.devices().empty()) records.pop_back();
   }

@@ -1,6 +1,10 @@
 #include "common/model/run.h"
 
-#include "common/base/text.h"
+#include <absl/strings/str_replace.h>
+
+#include "common/model/errors.h"
+#include "common/model/names.h"
+#include "common/model/upgrade.h"
 
 namespace gpuferry {
 
@@ -37,7 +41,7 @@ void Fold(const v1::Event& event, v1::Run& run) {
       }
       break;
     case v1::Event::kFinding:
-      *run.add_findings() = event.finding();
+      Upgrade(*run.add_findings() = event.finding());
       break;
     case v1::Event::kEnded:
       run.set_state(event.ended().state());
@@ -52,19 +56,28 @@ void Fold(const v1::Event& event, v1::Run& run) {
 bool HasEnded(v1::RunState state) { return state >= v1::RUN_STATE_SUCCEEDED; }
 
 v1::Experiment ExperimentOf(const v1::RunSpec& spec) {
-  // The experiments' fields are numbered in the order of the enum.
-  if (spec.experiment_case() == v1::RunSpec::EXPERIMENT_NOT_SET) return v1::EXPERIMENT_UNSPECIFIED;
-  return static_cast<v1::Experiment>(spec.experiment_case() - v1::RunSpec::kTransfer + 1);
+  const auto* field = v1::RunSpec::descriptor()->FindFieldByNumber(spec.experiment_case());
+  if (field == nullptr) return v1::EXPERIMENT_UNSPECIFIED;
+  return ParseName<v1::Experiment>(std::string(field->name())).value_or(v1::EXPERIMENT_UNSPECIFIED);
+}
+
+google::protobuf::Message& MutableExperimentSpec(v1::Experiment experiment, v1::RunSpec& spec) {
+  const std::string name = absl::StrReplaceAll(NameOf(experiment), {{"-", "_"}});
+  return *v1::RunSpec::GetReflection()->MutableMessage(
+      &spec, v1::RunSpec::descriptor()->FindFieldByName(name));
 }
 
 v1::Ended EndedBy(v1::RunState state, const absl::Status& cause) {
   v1::Ended ended;
   ended.set_state(state);
   if (cause.ok()) return ended;
+  const v1::ErrorDetail detail = ToDetail(cause);
   v1::RunError& error = *ended.mutable_error();
   error.set_code(absl::StatusCodeToString(cause.code()));
-  error.set_message(CleanUtf8(CauseOf(cause)));
-  if (const std::string hint = HintOf(cause); !hint.empty()) error.set_hint(CleanUtf8(hint));
+  error.set_message(detail.message());
+  error.set_reason(detail.reason());
+  if (detail.has_hint()) error.set_hint(detail.hint());
+  if (detail.has_fault()) error.set_fault(detail.fault());
   return ended;
 }
 

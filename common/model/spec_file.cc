@@ -29,12 +29,12 @@ absl::Status Canonicalise(const FieldDescriptor& field, Value& value, const std:
   const std::string text = value.string_value();
   if (field.enum_type() != nullptr && field.enum_type()->FindValueByName(text) == nullptr) {
     const absl::StatusOr<int> number = ParseName(*field.enum_type(), text);
-    RETURN_IF_ERROR(Within(path, number.status()));
+    RETURN_IF_ERROR(WithContext(path, number.status()));
     value.set_number_value(*number);
   } else if (field.type() == FieldDescriptor::TYPE_UINT64) {
     const bool counts = field.name() == "elements" || field.name() == "repeats";
     const absl::StatusOr<uint64_t> number = counts ? ParseCount(text) : ParseBytes(text);
-    RETURN_IF_ERROR(Within(path, number.status()));
+    RETURN_IF_ERROR(WithContext(path, number.status()));
     value.set_string_value(std::to_string(*number));
   }
   return absl::OkStatus();
@@ -48,8 +48,8 @@ absl::Status Canonicalise(const Descriptor& type, Struct& object, const std::str
       std::vector<std::string> known;
       known.reserve(type.field_count());
       for (int i = 0; i < type.field_count(); ++i) known.emplace_back(type.field(i)->name());
-      return BadInput("unknown field {}\nhint: the fields there are {}", Quoted(path + name),
-                      ListInWords(known));
+      return WithHint(BadInput("unknown field {}", Quoted(path + name)),
+                      fmt::format("the fields there are {}", ListInWords(known)));
     }
     if (field->is_repeated() && !field->is_map() && !value.has_list_value() &&
         !value.has_null_value()) {
@@ -85,9 +85,9 @@ absl::StatusOr<v1::RunSpec> ParseSpec(const std::string& text) {
 
 absl::StatusOr<v1::RunSpec> ReadSpecFile(const std::string& path) {
   const absl::StatusOr<std::string> text = ReadFile(path);
-  if (!text.ok()) return BadInput("{}", MessageOf(text.status()));
+  if (!text.ok()) return AsBadInput(text.status());
   absl::StatusOr<v1::RunSpec> spec = ParseSpec(*text);
-  RETURN_IF_ERROR(Within(Printable(path), spec.status()));
+  RETURN_IF_ERROR(WithContext(Printable(path), spec.status()));
   return spec;
 }
 

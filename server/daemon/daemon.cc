@@ -34,10 +34,10 @@ absl::StatusOr<FileLock> ClaimStateFolder(const std::string& folder) {
   RETURN_IF_ERROR(MakePrivateFolder(folder));
   ASSIGN_OR_RETURN(FileLock lock, FileLock::Open(folder + kDaemonLockFile));
   if (lock.TryLock(FileLock::Mode::kExclusive)) return lock;
-  return Error(absl::StatusCode::kFailedPrecondition,
-               "another gpuferryd (process {}) is using the state folder {}\nhint: stop it, or "
-               "choose another --state-dir",
-               lock.OtherHolder().value_or(FileLock::Holder{}).pid, Quoted(folder));
+  return WithHint(Error(absl::StatusCode::kFailedPrecondition,
+                        "another gpuferryd (process {}) is using the state folder {}",
+                        lock.OtherHolder().value_or(FileLock::Holder{}).pid, Quoted(folder)),
+                  "stop it, or choose another --state-dir");
 }
 
 absl::Status StopWithLastClient(const std::string& folder) {

@@ -1,5 +1,6 @@
 #include <cstdio>
 
+#include "common/model/error_text.h"
 #include "server/daemon/daemon.h"
 
 int main(int argc, char** argv) {
@@ -7,6 +8,6 @@ int main(int argc, char** argv) {
   absl::Status status = options.status();
   if (const auto& chosen = options.value_or(std::nullopt)) status = gpuferry::RunDaemon(*chosen);
   if (status.ok()) return 0;
-  fputs(("error: " + gpuferry::MessageOf(status) + "\n").c_str(), stderr);
+  fputs(("error: " + gpuferry::ErrorText(status) + "\n").c_str(), stderr);
   return absl::IsInvalidArgument(status) ? 2 : 1;
 }

@@ -32,7 +32,7 @@ absl::Status ResolveExperiment(v1::RunSpec& spec, const Site& site) {
   ASSIGN_OR_RETURN(const Experiment* experiment, FindExperiment(spec));
   if (const absl::Status status = experiment->resolve(spec, site); !status.ok()) {
     // Every such message begins with a field's name.
-    return Error(status.code(), "{}.{}", NameOf(experiment->name), MessageOf(status));
+    return WithMessage(status, NameOf(experiment->name) + "." + MessageOf(status));
   }
   return ResolveSampling(*spec.mutable_sampling());
 }

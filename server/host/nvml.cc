@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "common/base/text.h"
+#include "common/model/errors.h"
 
 namespace gpuferry {
 namespace {
@@ -154,9 +155,9 @@ class Nvml::Library {
     if (gpu != nullptr) device.set_uuid(Text(NVML(nvmlDeviceGetUUID), gpu).value_or(""));
     if (device.uuid().empty()) {
       device.set_name("unknown");
-      device.set_problem(
-          "the driver cannot reach this GPU\nhint: look for Xid errors in dmesg; it may have "
-          "fallen off the bus");
+      SetProblem(Failure(v1::ERROR_REASON_GPU_LOST, "the driver cannot reach this GPU",
+                         "look for Xid errors in dmesg; it may have fallen off the bus"),
+                 device);
       return device;
     }
     device.set_name(Text(NVML(nvmlDeviceGetName), gpu).value_or("unknown"));

@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "common/model/cases.h"
+#include "common/model/errors.h"
 #include "common/model/run.h"
 #include "server/experiments/core/quality.h"
 #include "server/experiments/harness/opposing_traffic.h"
@@ -22,11 +23,10 @@ constexpr std::chrono::milliseconds kWaitingStep{20};
 // A case takes about as long as moving this much more, whatever its size.
 constexpr double kBytesPerCase = 64e6;
 
-// UNAVAILABLE stands for a busy GPU throughout this file.
 absl::Status Busy(const v1::Device& device, const std::string& use) {
-  return Error(absl::StatusCode::kUnavailable,
-               "GPU {} is in use by {}\nhint: try later, or measure anyway with --when-busy run",
-               device.index(), use);
+  return Failure(v1::ERROR_REASON_GPU_BUSY,
+                 fmt::format("GPU {} is in use by {}", device.index(), use),
+                 "try later, or measure anyway with --when-busy run");
 }
 
 class JobRun final : public Reporter {
@@ -82,8 +82,8 @@ class JobRun final : public Reporter {
   absl::Status Checkpoint() override {
     if (cancelled_) return absl::CancelledError("cancelled");
     if (watch_ && watch_->busy() && spec_.when_busy() == v1::WHEN_BUSY_YIELD) {
-      return Error(absl::StatusCode::kUnavailable, "gave way to another process on GPU {}",
-                   results_.back().device.index());
+      return Failure(v1::ERROR_REASON_GPU_BUSY, fmt::format("gave way to another process on GPU {}",
+                                                            results_.back().device.index()));
     }
     if (Clock::now() >= next_heartbeat_) {
       next_heartbeat_ = Clock::now() + kHeartbeatInterval;
@@ -126,12 +126,14 @@ class JobRun final : public Reporter {
       const std::optional<std::string> use = ConfirmedOtherUse(machine_, device);
       if (use && spec_.when_busy() == v1::WHEN_BUSY_WAIT) {
         RETURN_IF_ERROR(
-            WaitUntil(CauseOf(Busy(device, *use)), [&] { return !machine_.OtherUse(device); }));
+            WaitUntil(MessageOf(Busy(device, *use)), [&] { return !machine_.OtherUse(device); }));
       } else if (use && spec_.when_busy() != v1::WHEN_BUSY_RUN) {
         first_busy.Update(Busy(device, *use));
         Findings findings(device.index());
-        findings.Warn("gpu_busy", fmt::format("GPU {} was left out, since it is in use by {}.",
-                                              device.index(), *use));
+        findings
+            .Warn("gpu_busy", fmt::format("GPU {} was left out, since it is in use by {}.",
+                                          device.index(), *use))
+            .SkipReason(v1::ERROR_REASON_GPU_BUSY);
         SendAll(findings);
         continue;
       }
@@ -192,7 +194,7 @@ class JobRun final : public Reporter {
       if (std::ranges::any_of(gpu.measurements, IsMeasured)) return absl::OkStatus();
       if (!gpu.measurements.empty()) reason = gpu.measurements.front().reason();
     }
-    return Error(absl::StatusCode::kFailedPrecondition, "every case was skipped: {}", reason);
+    return Failure(v1::ERROR_REASON_UNSUPPORTED, fmt::format("every case was skipped: {}", reason));
   }
 
   void Explain(const GpuResults& gpu) {
@@ -231,7 +233,7 @@ class JobRun final : public Reporter {
 v1::RunState StateAfter(const absl::Status& status) {
   if (status.ok()) return v1::RUN_STATE_SUCCEEDED;
   if (absl::IsCancelled(status)) return v1::RUN_STATE_CANCELLED;
-  return absl::IsUnavailable(status) ? v1::RUN_STATE_BUSY : v1::RUN_STATE_FAILED;
+  return ReasonOf(status) == v1::ERROR_REASON_GPU_BUSY ? v1::RUN_STATE_BUSY : v1::RUN_STATE_FAILED;
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <thread>
 
+#include "common/model/error_text.h"
 #include "server/gpu/cuda/real_machine.h"
 #include "server/gpu/simulator/sim_machine.h"
 #include "server/ipc/channel.h"
@@ -105,7 +106,7 @@ int main(int argc, char** argv) {
   gpuferry::Inbox inbox(channel);
   const auto machine = gpuferry::MakeMachine(argc > 1 ? argv[1] : nullptr);
   if (!machine.ok()) {
-    fputs(("error: " + gpuferry::MessageOf(machine.status()) + "\n").c_str(), stderr);
+    fputs(("error: " + gpuferry::ErrorText(machine.status()) + "\n").c_str(), stderr);
     _exit(2);
   }
   gpuferry::Serve(channel, inbox, **machine);

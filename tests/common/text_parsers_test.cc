@@ -67,8 +67,9 @@ TEST(Quantities, AreFiniteOrRefusedInPrintableWords) {
   EXPECT_PROPERTY([] {
     for (const auto& result : {ParseSeconds(Mangled("1h30.5m")), ParseRate(Mangled("2.5GB/s")),
                                ParseNumber(Mangled("1.5e2%")), ParseShare(Mangled("0.05"))}) {
-      RC_ASSERT((result.ok() ? std::isfinite(*result) && *result >= 0
-                             : Printable(CauseOf(result.status())) == CauseOf(result.status())));
+      RC_ASSERT((result.ok()
+                     ? std::isfinite(*result) && *result >= 0
+                     : Printable(MessageOf(result.status())) == MessageOf(result.status())));
     }
     for (const auto& list :
          {ParseByteList(Mangled("1KiB..1.5MB:4,2^5")), ParseCountList(Mangled("1k..9k+2k"))}) {

@@ -69,7 +69,7 @@ TEST_F(StoreTest, AnEndedRunTakesNoMoreEventsAndOnlyItCanBeDeleted) {
   Add("ended", v1::RUN_STATE_CANCELLED);
   Add("waiting", v1::RUN_STATE_QUEUED);
   EXPECT_THAT(MessageOf(store->Append("ended", {})), HasSubstr("has ended"));
-  EXPECT_THAT(MessageOf(store->Delete("waiting")), HasSubstr("cancel it first"));
+  EXPECT_THAT(ErrorText(store->Delete("waiting")), HasSubstr("cancel it first"));
   EXPECT_OK(store->Delete("ended"));
   EXPECT_TRUE(absl::IsNotFound(store->Events("ended", 0, 1).status()));
 }

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "common/base/status.h"
+#include "common/model/error_text.h"
 
 #define EXPECT_OK(...) EXPECT_EQ((__VA_ARGS__), absl::OkStatus())
 #define ASSERT_OK(...) ASSERT_EQ((__VA_ARGS__), absl::OkStatus())
@@ -19,10 +20,10 @@ T Must(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
-// The error's message; empty if there is none.
+// The error's message and hint; empty if there is none.
 template <typename T>
 std::string ErrorOf(const absl::StatusOr<T>& result) {
-  return MessageOf(result.status());
+  return ErrorText(result.status());
 }
 
 using testing::HasSubstr;

@@ -24,10 +24,11 @@ absl::StatusOr<std::unique_ptr<MetricsEndpoint>> MetricsEndpoint::Start(
         std::vector<std::string>{"listening_ports", endpoint->address_.ToString(), "num_threads",
                                  "4", "request_timeout_ms", "2000"});
   } catch (const std::exception&) {
-    return Error(absl::StatusCode::kFailedPrecondition,
-                 "cannot serve metrics on {}: the port is taken, or the address is not this "
-                 "host's\nhint: choose another with --metrics-listen, or 'off'",
-                 address.ToString());
+    return WithHint(
+        Error(absl::StatusCode::kFailedPrecondition,
+              "cannot serve metrics on {}: the port is taken, or the address is not this host's",
+              address.ToString()),
+        "choose another with --metrics-listen, or 'off'");
   }
   endpoint->exposer_->RegisterCollectable(metrics);
   endpoint->address_.port = static_cast<uint16_t>(endpoint->exposer_->GetListeningPorts().at(0));

@@ -97,10 +97,12 @@ void AddCheck(const LabelList& gpu, const v1::CheckRecord& check, Gauges& gauges
   const v1::Link& link = check.environment().devices(0).link();
   AddLink(gpu, "loaded", link, gauges);
   gauges.Add("check_verdict", "The last standard check: 0 pass, 1 warn, 2 fail.", gpu,
-             check.verdict() - v1::VERDICT_PASS);
-  if (check.has_cause())
+             check.verdict() == v1::VERDICT_PASS   ? 0
+             : check.verdict() == v1::VERDICT_WARN ? 1
+                                                   : 2);
+  if (check.has_likely_cause())
     gauges.Add("check_cause_info", "The likely cause of the last check's warning or failure.",
-               With(gpu, {{"cause", check.cause()}}), 1);
+               With(gpu, {{"cause", NameOf(check.likely_cause())}}), 1);
   gauges.Add("check_timestamp_seconds", "When the last standard check ended.", gpu,
              static_cast<double>(check.time().seconds()));
   if (check.has_latency_seconds())

@@ -70,7 +70,7 @@ void Metrics::OnQueue(size_t waiting, bool running) {
 
 void Metrics::OnRunEnded(const v1::RunSpec& spec, const v1::Ended& ended, double seconds) {
   runs_.Add({{"outcome", NameOf(ended.state())}}).Increment();
-  if (ended.error().code() == "DATA_LOSS")
+  if (ended.error().reason() == v1::ERROR_REASON_WRONG_DATA)
     wrong_data_.Add({{"source", spec.check().standard() ? "check" : "experiment"}}).Increment();
   if (seconds <= 0) return;
   durations_

@@ -20,9 +20,9 @@ absl::StatusOr<std::string> ReadToken(const std::string& path) {
   std::string token = Trim(DecodeText(text));
   const bool undecodable = token.find("\uFFFD") != std::string::npos;
   if (token.size() < kShortestToken || Printable(token) != token || undecodable) {
-    return BadInput(
-        "{} must hold one token of at least {} characters\nhint: 'gpuferry credentials' makes one",
-        Quoted(path), kShortestToken);
+    return WithHint(
+        BadInput("{} must hold one token of at least {} characters", Quoted(path), kShortestToken),
+        "'gpuferry credentials' makes one");
   }
   return token;
 }
@@ -44,7 +44,7 @@ absl::Status CheckCertificates(const Security& security) {
     ERR_clear_error();
     const absl::Status readable = ReadFile(path).status();
     return readable.ok() ? BadInput("{}: {} is not {}", flag, Quoted(path), wanted)
-                         : BadInput("{}: {}", flag, MessageOf(readable));
+                         : WithContext(flag, AsBadInput(readable));
   };
   if (SSL_CTX_use_certificate_chain_file(context.get(), security.certificate.c_str()) != 1)
     return refuse("--tls-cert", security.certificate, "a certificate in PEM form");
@@ -70,25 +70,25 @@ absl::Status CheckSecurity(const Security& security, const Address& listen) {
   for (const std::string& path : {security.token_file, security.read_only_token_file}) {
     if (const absl::Status status = path.empty() ? absl::OkStatus() : ReadToken(path).status();
         !status.ok())
-      return BadInput("{}", MessageOf(status));
+      return AsBadInput(status);
   }
   if (listen.IsLocal() || security.insecure || (security.encrypts() && security.authenticates()))
     return absl::OkStatus();
-  return BadInput(
-      "listening on {} without {} would let anyone who reaches it use this host's GPUs\n"
-      "hint: 'gpuferry credentials' makes a certificate and a token; or keep to loopback and use "
-      "--server ssh://HOST; or pass --insecure",
-      listen.ToString(),
-      security.encrypts()        ? "a token or client certificates"
-      : security.authenticates() ? "TLS"
-                                 : "TLS and authentication");
+  return WithHint(
+      BadInput("listening on {} without {} would let anyone who reaches it use this host's GPUs",
+               listen.ToString(),
+               security.encrypts()        ? "a token or client certificates"
+               : security.authenticates() ? "TLS"
+                                          : "TLS and authentication"),
+      "'gpuferry credentials' makes a certificate and a token; or keep to loopback and use "
+      "--server ssh://HOST; or pass --insecure");
 }
 
 absl::Status Authorize(const Security& security, const Caller& caller, Right right) {
   if (!security.authenticates() || caller.has_verified_certificate) return absl::OkStatus();
   if (caller.authorization.empty())
-    return absl::UnauthenticatedError(
-        "this daemon needs a token\nhint: pass --token-file, or set GPUFERRY_TOKEN");
+    return WithHint(absl::UnauthenticatedError("this daemon needs a token"),
+                    "pass --token-file, or set GPUFERRY_TOKEN");
   const std::string offered = absl::AsciiStrToLower(caller.authorization).starts_with("bearer ")
                                   ? Trim(caller.authorization.substr(7))
                                   : "";

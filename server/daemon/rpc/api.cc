@@ -3,6 +3,7 @@
 #include <absl/strings/numbers.h>
 
 #include "common/base/text.h"
+#include "common/model/errors.h"
 
 namespace gpuferry {
 
@@ -11,7 +12,7 @@ absl::Status Api::Handle(const v1::ListDevicesRequest& /*request*/,
   ASSIGN_OR_RETURN(const worker::v1::Inventory inventory, queue_.inventory());
   *response.mutable_environment() = inventory.environment();
   response.set_simulated(queue_.simulated());
-  if (inventory.has_problem()) response.set_problem(inventory.problem());
+  if (inventory.has_problem()) SetProblem(ProblemOf(inventory), response);
   return absl::OkStatus();
 }
 

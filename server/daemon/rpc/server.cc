@@ -30,10 +30,9 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const Security& security
 }
 
 absl::Status CannotListen(const Address& address, std::string_view why) {
-  return Error(absl::StatusCode::kFailedPrecondition,
-               "cannot listen on {}: {}\nhint: stop the other daemon, or choose another address "
-               "with --listen",
-               address.ToString(), why);
+  return WithHint(Error(absl::StatusCode::kFailedPrecondition, "cannot listen on {}: {}",
+                        address.ToString(), why),
+                  "stop the other daemon, or choose another address with --listen");
 }
 
 }  // namespace

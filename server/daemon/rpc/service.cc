@@ -1,6 +1,6 @@
 #include "server/daemon/rpc/service.h"
 
-#include "common/base/text.h"
+#include "common/model/errors.h"
 #include "gpuferry/v1/service.grpc.pb.h"
 #include "server/daemon/rpc/event_stream.h"
 
@@ -54,7 +54,7 @@ class Service final : public v1::BenchmarkService::CallbackService {
     const absl::StatusOr<std::string> id =
         allowed.ok() ? absl::StatusOr<std::string>(request->id()) : allowed;
     return EventStream<v1::WatchRunResponse>::Start(log_, id, request->after_sequence(),
-                                                    Finisher("WatchRun"), nullptr);
+                                                    Finisher("WatchRun", context), nullptr);
   }
 
   grpc::ServerWriteReactor<v1::ExecuteRunResponse>* ExecuteRun(
@@ -65,7 +65,7 @@ class Service final : public v1::BenchmarkService::CallbackService {
     std::function<void()> on_abandoned;
     if (id.ok() && request->cancel_on_disconnect())
       on_abandoned = [this, run = *id] { api_.queue().Cancel(run); };
-    return EventStream<v1::ExecuteRunResponse>::Start(log_, id, 0, Finisher("ExecuteRun"),
+    return EventStream<v1::ExecuteRunResponse>::Start(log_, id, 0, Finisher("ExecuteRun", context),
                                                       std::move(on_abandoned));
   }
 
@@ -76,7 +76,7 @@ class Service final : public v1::BenchmarkService::CallbackService {
     absl::Status status = Check(*context, right);
     if (status.ok()) status = api_.Handle(*request, *response);
     Reply* reply = context->DefaultReactor();
-    reply->Finish(Finisher(method)(status));
+    reply->Finish(Finisher(method, context)(status));
     return reply;
   }
 
@@ -94,11 +94,13 @@ class Service final : public v1::BenchmarkService::CallbackService {
   }
 
   // The one place where a status becomes gRPC's. The two number their codes alike.
-  std::function<grpc::Status(const absl::Status&)> Finisher(const char* method) const {
-    return [this, method](const absl::Status& status) {
+  std::function<grpc::Status(const absl::Status&)> Finisher(const char* method,
+                                                            Context* context) const {
+    return [this, method, context](const absl::Status& status) {
       count_(method, status.code());
-      return grpc::Status(static_cast<grpc::StatusCode>(status.code()),
-                          CleanUtf8(MessageOf(status)));
+      if (!status.ok())
+        context->AddTrailingMetadata(kErrorDetailKey, ToDetail(status).SerializeAsString());
+      return grpc::Status(static_cast<grpc::StatusCode>(status.code()), ErrorText(status));
     };
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/model/errors.h"
 #include "common/model/labels.h"
 #include "common/model/recipes.h"
 #include "server/experiments/core/spec_rules.h"
@@ -18,8 +19,7 @@ constexpr double kDefaultTimeoutSeconds = 600;
 using Devices = google::protobuf::RepeatedPtrField<v1::Device>;
 
 absl::Status Unusable(const v1::Device& device) {
-  return Error(absl::StatusCode::kFailedPrecondition, "GPU {}: {}", device.index(),
-               device.problem());
+  return WithContext(fmt::format("GPU {}", device.index()), ProblemOf(device));
 }
 
 absl::StatusOr<const v1::Device*> FindDevice(const Devices& devices, const std::string& name) {
@@ -33,10 +33,9 @@ absl::StatusOr<const v1::Device*> FindDevice(const Devices& devices, const std::
     if (device.has_problem()) return Unusable(device);
     return &device;
   }
-  return BadInput(
-      "gpus: there is no GPU {}; this host has {}\nhint: 'gpuferry devices' lists their numbers "
-      "and UUIDs",
-      Quoted(name), ListInWords(numbers));
+  return WithHint(
+      BadInput("gpus: there is no GPU {}; this host has {}", Quoted(name), ListInWords(numbers)),
+      "'gpuferry devices' lists their numbers and UUIDs");
 }
 
 absl::StatusOr<std::vector<v1::Device>> ChooseDevices(const v1::RunSpec& spec,
@@ -57,7 +56,7 @@ absl::StatusOr<std::vector<v1::Device>> ChooseDevices(const v1::RunSpec& spec,
     }
   }
   if (chosen.empty())
-    return devices.empty() ? absl::FailedPreconditionError("this host has no GPU")
+    return devices.empty() ? Failure(v1::ERROR_REASON_CUDA_UNUSABLE, "this host has no GPU")
                            : Unusable(devices[0]);
   if (spec.gpus().empty() && use == GpuUse::kFirstByDefault) chosen.resize(1);
   return chosen;
@@ -66,10 +65,12 @@ absl::StatusOr<std::vector<v1::Device>> ChooseDevices(const v1::RunSpec& spec,
 absl::Status CheckBytes(uint64_t needed, uint64_t limit, std::string_view kind,
                         std::string_view origin, std::string_view flag) {
   if (needed <= limit) return absl::OkStatus();
-  return BadInput(
-      "{} of {} memory is more than this daemon's limit of {}{}\nhint: use smaller sizes{}",
-      needed == UINT64_MAX ? "over 16 EiB" : FormatBytes(needed), kind, FormatBytes(limit), origin,
-      flag.empty() ? "" : fmt::format(", or start gpuferryd with a larger {}", flag));
+  return WithHint(
+      BadInput("{} of {} memory is more than this daemon's limit of {}{}",
+               needed == UINT64_MAX ? "over 16 EiB" : FormatBytes(needed), kind, FormatBytes(limit),
+               origin),
+      fmt::format("use smaller sizes{}",
+                  flag.empty() ? "" : fmt::format(", or start gpuferryd with a larger {}", flag)));
 }
 
 absl::Status CheckLimits(const Admitted& run, const Policy& policy) {
@@ -96,10 +97,9 @@ absl::Status CheckLimits(const Admitted& run, const Policy& policy) {
   }
   if (const uint64_t cases = SaturatingMultiply(needs.cases, run.devices.size());
       cases > limits.cases) {
-    return BadInput(
-        "{} cases are more than this daemon's limit of {} a run\nhint: measure fewer sizes or "
-        "variants, or start gpuferryd with a larger --max-cases",
-        cases, limits.cases);
+    return WithHint(
+        BadInput("{} cases are more than this daemon's limit of {} a run", cases, limits.cases),
+        "measure fewer sizes or variants, or start gpuferryd with a larger --max-cases");
   }
   return absl::OkStatus();
 }
@@ -109,13 +109,13 @@ absl::Status ResolveCommon(v1::RunSpec& spec, const Limits& limits) {
   if (!spec.has_timeout_seconds())
     spec.set_timeout_seconds(std::min(kDefaultTimeoutSeconds, limits.run_seconds));
   if (spec.timeout_seconds() > limits.run_seconds) {
-    return BadInput(
-        "timeout_seconds: {} is more than this daemon's limit of {}\nhint: lower --timeout, or "
-        "start gpuferryd with a larger --max-run-time",
-        FormatSeconds(std::min(spec.timeout_seconds(), 1e15)), FormatSeconds(limits.run_seconds));
+    return WithHint(BadInput("timeout_seconds: {} is more than this daemon's limit of {}",
+                             FormatSeconds(std::min(spec.timeout_seconds(), 1e15)),
+                             FormatSeconds(limits.run_seconds)),
+                    "lower --timeout, or start gpuferryd with a larger --max-run-time");
   }
   RETURN_IF_ERROR(CheckRange("timeout_seconds", spec.timeout_seconds(), 0.001, limits.run_seconds));
-  RETURN_IF_ERROR(Within("labels", CheckLabels(spec.labels())));
+  RETURN_IF_ERROR(WithContext("labels", CheckLabels(spec.labels())));
   return CheckChoice("when_busy", spec.when_busy());
 }
 
@@ -130,11 +130,11 @@ absl::StatusOr<Admitted> Admit(const v1::RunSpec& request, const worker::v1::Inv
   const size_t size = run.spec.ByteSizeLong();
   run.spec.DiscardUnknownFields();
   if (run.spec.ByteSizeLong() != size)
-    return BadInput(
-        "the spec has a field that this daemon does not know\nhint: upgrade the daemon");
+    return WithHint(BadInput("the spec has a field that this daemon does not know"),
+                    "upgrade the daemon");
   ASSIGN_OR_RETURN(const Experiment* experiment, FindExperiment(run.spec));
   RETURN_IF_ERROR(ResolveCommon(run.spec, policy.limits));
-  if (inventory.has_problem()) return absl::FailedPreconditionError(inventory.problem());
+  RETURN_IF_ERROR(ProblemOf(inventory));
 
   ASSIGN_OR_RETURN(run.devices,
                    ChooseDevices(run.spec, inventory.environment().devices(), experiment->gpu_use));

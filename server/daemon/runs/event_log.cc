@@ -1,5 +1,7 @@
 #include "server/daemon/runs/event_log.h"
 
+#include "common/model/errors.h"
+
 namespace gpuferry {
 
 EventLog::EventLog(Store& store) : store_(store), dispatcher_(&EventLog::Dispatch, this) {}
@@ -26,7 +28,8 @@ void EventLog::End(const std::string& id, const v1::Ended& ended) {
   {
     const std::lock_guard guard(mutex_);
     unstored_endings_.erase(id);
-    if (absl::IsInternal(status) || absl::IsDataLoss(status))
+    if (ReasonOf(status) == v1::ERROR_REASON_HISTORY_UNUSABLE ||
+        ReasonOf(status) == v1::ERROR_REASON_HISTORY_DAMAGED)
       unstored_endings_[id] = {ended, status};
   }
   Announce(id);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/model/errors.h"
 #include "common/model/names.h"
 #include "common/model/run.h"
 
@@ -26,10 +27,10 @@ std::string NewRunId() {
 }
 
 v1::Ended Interrupted() {
-  return EndedBy(
-      v1::RUN_STATE_INTERRUPTED,
-      absl::AbortedError(
-          "the daemon stopped during this run\nhint: what was measured is kept; run it again"));
+  return EndedBy(v1::RUN_STATE_INTERRUPTED,
+                 WithReason(WithHint(absl::AbortedError("the daemon stopped during this run"),
+                                     "what was measured is kept; run it again"),
+                            v1::ERROR_REASON_DAEMON_STOPPED));
 }
 
 v1::Ended Cancelled() {
@@ -38,16 +39,15 @@ v1::Ended Cancelled() {
 
 v1::Ended TimedOut(double seconds, const std::string& waiting_for) {
   if (waiting_for.empty()) {
-    return EndedBy(
-        v1::RUN_STATE_FAILED,
-        Error(absl::StatusCode::kDeadlineExceeded,
-              "the run passed its timeout of {}\nhint: raise --timeout, or measure fewer cases",
-              FormatSeconds(seconds)));
+    return EndedBy(v1::RUN_STATE_FAILED,
+                   Failure(v1::ERROR_REASON_TIMEOUT,
+                           fmt::format("the run passed its timeout of {}", FormatSeconds(seconds)),
+                           "raise --timeout, or measure fewer cases"));
   }
-  return EndedBy(v1::RUN_STATE_BUSY,
-                 Error(absl::StatusCode::kUnavailable,
-                       "still waiting after {}: {}\nhint: try later, or with a longer --timeout",
-                       FormatSeconds(seconds), waiting_for));
+  return EndedBy(v1::RUN_STATE_BUSY, Failure(v1::ERROR_REASON_GPU_BUSY,
+                                             fmt::format("still waiting after {}: {}",
+                                                         FormatSeconds(seconds), waiting_for),
+                                             "try later, or with a longer --timeout"));
 }
 
 Supervisor::Options Observed(Supervisor::Options options, RunObserver& observer) {
@@ -107,7 +107,8 @@ absl::Status RunQueue::Recover() {
 
 absl::StatusOr<worker::v1::Inventory> RunQueue::inventory() const {
   const std::lock_guard guard(mutex_);
-  if (!inventory_) return absl::UnavailableError("the daemon is still looking for its GPUs");
+  if (!inventory_)
+    return Failure(v1::ERROR_REASON_DAEMON_STARTING, "the daemon is still looking for its GPUs");
   return *inventory_;
 }
 
@@ -134,12 +135,12 @@ absl::StatusOr<std::string> RunQueue::Enqueue(const v1::RunSpec& spec,
     if (earlier) return *earlier;
   }
   RETURN_IF_ERROR(resolved.status());
-  if (stopping_) return absl::UnavailableError("the daemon is stopping");
+  if (stopping_) return Failure(v1::ERROR_REASON_DAEMON_STOPPED, "the daemon is stopping");
   if (waiting_.size() >= options_.policy.limits.queued_runs) {
-    return Error(absl::StatusCode::kResourceExhausted,
-                 "the queue is at this daemon's limit of {}\nhint: try later, cancel a run, or "
-                 "start gpuferryd with a larger --max-queue",
-                 Counted(options_.policy.limits.queued_runs, "waiting run"));
+    return Failure(v1::ERROR_REASON_QUEUE_FULL,
+                   fmt::format("the queue is at this daemon's limit of {}",
+                               Counted(options_.policy.limits.queued_runs, "waiting run")),
+                   "try later, cancel a run, or start gpuferryd with a larger --max-queue");
   }
   v1::Event queued;
   queued.set_run_id(NewRunId());
@@ -245,10 +246,10 @@ absl::StatusOr<worker::v1::Job> RunQueue::Begin(const Entry& entry) {
   ASSIGN_OR_RETURN(const Admitted run, Admit(entry.spec, known, options_.policy));
   if (const uint64_t available = ReadHostFacts().available_bytes;
       !simulated() && run.needs.host_bytes > available) {
-    return Error(absl::StatusCode::kResourceExhausted,
-                 "the run needs {} of host memory, and only {} is available now\nhint: use smaller "
-                 "sizes, or try later",
-                 FormatBytes(run.needs.host_bytes), FormatBytes(available));
+    return WithHint(Error(absl::StatusCode::kResourceExhausted,
+                          "the run needs {} of host memory, and only {} is available now",
+                          FormatBytes(run.needs.host_bytes), FormatBytes(available)),
+                    "use smaller sizes, or try later");
   }
   worker::v1::Job job;
   *job.mutable_spec() = entry.spec;
@@ -272,13 +273,14 @@ absl::StatusOr<worker::v1::Job> RunQueue::Begin(const Entry& entry) {
 
   // A check must not pass on the GPUs that are left when one has fallen off the bus.
   for (const v1::Device& device : known.environment().devices()) {
-    if (!entry.spec.has_check() || !device.uuid().empty()) continue;
-    const absl::Status problem = absl::UnknownError(device.problem());
+    const absl::Status problem = ProblemOf(device);
+    if (!entry.spec.has_check() || ReasonOf(problem) != v1::ERROR_REASON_GPU_LOST) continue;
     Findings findings(device.index());
     findings
-        .Add("gpu_lost", fmt::format("GPU {}: {}.", device.index(), CauseOf(problem)),
+        .Add("gpu_lost", fmt::format("GPU {}: {}.", device.index(), MessageOf(problem)),
              v1::SEVERITY_FAILURE)
-        .Advise(HintOf(problem));
+        .Advise(HintOf(problem))
+        .SkipReason(v1::ERROR_REASON_GPU_LOST);
     *event.mutable_finding() = findings.list()[0];
     RETURN_IF_ERROR(log_.Append(entry.id, event));
   }
@@ -320,8 +322,7 @@ void RunQueue::Probe() {
       supervisor_.Probe([this] { return stopping_.load(); });
   last_probe_ = Now();
   worker::v1::Inventory fresh = seen.value_or(worker::v1::Inventory());
-  if (!seen.ok())
-    fresh.set_problem(CleanUtf8(MessageOf(Within("cannot look at the GPUs", seen.status()))));
+  if (!seen.ok()) SetProblem(WithContext("cannot look at the GPUs", seen.status()), fresh);
   fresh.mutable_environment()->MergeFrom(options_.environment);
 
   std::unique_lock lock(mutex_);
@@ -330,7 +331,7 @@ void RunQueue::Probe() {
   const worker::v1::Inventory before =
       std::exchange(inventory_, fresh).value_or(worker::v1::Inventory());
   if (fresh.problem() != before.problem() && fresh.has_problem())
-    spdlog::error("{}", Printable(CauseOf(absl::UnknownError(fresh.problem()))));
+    spdlog::error("{}", Printable(fresh.problem_detail().message()));
   observer_.OnInventory(fresh);
   lock.unlock();
   for (const v1::Device& device : before.environment().devices()) Remember(device);
@@ -340,7 +341,7 @@ void RunQueue::Probe() {
 void RunQueue::StartSchedules() {
   for (Schedule& schedule : options_.schedules) {
     if (const absl::Status valid = Validate(schedule.spec()).status(); !valid.ok())
-      spdlog::error("a schedule cannot run: {}", Printable(CauseOf(valid)));
+      spdlog::error("a schedule cannot run: {}", Printable(MessageOf(valid)));
     v1::ListRunsRequest request;
     request.set_experiment(ExperimentOf(schedule.spec()));
     if (schedule.spec().has_recipe()) request.set_recipe(schedule.spec().recipe());
@@ -363,7 +364,7 @@ void RunQueue::ServeSchedules() {
         schedule.Due(Now(), covered.ok() ? covered->devices : std::vector<v1::Device>());
     if (!due) continue;
     if (const absl::Status queued = Enqueue(*due, "", &schedule).status(); !queued.ok()) {
-      spdlog::error("a scheduled run was refused: {}", Printable(CauseOf(queued)));
+      spdlog::error("a scheduled run was refused: {}", Printable(MessageOf(queued)));
     } else {
       warm_until_ = Now() + 1;
     }
@@ -374,7 +375,7 @@ void RunQueue::Tidy() {
   const bool stored = log_.RetryEndings();
   const absl::StatusOr<bool> pruned = store_.Prune(options_.retention);
   if (!pruned.ok())
-    spdlog::error("cannot prune the history: {}", Printable(CauseOf(pruned.status())));
+    spdlog::error("cannot prune the history: {}", Printable(MessageOf(pruned.status())));
   if (pruned.value_or(false)) observer_.OnHistoryChanged();
   tidy_at_ = Now() + (pruned.value_or(false) ? 0 : stored ? 3600 : 1);
 }

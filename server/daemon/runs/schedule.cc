@@ -1,13 +1,12 @@
 #include "server/daemon/runs/schedule.h"
 
-#include <absl/strings/ascii.h>
-
 #include <algorithm>
 
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/model/names.h"
 #include "common/model/recipes.h"
+#include "common/model/run.h"
 #include "common/model/spec_file.h"
 
 namespace gpuferry {
@@ -18,10 +17,12 @@ constexpr double kGapSearchSeconds = 10;
 constexpr double kFirstSpreadSeconds = 60;
 
 absl::StatusOr<v1::RunSpec> SpecNamed(const std::string& name) {
-  if (ParseName<v1::Experiment>(name).ok())
-    return ParseSpec(fmt::format(R"({{"{}": {{}}}})", absl::AsciiStrToLower(name)));
-  if (std::ranges::count(Recipes(), name, &Recipe::name) == 0) return ReadSpecFile(name);
   v1::RunSpec spec;
+  if (const auto experiment = ParseName<v1::Experiment>(name); experiment.ok()) {
+    MutableExperimentSpec(*experiment, spec);
+    return spec;
+  }
+  if (std::ranges::count(Recipes(), name, &Recipe::name) == 0) return ReadSpecFile(name);
   spec.set_recipe(name);
   return ExpandRecipe(spec);
 }

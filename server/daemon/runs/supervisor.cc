@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "common/base/units.h"
+#include "common/model/errors.h"
 #include "common/model/run.h"
 
 namespace gpuferry {
@@ -45,10 +46,11 @@ absl::Status Supervisor::Send(const worker::v1::Request& request,
     Lose(absl::UnavailableError("it died while idle")).IgnoreError();
   for (const Stopwatch waited; !channel_ && !AwaitExit(kPollMs / 1e3);) {
     if (waited.seconds() < kExitSeconds && !give_up()) continue;
-    return Error(absl::StatusCode::kFailedPrecondition,
-                 "the last worker (process {}) is stuck in the driver and cannot be killed\nhint: "
-                 "look for Xid errors in dmesg; the host may need a reboot",
-                 process_->pid());
+    return Failure(
+        v1::ERROR_REASON_DRIVER_STUCK,
+        fmt::format("the last worker (process {}) is stuck in the driver and cannot be killed",
+                    process_->pid()),
+        "look for Xid errors in dmesg; the host may need a reboot");
   }
   if (!channel_) {
     ASSIGN_OR_RETURN(auto ends, SocketPair());
@@ -68,15 +70,16 @@ absl::Status Supervisor::Lose(const absl::Status& failure) {
   Dismiss();
   options_.on_loss(failure.ok() ? "hang" : "crash");
   if (failure.ok()) {
-    return Error(absl::StatusCode::kDeadlineExceeded,
-                 "the worker hung: it made no progress for {}, and was killed\nhint: look for Xid "
-                 "errors in dmesg; if one step is really that slow, raise --hang-timeout",
-                 FormatSeconds(options_.hang_seconds));
+    return Failure(
+        v1::ERROR_REASON_WORKER_HUNG,
+        fmt::format("the worker hung: it made no progress for {}, and was killed",
+                    FormatSeconds(options_.hang_seconds)),
+        "look for Xid errors in dmesg; if one step is really that slow, raise --hang-timeout");
   }
-  return Error(absl::StatusCode::kInternal,
-               "the worker {}\nhint: the next run gets a new worker; dmesg shows whether the "
-               "system ran out of memory or the GPU failed",
-               exit ? DescribeExit(*exit) : "died");
+  return Failure(v1::ERROR_REASON_WORKER_CRASHED,
+                 fmt::format("the worker {}", exit ? DescribeExit(*exit) : "died"),
+                 "the next run gets a new worker; dmesg shows whether the system ran "
+                 "out of memory or the GPU failed");
 }
 
 absl::StatusOr<worker::v1::Inventory> Supervisor::Probe(const std::function<bool()>& give_up) {

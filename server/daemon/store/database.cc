@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 
 #include "common/base/text.h"
+#include "common/model/errors.h"
 
 namespace gpuferry {
 namespace {
@@ -89,19 +90,18 @@ absl::Status Database::StatusOf(int result) const {
       return absl::OkStatus();
     case SQLITE_FULL:
     case SQLITE_IOERR:
-      return Error(absl::StatusCode::kInternal,
-                   "cannot write {}: {}\nhint: the disk may be full; free some space, and nothing "
-                   "stored so far is lost",
-                   history, sqlite3_errmsg(handle_));
+      return Failure(v1::ERROR_REASON_HISTORY_UNUSABLE,
+                     fmt::format("cannot write {}: {}", history, sqlite3_errmsg(handle_)),
+                     "the disk may be full; free some space, and nothing stored so far is lost");
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
-      return Error(absl::StatusCode::kDataLoss,
-                   "{} is damaged: {}\nhint: it was left as it is; restore it from a backup, try "
-                   "sqlite3's .recover, or move it away to start afresh",
-                   history, sqlite3_errmsg(handle_));
+      return Failure(v1::ERROR_REASON_HISTORY_DAMAGED,
+                     fmt::format("{} is damaged: {}", history, sqlite3_errmsg(handle_)),
+                     "it was left as it is; restore it from a backup, try sqlite3's "
+                     ".recover, or move it away to start afresh");
     default:
-      return Error(absl::StatusCode::kInternal, "cannot use {}: {}", history,
-                   sqlite3_errmsg(handle_));
+      return Failure(v1::ERROR_REASON_HISTORY_UNUSABLE,
+                     fmt::format("cannot use {}: {}", history, sqlite3_errmsg(handle_)));
   }
 }
 

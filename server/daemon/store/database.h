@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "common/base/status.h"
+#include "common/model/errors.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -31,7 +32,7 @@ class Row {
   absl::StatusOr<Message> Parse(int column) const {
     Message message;
     if (!message.ParseFromString(Bytes(column)))
-      return absl::DataLossError("the history holds a damaged record");
+      return Failure(v1::ERROR_REASON_HISTORY_DAMAGED, "the history holds a damaged record");
     return message;
   }
 

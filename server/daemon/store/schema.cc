@@ -76,15 +76,16 @@ absl::Status PrepareSchema(Database& database, const std::string& path) {
   ASSIGN_OR_RETURN(const int64_t version, database.Integer("PRAGMA user_version"));
   constexpr auto kNewest = static_cast<int64_t>(kMigrations.size());
   if ((tables > 0 && application != kApplicationId) || version < 0) {
-    return Error(absl::StatusCode::kFailedPrecondition,
-                 "{} is not a gpuferry history\nhint: move it away, or use another --state-dir",
-                 Quoted(path));
+    return WithHint(
+        Error(absl::StatusCode::kFailedPrecondition, "{} is not a gpuferry history", Quoted(path)),
+        "move it away, or use another --state-dir");
   }
   if (version > kNewest) {
-    return Error(absl::StatusCode::kFailedPrecondition,
-                 "the history {} has format {}, from a newer gpuferry; this one reads up to format "
-                 "{}\nhint: upgrade gpuferry, or use another --state-dir",
-                 Quoted(path), version, kNewest);
+    return WithHint(
+        Error(absl::StatusCode::kFailedPrecondition,
+              "the history {} has format {}, from a newer gpuferry; this one reads up to format {}",
+              Quoted(path), version, kNewest),
+        "upgrade gpuferry, or use another --state-dir");
   }
   RETURN_IF_ERROR(database.ExecuteScript(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON"));

@@ -6,8 +6,10 @@
 
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/model/errors.h"
 #include "common/model/names.h"
 #include "common/model/run.h"
+#include "common/model/upgrade.h"
 #include "server/daemon/store/schema.h"
 
 namespace gpuferry {
@@ -48,8 +50,8 @@ absl::StatusOr<Store::RunRow> Store::Find(Database& database, const std::string&
                          return absl::OkStatus();
                        }));
   if (!found)
-    return Error(absl::StatusCode::kNotFound,
-                 "there is no run {}\nhint: 'gpuferry runs list' shows the ids", Quoted(id));
+    return Failure(v1::ERROR_REASON_RUN_NOT_FOUND, fmt::format("there is no run {}", Quoted(id)),
+                   "'gpuferry runs list' shows the ids");
   return *found;
 }
 
@@ -135,13 +137,14 @@ absl::StatusOr<EventPage> Store::Events(const std::string& id, uint64_t after_se
       {run.serial, first, std::min(run.last_sequence, first + most)},
       [&](const Row& row) -> absl::Status {
         ASSIGN_OR_RETURN(page.events.emplace_back(), row.Parse<v1::Event>(0));
+        if (page.events.back().has_finding()) Upgrade(*page.events.back().mutable_finding());
         bytes += page.events.back().ByteSizeLong();
         return bytes < kEventPageBytes ? absl::OkStatus() : absl::CancelledError();
       });
   if (!absl::IsCancelled(status)) RETURN_IF_ERROR(status);
   page.more = first + static_cast<int64_t>(page.events.size()) < run.last_sequence;
   if (page.more && page.events.empty())
-    return Error(absl::StatusCode::kNotFound, "run {} was deleted", id);
+    return Failure(v1::ERROR_REASON_RUN_NOT_FOUND, fmt::format("run {} was deleted", id));
   return page;
 }
 
@@ -160,7 +163,7 @@ absl::Status Store::Delete(const std::string& id) {
   const std::lock_guard guard(write_mutex_);
   ASSIGN_OR_RETURN(const RunRow run, Find(*writer_, id));
   if (!HasEnded(run.state))
-    return BadInput("run {} is still {}\nhint: cancel it first", id, NameOf(run.state));
+    return WithHint(BadInput("run {} is still {}", id, NameOf(run.state)), "cancel it first");
   RETURN_IF_ERROR(writer_->Execute("DELETE FROM runs WHERE serial = ?", {run.serial}));
   --run_count_;
   return absl::OkStatus();

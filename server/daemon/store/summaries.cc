@@ -7,8 +7,10 @@
 #include "common/base/text.h"
 #include "common/model/cases.h"
 #include "common/model/checks.h"
+#include "common/model/errors.h"
 #include "common/model/labels.h"
 #include "common/model/run.h"
+#include "common/model/upgrade.h"
 #include "server/daemon/store/store.h"
 
 namespace gpuferry {
@@ -52,6 +54,7 @@ struct Paging {
 absl::StatusOr<v1::CheckRecord> ReadCheck(const Row& row) {
   ASSIGN_OR_RETURN(v1::CheckRecord record, row.Parse<v1::CheckRecord>(0));
   record.set_baseline(row.Integer(1) != 0);
+  Upgrade(record);
   return record;
 }
 
@@ -75,7 +78,7 @@ absl::Status Store::Summarise(int64_t serial) {
                                       Blob{m.SerializeAsString()}}));
   }
   for (const v1::CheckRecord& record : CheckRecordsOf(run)) {
-    const bool counts = standard && record.cause() != "other-process";
+    const bool counts = standard && record.likely_cause() != v1::CAUSE_OTHER_PROCESS;
     RETURN_IF_ERROR(writer_->Execute(
         "INSERT INTO checks (run, gpu_uuid, standard, verdict, body) VALUES (?, ?, ?, ?, ?)",
         {serial, record.environment().devices(0).uuid(), int64_t{counts ? 1 : 0},
@@ -95,7 +98,7 @@ absl::StatusOr<v1::Run> Store::ReadSummary(const Row& row) {
 absl::StatusOr<v1::Run> Store::Summary(const std::string& id) {
   const std::lock_guard guard(read_mutex_);
   absl::StatusOr<v1::Run> run =
-      Error(absl::StatusCode::kNotFound, "run {} was deleted", Quoted(id));
+      Failure(v1::ERROR_REASON_RUN_NOT_FOUND, fmt::format("run {} was deleted", Quoted(id)));
   ASSIGN_OR_RETURN(const RunRow found, Find(*reader_, id));
   RETURN_IF_ERROR(reader_->Execute(fmt::format("{} FROM runs WHERE serial = ?", kSummaryColumns),
                                    {found.serial}, [&](const Row& row) {

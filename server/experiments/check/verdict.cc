@@ -50,8 +50,8 @@ struct Figures {
   }
 };
 
-struct Cause {
-  std::string name;
+struct Diagnosis {
+  v1::Cause cause = v1::CAUSE_UNSPECIFIED;
   std::string words;
   std::string advice;
 };
@@ -78,12 +78,11 @@ class Judge {
     std::string message =
         fmt::format("GPU {} moves {}{}", device_.index(), figures_.InWords(), expectation_);
     if (!symptoms_.empty()) message += "; " + ListInWords(symptoms_);
-    const Cause cause = verdict_ == v1::VERDICT_PASS ? Cause{} : LikelyCause(disturbed);
-    if (!cause.words.empty()) message += "; " + cause.words;
-    Note note = findings.Add("verdict", message + ".", static_cast<v1::Severity>(verdict_));
-    note.Advise(cause.advice)
-        .About("verdict", NameOf(verdict_))
-        .About("cause", cause.name)
+    const Diagnosis diagnosis = verdict_ == v1::VERDICT_PASS ? Diagnosis{} : Diagnose(disturbed);
+    if (!diagnosis.words.empty()) message += "; " + diagnosis.words;
+    Note note = findings.Add("verdict", message + ".");
+    note.Verdict(verdict_, diagnosis.cause)
+        .Advise(diagnosis.advice)
         .Value("h2d_bytes_per_second", figures_.h2d)
         .Value("d2h_bytes_per_second", figures_.d2h);
     if (const auto raw = RawBytesPerSecond(device_.link())) {
@@ -130,7 +129,7 @@ class Judge {
   }
 
   void AgainstPeer(const Figures& peer, const v1::Link& link, const std::string& whom,
-                   const std::string& cause) {
+                   v1::Cause cause) {
     if (IsBetter(link, device_.link())) {
       better_link_ = fmt::format("{} ran at {}", whom, DescribeLink(link));
       Raise(v1::VERDICT_WARN, "");
@@ -154,7 +153,8 @@ class Judge {
     std::ranges::sort(siblings, {}, [](const GpuResults* gpu) { return Figures::Of(*gpu).h2d; });
     const GpuResults& typical = *siblings[siblings.size() / 2];
     AgainstPeer(Figures::Of(typical), typical.device.link(),
-                fmt::format("its sibling GPU {}", typical.device.index()), "siblings");
+                fmt::format("its sibling GPU {}", typical.device.index()),
+                v1::CAUSE_SLOWER_THAN_SIBLINGS);
   }
 
   void AgainstPast() {
@@ -164,7 +164,7 @@ class Judge {
         {past->h2d_bytes_per_second(), past->d2h_bytes_per_second()},
         past->environment().devices(0).link(),
         fmt::format("its {} {}", past->baseline() ? "baseline" : "last pass", past->run_id()),
-        "baseline");
+        v1::CAUSE_SLOWER_THAN_BASELINE);
   }
 
   // A cloud host may wire a card with eight lanes on purpose, so that alone is no fault.
@@ -179,13 +179,14 @@ class Judge {
     }
   }
 
-  Cause LikelyCause(bool disturbed) const {
+  Diagnosis Diagnose(bool disturbed) const {
     if (disturbed)
-      return {"other-process",
+      return {v1::CAUSE_OTHER_PROCESS,
               "another process was using the GPU, so this is no verdict on the machine",
               "Check again when the GPU is free."};
     if (!better_link_.empty()) {
-      return {"link-trained-down", fmt::format("the link has trained down, as {}", better_link_),
+      return {v1::CAUSE_LINK_TRAINED_DOWN,
+              fmt::format("the link has trained down, as {}", better_link_),
               "Reseat the card and its riser; on a cloud, stop and start the instance to get "
               "another host."};
     }
@@ -196,7 +197,7 @@ class Judge {
             })
             .HighestRate();
     if (node != nullptr && figures_.h2d < kWarnBelowPeer * node->bytes_per_second()) {
-      return {"wrong-numa-node",
+      return {v1::CAUSE_WRONG_NUMA_NODE,
               fmt::format("the memory is on the wrong NUMA node, as node {} gives {}",
                           node->numa_node(), RateOf(*node)),
               fmt::format("Run GPU jobs under numactl --cpunodebind={0} --membind={0}, and let "
@@ -204,21 +205,20 @@ class Judge {
                           node->numa_node())};
     }
     if (device_.pcie_replays_in_run() > 0) {
-      return {"pcie-replays",
+      return {v1::CAUSE_PCIE_REPLAYS,
               fmt::format("the link is losing packets, with {} during the check",
                           Counted(device_.pcie_replays_in_run(), "replay")),
               "Reseat the card, or report the host to your provider."};
     }
     if (!device_.throttling().empty()) {
-      return {"throttling",
+      return {v1::CAUSE_THROTTLING,
               fmt::format("the GPU is throttling ({})", absl::StrJoin(device_.throttling(), ", ")),
               "Look at its cooling and power with nvidia-smi -q -d PERFORMANCE."};
     }
-    if (unjudged_ && slower_than_.empty())
-      return {"link-unknown", "there is no range to judge it by",
+    if (unjudged_ && !slower_than_)
+      return {v1::CAUSE_LINK_UNKNOWN, "there is no range to judge it by",
               "Make NVML available, or set floors with --min-h2d and --min-d2h."};
-    return {slower_than_.empty() ? "unknown" : "slower-than-" + slower_than_,
-            "the cause is unknown",
+    return {slower_than_.value_or(v1::CAUSE_UNKNOWN), "the cause is unknown",
             "Check again; if it stays slow, look for other load on the host's memory or PCIe bus, "
             "and at its IOMMU settings."};
   }
@@ -231,11 +231,8 @@ class Judge {
   std::string expectation_;
   std::vector<std::string> symptoms_;
   std::string better_link_;
-  std::string slower_than_;
+  std::optional<v1::Cause> slower_than_;
 };
-
-static_assert(int{v1::VERDICT_PASS} == v1::SEVERITY_INFO &&
-              int{v1::VERDICT_FAIL} == v1::SEVERITY_FAILURE);
 
 }  // namespace
 

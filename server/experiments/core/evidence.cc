@@ -83,6 +83,23 @@ Note& Note::Sketch(const std::string& code) {
   return *this;
 }
 
+Note& Note::Verdict(v1::Verdict verdict, v1::Cause cause) {
+  finding_.set_verdict(verdict);
+  finding_.set_severity(verdict == v1::VERDICT_PASS   ? v1::SEVERITY_INFO
+                        : verdict == v1::VERDICT_WARN ? v1::SEVERITY_WARNING
+                                                      : v1::SEVERITY_FAILURE);
+  // Released clients read both from the subject.
+  About("verdict", NameOf(verdict));
+  if (cause == v1::CAUSE_UNSPECIFIED) return *this;
+  finding_.set_likely_cause(cause);
+  return About("cause", NameOf(cause));
+}
+
+Note& Note::SkipReason(v1::ErrorReason reason) {
+  finding_.set_skip_reason(reason);
+  return *this;
+}
+
 Note& Note::SetValue(const std::string& name, double value) {
   if (std::isfinite(value)) (*finding_.mutable_values())[name] = value;
   return *this;

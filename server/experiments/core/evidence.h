@@ -74,6 +74,10 @@ class Note {
   // Takes the named fields of a measurement as the subject, where they are present.
   Note& About(const v1::Measurement& measurement, const std::vector<std::string>& fields);
   Note& Sketch(const std::string& code);
+  // `cause` is unspecified for a pass.
+  Note& Verdict(v1::Verdict verdict, v1::Cause cause);
+  // Says that the run left this GPU out.
+  Note& SkipReason(v1::ErrorReason reason);
 
   template <typename Number>
   Note& Value(const std::string& name, Number value) {

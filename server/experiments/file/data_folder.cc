@@ -9,23 +9,19 @@
 
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/model/errors.h"
 
 namespace gpuferry {
 namespace {
 
 namespace fs = std::filesystem;
 
-absl::Status Refused(const absl::Status& status) {
-  return absl::InvalidArgumentError(status.message());
-}
-
 // Links are resolved first, and the result is then walked without following any, so that a link
 // swapped in meanwhile cannot lead outside either.
 absl::StatusOr<OutputPlace> Locate(const std::string& data_dir, const std::string& path) {
   if (data_dir.empty())
-    return BadInput(
-        "this daemon offers no files\nhint: start it with --data-dir FOLDER, and give a path "
-        "within that");
+    return WithHint(BadInput("this daemon offers no files"),
+                    "start it with --data-dir FOLDER, and give a path within that");
   std::error_code error;
   const fs::path root = fs::canonical(data_dir, error);
   const fs::path inside =
@@ -36,7 +32,7 @@ absl::StatusOr<OutputPlace> Locate(const std::string& data_dir, const std::strin
   ASSIGN_OR_RETURN(Fd folder, OpenFile(root, O_RDONLY | O_DIRECTORY));
   for (const fs::path& part : inside.parent_path()) {
     Fd next(openat(folder.get(), part.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-    if (!next.valid()) return Refused(SystemError("cannot open the folder of " + Quoted(path)));
+    if (!next.valid()) return AsBadInput(SystemError("cannot open the folder of " + Quoted(path)));
     folder = std::move(next);
   }
   return OutputPlace{std::move(folder), inside.filename()};
@@ -51,7 +47,7 @@ absl::StatusOr<InputFile> OpenInput(const std::string& data_dir, const std::stri
                  O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   struct stat about {};
   if (!file.valid() || fstat(file.get(), &about) != 0)
-    return Refused(SystemError("cannot open " + Quoted(path)));
+    return AsBadInput(SystemError("cannot open " + Quoted(path)));
   if (!S_ISREG(about.st_mode)) return BadInput("{} is not a regular file", Quoted(path));
   if (about.st_size == 0) return BadInput("{} is empty", Quoted(path));
   return InputFile{std::move(file), static_cast<uint64_t>(about.st_size)};
@@ -79,7 +75,8 @@ absl::Status Publish(const Fd& file, const OutputPlace& place) {
   if (fdatasync(file.get()) != 0 ||
       linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file.get()).c_str(), place.folder.get(),
              place.name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
-    return SystemError("cannot keep the output as " + Quoted(place.name));
+    return WithReason(SystemError("cannot keep the output as " + Quoted(place.name)),
+                      v1::ERROR_REASON_FILE_UNUSABLE);
   }
   return absl::OkStatus();
 }
@@ -91,10 +88,10 @@ absl::Status CheckFreeDisk(const Fd& folder, uint64_t bytes) {
   if (fstatvfs(folder.get(), &disk) != 0) return SystemError("cannot read the free disk space");
   const uint64_t free = uint64_t{disk.f_bavail} * disk.f_frsize;
   if (SaturatingAdd(bytes, kReserve) <= free) return absl::OkStatus();
-  return Error(absl::StatusCode::kResourceExhausted,
-               "the run needs {} of disk, and {} is free\nhint: use a smaller file, or a "
-               "--data-dir on a larger disk",
-               FormatBytes(SaturatingAdd(bytes, kReserve)), FormatBytes(free));
+  return WithHint(
+      Error(absl::StatusCode::kResourceExhausted, "the run needs {} of disk, and {} is free",
+            FormatBytes(SaturatingAdd(bytes, kReserve)), FormatBytes(free)),
+      "use a smaller file, or a --data-dir on a larger disk");
 }
 
 }  // namespace gpuferry

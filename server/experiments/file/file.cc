@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "common/model/errors.h"
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/file/data_folder.h"
 #include "server/experiments/file/file_pipeline.h"
@@ -17,7 +18,7 @@ absl::Status Resolve(v1::RunSpec& run, const Site& site) {
   v1::FileSpec& spec = *run.mutable_file();
   if (spec.has_path()) {
     const absl::StatusOr<InputFile> input = OpenInput(site.data_dir, spec.path());
-    RETURN_IF_ERROR(Within("path", input.status()));
+    RETURN_IF_ERROR(WithContext("path", input.status()));
     spec.set_size(input->size);
   }
   if (!spec.has_size()) spec.set_size(1'000'000'000);
@@ -39,7 +40,7 @@ absl::Status Resolve(v1::RunSpec& run, const Site& site) {
                     spec.passes_size());
   if (site.gpus > 1)
     return BadInput("output: it can hold the result of one GPU, not of {}", site.gpus);
-  return Within("output", FindOutputPlace(site.data_dir, spec.output()).status());
+  return WithContext("output", FindOutputPlace(site.data_dir, spec.output()).status());
 }
 
 Needs NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
@@ -187,7 +188,11 @@ class FileRun {
   std::optional<double> write_seconds_;
 };
 
-absl::Status Run(const v1::RunSpec& run, Bench& bench) { return FileRun(run.file(), bench).Run(); }
+absl::Status Run(const v1::RunSpec& run, Bench& bench) {
+  const absl::Status status = FileRun(run.file(), bench).Run();
+  // ABORTED is a file that changed size.
+  return absl::IsAborted(status) ? WithReason(status, v1::ERROR_REASON_FILE_UNUSABLE) : status;
+}
 
 }  // namespace
 

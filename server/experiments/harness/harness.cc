@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "common/model/cases.h"
+#include "common/model/errors.h"
 #include "server/experiments/harness/data_check.h"
 #include "server/experiments/harness/statistics.h"
 
@@ -145,9 +146,11 @@ absl::Status Harness::Verify(const Case& subject, v1::Clock clock) {
   if (!absl::IsDataLoss(status)) return status;
   reporter_.Report({WithoutFigures(subject, clock, v1::MEASUREMENT_STATUS_FAILED,
                                    "wrong data: " + MessageOf(status))});
-  return WithHint(
-      Within("wrong data in " + DescribeCase(subject.label), status),
-      "do not trust this GPU's results; look for Xid and PCIe errors in dmesg, and run again");
+  return WithReason(
+      WithHint(
+          WithContext("wrong data in " + DescribeCase(subject.label), status),
+          "do not trust this GPU's results; look for Xid and PCIe errors in dmesg, and run again"),
+      v1::ERROR_REASON_WRONG_DATA);
 }
 
 absl::Status Harness::WarmUp(Series& series, v1::Clock clock) {

@@ -38,7 +38,7 @@ absl::Status Resolve(v1::RunSpec& run, const Site& /*site*/) {
   for (const v1::Dtype dtype : As<v1::Dtype>(spec.dtypes())) {
     widest = std::max(widest, SizeOf(dtype));
     for (const v1::Workload workload : As<v1::Workload>(spec.workloads()))
-      RETURN_IF_ERROR(Within("dtypes", CheckSupports(WorkloadOf(workload), dtype)));
+      RETURN_IF_ERROR(WithContext("dtypes", CheckSupports(WorkloadOf(workload), dtype)));
   }
   if (spec.sizes().empty()) {
     const uint64_t most = Has(spec.workloads(), v1::WORKLOAD_MATMUL) ? kMiB : 16 * kMiB;

@@ -20,7 +20,7 @@ absl::Status Resolve(v1::RunSpec& run, const Site& /*site*/) {
   if (!spec.has_jobs()) spec.set_jobs(10);
   RETURN_IF_ERROR(CheckChoice("workload", spec.workload()));
   RETURN_IF_ERROR(CheckChoice("dtype", spec.dtype()));
-  RETURN_IF_ERROR(Within("dtype", CheckSupports(WorkloadOf(spec.workload()), spec.dtype())));
+  RETURN_IF_ERROR(WithContext("dtype", CheckSupports(WorkloadOf(spec.workload()), spec.dtype())));
   RETURN_IF_ERROR(ResolveNumbers("sizes", *spec.mutable_sizes(), {kMiB}, SizeOf(spec.dtype())));
   RETURN_IF_ERROR(CheckRange("jobs", spec.jobs(), 1, kMostJobs));
   std::vector<int> all;

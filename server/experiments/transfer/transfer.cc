@@ -59,7 +59,8 @@ absl::Status Resolve(v1::RunSpec& run, const Site& /*site*/) {
   RETURN_IF_ERROR(CheckChoice("clock", spec.clock()));
   const bool on_device = spec.clock() == v1::CLOCK_DEVICE;
   if (on_device && !obstacle.empty())
-    return BadInput("clock: the device clock cannot time {}\nhint: use --clock host", obstacle);
+    return WithHint(BadInput("clock: the device clock cannot time {}", obstacle),
+                    "use --clock host");
   RETURN_IF_ERROR(ResolveChoices("calls", *v1::Call_descriptor(), *spec.mutable_calls(),
                                  {on_device ? v1::CALL_ASYNC : v1::CALL_WAITED}));
   return spec.has_repeats() ? CheckRange("repeats", spec.repeats(), 1, 1e6) : absl::OkStatus();

@@ -1,33 +1,43 @@
 #include "server/gpu/cuda/cuda_status.h"
 
+#include "common/model/errors.h"
+
 namespace gpuferry {
 
 absl::Status CudaStatus(cudaError_t error, std::string_view action) {
   if (error == cudaSuccess) return absl::OkStatus();
   cudaGetLastError();  // Or the next launch would be blamed for it.
-  const auto status = [&](absl::StatusCode code) {
-    return Error(code, "CUDA could not {}: {} ({})", action, cudaGetErrorString(error),
-                 cudaGetErrorName(error));
-  };
+  const std::string message = fmt::format("CUDA could not {}: {} ({})", action,
+                                          cudaGetErrorString(error), cudaGetErrorName(error));
   switch (error) {
     case cudaErrorMemoryAllocation:
-      return status(absl::StatusCode::kResourceExhausted);
+      return Failure(v1::ERROR_REASON_OUT_OF_RESOURCES, message);
     case cudaErrorNoDevice:
-      return status(absl::StatusCode::kNotFound);
+      return WithReason(absl::NotFoundError(message), v1::ERROR_REASON_CUDA_UNUSABLE);
     case cudaErrorDevicesUnavailable:
-      return status(absl::StatusCode::kUnavailable);
+      return Failure(v1::ERROR_REASON_GPU_BUSY, message);
     case cudaErrorNoKernelImageForDevice:
     case cudaErrorUnsupportedPtxVersion:
-      return WithHint(status(absl::StatusCode::kFailedPrecondition),
-                      "rebuild with this GPU's compute capability in GPUFERRY_ARCHITECTURES");
+      return Failure(v1::ERROR_REASON_CUDA_UNUSABLE, message,
+                     "rebuild with this GPU's compute capability in GPUFERRY_ARCHITECTURES");
     case cudaErrorSystemDriverMismatch:
-      return WithHint(status(absl::StatusCode::kFailedPrecondition),
-                      "the driver was upgraded while its kernel module was loaded: reboot");
+      return Failure(v1::ERROR_REASON_CUDA_UNUSABLE, message,
+                     "the driver was upgraded while its kernel module was loaded: reboot");
     case cudaErrorSystemNotReady:
-      return WithHint(status(absl::StatusCode::kFailedPrecondition),
-                      "start nvidia-fabricmanager, which machines with NVSwitch need");
+      return Failure(v1::ERROR_REASON_CUDA_UNUSABLE, message,
+                     "start nvidia-fabricmanager, which machines with NVSwitch need");
+    // The GPU raised these while it ran. Any other error may be a wrong call of ours.
+    case cudaErrorECCUncorrectable:
+    case cudaErrorNvlinkUncorrectable:
+    case cudaErrorHardwareStackError:
+    case cudaErrorIllegalAddress:
+    case cudaErrorIllegalInstruction:
+    case cudaErrorMisalignedAddress:
+    case cudaErrorInvalidPc:
+    case cudaErrorLaunchFailure:
+      return Failure(v1::ERROR_REASON_GPU_ERROR, message);
     default:
-      return status(absl::StatusCode::kInternal);
+      return Failure(v1::ERROR_REASON_INTERNAL, message);
   }
 }
 

@@ -3,11 +3,14 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/model/errors.h"
 
 namespace gpuferry {
 namespace {
 
-constexpr absl::StatusCode kUnusable = absl::StatusCode::kFailedPrecondition;
+absl::Status Unusable(const std::string& message, std::string_view hint) {
+  return Failure(v1::ERROR_REASON_CUDA_UNUSABLE, message, hint);
+}
 
 std::string CapabilityText(int capability) {
   return fmt::format("{}.{}", capability / 10, capability % 10);
@@ -20,30 +23,40 @@ std::string CudaVersionText(int version) {
 }
 
 absl::Status NoCudaInBuild() {
-  return Error(kUnusable,
-               "this gpuferry was built without CUDA\nhint: rebuild with nvcc installed, as "
-               "scripts/run.sh does, or try --simulate h100");
+  return Unusable("this gpuferry was built without CUDA",
+                  "rebuild with nvcc installed, as scripts/run.sh does, or try --simulate h100");
 }
 
 absl::Status NoGpuFound() {
-  return Error(kUnusable,
-               "the NVIDIA driver is installed but finds no GPU\nhint: see whether nvidia-smi "
-               "lists one; a container needs --gpus all");
+  return Unusable("the NVIDIA driver is installed but finds no GPU",
+                  "see whether nvidia-smi lists one; a container needs --gpus all");
+}
+
+absl::Status GpuHidden() {
+  return Unusable("CUDA cannot see this GPU",
+                  "add it to the daemon's CUDA_VISIBLE_DEVICES, or unset that; in MIG mode it "
+                  "needs an instance");
+}
+
+absl::Status AllGpusHidden(std::string_view mask) {
+  return Unusable(fmt::format("CUDA_VISIBLE_DEVICES is {}, which leaves no GPU", Quoted(mask)),
+                  "unset it for the daemon");
 }
 
 absl::Status CheckDriver(const CudaBuild& build, int driver_version) {
   if (driver_version == 0) {
-    return Error(
-        kUnusable,
-        "no NVIDIA driver is installed (libcuda.so.1 was not found)\nhint: install your "
-        "distribution's NVIDIA driver, give a container --gpus all, or try --simulate h100");
+    return Unusable("no NVIDIA driver is installed (libcuda.so.1 was not found)",
+                    "install your distribution's NVIDIA driver, give a container --gpus all, or "
+                    "try --simulate h100");
   }
   // Within a major version, an older driver runs a newer runtime's real code.
   if (driver_version / 1000 < build.runtime_version / 1000) {
-    return Error(kUnusable,
-                 "the NVIDIA driver is too old: it supports CUDA {}, and this gpuferry was built "
-                 "with CUDA {}\nhint: upgrade the driver, or use a build made with CUDA 11.8",
-                 CudaVersionText(driver_version), CudaVersionText(build.runtime_version));
+    return Unusable(
+        fmt::format(
+            "the NVIDIA driver is too old: it supports CUDA {}, and this gpuferry was built "
+            "with CUDA {}",
+            CudaVersionText(driver_version), CudaVersionText(build.runtime_version)),
+        "upgrade the driver, or use a build made with CUDA 11.8");
   }
   return absl::OkStatus();
 }
@@ -55,10 +68,11 @@ absl::Status CheckCodeFor(const CudaBuild& build, int capability, int driver_ver
   if (compiles_ptx || std::ranges::any_of(build.architectures, runs)) return absl::OkStatus();
   std::vector<std::string> built;
   std::ranges::transform(build.architectures, std::back_inserter(built), CapabilityText);
-  return Error(kUnusable,
-               "this gpuferry has no code for compute capability {}, only for {}\nhint: rebuild "
-               "with GPUFERRY_ARCHITECTURES={}; a K80 needs CUDA 11, and a V100 CUDA 12 or older",
-               CapabilityText(capability), ListInWords(built), capability);
+  return Unusable(fmt::format("this gpuferry has no code for compute capability {}, only for {}",
+                              CapabilityText(capability), ListInWords(built)),
+                  fmt::format("rebuild with GPUFERRY_ARCHITECTURES={}; a K80 needs CUDA 11, and a "
+                              "V100 CUDA 12 or older",
+                              capability));
 }
 
 }  // namespace gpuferry

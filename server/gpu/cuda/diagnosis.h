@@ -12,6 +12,9 @@ std::string CudaVersionText(int version);
 
 absl::Status NoCudaInBuild();
 absl::Status NoGpuFound();
+absl::Status GpuHidden();
+// `mask` is CUDA_VISIBLE_DEVICES.
+absl::Status AllGpusHidden(std::string_view mask);
 
 // `driver_version` is as CudaDriver::DriverVersion gives it.
 absl::Status CheckDriver(const CudaBuild& build, int driver_version);

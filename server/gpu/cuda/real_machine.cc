@@ -10,6 +10,7 @@
 #include <set>
 
 #include "common/base/text.h"
+#include "common/model/errors.h"
 #include "server/gpu/cuda/diagnosis.h"
 #include "server/gpu/cuda/linux_host.h"
 #include "server/host/host_facts.h"
@@ -29,12 +30,6 @@ const CudaDevice* Match(const std::vector<CudaDevice>& visible, const v1::Device
   if (found == visible.end())
     found = std::ranges::find(visible, device.pci_bus_id(), &CudaDevice::pci_bus_id);
   return found == visible.end() ? nullptr : &*found;
-}
-
-absl::Status Hidden() {
-  return absl::FailedPreconditionError(
-      "CUDA cannot see this GPU\nhint: add it to the daemon's CUDA_VISIBLE_DEVICES, or unset that; "
-      "in MIG mode it needs an instance");
 }
 
 std::vector<v1::Device> DescribeWithoutNvml(std::vector<CudaDevice> visible) {
@@ -68,7 +63,7 @@ class RealMachine final : public Machine {
     if (facts_.cpu) environment.set_cpu(*facts_.cpu);
     environment.set_cpu_threads(facts_.threads);
     if (const absl::Status status = ListGpus(environment); !status.ok())
-      inventory.set_problem(CleanUtf8(MessageOf(status)));
+      SetProblem(status, inventory);
     return inventory;
   }
 
@@ -125,7 +120,7 @@ class RealMachine final : public Machine {
     if (gpu == nullptr) {
       ASSIGN_OR_RETURN(const std::vector<CudaDevice> visible, cuda_->List());
       const CudaDevice* match = Match(visible, device);
-      if (match == nullptr) return Hidden();
+      if (match == nullptr) return GpuHidden();
       ASSIGN_OR_RETURN(gpu, cuda_->Open(match->ordinal));
     }
     device.set_copy_engines(gpu->traits().copy_engines);
@@ -167,11 +162,7 @@ class RealMachine final : public Machine {
                : DescribeWithoutNvml(visible.value_or(std::vector<CudaDevice>()))) {
       *environment.add_devices() = Completed(device, visible, driver);
     }
-    if (mask != nullptr && visible && visible->empty()) {
-      return Error(absl::StatusCode::kFailedPrecondition,
-                   "CUDA_VISIBLE_DEVICES is {}, which leaves no GPU\nhint: unset it for the daemon",
-                   Quoted(mask));
-    }
+    if (mask != nullptr && visible && visible->empty()) return AllGpusHidden(mask);
     return environment.devices().empty() ? NoGpuFound() : absl::OkStatus();
   }
 
@@ -191,10 +182,10 @@ class RealMachine final : public Machine {
     }
     if (visible) {
       const CudaDevice* match = Match(*visible, device);
-      if (match == nullptr) usable = Hidden();
+      if (match == nullptr) usable = GpuHidden();
       if (match != nullptr) device.set_memory_bytes(match->memory_bytes);
     }
-    if (!usable.ok()) device.set_problem(MessageOf(usable));
+    if (!usable.ok()) SetProblem(usable, device);
     return device;
   }
 

@@ -116,7 +116,7 @@ absl::StatusOr<SimConfig> SimConfig::Parse(std::string_view text) {
       return BadInput("{} is not KEY=VALUE with one of the keys {}", Quoted(parts[i]),
                       ListInWords(names, "or"));
     }
-    RETURN_IF_ERROR(Within(key->first, key->second(Trim(parts[i].substr(equals + 1)))));
+    RETURN_IF_ERROR(WithContext(key->first, key->second(Trim(parts[i].substr(equals + 1)))));
   }
   return config;
 }

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "common/base/units.h"
+#include "common/model/errors.h"
 #include "server/gpu/host_pattern.h"
 
 namespace gpuferry {
@@ -357,8 +358,9 @@ void SimGpu::StrikeFault() {
   }
   while (host_.fault() == SimFault::kHang) pause();
   if (host_.fault() == SimFault::kSticky) {
-    status_.Update(absl::InternalError(
-        "the simulated GPU met an illegal memory access, which is a sticky CUDA error"));
+    status_.Update(
+        Failure(v1::ERROR_REASON_GPU_ERROR,
+                "the simulated GPU met an illegal memory access, which is a sticky CUDA error"));
   }
 }
 
