@@ -1,6 +1,7 @@
 #include "client/connect/connection.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/time/clock.h>
 #include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
 
@@ -11,10 +12,10 @@
 
 #include "client/connect/channel.h"
 #include "client/connect/local_daemon.h"
+#include "client/connect/retry.h"
 #include "client/connect/rpc_status.h"
 #include "client/connect/ssh.h"
 #include "common/base/text.h"
-#include "common/model/errors.h"
 #include "common/model/run.h"
 #include "common/model/upgrade.h"
 #include "gpuferry/v1/service.grpc.pb.h"
@@ -23,18 +24,6 @@ namespace gpuferry {
 namespace {
 
 using Stub = v1::BenchmarkService::Stub;
-using Clock = std::chrono::system_clock;
-
-Clock::time_point After(double seconds) {
-  return Clock::now() + std::chrono::duration_cast<Clock::duration>(
-                            std::chrono::duration<double>(std::min(seconds, 1e9)));
-}
-
-// A daemon that stops cancels its streams.
-bool IsLostConnection(const absl::Status& status) {
-  return absl::IsUnavailable(status) || absl::IsCancelled(status) ||
-         absl::IsDeadlineExceeded(status);
-}
 
 std::string NewRequestId() {
   std::random_device random;
@@ -70,13 +59,13 @@ class Ticker {
 
 }  // namespace
 
-class Connection::Link {
+class Connection::Session final : public Dialer {
  public:
-  explicit Link(const ConnectOptions& options)
+  explicit Session(const ConnectOptions& options)
       : options_(options), address_(options.server.value_or(*Address::Parse(kDefaultAddress))) {}
 
   // The far bridge sees the channel close, and stops its daemon, before ssh is killed.
-  ~Link() {
+  ~Session() override {
     stub_.reset();
     if (ssh_) ssh_->Wait(is_private ? 2 : 0);
   }
@@ -95,19 +84,9 @@ class Connection::Link {
       return WithHint(BadInput("the token would cross the network unencrypted"),
                       "pass --tls-ca, or use ssh://; --insecure sends it anyway");
     }
-    const Clock::time_point deadline = After(options_.connect_seconds);
-    absl::Status status = Dial();
-    if (status.ok()) status = Once(&Stub::ListDevices, v1::ListDevicesRequest(), devices);
-    // gRPC 1.51 can overwrite errno while it connects, and then reports a failure that was none.
-    if (address_.kind != Address::Kind::kSsh && absl::IsUnavailable(status) &&
-        ReasonOf(status) == v1::ERROR_REASON_UNSPECIFIED && Clock::now() < deadline &&
-        Dial().ok()) {
-      status = Once(&Stub::ListDevices, v1::ListDevicesRequest(), devices);
-    }
-    while (ReasonOf(status) == v1::ERROR_REASON_DAEMON_STARTING && Clock::now() < deadline) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(50));
-      status = Once(&Stub::ListDevices, v1::ListDevicesRequest(), devices);
-    }
+    const absl::Status status = ConnectWithRetry(
+        *this, SystemClock(), {options_.connect_seconds, !over_ssh()},
+        [&] { return CallOnce(&Stub::ListDevices, v1::ListDevicesRequest(), devices); });
     return IsLostConnection(status) ? Unreachable(status) : status;
   }
 
@@ -117,33 +96,33 @@ class Connection::Link {
                                 const Request& request) {
     Response response;
     RETURN_IF_ERROR(
-        Persist([&](bool& /*progressed*/) { return Once(method, request, response); }, nullptr));
+        Retry([&](bool& /*progressed*/) { return CallOnce(method, request, response); }));
     return response;
   }
 
   // `open` starts a stream of events after the given sequence number.
   template <typename Opener>
-  absl::StatusOr<v1::Run> Follow(const RunListener& listener, Opener open) {
-    Following following;
-    const Ticker ticker([&] { Tick(listener, following); });
-    const auto notice = [&](const std::string& text) {
-      const std::lock_guard guard(following.mutex);
-      if (listener.on_notice) listener.on_notice(text);
+  absl::StatusOr<v1::Run> Watch(const RunListener& listener, Opener open) {
+    WatchState watch;
+    const Ticker ticker([&] { SendCancelIfAsked(listener, watch); });
+    const auto notice = [&] {
+      const std::lock_guard guard(watch.mutex);
+      if (listener.on_notice) listener.on_notice("lost the connection; reconnecting");
     };
     absl::Status refused;
-    RETURN_IF_ERROR(Persist(
-        [&](bool& progressed) { return Drain(listener, following, open, progressed, refused); },
+    RETURN_IF_ERROR(Retry(
+        [&](bool& progressed) { return ReadStream(listener, watch, open, progressed, refused); },
         notice));
     RETURN_IF_ERROR(refused);
-    const std::lock_guard guard(following.mutex);
-    return following.run;
+    const std::lock_guard guard(watch.mutex);
+    return watch.run;
   }
 
   v1::ListDevicesResponse devices;
   bool is_private = false;
 
  private:
-  struct Following {
+  struct WatchState {
     std::mutex mutex;
     v1::Run run;
     bool cancel_sent = false;
@@ -154,9 +133,13 @@ class Connection::Link {
     return stub_;
   }
 
-  absl::Status Dial() {
+  bool over_ssh() const { return address_.kind == Address::Kind::kSsh; }
+
+  bool CanReconnect() const override { return !is_private; }
+
+  absl::Status Dial() override {
     std::shared_ptr<grpc::Channel> channel;
-    if (address_.kind == Address::Kind::kSsh) {
+    if (over_ssh()) {
       ASSIGN_OR_RETURN(SshTunnel tunnel, OpenSshTunnel(address_, options_));
       ssh_ = std::move(tunnel.ssh);
       is_private = tunnel.is_private;
@@ -169,67 +152,57 @@ class Connection::Link {
     return absl::OkStatus();
   }
 
-  void Authorise(grpc::ClientContext& context) const {
+  void AddToken(grpc::ClientContext& context) const {
     if (!token_.empty()) context.AddMetadata("authorization", "Bearer " + token_);
   }
 
   template <typename Method, typename Request, typename Response>
-  absl::Status Once(Method method, const Request& request, Response& response) {
+  absl::Status CallOnce(Method method, const Request& request, Response& response) {
     grpc::ClientContext context;
-    Authorise(context);
-    context.set_deadline(After(options_.connect_seconds));
+    AddToken(context);
+    context.set_deadline(
+        absl::ToChronoTime(absl::Now() + absl::Seconds(std::min(options_.connect_seconds, 1e9))));
     return FromGrpc((stub().get()->*method)(&context, request, &response), context);
   }
 
-  // Repeats `attempt` over new connections until it gets an answer, or has made no progress for too
-  // long.
-  absl::Status Persist(const std::function<absl::Status(bool& progressed)>& attempt,
-                       const std::function<void(const std::string&)>& notice) {
-    std::optional<Clock::time_point> give_up;
-    for (absl::Status dialled;; dialled = Dial()) {
-      bool progressed = false;
-      absl::Status status = dialled.ok() ? attempt(progressed) : dialled;
-      if (!IsLostConnection(status)) return status;
-      if (is_private || (give_up && !progressed && Clock::now() >= *give_up))
-        return WithContext("lost the daemon", Unreachable(status));
-      if (!give_up || progressed) {
-        give_up = After(options_.reconnect_seconds);
-        if (notice) notice("lost the connection; reconnecting");
-      }
-      std::this_thread::sleep_for(
-          std::chrono::milliseconds(address_.kind == Address::Kind::kSsh ? 1000 : 100));
-    }
+  absl::Status Retry(const std::function<absl::Status(bool& progressed)>& attempt,
+                     std::function<void()> on_lost = nullptr) {
+    const ReconnectPolicy policy{.timeout_seconds = options_.reconnect_seconds,
+                                 .pause_seconds = over_ssh() ? 1 : 0.1,
+                                 .on_lost = std::move(on_lost)};
+    const absl::Status status = CallWithRetry(*this, SystemClock(), policy, attempt);
+    return IsLostConnection(status) ? WithContext("lost the daemon", Unreachable(status)) : status;
   }
 
   template <typename Opener>
-  absl::Status Drain(const RunListener& listener, Following& following, Opener open,
-                     bool& progressed, absl::Status& refused) {
+  absl::Status ReadStream(const RunListener& listener, WatchState& watch, Opener open,
+                          bool& progressed, absl::Status& refused) {
     grpc::ClientContext context;
-    Authorise(context);
+    AddToken(context);
     const std::shared_ptr<Stub> held = stub();
-    auto [reader, response] = open(*held, context, following.run.last_sequence());
+    auto [reader, response] = open(*held, context, watch.run.last_sequence());
     while (refused.ok() && reader->Read(&response)) {
       progressed = true;
-      const std::lock_guard guard(following.mutex);
-      Fold(response.event(), following.run);
-      if (listener.on_event) refused = listener.on_event(response.event(), following.run);
+      const std::lock_guard guard(watch.mutex);
+      Fold(response.event(), watch.run);
+      if (listener.on_event) refused = listener.on_event(response.event(), watch.run);
     }
     if (!refused.ok()) context.TryCancel();
     const absl::Status status = FromGrpc(reader->Finish(), context);
-    if (!refused.ok() || HasEnded(following.run.state())) return absl::OkStatus();
+    if (!refused.ok() || HasEnded(watch.run.state())) return absl::OkStatus();
     return status.ok() ? absl::UnavailableError("the stream ended early") : status;
   }
 
-  void Tick(const RunListener& listener, Following& following) {
-    std::unique_lock lock(following.mutex);
-    if (!listener.should_cancel || !listener.should_cancel() || following.cancel_sent ||
-        following.run.id().empty())
+  void SendCancelIfAsked(const RunListener& listener, WatchState& watch) {
+    std::unique_lock lock(watch.mutex);
+    if (!listener.should_cancel || !listener.should_cancel() || watch.cancel_sent ||
+        watch.run.id().empty())
       return;
     v1::CancelRunRequest request;
-    request.set_id(following.run.id());
+    request.set_id(watch.run.id());
     lock.unlock();
     v1::CancelRunResponse response;
-    following.cancel_sent = !IsLostConnection(Once(&Stub::CancelRun, request, response));
+    watch.cancel_sent = !IsLostConnection(CallOnce(&Stub::CancelRun, request, response));
   }
 
   absl::Status Unreachable(const absl::Status& status) const {
@@ -260,27 +233,27 @@ class Connection::Link {
   std::shared_ptr<Stub> stub_;
 };
 
-Connection::Connection(std::unique_ptr<Link> link) : link_(std::move(link)) {}
+Connection::Connection(std::unique_ptr<Session> session) : session_(std::move(session)) {}
 
 Connection::~Connection() = default;
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const ConnectOptions& options,
                                                              Purpose purpose) {
-  auto link = std::make_unique<Link>(options);
-  RETURN_IF_ERROR(link->Open(purpose));
-  return std::unique_ptr<Connection>(new Connection(std::move(link)));
+  auto session = std::make_unique<Session>(options);
+  RETURN_IF_ERROR(session->Open(purpose));
+  return std::unique_ptr<Connection>(new Connection(std::move(session)));
 }
 
-bool Connection::is_private() const { return link_->is_private; }
+bool Connection::is_private() const { return session_->is_private; }
 
-const v1::ListDevicesResponse& Connection::devices() const { return link_->devices; }
+const v1::ListDevicesResponse& Connection::devices() const { return session_->devices; }
 
 absl::StatusOr<v1::Run> Connection::Create(const v1::RunSpec& spec, bool validate_only) {
   v1::CreateRunRequest request;
   *request.mutable_spec() = spec;
   request.set_request_id(NewRequestId());
   request.set_validate_only(validate_only);
-  ASSIGN_OR_RETURN(const v1::CreateRunResponse response, link_->Call(&Stub::CreateRun, request));
+  ASSIGN_OR_RETURN(const v1::CreateRunResponse response, session_->Call(&Stub::CreateRun, request));
   return response.run();
 }
 
@@ -297,13 +270,14 @@ absl::StatusOr<v1::Run> Connection::Execute(const v1::RunSpec& spec, const RunLi
   v1::ExecuteRunRequest request;
   *request.mutable_spec() = spec;
   request.set_cancel_on_disconnect(true);
-  return link_->Follow(listener, [&](Stub& stub, grpc::ClientContext& context, uint64_t /*after*/) {
-    return std::pair(stub.ExecuteRun(&context, request), v1::ExecuteRunResponse());
-  });
+  return session_->Watch(
+      listener, [&](Stub& stub, grpc::ClientContext& context, uint64_t /*after*/) {
+        return std::pair(stub.ExecuteRun(&context, request), v1::ExecuteRunResponse());
+      });
 }
 
 absl::StatusOr<v1::Run> Connection::Watch(const std::string& id, const RunListener& listener) {
-  return link_->Follow(listener, [&](Stub& stub, grpc::ClientContext& context, uint64_t after) {
+  return session_->Watch(listener, [&](Stub& stub, grpc::ClientContext& context, uint64_t after) {
     v1::WatchRunRequest request;
     request.set_id(CleanUtf8(id));
     request.set_after_sequence(after);
@@ -316,7 +290,7 @@ absl::StatusOr<v1::Run> Connection::Get(const std::string& id) {
   request.set_id(CleanUtf8(id));
   v1::Run results;
   for (;;) {
-    ASSIGN_OR_RETURN(v1::GetRunResponse page, link_->Call(&Stub::GetRun, request));
+    ASSIGN_OR_RETURN(v1::GetRunResponse page, session_->Call(&Stub::GetRun, request));
     v1::Run& run = *page.mutable_run();
     results.mutable_measurements()->MergeFrom(run.measurements());
     results.mutable_findings()->MergeFrom(run.findings());
@@ -330,11 +304,11 @@ absl::StatusOr<v1::Run> Connection::Get(const std::string& id) {
 }
 
 absl::StatusOr<v1::ListRunsResponse> Connection::List(const v1::ListRunsRequest& request) {
-  return link_->Call(&Stub::ListRuns, request);
+  return session_->Call(&Stub::ListRuns, request);
 }
 
 absl::StatusOr<v1::ListChecksResponse> Connection::List(const v1::ListChecksRequest& request) {
-  ASSIGN_OR_RETURN(v1::ListChecksResponse response, link_->Call(&Stub::ListChecks, request));
+  ASSIGN_OR_RETURN(v1::ListChecksResponse response, session_->Call(&Stub::ListChecks, request));
   for (v1::CheckRecord& check : *response.mutable_checks()) Upgrade(check);
   return response;
 }
@@ -342,14 +316,14 @@ absl::StatusOr<v1::ListChecksResponse> Connection::List(const v1::ListChecksRequ
 absl::StatusOr<v1::Run> Connection::Cancel(const std::string& id) {
   v1::CancelRunRequest request;
   request.set_id(CleanUtf8(id));
-  ASSIGN_OR_RETURN(const v1::CancelRunResponse response, link_->Call(&Stub::CancelRun, request));
+  ASSIGN_OR_RETURN(const v1::CancelRunResponse response, session_->Call(&Stub::CancelRun, request));
   return response.run();
 }
 
 absl::Status Connection::Delete(const std::string& id) {
   v1::DeleteRunRequest request;
   request.set_id(CleanUtf8(id));
-  return link_->Call(&Stub::DeleteRun, request).status();
+  return session_->Call(&Stub::DeleteRun, request).status();
 }
 
 absl::StatusOr<v1::Run> Connection::SetBaseline(const std::string& id, bool clear) {
@@ -357,7 +331,7 @@ absl::StatusOr<v1::Run> Connection::SetBaseline(const std::string& id, bool clea
   request.set_id(CleanUtf8(id));
   request.set_clear(clear);
   ASSIGN_OR_RETURN(const v1::SetBaselineResponse response,
-                   link_->Call(&Stub::SetBaseline, request));
+                   session_->Call(&Stub::SetBaseline, request));
   return response.run();
 }
 

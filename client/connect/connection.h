@@ -45,10 +45,10 @@ class Connection {
   absl::StatusOr<v1::Run> SetBaseline(const std::string& id, bool clear);
 
  private:
-  class Link;
-  explicit Connection(std::unique_ptr<Link> link);
+  class Session;
+  explicit Connection(std::unique_ptr<Session> session);
 
-  std::unique_ptr<Link> link_;
+  std::unique_ptr<Session> session_;
 };
 
 }  // namespace gpuferry
