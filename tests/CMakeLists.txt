@@ -16,7 +16,14 @@ endfunction()
 gpuferry_library(gpuferry_test_support SOURCES support/scratch_folder.cc DEPS gpuferry_base)
 gpuferry_test(common_test SOURCES common/errors_test.cc common/settings_test.cc common/text_parsers_test.cc
   DEPS gpuferry_flags gpuferry_model rapidcheck)
-gpuferry_test(client_test SOURCES client/input_files_test.cc client/stand_in_test.cc
+gpuferry_test(connection_test SOURCES client/connection_test.cc
+  DEPS gpuferry_connect gpuferry_test_support)
+if(GPUFERRY_SANITIZE STREQUAL "thread")
+  # The system's gRPC is not built for TSan, which would report its synchronisation as races.
+  set_tests_properties(connection_test PROPERTIES DISABLED ON)
+endif()
+gpuferry_test(client_test
+  SOURCES client/bandwidth_test_test.cc client/input_files_test.cc client/retry_test.cc
   DEPS gpuferry_compare gpuferry_bandwidth_test gpuferry_import gpuferry_connect rapidcheck)
 if(NOT GPUFERRY_SERVER)
   return()
@@ -40,9 +47,10 @@ gpuferry_test(experiments_test
           server/verdict_test.cc
   DEPS gpuferry_simulated rapidcheck)
 gpuferry_test(runs_test
-  SOURCES server/event_stream_test.cc server/run_queue_test.cc server/schedule_test.cc
-          server/store_test.cc
-  DEPS gpuferry_metrics gRPC::grpc++ gpuferry_simulated gpuferry_test_support rapidcheck)
+  SOURCES server/access_test.cc server/event_stream_test.cc server/run_queue_test.cc
+          server/runs_test.cc server/schedule_test.cc server/store_test.cc server/supervisor_test.cc
+          support/fake_worker.cc
+  DEPS gpuferry_metrics gpuferry_rpc gpuferry_simulated gpuferry_test_support rapidcheck)
 gpuferry_test(hardware_test SOURCES server/hardware_test.cc server/system_test.cc
                                     ../kernels/staged/stream_copy.cc
   DEPS gpuferry_real_machine gpuferry_simulator gpuferry_test_support rapidcheck)

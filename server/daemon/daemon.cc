@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "common/base/file_lock.h"
+#include "common/base/process.h"
 #include "common/base/state_folder.h"
 #include "common/base/text.h"
 #include "server/daemon/metrics/endpoint.h"
@@ -17,7 +18,7 @@
 namespace gpuferry {
 namespace {
 
-// The queue's thread raises this one when the GPUs are known.
+// The run thread raises this one when the GPUs are known.
 constexpr int kReadySignal = SIGUSR1;
 
 sigset_t TakeOverSignals() {
@@ -38,6 +39,12 @@ absl::StatusOr<FileLock> ClaimStateFolder(const std::string& folder) {
                         "another gpuferryd (process {}) is using the state folder {}",
                         lock.OtherHolder().value_or(FileLock::Holder{}).pid, Quoted(folder)),
                   "stop it, or choose another --state-dir");
+}
+
+WorkerLauncher WorkerFor(const v1::Environment& host) {
+  std::vector<std::string> command = {SiblingProgram("gpuferry-worker")};
+  if (host.has_simulation()) command.push_back(host.simulation());
+  return LaunchProgram(std::move(command));
 }
 
 absl::Status StopWithLastClient(const std::string& folder) {
@@ -66,8 +73,9 @@ absl::Status RunDaemon(const DaemonOptions& options) {
                    Store::Open(options.state_dir + "/history.db"));
   const auto metrics = std::make_shared<Metrics>(*store);
   EventLog log(*store);
-  RunQueue queue(options.runs, *store, log, *metrics);
-  Api api(queue, *store, *metrics);
+  RunLoop runs(options.runs, WorkerFor(options.runs.environment), SystemClock(), *store, log,
+               *metrics);
+  Api api(runs.inventory(), runs.queue(), *store, *metrics);
 
   ASSIGN_OR_RETURN(
       const std::unique_ptr<RpcServer> server,
@@ -79,15 +87,15 @@ absl::Status RunDaemon(const DaemonOptions& options) {
     ASSIGN_OR_RETURN(endpoint, MetricsEndpoint::Start(*options.metrics_listen, metrics));
   }
   if (options.is_private) RETURN_IF_ERROR(StopWithLastClient(options.state_dir));
-  RETURN_IF_ERROR(queue.Start([] { kill(getpid(), kReadySignal); }));
+  RETURN_IF_ERROR(runs.Start([] { kill(getpid(), kReadySignal); }));
 
   bool ready = false;
   for (int received = 0;
        sigwait(&signals, &received) == 0 && received != SIGTERM && received != SIGINT;) {
-    if (ready || !queue.inventory().ok()) continue;
+    if (ready || !runs.inventory().Get().ok()) continue;
     ready = true;
     server->SetServing(true);
-    if (queue.simulated())
+    if (runs.inventory().simulated())
       spdlog::warn("simulating {}: no figure comes from real hardware",
                    Printable(options.runs.environment.simulation()));
     WriteAll(STDOUT_FILENO, fmt::format("ready grpc={} metrics={}\n", server->address().ToString(),
@@ -97,7 +105,7 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   spdlog::info("stopping");
   server->SetServing(false);
 
-  queue.Stop();
+  runs.Stop();
   return absl::OkStatus();
 }
 

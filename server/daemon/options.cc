@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "common/flags/settings.h"
@@ -51,7 +52,7 @@ absl::StatusOr<std::string> ParseFolder(std::string_view text) {
 }
 
 std::vector<Flag> HostFlags(DaemonOptions& options) {
-  RunQueue::Options& runs = options.runs;
+  RunLoop::Options& runs = options.runs;
   const auto floor = [&](void (v1::CheckSpec::*set)(double)) -> Setter {
     return [&, set](const std::string& text) -> absl::Status {
       ASSIGN_OR_RETURN(const double rate, ParseRate(text));
@@ -115,7 +116,7 @@ std::vector<Flag> SecurityFlags(Security& security) {
   };
 }
 
-std::vector<Flag> LimitFlags(RunQueue::Options& runs) {
+std::vector<Flag> LimitFlags(RunLoop::Options& runs) {
   Limits& limits = runs.policy.limits;
   return {
       {"--max-host-memory", "SIZE", "Host memory for a run (half of the host's or the cgroup's)",
@@ -139,7 +140,7 @@ std::vector<Flag> LimitFlags(RunQueue::Options& runs) {
       {"--keep-warm", "TIME", "How long the worker keeps its GPU context after a run (10s)",
        Into(runs.warm_seconds, ParseSeconds)},
       {"--hang-timeout", "TIME", "Replace a worker that shows no progress for this long (2m)",
-       Into(runs.worker.hang_seconds, AboveZero(ParseSeconds))},
+       Into(runs.hang_seconds, AboveZero(ParseSeconds))},
       {"--probe-interval", "TIME", "How often an idle daemon reads link state from NVML (1m)",
        Into(runs.probe_seconds, AboveZero(ParseSeconds))},
   };
@@ -150,7 +151,7 @@ absl::Status FillDefaults(DaemonOptions& options) {
     ASSIGN_OR_RETURN(options.state_dir, UserStateFolder());
     options.state_dir += "/daemon";
   }
-  RunQueue::Options& runs = options.runs;
+  RunLoop::Options& runs = options.runs;
   runs.policy.host = ReadHostFacts();
   if (runs.environment.host().empty()) runs.environment.set_host(runs.policy.host.name);
   if (runs.policy.host.kernel) runs.environment.set_kernel(*runs.policy.host.kernel);
@@ -158,9 +159,6 @@ absl::Status FillDefaults(DaemonOptions& options) {
   runs.environment.set_gpuferry_version(Version());
   runs.scratch_dir = options.state_dir;
   runs.resume_queued = !options.is_private;
-  runs.worker.command = {SiblingProgram("gpuferry-worker")};
-  if (runs.environment.has_simulation())
-    runs.worker.command.push_back(runs.environment.simulation());
   return absl::OkStatus();
 }
 

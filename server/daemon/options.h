@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "server/daemon/rpc/access.h"
-#include "server/daemon/runs/run_queue.h"
+#include "server/daemon/runs/run_loop.h"
 
 namespace gpuferry {
 
@@ -15,7 +15,7 @@ struct DaemonOptions {
   // Started by a client with --local, and gone with the last such client.
   bool is_private = false;
   Security security;
-  RunQueue::Options runs;
+  RunLoop::Options runs;
 };
 
 // From the command line, the environment and the config file. Nothing if help was printed instead.

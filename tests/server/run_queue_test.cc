@@ -6,6 +6,7 @@
 #include <future>
 
 #include "server/daemon/metrics/metrics.h"
+#include "server/daemon/runs/run_loop.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
@@ -50,11 +51,12 @@ TEST(RunQueue, ManyClientsGetWholeRunsThatNeverOverlap) {
   const std::unique_ptr<Store> store = Must(Store::Open(folder.path() + "/history.db"));
   Metrics metrics(*store);
   EventLog log(*store);
-  RunQueue::Options options{.policy = TestPolicy(), .worker = {.command = {WORKER, "v100"}}};
+  RunLoop::Options options{.policy = TestPolicy()};
   options.environment.set_simulation("v100");
-  RunQueue queue(options, *store, log, metrics);
+  RunLoop loop(options, LaunchProgram({WORKER, "v100"}), SystemClock(), *store, log, metrics);
+  RunQueue& queue = loop.queue();
   Bell ready;
-  ASSERT_OK(queue.Start([&] { ready.Wake(); }));
+  ASSERT_OK(loop.Start([&] { ready.Wake(); }));
   ready.Wait();
 
   // Clients share request ids in pairs, and some cancel.

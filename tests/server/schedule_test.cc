@@ -27,7 +27,7 @@ TEST(Schedule, ABusyGpuIsCheckedInItsNextGap) {
   EXPECT_THAT(first.gpus(), ElementsAre("1"));
   EXPECT_EQ(first.when_busy(), v1::WHEN_BUSY_YIELD);
   schedule.Ended(first, v1::RUN_STATE_SUCCEEDED);
-  EXPECT_EQ(schedule.NextLook(100), 110);
+  EXPECT_EQ(schedule.NextProbe(100), 110);
   EXPECT_FALSE(schedule.Due(110, TwoGpus(true)).has_value());
   schedule.Ended(schedule.Due(120, TwoGpus(false)).value(), v1::RUN_STATE_BUSY);
   EXPECT_THAT(schedule.Due(130, TwoGpus(false)).value().gpus(), ElementsAre("0"));
@@ -37,14 +37,14 @@ TEST(Schedule, MissedRunsDoNotPileUp) {
   Schedule schedule = Hourly(std::nullopt);
   schedule.Ended(schedule.Due(86400, TwoGpus(false)).value(), v1::RUN_STATE_SUCCEEDED);
   EXPECT_FALSE(schedule.Due(86401, TwoGpus(false)).has_value());
-  EXPECT_NEAR(schedule.NextLook(86401), 86400 + 3600, 180);
+  EXPECT_NEAR(schedule.NextProbe(86401), 86400 + 3600, 180);
 }
 
 TEST(Schedule, ARestartKeepsTheRhythmAndHostsDoNotKeepStep) {
-  EXPECT_NEAR(Hourly(-600).NextLook(0), 3030, 30);
+  EXPECT_NEAR(Hourly(-600).NextProbe(0), 3030, 30);
   std::set<double> first_looks;
   for (uint64_t seed = 0; seed < 20; ++seed)
-    first_looks.insert(Hourly(std::nullopt, seed).NextLook(0));
+    first_looks.insert(Hourly(std::nullopt, seed).NextProbe(0));
   EXPECT_EQ(first_looks.size(), 20U);
 }
 

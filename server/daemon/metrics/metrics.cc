@@ -39,8 +39,7 @@ Metrics::Metrics(Store& store)
   for (int state = v1::RUN_STATE_SUCCEEDED; state <= v1::RunState_MAX; ++state)
     runs_.Add({{"outcome", NameOf(static_cast<v1::RunState>(state))}});
   for (const char* source : {"check", "experiment"}) wrong_data_.Add({{"source", source}});
-  for (const char* reason : {"crash", "hang", "cancel", "cuda-error"})
-    worker_restarts_.Add({{"reason", reason}});
+  for (const WorkerLoss loss : kWorkerLosses) worker_restarts_.Add({{"reason", NameOf(loss)}});
 }
 
 std::vector<prometheus::MetricFamily> Metrics::Collect() const {
@@ -79,8 +78,8 @@ void Metrics::OnRunEnded(const v1::RunSpec& spec, const v1::Ended& ended, double
       .Observe(seconds);
 }
 
-void Metrics::OnWorkerLost(const std::string& reason) {
-  worker_restarts_.Add({{"reason", reason}}).Increment();
+void Metrics::OnWorkerLost(WorkerLoss loss) {
+  worker_restarts_.Add({{"reason", NameOf(loss)}}).Increment();
 }
 
 void Metrics::OnRpc(const std::string& method, absl::StatusCode code) {

@@ -7,7 +7,8 @@
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 
-#include "server/daemon/runs/run_queue.h"
+#include "server/daemon/runs/run_observer.h"
+#include "server/daemon/store/store.h"
 
 namespace gpuferry {
 
@@ -22,7 +23,7 @@ class Metrics final : public prometheus::Collectable, public RunObserver {
   void OnInventory(const worker::v1::Inventory& inventory) override;
   void OnQueue(size_t waiting, bool running) override;
   void OnRunEnded(const v1::RunSpec& spec, const v1::Ended& ended, double seconds) override;
-  void OnWorkerLost(const std::string& reason) override;
+  void OnWorkerLost(WorkerLoss loss) override;
   void OnHistoryChanged() override;
   void OnRpc(const std::string& method, absl::StatusCode code);
 

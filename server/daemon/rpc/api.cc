@@ -9,17 +9,18 @@ namespace gpuferry {
 
 absl::Status Api::Handle(const v1::ListDevicesRequest& /*request*/,
                          v1::ListDevicesResponse& response) {
-  ASSIGN_OR_RETURN(const worker::v1::Inventory inventory, queue_.inventory());
+  ASSIGN_OR_RETURN(const worker::v1::Inventory inventory, inventory_.Get());
   *response.mutable_environment() = inventory.environment();
-  response.set_simulated(queue_.simulated());
+  response.set_simulated(inventory_.simulated());
   if (inventory.has_problem()) SetProblem(ProblemOf(inventory), response);
   return absl::OkStatus();
 }
 
 absl::Status Api::Handle(const v1::CreateRunRequest& request, v1::CreateRunResponse& response) {
   if (request.validate_only()) {
-    response.mutable_run()->set_simulated(queue_.simulated());
-    ASSIGN_OR_RETURN(*response.mutable_run()->mutable_spec(), queue_.Validate(request.spec()));
+    response.mutable_run()->set_simulated(inventory_.simulated());
+    ASSIGN_OR_RETURN(const Admitted admitted, queue_.Validate(request.spec()));
+    *response.mutable_run()->mutable_spec() = admitted.spec;
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const std::string id, queue_.Submit(request.spec(), request.request_id()));

@@ -7,8 +7,8 @@ namespace gpuferry {
 // What each unary RPC does, with no gRPC in it.
 class Api {
  public:
-  Api(RunQueue& queue, Store& store, RunObserver& observer)
-      : queue_(queue), store_(store), observer_(observer) {}
+  Api(const DeviceInventory& inventory, RunQueue& queue, Store& store, RunObserver& observer)
+      : inventory_(inventory), queue_(queue), store_(store), observer_(observer) {}
 
   absl::Status Handle(const v1::ListDevicesRequest& request, v1::ListDevicesResponse& response);
   absl::Status Handle(const v1::CreateRunRequest& request, v1::CreateRunResponse& response);
@@ -22,6 +22,7 @@ class Api {
   RunQueue& queue() const { return queue_; }
 
  private:
+  const DeviceInventory& inventory_;
   RunQueue& queue_;
   Store& store_;
   RunObserver& observer_;

@@ -4,104 +4,71 @@
 #include <deque>
 
 #include "server/daemon/runs/admission.h"
+#include "server/daemon/runs/device_inventory.h"
 #include "server/daemon/runs/event_log.h"
-#include "server/daemon/runs/schedule.h"
-#include "server/daemon/runs/supervisor.h"
 
 namespace gpuferry {
 
-// Told what the queue does, from any of its threads.
-class RunObserver {
- public:
-  virtual ~RunObserver() = default;
-  virtual void OnInventory(const worker::v1::Inventory& inventory) = 0;
-  virtual void OnQueue(size_t waiting, bool running) = 0;
-  virtual void OnRunEnded(const v1::RunSpec& spec, const v1::Ended& ended, double seconds) = 0;
-  virtual void OnWorkerLost(const std::string& reason) = 0;
-  // Runs were added to or removed from the history.
-  virtual void OnHistoryChanged() = 0;
+struct QueuedRun {
+  std::string id;
+  // With every default filled in.
+  v1::RunSpec spec;
+  // Set for a run that a schedule made, to tell that schedule how it ended.
+  std::function<void(v1::RunState)> on_scheduled_run_ended;
+  uint32_t announced_position = 0;
 };
 
-// Accepts runs, and carries them out one at a time on a thread of its own. Between runs, that
-// thread looks at the GPUs, serves the schedules and prunes the history.
+// Accepts runs, stores them, and hands them out one at a time in order. Thread-safe.
 class RunQueue {
  public:
-  struct Options {
-    Policy policy;
-    Retention retention;
-    Supervisor::Options worker;
-    // What the daemon itself knows of the host. The worker adds the CPU and the GPUs.
-    v1::Environment environment;
-    std::string scratch_dir;
-    std::vector<Schedule> schedules;
-    double warm_seconds = 10;
-    double probe_seconds = 60;
-    // Whether runs that were still queued at the last stop go on.
-    bool resume_queued = true;
-  };
+  // If `durable`, runs that still wait when the daemon stops go on after its next start.
+  RunQueue(Policy policy, bool durable, const DeviceInventory& inventory, Store& store,
+           EventLog& log, RunObserver& observer)
+      : policy_(std::move(policy)),
+        durable_(durable),
+        inventory_(inventory),
+        store_(store),
+        log_(log),
+        observer_(observer) {}
 
-  RunQueue(Options options, Store& store, EventLog& log, RunObserver& observer);
-  ~RunQueue();
+  // Queues again, or ends, the runs that the daemon's last stop left unfinished.
+  absl::Status Recover();
 
-  // Recovers from the last stop, and starts the thread. `on_ready` is called once the GPUs are
-  // known.
-  absl::Status Start(std::function<void()> on_ready);
-  // Interrupts the present run, and ends the worker.
-  void Stop();
-
-  // From the last look; never touches the driver.
-  absl::StatusOr<worker::v1::Inventory> inventory() const;
-  bool simulated() const { return options_.environment.has_simulation(); }
-
-  absl::StatusOr<v1::RunSpec> Validate(const v1::RunSpec& spec) const;
-  // Returns the run's id.
+  // Admits a spec against the latest inventory, without queueing it.
+  absl::StatusOr<Admitted> Validate(const v1::RunSpec& spec) const;
+  // Returns the run's id. A repeated `request_id` gets the id of its first run.
   absl::StatusOr<std::string> Submit(const v1::RunSpec& spec, const std::string& request_id);
+  absl::Status SubmitScheduled(const v1::RunSpec& spec, std::function<void(v1::RunState)> on_ended);
   void Cancel(const std::string& id);
 
+  // Waits for the next run, which counts as running until Finish. Nothing once the queue is closed.
+  std::optional<QueuedRun> Take(double timeout_seconds);
+  // How the running run has to end, if it was cancelled or the queue was closed.
+  std::optional<v1::Ended> StopRequest() const;
+  void Finish(const QueuedRun& run, const v1::Ended& ended, double seconds);
+
+  // Refuses further runs, and asks the running one to stop.
+  void Close();
+  bool closed() const { return closed_; }
+
  private:
-  struct Entry {
-    std::string id;
-    v1::RunSpec spec;
-    // The schedule that made it, if one did.
-    Schedule* schedule = nullptr;
-    uint32_t announced_position = 0;
-  };
-
-  absl::Status Recover();
-  absl::StatusOr<std::string> Enqueue(const v1::RunSpec& spec, const std::string& request_id,
-                                      Schedule* schedule);
+  absl::StatusOr<std::string> Enqueue(QueuedRun run, const std::string& request_id);
   void AnnouncePositions();
-  void Serve(const std::function<void()>& on_ready);
-  std::optional<Entry> WaitForWork(double until);
-  void Execute(const Entry& entry);
-  v1::Ended Measure(const Entry& entry);
-  absl::StatusOr<worker::v1::Job> Begin(const Entry& entry);
-  void Remember(const v1::Device& measured);
-  void Probe();
-  void StartSchedules();
-  void ServeSchedules();
-  void Tidy();
 
-  Options options_;
+  const Policy policy_;
+  const bool durable_;
+  const DeviceInventory& inventory_;
   Store& store_;
   EventLog& log_;
   RunObserver& observer_;
 
-  // Only the queue's thread uses these.
-  Supervisor supervisor_;
-  uint64_t jobs_started_ = 0;
-  double last_probe_ = 0;
-  double warm_until_ = 0;
-  double tidy_at_ = 0;
-
-  mutable std::mutex mutex_;
+  // Guards all that follows. The two flags are also read without it.
+  std::mutex mutex_;
   std::condition_variable changed_;
-  std::optional<worker::v1::Inventory> inventory_;
-  std::deque<Entry> waiting_;
+  std::deque<QueuedRun> waiting_;
   std::string running_;
-  std::atomic<bool> cancel_running_ = false;
-  std::atomic<bool> stopping_ = false;
-  std::thread thread_;
+  std::atomic<bool> running_cancelled_ = false;
+  std::atomic<bool> closed_ = false;
 };
 
 }  // namespace gpuferry

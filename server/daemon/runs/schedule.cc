@@ -50,8 +50,8 @@ double Schedule::Jitter() {
   return std::uniform_real_distribution<double>(0, interval_ / 10)(random_);
 }
 
-double Schedule::NextLook(double last_look) const {
-  return owed_.empty() ? due_ : std::min(due_, last_look + kGapSearchSeconds);
+double Schedule::NextProbe(double last_probe) const {
+  return owed_.empty() ? due_ : std::min(due_, last_probe + kGapSearchSeconds);
 }
 
 std::optional<v1::RunSpec> Schedule::Due(double now, const std::vector<v1::Device>& devices) {

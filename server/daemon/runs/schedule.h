@@ -23,7 +23,7 @@ class Schedule {
   void Start(double now, std::optional<double> last_run, uint64_t seed);
 
   // When the GPUs should next be looked at.
-  double NextLook(double last_look) const;
+  double NextProbe(double last_probe) const;
 
   // The run to make now, given the GPUs that the spec covers as they were just seen.
   std::optional<v1::RunSpec> Due(double now, const std::vector<v1::Device>& devices);

@@ -1,10 +1,10 @@
 #include "server/daemon/runs/supervisor.h"
 
-#include <unistd.h>
+#include <spdlog/spdlog.h>
 
-#include <chrono>
-#include <csignal>
+#include <cmath>
 
+#include "common/base/process.h"
 #include "common/base/units.h"
 #include "common/model/errors.h"
 #include "common/model/run.h"
@@ -12,87 +12,77 @@
 namespace gpuferry {
 namespace {
 
-constexpr int kPollMs = 20;
+constexpr double kPollSeconds = 0.02;
 // A sample can be long, so a worker that has not stopped by then is killed.
 constexpr double kStopGraceSeconds = 0.5;
 // Releasing many gigabytes of pinned memory takes a while.
 constexpr double kExitSeconds = 20;
 
-class Stopwatch {
- public:
-  double seconds() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
-
 }  // namespace
 
-void Supervisor::Dismiss() {
-  channel_.reset();
-  if (process_) process_->Signal(SIGKILL);
+void Supervisor::KillWorker() {
+  if (has_worker()) process_->Kill();
+  killed_ = true;
 }
 
-bool Supervisor::AwaitExit(double seconds) {
-  if (process_ && process_->Wait(seconds)) process_.reset();
-  return !process_;
+bool Supervisor::ReapWorker(double timeout_seconds) {
+  if (process_ != nullptr && process_->Wait(timeout_seconds)) process_.reset();
+  return process_ == nullptr;
+}
+
+void Supervisor::DiscardWorker(WorkerLoss loss) {
+  KillWorker();
+  spdlog::warn("gave up the worker: {}", NameOf(loss));
+  observer_.OnWorkerLost(loss);
+}
+
+absl::Status Supervisor::HandleCrash() {
+  const std::optional<int> exit = process_->Wait(kStopGraceSeconds);
+  DiscardWorker(WorkerLoss::kCrash);
+  return Failure(v1::ERROR_REASON_WORKER_CRASHED,
+                 "the worker " + (exit ? DescribeExit(*exit) : "died"),
+                 "the next run gets a new worker; dmesg shows whether the system ran out of memory "
+                 "or the GPU failed");
+}
+
+absl::Status Supervisor::HandleHang() {
+  DiscardWorker(WorkerLoss::kHang);
+  return Failure(
+      v1::ERROR_REASON_WORKER_HUNG,
+      fmt::format("the worker hung: it made no progress for {}, and was killed",
+                  FormatSeconds(hang_seconds_)),
+      "look for Xid errors in dmesg; if one step is really that slow, raise --hang-timeout");
 }
 
 absl::Status Supervisor::Send(const worker::v1::Request& request,
                               const std::function<bool()>& give_up) {
-  if (channel_ && process_->Wait(0))
-    Lose(absl::UnavailableError("it died while idle")).IgnoreError();
-  for (const Stopwatch waited; !channel_ && !AwaitExit(kPollMs / 1e3);) {
-    if (waited.seconds() < kExitSeconds && !give_up()) continue;
+  if (has_worker() && process_->Wait(0)) DiscardWorker(WorkerLoss::kCrash);
+  for (const double start = clock_.Now(); !has_worker() && !ReapWorker(kPollSeconds);) {
+    if (clock_.Now() - start < kExitSeconds && !give_up()) continue;
     return Failure(
         v1::ERROR_REASON_DRIVER_STUCK,
         fmt::format("the last worker (process {}) is stuck in the driver and cannot be killed",
                     process_->pid()),
         "look for Xid errors in dmesg; the host may need a reboot");
   }
-  if (!channel_) {
-    ASSIGN_OR_RETURN(auto ends, SocketPair());
-    ASSIGN_OR_RETURN(process_,
-                     Process::Start({.arguments = options_.command,
-                                     .descriptors = {{kWorkerChannelFd, ends.second.get()},
-                                                     {STDOUT_FILENO, STDERR_FILENO}},
-                                     .own_process_group = true}));
-    channel_.emplace(std::move(ends.first));
+  if (!has_worker()) {
+    ASSIGN_OR_RETURN(process_, launch_());
+    killed_ = false;
   }
-  const absl::Status sent = channel_->Send(request);
-  return sent.ok() ? sent : Lose(sent);
-}
-
-absl::Status Supervisor::Lose(const absl::Status& failure) {
-  const std::optional<int> exit = failure.ok() ? std::nullopt : process_->Wait(kStopGraceSeconds);
-  Dismiss();
-  options_.on_loss(failure.ok() ? "hang" : "crash");
-  if (failure.ok()) {
-    return Failure(
-        v1::ERROR_REASON_WORKER_HUNG,
-        fmt::format("the worker hung: it made no progress for {}, and was killed",
-                    FormatSeconds(options_.hang_seconds)),
-        "look for Xid errors in dmesg; if one step is really that slow, raise --hang-timeout");
-  }
-  return Failure(v1::ERROR_REASON_WORKER_CRASHED,
-                 fmt::format("the worker {}", exit ? DescribeExit(*exit) : "died"),
-                 "the next run gets a new worker; dmesg shows whether the system ran "
-                 "out of memory or the GPU failed");
+  return process_->Send(request).ok() ? absl::OkStatus() : HandleCrash();
 }
 
 absl::StatusOr<worker::v1::Inventory> Supervisor::Probe(const std::function<bool()>& give_up) {
   worker::v1::Request request;
   request.set_probe(true);
   RETURN_IF_ERROR(Send(request, give_up));
-  for (const Stopwatch silence; !give_up();) {
+  for (const double start = clock_.Now(); !give_up();) {
     worker::v1::Reply reply;
-    const absl::StatusOr<bool> received = channel_->Receive(reply, kPollMs);
+    if (!process_->Receive(reply, kPollSeconds).ok()) return HandleCrash();
     if (reply.has_inventory()) return reply.inventory();
-    if (!received.ok() || silence.seconds() > options_.hang_seconds) return Lose(received.status());
+    if (clock_.Now() - start > hang_seconds_) return HandleHang();
   }
-  Dismiss();
+  KillWorker();
   return absl::CancelledError("the daemon is stopping");
 }
 
@@ -103,35 +93,35 @@ v1::Ended Supervisor::Run(const worker::v1::Job& job, const EventSink& sink,
   if (const absl::Status sent = Send(request, [&] { return stop().has_value(); }); !sent.ok()) {
     return stop().value_or(EndedBy(v1::RUN_STATE_FAILED, sent));
   }
-  Stopwatch silence;
+
+  double last_reply = clock_.Now();
+  // Once the job has been asked to stop: how it ends, and when the worker is killed.
   std::optional<v1::Ended> ending;
-  std::optional<Stopwatch> stopping;
+  double kill_at = INFINITY;
   absl::Status stored;
   for (;;) {
     worker::v1::Reply reply;
-    const absl::StatusOr<bool> received = channel_->Receive(reply, kPollMs);
-    if (received.value_or(false)) silence = {};
-    if (!received.ok() || silence.seconds() > options_.hang_seconds)
-      return ending.value_or(EndedBy(v1::RUN_STATE_FAILED, Lose(received.status())));
+    const absl::StatusOr<bool> received = process_->Receive(reply, kPollSeconds);
+    if (received.value_or(false)) last_reply = clock_.Now();
+    if (!received.ok() || clock_.Now() - last_reply > hang_seconds_) {
+      const absl::Status lost = received.ok() ? HandleHang() : HandleCrash();
+      return ending.value_or(EndedBy(v1::RUN_STATE_FAILED, lost));
+    }
     if (reply.has_event() && stored.ok()) stored = sink(reply.event());
     if (reply.has_done()) {
-      if (reply.done().retire()) {
-        Dismiss();
-        options_.on_loss("cuda-error");
-      }
+      if (reply.done().retire()) DiscardWorker(WorkerLoss::kCudaError);
       // A job that finished before the request to stop reached it keeps its own ending.
-      const bool overtaken = stored.ok() && reply.done().ended().state() != v1::RUN_STATE_CANCELLED;
-      return ending && !overtaken ? *ending : reply.done().ended();
+      const bool finished = stored.ok() && reply.done().ended().state() != v1::RUN_STATE_CANCELLED;
+      return ending && !finished ? *ending : reply.done().ended();
     }
     if (!ending) ending = stored.ok() ? stop() : EndedBy(v1::RUN_STATE_FAILED, stored);
-    if (ending && !stopping) {
+    if (ending && !request.has_cancel()) {
       request.set_cancel(true);
-      channel_->Send(request).IgnoreError();  // If the worker has gone, Receive says so next.
-      stopping.emplace();
+      process_->Send(request).IgnoreError();  // If the worker has gone, Receive says so next.
+      kill_at = clock_.Now() + kStopGraceSeconds;
     }
-    if (stopping && stopping->seconds() > kStopGraceSeconds) {
-      Dismiss();
-      options_.on_loss("cancel");
+    if (clock_.Now() > kill_at) {
+      DiscardWorker(WorkerLoss::kCancel);
       return *ending;
     }
   }

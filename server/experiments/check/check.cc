@@ -79,6 +79,7 @@ absl::Status Run(const v1::RunSpec& /*run*/, Bench& bench) {
 }  // namespace
 
 extern const Experiment kCheckExperiment = {
-    v1::EXPERIMENT_CHECK, GpuUse::kAllByDefault, Resolve, NeedsOf, Run, ExplainCheck};
+    v1::EXPERIMENT_CHECK, GpuUse::kAllByDefault,        Resolve, NeedsOf, Run, ExplainCheck,
+    ExplainLostGpu,       /*uses_reference_check=*/true};
 
 }  // namespace gpuferry

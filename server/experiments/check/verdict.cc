@@ -238,4 +238,14 @@ class Judge {
 
 void ExplainCheck(const Evidence& evidence, Findings& findings) { Judge(evidence).Write(findings); }
 
+void ExplainLostGpu(const v1::Device& device, Findings& findings) {
+  const v1::ErrorDetail& problem = device.problem_detail();
+  if (problem.reason() != v1::ERROR_REASON_GPU_LOST) return;
+  findings
+      .Add("gpu_lost", fmt::format("GPU {}: {}.", device.index(), problem.message()),
+           v1::SEVERITY_FAILURE)
+      .Advise(problem.hint())
+      .SkipReason(problem.reason());
+}
+
 }  // namespace gpuferry

@@ -68,6 +68,11 @@ struct Experiment {
   Needs (*needs)(const v1::RunSpec& spec, uint32_t gpus);
   absl::Status (*run)(const v1::RunSpec& spec, Bench& bench);
   void (*explain)(const Evidence& evidence, Findings& findings);
+
+  // Optional. The daemon calls it as the run starts, for every GPU of the host, usable or not.
+  void (*explain_inventory)(const v1::Device& device, Findings& findings) = nullptr;
+  // Whether `explain` needs Evidence::reference.
+  bool uses_reference_check = false;
 };
 
 }  // namespace gpuferry

@@ -29,7 +29,7 @@ std::vector<Candidate> SearchSpace(const Work& work, const std::vector<v1::Strat
   for (const uint32_t width : {4, 2, 8}) {
     for (const uint32_t chunks : {16, 64, 32, 8, 128, 4, 256}) {
       for (const v1::Strategy strategy : strategies) {
-        if (OverlapStrategyOf(strategy).schedule == Schedule::kPipelined)
+        if (OverlapStrategyOf(strategy).model == TimingModel::kPipelined)
           add(strategy, chunks, width);
       }
     }

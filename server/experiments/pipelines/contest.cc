@@ -150,13 +150,13 @@ absl::StatusOr<Measurements> Contest::Measure(const std::vector<Candidate>& cand
 
 void Contest::AddModel(const Candidate& candidate, const Phases& phases,
                        v1::Measurement& measurement) const {
-  const Schedule schedule = OverlapStrategyOf(candidate.strategy).schedule;
-  if (schedule == Schedule::kSerial) {
+  const TimingModel model = OverlapStrategyOf(candidate.strategy).model;
+  if (model == TimingModel::kSerial) {
     measurement.set_predicted_seconds(work_.jobs * (phases.send + phases.compute + phases.receive));
-  } else if (schedule == Schedule::kPipelined) {
+  } else if (model == TimingModel::kPipelined) {
     measurement.set_ideal_seconds(IdealSeconds(phases, work_.jobs));
     measurement.set_predicted_seconds(PipelinedSeconds(phases, work_.jobs, WidthOf(candidate)));
-  } else if (schedule == Schedule::kInPlace) {
+  } else if (model == TimingModel::kInPlace) {
     const double reads =
         work_.workload->kernel->cost(work_.Args(work_.Job({}, 0), &Span::host)).reads;
     measurement.set_predicted_seconds(InPlaceSeconds(phases, work_.jobs, reads));

@@ -75,7 +75,7 @@ void Lanes(Pipeline& p) {
 void LanesAsGraph(Pipeline& p) { p.Replay(Lanes); }
 
 using enum MemoryKind;
-using enum Schedule;
+using enum TimingModel;
 
 constexpr std::array kStrategies = {
     OverlapStrategy{v1::STRATEGY_PAGEABLE, kPageable, kUnmodelled, Width::kNone,

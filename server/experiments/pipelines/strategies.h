@@ -8,7 +8,7 @@
 namespace gpuferry {
 
 // What the model takes a strategy for.
-enum class Schedule { kUnmodelled, kSerial, kPipelined, kInPlace };
+enum class TimingModel { kUnmodelled, kSerial, kPipelined, kInPlace };
 
 // What a strategy's width counts.
 enum class Width { kNone, kStreams, kRing };
@@ -16,7 +16,7 @@ enum class Width { kNone, kStreams, kRing };
 struct OverlapStrategy {
   v1::Strategy name;
   MemoryKind memory;
-  Schedule schedule;
+  TimingModel model;
   Width width;
   // Queues every job. The caller waits.
   void (*issue)(Pipeline& pipeline);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 
+#include "common/base/clock.h"
 #include "common/base/files.h"
 #include "common/base/units.h"
 #include "kernels/args.h"
@@ -14,9 +14,7 @@ LinuxHost::LinuxHost(const HostTopology& topology, uint32_t threads, CpuList cpu
     : topology_(topology),
       pool_(threads, [&topology, cpus = std::move(cpus)] { topology.BindThread(cpus); }) {}
 
-double LinuxHost::Now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
+double LinuxHost::Now() { return SystemClock().Now(); }
 
 absl::StatusOr<Buffer> LinuxHost::AllocateOnNode(uint32_t node, uint64_t bytes) {
   ASSIGN_OR_RETURN(Buffer pages, MapPages(bytes, Pages::kHuge));

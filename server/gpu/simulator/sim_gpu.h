@@ -3,13 +3,13 @@
 #include <set>
 
 #include "server/gpu/gpu.h"
-#include "server/gpu/simulator/scheduler.h"
 #include "server/gpu/simulator/sim_host.h"
 #include "server/gpu/simulator/sim_memory.h"
+#include "server/gpu/simulator/sim_scheduler.h"
 
 namespace gpuferry {
 
-// Turns each Gpu call into timed work for the Scheduler. In a verified pass the work also moves
+// Turns each Gpu call into timed work for the SimScheduler. In a verified pass the work also moves
 // real data, in virtual-time order, so that a missing wait gives a wrong result.
 class SimGpu final : public Gpu {
  public:
@@ -65,7 +65,7 @@ class SimGpu final : public Gpu {
   GpuTraits traits_;
   absl::Status status_;
   SimMemory memory_;
-  Scheduler scheduler_;
+  SimScheduler scheduler_;
   SimHandle gate_;
   bool gate_timed_out_ = false;
   std::set<KernelId> loaded_;

@@ -6,7 +6,7 @@
 
 #include "server/gpu/host.h"
 #include "server/gpu/simulator/config.h"
-#include "server/gpu/simulator/scheduler.h"
+#include "server/gpu/simulator/sim_scheduler.h"
 
 namespace gpuferry {
 
@@ -46,7 +46,7 @@ class SimHost final : public Host {
 
   // A GPU's work is brought up to date before the CPU touches data, and it feels the traffic of
   // the GPUs on its switch.
-  void Attach(uint32_t gpu, Scheduler& scheduler) { schedulers_[gpu] = &scheduler; }
+  void Attach(uint32_t gpu, SimScheduler& scheduler) { schedulers_[gpu] = &scheduler; }
   void SetTraffic(uint32_t gpu, SimEngine direction, bool flowing);
 
  private:
@@ -60,7 +60,7 @@ class SimHost final : public Host {
 
   double now_ = 0;
   double sleep_owed_ = 0;
-  std::map<uint32_t, Scheduler*> schedulers_;
+  std::map<uint32_t, SimScheduler*> schedulers_;
   std::map<const void*, uint32_t> bound_;
 };
 

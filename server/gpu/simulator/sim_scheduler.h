@@ -45,9 +45,9 @@ struct SimStream {
   std::deque<SimHandle> operations;
 };
 
-class Scheduler {
+class SimScheduler {
  public:
-  Scheduler(uint32_t copy_engines, uint32_t hardware_queues, double duplex_share);
+  SimScheduler(uint32_t copy_engines, uint32_t hardware_queues, double duplex_share);
 
   SimStream* default_stream() { return &streams_.front(); }
   SimStream* AddStream();

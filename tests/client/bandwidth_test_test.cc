@@ -1,4 +1,5 @@
 #include "client/bandwidth_test/bandwidth_test.h"
+
 #include "common/base/text.h"
 #include "tests/support/properties.h"
 #include "tests/support/status.h"

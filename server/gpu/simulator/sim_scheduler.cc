@@ -1,4 +1,4 @@
-#include "server/gpu/simulator/scheduler.h"
+#include "server/gpu/simulator/sim_scheduler.h"
 
 #include <algorithm>
 #include <utility>
@@ -12,17 +12,17 @@ bool IsCopyEngine(SimEngine engine) {
 
 }  // namespace
 
-Scheduler::Scheduler(uint32_t copy_engines, uint32_t hardware_queues, double duplex_share)
+SimScheduler::SimScheduler(uint32_t copy_engines, uint32_t hardware_queues, double duplex_share)
     : copy_engines_(copy_engines),
       duplex_share_(duplex_share),
       streams_(1),
       queue_tails_(hardware_queues) {}
 
-SimStream* Scheduler::AddStream() {
+SimStream* SimScheduler::AddStream() {
   return &streams_.emplace_back(SimStream{.hardware_queue = ++next_queue_ % queue_tails_.size()});
 }
 
-void Scheduler::RemoveStream(SimStream* stream) {
+void SimScheduler::RemoveStream(SimStream* stream) {
   if (!stream->operations.empty()) {
     const SimHandle last = stream->operations.back();
     if (!RunUntilEnded(*last)) return;
@@ -30,7 +30,7 @@ void Scheduler::RemoveStream(SimStream* stream) {
   streams_.remove_if([&](const SimStream& other) { return &other == stream; });
 }
 
-SimHandle Scheduler::Submit(SimStream* stream, double now, SimWork work, SimHandle after) {
+SimHandle SimScheduler::Submit(SimStream* stream, double now, SimWork work, SimHandle after) {
   auto operation = std::make_shared<SimOperation>(
       SimOperation{.work = std::move(work), .number = submitted_++, .issued = now});
   if (after != nullptr) operation->after.push_back(std::move(after));
@@ -45,7 +45,7 @@ SimHandle Scheduler::Submit(SimStream* stream, double now, SimWork work, SimHand
   return operation;
 }
 
-std::vector<SimHandle> Scheduler::Tails() const {
+std::vector<SimHandle> SimScheduler::Tails() const {
   std::vector<SimHandle> tails;
   for (const SimStream& stream : streams_) {
     if (!stream.operations.empty()) tails.push_back(stream.operations.back());
@@ -53,23 +53,23 @@ std::vector<SimHandle> Scheduler::Tails() const {
   return tails;
 }
 
-void Scheduler::SetTraffic(SimEngine direction, bool flowing) {
+void SimScheduler::SetTraffic(SimEngine direction, bool flowing) {
   traffic_.at(static_cast<size_t>(direction)) += flowing ? 1 : -1;
 }
 
-void Scheduler::RunUntil(double time) {
+void SimScheduler::RunUntil(double time) {
   while (now_ < time && Step(time)) {
   }
 }
 
-bool Scheduler::RunUntilEnded(const SimOperation& operation) {
+bool SimScheduler::RunUntilEnded(const SimOperation& operation) {
   while (operation.ended == kNever) {
     if (!Step(kNever)) return false;
   }
   return true;
 }
 
-bool Scheduler::CanBegin(const SimOperation& operation) const {
+bool SimScheduler::CanBegin(const SimOperation& operation) const {
   if (operation.begun || operation.issued > now_) return false;
   if (operation.behind != nullptr && !operation.behind->begun) return false;
   if (std::ranges::any_of(operation.after,
@@ -84,7 +84,7 @@ bool Scheduler::CanBegin(const SimOperation& operation) const {
 }
 
 // A free engine takes the earliest-issued operation that is ready.
-void Scheduler::BeginWhatCan() {
+void SimScheduler::BeginWhatCan() {
   for (;;) {
     SimStream* first = nullptr;
     for (SimStream& stream : streams_) {
@@ -103,7 +103,7 @@ void Scheduler::BeginWhatCan() {
 }
 
 // How long the whole operation would take if the link stayed as busy as it is now.
-double Scheduler::PresentDuration(const SimOperation& operation) const {
+double SimScheduler::PresentDuration(const SimOperation& operation) const {
   double senders = traffic_[static_cast<size_t>(SimEngine::kSend)];
   double receivers = traffic_[static_cast<size_t>(SimEngine::kReceive)];
   for (const SimStream* stream : running_) {
@@ -117,7 +117,7 @@ double Scheduler::PresentDuration(const SimOperation& operation) const {
          std::max({work.local, work.sending * senders / share, work.receiving * receivers / share});
 }
 
-bool Scheduler::Step(double limit) {
+bool SimScheduler::Step(double limit) {
   BeginWhatCan();
   double next = limit;
   SimStream* finisher = nullptr;
@@ -146,7 +146,7 @@ bool Scheduler::Step(double limit) {
   return true;
 }
 
-void Scheduler::End(SimStream& stream) {
+void SimScheduler::End(SimStream& stream) {
   SimOperation& operation = *stream.operations.front();
   operation.ended = now_;
   if (operation.work.on_end) operation.work.on_end();

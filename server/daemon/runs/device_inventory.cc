@@ -1,0 +1,51 @@
+#include "server/daemon/runs/device_inventory.h"
+
+#include <spdlog/spdlog.h>
+
+#include "common/base/text.h"
+#include "common/model/errors.h"
+
+namespace gpuferry {
+namespace {
+
+void CopyMeasuredFacts(const v1::Device& measured, worker::v1::Inventory& inventory) {
+  for (v1::Device& device : *inventory.mutable_environment()->mutable_devices()) {
+    if (device.uuid() != measured.uuid()) continue;
+    if (measured.has_link()) *device.mutable_link() = measured.link();
+    if (measured.has_copy_engines()) device.set_copy_engines(measured.copy_engines());
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<worker::v1::Inventory> DeviceInventory::Get() const {
+  const std::lock_guard guard(mutex_);
+  if (inventory_) return *inventory_;
+  // Released clients wait for the daemon only if they see these words.
+  return Failure(v1::ERROR_REASON_DAEMON_STARTING, "the daemon is still looking for its GPUs");
+}
+
+void DeviceInventory::RecordProbe(const absl::StatusOr<worker::v1::Inventory>& probed) {
+  worker::v1::Inventory fresh = probed.value_or(worker::v1::Inventory());
+  if (!probed.ok()) SetProblem(WithContext("cannot look at the GPUs", probed.status()), fresh);
+  fresh.mutable_environment()->MergeFrom(host_);
+
+  const std::lock_guard guard(mutex_);
+  // One failed probe does not mean that the GPUs have gone.
+  if (!probed.ok() && inventory_ && !inventory_->has_problem()) return;
+  const worker::v1::Inventory before = inventory_.value_or(worker::v1::Inventory());
+  if (fresh.has_problem() && fresh.problem() != before.problem())
+    spdlog::error("{}", Printable(MessageOf(ProblemOf(fresh))));
+  for (const v1::Device& device : before.environment().devices()) CopyMeasuredFacts(device, fresh);
+  inventory_ = std::move(fresh);
+  observer_.OnInventory(*inventory_);
+}
+
+void DeviceInventory::RecordRun(const v1::Device& measured) {
+  const std::lock_guard guard(mutex_);
+  if (!inventory_) return;
+  CopyMeasuredFacts(measured, *inventory_);
+  observer_.OnInventory(*inventory_);
+}
+
+}  // namespace gpuferry

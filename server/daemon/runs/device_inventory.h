@@ -1,0 +1,34 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "common/base/status.h"
+#include "server/daemon/runs/run_observer.h"
+
+namespace gpuferry {
+
+// What the daemon knows of its host and GPUs, so that no RPC has to touch the driver. Thread-safe.
+class DeviceInventory {
+ public:
+  // `host` is what the daemon itself knows. Probes add the CPU and the GPUs.
+  DeviceInventory(v1::Environment host, RunObserver& observer)
+      : host_(std::move(host)), observer_(observer) {}
+
+  bool simulated() const { return host_.has_simulation(); }
+  // An error until the first probe has ended.
+  absl::StatusOr<worker::v1::Inventory> Get() const;
+
+  void RecordProbe(const absl::StatusOr<worker::v1::Inventory>& probed);
+  // Keeps what only a run can find out about a GPU: its link under load, and its copy engines.
+  void RecordRun(const v1::Device& measured);
+
+ private:
+  const v1::Environment host_;
+  RunObserver& observer_;
+
+  mutable std::mutex mutex_;
+  std::optional<worker::v1::Inventory> inventory_;
+};
+
+}  // namespace gpuferry

@@ -1,0 +1,25 @@
+#include "server/daemon/runs/pruner.h"
+
+#include <spdlog/spdlog.h>
+
+#include "common/base/text.h"
+
+namespace gpuferry {
+
+void Pruner::RunIfDue() {
+  constexpr double kRetrySeconds = 1;
+  constexpr double kIdleSeconds = 3600;
+  if (clock_.Now() < due_at_) return;
+  const bool endings_stored = log_.RetryEndings();
+  const absl::StatusOr<bool> pruned = store_.Prune(retention_);
+  if (!pruned.ok())
+    spdlog::error("cannot prune the history: {}", Printable(MessageOf(pruned.status())));
+  due_at_ = clock_.Now();
+  if (pruned.value_or(false)) {
+    observer_.OnHistoryChanged();  // There may be more, so it stays due.
+  } else {
+    due_at_ += endings_stored ? kIdleSeconds : kRetrySeconds;
+  }
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "common/base/clock.h"
+#include "server/daemon/runs/event_log.h"
+#include "server/daemon/runs/run_observer.h"
+
+namespace gpuferry {
+
+// Keeps the history within its retention, a batch at a time, and retries run endings that could not
+// be stored. For one thread.
+class Pruner {
+ public:
+  Pruner(Retention retention, Store& store, EventLog& log, RunObserver& observer,
+         const Clock& clock)
+      : retention_(retention), store_(store), log_(log), observer_(observer), clock_(clock) {}
+
+  double due_at() const { return due_at_; }
+  void MakeDue() { due_at_ = 0; }
+  void RunIfDue();
+
+ private:
+  Retention retention_;
+  Store& store_;
+  EventLog& log_;
+  RunObserver& observer_;
+  const Clock& clock_;
+  double due_at_ = 0;
+};
+
+}  // namespace gpuferry

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "server/daemon/runs/admission.h"
+#include "server/daemon/runs/device_inventory.h"
+#include "server/daemon/runs/event_log.h"
+#include "server/daemon/runs/supervisor.h"
+
+namespace gpuferry {
+
+// Turns a queued run into a job for the worker, and stores the events that come back.
+class RunExecutor {
+ public:
+  // `scratch_dir` is for a run's temporary files.
+  RunExecutor(Policy policy, std::string scratch_dir, DeviceInventory& inventory, Store& store,
+              EventLog& log, Supervisor& supervisor, const Clock& clock)
+      : policy_(std::move(policy)),
+        scratch_dir_(std::move(scratch_dir)),
+        inventory_(inventory),
+        store_(store),
+        log_(log),
+        supervisor_(supervisor),
+        clock_(clock) {}
+
+  // Returns the run's ending, which the caller stores. The spec's timeout is added to `stop`.
+  v1::Ended Execute(const std::string& id, const v1::RunSpec& spec,
+                    const Supervisor::StopRequest& stop);
+
+ private:
+  absl::StatusOr<worker::v1::Job> Start(const std::string& id, const v1::RunSpec& spec);
+  absl::StatusOr<worker::v1::Job> MakeJob(const v1::RunSpec& spec, const Experiment& experiment,
+                                          const std::vector<v1::Device>& devices);
+
+  const Policy policy_;
+  const std::string scratch_dir_;
+  DeviceInventory& inventory_;
+  Store& store_;
+  EventLog& log_;
+  Supervisor& supervisor_;
+  const Clock& clock_;
+  uint64_t jobs_started_ = 0;
+};
+
+}  // namespace gpuferry

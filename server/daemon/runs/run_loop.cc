@@ -1,0 +1,83 @@
+#include "server/daemon/runs/run_loop.h"
+
+#include <algorithm>
+
+namespace gpuferry {
+
+RunLoop::RunLoop(const Options& options, WorkerLauncher launch, const Clock& clock, Store& store,
+                 EventLog& log, RunObserver& observer)
+    : warm_seconds_(options.warm_seconds),
+      probe_seconds_(options.probe_seconds),
+      clock_(clock),
+      inventory_(options.environment, observer),
+      queue_(options.policy, options.resume_queued, inventory_, store, log, observer),
+      supervisor_(std::move(launch), options.hang_seconds, clock, observer),
+      executor_(options.policy, options.scratch_dir, inventory_, store, log, supervisor_, clock),
+      scheduler_(options.schedules, queue_, store, clock),
+      pruner_(options.retention, store, log, observer, clock) {}
+
+RunLoop::~RunLoop() { Stop(); }
+
+absl::Status RunLoop::Start(std::function<void()> on_ready) {
+  RETURN_IF_ERROR(queue_.Recover());
+  thread_ = std::thread([this, ready = std::move(on_ready)] { Serve(ready); });
+  return absl::OkStatus();
+}
+
+void RunLoop::Stop() {
+  queue_.Close();
+  if (thread_.joinable()) thread_.join();
+}
+
+void RunLoop::Serve(const std::function<void()>& on_ready) {
+  Probe();
+  // The command that started a private daemon is about to need this worker.
+  warm_until_ = clock_.Now() + std::min(warm_seconds_, 2.0);
+  scheduler_.Start();
+  on_ready();
+  while (!queue_.closed()) {
+    const double probe_at =
+        std::min(last_probe_ + probe_seconds_, scheduler_.NextProbe(last_probe_));
+    if (const std::optional<QueuedRun> run = queue_.Take(SecondsUntilDue(probe_at))) {
+      Execute(*run);
+    } else if (!queue_.closed() && clock_.Now() >= probe_at) {
+      Probe();
+      if (scheduler_.QueueDueRuns()) warm_until_ = clock_.Now() + 1;
+    }
+    if (clock_.Now() >= warm_until_) supervisor_.KillWorker();
+    pruner_.RunIfDue();
+  }
+  supervisor_.KillWorker();
+  supervisor_.ReapWorker(1);
+}
+
+// How long the thread may wait for a run before it has something else to do.
+double RunLoop::SecondsUntilDue(double probe_at) {
+  constexpr double kReapIntervalSeconds = 0.05;
+  double due = std::min(probe_at, pruner_.due_at());
+  if (supervisor_.has_worker()) {
+    due = std::min(due, warm_until_);
+  } else if (!supervisor_.ReapWorker(0)) {
+    due = std::min(due, clock_.Now() + kReapIntervalSeconds);
+  }
+  return due - clock_.Now();
+}
+
+void RunLoop::Execute(const QueuedRun& run) {
+  const double start = clock_.Now();
+  const v1::Ended ended =
+      executor_.Execute(run.id, run.spec, [this] { return queue_.StopRequest(); });
+  const bool keep_warm =
+      run.spec.when_busy() != v1::WHEN_BUSY_YIELD && run.on_scheduled_run_ended == nullptr;
+  warm_until_ = clock_.Now() + (keep_warm ? warm_seconds_ : 0);
+  if (!keep_warm) supervisor_.KillWorker();
+  queue_.Finish(run, ended, clock_.Now() - start);
+  pruner_.MakeDue();
+}
+
+void RunLoop::Probe() {
+  inventory_.RecordProbe(supervisor_.Probe([this] { return queue_.closed(); }));
+  last_probe_ = clock_.Now();
+}
+
+}  // namespace gpuferry

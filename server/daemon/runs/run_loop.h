@@ -1,0 +1,67 @@
+#pragma once
+
+#include <thread>
+
+#include "server/daemon/runs/pruner.h"
+#include "server/daemon/runs/run_executor.h"
+#include "server/daemon/runs/run_queue.h"
+#include "server/daemon/runs/scheduler.h"
+
+namespace gpuferry {
+
+// The daemon's run thread. It executes the queue's runs one at a time, and between them probes the
+// GPUs, queues scheduled runs, prunes the history, and ends an idle worker.
+class RunLoop {
+ public:
+  struct Options {
+    Policy policy;
+    Retention retention;
+    // What the daemon itself knows of the host.
+    v1::Environment environment;
+    std::string scratch_dir;
+    std::vector<Schedule> schedules;
+    double hang_seconds = 120;
+    double warm_seconds = 10;
+    double probe_seconds = 60;
+    // Whether runs that were still queued at the last stop go on.
+    bool resume_queued = true;
+  };
+
+  RunLoop(const Options& options, WorkerLauncher launch, const Clock& clock, Store& store,
+          EventLog& log, RunObserver& observer);
+  ~RunLoop();
+
+  // Recovers from the last stop, and starts the thread, which calls `on_ready` after the first
+  // probe.
+  absl::Status Start(std::function<void()> on_ready);
+  // Interrupts the running run, and ends the worker and the thread.
+  void Stop();
+
+  // Any thread may use these two.
+  const DeviceInventory& inventory() const { return inventory_; }
+  RunQueue& queue() { return queue_; }
+
+ private:
+  void Serve(const std::function<void()>& on_ready);
+  double SecondsUntilDue(double probe_at);
+  void Execute(const QueuedRun& run);
+  void Probe();
+
+  const double warm_seconds_;
+  const double probe_seconds_;
+  const Clock& clock_;
+  DeviceInventory inventory_;
+  RunQueue queue_;
+
+  // Only the run thread uses these.
+  Supervisor supervisor_;
+  RunExecutor executor_;
+  Scheduler scheduler_;
+  Pruner pruner_;
+  double last_probe_ = 0;
+  double warm_until_ = 0;
+
+  std::thread thread_;
+};
+
+}  // namespace gpuferry

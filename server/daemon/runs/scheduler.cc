@@ -1,0 +1,55 @@
+#include "server/daemon/runs/scheduler.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/base/text.h"
+#include "common/model/run.h"
+
+namespace gpuferry {
+
+void Scheduler::Start() {
+  for (Schedule& schedule : schedules_) {
+    if (const absl::Status valid = queue_.Validate(schedule.spec()).status(); !valid.ok())
+      spdlog::error("a schedule cannot run: {}", Printable(MessageOf(valid)));
+    schedule.Start(clock_.Now(), LastRunOf(schedule), std::random_device()());
+  }
+}
+
+std::optional<double> Scheduler::LastRunOf(const Schedule& schedule) const {
+  v1::ListRunsRequest request;
+  request.set_experiment(ExperimentOf(schedule.spec()));
+  if (schedule.spec().has_recipe()) request.set_recipe(schedule.spec().recipe());
+  request.set_state(v1::RUN_STATE_SUCCEEDED);
+  const v1::ListRunsResponse recent = store_.List(request).value_or(v1::ListRunsResponse());
+  const auto latest = std::ranges::find_if(recent.runs(), &v1::Run::scheduled);
+  if (latest == recent.runs().end()) return std::nullopt;
+  const int64_t age = absl::ToUnixSeconds(clock_.WallTime()) - latest->create_time().seconds();
+  return clock_.Now() - static_cast<double>(age);
+}
+
+double Scheduler::NextProbe(double last_probe) const {
+  double next = INFINITY;
+  for (const Schedule& schedule : schedules_) next = std::min(next, schedule.NextProbe(last_probe));
+  return next;
+}
+
+bool Scheduler::QueueDueRuns() {
+  bool queued = false;
+  for (Schedule& schedule : schedules_) {
+    const std::vector<v1::Device> devices =
+        queue_.Validate(schedule.spec()).value_or(Admitted()).devices;
+    const std::optional<v1::RunSpec> due = schedule.Due(clock_.Now(), devices);
+    if (!due) continue;
+    const absl::Status status = queue_.SubmitScheduled(
+        *due, [&schedule, spec = *due](v1::RunState state) { schedule.Ended(spec, state); });
+    if (!status.ok())
+      spdlog::error("a scheduled run was refused: {}", Printable(MessageOf(status)));
+    queued = queued || status.ok();
+  }
+  return queued;
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "common/base/clock.h"
+#include "server/daemon/runs/run_queue.h"
+#include "server/daemon/runs/schedule.h"
+
+namespace gpuferry {
+
+// Queues the runs of the daemon's schedules as they fall due. For one thread.
+class Scheduler {
+ public:
+  Scheduler(std::vector<Schedule> schedules, RunQueue& queue, Store& store, const Clock& clock)
+      : schedules_(std::move(schedules)), queue_(queue), store_(store), clock_(clock) {}
+
+  // Continues each schedule from its last run in the history. Call it after the first probe.
+  void Start();
+  // When the GPUs should next be probed for a schedule's sake; infinity if never.
+  double NextProbe(double last_probe) const;
+  // Call it after a probe, which says which GPUs are free. True if it queued a run.
+  bool QueueDueRuns();
+
+ private:
+  std::optional<double> LastRunOf(const Schedule& schedule) const;
+
+  std::vector<Schedule> schedules_;
+  RunQueue& queue_;
+  Store& store_;
+  const Clock& clock_;
+};
+
+}  // namespace gpuferry

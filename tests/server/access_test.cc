@@ -1,0 +1,83 @@
+#include "server/daemon/rpc/access.h"
+
+#include "tests/support/scratch_folder.h"
+#include "tests/support/status.h"
+
+namespace gpuferry {
+namespace {
+
+using enum absl::StatusCode;
+
+constexpr const char* kFull = "full-0123456789abcdef";
+constexpr const char* kReadOnly = "read-0123456789abcdef";
+
+class Authorisation : public testing::Test {
+ protected:
+  void SetUp() override {
+    folder.Write("/token", std::string(kFull) + "\n");
+    folder.Write("/read-only", kReadOnly);
+  }
+  absl::StatusCode Code(const std::string& header, Right right) const {
+    return Authorize(security, {.authorization = header}, right).code();
+  }
+  static std::string Bearer(const std::string& token) { return "Bearer " + token; }
+
+  ScratchFolder folder;
+  Security security{.token_file = folder.path() + "/token",
+                    .read_only_token_file = folder.path() + "/read-only"};
+};
+
+TEST_F(Authorisation, EachTokenHasItsRights) {
+  EXPECT_EQ(Code(Bearer(kFull), Right::kWrite), kOk);
+  EXPECT_EQ(Code(std::string("bEARER ") + kFull, Right::kRead), kOk);
+  EXPECT_EQ(Code(Bearer(kReadOnly), Right::kRead), kOk);
+  EXPECT_EQ(Code(Bearer(kReadOnly), Right::kWrite), kPermissionDenied);
+}
+
+TEST_F(Authorisation, AnythingElseIsRefused) {
+  const std::string full = kFull;
+  for (const std::string& header : {std::string(), full, Bearer(""), Bearer(full + "x"),
+                                    Bearer(full.substr(0, 16)), "Basic " + full})
+    EXPECT_EQ(Code(header, Right::kRead), kUnauthenticated) << header;
+}
+
+TEST_F(Authorisation, ATokenInBothFilesIsReadOnly) {
+  folder.Write("/read-only", kFull);
+  EXPECT_EQ(Code(Bearer(kFull), Right::kWrite), kPermissionDenied);
+}
+
+TEST_F(Authorisation, AReplacedTokenWorksAtOnceAndAnEmptiedFileAdmitsNobody) {
+  folder.Write("/token", "\xEF\xBB\xBFnew-0123456789abcdef\r\n");
+  EXPECT_EQ(Code(Bearer(kFull), Right::kWrite), kUnauthenticated);
+  EXPECT_EQ(Code(Bearer("new-0123456789abcdef"), Right::kWrite), kOk);
+  folder.Write("/token", "");
+  EXPECT_EQ(Code(Bearer(""), Right::kWrite), kUnauthenticated);
+}
+
+TEST_F(Authorisation, ACertificateStandsForAToken) {
+  const Security certificates{.client_ca = "ca.pem"};
+  EXPECT_OK(Authorize(certificates, {.has_verified_certificate = true}, Right::kWrite));
+  EXPECT_EQ(Authorize(certificates, {.authorization = Bearer("")}, Right::kRead).code(),
+            kUnauthenticated);
+  EXPECT_OK(Authorize({}, {}, Right::kWrite));
+}
+
+TEST_F(Authorisation, AnOpenAddressNeedsTlsAndAuthenticationOrInsecure) {
+  const Address open = Must(Address::Parse("0.0.0.0:7461"));
+  EXPECT_OK(CheckSecurity({}, Must(Address::Parse("127.0.0.1:7461"))));
+  EXPECT_THAT(MessageOf(CheckSecurity({}, open)), HasSubstr("without TLS and authentication"));
+  EXPECT_THAT(MessageOf(CheckSecurity(security, open)), HasSubstr("without TLS would"));
+  EXPECT_OK(CheckSecurity({.insecure = true}, open));
+}
+
+TEST_F(Authorisation, AnUnusableTokenFileIsRefusedAtStart) {
+  for (const char* token :
+       {"short", "two-0123456789\nlines-0123456789", "caf\xE9-0123456789abcdef"}) {
+    folder.Write("/token", token);
+    EXPECT_THAT(MessageOf(CheckSecurity(security, {.host = "127.0.0.1"})),
+                HasSubstr("must hold one token"));
+  }
+}
+
+}  // namespace
+}  // namespace gpuferry

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <absl/time/clock.h>
+
+#include "common/base/clock.h"
+
+namespace gpuferry {
+
+// Moves only when something sleeps on it.
+class FakeClock final : public Clock {
+ public:
+  double Now() const override { return elapsed_; }
+  absl::Time WallTime() const override { return start_ + absl::Seconds(elapsed_); }
+  void Sleep(double seconds) override { elapsed_ += seconds; }
+
+ private:
+  absl::Time start_ = absl::Now();
+  double elapsed_ = 0;
+};
+
+}  // namespace gpuferry
