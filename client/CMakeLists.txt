@@ -1,3 +1,4 @@
-foreach(folder connect display compare render report import bandwidth_test commands)
+foreach(folder connect display experiments compare render report formats import bandwidth_test
+               commands)
   add_subdirectory(${folder})
 endforeach()

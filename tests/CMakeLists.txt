@@ -41,7 +41,7 @@ target_include_directories(fake_nvml SYSTEM PRIVATE ${GPUFERRY_NVML_INCLUDE_DIR}
 gpuferry_test(gpu_test SOURCES gpu/contract_test.cc gpu/kernels_test.cc gpu/rig.cc
   DEPS gpuferry_cuda gpuferry_real_machine gpuferry_simulator gpuferry_workloads)
 gpuferry_test(compare_test SOURCES client/compare_test.cc DEPS gpuferry_compare gpuferry_simulated)
-gpuferry_test(render_test SOURCES client/render_test.cc DEPS gpuferry_report gpuferry_simulated)
+gpuferry_test(render_test SOURCES client/render_test.cc DEPS gpuferry_formats gpuferry_report gpuferry_simulated)
 gpuferry_test(experiments_test
   SOURCES server/admission_test.cc server/findings_test.cc server/harness_test.cc
           server/verdict_test.cc

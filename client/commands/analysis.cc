@@ -63,9 +63,9 @@ absl::StatusOr<int> RunCompare(const Context& context, const Request& request) {
   context.PrintRows(
       comparison, comparison.cases(), [&] { return RenderComparison(comparison, context.out); },
       [&](const v1::CaseChange&) {
-        return CsvPrefix{{"before", comparison.before()},
-                         {"after", comparison.after()},
-                         {"simulated", comparison.simulated() ? "true" : "false"}};
+        return LeadingColumns{{"before", comparison.before()},
+                              {"after", comparison.after()},
+                              {"simulated", comparison.simulated() ? "true" : "false"}};
       });
   return comparison.regression() ? kExitVerdict : kExitFine;
 }

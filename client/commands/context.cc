@@ -64,17 +64,12 @@ void PrintError(const v1::RunError& error) {
   PrintLine("hint", error.hint());
 }
 
-CsvPrefix CsvPrefixOf(const v1::Run& run) {
-  return {{"run_id", run.id()},
-          {"host", run.has_target() ? run.target() : run.environment().host()},
-          {"simulated", run.simulated() ? "true" : "false"}};
-}
-
 void Context::PrintRun(const v1::Run& run) const {
-  if (format == Format::kJsonLines) return Print(ToJson(run, JsonLayout::kOneLine));
-  PrintRows(
+  Output output = OutputOf(
       run, run.measurements(), [&] { return RenderRun(run, out, plot.value_or(out.interactive)); },
-      [&](const v1::Measurement&) { return CsvPrefixOf(run); });
+      [&](const v1::Measurement&) { return LeadingColumnsOf(run); });
+  output.keep_whole = true;
+  Print(format->write(output));
 }
 
 absl::StatusOr<Connection*> RunSource::connection() {

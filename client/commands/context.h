@@ -3,9 +3,8 @@
 
 #include "client/connect/connection.h"
 #include "client/display/terminal.h"
-#include "client/render/csv.h"
+#include "client/formats/format.h"
 #include "common/flags/command_line.h"
-#include "common/model/json.h"
 
 namespace gpuferry {
 
@@ -21,11 +20,12 @@ enum ExitStatus : int {
 ExitStatus ExitStatusOf(const absl::Status& error);
 ExitStatus ExitStatusOf(const v1::Run& run, bool strict);
 
-enum class Format { kTable, kJson, kJsonLines, kCsv };
+// To standard output, at once. If that fails, so does the program.
+void Print(const std::string& text);
 
 struct Context {
   ConnectOptions connect;
-  Format format = Format::kTable;
+  const Format* format = &DefaultFormat();
   bool strict = false;
   // Unset: on a terminal only.
   std::optional<bool> plot;
@@ -39,21 +39,18 @@ struct Context {
 
   void PrintRun(const v1::Run& run) const;
 
-  // Prints a message that holds a list of rows: whole as json, and a row a line as jsonl or csv.
-  template <typename Row, typename Prefix>
+  // Prints a message that holds a list of rows. `leading` gives a row's LeadingColumns.
+  template <typename Row, typename Leading>
   void PrintRows(const google::protobuf::Message& whole,
                  const google::protobuf::RepeatedPtrField<Row>& rows,
-                 const std::function<std::string()>& table, Prefix prefix) const;
+                 std::function<std::string()> text, Leading leading) const {
+    Print(format->write(OutputOf(whole, rows, std::move(text), leading)));
+  }
 };
-
-// To standard output, at once. If that fails, so does the program.
-void Print(const std::string& text);
 
 // To standard error: the cause, whose fault a failed run was, and any hint.
 void PrintError(const absl::Status& error);
 void PrintError(const v1::RunError& error);
-
-CsvPrefix CsvPrefixOf(const v1::Run& run);
 
 // Runs by id from the daemon, where "last" is the newest, or from files. It connects only if it has
 // to.
@@ -69,17 +66,5 @@ class RunSource {
   const Context& context_;
   std::unique_ptr<Connection> connection_;
 };
-
-template <typename Row, typename Prefix>
-void Context::PrintRows(const google::protobuf::Message& whole,
-                        const google::protobuf::RepeatedPtrField<Row>& rows,
-                        const std::function<std::string()>& table, Prefix prefix) const {
-  if (format == Format::kTable) return Print(table());
-  if (format == Format::kJson) return Print(ToJson(whole, JsonLayout::kIndented));
-  std::string text = format == Format::kCsv ? CsvHeader(prefix(Row()), *Row::descriptor()) : "";
-  for (const Row& row : rows)
-    text += format == Format::kCsv ? CsvRow(prefix(row), row) : ToJson(row, JsonLayout::kOneLine);
-  Print(text);
-}
 
 }  // namespace gpuferry

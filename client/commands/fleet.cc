@@ -49,7 +49,7 @@ absl::StatusOr<int> Judge(const Context& context, const std::vector<HostResult>&
   ASSIGN_OR_RETURN(const v1::FleetReport report, CompareFleet(hosts, grouping));
   context.PrintRows(
       report, report.rows(), [&] { return RenderFleet(report, context.out); },
-      [](const v1::FleetRow&) { return CsvPrefix(); });
+      [](const v1::FleetRow&) { return LeadingColumns(); });
   return ExitStatusOf(report, context.strict);
 }
 
@@ -92,13 +92,12 @@ std::vector<Flag> GroupingFlags(Request& request) {
        Into(request.grouping.threshold, ParseShare)}};
 }
 
-Command CallingCommand(const Context& context, const std::string& name, std::string summary) {
+Command CallingCommand(const Context& context, const std::string& name, v1::Experiment experiment,
+                       std::string summary) {
   const auto request = std::make_shared<Request>();
-  if (name == "check") request->spec.set_what(name);
-  std::vector<Flag> flags = name == "check" ? request->spec.For({name}) : request->spec.ForAnyRun();
-  std::erase_if(flags, [](const Flag& flag) {
-    return flag.name == "--out";
-  });  // Advice on a fleet takes --spec.
+  std::vector<Flag> flags = request->spec.For(experiment);
+  // Here --out is the folder, so advise takes its output size from --spec.
+  std::erase_if(flags, [](const Flag& flag) { return flag.name == "--out"; });
   flags.insert(
       flags.begin(),
       {{"--hosts", "FILE", "One host a line, each as --server takes it", Into(request->hosts_file)},
@@ -137,10 +136,11 @@ std::vector<Command> FleetCommands(const Context& context) {
   gpuferry fleet check --hosts hosts.txt --max-age 7d --out results
   gpuferry fleet run transfer --sizes 256MiB --hosts hosts.txt
   gpuferry fleet compare results --group-by instance)",
-           .subcommands = {
-               CallingCommand(context, "check", "Check every host, and name the slow ones."),
-               CallingCommand(context, "run", "Run one experiment on every host."),
-               CompareCommand(context)}}};
+           .subcommands = {CallingCommand(context, "check", v1::EXPERIMENT_CHECK,
+                                          "Check every host, and name the slow ones."),
+                           CallingCommand(context, "run", v1::EXPERIMENT_UNSPECIFIED,
+                                          "Run one experiment on every host."),
+                           CompareCommand(context)}}};
 }
 
 }  // namespace gpuferry

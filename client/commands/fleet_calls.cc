@@ -14,6 +14,7 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/model/json.h"
 #include "common/model/names.h"
 
 namespace gpuferry {

@@ -45,15 +45,14 @@ absl::StatusOr<int> ShowRunLive(
     const Context& context,
     const std::function<absl::StatusOr<v1::Run>(const RunListener&)>& follow) {
   ProgressBar bar(context.err);
+  const auto write_event = context.format->write_event;
   bool cancelling = false;
   RunListener listener;
   listener.on_event = [&](const v1::Event& event, const v1::Run& run) {
-    if (context.format != Format::kTable && context.out.interactive) bar.Clear();
-    if (context.format == Format::kJsonLines) Print(ToJson(event, JsonLayout::kOneLine));
-    if (context.format == Format::kCsv && event.has_queued())
-      Print(CsvHeader(CsvPrefixOf(run), *v1::Measurement::descriptor()));
-    if (context.format == Format::kCsv && event.has_measurement())
-      Print(CsvRow(CsvPrefixOf(run), event.measurement()));
+    if (write_event != nullptr) {
+      if (context.out.interactive) bar.Clear();
+      Print(write_event(event, run));
+    }
     ShowProgress(event, run, bar);
     return absl::OkStatus();
   };
@@ -67,7 +66,7 @@ absl::StatusOr<int> ShowRunLive(
 
   ASSIGN_OR_RETURN(const v1::Run run, follow(listener));
   bar.Clear();
-  if (context.format == Format::kTable || context.format == Format::kJson) context.PrintRun(run);
+  if (write_event == nullptr) context.PrintRun(run);
   if (run.has_error()) PrintError(run.error());
   return ExitStatusOf(run, context.strict);
 }

@@ -21,10 +21,10 @@ absl::StatusOr<int> ListDevices(const Context& context) {
   context.PrintRows(
       devices, devices.environment().devices(), [&] { return RenderDevices(devices, context.out); },
       [&](const v1::Device& device) {
-        return CsvPrefix{{"host", devices.environment().host()},
-                         {"simulated", devices.simulated() ? "true" : "false"},
-                         {"max_link", DescribeLink(device.max_link())},
-                         {"link", DescribeLink(device.link())}};
+        return LeadingColumns{{"host", devices.environment().host()},
+                              {"simulated", devices.simulated() ? "true" : "false"},
+                              {"max_link", DescribeLink(device.max_link())},
+                              {"link", DescribeLink(device.link())}};
       });
   RETURN_IF_ERROR(ProblemOf(devices));
   return kExitFine;

@@ -1,4 +1,3 @@
-#include <absl/strings/ascii.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -27,14 +26,6 @@ Examples:
   gpuferry --server ssh://me@gpu1 run matmul-overlap
   gpuferry --simulate v100 run transfer            try it with no GPU)";
 
-absl::StatusOr<Format> ParseFormat(const std::string& text) {
-  const std::vector<std::string> names = {"table", "json", "jsonl", "csv"};
-  const auto found = std::ranges::find(names, absl::AsciiStrToLower(text));
-  if (found == names.end())
-    return BadInput("{} is not one of {}", Quoted(text), ListInWords(names, "or"));
-  return static_cast<Format>(found - names.begin());
-}
-
 absl::StatusOr<std::vector<std::string>> ParseWords(const std::string& text) {
   std::vector<std::string> words = Split(text, ' ');
   std::erase(words, "");
@@ -52,8 +43,7 @@ std::vector<Flag> GlobalFlags(Context& context) {
        Into(connect.simulate)},
       {"--data-dir", "DIR", "The folder whose files a private daemon may use",
        Into(connect.data_dir)},
-      {"--format", "FORMAT", "table, json, jsonl or csv (table)",
-       Into(context.format, ParseFormat)},
+      {"--format", "FORMAT", FormatNames() + " (table)", Into(context.format, ParseFormat)},
       {"--plot", "", "Draw charts in a pipe too; --plot=false draws none",
        Into(context.plot, ParseSwitch)},
       {"--strict", "", "Exit 1 on a warning too", Into(context.strict)},

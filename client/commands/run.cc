@@ -2,6 +2,8 @@
 #include "client/commands/follow.h"
 #include "client/commands/spec_flags.h"
 #include "client/display/grid.h"
+#include "common/model/json.h"
+#include "common/model/names.h"
 #include "common/model/recipes.h"
 
 namespace gpuferry {
@@ -37,17 +39,16 @@ absl::StatusOr<int> Run(const Context& context, const RunRequest& request) {
                      [&](const RunListener& listener) { return daemon->Execute(spec, listener); });
 }
 
-// An empty `experiment` leaves the choice to the user.
-Command RunCommand(const Context& context, const std::string& experiment, std::string summary,
+// An unspecified `experiment` leaves the choice to the user.
+Command RunCommand(const Context& context, v1::Experiment experiment, std::string summary,
                    std::string examples) {
   const auto request = std::make_shared<RunRequest>();
-  request->spec.set_what(experiment);
-  Command command{
-      .name = experiment.empty() ? "run" : experiment,
-      .summary = std::move(summary),
-      .examples = std::move(examples),
-      .flags = experiment.empty() ? request->spec.ForAnyRun() : request->spec.For({experiment}),
-      .action = [&context, request] { return Run(context, *request); }};
+
+  Command command{.name = experiment == v1::EXPERIMENT_UNSPECIFIED ? "run" : NameOf(experiment),
+                  .summary = std::move(summary),
+                  .examples = std::move(examples),
+                  .flags = request->spec.For(experiment),
+                  .action = [&context, request] { return Run(context, *request); }};
   command.flags.insert(
       command.flags.end(),
       {{"--detach", "", "Print the run's id and leave it running", Into(request->detach)},
@@ -60,7 +61,7 @@ Command RunCommand(const Context& context, const std::string& experiment, std::s
 
 int ListRecipes(const Context& context) {
   v1::RecipeList list;
-  Grid grid{.headings = {"", ""}};
+  Grid grid{.columns = {{""}, {""}}};
   for (const Recipe& recipe : Recipes()) {
     v1::RecipeInfo& info = *list.add_recipes();
     info.set_name(std::string(recipe.name));
@@ -69,7 +70,7 @@ int ListRecipes(const Context& context) {
   }
   context.PrintRows(
       list, list.recipes(), [&] { return RenderGrid(grid, context.out); },
-      [](const v1::RecipeInfo&) { return CsvPrefix(); });
+      [](const v1::RecipeInfo&) { return LeadingColumns(); });
   return kExitFine;
 }
 
@@ -77,18 +78,19 @@ int ListRecipes(const Context& context) {
 
 std::vector<Command> MeasuringCommands(const Context& context) {
   return {
-      RunCommand(context, "check",
+      RunCommand(context, v1::EXPERIMENT_CHECK,
                  "Is each GPU's link as fast as it should be? Takes about a second a GPU.",
                  R"(Examples:
   gpuferry --local check
   gpuferry check --min-h2d 20GB/s --when-busy skip)"),
-      RunCommand(context, "", "Run an experiment or a recipe.", R"(Examples:
+      RunCommand(context, v1::EXPERIMENT_UNSPECIFIED, "Run an experiment or a recipe.", R"(Examples:
   gpuferry run transfer --sizes 1KiB..1GiB --direction h2d,d2h,duplex --memory pinned,pageable
   gpuferry run overlap --workload add --sizes 32MiB --jobs 16 --tune
   gpuferry run offload --workload polar --dtype float32,float64 --elements 1k..4M
   gpuferry run file --size 2GB --device-memory 256MiB
   gpuferry run matmul-overlap --print-spec > spec.json && gpuferry run --spec spec.json)"),
-      RunCommand(context, "advise", "Which way should your own job move its data?", R"(Examples:
+      RunCommand(context, v1::EXPERIMENT_ADVISE, "Which way should your own job move its data?",
+                 R"(Examples:
   gpuferry advise --in 200MB --out 50MB --kernel 8ms
   gpuferry advise --in 1GB --out 4kB --kernel 20ms --repeats 100 --no-split)"),
       {.name = "recipes",

@@ -96,7 +96,7 @@ Command ListCommand(const Context& context) {
     context.PrintRows(
         list, list.runs(), [&] { return RenderRunList(list, context.out); },
         [](const v1::Run& run) {
-          return CsvPrefix{
+          return LeadingColumns{
               {"create_time", IsoTime(run.create_time())},      {"host", run.environment().host()},
               {"experiment", NameOf(ExperimentOf(run.spec()))}, {"recipe", run.spec().recipe()},
               {"labels", LabelsInWords(run.spec().labels())},   {"error", run.error().message()}};
@@ -117,7 +117,7 @@ Command HistoryCommand(const Context& context) {
           const v1::Environment& host = check.environment();
           const v1::Device& gpu =
               host.devices().empty() ? v1::Device::default_instance() : host.devices(0);
-          return CsvPrefix{
+          return LeadingColumns{
               {"time", IsoTime(check.time())},      {"host", host.host()},
               {"gpu", std::to_string(gpu.index())}, {"gpu_uuid", gpu.uuid()},
               {"link", DescribeLink(gpu.link())},   {"driver_version", host.driver_version()}};
@@ -147,13 +147,13 @@ Command OnOneRun(const Context& context, std::string name, std::string summary,
 
 absl::StatusOr<int> Show(const Context& context, Connection& daemon, const std::string& id) {
   ASSIGN_OR_RETURN(const v1::Run run, daemon.Get(id));
-  if (context.format != Format::kJsonLines) {
+  if (!context.format->replays_events) {
     context.PrintRun(run);
     if (run.has_error()) PrintError(run.error());
     return kExitFine;
   }
-  const auto print = [&](const v1::Event& event, const v1::Run&) {
-    Print(ToJson(event, JsonLayout::kOneLine));
+  const auto print = [&](const v1::Event& event, const v1::Run& so_far) {
+    Print(context.format->write_event(event, so_far));
     return event.sequence() < run.last_sequence() ? absl::OkStatus()
                                                   : absl::AbortedError("that is all so far");
   };

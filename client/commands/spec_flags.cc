@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "client/experiments/view.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/model/labels.h"
@@ -19,72 +20,68 @@ namespace {
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
-struct SpecFlag {
-  std::string_view name;
-  // Also says how the value is read. For a switch, "=" and the value that it stands for.
-  std::string_view value;
-  // The field that it sets, or one for each experiment that takes it.
-  std::string_view fields;
-  std::string_view help;
-};
-
-// clang-format off
-constexpr std::array kSpecFlags = std::to_array<SpecFlag>({
-    {"--gpu", "LIST", "gpus", "GPUs by nvidia-smi's number or by UUID, or all"},
-    {"--sizes", "SIZES", "transfer.sizes overlap.sizes offload.sizes", "Such as 64MiB,1GB; A..B doubles, A..B:N is N even steps, A..B+S adds S"},
-    {"--size", "SIZES", "transfer.sizes overlap.sizes offload.sizes file.size topology.size", "The same, for one size"},
-    {"--direction", "LIST", "transfer.directions", "h2d, d2h, duplex, d2d"},
-    {"--memory", "LIST", "transfer.memories advise.memory", "pageable, pinned, write-combined, registered, managed, managed-prefetch"},
-    {"--engine", "LIST", "transfer.engines", "copy, kernel, staged"},
-    {"--call", "LIST", "transfer.calls", "async, blocking, waited"},
-    {"--clock", "NAME", "transfer.clock", "device or host"},
-    {"--workload", "LIST", "overlap.workload offload.workloads", "add, hypot, polar, matmul, heat, synthetic"},
-    {"--dtype", "LIST", "overlap.dtype offload.dtypes", "float32, float64, int32, int64"},
-    {"--strategy", "LIST", "overlap.strategies offload.strategies file.strategies", "Only these; --dry-run shows the experiment's own"},
-    {"--ops-per-byte", "NUMBER", "overlap.operations_per_byte offload.operations_per_byte", "Arithmetic of the synthetic workload"},
-    {"--jobs", "N", "overlap.jobs", "Independent jobs, each of --sizes"},
-    {"--streams", "N", "overlap.streams", "Streams, or buffers in the ring"},
-    {"--tune", "=10s", "overlap.tune_seconds", "Search strategy, chunk size and stream count for 10 s"},
-    {"--tune-time", "TIME", "overlap.tune_seconds", "The same for this long"},
-    {"--elements", "COUNTS", "offload.elements", "Elements in each array, such as 1k..32M"},
-    {"--iterations", "COUNTS", "offload.iterations", "Kernel runs between the copies"},
-    {"--allocation", "LIST", "offload.allocations", "once, each-call"},
-    {"--file", "PATH", "file.path", "A file under the daemon's --data-dir, instead of a generated one"},
-    {"--output", "PATH", "file.output", "Keep the result as this new file under --data-dir"},
-    {"--device-memory", "SIZE", "file.device_memory", "The most GPU memory to use"},
-    {"--passes", "COUNTS", "file.passes", "Times that the kernel goes over the file"},
-    {"--readers", "N", "file.readers", "Threads that read it"},
-    {"--in", "SIZE", "advise.input_bytes", "What your job sends to the GPU"},
-    {"--out", "SIZE", "advise.output_bytes", "What it gets back"},
-    {"--kernel", "TIME", "advise.kernel_seconds", "Its kernel's time on resident data"},
-    {"--reads", "N", "advise.reads", "How often the kernel reads each input byte (1)"},
-    {"--no-split", "=false", "advise.splittable", "The job cannot be cut into independent chunks"},
-    {"--repeats", "N", "transfer.repeats advise.repeats", "Copies in a sample; or runs of your job on the same buffers"},
-    {"--min-h2d", "RATE", "check.min_h2d_bytes_per_second", "Fail below this pinned bandwidth to the GPU, such as 20GB/s"},
-    {"--min-d2h", "RATE", "check.min_d2h_bytes_per_second", "The same from the GPU"},
-    {"--precision", "NUMBER", "sampling.precision", "Sample until the median is known this well (1%)"},
-    {"--min-samples", "N", "sampling.min_samples", "The fewest samples of a case"},
-    {"--case-time", "TIME", "sampling.case_seconds", "Give up on the precision after this long a case"},
-    {"--when-busy", "NAME", "when_busy", "If another process has the GPU: wait, skip, run or yield"},
-    {"--timeout", "TIME", "timeout_seconds", "Stop the run after this long"},
-    {"--label", "KEY=VALUE", "labels", "A note to store with the run; repeatable"},
+// The flags that every experiment takes.
+constexpr std::array kRunFlags = std::to_array<FieldFlag>({
+    {v1::RunSpec::kGpusFieldNumber,
+     {"--gpu", ValueKind::kList, "GPUs by nvidia-smi's number or by UUID, or all"}},
+    {v1::RunSpec::kWhenBusyFieldNumber,
+     {"--when-busy", ValueKind::kName, "If another process has the GPU: wait, skip, run or yield"}},
+    {v1::RunSpec::kTimeoutSecondsFieldNumber,
+     {"--timeout", ValueKind::kTime, "Stop the run after this long"}},
+    {v1::RunSpec::kLabelsFieldNumber,
+     {"--label", ValueKind::kLabel, "A note to store with the run; repeatable"}},
 });
-// clang-format on
+constexpr std::array kSamplingFlags = std::to_array<FieldFlag>({
+    {v1::Sampling::kPrecisionFieldNumber,
+     {"--precision", ValueKind::kNumber, "Sample until the median is known this well (1%)"}},
+    {v1::Sampling::kMinSamplesFieldNumber,
+     {"--min-samples", ValueKind::kCount, "The fewest samples of a case"}},
+    {v1::Sampling::kCaseSecondsFieldNumber,
+     {"--case-time", ValueKind::kTime, "Give up on the precision after this long a case"}},
+});
 
-// The field's path for this experiment; empty if the flag is not for it.
-std::vector<std::string> PathFor(const SpecFlag& flag, const std::string& experiment) {
-  for (const std::string& field : Split(flag.fields, ' ')) {
-    std::vector<std::string> path = Split(field, '.');
-    if (path.size() == 1 || path[0] == "sampling" || path[0] == experiment) return path;
+std::string ValueNameOf(const SpecFlag& flag) {
+  if (!flag.implied_value.empty()) return "";
+  switch (flag.kind) {
+    case ValueKind::kList:
+      return "LIST";
+    case ValueKind::kName:
+      return "NAME";
+    case ValueKind::kSizes:
+      return "SIZES";
+    case ValueKind::kSize:
+      return "SIZE";
+    case ValueKind::kCounts:
+      return "COUNTS";
+    case ValueKind::kCount:
+      return "N";
+    case ValueKind::kNumber:
+      return "NUMBER";
+    case ValueKind::kTime:
+      return "TIME";
+    case ValueKind::kRate:
+      return "RATE";
+    case ValueKind::kPath:
+      return "PATH";
+    case ValueKind::kLabel:
+      return "KEY=VALUE";
   }
-  return {};
+  return "";
+}
+
+const FieldFlag* Find(std::span<const FieldFlag> flags, std::string_view name) {
+  const auto found =
+      std::ranges::find(flags, name, [](const FieldFlag& each) { return each.flag.name; });
+  return found == flags.end() ? nullptr : &*found;
 }
 
 absl::Status SetWholeNumbers(const SpecFlag& flag, const std::string& text,
                              const FieldDescriptor* field, Message& message) {
   const auto& set = *message.GetReflection();
   ASSIGN_OR_RETURN(const std::vector<uint64_t> values,
-                   flag.value.starts_with("SIZE") ? ParseByteList(text) : ParseCountList(text));
+                   flag.kind == ValueKind::kSize || flag.kind == ValueKind::kSizes
+                       ? ParseByteList(text)
+                       : ParseCountList(text));
   if (values.size() > 1 && !field->is_repeated())
     return BadInput("here it takes one value, not {}", values.size());
   for (const uint64_t value : values) {
@@ -123,9 +120,9 @@ absl::Status SetField(const SpecFlag& flag, const std::string& text, const Field
       set.SetBool(&message, field, text == "true");
       return absl::OkStatus();
     case FieldDescriptor::CPPTYPE_DOUBLE: {
-      ASSIGN_OR_RETURN(const double value, flag.value == "NUMBER" ? ParseNumber(text)
-                                           : flag.value == "RATE" ? ParseRate(text)
-                                                                  : ParseSeconds(text));
+      ASSIGN_OR_RETURN(const double value, flag.kind == ValueKind::kNumber ? ParseNumber(text)
+                                           : flag.kind == ValueKind::kRate ? ParseRate(text)
+                                                                           : ParseSeconds(text));
       set.SetDouble(&message, field, value);
       return absl::OkStatus();
     }
@@ -134,57 +131,68 @@ absl::Status SetField(const SpecFlag& flag, const std::string& text, const Field
   }
 }
 
-absl::Status Apply(const SpecFlag& flag, const std::string& text, const std::string& experiment,
+absl::Status Apply(std::string_view name, const std::string& text, v1::Experiment experiment,
                    v1::RunSpec& changes) {
-  const std::vector<std::string> path = PathFor(flag, experiment);
-  if (path.empty())
-    return WithHint(BadInput("the {} experiment does not take it", experiment),
-                    "see 'gpuferry run --help'");
-  if (path[0] == "labels") return AddLabel(text, *changes.mutable_labels());
-  Message* message = &changes;
-  if (path.size() > 1)
-    message = v1::RunSpec::GetReflection()->MutableMessage(
-        message, v1::RunSpec::descriptor()->FindFieldByName(path[0]));
-  return SetField(flag, flag.value.starts_with('=') ? std::string(flag.value.substr(1)) : text,
-                  message->GetDescriptor()->FindFieldByName(path.back()), *message);
+  const auto set = [&](const FieldFlag& target, Message& message) {
+    const SpecFlag& flag = target.flag;
+    if (flag.kind == ValueKind::kLabel) return AddLabel(text, *changes.mutable_labels());
+    return SetField(flag, flag.implied_value.empty() ? text : std::string(flag.implied_value),
+                    message.GetDescriptor()->FindFieldByNumber(target.field), message);
+  };
+  if (const FieldFlag* target = Find(kRunFlags, name)) return set(*target, changes);
+  if (const FieldFlag* target = Find(kSamplingFlags, name))
+    return set(*target, *changes.mutable_sampling());
+  if (const FieldFlag* target = Find(ViewOf(experiment).flags, name))
+    return set(*target, MutableExperimentSpec(experiment, changes));
+  return WithHint(BadInput("the {} experiment does not take it", NameOf(experiment)),
+                  "see 'gpuferry run --help'");
 }
 
 std::vector<std::string> ExperimentNames() {
   std::vector<std::string> names;
-  for (int value = 1; value <= v1::Experiment_MAX; ++value)
-    names.push_back(NameOf(static_cast<v1::Experiment>(value)));
+  for (const View* view : AllViews()) names.push_back(NameOf(view->name));
   return names;
+}
+
+// "[transfer, overlap] " for a flag that those experiments take.
+std::string ScopeOf(std::string_view name) {
+  std::vector<std::string> takers;
+  for (const View* view : AllViews()) {
+    if (Find(view->flags, name) != nullptr) takers.push_back(NameOf(view->name));
+  }
+  return takers.empty() ? "" : fmt::format("[{}] ", absl::StrJoin(takers, ", "));
 }
 
 }  // namespace
 
-std::vector<Flag> SpecFlags::For(const std::vector<std::string>& experiments) {
+std::vector<Flag> SpecFlags::For(v1::Experiment experiment) {
+  const bool any = experiment == v1::EXPERIMENT_UNSPECIFIED;
   std::vector<Flag> flags;
-  for (size_t i = 0; i < kSpecFlags.size(); ++i) {
-    const SpecFlag& flag = kSpecFlags.at(i);
-    std::vector<std::string> takers;
-    std::ranges::copy_if(
-        experiments, std::back_inserter(takers),
-        [&](const std::string& experiment) { return !PathFor(flag, experiment).empty(); });
-    if (takers.empty()) continue;
-    const std::string scope =
-        takers.size() < experiments.size() ? fmt::format("[{}] ", absl::StrJoin(takers, ", ")) : "";
-    flags.push_back({std::string(flag.name),
-                     std::string(flag.value.starts_with('=') ? "" : flag.value),
-                     scope + std::string(flag.help), [this, i](const std::string& text) {
-                       given_.emplace_back(i, text);
-                       return absl::OkStatus();
-                     }});
+  if (any) {
+    flags = {
+        {"what", "WHAT", absl::StrJoin(ExperimentNames(), ", ") + ", or a recipe", Into(what_)},
+        {"--spec", "FILE", "A spec in JSON, or a saved run to repeat; - reads standard input",
+         Into(file_)}};
+  } else {
+    what_ = NameOf(experiment);
   }
-  return flags;
-}
-
-std::vector<Flag> SpecFlags::ForAnyRun() {
-  std::vector<Flag> flags = {
-      {"what", "WHAT", "transfer, overlap, offload, file, topology, or a recipe", Into(what_)},
-      {"--spec", "FILE", "A spec in JSON, or a saved run to repeat; - reads standard input",
-       Into(file_)}};
-  for (Flag& flag : For(ExperimentNames())) flags.push_back(std::move(flag));
+  const auto add = [&](std::span<const FieldFlag> targets) {
+    for (const FieldFlag& target : targets) {
+      const std::string_view name = target.flag.name;
+      if (std::ranges::count(flags, name, &Flag::name) > 0) continue;
+      flags.push_back({std::string(name), ValueNameOf(target.flag),
+                       (any ? ScopeOf(name) : "") + std::string(target.flag.help),
+                       [this, name](const std::string& text) {
+                         given_.emplace_back(name, text);
+                         return absl::OkStatus();
+                       }});
+    }
+  };
+  for (const View* view : AllViews()) {
+    if (any || view->name == experiment) add(view->flags);
+  }
+  add(kRunFlags);
+  add(kSamplingFlags);
   return flags;
 }
 
@@ -212,10 +220,8 @@ absl::StatusOr<v1::RunSpec> SpecFlags::Build() const {
   if (ExperimentOf(expanded) == v1::EXPERIMENT_UNSPECIFIED)
     return BadInput("{} names neither an experiment nor a recipe", Quoted(file_));
   v1::RunSpec changes;
-  for (const auto& [index, text] : given_)
-    RETURN_IF_ERROR(
-        WithContext(kSpecFlags.at(index).name,
-                    Apply(kSpecFlags.at(index), text, NameOf(ExperimentOf(expanded)), changes)));
+  for (const auto& [name, text] : given_)
+    RETURN_IF_ERROR(WithContext(name, Apply(name, text, ExperimentOf(expanded), changes)));
   Overlay(changes, spec);
   return ExpandRecipe(spec);
 }

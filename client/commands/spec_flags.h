@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "common/flags/command_line.h"
 #include "gpuferry/v1/spec.pb.h"
 
@@ -11,12 +9,9 @@ namespace gpuferry {
 // kept until that is known.
 class SpecFlags {
  public:
-  // The flags of the named experiments. They refer to this object.
-  std::vector<Flag> For(const std::vector<std::string>& experiments);
-  // The same for every experiment, with WHAT and --spec.
-  std::vector<Flag> ForAnyRun();
-
-  void set_what(std::string what) { what_ = std::move(what); }
+  // The flags of one experiment; or, if it is unspecified, those of all, with WHAT and --spec to
+  // choose one. They refer to this object.
+  std::vector<Flag> For(v1::Experiment experiment);
 
   // The experiment, recipe or spec file, with the flags in place of its fields.
   absl::StatusOr<v1::RunSpec> Build() const;
@@ -26,7 +21,8 @@ class SpecFlags {
 
   std::string what_;
   std::string file_;
-  std::vector<std::pair<size_t, std::string>> given_;
+  // The name and the value of each flag that was given.
+  std::vector<std::pair<std::string_view, std::string>> given_;
 };
 
 }  // namespace gpuferry

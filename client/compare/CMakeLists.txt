@@ -1,1 +1,2 @@
-gpuferry_library(gpuferry_compare SOURCES compare.cc drift.cc fleet.cc saved_runs.cc DEPS gpuferry_model)
+gpuferry_library(gpuferry_compare SOURCES compare.cc drift.cc fleet.cc saved_runs.cc 
+  DEPS gpuferry_views)

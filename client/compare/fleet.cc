@@ -10,9 +10,9 @@
 
 #include "client/compare/compare.h"
 #include "client/compare/drift.h"
+#include "client/experiments/view.h"
 #include "common/base/text.h"
 #include "common/model/cases.h"
-#include "common/model/checks.h"
 #include "common/model/names.h"
 
 namespace gpuferry {
@@ -173,7 +173,8 @@ class Fleet {
   // first.
   size_t Headline() const {
     const auto merit = [](const v1::Measurement* m) {
-      return std::tuple(IsHeadline(*m), !m->has_phase(), !m->duplex(),
+      const auto is_headline = ViewOf(m->experiment()).is_headline;
+      return std::tuple(is_headline != nullptr && is_headline(*m), !m->has_phase(), !m->duplex(),
                         m->memory() == v1::MEMORY_PINNED, m->direction() == v1::DIRECTION_H2D,
                         m->bytes(), -m->median_seconds());
     };

@@ -17,8 +17,6 @@ const Cell& At(const std::vector<Cell>& row, size_t column) {
 
 std::string RenderColumns(const Grid& grid, const std::vector<size_t>& columns,
                           const std::vector<size_t>& widths, const Terminal& terminal) {
-  std::vector<bool> numeric(widths.size());
-  for (const size_t column : columns) numeric[column] = grid.IsNumeric(column);
   const auto line = [&](const std::vector<Cell>& row) {
     std::string text;
     for (const size_t column : columns) {
@@ -26,42 +24,34 @@ std::string RenderColumns(const Grid& grid, const std::vector<size_t>& columns,
       const std::string padding(widths[column] - DisplayWidth(shown), ' ');
       const std::string painted =
           shown.empty() ? "" : terminal.Paint(At(row, column).colour, shown);
-      text.append(kGap, ' ').append(numeric[column] ? padding + painted : painted + padding);
+      text.append(kGap, ' ').append(
+          grid.columns[column].align == Align::kRight ? padding + painted : painted + padding);
     }
     return text.erase(text.find_last_not_of(' ') + 1) + "\n";
   };
   std::vector<Cell> headings;
-  headings.reserve(grid.headings.size());
-  for (const std::string& heading : grid.headings) headings.emplace_back(heading, Colour::kDim);
-  std::string text = std::ranges::all_of(grid.headings, &std::string::empty) ? "" : line(headings);
+  headings.reserve(grid.columns.size());
+  for (const Column& column : grid.columns) headings.emplace_back(column.heading, Colour::kDim);
+  std::string text =
+      std::ranges::all_of(headings, &std::string::empty, &Cell::text) ? "" : line(headings);
   for (const std::vector<Cell>& row : grid.rows) text += line(row);
   return text;
 }
 
 }  // namespace
 
-bool Grid::IsNumeric(size_t column) const {
-  if (headings[column] == "GPUs" || headings[column] == "host" || headings[column] == "group")
-    return false;
-  return std::ranges::all_of(rows, [&](const std::vector<Cell>& row) {
-    const std::string& text = At(row, column).text;
-    return text.empty() ||
-           (text.size() < 24 && (std::isdigit(static_cast<unsigned char>(text[0])) != 0 ||
-                                 text[0] == '-' || text[0] == '+'));
-  });
-}
-
 std::string RenderGrid(const Grid& grid, const Terminal& terminal) {
   std::string text =
       grid.title.empty() ? "" : terminal.Paint(Colour::kBold, Printable(grid.title)) + "\n";
-  std::vector<size_t> widths(grid.headings.size());
+  std::vector<size_t> widths(grid.columns.size());
   std::vector<size_t> columns;
   size_t used = 0;
   for (size_t column = 0; column < widths.size(); ++column) {
     for (const std::vector<Cell>& row : grid.rows)
       widths[column] = std::max(widths[column], DisplayWidth(Printable(At(row, column).text)));
     if (widths[column] == 0) continue;
-    widths[column] = std::max(widths[column], DisplayWidth(Printable(grid.headings[column])));
+    widths[column] =
+        std::max(widths[column], DisplayWidth(Printable(grid.columns[column].heading)));
     // A pipe has no width to fit, and whatever reads it wants whole rows.
     if (terminal.interactive && columns.size() > 2 &&
         used + kGap + widths[column] > terminal.width) {
@@ -75,20 +65,21 @@ std::string RenderGrid(const Grid& grid, const Terminal& terminal) {
   return text + RenderColumns(grid, columns, widths, terminal);
 }
 
-size_t Pivot::Reserve(const std::string& column) {
-  const size_t x =
-      std::find(grid_.headings.begin() + 1, grid_.headings.end(), column) - grid_.headings.begin();
-  if (x == grid_.headings.size()) grid_.headings.push_back(column);
-  return x;
+size_t Pivot::Reserve(const Label& column) {
+  const size_t x = std::ranges::find(columns_, column) - columns_.begin();
+  if (x == columns_.size()) {
+    columns_.push_back(column);
+    grid_.columns.push_back({column.text, Align::kRight});
+  }
+  return x + 1;
 }
 
-void Pivot::Put(const std::string& row, const std::string& column, Cell cell,
-                const std::string& key) {
+void Pivot::Put(const Label& row, const Label& column, Cell cell) {
   const size_t x = Reserve(column);
-  const size_t y = std::ranges::find(keys_, row + key) - keys_.begin();
-  if (y == keys_.size()) {
-    keys_.push_back(row + key);
-    grid_.rows.push_back({row});
+  const size_t y = std::ranges::find(rows_, row) - rows_.begin();
+  if (y == rows_.size()) {
+    rows_.push_back(row);
+    grid_.rows.push_back({row.text});
   }
   grid_.rows[y].resize(std::max(grid_.rows[y].size(), x + 1));
   grid_.rows[y][x] = std::move(cell);

@@ -18,34 +18,46 @@ struct Cell {
   Colour colour = Colour::kPlain;
 };
 
-// A table of plain text, for the terminal or for a report. Whoever shows it makes the text safe.
+enum class Align { kLeft, kRight };
+
+struct Column {
+  std::string heading;
+  Align align = Align::kLeft;
+};
+
+// A table of plain text, for the terminal or for a report. The code that shows it escapes the text.
 struct Grid {
   std::string title;
-  std::vector<std::string> headings;
+  std::vector<Column> columns;
   std::vector<std::vector<Cell>> rows;
-
-  // Whether every cell of the column starts as a number does.
-  bool IsNumeric(size_t column) const;
 };
 
 // Leaves out empty columns. If it is too wide, the columns after the first continue below.
 std::string RenderGrid(const Grid& grid, const Terminal& terminal);
 
-// A grid whose rows and columns appear as cells are put into them.
+// A grid whose rows and columns appear as cells are put into them. The cells are right-aligned.
 class Pivot {
  public:
-  Pivot(std::string title, std::string corner) : grid_{std::move(title), {std::move(corner)}, {}} {}
+  // The name of a row or a column. `key` tells apart those whose text is the same.
+  struct Label {
+    std::string text;
+    std::string key;
 
-  // Rows are told apart by `key`, where their names could be alike.
-  void Put(const std::string& row, const std::string& column, Cell cell,
-           const std::string& key = "");
-  // Gives a column its place before any cell does. Returns that place.
-  size_t Reserve(const std::string& column);
+    bool operator==(const Label&) const = default;
+  };
+
+  // `first` is the column of the rows' names.
+  Pivot(std::string title, Column first) : grid_{std::move(title), {std::move(first)}, {}} {}
+
+  void Put(const Label& row, const Label& column, Cell cell);
+  // Adds a column before any cell does, to fix its position. Returns that position.
+  size_t Reserve(const Label& column);
   const Grid& grid() const { return grid_; }
 
  private:
   Grid grid_;
-  std::vector<std::string> keys_;
+  std::vector<Label> rows_;
+  std::vector<Label> columns_;
 };
 
 }  // namespace gpuferry

@@ -1,3 +1,3 @@
 gpuferry_library(gpuferry_render
-  SOURCES charts.cc comparisons.cc csv.cc history.cc lists.cc plot.cc result_tables.cc run_text.cc
-  DEPS gpuferry_compare gpuferry_display)
+  SOURCES comparisons.cc history.cc lists.cc plot.cc run_text.cc timelines.cc
+  DEPS gpuferry_compare)

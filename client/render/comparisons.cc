@@ -120,7 +120,13 @@ std::vector<std::string> Conclusions(const v1::Comparison& comparison) {
 
 std::vector<Grid> TablesOf(const v1::Comparison& comparison) {
   Grid grid{.title = fmt::format("Speed of {} against {}", comparison.after(), comparison.before()),
-            .headings = {"case", "GPU", "before", "after", "change", "could be", "outcome"}};
+            .columns = {{"case"},
+                        {"GPU", Align::kRight},
+                        {"before", Align::kRight},
+                        {"after", Align::kRight},
+                        {"change", Align::kRight},
+                        {"could be", Align::kRight},
+                        {"outcome"}}};
   for (const v1::CaseChange& change : comparison.cases()) {
     const auto bytes = static_cast<double>(change.bytes());
     grid.rows.push_back(
@@ -163,8 +169,15 @@ std::vector<Grid> TablesOf(const v1::FleetReport& report, size_t most_rows) {
   Grid gpus{.title = report.headline_case().empty()
                          ? "Hosts"
                          : "Hosts, slowest first by " + report.headline_case(),
-            .headings = {"host", "GPU", "group", "status", "verdict", "GB/s", "of median", "age",
-                         "notes"}};
+            .columns = {{"host"},
+                        {"GPU", Align::kRight},
+                        {"group"},
+                        {"status"},
+                        {"verdict"},
+                        {"GB/s", Align::kRight},
+                        {"of median", Align::kRight},
+                        {"age", Align::kRight},
+                        {"notes"}}};
   for (const v1::FleetRow& row : report.rows()) {
     if (gpus.rows.size() >= most_rows && !NeedsAttention(row)) {
       gpus.rows.push_back({fmt::format("({} more)", report.rows_size() - gpus.rows.size())});
@@ -180,15 +193,15 @@ std::vector<Grid> TablesOf(const v1::FleetReport& report, size_t most_rows) {
          old ? FormatSeconds(std::max(1.0, row.age_seconds())) : "",
          Cell(row.outlier() ? "outlier" : "", Colour::kRed)});
   }
-  Pivot groups("Each group's median", "case");
+  Pivot groups("Each group's median", {"case"});
   for (const v1::GroupCase& summary : report.cases()) {
     groups.Put(
-        summary.name(), summary.group(),
+        {summary.name()}, {summary.group()},
         Figure(summary.median_seconds(), summary.bytes_per_second() * summary.median_seconds()));
     if (!summary.has_outcome()) continue;
     Cell outcome = OutcomeCell(summary.outcome());
     outcome.text = fmt::format("{} {:>6}", Signed(summary.relative_speed() - 1), outcome.text);
-    groups.Put(summary.name(), fmt::format("{} against the first", summary.group()), outcome);
+    groups.Put({summary.name()}, {summary.group() + " against the first"}, outcome);
   }
   if (report.cases().empty()) return {gpus};
   return {gpus, groups.grid()};

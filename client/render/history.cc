@@ -66,8 +66,14 @@ std::string FirstBad(const Checks& checks) {
 }
 
 Grid Latest(const Checks& checks) {
-  Grid grid{
-      .headings = {"time", "run", "verdict", "h2d GB/s", "d2h GB/s", "latency", "link", "notes"}};
+  Grid grid{.columns = {{"time", Align::kRight},
+                        {"run"},
+                        {"verdict"},
+                        {"h2d GB/s", Align::kRight},
+                        {"d2h GB/s", Align::kRight},
+                        {"latency", Align::kRight},
+                        {"link"},
+                        {"notes"}}};
   for (size_t i = checks.size() - std::min(checks.size(), kRowsShown); i < checks.size(); ++i) {
     const v1::CheckRecord& check = *checks[i];
     grid.rows.push_back({FormatTime(check.time()), check.run_id(), VerdictCell(check.verdict()),

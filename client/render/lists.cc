@@ -23,8 +23,14 @@ std::string RenderDevices(const v1::ListDevicesResponse& devices, const Terminal
                      terminal.Wrap("", Printable(host.host() + ": " + absl::StrJoin(facts, ", ")));
   if (host.devices().empty()) return text;
 
-  Grid grid{.headings = {"GPU", "name", "memory", "best link", "under load", "NUMA", "in use by",
-                         "UUID"}};
+  Grid grid{.columns = {{"GPU", Align::kRight},
+                        {"name"},
+                        {"memory", Align::kRight},
+                        {"best link"},
+                        {"under load"},
+                        {"NUMA", Align::kRight},
+                        {"in use by"},
+                        {"UUID"}}};
   std::string problems;
   for (const v1::Device& device : host.devices()) {
     grid.rows.push_back({std::to_string(device.index()), device.name(),
@@ -42,7 +48,13 @@ std::string RenderDevices(const v1::ListDevicesResponse& devices, const Terminal
 
 std::string RenderRunList(const v1::ListRunsResponse& list, const Terminal& terminal) {
   if (list.runs().empty()) return "No runs.\n";
-  Grid grid{.headings = {"id", "created", "what", "GPUs", "state", "results", "notes"}};
+  Grid grid{.columns = {{"id"},
+                        {"created", Align::kRight},
+                        {"what"},
+                        {"GPUs"},
+                        {"state"},
+                        {"results", Align::kRight},
+                        {"notes"}}};
   for (const v1::Run& run : list.runs()) {
     std::vector<std::string> notes = {run.simulated() ? "simulated" : "",
                                       run.baseline() ? "baseline" : "",

@@ -1,8 +1,9 @@
 // Charts in characters. They fit the width, and need neither colour nor Unicode to be read.
 #pragma once
 
+#include "client/display/chart.h"
 #include "client/display/terminal.h"
-#include "client/render/charts.h"
+#include "client/render/timelines.h"
 
 namespace gpuferry {
 

@@ -5,8 +5,8 @@
 
 #include <map>
 
+#include "client/experiments/view.h"
 #include "client/render/plot.h"
-#include "client/render/result_tables.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/model/cases.h"
@@ -49,23 +49,19 @@ std::string Heading(const v1::Run& run, const Terminal& terminal) {
 std::string Plots(const v1::Run& run, const Terminal& terminal) {
   std::string text;
   for (const Chart& chart : ChartsOf(run)) {
-    // A sweep's second chart shows the same figures another way.
-    if (chart.x != Quantity::kBytes || chart.y == Quantity::kRate)
-      text += "\n" + PlotChart(chart, terminal);
+    if (!chart.report_only) text += "\n" + PlotChart(chart, terminal);
   }
   for (const Timelines& timelines : TimelinesOf(run))
     text += "\n" + PlotTimelines(timelines, terminal);
   return text;
 }
 
-std::string RenderFinding(const v1::Finding& finding, bool name_gpu, const Terminal& terminal) {
+std::string RenderFinding(const v1::Run& run, const v1::Finding& finding,
+                          const Terminal& terminal) {
   const Cell tag = TagOf(finding);
   const std::string lead =
       tag.text.empty() ? "  - " : "  " + terminal.Paint(tag.colour, tag.text) + ": ";
-  const std::string gpu = name_gpu && finding.has_gpu() && !finding.message().starts_with("GPU ")
-                              ? fmt::format("GPU {}: ", finding.gpu())
-                              : "";
-  std::string text = terminal.Wrap(lead, Printable(gpu + finding.message()));
+  std::string text = terminal.Wrap(lead, Printable(TextOf(run, finding)));
   const std::string indent(DisplayWidth(lead), ' ');
   if (finding.has_advice())
     text +=
@@ -92,6 +88,12 @@ Cell TagOf(const v1::Finding& finding) {
   if (finding.severity() == v1::SEVERITY_WARNING)
     return {verdict ? "warn" : "warning", Colour::kYellow};
   return {verdict ? "pass" : "", Colour::kGreen};
+}
+
+std::string TextOf(const v1::Run& run, const v1::Finding& finding) {
+  const bool name_gpu = run.environment().devices_size() > 1 && finding.has_gpu() &&
+                        !finding.message().starts_with("GPU ");
+  return name_gpu ? fmt::format("GPU {}: {}", finding.gpu(), finding.message()) : finding.message();
 }
 
 std::string DescribeFault(v1::Fault fault) {
@@ -130,14 +132,13 @@ std::string SimulatedBanner(bool simulated, const Terminal& terminal) {
 
 std::string RenderRun(const v1::Run& run, const Terminal& terminal, bool plots) {
   std::string text = Heading(run, terminal);
-  for (const Grid& grid : ResultTables(run)) text += "\n" + RenderGrid(grid, terminal);
+  for (const Grid& grid : TablesOf(run)) text += "\n" + RenderGrid(grid, terminal);
   if (plots) text += Plots(run, terminal);
   const std::vector<std::string> skipped = SkippedCases(run);
   if (!skipped.empty()) text += "\n";
   for (const std::string& line : skipped) text += terminal.Wrap("", Printable(line));
   if (!run.findings().empty()) text += "\n" + terminal.Paint(Colour::kBold, "Findings") + "\n";
-  for (const v1::Finding& finding : run.findings())
-    text += RenderFinding(finding, run.environment().devices_size() > 1, terminal);
+  for (const v1::Finding& finding : run.findings()) text += RenderFinding(run, finding, terminal);
   return text;
 }
 

@@ -19,6 +19,9 @@ std::string KindOf(const v1::Run& run);
 // empty.
 Cell TagOf(const v1::Finding& finding);
 
+// Its message, which names its GPU if the run has several.
+std::string TextOf(const v1::Run& run, const v1::Finding& finding);
+
 // Whose fault a failed run was, in words; empty if it does not say.
 std::string DescribeFault(v1::Fault fault);
 

@@ -34,13 +34,15 @@ std::string HtmlSpan(const Cell& cell) {
 std::string HtmlTable(const Grid& grid) {
   std::vector<std::pair<size_t, std::string>> columns;
   std::string html = fmt::format("<div><table><caption>{}</caption><tr>", Escape(grid.title));
-  for (size_t column = 0; column < grid.headings.size(); ++column) {
+  for (size_t column = 0; column < grid.columns.size(); ++column) {
     if (std::ranges::none_of(grid.rows, [&](const std::vector<Cell>& row) {
           return column < row.size() && !row[column].text.empty();
         }))
       continue;
-    columns.emplace_back(column, grid.IsNumeric(column) ? R"( class="number")" : "");
-    html += fmt::format("<th{}>{}</th>", columns.back().second, Escape(grid.headings[column]));
+    columns.emplace_back(column,
+                         grid.columns[column].align == Align::kRight ? R"( class="number")" : "");
+    html +=
+        fmt::format("<th{}>{}</th>", columns.back().second, Escape(grid.columns[column].heading));
   }
   for (const std::vector<Cell>& row : grid.rows) {
     html += "</tr>\n<tr>";

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "client/experiments/view.h"
 #include "client/render/comparisons.h"
-#include "client/render/result_tables.h"
 #include "client/render/run_text.h"
 #include "client/report/html.h"
 #include "client/report/svg.h"
@@ -30,7 +30,7 @@ std::string ListOf(const std::vector<std::string>& lines) {
   return List(html);
 }
 
-std::string Tables(const std::vector<Grid>& grids) {
+std::string HtmlTables(const std::vector<Grid>& grids) {
   std::string html;
   for (const Grid& grid : grids) html += HtmlTable(grid);
   return html;
@@ -45,11 +45,7 @@ std::string FindingsOf(const v1::Run& run) {
                         fault.empty() ? "" : Escape(" (fault: " + fault + ")"));
   }
   for (const v1::Finding& finding : run.findings()) {
-    const bool name_gpu =
-        run.environment().devices_size() > 1 && !finding.message().starts_with("GPU ");
-    html += fmt::format("<li>{} {}{}", HtmlSpan(TagOf(finding)),
-                        name_gpu ? fmt::format("GPU {}: ", finding.gpu()) : "",
-                        Escape(finding.message()));
+    html += fmt::format("<li>{} {}", HtmlSpan(TagOf(finding)), Escape(TextOf(run, finding)));
     if (finding.has_advice())
       html += fmt::format(R"(<span class="advice">{}</span>)", Escape(finding.advice()));
     if (finding.has_sketch()) html += "<pre>" + Escape(finding.sketch()) + "</pre>";
@@ -61,7 +57,7 @@ std::string FindingsOf(const v1::Run& run) {
 
 std::string EnvironmentOf(const v1::Run& run) {
   const v1::Environment& host = run.environment();
-  Grid grid{.title = "Run " + run.id(), .headings = {"", ""}};
+  Grid grid{.title = "Run " + run.id(), .columns = {{""}, {""}}};
   const auto add = [&](const std::string& name, const std::string& value) {
     if (!value.empty()) grid.rows.push_back({name, value});
   };
@@ -121,7 +117,7 @@ std::string RunPage(const v1::Run& run) {
                               run.has_end_time() ? ", " + FormatTime(run.end_time()) : ""),
                   run.simulated(),
                   HtmlSection("Findings", FindingsOf(run)) + HtmlSection("Charts", figures) +
-                      HtmlSection("Measurements", Tables(ResultTables(run))) +
+                      HtmlSection("Measurements", HtmlTables(TablesOf(run))) +
                       HtmlSection("Environment", EnvironmentOf(run)));
 }
 
@@ -134,7 +130,7 @@ std::string ComparisonPage(const v1::Comparison& comparison, const v1::Run& befo
       HtmlSection("Findings", ListOf(Conclusions(comparison))) +
           HtmlSection("Charts", HtmlFigure("Change in speed", ChangesSvg(comparison), true) +
                                     Figures(Overlaid(before, after))) +
-          HtmlSection("Cases", Tables(TablesOf(comparison))) +
+          HtmlSection("Cases", HtmlTables(TablesOf(comparison))) +
           HtmlSection("Environment", EnvironmentOf(before) + EnvironmentOf(after)));
 }
 
@@ -146,7 +142,7 @@ std::string FleetPage(const v1::FleetReport& report) {
       HtmlSection("Findings", ListOf(Conclusions(report))) +
           HtmlSection("Spread",
                       spread.empty() ? "" : HtmlFigure(report.headline_case(), spread, true)) +
-          HtmlSection("Hosts and groups", Tables(TablesOf(report, kMostFleetRows))));
+          HtmlSection("Hosts and groups", HtmlTables(TablesOf(report, kMostFleetRows))));
 }
 
 }  // namespace gpuferry

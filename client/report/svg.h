@@ -1,7 +1,8 @@
 // Charts as inline SVG. Each mark has a title, which a browser shows on hover.
 #pragma once
 
-#include "client/render/charts.h"
+#include "client/display/chart.h"
+#include "client/render/timelines.h"
 #include "gpuferry/v1/comparison.pb.h"
 
 namespace gpuferry {

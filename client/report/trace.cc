@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_join.h>
 
-#include "client/render/charts.h"
+#include "client/render/timelines.h"
 #include "common/base/text.h"
 #include "common/model/cases.h"
 #include "common/model/names.h"

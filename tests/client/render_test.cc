@@ -1,7 +1,9 @@
-#include "client/render/csv.h"
+#include "client/experiments/view.h"
+#include "client/formats/csv.h"
 #include "client/render/run_text.h"
 #include "client/report/pages.h"
 #include "common/base/text.h"
+#include "common/model/run.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
 
@@ -28,6 +30,29 @@ TEST(Terminal, ATableStartsWithTheSimulationAndEndsInFindings) {
   const std::string text = RenderRun(Simulate("v100", "{'check': {}}"), {}, false);
   EXPECT_THAT(text, testing::StartsWith("SIMULATED"));
   EXPECT_THAT(text.substr(text.find("Findings")), HasSubstr("pass: GPU 0 moves 12.4 in"));
+}
+
+TEST(Terminal, AColumnAlignsAsItSaysWhateverItHolds) {
+  const Grid grid{.columns = {{"name"}, {"host", Align::kRight}},
+                  .rows = {{"1", "東京"}, {"22222", "x"}}};
+  EXPECT_EQ(RenderGrid(grid, {}), "  name   host\n  1      東京\n  22222     x\n");
+}
+
+TEST(Views, EachFlagSetsAFieldOfItsOwnExperiment) {
+  for (const View* view : AllViews()) {
+    v1::RunSpec spec;
+    const auto& type = *MutableExperimentSpec(view->name, spec).GetDescriptor();
+    EXPECT_EQ(&ViewOf(view->name), view);
+    for (const FieldFlag& each : view->flags)
+      EXPECT_NE(type.FindFieldByNumber(each.field), nullptr) << each.flag.name;
+  }
+}
+
+TEST(Views, AnExperimentFromALaterReleaseIsStillShown) {
+  v1::Run run = Simulate("v100", "{'check': {}}");
+  for (v1::Measurement& m : *run.mutable_measurements())
+    m.set_experiment(static_cast<v1::Experiment>(99));
+  EXPECT_THAT(RenderRun(run, {}, true), HasSubstr("h2d pinned 64 MiB"));
 }
 
 TEST(UsersText, StaysText) {

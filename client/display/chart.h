@@ -1,11 +1,9 @@
-// What there is to draw of a run, for the terminal and for reports alike.
+// A chart as data, for the terminal and for reports alike.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
-
-#include "gpuferry/v1/run.pb.h"
 
 namespace gpuferry {
 
@@ -40,6 +38,8 @@ struct Chart {
   std::vector<Series> series;
   std::optional<Marker> level;
   std::optional<Marker> boundary;
+  // For a second view of the same figures, which a terminal has no room for.
+  bool report_only = false;
 };
 
 // Places values along one side of a chart, from 0 to 1.
@@ -56,18 +56,5 @@ struct Axis {
   double low = 0;
   double high = 1;
 };
-
-std::vector<Chart> ChartsOf(const v1::Run& run);
-
-// The traced strategies of one problem, to be drawn on one time axis.
-struct Timelines {
-  std::string title;
-  std::vector<const v1::Measurement*> strategies;
-};
-
-std::vector<Timelines> TimelinesOf(const v1::Run& run);
-
-// When the last phase of the trace ends.
-double EndOf(const v1::Measurement& traced);
 
 }  // namespace gpuferry

@@ -1,0 +1,34 @@
+#include <array>
+
+#include "client/experiments/shared_tables.h"
+#include "client/experiments/view.h"
+
+namespace gpuferry {
+namespace {
+
+constexpr std::array kFlags = std::to_array<FieldFlag>({
+    {v1::AdviseSpec::kMemoryFieldNumber, kMemoryFlag},
+    {v1::AdviseSpec::kInputBytesFieldNumber,
+     {"--in", ValueKind::kSize, "What your job sends to the GPU"}},
+    {v1::AdviseSpec::kOutputBytesFieldNumber, {"--out", ValueKind::kSize, "What it gets back"}},
+    {v1::AdviseSpec::kKernelSecondsFieldNumber,
+     {"--kernel", ValueKind::kTime, "Its kernel's time on resident data"}},
+    {v1::AdviseSpec::kReadsFieldNumber,
+     {"--reads", ValueKind::kCount, "How often the kernel reads each input byte (1)"}},
+    {v1::AdviseSpec::kSplittableFieldNumber,
+     {"--no-split", ValueKind::kName, "The job cannot be cut into independent chunks", "false"}},
+    {v1::AdviseSpec::kRepeatsFieldNumber, kRepeatsFlag},
+});
+
+void Tabulate(const v1::Run& run, const v1::Measurement& m, Tables& tables) {
+  if (m.has_phase()) return TabulatePhase(GpuPrefix(run, m) + "each step alone", m, tables);
+  TabulateStrategy(GpuPrefix(run, m) + "one run, without set-up", run, m, /*show_chunks=*/true,
+                   tables);
+}
+
+}  // namespace
+
+extern const View kAdviseView = {
+    .name = v1::EXPERIMENT_ADVISE, .flags = kFlags, .tabulate = Tabulate};
+
+}  // namespace gpuferry

@@ -1,0 +1,43 @@
+#include <array>
+
+#include "client/experiments/shared_tables.h"
+#include "client/experiments/view.h"
+#include "common/model/checks.h"
+#include "common/model/names.h"
+
+namespace gpuferry {
+namespace {
+
+constexpr std::array kFlags = std::to_array<FieldFlag>({
+    {v1::CheckSpec::kMinH2DBytesPerSecondFieldNumber,
+     {"--min-h2d", ValueKind::kRate,
+      "Fail below this pinned bandwidth to the GPU, such as 20GB/s"}},
+    {v1::CheckSpec::kMinD2HBytesPerSecondFieldNumber,
+     {"--min-d2h", ValueKind::kRate, "The same from the GPU"}},
+});
+
+void Tabulate(const v1::Run& /*run*/, const v1::Measurement& m, Tables& tables) {
+  if (m.has_numa_node()) return TabulateNode(m, tables);
+  Pivot& table = tables.At("GB/s to the GPU (h2d) and back (d2h)", {"GPU", Align::kRight});
+  const Pivot::Label gpu = {std::to_string(m.gpu())};
+  for (const char* column : {"h2d", "d2h", "duplex h2d", "duplex d2h", "pageable h2d",
+                             "pageable d2h", "latency", "overlap"})
+    table.Reserve({column});
+  if (m.strategy() == v1::STRATEGY_LANES)
+    table.Put(gpu, {"overlap"},
+              FigureCell(m, fmt::format("{:.0f}%", 100 * m.ideal_seconds() / m.median_seconds())));
+  if (m.bytes() == kCheckLatencyBytes && m.direction() == v1::DIRECTION_H2D)
+    table.Put(gpu, {"latency"}, TimeCell(m));
+  if (!m.has_direction() || m.bytes() == kCheckLatencyBytes) return;
+  const std::string column =
+      fmt::format("{}{}{}", m.duplex() ? "duplex " : "",
+                  m.memory() == v1::MEMORY_PAGEABLE ? "pageable " : "", NameOf(m.direction()));
+  table.Put(gpu, {column}, RateCell(m));
+}
+
+}  // namespace
+
+extern const View kCheckView = {
+    .name = v1::EXPERIMENT_CHECK, .flags = kFlags, .tabulate = Tabulate, .is_headline = IsHeadline};
+
+}  // namespace gpuferry

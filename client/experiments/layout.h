@@ -1,0 +1,45 @@
+// What a view lays a run's measurements out with.
+#pragma once
+
+#include <deque>
+
+#include "client/display/chart.h"
+#include "client/display/grid.h"
+#include "gpuferry/v1/run.pb.h"
+
+namespace gpuferry {
+
+// A run's tables, by title, in the order of their first use.
+class Tables {
+ public:
+  Pivot& At(const std::string& title, const Column& first);
+  // Those that have rows.
+  std::vector<Grid> Grids() const;
+
+ private:
+  std::deque<Pivot> pivots_;
+};
+
+// A run's charts, likewise.
+class Charts {
+ public:
+  // Adds the measurement's rate or time at `x` to the chart of that title, which starts as `blank`.
+  Chart& Add(Chart blank, const std::string& series, double x, const v1::Measurement& m);
+  // Those that have a curve of several points.
+  std::vector<Chart> Take();
+
+ private:
+  std::vector<Chart> charts_;
+};
+
+// `figure`, or what stands in its place for a skipped or failed case. A star marks a disturbed one.
+Cell FigureCell(const v1::Measurement& m, const std::string& figure);
+Cell TimeCell(const v1::Measurement& m);
+// In GB/s.
+Cell RateCell(const v1::Measurement& m);
+// Half the width of the median's interval, such as "0.4%".
+std::string Uncertainty(const v1::Measurement& m);
+// "GPU 1: " if the run has several.
+std::string GpuPrefix(const v1::Run& run, const v1::Measurement& m);
+
+}  // namespace gpuferry

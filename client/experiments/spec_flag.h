@@ -1,0 +1,56 @@
+// The command-line flags that set the fields of a spec.
+#pragma once
+
+#include <string_view>
+
+namespace gpuferry {
+
+// How a flag's value is read, and what --help calls it.
+enum class ValueKind {
+  kName,
+  kList,
+  kPath,
+  kSize,
+  kSizes,
+  kCount,
+  kCounts,
+  kNumber,
+  kTime,
+  kRate,
+  kLabel
+};
+
+struct SpecFlag {
+  std::string_view name;
+  ValueKind kind;
+  std::string_view help;
+  // Set for a switch, which takes no value and stands for this one.
+  std::string_view implied_value;
+};
+
+// A flag, and the number of the proto field that it sets.
+struct FieldFlag {
+  int field;
+  SpecFlag flag;
+};
+
+// The flags that several experiments take.
+inline constexpr SpecFlag kSizesFlag = {
+    "--sizes", ValueKind::kSizes,
+    "Such as 64MiB,1GB; A..B doubles, A..B:N is N even steps, A..B+S adds S"};
+inline constexpr SpecFlag kSizeFlag = {"--size", ValueKind::kSizes, "The same, for one size"};
+inline constexpr SpecFlag kMemoryFlag = {
+    "--memory", ValueKind::kList,
+    "pageable, pinned, write-combined, registered, managed, managed-prefetch"};
+inline constexpr SpecFlag kWorkloadFlag = {"--workload", ValueKind::kList,
+                                           "add, hypot, polar, matmul, heat, synthetic"};
+inline constexpr SpecFlag kDtypeFlag = {"--dtype", ValueKind::kList,
+                                        "float32, float64, int32, int64"};
+inline constexpr SpecFlag kStrategyFlag = {"--strategy", ValueKind::kList,
+                                           "Only these; --dry-run shows the experiment's own"};
+inline constexpr SpecFlag kOpsPerByteFlag = {"--ops-per-byte", ValueKind::kNumber,
+                                             "Arithmetic of the synthetic workload"};
+inline constexpr SpecFlag kRepeatsFlag = {
+    "--repeats", ValueKind::kCount, "Copies in a sample; or runs of your job on the same buffers"};
+
+}  // namespace gpuferry

@@ -1,0 +1,84 @@
+#include <array>
+
+#include "client/experiments/view.h"
+#include "common/model/cases.h"
+#include "common/model/checks.h"
+#include "common/model/names.h"
+#include "common/model/run.h"
+
+namespace gpuferry {
+namespace {
+
+constexpr std::array kFlags = std::to_array<FieldFlag>({
+    {v1::TransferSpec::kSizesFieldNumber, kSizesFlag},
+    {v1::TransferSpec::kSizesFieldNumber, kSizeFlag},
+    {v1::TransferSpec::kDirectionsFieldNumber,
+     {"--direction", ValueKind::kList, "h2d, d2h, duplex, d2d"}},
+    {v1::TransferSpec::kMemoriesFieldNumber, kMemoryFlag},
+    {v1::TransferSpec::kEnginesFieldNumber, {"--engine", ValueKind::kList, "copy, kernel, staged"}},
+    {v1::TransferSpec::kCallsFieldNumber, {"--call", ValueKind::kList, "async, blocking, waited"}},
+    {v1::TransferSpec::kClockFieldNumber, {"--clock", ValueKind::kName, "device or host"}},
+    {v1::TransferSpec::kRepeatsFieldNumber, kRepeatsFlag},
+});
+
+// What tells one curve of a sweep from another, such as "pinned" or "pinned kernel".
+std::string VariantOf(const v1::Measurement& m) {
+  std::string variant = m.has_memory() ? NameOf(m.memory()) : "device";
+  if (m.engine() > v1::ENGINE_COPY) variant += " " + NameOf(m.engine());
+  return variant;
+}
+
+// What one table or chart covers, such as "h2d, async calls, device clock".
+std::string SweepOf(const v1::Run& run, const v1::Measurement& m) {
+  return fmt::format("{}{}{}, {} calls, {} clock", GpuPrefix(run, m), NameOf(m.direction()),
+                     m.duplex() ? " in duplex" : "", NameOf(m.call()), NameOf(m.clock()));
+}
+
+void Tabulate(const v1::Run& run, const v1::Measurement& m, Tables& tables) {
+  Pivot& table = tables.At(SweepOf(run, m), {"size", Align::kRight});
+  const Pivot::Label row = {FormatBytes(m.bytes()), std::to_string(m.bytes())};
+  const std::string variant = VariantOf(m);
+  table.Put(row, {variant + " GB/s"}, RateCell(m));
+  table.Put(row, {"time", variant}, IsMeasured(m) ? FormatSeconds(m.median_seconds()) : "");
+  table.Put(row, {"+/-", variant}, Uncertainty(m));
+}
+
+std::optional<Marker> CrossoverOf(const v1::Run& run, const v1::Measurement& m) {
+  for (const v1::Finding& finding : run.findings()) {
+    const auto about = [&](const char* field) {
+      return finding.subject().count(field) > 0 &&
+             finding.subject().at(field) == FieldText(m, field);
+    };
+    if (finding.code() == "crossover" && finding.gpu() == m.gpu() && !m.duplex() &&
+        about("direction") && about("call") && finding.values().count("bytes") > 0) {
+      return Marker{"pinned wins from here", finding.values().at("bytes")};
+    }
+  }
+  return std::nullopt;
+}
+
+void AddToCharts(const v1::Run& run, const v1::Measurement& m, Charts& charts) {
+  const std::optional<Marker> crossover = CrossoverOf(run, m);
+  const auto size = static_cast<double>(m.bytes());
+  Chart& bandwidth =
+      charts.Add({"Bandwidth: " + SweepOf(run, m), "size", Quantity::kBytes, Quantity::kRate},
+                 VariantOf(m), size, m);
+  bandwidth.boundary = crossover;
+  for (const v1::Device& device : run.environment().devices()) {
+    const std::optional<double> raw = RawBytesPerSecond(device.link());
+    if (raw && device.index() == m.gpu() && m.direction() != v1::DIRECTION_D2D)
+      bandwidth.level = {DescribeLink(device.link()) + " limit", *raw};
+  }
+  Chart& time = charts.Add(
+      {"Time for one copy: " + SweepOf(run, m), "size", Quantity::kBytes, Quantity::kSeconds},
+      VariantOf(m), size, m);
+  time.boundary = crossover;
+  time.report_only = true;
+}
+
+}  // namespace
+
+extern const View kTransferView = {
+    .name = v1::EXPERIMENT_TRANSFER, .flags = kFlags, .tabulate = Tabulate, .chart = AddToCharts};
+
+}  // namespace gpuferry

@@ -1,0 +1,53 @@
+#include "client/formats/csv.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+
+#include "client/formats/format.h"
+#include "common/model/cases.h"
+
+namespace gpuferry {
+namespace {
+
+std::string Header(const LeadingColumns& leading, const google::protobuf::Descriptor& type) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : leading) names.push_back(name);
+  for (std::string& name : SingleFields(type)) names.push_back(std::move(name));
+  return absl::StrJoin(names, ",") + "\n";
+}
+
+std::string Line(const LeadingColumns& leading, const google::protobuf::Message& row) {
+  std::vector<std::string> cells;
+  for (const auto& [name, value] : leading) cells.push_back(CsvCell(value));
+  for (const std::string& name : SingleFields(*row.GetDescriptor()))
+    cells.push_back(CsvCell(FieldText(row, name)));
+  return absl::StrJoin(cells, ",") + "\n";
+}
+
+std::string Write(const Output& output) {
+  std::string text =
+      Header(output.leading_columns(output.blank_row), *output.blank_row.GetDescriptor());
+  for (const google::protobuf::Message* row : output.rows)
+    text += Line(output.leading_columns(*row), *row);
+  return text;
+}
+
+std::string WriteEvent(const v1::Event& event, const v1::Run& so_far) {
+  if (event.has_queued()) return Header(LeadingColumnsOf(so_far), *v1::Measurement::descriptor());
+  return event.has_measurement() ? Line(LeadingColumnsOf(so_far), event.measurement()) : "";
+}
+
+}  // namespace
+
+std::string CsvCell(const std::string& text) {
+  double number = 0;
+  const bool formula = text.find_first_of("=+-@\t\r") == 0 && !absl::SimpleAtod(text, &number);
+  std::string cell = formula ? "'" + text : text;
+  if (cell.find_first_of(",\"\r\n") == std::string::npos) return cell;
+  return '"' + absl::StrReplaceAll(cell, {{"\"", "\"\""}}) + '"';
+}
+
+extern const Format kCsvFormat = {"csv", Write, WriteEvent};
+
+}  // namespace gpuferry

@@ -1,0 +1,11 @@
+// A line for each row, with a column for each of its single fields, spelled as flags are.
+#pragma once
+
+#include <string>
+
+namespace gpuferry {
+
+// Quotes where needed, and keeps a spreadsheet from running text as a formula.
+std::string CsvCell(const std::string& text);
+
+}  // namespace gpuferry

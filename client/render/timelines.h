@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gpuferry/v1/run.pb.h"
+
+namespace gpuferry {
+
+// The traced strategies of one problem, to be drawn on one time axis.
+struct Timelines {
+  std::string title;
+  std::vector<const v1::Measurement*> strategies;
+};
+
+std::vector<Timelines> TimelinesOf(const v1::Run& run);
+
+// When the last phase of the trace ends.
+double EndOf(const v1::Measurement& traced);
+
+}  // namespace gpuferry
