@@ -125,7 +125,7 @@ class Trials:
                 load.terminate()
             self.board.require("another process is detected", status == 5)
 
-    def stand_in(self) -> None:
+    def bandwidth_test_mode(self) -> None:
         def layout(program: Path, flags: str) -> list[str]:
             lines = timed(program, *flags.split())[1].splitlines()
             figures = r"\d+\.\d+|(?<=NOTE: ).*"
@@ -149,7 +149,7 @@ class Trials:
                 print(flags, sorted(set(theirs) ^ set(ours))[:6], file=sys.stderr)
 
 
-PARTS = ["recipes", "model", "verdicts", "sizes", "neighbours", "stand_in", "large_file"]
+PARTS = ["recipes", "model", "verdicts", "sizes", "neighbours", "bandwidth_test_mode", "large_file"]
 
 
 def main() -> int:

@@ -1,5 +1,5 @@
-// What a kernel is called with, and the definitions that its CPU twin shares. C++17, and free of
-// CUDA headers.
+// A kernel's arguments, and the definitions that its CPU version shares. C++17, with no CUDA
+// header.
 #pragma once
 
 #include <cstdint>
@@ -62,7 +62,8 @@ auto WithType(ElementType type, Body body) {
 
 GPUFERRY_SHARED uint64_t CeilDiv(uint64_t a, uint64_t b) { return a / b + (a % b != 0 ? 1 : 0); }
 
-// Where part `index` of `parts` begins, when `count` elements are dealt out evenly in granules.
+// The first element of part `index`, when `count` elements are split evenly into `parts` at
+// multiples of `granule`.
 GPUFERRY_SHARED uint64_t PartStart(uint64_t count, uint64_t granule, uint64_t index,
                                    uint64_t parts) {
   const uint64_t start = CeilDiv(count, granule) * index / parts * granule;
@@ -72,7 +73,8 @@ GPUFERRY_SHARED uint64_t PartStart(uint64_t count, uint64_t granule, uint64_t in
 // Test data: 64-bit little-endian words that depend on the seed and on their position.
 struct Pattern {
   uint64_t seed = 0;
-  // The complement differs from the pattern in every byte, which makes it the poison.
+  // The complement differs from the pattern in every byte. An output is "poisoned" with it first,
+  // so that a byte that was never written is caught.
   bool complement = false;
 
   GPUFERRY_SHARED uint64_t Word(uint64_t index) const {
@@ -90,7 +92,7 @@ struct Pattern {
 // output, and the checksum of the one goes into the other, so every input counts at any ratio.
 struct SyntheticTile {
   static constexpr uint64_t kElements = 2048;
-  // Below one granule a tile, some inputs would reach no output.
+  // A tile needs at least this many outputs, or some inputs would affect none.
   static constexpr uint64_t kGranule = 8;
   static constexpr uint64_t kWidestRatio = kElements / kGranule;
 

@@ -43,8 +43,8 @@ __global__ void Copy(void* to, const void* from, uint64_t bytes, uint64_t vector
   CopyShare<kSource>(to, from, bytes, vectors, ThreadIndex(), ThreadCount());
 }
 
-// Warps alternate direction in many short blocks. A block ends when both halves have, so neither
-// direction can run ahead and finish on an otherwise idle link.
+// Warps alternate direction in many short blocks. A block ends only when both directions have, so
+// neither can run ahead and finish on an idle link.
 __global__ void DuplexCopy(KernelArgs args, uint64_t vectors) {
   const uint64_t warp = ThreadIndex() / kWarp;
   const uint64_t thread = warp / 2 * kWarp + threadIdx.x % kWarp;

@@ -1,4 +1,4 @@
-// A stand-in for NVIDIA's bandwidthTest: its flags, and the output that scripts parse.
+// The bandwidthTest mode: that NVIDIA program's flags, and the output that scripts parse.
 #pragma once
 
 #include <string>

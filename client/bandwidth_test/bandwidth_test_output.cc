@@ -9,8 +9,8 @@ namespace gpuferry {
 namespace {
 
 // IBM's autopilot takes "802" anywhere in the output for CUDA's error of that number, so a figure
-// that holds it gives way to the nearest lower one that does not. That is under 0.13% of a rate.
-std::string Without802(double value, int decimals) {
+// with those digits is rounded down to the nearest one without them, by under 0.13%.
+std::string FormatWithout802(double value, int decimals) {
   std::string text = fmt::format("{:.{}f}", value, decimals);
   if (const size_t at = text.find("802"); at != std::string::npos) {
     text[at + 2] = '1';
@@ -46,8 +46,8 @@ std::string AsCsv(const BandwidthTestOptions& options, v1::Direction direction,
   for (const auto& [size, rate] : rates) {
     text += fmt::format(
         "bandwidthTest-{}, Bandwidth = {} GB/s, Time = {} s, Size = {} bytes, NumDevsUsed = {}\n",
-        name, Without802(rate, 1), Without802(static_cast<double>(size) / rate / 1e9, 5), size,
-        gpus);
+        name, FormatWithout802(rate, 1),
+        FormatWithout802(static_cast<double>(size) / rate / 1e9, 5), size, gpus);
   }
   return text;
 }
@@ -62,7 +62,8 @@ std::string AsTable(const BandwidthTestOptions& options, v1::Direction direction
       options.pageable ? "PAGEABLE" : "PINNED",
       options.write_combined ? " Write-Combined Memory Writes are Enabled" : "");
   for (const auto& [size, rate] : rates)
-    text += fmt::format("   {}\t\t\t{}{}\n", size, size < 10000 ? "\t" : "", Without802(rate, 1));
+    text +=
+        fmt::format("   {}\t\t\t{}{}\n", size, size < 10000 ? "\t" : "", FormatWithout802(rate, 1));
   return text + "\n";
 }
 
@@ -70,7 +71,7 @@ std::string AsTable(const BandwidthTestOptions& options, v1::Direction direction
 
 std::string BandwidthTestHelp() {
   return R"(Usage:  bandwidthTest [OPTION]...
-gpuferry's stand-in for NVIDIA's program of this name.
+gpuferry's replacement for NVIDIA's program of this name.
 
   --htod --dtoh --dtod          Directions to measure (all three)
   --memory=pinned|pageable      Host memory (pinned)

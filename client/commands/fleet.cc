@@ -7,7 +7,7 @@
 
 #include "client/commands/commands.h"
 #include "client/commands/fleet_calls.h"
-#include "client/commands/follow.h"
+#include "client/commands/live_run.h"
 #include "client/commands/spec_flags.h"
 #include "client/compare/compare.h"
 #include "client/compare/saved_runs.h"

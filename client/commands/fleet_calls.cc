@@ -8,7 +8,7 @@
 #include <set>
 #include <thread>
 
-#include "client/commands/follow.h"
+#include "client/commands/live_run.h"
 #include "client/compare/saved_runs.h"
 #include "client/display/progress.h"
 #include "common/base/files.h"
@@ -77,7 +77,7 @@ absl::StatusOr<std::optional<v1::Run>> StoredCheck(Connection& daemon, const v1:
 struct Answer {
   // Empty if the host did not get as far as a run.
   v1::Run to_save;
-  // One, or two if some of its GPUs were measured and stored checks stand in for others.
+  // One, or two if some of its GPUs were measured and stored checks replace the others.
   std::vector<HostResult> results;
 };
 
@@ -94,13 +94,13 @@ Answer WithStored(const v1::Run& fresh, v1::Run stored) {
   CopyWhere(fresh.environment().devices(), *rest.mutable_environment()->mutable_devices(),
             [&](const v1::Device& device) { return not_stored(device.index()); });
 
-  HostResult standing_in = HostResult::Of(stored);
-  standing_in.status = v1::HOST_STATUS_STORED;
+  HostResult from_history = HostResult::Of(stored);
+  from_history.status = v1::HOST_STATUS_STORED;
   if (fresh.state() != v1::RUN_STATE_BUSY)
-    return {fresh, {standing_in, HostResult::Of(std::move(rest))}};
+    return {fresh, {from_history, HostResult::Of(std::move(rest))}};
   // Nothing was measured, so the findings that name the other busy GPUs are all that is left.
-  standing_in.run.mutable_findings()->MergeFrom(rest.findings());
-  return {standing_in.run, {standing_in}};
+  from_history.run.mutable_findings()->MergeFrom(rest.findings());
+  return {from_history.run, {from_history}};
 }
 
 absl::StatusOr<Answer> Ask(const Target& target, const FleetCall& call) {
@@ -114,10 +114,10 @@ absl::StatusOr<Answer> Ask(const Target& target, const FleetCall& call) {
                    Connection::Open(options, Connection::Purpose::kGpus));
 
   // Unlike a run's own timeout, this also covers the wait in that host's queue.
-  const double patience = call.spec.has_timeout_seconds() ? call.spec.timeout_seconds()
-                          : call.spec.has_check()         ? kCheckSeconds
-                                                          : kRunSeconds;
-  const absl::Time deadline = absl::Now() + absl::Seconds(patience);
+  const double timeout = call.spec.has_timeout_seconds() ? call.spec.timeout_seconds()
+                         : call.spec.has_check()         ? kCheckSeconds
+                                                         : kRunSeconds;
+  const absl::Time deadline = absl::Now() + absl::Seconds(timeout);
   ASSIGN_OR_RETURN(v1::Run run, daemon->Execute(call.spec, {.should_cancel = [&] {
                                                   return Interrupted() || absl::Now() > deadline;
                                                 }}));
@@ -129,7 +129,7 @@ absl::StatusOr<Answer> Ask(const Target& target, const FleetCall& call) {
     if (!never_began) run.mutable_error()->set_fault(v1::FAULT_REQUEST);
     run.mutable_error()->set_message(fmt::format(
         "{} after {}", never_began ? "it was still waiting for its turn" : "it had not finished",
-        FormatSeconds(patience)));
+        FormatSeconds(timeout)));
   }
   run.set_target(CleanUtf8(target.name));
   if (call.max_age_seconds &&

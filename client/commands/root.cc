@@ -12,7 +12,7 @@
 namespace gpuferry {
 namespace {
 
-constexpr const char* kStandIn = "bandwidthTest";
+constexpr const char* kBandwidthTest = "bandwidthTest";
 
 constexpr std::string_view kExamples =
     R"(These options work before or after the command. Each can also be a key in the --config file, or a
@@ -78,15 +78,16 @@ std::string DefaultConfig() {
 
 absl::Status ApplySettings(const std::vector<Flag>& flags, std::vector<std::string> given,
                            Context& context) {
-  // Choosing a daemon in one place sets aside every choice made in a weaker one.
-  const auto close_choice = [&] {
+  // Flags override the environment, which overrides the config file. Once one of them has chosen a
+  // daemon in any way, --server and --local from the weaker ones are ignored.
+  const auto lock_in_daemon_choice = [&] {
     const std::vector<std::string> ways = {"--server", "--local", "--simulate"};
     if (std::ranges::find_first_of(given, ways) != given.end())
       given.insert(given.end(), {"--server", "--local"});
   };
-  close_choice();
+  lock_in_daemon_choice();
   RETURN_IF_ERROR(ApplyEnvironment(flags, "GPUFERRY_", given));
-  close_choice();
+  lock_in_daemon_choice();
   if (context.config.empty()) context.config = DefaultConfig();
   if (!context.config.empty()) RETURN_IF_ERROR(ApplyTomlFile(flags, context.config, given));
 
@@ -100,13 +101,13 @@ absl::Status ApplySettings(const std::vector<Flag>& flags, std::vector<std::stri
   return absl::OkStatus();
 }
 
-// The stand-in takes words that no strict parser would, so they are set aside. Our own options
-// among them stay.
-std::vector<std::string> TakeStandInWords(std::vector<std::string>& arguments,
-                                          const std::vector<Flag>& flags) {
-  if (std::filesystem::path(arguments[0]).filename() == kStandIn)
-    arguments.insert(arguments.begin() + 1, {"compat", kStandIn});
-  const std::vector<std::string> command = {"compat", kStandIn};
+// bandwidthTest's arguments would fail a strict parser, so they are taken out and returned. Our own
+// options among them stay in `arguments`.
+std::vector<std::string> TakeBandwidthTestArguments(std::vector<std::string>& arguments,
+                                                    const std::vector<Flag>& flags) {
+  if (std::filesystem::path(arguments[0]).filename() == kBandwidthTest)
+    arguments.insert(arguments.begin() + 1, {"compat", kBandwidthTest});
+  const std::vector<std::string> command = {"compat", kBandwidthTest};
   const auto start = std::ranges::search(arguments, command).end();
   const std::vector<std::string> rest(start, arguments.end());
   arguments.erase(start, arguments.end());
@@ -131,11 +132,11 @@ absl::StatusOr<int> Run(std::vector<std::string> arguments) {
        {MeasuringCommands, HistoryCommands, FleetCommands, AnalysisCommands, MachineCommands}) {
     std::ranges::move(commands(context), std::back_inserter(root.subcommands));
   }
-  const std::vector<std::string> loose_words = TakeStandInWords(arguments, root.flags);
+  const std::vector<std::string> loose_words = TakeBandwidthTestArguments(arguments, root.flags);
   root.subcommands.push_back(
       {.name = "compat",
-       .summary = "Stand in for another program.",
-       .subcommands = {{.name = kStandIn,
+       .summary = "Take another program's flags, and print its output format.",
+       .subcommands = {{.name = kBandwidthTest,
                         .summary = "Take NVIDIA bandwidthTest's flags, and print its layout.",
                         .action = [&] { return RunBandwidthTest(context, loose_words); }}}});
 

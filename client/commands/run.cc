@@ -1,5 +1,5 @@
 #include "client/commands/commands.h"
-#include "client/commands/follow.h"
+#include "client/commands/live_run.h"
 #include "client/commands/spec_flags.h"
 #include "client/display/grid.h"
 #include "common/model/json.h"

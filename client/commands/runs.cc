@@ -1,7 +1,7 @@
 #include <absl/time/clock.h>
 
 #include "client/commands/commands.h"
-#include "client/commands/follow.h"
+#include "client/commands/live_run.h"
 #include "client/render/history.h"
 #include "client/render/lists.h"
 #include "client/render/run_text.h"

@@ -10,8 +10,8 @@ namespace gpuferry {
 
 inline constexpr double kDefaultThreshold = 0.05;
 
-// Sets like case against like. A case is slower if its change is beyond its uncertainty and at
-// least `threshold`. Refuses a simulated run beside a real one, and runs with nothing in common.
+// Compares the cases that both runs have. One is slower if its change is beyond its uncertainty and
+// at least `threshold`. Refuses a simulated run beside a real one, and runs with nothing in common.
 absl::StatusOr<v1::Comparison> Compare(const v1::Run& before, const v1::Run& after,
                                        double threshold);
 
@@ -21,7 +21,7 @@ std::vector<v1::Difference> Differences(const v1::Environment& before,
 
 absl::Status RefuseMixing();
 
-// Whether it has figures that can be set against another run's.
+// Whether it has figures that can be compared with another run's.
 bool IsComparable(const v1::Measurement& measurement);
 
 }  // namespace gpuferry

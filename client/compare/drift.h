@@ -12,11 +12,11 @@ namespace gpuferry {
 // kind of case, which its own interval cannot see, together with the scatter of its samples.
 double RunToRunDeviation(const v1::Measurement& measurement);
 
-// How much less precise a median is than a mean.
+// The median's standard error over the mean's, for normal data: sqrt(pi / 2).
 inline constexpr double kMedianInefficiency = 1.2533;
 
-// How many standard deviations a difference must reach, for the chance of any false alarm among
-// `tests` of them to be 1%.
+// The z-score for a one-sided false-alarm rate of 1% over `tests` tests, by Bonferroni's
+// correction.
 double AlarmThreshold(size_t tests);
 
 // `values` is not empty.

@@ -46,7 +46,7 @@ struct Spread {
     centre = median_of([](const Sample& sample) { return sample.LogTime(); });
     observed = kDeviationsPerMad *
                median_of([&](const Sample& sample) { return std::abs(sample.LogTime() - centre); });
-    // A fleet can agree more closely by luck than any one machine does with itself.
+    // By chance, a small fleet's spread can be below one machine's own run-to-run drift.
     deviation = std::max(observed, median_of([](const Sample& sample) {
                            return RunToRunDeviation(*sample.measurement);
                          }));

@@ -47,8 +47,8 @@ absl::StatusOr<v1::Run> FoldLines(const std::vector<std::string>& lines) {
   return run;
 }
 
-// The parser passes over what it does not know, so what a run cannot do without is looked for here.
-absl::Status CheckWhole(const v1::Run& run) {
+// The parser ignores unknown fields, so any JSON object parses. This checks the required ones.
+absl::Status CheckComplete(const v1::Run& run) {
   if (run.id().empty() || run.state() == v1::RUN_STATE_UNSPECIFIED)
     return BadInput("it has no run's id and state");
   if (run.measurements_size() != static_cast<int>(run.measurement_count()) &&
@@ -96,7 +96,7 @@ absl::StatusOr<v1::Run> ParseSavedRun(const std::string& text) {
   } else if (const absl::Status parsed = ParseLeniently(decoded, *run); !parsed.ok()) {
     run = parsed;
   }
-  const absl::Status status = run.ok() ? CheckWhole(*run) : run.status();
+  const absl::Status status = run.ok() ? CheckComplete(*run) : run.status();
   RETURN_IF_ERROR(
       WithHint(WithContext("not a saved run", status),
                "save one with --format json; 'gpuferry import' converts other programs' output"));

@@ -64,7 +64,7 @@ class Connection::Session final : public Dialer {
   explicit Session(const ConnectOptions& options)
       : options_(options), address_(options.server.value_or(*Address::Parse(kDefaultAddress))) {}
 
-  // The far bridge sees the channel close, and stops its daemon, before ssh is killed.
+  // Closes the channel first, so that the remote bridge stops its daemon before ssh is killed.
   ~Session() override {
     stub_.reset();
     if (ssh_) ssh_->Wait(is_private ? 2 : 0);

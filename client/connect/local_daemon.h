@@ -5,8 +5,8 @@
 
 namespace gpuferry {
 
-// A share in the user's private daemon. The first command starts it, others with the same settings
-// join it, and it stops when the last one has gone, however that happens.
+// A reference to the user's private daemon. The first command starts it, others with the same
+// settings join it, and it stops when the last one has exited or been killed.
 class LocalDaemon {
  public:
   // `any_settings` is for commands that only use the history.

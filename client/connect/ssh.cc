@@ -52,7 +52,7 @@ absl::StatusOr<Process> StartIgnoringInterrupts(const Process::Options& options)
   return process;
 }
 
-void Pump(int from, int to) {
+void Relay(int from, int to) {
   std::array<char, 65536> block{};
   for (ssize_t got = 0; (got = read(from, block.data(), block.size())) > 0;) {
     if (!WriteAll(to, {block.data(), static_cast<size_t>(got)}).ok()) return;
@@ -63,15 +63,15 @@ void Pump(int from, int to) {
 
 absl::StatusOr<SshTunnel> OpenSshTunnel(const Address& address, const ConnectOptions& options) {
   ASSIGN_OR_RETURN(auto data, SocketPair());
-  ASSIGN_OR_RETURN(auto complaints, SocketPair());
+  ASSIGN_OR_RETURN(auto ssh_errors, SocketPair());
   Process::Options start{
       .arguments = SshArguments(address, options),
       .descriptors = {{STDIN_FILENO, data.second.get()}, {STDOUT_FILENO, data.second.get()}}};
-  if (!options.ssh_interactive) start.descriptors[STDERR_FILENO] = complaints.second.get();
+  if (!options.ssh_interactive) start.descriptors[STDERR_FILENO] = ssh_errors.second.get();
   absl::StatusOr<Process> ssh = StartIgnoringInterrupts(start);
   if (!ssh.ok()) return absl::UnavailableError(ssh.status().message());
   data.second.Close();
-  complaints.second.Close();
+  ssh_errors.second.Close();
 
   absl::StatusOr<std::string> line;
   while ((line = ReadLine(data.first.get(),
@@ -89,7 +89,7 @@ absl::StatusOr<SshTunnel> OpenSshTunnel(const Address& address, const ConnectOpt
                     "install it, or name it with --remote-program");
   }
   std::string cause = exit ? "ssh " + DescribeExit(*exit) : MessageOf(line.status());
-  while ((line = ReadLine(complaints.first.get(), 0.05)).ok()) cause = Printable(Trim(*line));
+  while ((line = ReadLine(ssh_errors.first.get(), 0.05)).ok()) cause = Printable(Trim(*line));
   return WithHint(absl::UnavailableError(cause), "see whether plain ssh to that host works");
 }
 
@@ -108,10 +108,10 @@ absl::Status RunBridge(const ConnectOptions& options) {
   // This thread can be left waiting on standard input, so it shares the socket.
   const auto socket = std::make_shared<Fd>(*std::move(daemon));
   std::thread([socket] {
-    Pump(STDIN_FILENO, socket->get());
+    Relay(STDIN_FILENO, socket->get());
     shutdown(socket->get(), SHUT_RDWR);
   }).detach();
-  Pump(socket->get(), STDOUT_FILENO);
+  Relay(socket->get(), STDOUT_FILENO);
   return absl::OkStatus();
 }
 

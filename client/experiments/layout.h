@@ -32,7 +32,7 @@ class Charts {
   std::vector<Chart> charts_;
 };
 
-// `figure`, or what stands in its place for a skipped or failed case. A star marks a disturbed one.
+// `figure`, or a mark for a skipped or failed case. A star follows a disturbed one.
 Cell FigureCell(const v1::Measurement& m, const std::string& figure);
 Cell TimeCell(const v1::Measurement& m);
 // In GB/s.

@@ -75,7 +75,7 @@ void ImportedRun::NameGpu(uint32_t index, const std::string& name) {
   v1::Device& device = found != devices.end() ? *found : *devices.Add();
   device.set_index(index);
   device.set_name(name.empty() ? "unknown" : name);
-  if (name.starts_with("Simulated")) run_.set_simulated(true);  // Our own stand-in's output.
+  if (name.starts_with("Simulated")) run_.set_simulated(true);  // From our bandwidthTest mode.
 }
 
 void ImportedRun::Add(v1::Measurement label, double bytes_per_second) {
@@ -99,12 +99,13 @@ void ImportedRun::Add(v1::Measurement label, double bytes_per_second) {
     return;
   }
   *same = label;
-  Note("import_repeats", "The text holds some cases more than once, and the last of each was kept.",
-       "Import each run from a file of its own.", v1::SEVERITY_WARNING);
+  AddFinding("import_repeats",
+             "The text holds some cases more than once, and the last of each was kept.",
+             "Import each run from a file of its own.", v1::SEVERITY_WARNING);
 }
 
-void ImportedRun::Note(const std::string& code, const std::string& message,
-                       const std::string& advice, v1::Severity severity) {
+void ImportedRun::AddFinding(const std::string& code, const std::string& message,
+                             const std::string& advice, v1::Severity severity) {
   if (std::ranges::count(run_.findings(), code, &v1::Finding::code) > 0) return;
   v1::Finding& finding = *run_.add_findings();
   finding.set_code(code);
@@ -143,7 +144,7 @@ absl::StatusOr<v1::Run> Import(const std::string& text, const ImportOptions& opt
   run.set_state(v1::RUN_STATE_SUCCEEDED);
   run.set_measurement_count(run.measurements_size());
   run.mutable_spec()->mutable_transfer();
-  imported.Note(
+  imported.AddFinding(
       "imported",
       fmt::format(
           "These figures are {}'s own: they have no interval, and gpuferry did not verify them.",

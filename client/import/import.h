@@ -29,8 +29,8 @@ class ImportedRun {
   void NameGpu(uint32_t index, const std::string& name);
   // A later result for the same case replaces an earlier one.
   void Add(v1::Measurement label, double bytes_per_second);
-  void Note(const std::string& code, const std::string& message, const std::string& advice,
-            v1::Severity severity = v1::SEVERITY_INFO);
+  void AddFinding(const std::string& code, const std::string& message, const std::string& advice,
+                  v1::Severity severity = v1::SEVERITY_INFO);
 
  private:
   v1::Run& run_;

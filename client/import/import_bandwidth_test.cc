@@ -38,8 +38,8 @@ class Reader {
     if (Holds(line, "Write-Combined") && memory_ == v1::MEMORY_PINNED)
       memory_ = v1::MEMORY_WRITE_COMBINED;
     if (Holds(line, "Result = FAIL"))
-      imported_.Note("import_failed", "bandwidthTest ended with Result = FAIL.", "",
-                     v1::SEVERITY_WARNING);
+      imported_.AddFinding("import_failed", "bandwidthTest ended with Result = FAIL.", "",
+                           v1::SEVERITY_WARNING);
     if (const auto unit = Between(line, "Bandwidth(", ")")) {
       if (direction_ == v1::DIRECTION_UNSPECIFIED)
         return BadInput("this table has lost the heading that gives its direction");
@@ -85,11 +85,12 @@ class Reader {
     const uint64_t megabyte = options_.megabyte.value_or(kLaterMegabyte);
     rate *= unit_ == "GB/s" ? 1e9 : static_cast<double>(megabyte);
     if (unit_ == "MB/s") {
-      imported_.Note("import_megabyte",
-                     fmt::format("One MB/s was taken as {} bytes a second.", FormatCount(megabyte)),
-                     options_.megabyte
-                         ? ""
-                         : "The oldest versions mean 1,048,576; for those, pass --megabyte 1MiB.");
+      imported_.AddFinding(
+          "import_megabyte",
+          fmt::format("One MB/s was taken as {} bytes a second.", FormatCount(megabyte)),
+          options_.megabyte
+              ? ""
+              : "The oldest versions mean 1,048,576; for those, pass --megabyte 1MiB.");
     }
     v1::Measurement label;
     label.set_direction(direction_);
@@ -100,7 +101,7 @@ class Reader {
     label.set_clock(blocking ? v1::CLOCK_HOST : v1::CLOCK_DEVICE);
     if (direction_ == v1::DIRECTION_D2D) {
       rate /= 2;
-      imported_.Note(
+      imported_.AddFinding(
           "import_d2d",
           "bandwidthTest counts each device-to-device byte twice, so those rates were halved.", "");
     } else {

@@ -82,17 +82,19 @@ class Results {
 
   void Finish() {
     if (!options_.buffer_bytes) {
-      imported_.Note("import_buffer_size",
-                     fmt::format("nvbandwidth does not print its buffer size, so this version's "
-                                 "default of {} was assumed.",
-                                 FormatBytes(BufferBytes())),
-                     "If it ran with -b, pass that size as --buffer-size.");
+      imported_.AddFinding(
+          "import_buffer_size",
+          fmt::format("nvbandwidth does not print its buffer size, so this version's "
+                      "default of {} was assumed.",
+                      FormatBytes(BufferBytes())),
+          "If it ran with -b, pass that size as --buffer-size.");
     }
     if (!passed_over_.empty())
-      imported_.Note("import_left_out",
-                     fmt::format("gpuferry has no case for {}.",
-                                 ListInWords({passed_over_.begin(), passed_over_.end()}, "or")),
-                     "");
+      imported_.AddFinding(
+          "import_left_out",
+          fmt::format("gpuferry has no case for {}.",
+                      ListInWords({passed_over_.begin(), passed_over_.end()}, "or")),
+          "");
   }
 
  private:

@@ -16,7 +16,7 @@ constexpr size_t kRowsInTerminal = 60;
 
 std::string Signed(double change) { return fmt::format("{:+.1f}%", change * 100); }
 
-// A small copy is known by its time, and a large one by its rate.
+// A time for a small copy, and a rate for a large one.
 std::string Figure(double seconds, double bytes) {
   return bytes < kMiB ? FormatSeconds(seconds) : FormatRate(bytes / seconds);
 }

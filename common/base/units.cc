@@ -39,7 +39,7 @@ std::optional<uint64_t> Multiplier(std::string_view prefix, uint64_t base) {
   return multiplier;
 }
 
-// Exact decimal arithmetic: a double would turn 2^53 + 1 into its neighbour.
+// Exact decimal arithmetic: a double cannot represent every integer above 2^53.
 absl::StatusOr<uint64_t> ParseWhole(std::string_view original, bool bytes) {
   absl::Status malformed = BadInput(
       "{} is not {}", Quoted(original),

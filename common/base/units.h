@@ -51,7 +51,7 @@ std::string FormatNumber(double value);
 // "32,000,000".
 std::string FormatCount(uint64_t count);
 
-// For sizes that may not fit: the result sticks at the largest value, which every limit refuses.
+// Saturating arithmetic for sizes: an overflow gives the largest value, which every limit refuses.
 uint64_t SaturatingAdd(uint64_t a, uint64_t b);
 uint64_t SaturatingMultiply(uint64_t a, uint64_t b);
 

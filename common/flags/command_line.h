@@ -1,4 +1,4 @@
-// Commands and flags as plain data, so that one file alone pays for compiling CLI11.
+// Commands and flags as plain data, so that only one file has to compile CLI11.
 #pragma once
 
 #include <functional>

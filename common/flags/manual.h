@@ -1,4 +1,4 @@
-// Made from the same tables as --help, so that the three cannot disagree.
+// The manual page and shell completion, generated from the same tables as --help.
 #pragma once
 
 #include "common/flags/command_line.h"

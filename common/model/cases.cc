@@ -54,7 +54,7 @@ std::string CaseKey(const v1::Measurement& measurement) {
         number >= v1::Measurement::kStatusFieldNumber)
       continue;
     if (number == v1::Measurement::kExperimentFieldNumber && measurement.has_direction()) continue;
-    // Absent fields leave no trace, so that a field added later does not change stored keys.
+    // Absent fields are left out, so that a field added later does not change stored keys.
     const std::string text = TextOf(measurement, type.field(i));
     if (!text.empty()) key += fmt::format("{}={} ", number, text);
   }

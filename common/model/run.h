@@ -1,4 +1,4 @@
-// A Run as the fold of its events, and what both sides ask of one.
+// Building a Run from its events, and the helpers that client and daemon share.
 #pragma once
 
 #include "common/base/status.h"

@@ -24,7 +24,8 @@ unsigned AvailableCpus() {
   return sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;
 }
 
-// Copies often come in runs, and waking a sleeping thread takes as long as a small one.
+// Spins before it sleeps: copies often follow each other, and a wake-up costs as much as a small
+// one.
 void AwaitChange(const std::atomic<unsigned>& value, unsigned old) {
   const auto give_up = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
   while (value.load() == old && std::chrono::steady_clock::now() < give_up) {

@@ -52,7 +52,7 @@ absl::Status StopWithLastClient(const std::string& folder) {
   std::thread([lock = std::move(clients)]() mutable {
     lock.Lock(FileLock::Mode::kExclusive);
     kill(getpid(), SIGTERM);
-    // The lock stays held, so that no new client takes a stopping daemon for a live one.
+    // The lock stays held, so that no new client joins a daemon that is stopping.
     for (;;) pause();
   }).detach();
   return absl::OkStatus();

@@ -28,9 +28,9 @@ absl::StatusOr<const Experiment*> FindExperiment(const v1::RunSpec& spec) {
   return BadInput("the spec needs a recipe, or one of {}", ListInWords(names, "or"));
 }
 
-absl::Status ResolveExperiment(v1::RunSpec& spec, const Site& site) {
+absl::Status ResolveExperiment(v1::RunSpec& spec, const SpecContext& context) {
   ASSIGN_OR_RETURN(const Experiment* experiment, FindExperiment(spec));
-  if (const absl::Status status = experiment->resolve(spec, site); !status.ok()) {
+  if (const absl::Status status = experiment->resolve(spec, context); !status.ok()) {
     // Every such message begins with a field's name.
     return WithMessage(status, NameOf(experiment->name) + "." + MessageOf(status));
   }

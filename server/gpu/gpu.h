@@ -57,12 +57,11 @@ class Gpu {
   virtual absl::StatusOr<Buffer> Allocate(MemoryKind kind, uint64_t bytes) = 0;
   virtual absl::StatusOr<Buffer> Register(Span pageable, Access access) = 0;
 
-  // As Allocate, where the time that it takes is not being measured: the buffer may be one that an
-  // earlier run released. ReleaseSpares frees those that wait to be used again.
-  virtual absl::StatusOr<Buffer> Reuse(MemoryKind kind, uint64_t bytes) {
+  // As Allocate, but it may return a buffer that an earlier run released, so do not time it.
+  virtual absl::StatusOr<Buffer> AllocateCached(MemoryKind kind, uint64_t bytes) {
     return Allocate(kind, bytes);
   }
-  virtual void ReleaseSpares() {}
+  virtual void ClearBufferCache() {}
 
   // Lets copies go straight between this GPU and `peer`, or stops that. False if they cannot.
   virtual bool SetPeerAccess(Gpu& peer, bool enabled) = 0;
@@ -80,31 +79,32 @@ class Gpu {
   // `args` holds device addresses.
   virtual void Launch(const Kernel& kernel, const KernelArgs& args, Stream stream) = 0;
   virtual void Prefetch(Span managed, Side side, Stream stream) = 0;
-  // Reads every page with the CPU, which faults it over.
+  // Reads every page with the CPU, whose page faults migrate it to the host.
   virtual void TouchOnHost(Span managed) = 0;
 
   virtual void Record(Event event, Stream stream) = 0;
-  // Holds the stream's later work until the event, as last recorded, has been reached.
-  virtual void Follow(Stream stream, Event event) = 0;
-  // These hold the calling thread.
-  virtual void Wait(Stream stream) = 0;
-  virtual void Wait(Event event) = 0;
-  virtual void WaitForAll() = 0;
-  virtual double SecondsBetween(Event start, Event end) = 0;
+  // Makes the stream's later work wait for the event's latest record.
+  virtual void StreamWaitEvent(Stream stream, Event event) = 0;
+  // These block the calling thread.
+  virtual void Synchronize(Stream stream) = 0;
+  virtual void Synchronize(Event event) = 0;
+  virtual void SynchronizeDevice() = 0;
+  virtual double ElapsedSeconds(Event start, Event end) = 0;
 
-  // The gate holds a stream while work is queued behind it. If it is not opened in time it opens
-  // itself, which GateTimedOut tells once the stream has been waited for.
+  // The gate is a kernel that spins on a flag, and so blocks a stream while work is queued behind
+  // it. If it is not opened in time it exits, which GateTimedOut reports once the stream is
+  // synchronised.
   virtual void CloseGate(Stream stream) = 0;
   virtual void OpenGate() = 0;
   virtual bool GateTimedOut() = 0;
 
-  // Records what `issue` queues instead of running it. Other streams join by following an event of
-  // `origin`, which must follow them again before the end.
+  // Stream capture: records what `issue` queues instead of running it. Another stream joins by
+  // waiting on an event of `origin`, which must in turn wait on that stream before the end.
   virtual Owned<Graph> Capture(Stream origin, absl::FunctionRef<void()> issue) = 0;
   virtual void Replay(Graph graph, Stream stream) = 0;
 
-  // Keeps one direction of the link full until the result is released. Meanwhile, wait only for
-  // streams and events.
+  // Copies in a loop until the result is released. Meanwhile, synchronise only streams and events:
+  // the device never becomes idle.
   virtual Traffic StartTraffic(Span to, Span from) = 0;
 
   // These run on the GPU and wait for it. The span has a device address, aligned to 8 bytes.

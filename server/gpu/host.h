@@ -10,7 +10,7 @@
 
 namespace gpuferry {
 
-// What a piece of CPU work amounts to. Only the simulator needs telling.
+// The cost of a piece of CPU work, from which the simulator derives its time.
 struct CpuCost {
   double bytes = 0;
   double operations = 0;

@@ -16,11 +16,12 @@ struct KernelCost {
   double operations = 0;
 };
 
-// A CUDA kernel and its CPU twin, which is its reference, its rival and the simulator's stand-in.
+// A CUDA kernel and its CPU version. That is the reference for verification, the CPU side of
+// offload comparisons, and what the simulator runs.
 struct Kernel {
   KernelId id;
   KernelCost (*cost)(const KernelArgs& args);
-  // The twin's work comes in independent items, so that threads can share it.
+  // The CPU version's work comes in independent items, so that threads can share it.
   uint64_t (*items)(const KernelArgs& args);
   void (*run_on_cpu)(const KernelArgs& args, uint64_t first_item, uint64_t end_item);
 };

@@ -17,14 +17,16 @@ class Machine {
   // Describes the host and its GPUs without creating a CUDA context.
   virtual worker::v1::Inventory Probe() = 0;
 
-  // Takes the host for the daemon's run number `ordinal`, unless another daemon's run has it.
+  // Takes the host-wide run lock; false if another daemon's run has it. `ordinal` counts this
+  // daemon's runs.
   virtual absl::StatusOr<bool> TryBeginRun(uint64_t ordinal) = 0;
   virtual void EndRun() = 0;
 
   // What else is using the GPU, in words. Unlike the rest, this may be called from a second thread.
   virtual std::optional<std::string> OtherUse(const v1::Device& device) = 0;
 
-  // Opens the GPU or finds it open, moves the calling thread next to it, and completes `device`.
+  // Opens the GPU if it is not open, binds the calling thread to its NUMA node, and fills in
+  // `device`.
   virtual absl::StatusOr<Gpu*> Open(v1::Device& device) = 0;
   // Valid after Open.
   virtual Host& host() = 0;

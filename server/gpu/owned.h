@@ -5,7 +5,7 @@
 
 namespace gpuferry {
 
-// A handle together with the duty to release it. The bare handle is the borrowing type.
+// An RAII owner of a handle. The bare handle is the non-owning type.
 template <typename Handle>
 class Owned {
  public:

@@ -58,7 +58,7 @@ void ApplyMemoryLimits(const std::string& root, HostFacts& facts) {
       if (!limit || *limit >= facts.memory_bytes) continue;
       facts.memory_bytes = *limit;
       facts.memory_set_by_cgroup = true;
-      // The page cache gives way when asked, so only anonymous memory counts as used.
+      // The page cache can be reclaimed, so only anonymous memory counts as used.
       const std::string use = Contents(folder + "/memory.stat");
       const uint64_t used = Number(ValueOf(use, "anon ") + ValueOf(use, "total_rss ")).value_or(0);
       facts.available_bytes = std::min(facts.available_bytes, *limit - std::min(used, *limit));

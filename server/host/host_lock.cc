@@ -15,7 +15,7 @@
 namespace gpuferry {
 namespace {
 
-// Byte 0 is the turn. Each GPU then has a row of bytes, one for each context.
+// Byte-range locks: byte 0 is the run lock, and each GPU then has a byte for each context.
 constexpr off_t kSlots = 32;
 
 struct flock Byte(off_t offset, short type) {
@@ -51,11 +51,11 @@ absl::StatusOr<HostLock> HostLock::Open(const std::string& folder) {
   return HostLock(*std::move(fd));
 }
 
-bool HostLock::TryTakeTurn() { return SetLock(fd_.get(), 0, F_WRLCK); }
+bool HostLock::TryLockForRun() { return SetLock(fd_.get(), 0, F_WRLCK); }
 
-void HostLock::EndTurn() { SetLock(fd_.get(), 0, F_UNLCK); }
+void HostLock::UnlockAfterRun() { SetLock(fd_.get(), 0, F_UNLCK); }
 
-void HostLock::DeclareContext(uint32_t gpu) {
+void HostLock::RegisterContext(uint32_t gpu) {
   for (off_t slot = 0; slot < kSlots && !SetLock(fd_.get(), 1 + gpu * kSlots + slot, F_WRLCK);
        ++slot) {
   }
@@ -70,9 +70,9 @@ uint32_t HostLock::OtherContexts(uint32_t gpu) const {
   return count;
 }
 
-void HostLock::NoteWork() { futimens(fd_.get(), nullptr); }
+void HostLock::RecordActivity() { futimens(fd_.get(), nullptr); }
 
-double HostLock::SecondsSinceWork() const {
+double HostLock::SecondsSinceActivity() const {
   struct stat about {};
   fstat(fd_.get(), &about);
   return absl::ToDoubleSeconds(absl::Now() - absl::TimeFromTimespec(about.st_mtim));

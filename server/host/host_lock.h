@@ -6,23 +6,24 @@
 
 namespace gpuferry {
 
-// One file through which all the gpuferry workers of a host, whatever their user or container, take
-// turns and recognise each other. Locks end with the process, however it ends.
+// A lock file shared by all of a host's gpuferry workers, whatever their user or container. It
+// serialises their runs, and tells their CUDA contexts from other programs'. Locks end with the
+// process.
 class HostLock {
  public:
   static absl::StatusOr<HostLock> Open(const std::string& folder);
 
-  bool TryTakeTurn();
-  void EndTurn();
+  bool TryLockForRun();
+  void UnlockAfterRun();
 
   // Says that this process has a CUDA context on the GPU, from now until it exits.
-  void DeclareContext(uint32_t gpu);
-  // How many other workers have declared one.
+  void RegisterContext(uint32_t gpu);
+  // How many other workers have registered one.
   uint32_t OtherContexts(uint32_t gpu) const;
 
-  // Utilisation lags, so each worker notes when it last loaded a GPU.
-  void NoteWork();
-  double SecondsSinceWork() const;
+  // NVML's utilisation lags, so each worker records when it last loaded a GPU, as the file's mtime.
+  void RecordActivity();
+  double SecondsSinceActivity() const;
 
  private:
   explicit HostLock(Fd fd) : fd_(std::move(fd)) {}

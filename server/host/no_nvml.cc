@@ -4,8 +4,7 @@
 
 namespace gpuferry {
 
-Nvml::Nvml(const std::string& /*library*/, std::chrono::milliseconds patience)
-    : patience_(patience) {}
+Nvml::Nvml(const std::string& /*library*/, std::chrono::milliseconds timeout) : timeout_(timeout) {}
 
 std::optional<NvmlInventory> Nvml::List() const { return std::nullopt; }
 

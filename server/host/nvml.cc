@@ -119,7 +119,7 @@ class Nvml::Library {
     return state;
   }
 
-  std::atomic<bool> given_up = false;
+  std::atomic<bool> timed_out = false;
 
  private:
   template <typename Signature>
@@ -182,38 +182,41 @@ class Nvml::Library {
 };
 
 template <typename Result, typename Call>
-Result Nvml::Guarded(std::chrono::milliseconds patience, const Call& call) const {
-  if (library_->given_up) return {};
+Result Nvml::CallWithTimeout(std::chrono::milliseconds timeout, const Call& call) const {
+  if (library_->timed_out) return {};
   std::packaged_task<Result()> task([library = library_, call] { return call(*library); });
   std::future<Result> result = task.get_future();
   std::thread thread(std::move(task));
-  if (result.wait_for(patience) == std::future_status::ready) {
+  if (result.wait_for(timeout) == std::future_status::ready) {
     thread.join();
     return result.get();
   }
-  library_->given_up = true;
+  library_->timed_out = true;
   thread.detach();
   return {};
 }
 
-Nvml::Nvml(const std::string& library, std::chrono::milliseconds patience)
-    : library_(std::make_shared<Library>()), patience_(patience) {
-  // Starting wakes every GPU, which takes seconds each without persistence mode.
-  if (!Guarded<bool>(10 * patience_, [library](Library& nvml) { return nvml.Load(library); }))
-    library_->given_up = true;
+Nvml::Nvml(const std::string& library, std::chrono::milliseconds timeout)
+    : library_(std::make_shared<Library>()), timeout_(timeout) {
+  // nvmlInit wakes every GPU, which takes seconds each without persistence mode.
+  if (!CallWithTimeout<bool>(10 * timeout_,
+                             [library](Library& nvml) { return nvml.Load(library); }))
+    library_->timed_out = true;
 }
 
 std::optional<NvmlInventory> Nvml::List() const {
-  return Guarded<std::optional<NvmlInventory>>(10 * patience_,
-                                               [](Library& nvml) { return nvml.List(); });
+  return CallWithTimeout<std::optional<NvmlInventory>>(10 * timeout_,
+                                                       [](Library& nvml) { return nvml.List(); });
 }
 
 GpuActivity Nvml::ReadActivity(const std::string& uuid) const {
-  return Guarded<GpuActivity>(patience_, [uuid](Library& nvml) { return nvml.ReadActivity(uuid); });
+  return CallWithTimeout<GpuActivity>(timeout_,
+                                      [uuid](Library& nvml) { return nvml.ReadActivity(uuid); });
 }
 
 v1::Device Nvml::ReadState(const std::string& uuid) const {
-  return Guarded<v1::Device>(patience_, [uuid](Library& nvml) { return nvml.ReadState(uuid); });
+  return CallWithTimeout<v1::Device>(timeout_,
+                                     [uuid](Library& nvml) { return nvml.ReadState(uuid); });
 }
 
 }  // namespace gpuferry

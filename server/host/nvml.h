@@ -31,8 +31,8 @@ struct GpuActivity {
 // Safe to call from several threads.
 class Nvml {
  public:
-  // After a call has taken longer than `patience`, no more are made.
-  Nvml(const std::string& library, std::chrono::milliseconds patience);
+  // After a call has taken longer than `timeout`, no more are made.
+  Nvml(const std::string& library, std::chrono::milliseconds timeout);
 
   std::optional<NvmlInventory> List() const;
   GpuActivity ReadActivity(const std::string& uuid) const;
@@ -43,10 +43,10 @@ class Nvml {
   class Library;
 
   template <typename Result, typename Call>
-  Result Guarded(std::chrono::milliseconds patience, const Call& call) const;
+  Result CallWithTimeout(std::chrono::milliseconds timeout, const Call& call) const;
 
   std::shared_ptr<Library> library_;
-  std::chrono::milliseconds patience_;
+  std::chrono::milliseconds timeout_;
 };
 
 }  // namespace gpuferry

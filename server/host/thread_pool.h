@@ -11,8 +11,8 @@
 
 namespace gpuferry {
 
-// Fork and join. A thread spins briefly before it sleeps, so that a run of short steps, such as a
-// stencil's, is not charged a wake-up for each.
+// A fork-join pool. A thread spins briefly before it sleeps, so that short steps in a row, such as
+// a stencil's, do not each pay for a wake-up.
 class ThreadPool {
  public:
   // Up to `threads` run at once, the caller among them. Each new one calls `prepare` first.

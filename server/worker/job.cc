@@ -20,7 +20,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds kHeartbeatInterval{100};
 constexpr std::chrono::milliseconds kWaitingStep{20};
-// A case takes about as long as moving this much more, whatever its size.
+// For progress: a case's fixed cost, as the bytes that could be moved in that time.
 constexpr double kBytesPerCase = 64e6;
 
 absl::Status Busy(const v1::Device& device, const std::string& use) {
@@ -146,7 +146,7 @@ class JobRun final : public Reporter {
   }
 
   void SendPlan(uint32_t gpus) {
-    const Needs needs = experiment_.needs(spec_, gpus);
+    const ResourceNeeds needs = experiment_.needs(spec_, gpus);
     work_planned_ = gpus * (kBytesPerCase * static_cast<double>(needs.cases) +
                             static_cast<double>(needs.measured_bytes));
     v1::Event event;
@@ -166,9 +166,9 @@ class JobRun final : public Reporter {
     watch_.emplace(machine_, device, device.has_used_by());
 
     Harness harness(gpu, machine_.host(), *this, spec_.sampling());
-    Bench bench{gpu,    machine_.host(),  harness,         *this,
-                device, std::move(peers), job_.data_dir(), job_.scratch_dir()};
-    absl::Status status = experiment_.run(spec_, bench);
+    RunContext context{gpu,    machine_.host(),  harness,         *this,
+                       device, std::move(peers), job_.data_dir(), job_.scratch_dir()};
+    absl::Status status = experiment_.run(spec_, context);
     if (status.ok()) status = ReadLinkUnderLoad(gpu, results.device);
     watch_.reset();
     gpu_failed_ = !gpu.status().ok();
@@ -180,9 +180,9 @@ class JobRun final : public Reporter {
   }
 
   absl::Status ReadLinkUnderLoad(Gpu& gpu, v1::Device& device) {
-    ASSIGN_OR_RETURN(const Buffer host, gpu.Reuse(MemoryKind::kPinned, 256 * kKiB));
-    ASSIGN_OR_RETURN(const Buffer far, gpu.Reuse(MemoryKind::kDevice, host->size));
-    const Traffic traffic = gpu.StartTraffic(*far, *host);
+    ASSIGN_OR_RETURN(const Buffer host, gpu.AllocateCached(MemoryKind::kPinned, 256 * kKiB));
+    ASSIGN_OR_RETURN(const Buffer remote, gpu.AllocateCached(MemoryKind::kDevice, host->size));
+    const Traffic traffic = gpu.StartTraffic(*remote, *host);
     machine_.ReadLink(device);
     device.clear_present_link();
     return absl::OkStatus();

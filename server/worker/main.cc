@@ -40,7 +40,7 @@ class Inbox {
     for (;;) {
       worker::v1::Request request;
       const absl::StatusOr<bool> received = channel.Receive(request, -1);
-      // The driver frees everything, and sooner than destructors would.
+      // The driver frees everything at exit, faster than destructors would.
       if (!received.ok()) _exit(0);
       if (!*received) continue;
       cancelled_ = request.has_cancel();

@@ -12,7 +12,7 @@ namespace gpuferry {
 // What else uses the GPU. Asks twice, since a process that is exiting is listed a little longer.
 std::optional<std::string> ConfirmedOtherUse(Machine& machine, const v1::Device& device);
 
-// Looks out for other processes on a GPU, from a thread of its own, for as long as it lives.
+// Polls for other processes on a GPU, from a thread of its own, for as long as it lives.
 class NeighbourWatch {
  public:
   NeighbourWatch(Machine& machine, v1::Device device, bool busy_already);

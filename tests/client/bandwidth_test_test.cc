@@ -23,7 +23,7 @@ std::string Printed(const std::string& flags, v1::Direction direction,
   return BandwidthTestResults(Must(Parse(flags)), {run}, rates.size());
 }
 
-TEST(StandIn, TakesFlagsWithoutDashesAndIgnoresUnknownOnes) {
+TEST(BandwidthTestMode, TakesFlagsWithoutDashesAndIgnoresUnknownOnes) {
   const BandwidthTestOptions options = Must(Parse("mode=shmoo -memory=pageable --HTOD --colour"));
   EXPECT_TRUE(options.pageable);
   EXPECT_THAT(options.directions, testing::ElementsAre(v1::DIRECTION_H2D));
@@ -32,7 +32,7 @@ TEST(StandIn, TakesFlagsWithoutDashesAndIgnoresUnknownOnes) {
   EXPECT_THAT(ErrorOf(Parse("--mode=range --start=1 --end=2")), HasSubstr("--increment"));
 }
 
-TEST(StandIn, HasSizesToMeasureWheneverItAcceptsItsFlags) {
+TEST(BandwidthTestMode, HasSizesToMeasureWheneverItAcceptsItsFlags) {
   EXPECT_PROPERTY([] {
     const auto options =
         Parse(Mangled("--mode=range --start=10 --end=9000 --increment=100 --device=1"));
@@ -41,13 +41,13 @@ TEST(StandIn, HasSizesToMeasureWheneverItAcceptsItsFlags) {
   });
 }
 
-TEST(StandIn, CountsDeviceBytesTwiceAndSumsOverGpus) {
+TEST(BandwidthTestMode, CountsDeviceBytesTwiceAndSumsOverGpus) {
   EXPECT_EQ(Printed("--csv --dtod", v1::DIRECTION_D2D, {100e9, 60e9}),
             "bandwidthTest-D2D, Bandwidth = 320.0 GB/s, Time = 0.00010 s, Size = 32000000 bytes, "
             "NumDevsUsed = 2\n");
 }
 
-TEST(StandIn, NeverPrintsTheErrorNumberThatAutopilotLooksFor) {
+TEST(BandwidthTestMode, NeverPrintsTheErrorNumberThatAutopilotLooksFor) {
   EXPECT_THAT(Printed("--dtod", v1::DIRECTION_D2D, {401.2e9}), HasSubstr("\t801.9\n"));
   EXPECT_THAT(Printed("--htod --csv", v1::DIRECTION_H2D, {3.99e9}), HasSubstr("Time = 0.00801 s"));
 }

@@ -22,7 +22,7 @@ TEST_P(Contract, CopiesArriveWholeBothWaysFromEveryKindOfMemory) {
       const Buffer back = Filled(kind, size, pattern.Poison());
       gpu().Copy(*device, *source, *stream);
       gpu().Copy(*back, *device, *stream);
-      gpu().Wait(*stream);
+      gpu().Synchronize(*stream);
       EXPECT_OK(Holds(*device, pattern));
       EXPECT_OK(Holds(*back, pattern));
     }
@@ -79,9 +79,9 @@ TEST_P(Contract, AStreamThatFollowsAnEventSeesTheWorkBeforeIt) {
   const Owned<Event> sent = gpu().CreateEvent(EventUse::kOrdering);
   gpu().Copy(*device, *source, *first);
   gpu().Record(*sent, *first);
-  gpu().Follow(*second, *sent);
+  gpu().StreamWaitEvent(*second, *sent);
   gpu().Copy(*back, *device, *second);
-  gpu().Wait(*second);
+  gpu().Synchronize(*second);
   EXPECT_OK(Holds(*back, pattern));
 }
 
@@ -106,11 +106,11 @@ TEST_P(Contract, EventsTimeTheWorkBetweenThem) {
   gpu().Record(*start, *stream);
   gpu().Copy(*device, *source, *stream);
   gpu().Record(*end, *stream);
-  gpu().Wait(*end);
+  gpu().Synchronize(*end);
   const double outside = host().Now() - before;
   // No host link reaches 1 TB/s.
-  EXPECT_GT(gpu().SecondsBetween(*start, *end), static_cast<double>(source->size) / 1e12);
-  EXPECT_LE(gpu().SecondsBetween(*start, *end), outside);
+  EXPECT_GT(gpu().ElapsedSeconds(*start, *end), static_cast<double>(source->size) / 1e12);
+  EXPECT_LE(gpu().ElapsedSeconds(*start, *end), outside);
 }
 
 TEST_P(Contract, AClosedGateHoldsTheStreamUntilItIsOpened) {
@@ -122,7 +122,7 @@ TEST_P(Contract, AClosedGateHoldsTheStreamUntilItIsOpened) {
   gpu().Copy(*back, *device, *stream);
   const absl::Status untouched = Holds(*back, pattern.Poison());
   gpu().OpenGate();
-  gpu().Wait(*stream);
+  gpu().Synchronize(*stream);
   // A debugging tool may run each kernel to its end, and the gate then has to say that it let go.
   EXPECT_TRUE(untouched.ok() || gpu().GateTimedOut());
   EXPECT_OK(Holds(*back, pattern));
@@ -131,7 +131,7 @@ TEST_P(Contract, AClosedGateHoldsTheStreamUntilItIsOpened) {
 TEST_P(Contract, AGateThatIsNeverOpenedTimesOutAndSaysSo) {
   const Owned<Stream> stream = gpu().CreateStream();
   gpu().CloseGate(*stream);
-  gpu().Wait(*stream);
+  gpu().Synchronize(*stream);
   EXPECT_TRUE(gpu().GateTimedOut());
 }
 
@@ -145,7 +145,7 @@ TEST_P(Contract, MoreWorkThanTheLaunchQueueHoldsDoesNotHangBehindTheGate) {
     gpu().Launch(kCopyKernel, {.inputs = {from->device}, .output = to->device, .count = 64},
                  *stream);
   gpu().OpenGate();
-  gpu().Wait(*stream);
+  gpu().Synchronize(*stream);
   EXPECT_TRUE(gpu().GateTimedOut());
   EXPECT_OK(Holds(*to, pattern));
 }
@@ -161,7 +161,7 @@ TEST_P(Contract, AGraphRunsOnlyWhenReplayedAndThenOnTheDataOfThatTime) {
     const Pattern pattern = FreshPattern();
     WritePattern(gpu(), host(), *source, pattern);
     gpu().Replay(*graph, *stream);
-    gpu().Wait(*stream);
+    gpu().Synchronize(*stream);
     EXPECT_OK(Holds(*device, pattern));
   }
 }
@@ -172,7 +172,7 @@ TEST_P(Contract, ManagedMemoryKeepsItsDataAsItMigrates) {
   const Buffer data = Filled(kManaged, 2 * kMiB + 8, pattern);
   const Owned<Stream> stream = gpu().CreateStream();
   gpu().Prefetch(*data, Side::kDevice, *stream);
-  gpu().Wait(*stream);
+  gpu().Synchronize(*stream);
   EXPECT_EQ(gpu().FindWrongByte(*data, pattern), std::nullopt);
   gpu().TouchOnHost(*data);
   EXPECT_OK(Holds(*data, pattern));
@@ -188,7 +188,7 @@ TEST_P(Contract, CopiesStayRightBesideTraffic) {
   {
     const Traffic traffic = gpu().StartTraffic(*other_host, *other_device);
     gpu().Copy(*device, *source, *stream);
-    gpu().Wait(*stream);
+    gpu().Synchronize(*stream);
   }
   EXPECT_OK(Holds(*device, pattern));
 }

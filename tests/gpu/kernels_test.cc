@@ -1,4 +1,4 @@
-// Each kernel against its CPU twin, at sizes that fill no block evenly.
+// Each kernel against its CPU version, at sizes that fill no block evenly.
 #include <cstring>
 
 #include "common/base/units.h"
@@ -20,7 +20,7 @@ class Kernels : public GpuTest {
     const Arrays arrays = work.Job(problem.In(kPinned), 0);
     for (uint32_t i = 0; i < work.iterations; ++i)
       gpu().Launch(*work.workload->kernel, work.Args(arrays, &Span::device, i), kDefaultStream);
-    gpu().WaitForAll();
+    gpu().SynchronizeDevice();
     return problem.Check(work, arrays.output);
   }
 };
@@ -66,7 +66,7 @@ TEST_P(Kernels, TheCopyKernelsMoveExactlyTheirBytesAtAnyAlignment) {
         std::tie(args.inputs[1], args.second_output) =
             std::pair(from->device + 32, second->device + offset);
       gpu().Launch(*kernel, args, kDefaultStream);
-      gpu().WaitForAll();
+      gpu().SynchronizeDevice();
       EXPECT_EQ(std::memcmp(to->host + offset, from->host, size), 0) << size;
       EXPECT_EQ(std::memcmp(second->host + offset, from->host + 32, size) == 0,
                 kernel == &kDuplexCopyKernel)
@@ -84,7 +84,7 @@ TEST_P(Kernels, TheTransformMapsEachByteInPlace) {
   gpu().Launch(kTransformKernel,
                {.inputs = {data->device}, .output = data->device, .count = data->size - 1},
                kDefaultStream);
-  gpu().WaitForAll();
+  gpu().SynchronizeDevice();
   for (uint64_t i = 0; i + 1 < data->size; ++i)
     ASSERT_EQ(data->host[i], static_cast<std::byte>(pattern.Byte(i) * 5 + 1)) << i;
   EXPECT_EQ(data->host[data->size - 1], std::byte{pattern.Byte(data->size - 1)});

@@ -17,7 +17,7 @@ void GpuTest::SetUp() {
 
 void GpuTest::TearDown() {
   if (gpu_ == nullptr) return;
-  gpu_->WaitForAll();
+  gpu_->SynchronizeDevice();
   EXPECT_OK(gpu_->status());
 }
 

@@ -10,7 +10,7 @@
 namespace gpuferry {
 namespace {
 
-// Stands in for gRPC's reactor, and for the client behind it.
+// A fake of gRPC's reactor, and of the client behind it.
 class Wire {
  public:
   virtual ~Wire() = default;

@@ -1,5 +1,8 @@
 // Findings on simulated machines whose right answers are known, and differ.
 
+#include "server/experiments/file/findings.h"
+
+#include "server/experiments/core/quality.h"
 #include "server/experiments/pipelines/model.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
@@ -163,6 +166,29 @@ TEST(File, NoiseIsNotCarriedIntoACrossover) {
                  "{'file': {'passes': [1, 2], 'strategies': ['chunked', 'registered']}}");
     EXPECT_TRUE(Has(run, "no_pass_crossover")) << seed;
   }
+}
+
+TEST(File, AStrategyWithCheaperPassesOvertakesAtACrossover) {
+  GpuResults gpu;
+  for (const auto& [strategy, passes, seconds] : {std::tuple(v1::STRATEGY_MAPPED, 1, 1.0),
+                                                  {v1::STRATEGY_CHUNKED, 1, 3.5},
+                                                  {v1::STRATEGY_MAPPED, 8, 8.0},
+                                                  {v1::STRATEGY_CHUNKED, 8, 3.5}}) {
+    v1::Measurement label;
+    label.set_strategy(strategy);
+    label.set_iterations(passes);
+    gpu.measurements.push_back(Harness::FromOneSample(label, seconds));
+  }
+  Findings findings(0);
+  ExplainFile({{}, gpu, {}}, findings);
+  EXPECT_EQ(findings.list().at(1).code(), "pass_crossover");
+  EXPECT_EQ(findings.list().at(1).values().at("passes"), 4);
+}
+
+TEST(Quality, AGateThatKeptTimingOutIsAWarning) {
+  Findings findings(0);
+  ExplainQuality({{}, {.gate_failed = true}, {}}, findings);
+  EXPECT_EQ(findings.list().at(0).code(), "gate_failed");
 }
 
 TEST(Topology, ShowsWhichGpusShareASwitchAndWhichNodeIsNear) {

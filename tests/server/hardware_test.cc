@@ -114,7 +114,7 @@ TEST_F(Hardware, WhatNvmlCannotSayIsAbsent) {
 }
 
 TEST_F(Hardware, AHangingCallIsGivenUp) {
-  options.nvml_patience = std::chrono::milliseconds(300);
+  options.nvml_timeout = std::chrono::milliseconds(300);
   nvml->hanging = true;
   const v1::Device device = Device(0);
   EXPECT_EQ(device.uuid(), "GPU-a");

@@ -4,8 +4,8 @@
 
 #include "server/experiments/harness/data_check.h"
 #include "server/experiments/harness/statistics.h"
+#include "server/gpu/buffer_cache.h"
 #include "server/gpu/simulator/sim_gpu.h"
-#include "server/gpu/spare_buffers.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
 
@@ -98,12 +98,12 @@ TEST_F(HarnessTest, TheSimulatorPunishesAMissingWait) {
   WritePattern(gpu, host, *from, pattern);
   gpu.Copy(*far, *from, *first);
   gpu.Copy(*back, *far, *second);
-  gpu.WaitForAll();
+  gpu.SynchronizeDevice();
   EXPECT_TRUE(absl::IsDataLoss(CheckPattern(gpu, host, *back, pattern)));
 }
 
 TEST_F(HarnessTest, ASpareBufferServesOnlyItsOwnSizeAndMakesWayForALargeOne) {
-  SpareBuffers spares;
+  BufferCache spares;
   int made = 0;
   const auto take = [&](uint64_t bytes) {
     Must(spares.Take(MemoryKind::kPinned, bytes,

@@ -27,7 +27,7 @@ absl::StatusOr<std::string> ReadToken(const std::string& path) {
   return token;
 }
 
-// In a time that does not tell how much of the token was right.
+// Compares in constant time.
 bool Matches(const std::string& offered, const std::string& path) {
   if (path.empty()) return false;
   const absl::StatusOr<std::string> token = ReadToken(path);

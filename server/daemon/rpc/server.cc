@@ -44,12 +44,12 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
     std::shared_ptr<grpc::Service> service) {
   if (address.kind == Address::Kind::kSsh)
     return BadInput("--listen: ssh:// is for clients; the daemon needs nothing for it");
-  // gRPC would take over a live Unix socket, and be content with one of a name's two addresses.
+  // gRPC would replace a live Unix socket, and would succeed on just one of a name's two addresses.
   if (address.port != 0 && address.IsLocal() && Connect(address).ok())
     return CannotListen(address, "another program is listening there");
 
   grpc::EnableDefaultHealthCheckService(true);
-  // Links its description in, for reflection.
+  // Links its descriptor in, for reflection.
   std::ignore = grpc::health::v1::HealthCheckRequest::descriptor();
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
@@ -57,9 +57,9 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
   builder.AddListeningPort(address.ToString(), CredentialsFor(security), &port);
   builder.RegisterService(service.get());
   builder.SetMaxReceiveMessageSize(static_cast<int>(std::min<uint64_t>(largest_request, INT_MAX)));
-  // Or a second daemon would share the port in silence.
+  // With SO_REUSEPORT, a second daemon could share the port unnoticed.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  // Clients may ping through a long, silent wait; and one that vanished is noticed.
+  // Allow clients' keepalive pings on an idle stream, and use our own to detect a dead client.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);

@@ -75,7 +75,7 @@ absl::Status CheckBytes(uint64_t needed, uint64_t limit, std::string_view kind,
 
 absl::Status CheckLimits(const Admitted& run, const Policy& policy) {
   const Limits& limits = policy.limits;
-  const Needs& needs = run.needs;
+  const ResourceNeeds& needs = run.needs;
   const uint64_t host_limit = limits.host_bytes.value_or(policy.host.memory_bytes / 2);
   const std::string origin =
       limits.host_bytes ? ""

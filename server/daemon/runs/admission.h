@@ -33,7 +33,7 @@ struct Admitted {
   // With every default filled in, and the GPUs by number.
   v1::RunSpec spec;
   std::vector<v1::Device> devices;
-  Needs needs;
+  ResourceNeeds needs;
 };
 
 absl::StatusOr<Admitted> Admit(const v1::RunSpec& request, const worker::v1::Inventory& inventory,

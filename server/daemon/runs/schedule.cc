@@ -12,7 +12,7 @@
 namespace gpuferry {
 namespace {
 
-constexpr double kGapSearchSeconds = 10;
+constexpr double kIdlePollSeconds = 10;
 // A new daemon's first run comes this soon, however long the interval.
 constexpr double kFirstSpreadSeconds = 60;
 
@@ -51,20 +51,20 @@ double Schedule::Jitter() {
 }
 
 double Schedule::NextProbe(double last_probe) const {
-  return owed_.empty() ? due_ : std::min(due_, last_probe + kGapSearchSeconds);
+  return pending_gpus_.empty() ? due_ : std::min(due_, last_probe + kIdlePollSeconds);
 }
 
 std::optional<v1::RunSpec> Schedule::Due(double now, const std::vector<v1::Device>& devices) {
   if (now >= due_) {
-    owed_.clear();
-    for (const v1::Device& device : devices) owed_.insert(std::to_string(device.index()));
+    pending_gpus_.clear();
+    for (const v1::Device& device : devices) pending_gpus_.insert(std::to_string(device.index()));
     due_ = now + interval_ * 0.95 + Jitter();
   }
   v1::RunSpec spec = spec_;
   spec.clear_gpus();
   for (const v1::Device& device : devices) {
     const bool free = !device.has_used_by() || spec.when_busy() == v1::WHEN_BUSY_RUN;
-    if (free && owed_.contains(std::to_string(device.index())))
+    if (free && pending_gpus_.contains(std::to_string(device.index())))
       spec.add_gpus(std::to_string(device.index()));
   }
   return spec.gpus().empty() ? std::nullopt : std::optional(spec);
@@ -72,7 +72,7 @@ std::optional<v1::RunSpec> Schedule::Due(double now, const std::vector<v1::Devic
 
 void Schedule::Ended(const v1::RunSpec& spec, v1::RunState state) {
   if (state == v1::RUN_STATE_BUSY) return;
-  for (const std::string& gpu : spec.gpus()) owed_.erase(gpu);
+  for (const std::string& gpu : spec.gpus()) pending_gpus_.erase(gpu);
 }
 
 }  // namespace gpuferry

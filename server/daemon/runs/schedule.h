@@ -10,8 +10,8 @@
 
 namespace gpuferry {
 
-// A spec to run at an interval. When it falls due, each of its GPUs is owed one run, taken in that
-// GPU's next idle gap. Runs that were missed do not add up. Times are seconds on any one clock.
+// A spec to run at an interval. When it falls due, each of its GPUs gets one run, as soon as that
+// GPU is idle. Missed runs do not accumulate. Times are seconds on any one clock.
 class Schedule {
  public:
   // "1h" for a check, or "1d:RECIPE", "1d:EXPERIMENT" or "1d:SPEC-FILE".
@@ -22,23 +22,23 @@ class Schedule {
   // `last_run` is when it last ran, so that restarts neither skip a run nor add one.
   void Start(double now, std::optional<double> last_run, uint64_t seed);
 
-  // When the GPUs should next be looked at.
+  // When the GPUs should next be probed.
   double NextProbe(double last_probe) const;
 
   // The run to make now, given the GPUs that the spec covers as they were just seen.
   std::optional<v1::RunSpec> Due(double now, const std::vector<v1::Device>& devices);
 
-  // Notes how a run from Due ended. One that gave way is still owed.
+  // Records how a run from Due ended. One that yielded to another process stays pending.
   void Ended(const v1::RunSpec& spec, v1::RunState state);
 
  private:
-  // From 0 to a tenth of the interval, so that a fleet started together does not stay in step.
+  // From 0 to a tenth of the interval, so that hosts started together do not stay synchronised.
   double Jitter();
 
   v1::RunSpec spec_;
   double interval_ = 0;
   double due_ = 0;
-  std::set<std::string> owed_;
+  std::set<std::string> pending_gpus_;
   std::mt19937_64 random_{std::random_device()()};
 };
 

@@ -1,4 +1,4 @@
-// The event log itself. What is derived from it is in summaries.cc.
+// The events table. The tables that are derived from it are in summaries.cc.
 #include "server/daemon/store/store.h"
 
 #include <absl/cleanup/cleanup.h>
@@ -81,7 +81,8 @@ absl::Status Store::Create(v1::Event queued, const std::string& request_id) {
 
 absl::Status Store::Append(const std::string& id, v1::Event event) {
   const std::lock_guard guard(write_mutex_);
-  // Any commit survives the process. Only a run's end is also made to survive the power.
+  // Every commit survives a crash of the process. Only a run's end is also fsynced against power
+  // loss.
   const bool last = event.has_ended();
   if (last) RETURN_IF_ERROR(writer_->ExecuteScript("PRAGMA synchronous = FULL"));
   const absl::Cleanup relax = [&] {
@@ -93,7 +94,7 @@ absl::Status Store::Append(const std::string& id, v1::Event event) {
       return Error(absl::StatusCode::kFailedPrecondition, "run {} has ended", id);
     event.set_run_id(id);
     RETURN_IF_ERROR(Insert(run, event));
-    return event.ended().state() == v1::RUN_STATE_SUCCEEDED ? Summarise(run.serial)
+    return event.ended().state() == v1::RUN_STATE_SUCCEEDED ? UpdateDerivedTables(run.serial)
                                                             : absl::OkStatus();
   });
 }
@@ -193,7 +194,7 @@ absl::StatusOr<bool> Store::Prune(const Retention& retention) {
   const std::lock_guard guard(write_mutex_);
   const auto excess = static_cast<int64_t>(run_count_ - std::min(run_count_, retention.runs));
   const int64_t oldest = absl::ToUnixMicros(absl::Now() - absl::Seconds(retention.seconds));
-  // The plus signs keep SQLite to the index on time.
+  // A unary plus stops SQLite from using that column's index, which leaves the one on `created`.
   RETURN_IF_ERROR(
       writer_->Execute("DELETE FROM runs WHERE serial IN (SELECT serial FROM runs WHERE created < "
                        "? AND +state >= ? AND NOT +baseline ORDER BY created LIMIT ?)",

@@ -70,7 +70,7 @@ class Store {
   static absl::StatusOr<RunRow> Find(Database& database, const std::string& id);
   static absl::StatusOr<v1::Run> ReadSummary(const Row& row);
   absl::Status Insert(const RunRow& run, v1::Event& event);
-  absl::Status Summarise(int64_t serial);
+  absl::Status UpdateDerivedTables(int64_t serial);
   absl::StatusOr<std::optional<v1::CheckRecord>> OneCheck(const std::string& condition,
                                                           const std::string& gpu_uuid);
 

@@ -60,7 +60,7 @@ absl::StatusOr<v1::CheckRecord> ReadCheck(const Row& row) {
 
 }  // namespace
 
-absl::Status Store::Summarise(int64_t serial) {
+absl::Status Store::UpdateDerivedTables(int64_t serial) {
   v1::Run run;
   RETURN_IF_ERROR(writer_->Execute("SELECT body FROM events WHERE run = ? ORDER BY sequence",
                                    {serial}, [&](const Row& row) -> absl::Status {

@@ -4,12 +4,12 @@
 #include "server/experiments/advise/findings.h"
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/harness/data_check.h"
-#include "server/experiments/pipelines/contest.h"
+#include "server/experiments/pipelines/strategy_bench.h"
 
 namespace gpuferry {
 namespace {
 
-Work StandIn(const v1::AdviseSpec& spec) {
+Work SyntheticWork(const v1::AdviseSpec& spec) {
   const uint64_t in = CeilDiv(spec.input_bytes(), sizeof(float));
   const uint64_t out = CeilDiv(spec.output_bytes(), sizeof(float));
   const uint64_t fewest = std::max<uint64_t>(1, std::max(in, out) / SyntheticTile::kWidestRatio);
@@ -24,9 +24,9 @@ std::vector<Candidate> CandidatesFor(const v1::AdviseSpec& spec) {
   if (spec.memory() == v1::MEMORY_PAGEABLE)
     candidates = {{v1::STRATEGY_PAGEABLE, 1}, {v1::STRATEGY_STAGED, 1}};
   candidates.insert(candidates.end(), {{v1::STRATEGY_PINNED, 1}, {v1::STRATEGY_MAPPED, 1}});
-  const Work work = StandIn(spec);
+  const Work work = SyntheticWork(spec);
   for (const uint32_t chunks : {4, 16, 64}) {
-    // Below a megabyte, a chunk costs more in calls than it hides.
+    // Below 1 MiB, a chunk's launch overhead exceeds what overlap saves.
     if (!spec.splittable() || !work.CanSplit(chunks) || Problem::Footprint(work) / chunks < kMiB)
       break;
     candidates.insert(candidates.end(),
@@ -35,7 +35,7 @@ std::vector<Candidate> CandidatesFor(const v1::AdviseSpec& spec) {
   return candidates;
 }
 
-absl::Status Resolve(v1::RunSpec& run, const Site& /*site*/) {
+absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   v1::AdviseSpec& spec = *run.mutable_advise();
   if (!spec.has_input_bytes()) return BadInput("input_bytes: it is required");
   if (!spec.has_output_bytes()) return BadInput("output_bytes: it is required");
@@ -54,22 +54,23 @@ absl::Status Resolve(v1::RunSpec& run, const Site& /*site*/) {
   return CheckChoice("memory", spec.memory(), {v1::MEMORY_PAGEABLE, v1::MEMORY_PINNED});
 }
 
-Needs NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
-  const Work work = StandIn(run.advise());
+ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
+  const Work work = SyntheticWork(run.advise());
   const std::vector<Candidate> candidates = CandidatesFor(run.advise());
-  Needs needs = Contest::Holds(work, {candidates[0].strategy});
-  needs.Measure(candidates.size() + 4, Problem::Footprint(work));
+  ResourceNeeds needs = StrategyBench::MemoryNeeds(work, {candidates[0].strategy});
+  needs.AddCases(candidates.size() + 4, Problem::Footprint(work));
   return needs;
 }
 
-// Sets the stand-in's rounds so that it takes `target` seconds on resident data, or as near as it
-// can.
-absl::Status Calibrate(Contest& contest, Bench& bench, double target) {
+// Sets the synthetic kernel's rounds so that it takes `target` seconds on resident data, or as near
+// to that as it can.
+absl::Status Calibrate(StrategyBench& bench, RunContext& context, double target) {
   double rounds = 64;
   for (int attempt = 0; attempt < 10; ++attempt) {
-    contest.set_rounds(static_cast<uint32_t>(rounds));
-    ASSIGN_OR_RETURN(const Case kernel, contest.PhaseCase(v1::PHASE_COMPUTE));
-    ASSIGN_OR_RETURN(const Measurements trial, bench.harness.Glance({kernel}, v1::CLOCK_DEVICE));
+    bench.set_rounds(static_cast<uint32_t>(rounds));
+    ASSIGN_OR_RETURN(const Case kernel, bench.PhaseCase(v1::PHASE_COMPUTE));
+    ASSIGN_OR_RETURN(const Measurements trial,
+                     context.harness.MeasureQuickly({kernel}, v1::CLOCK_DEVICE));
     const double ratio = target / trial[0].median_seconds();
     const double next = std::min(std::round(rounds * std::min(ratio, 1000.0)), 4e9);
     if (std::abs(ratio - 1) < 0.01 || next == rounds) break;
@@ -78,31 +79,32 @@ absl::Status Calibrate(Contest& contest, Bench& bench, double target) {
   return absl::OkStatus();
 }
 
-// What it takes to pin the job's existing buffers, and to let them go again.
-absl::Status MeasurePinning(Bench& bench, const Work& work) {
+// The time to pin the job's existing buffers, and to unpin them.
+absl::Status MeasurePinning(RunContext& context, const Work& work) {
   ASSIGN_OR_RETURN(const Buffer data, MapPages(Problem::Footprint(work), Pages::kSparse));
-  const Span checked = data->First(std::min(data->size, bench.host.verifiable_bytes()));
+  const Span checked = data->First(std::min(data->size, context.host.verifiable_bytes()));
   Case subject{.label = work.Label()};
   subject.label.set_phase(v1::PHASE_SETUP);
-  subject.run = [&] { return bench.gpu.Register(*data, Access::kReadWrite).status(); };
+  subject.run = [&] { return context.gpu.Register(*data, Access::kReadWrite).status(); };
   subject.verify = [&]() -> absl::Status {
     const Pattern pattern = FreshPattern();
-    WritePattern(bench.gpu, bench.host, checked, pattern);
-    ASSIGN_OR_RETURN(const Buffer pinned, bench.gpu.Register(*data, Access::kReadWrite));
-    return CheckPattern(bench.gpu, bench.host, {.device = pinned->device, .size = checked.size},
+    WritePattern(context.gpu, context.host, checked, pattern);
+    ASSIGN_OR_RETURN(const Buffer pinned, context.gpu.Register(*data, Access::kReadWrite));
+    return CheckPattern(context.gpu, context.host, {.device = pinned->device, .size = checked.size},
                         pattern);
   };
-  return bench.MeasureAndReport({subject}, v1::CLOCK_HOST);
+  return context.MeasureAndReport({subject}, v1::CLOCK_HOST);
 }
 
-absl::Status Run(const v1::RunSpec& run, Bench& bench) {
+absl::Status Run(const v1::RunSpec& run, RunContext& context) {
   const v1::AdviseSpec& spec = run.advise();
-  if (spec.memory() == v1::MEMORY_PAGEABLE) RETURN_IF_ERROR(MeasurePinning(bench, StandIn(spec)));
-  Contest contest(bench, StandIn(spec));
-  RETURN_IF_ERROR(Calibrate(contest, bench, spec.kernel_seconds()));
-  RETURN_IF_ERROR(contest.MeasurePhases(Contest::Duplex::kLeaveOut).status());
-  ASSIGN_OR_RETURN(const Measurements measured, contest.Measure(CandidatesFor(spec), nullptr));
-  bench.reporter.Report(measured);
+  if (spec.memory() == v1::MEMORY_PAGEABLE)
+    RETURN_IF_ERROR(MeasurePinning(context, SyntheticWork(spec)));
+  StrategyBench bench(context, SyntheticWork(spec));
+  RETURN_IF_ERROR(Calibrate(bench, context, spec.kernel_seconds()));
+  RETURN_IF_ERROR(bench.MeasurePhases(StrategyBench::Duplex::kLeaveOut).status());
+  ASSIGN_OR_RETURN(const Measurements measured, bench.Measure(CandidatesFor(spec), nullptr));
+  context.reporter.Report(measured);
   return absl::OkStatus();
 }
 

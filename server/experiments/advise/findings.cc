@@ -4,13 +4,13 @@
 #include <cmath>
 #include <span>
 
-#include "server/experiments/pipelines/sketches.h"
+#include "server/experiments/pipelines/strategy_advice.h"
 
 namespace gpuferry {
 namespace {
 
 // A strategy with its one-off cost.
-struct Offer {
+struct Option {
   const v1::Measurement* measurement;
   double setup_seconds;
 
@@ -20,9 +20,9 @@ struct Offer {
 };
 
 // From the simplest to the most involved.
-std::vector<Offer> OffersOf(const Evidence& evidence, const Results& results) {
+std::vector<Option> OptionsOf(const Evidence& evidence, const Results& results) {
   const v1::Measurement* pinning = results.Of(v1::PHASE_SETUP);
-  std::vector<Offer> offers;
+  std::vector<Option> options;
   for (const v1::Measurement* m : results.Where(&v1::Measurement::has_strategy)) {
     double setup = pinning == nullptr || m->strategy() == v1::STRATEGY_PAGEABLE
                        ? 0
@@ -30,21 +30,21 @@ std::vector<Offer> OffersOf(const Evidence& evidence, const Results& results) {
     // Staging pins only its own ring.
     if (pinning != nullptr && m->strategy() == v1::STRATEGY_STAGED)
       setup = static_cast<double>(evidence.gpu.traits.staging_bytes) / pinning->bytes_per_second();
-    offers.push_back({m, setup});
+    options.push_back({m, setup});
   }
-  return offers;
+  return options;
 }
 
-const Offer& Cheapest(std::span<const Offer> offers, double repeats) {
-  return *std::ranges::min_element(offers, {},
-                                   [&](const Offer& offer) { return offer.Total(repeats); });
+const Option& Cheapest(std::span<const Option> options, double repeats) {
+  return *std::ranges::min_element(options, {},
+                                   [&](const Option& option) { return option.Total(repeats); });
 }
 
 // The simplest offer that is within 3% of the best.
-const Offer& Choose(const std::vector<Offer>& offers, double repeats) {
-  const double best = Cheapest(offers, repeats).Total(repeats);
+const Option& Choose(const std::vector<Option>& options, double repeats) {
+  const double best = Cheapest(options, repeats).Total(repeats);
   return *std::ranges::find_if(
-      offers, [&](const Offer& offer) { return offer.Total(repeats) <= 1.03 * best; });
+      options, [&](const Option& option) { return option.Total(repeats) <= 1.03 * best; });
 }
 
 void ExplainAssumptions(const v1::AdviseSpec& spec, const v1::Measurement& kernel,
@@ -63,7 +63,7 @@ void ExplainAssumptions(const v1::AdviseSpec& spec, const v1::Measurement& kerne
   if (spec.kernel_seconds() > 0 &&
       std::abs(kernel.median_seconds() / spec.kernel_seconds() - 1) > 0.1) {
     findings
-        .Warn("calibration", fmt::format("The stand-in kernel takes {}, the nearest that it could "
+        .Warn("calibration", fmt::format("The synthetic kernel takes {}, the nearest that it could "
                                          "get to {} while touching all the data.",
                                          TimeOf(kernel), FormatSeconds(spec.kernel_seconds())))
         .Advise(
@@ -77,20 +77,20 @@ void ExplainAssumptions(const v1::AdviseSpec& spec, const v1::Measurement& kerne
 void ExplainAdvice(const Evidence& evidence, Findings& findings) {
   const v1::AdviseSpec& spec = evidence.spec.advise();
   const Results results = evidence.results();
-  const std::vector<Offer> offers = OffersOf(evidence, results);
+  const std::vector<Option> options = OptionsOf(evidence, results);
   const v1::Measurement* kernel = results.Of(v1::PHASE_COMPUTE);
-  if (offers.empty() || kernel == nullptr) return;
+  if (options.empty() || kernel == nullptr) return;
 
   const auto repeats = static_cast<double>(spec.repeats());
-  const Offer& plain = offers.front();
-  const Offer& chosen = Choose(offers, repeats);
+  const Option& plain = options.front();
+  const Option& chosen = Choose(options, repeats);
   const std::string runs = Counted(spec.repeats(), "run");
   std::string message = fmt::format(
       "Keep plain copies from {} memory: {} for {}, which no other strategy clearly beats once its "
       "set-up is counted.",
       NameOf(spec.memory()), FormatSeconds(plain.Total(repeats)), runs);
-  if (&chosen == &plain && offers.size() > 1) {
-    const Offer& next = Cheapest(std::span(offers).subspan(1), repeats);
+  if (&chosen == &plain && options.size() > 1) {
+    const Option& next = Cheapest(std::span(options).subspan(1), repeats);
     message += fmt::format(" The nearest, {}, takes {}.", SettingOf(*next.measurement),
                            FormatSeconds(next.Total(repeats)));
   } else if (&chosen != &plain) {
@@ -100,18 +100,18 @@ void ExplainAdvice(const Evidence& evidence, Findings& findings) {
         chosen.setup_seconds > 0
             ? fmt::format(" after {} of pinning", FormatSeconds(chosen.setup_seconds))
             : "",
-        runs, AgainstInWords(chosen.Total(repeats), plain.Total(repeats)), NameOf(spec.memory()),
+        runs, RatioInWords(chosen.Total(repeats), plain.Total(repeats)), NameOf(spec.memory()),
         FormatSeconds(chosen.Total(repeats)), FormatSeconds(plain.Total(repeats)));
   }
   findings.Add("advice", message)
       .Advise(HowTo(*chosen.measurement))
-      .Sketch(SketchOf(*chosen.measurement, spec.memory() == v1::MEMORY_PAGEABLE))
-      .About(*chosen.measurement, {"strategy", "jobs", "streams"})
+      .Sketch(CodeSketchOf(*chosen.measurement, spec.memory() == v1::MEMORY_PAGEABLE))
+      .Subject(*chosen.measurement, {"strategy", "jobs", "streams"})
       .Value("seconds", chosen.measurement->median_seconds())
       .Value("setup_seconds", chosen.setup_seconds)
       .Value("speedup", plain.Total(repeats) / chosen.Total(repeats));
 
-  const Offer& in_the_long_run = Choose(offers, 1e12);
+  const Option& in_the_long_run = Choose(options, 1e12);
   if (const double saving =
           chosen.measurement->median_seconds() - in_the_long_run.measurement->median_seconds();
       saving > 0) {
@@ -124,7 +124,7 @@ void ExplainAdvice(const Evidence& evidence, Findings& findings) {
                 "From {:.0f} runs on the same buffers, {} is better: {} a run after {} of pinning.",
                 from, SettingOf(*in_the_long_run.measurement), TimeOf(*in_the_long_run.measurement),
                 FormatSeconds(in_the_long_run.setup_seconds)))
-        .About(*in_the_long_run.measurement, {"strategy", "jobs", "streams"})
+        .Subject(*in_the_long_run.measurement, {"strategy", "jobs", "streams"})
         .Value("repeats", from);
   }
   ExplainAssumptions(spec, *kernel, findings);

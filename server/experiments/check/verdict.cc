@@ -73,20 +73,20 @@ class Judge {
     AgainstPast();
     AgainstOwnLimits();
     const bool disturbed = evidence_.results().First(&v1::Measurement::disturbed) != nullptr;
-    if (disturbed) verdict_ = v1::VERDICT_WARN;  // The figures say nothing certain either way.
+    if (disturbed) verdict_ = v1::VERDICT_WARN;  // Disturbed figures are no evidence.
 
     std::string message =
         fmt::format("GPU {} moves {}{}", device_.index(), figures_.InWords(), expectation_);
     if (!symptoms_.empty()) message += "; " + ListInWords(symptoms_);
     const Diagnosis diagnosis = verdict_ == v1::VERDICT_PASS ? Diagnosis{} : Diagnose(disturbed);
     if (!diagnosis.words.empty()) message += "; " + diagnosis.words;
-    Note note = findings.Add("verdict", message + ".");
-    note.Verdict(verdict_, diagnosis.cause)
+    FindingBuilder finding = findings.Add("verdict", message + ".");
+    finding.Verdict(verdict_, diagnosis.cause)
         .Advise(diagnosis.advice)
         .Value("h2d_bytes_per_second", figures_.h2d)
         .Value("d2h_bytes_per_second", figures_.d2h);
     if (const auto raw = RawBytesPerSecond(device_.link())) {
-      note.Value("expected_low_bytes_per_second", Lowest(*raw))
+      finding.Value("expected_low_bytes_per_second", Lowest(*raw))
           .Value("expected_high_bytes_per_second", kHighestShare * *raw);
     }
   }

@@ -35,55 +35,55 @@ MemoryKind CopyKind::HostKind() const {
   }
 }
 
-std::string CopyCases::Obstacle(const CopyKind& kind) const {
+std::string CopyCases::SkipReason(const CopyKind& kind) const {
   if (kind.engine == v1::ENGINE_KERNEL && kind.memory == v1::MEMORY_PAGEABLE)
     return "a kernel cannot reach pageable memory";
   if (kind.engine == v1::ENGINE_STAGED && kind.memory != v1::MEMORY_PAGEABLE)
     return "staging is for pageable memory";
   if (kind.IsManaged() && !gpu_.traits().migrates_on_demand)
     return "this GPU cannot migrate managed memory by page fault or prefetch";
-  return kind.duplex && !kind.IsDuplexKernel() ? OpposingTraffic::Obstacle(gpu_) : "";
+  return kind.duplex && !kind.IsDuplexKernel() ? OpposingTraffic::SkipReason(gpu_) : "";
 }
 
 absl::StatusOr<Span> CopyCases::Shared(MemoryKind kind, int which, uint64_t bytes) {
   Buffer& buffer = buffers_[{kind, which}];
   if (!buffer) {
-    ASSIGN_OR_RETURN(buffer, gpu_.Reuse(kind, largest_));
+    ASSIGN_OR_RETURN(buffer, gpu_.AllocateCached(kind, largest_));
   }
   return buffer->First(bytes);
 }
 
 absl::StatusOr<Case> CopyCases::Make(const CopyKind& kind, uint64_t bytes) {
-  if (const std::string obstacle = Obstacle(kind); !obstacle.empty())
-    return Case{.label = LabelOf(kind, bytes), .obstacle = obstacle};
-  ASSIGN_OR_RETURN(const Span far,
+  if (const std::string skip_reason = SkipReason(kind); !skip_reason.empty())
+    return Case{.label = LabelOf(kind, bytes), .skip_reason = skip_reason};
+  ASSIGN_OR_RETURN(const Span remote,
                    Shared(kind.HostKind(), kind.direction == v1::DIRECTION_D2D ? 1 : 0, bytes));
-  return MakeWith(kind, far, gpu_);
+  return MakeWith(kind, remote, gpu_);
 }
 
-absl::StatusOr<Case> CopyCases::MakeWith(const CopyKind& kind, Span far, Gpu& owner) {
-  ASSIGN_OR_RETURN(const Span device, Shared(MemoryKind::kDevice, 0, far.size));
+absl::StatusOr<Case> CopyCases::MakeWith(const CopyKind& kind, Span remote, Gpu& owner) {
+  ASSIGN_OR_RETURN(const Span device, Shared(MemoryKind::kDevice, 0, remote.size));
   std::vector<Route> routes = {kind.direction == v1::DIRECTION_H2D || kind.IsDuplexKernel()
-                                   ? Route{device, far}
-                                   : Route{far, device}};
+                                   ? Route{device, remote}
+                                   : Route{remote, device}};
   if (kind.IsDuplexKernel()) {
     Route& back = routes.emplace_back();
-    ASSIGN_OR_RETURN(back.to, Shared(far.kind, 1, far.size));
-    ASSIGN_OR_RETURN(back.from, Shared(MemoryKind::kDevice, 1, far.size));
+    ASSIGN_OR_RETURN(back.to, Shared(remote.kind, 1, remote.size));
+    ASSIGN_OR_RETURN(back.from, Shared(MemoryKind::kDevice, 1, remote.size));
   }
 
   const bool blocking = kind.call == v1::CALL_BLOCKING && kind.engine == v1::ENGINE_COPY;
-  Case subject{.label = LabelOf(kind, far.size),
+  Case subject{.label = LabelOf(kind, remote.size),
                .stream = blocking || kind.engine == v1::ENGINE_STAGED ? kDefaultStream : *stream_};
   subject.run = [this, kind, routes] {
     Issue(kind, routes);
     return absl::OkStatus();
   };
   if (kind.IsManaged()) {
-    subject.reset = [this, far,
+    subject.reset = [this, remote,
                      start = kind.direction == v1::DIRECTION_H2D ? Side::kHost : Side::kDevice] {
-      gpu_.Prefetch(far, start, *stream_);
-      gpu_.Wait(*stream_);
+      gpu_.Prefetch(remote, start, *stream_);
+      gpu_.Synchronize(*stream_);
     };
   }
   if (kind.duplex && !kind.IsDuplexKernel()) {
@@ -94,7 +94,7 @@ absl::StatusOr<Case> CopyCases::MakeWith(const CopyKind& kind, Span far, Gpu& ow
     }
     subject.background = [this, kind] {
       std::vector<Traffic> traffic;
-      traffic.push_back(opposing_.at(kind.OpposingKind()).Against(kind.direction));
+      traffic.push_back(opposing_.at(kind.OpposingKind()).StartAgainst(kind.direction));
       return traffic;
     };
   }
@@ -124,7 +124,7 @@ void CopyCases::Issue(const CopyKind& kind, const std::vector<Route>& routes) {
   } else {
     gpu_.Launch(sending && !kind.IsManaged() ? kCopyFromHostKernel : kCopyKernel, args, *stream_);
   }
-  if (kind.call != v1::CALL_ASYNC) gpu_.Wait(*stream_);
+  if (kind.call != v1::CALL_ASYNC) gpu_.Synchronize(*stream_);
 }
 
 absl::Status CopyCases::Verify(const CopyKind& kind, std::vector<Route> routes, const Case& subject,
@@ -149,7 +149,7 @@ absl::Status CopyCases::Verify(const CopyKind& kind, std::vector<Route> routes, 
     const std::vector<Traffic> traffic =
         subject.background ? subject.background() : std::vector<Traffic>();
     Issue(kind, routes);
-    gpu_.Wait(subject.stream);
+    gpu_.Synchronize(subject.stream);
   }
   for (size_t i = 0; i < routes.size(); ++i) {
     Span arrived = routes[i].to;

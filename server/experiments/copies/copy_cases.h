@@ -36,9 +36,9 @@ class CopyCases {
 
   absl::StatusOr<Case> Make(const CopyKind& kind, uint64_t bytes);
 
-  // The same, with `far` in place of the host buffer, or of the destination for D2D. `owner` is the
-  // GPU that can reach it.
-  absl::StatusOr<Case> MakeWith(const CopyKind& kind, Span far, Gpu& owner);
+  // The same, with `remote` in place of the host buffer, or of the destination for D2D. `owner` is
+  // the GPU that can reach it.
+  absl::StatusOr<Case> MakeWith(const CopyKind& kind, Span remote, Gpu& owner);
 
  private:
   struct Route {
@@ -46,7 +46,7 @@ class CopyCases {
     Span from;
   };
 
-  std::string Obstacle(const CopyKind& kind) const;
+  std::string SkipReason(const CopyKind& kind) const;
   absl::StatusOr<Span> Shared(MemoryKind kind, int which, uint64_t bytes);
   void Issue(const CopyKind& kind, const std::vector<Route>& routes);
   absl::Status Verify(const CopyKind& kind, std::vector<Route> routes, const Case& subject,

@@ -7,6 +7,6 @@ namespace gpuferry {
 
 // Measures and reports pinned copies each way between the GPU and each NUMA node, if there are
 // several.
-absl::Status MeasureEachNode(Bench& bench, CopyCases& copies, uint64_t bytes);
+absl::Status MeasureEachNode(RunContext& context, CopyCases& copies, uint64_t bytes);
 
 }  // namespace gpuferry

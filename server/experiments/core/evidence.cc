@@ -55,7 +55,7 @@ const v1::Measurement* Results::Of(v1::Phase phase, bool duplex) const {
       [&](const v1::Measurement& m) { return m.phase() == phase && m.duplex() == duplex; });
 }
 
-const v1::Measurement* Results::Quickest() const {
+const v1::Measurement* Results::Fastest() const {
   return empty() ? nullptr : std::ranges::min(rows_, {}, &v1::Measurement::median_seconds);
 }
 
@@ -63,59 +63,61 @@ const v1::Measurement* Results::HighestRate() const {
   return empty() ? nullptr : std::ranges::max(rows_, {}, &v1::Measurement::bytes_per_second);
 }
 
-Note& Note::Advise(const std::string& advice) {
+FindingBuilder& FindingBuilder::Advise(const std::string& advice) {
   if (!advice.empty()) finding_.set_advice(advice);
   return *this;
 }
 
-Note& Note::About(const std::string& key, const std::string& value) {
+FindingBuilder& FindingBuilder::Subject(const std::string& key, const std::string& value) {
   if (!value.empty()) (*finding_.mutable_subject())[key] = value;
   return *this;
 }
 
-Note& Note::About(const v1::Measurement& measurement, const std::vector<std::string>& fields) {
-  for (const std::string& field : fields) About(field, FieldText(measurement, field));
+FindingBuilder& FindingBuilder::Subject(const v1::Measurement& measurement,
+                                        const std::vector<std::string>& fields) {
+  for (const std::string& field : fields) Subject(field, FieldText(measurement, field));
   return *this;
 }
 
-Note& Note::Sketch(const std::string& code) {
+FindingBuilder& FindingBuilder::Sketch(const std::string& code) {
   finding_.set_sketch(code);
   return *this;
 }
 
-Note& Note::Verdict(v1::Verdict verdict, v1::Cause cause) {
+FindingBuilder& FindingBuilder::Verdict(v1::Verdict verdict, v1::Cause cause) {
   finding_.set_verdict(verdict);
   finding_.set_severity(verdict == v1::VERDICT_PASS   ? v1::SEVERITY_INFO
                         : verdict == v1::VERDICT_WARN ? v1::SEVERITY_WARNING
                                                       : v1::SEVERITY_FAILURE);
   // Released clients read both from the subject.
-  About("verdict", NameOf(verdict));
+  Subject("verdict", NameOf(verdict));
   if (cause == v1::CAUSE_UNSPECIFIED) return *this;
   finding_.set_likely_cause(cause);
-  return About("cause", NameOf(cause));
+  return Subject("cause", NameOf(cause));
 }
 
-Note& Note::SkipReason(v1::ErrorReason reason) {
+FindingBuilder& FindingBuilder::SkipReason(v1::ErrorReason reason) {
   finding_.set_skip_reason(reason);
   return *this;
 }
 
-Note& Note::SetValue(const std::string& name, double value) {
+FindingBuilder& FindingBuilder::SetValue(const std::string& name, double value) {
   if (std::isfinite(value)) (*finding_.mutable_values())[name] = value;
   return *this;
 }
 
-Note Findings::Add(const std::string& code, const std::string& message, v1::Severity severity) {
+FindingBuilder Findings::Add(const std::string& code, const std::string& message,
+                             v1::Severity severity) {
   v1::Finding& finding = list_.emplace_back();
   finding.set_code(code);
   finding.set_severity(severity);
   finding.set_message(message);
   finding.mutable_message()->front() = static_cast<char>(std::toupper(message.front()));
   finding.set_gpu(gpu_);
-  return Note(finding);
+  return FindingBuilder(finding);
 }
 
-bool Beats(const v1::Measurement& a, const v1::Measurement& b) {
+bool IsClearlyFaster(const v1::Measurement& a, const v1::Measurement& b) {
   const double worst = a.has_ci_high_seconds() ? a.ci_high_seconds() : a.median_seconds();
   const double best = b.has_ci_low_seconds() ? b.ci_low_seconds() : b.median_seconds();
   return worst < best && a.median_seconds() * kSmallestDifference < b.median_seconds();
@@ -131,14 +133,14 @@ std::string RateOf(const v1::Measurement& measurement) {
 
 std::string Percent(double fraction) { return fmt::format("{:.0f}%", fraction * 100); }
 
-std::string AgainstInWords(double seconds, double other_seconds) {
+std::string RatioInWords(double seconds, double other_seconds) {
   const double ratio = std::max(seconds, other_seconds) / std::min(seconds, other_seconds);
   if (ratio < kSmallestDifference) return "about as fast as";
   return fmt::format("{:.{}f} times as {} as", ratio, ratio < 10 ? 1 : 0,
                      seconds < other_seconds ? "fast" : "slow");
 }
 
-std::string WayOf(const v1::Measurement& measurement) {
+std::string DirectionInWords(const v1::Measurement& measurement) {
   if (measurement.direction() == v1::DIRECTION_D2D) return "within the GPU";
   return measurement.direction() == v1::DIRECTION_H2D ? "to the GPU" : "from the GPU";
 }

@@ -31,7 +31,7 @@ class Results {
   const v1::Measurement* First(const Test& test) const;
   const v1::Measurement* Of(v1::Strategy strategy) const;
   const v1::Measurement* Of(v1::Phase phase, bool duplex = false) const;
-  const v1::Measurement* Quickest() const;
+  const v1::Measurement* Fastest() const;
   const v1::Measurement* HighestRate() const;
 
   bool empty() const { return rows_.empty(); }
@@ -64,28 +64,29 @@ struct Evidence {
   Results results() const { return Results(gpu.measurements); }
 };
 
-// Adds to the finding that was just made.
-class Note {
+// Adds to the finding that was just made. It is invalid after the next one is added.
+class FindingBuilder {
  public:
-  explicit Note(v1::Finding& finding) : finding_(finding) {}
+  explicit FindingBuilder(v1::Finding& finding) : finding_(finding) {}
 
-  Note& Advise(const std::string& advice);
-  Note& About(const std::string& key, const std::string& value);
+  FindingBuilder& Advise(const std::string& advice);
+  FindingBuilder& Subject(const std::string& key, const std::string& value);
   // Takes the named fields of a measurement as the subject, where they are present.
-  Note& About(const v1::Measurement& measurement, const std::vector<std::string>& fields);
-  Note& Sketch(const std::string& code);
+  FindingBuilder& Subject(const v1::Measurement& measurement,
+                          const std::vector<std::string>& fields);
+  FindingBuilder& Sketch(const std::string& code);
   // `cause` is unspecified for a pass.
-  Note& Verdict(v1::Verdict verdict, v1::Cause cause);
+  FindingBuilder& Verdict(v1::Verdict verdict, v1::Cause cause);
   // Says that the run left this GPU out.
-  Note& SkipReason(v1::ErrorReason reason);
+  FindingBuilder& SkipReason(v1::ErrorReason reason);
 
   template <typename Number>
-  Note& Value(const std::string& name, Number value) {
+  FindingBuilder& Value(const std::string& name, Number value) {
     return SetValue(name, static_cast<double>(value));
   }
 
  private:
-  Note& SetValue(const std::string& name, double value);
+  FindingBuilder& SetValue(const std::string& name, double value);
 
   v1::Finding& finding_;
 };
@@ -94,9 +95,9 @@ class Findings {
  public:
   explicit Findings(uint32_t gpu) : gpu_(gpu) {}
 
-  Note Add(const std::string& code, const std::string& message,
-           v1::Severity severity = v1::SEVERITY_INFO);
-  Note Warn(const std::string& code, const std::string& message) {
+  FindingBuilder Add(const std::string& code, const std::string& message,
+                     v1::Severity severity = v1::SEVERITY_INFO);
+  FindingBuilder Warn(const std::string& code, const std::string& message) {
     return Add(code, message, v1::SEVERITY_WARNING);
   }
 
@@ -107,16 +108,16 @@ class Findings {
   std::vector<v1::Finding> list_;
 };
 
-// Whether `a` is quicker than `b` by over 5%, and by more than their intervals allow for.
-bool Beats(const v1::Measurement& a, const v1::Measurement& b);
+// Whether `a` is faster than `b` by over 5%, and their confidence intervals do not overlap.
+bool IsClearlyFaster(const v1::Measurement& a, const v1::Measurement& b);
 
 // Phrases that findings share.
 std::string TimeOf(const v1::Measurement& measurement);
 std::string RateOf(const v1::Measurement& measurement);
 std::string Percent(double fraction);
 // "2.1 times as fast as", "1.4 times as slow as" or "about as fast as".
-std::string AgainstInWords(double seconds, double other_seconds);
+std::string RatioInWords(double seconds, double other_seconds);
 // "to the GPU", "from the GPU" or "within the GPU".
-std::string WayOf(const v1::Measurement& measurement);
+std::string DirectionInWords(const v1::Measurement& measurement);
 
 }  // namespace gpuferry

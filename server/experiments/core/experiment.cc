@@ -6,7 +6,7 @@
 
 namespace gpuferry {
 
-void Needs::Hold(MemoryKind kind, uint64_t bytes) {
+void ResourceNeeds::AddMemory(MemoryKind kind, uint64_t bytes) {
   if (kind != MemoryKind::kDevice) host_bytes = SaturatingAdd(host_bytes, bytes);
   if (kind == MemoryKind::kDevice || kind == MemoryKind::kManaged) {
     device_bytes = SaturatingAdd(device_bytes, bytes);
@@ -15,12 +15,12 @@ void Needs::Hold(MemoryKind kind, uint64_t bytes) {
   }
 }
 
-void Needs::Measure(uint64_t count, uint64_t bytes_each) {
+void ResourceNeeds::AddCases(uint64_t count, uint64_t bytes_each) {
   cases = SaturatingAdd(cases, count);
   measured_bytes = SaturatingAdd(measured_bytes, SaturatingMultiply(count, bytes_each));
 }
 
-void Needs::Then(const Needs& next) {
+void ResourceNeeds::AddStage(const ResourceNeeds& next) {
   host_bytes = std::max(host_bytes, next.host_bytes);
   pinned_bytes = std::max(pinned_bytes, next.pinned_bytes);
   device_bytes = std::max(device_bytes, next.device_bytes);
@@ -28,7 +28,7 @@ void Needs::Then(const Needs& next) {
   measured_bytes = SaturatingAdd(measured_bytes, next.measured_bytes);
 }
 
-absl::Status Bench::MeasureAndReport(const std::vector<Case>& cases, v1::Clock clock) const {
+absl::Status RunContext::MeasureAndReport(const std::vector<Case>& cases, v1::Clock clock) const {
   ASSIGN_OR_RETURN(const Measurements measured, harness.Measure(cases, clock));
   reporter.Report(measured);
   return absl::OkStatus();

@@ -12,7 +12,7 @@
 namespace gpuferry {
 
 // What a spec is resolved against.
-struct Site {
+struct SpecContext {
   // How many GPUs the run uses.
   uint32_t gpus = 1;
   // Empty if the daemon offers no files.
@@ -21,8 +21,8 @@ struct Site {
   v1::CheckSpec floors;
 };
 
-// The most that a run holds at once, and how much it measures, for one GPU. Sums saturate.
-struct Needs {
+// A run's peak memory and its number of cases, for one GPU. Sums saturate.
+struct ResourceNeeds {
   // All host memory, pinned included.
   uint64_t host_bytes = 0;
   uint64_t pinned_bytes = 0;
@@ -31,10 +31,11 @@ struct Needs {
   // The sum of the measurements' `bytes`, from which progress is estimated.
   uint64_t measured_bytes = 0;
 
-  void Hold(MemoryKind kind, uint64_t bytes);
-  void Measure(uint64_t count, uint64_t bytes_each);
-  // For parts that run one after the other.
-  void Then(const Needs& next);
+  // Memory that is allocated at the same time as all that was added before.
+  void AddMemory(MemoryKind kind, uint64_t bytes);
+  void AddCases(uint64_t count, uint64_t bytes_each);
+  // Adds a stage that runs afterwards, so memory is the larger of the two and cases add up.
+  void AddStage(const ResourceNeeds& next);
 };
 
 struct OpenGpu {
@@ -42,7 +43,8 @@ struct OpenGpu {
   Gpu* gpu;
 };
 
-struct Bench {
+// What an experiment runs with, on one GPU.
+struct RunContext {
   Gpu& gpu;
   Host& host;
   Harness& harness;
@@ -50,23 +52,28 @@ struct Bench {
   const v1::Device& device;
   // The run's other GPUs, for an experiment that uses them together.
   std::vector<OpenGpu> peers;
+  // The user's files, or empty; and a place for temporary ones.
   std::string data_dir;
   std::string scratch_dir;
 
   absl::Status MeasureAndReport(const std::vector<Case>& cases, v1::Clock clock) const;
 };
 
+// Which GPUs a run uses if its spec names none. With kAllTogether, all are open at once.
 enum class GpuUse { kFirstByDefault, kAllByDefault, kAllTogether };
 
 // Each experiment NAME defines `extern const Experiment kNameExperiment` in its own folder.
 struct Experiment {
   v1::Experiment name;
   GpuUse gpu_use;
-  // Fills in the defaults of its own part of the spec, and refuses what cannot be run.
-  absl::Status (*resolve)(v1::RunSpec& spec, const Site& site);
-  // The rest take a resolved spec.
-  Needs (*needs)(const v1::RunSpec& spec, uint32_t gpus);
-  absl::Status (*run)(const v1::RunSpec& spec, Bench& bench);
+  // In the daemon: fills in the defaults of its own part of the spec, and refuses what cannot be
+  // run. An error's message begins with the field's name, as those of spec_rules.h do.
+  absl::Status (*resolve)(v1::RunSpec& spec, const SpecContext& context);
+  // The rest take a resolved spec. The daemon holds this against its limits.
+  ResourceNeeds (*needs)(const v1::RunSpec& spec, uint32_t gpus);
+  // In the worker, once for each GPU: builds cases, has the harness measure them, and reports them.
+  absl::Status (*run)(const v1::RunSpec& spec, RunContext& context);
+  // Once for each GPU, after all have been measured: turns the measurements into findings.
   void (*explain)(const Evidence& evidence, Findings& findings);
 
   // Optional. The daemon calls it as the run starts, for every GPU of the host, usable or not.

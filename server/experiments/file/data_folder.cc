@@ -16,8 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Links are resolved first, and the result is then walked without following any, so that a link
-// swapped in meanwhile cannot lead outside either.
+// Symlinks are resolved first, and the result is then opened with O_NOFOLLOW at each step, so that
+// a symlink swapped in meanwhile cannot lead outside.
 absl::StatusOr<OutputPlace> Locate(const std::string& data_dir, const std::string& path) {
   if (data_dir.empty())
     return WithHint(BadInput("this daemon offers no files"),
@@ -63,7 +63,7 @@ absl::StatusOr<OutputPlace> FindOutputPlace(const std::string& data_dir, const s
   return place;
 }
 
-absl::StatusOr<Fd> CreateNameless(const Fd& folder) {
+absl::StatusOr<Fd> CreateUnnamed(const Fd& folder) {
   Fd file(openat(folder.get(), ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0644));
   if (file.valid()) return file;
   return WithHint(SystemError("cannot make a nameless temporary file"),
@@ -71,7 +71,7 @@ absl::StatusOr<Fd> CreateNameless(const Fd& folder) {
                   "ext4, xfs or tmpfs");
 }
 
-absl::Status Publish(const Fd& file, const OutputPlace& place) {
+absl::Status LinkIntoPlace(const Fd& file, const OutputPlace& place) {
   if (fdatasync(file.get()) != 0 ||
       linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file.get()).c_str(), place.folder.get(),
              place.name.c_str(), AT_SYMLINK_FOLLOW) != 0) {

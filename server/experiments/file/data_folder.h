@@ -22,11 +22,11 @@ struct OutputPlace {
 };
 absl::StatusOr<OutputPlace> FindOutputPlace(const std::string& data_dir, const std::string& path);
 
-// A file without a name, which the system removes however the process ends.
-absl::StatusOr<Fd> CreateNameless(const Fd& folder);
+// An O_TMPFILE file, which the system removes however the process ends.
+absl::StatusOr<Fd> CreateUnnamed(const Fd& folder);
 
-// Gives a nameless file, made in that folder, its name.
-absl::Status Publish(const Fd& file, const OutputPlace& place);
+// Links a file from CreateUnnamed into that folder.
+absl::Status LinkIntoPlace(const Fd& file, const OutputPlace& place);
 
 absl::Status CheckFreeDisk(const Fd& folder, uint64_t bytes);
 

@@ -14,10 +14,10 @@ namespace {
 
 constexpr uint32_t kMostDefaultReaders = 16;
 
-absl::Status Resolve(v1::RunSpec& run, const Site& site) {
+absl::Status Resolve(v1::RunSpec& run, const SpecContext& context) {
   v1::FileSpec& spec = *run.mutable_file();
   if (spec.has_path()) {
-    const absl::StatusOr<InputFile> input = OpenInput(site.data_dir, spec.path());
+    const absl::StatusOr<InputFile> input = OpenInput(context.data_dir, spec.path());
     RETURN_IF_ERROR(WithContext("path", input.status()));
     spec.set_size(input->size);
   }
@@ -38,89 +38,90 @@ absl::Status Resolve(v1::RunSpec& run, const Site& site) {
   if (spec.passes_size() > 1)
     return BadInput("output: it can hold the result of one number of passes, not of {}",
                     spec.passes_size());
-  if (site.gpus > 1)
-    return BadInput("output: it can hold the result of one GPU, not of {}", site.gpus);
-  return WithContext("output", FindOutputPlace(site.data_dir, spec.output()).status());
+  if (context.gpus > 1)
+    return BadInput("output: it can hold the result of one GPU, not of {}", context.gpus);
+  return WithContext("output", FindOutputPlace(context.data_dir, spec.output()).status());
 }
 
-Needs NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
+ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
   const v1::FileSpec& spec = run.file();
-  Needs needs;
+  ResourceNeeds needs;
   const uint64_t ring =
       FilePipeline::kSlots * std::min(FilePipeline::ChunkBytes(spec.device_memory()), spec.size());
-  needs.Hold(MemoryKind::kPinned, ring);
-  needs.Hold(MemoryKind::kDevice, ring);
+  needs.AddMemory(MemoryKind::kPinned, ring);
+  needs.AddMemory(MemoryKind::kDevice, ring);
   for (const int strategy : spec.strategies()) {
-    if (strategy != v1::STRATEGY_CHUNKED) needs.Hold(MemoryKind::kPinned, spec.size());
+    if (strategy != v1::STRATEGY_CHUNKED) needs.AddMemory(MemoryKind::kPinned, spec.size());
   }
-  needs.Measure(static_cast<uint64_t>(spec.strategies_size()) * (spec.passes_size() + 1) + 1,
-                spec.size());
+  needs.AddCases(static_cast<uint64_t>(spec.strategies_size()) * (spec.passes_size() + 1) + 1,
+                 spec.size());
   return needs;
 }
 
 // One run of the experiment: its files, and the cases made from them.
 class FileRun {
  public:
-  FileRun(const v1::FileSpec& spec, Bench& bench)
+  FileRun(const v1::FileSpec& spec, RunContext& context)
       : spec_(spec),
-        bench_(bench),
+        context_(context),
         // The simulator checks a prefix, unless the result is to be kept.
-        checked_(spec.has_output() ? spec.size()
-                                   : std::min(spec.size(), SaturatingMultiply(
-                                                               bench.host.verifiable_bytes(), 16))),
+        checked_(
+            spec.has_output()
+                ? spec.size()
+                : std::min(spec.size(), SaturatingMultiply(context.host.verifiable_bytes(), 16))),
         readers_(std::min(spec.has_readers() ? spec.readers() : kMostDefaultReaders,
-                          bench.host.threads())) {}
+                          context.host.threads())) {}
 
   absl::Status Run() {
     RETURN_IF_ERROR(OpenFiles());
-    FilePipeline pipeline(bench_, input_.get(), spec_.size(), spec_.device_memory(), readers_);
+    FilePipeline pipeline(context_, input_.get(), spec_.size(), spec_.device_memory(), readers_);
     Measurements once;
     RETURN_IF_ERROR(MeasureColdRead(pipeline, once));
-    std::map<v1::Strategy, std::string> obstacles;
+    std::map<v1::Strategy, std::string> skip_reasons;
     for (const v1::Strategy strategy : As<v1::Strategy>(spec_.strategies())) {
       const absl::StatusOr<double> seconds = pipeline.SetUp(strategy);
       if (!seconds.ok() && !absl::IsUnimplemented(seconds.status())) return seconds.status();
-      obstacles[strategy] = MessageOf(seconds.status());
+      skip_reasons[strategy] = MessageOf(seconds.status());
       if (seconds.ok())
         once.push_back(Harness::FromOneSample(Label(strategy, v1::PHASE_SETUP), *seconds));
     }
     for (const uint32_t passes : spec_.passes()) {
-      std::vector<Case> rivals;
+      std::vector<Case> cases;
       for (const v1::Strategy strategy : As<v1::Strategy>(spec_.strategies())) {
-        rivals.push_back(CaseFor(pipeline, strategy, passes));
-        rivals.back().obstacle = obstacles[strategy];
+        cases.push_back(CaseFor(pipeline, strategy, passes));
+        cases.back().skip_reason = skip_reasons[strategy];
       }
-      ASSIGN_OR_RETURN(Measurements measured, bench_.harness.Measure(rivals, v1::CLOCK_HOST));
+      ASSIGN_OR_RETURN(Measurements measured, context_.harness.Measure(cases, v1::CLOCK_HOST));
       if (const std::optional<double> cached = CachedFraction(input_.get(), checked_)) {
         for (v1::Measurement& measurement : measured) measurement.set_cached_fraction(*cached);
       }
-      // The one-off steps count as verified once a result that rests on them has been.
-      bench_.reporter.Report(std::exchange(once, {}));
-      bench_.reporter.Report(measured);
+      // Set-up times are reported only now, after a result that depends on them has been verified.
+      context_.reporter.Report(std::exchange(once, {}));
+      context_.reporter.Report(measured);
     }
     if (!write_seconds_) return absl::OkStatus();
     v1::Measurement writing;
     writing.set_phase(v1::PHASE_WRITE);
     writing.set_bytes(checked_);
-    bench_.reporter.Report({Harness::FromOneSample(writing, *write_seconds_)});
-    return spec_.has_output() ? Publish(output_, place_) : absl::OkStatus();
+    context_.reporter.Report({Harness::FromOneSample(writing, *write_seconds_)});
+    return spec_.has_output() ? LinkIntoPlace(output_, place_) : absl::OkStatus();
   }
 
  private:
   absl::Status OpenFiles() {
     if (spec_.has_output()) {
-      ASSIGN_OR_RETURN(place_, FindOutputPlace(bench_.data_dir, spec_.output()));
+      ASSIGN_OR_RETURN(place_, FindOutputPlace(context_.data_dir, spec_.output()));
     } else {
       // The user's folder is the disk that they want to know about, but it may be read-only.
-      const bool writable = access(bench_.data_dir.c_str(), W_OK) == 0;
-      ASSIGN_OR_RETURN(place_.folder, OpenFile(writable ? bench_.data_dir : bench_.scratch_dir,
+      const bool writable = access(context_.data_dir.c_str(), W_OK) == 0;
+      ASSIGN_OR_RETURN(place_.folder, OpenFile(writable ? context_.data_dir : context_.scratch_dir,
                                                O_RDONLY | O_DIRECTORY));
     }
     RETURN_IF_ERROR(
         CheckFreeDisk(place_.folder, SaturatingMultiply(checked_, spec_.has_path() ? 1 : 2)));
-    ASSIGN_OR_RETURN(output_, CreateNameless(place_.folder));
+    ASSIGN_OR_RETURN(output_, CreateUnnamed(place_.folder));
     if (!spec_.has_path()) return Generate();
-    ASSIGN_OR_RETURN(InputFile input, OpenInput(bench_.data_dir, spec_.path()));
+    ASSIGN_OR_RETURN(InputFile input, OpenInput(context_.data_dir, spec_.path()));
     if (input.size != spec_.size())
       return absl::AbortedError("the file has changed size since the run was queued");
     input_ = std::move(input.fd);
@@ -128,14 +129,14 @@ class FileRun {
   }
 
   absl::Status Generate() {
-    ASSIGN_OR_RETURN(input_, CreateNameless(place_.folder));
+    ASSIGN_OR_RETURN(input_, CreateUnnamed(place_.folder));
     ASSIGN_OR_RETURN(const Buffer block, MapPages(std::min(checked_, 32 * kMiB), Pages::kHuge));
-    const VerifiedPass pass(bench_.host);
+    const VerifiedPass pass(context_.host);
     for (uint64_t offset = 0; offset < checked_; offset += block->size) {
       const Span part = block->First(std::min(block->size, checked_ - offset));
-      WritePattern(bench_.gpu, bench_.host, part, Pattern{offset / 8});
-      RETURN_IF_ERROR(bench_.host.WriteAt(input_.get(), offset, part));
-      RETURN_IF_ERROR(bench_.reporter.Checkpoint());
+      WritePattern(context_.gpu, context_.host, part, Pattern{offset / 8});
+      RETURN_IF_ERROR(context_.host.WriteAt(input_.get(), offset, part));
+      RETURN_IF_ERROR(context_.reporter.Checkpoint());
     }
     return absl::OkStatus();
   }
@@ -145,10 +146,10 @@ class FileRun {
     const std::optional<double> cached = CachedFraction(input_.get(), checked_);
     if (cached.value_or(1) > 0.99) return absl::OkStatus();
     RETURN_IF_ERROR(pipeline.SetUp(v1::STRATEGY_CHUNKED).status());
-    const double start = bench_.host.Now();
+    const double start = context_.host.Now();
     RETURN_IF_ERROR(pipeline.Run(v1::STRATEGY_CHUNKED, 1, spec_.size()).status());
     once.push_back(Harness::FromOneSample(Label(v1::STRATEGY_CHUNKED, v1::PHASE_SEND),
-                                          bench_.host.Now() - start));
+                                          context_.host.Now() - start));
     once.back().set_cached_fraction(cached.value_or(1));
     return absl::OkStatus();
   }
@@ -179,7 +180,7 @@ class FileRun {
   }
 
   const v1::FileSpec& spec_;
-  Bench& bench_;
+  RunContext& context_;
   uint64_t checked_;
   uint32_t readers_;
   OutputPlace place_;
@@ -188,8 +189,8 @@ class FileRun {
   std::optional<double> write_seconds_;
 };
 
-absl::Status Run(const v1::RunSpec& run, Bench& bench) {
-  const absl::Status status = FileRun(run.file(), bench).Run();
+absl::Status Run(const v1::RunSpec& run, RunContext& context) {
+  const absl::Status status = FileRun(run.file(), context).Run();
   // ABORTED is a file that changed size.
   return absl::IsAborted(status) ? WithReason(status, v1::ERROR_REASON_FILE_UNUSABLE) : status;
 }

@@ -11,15 +11,15 @@
 namespace gpuferry {
 
 absl::StatusOr<double> FilePipeline::SetUp(v1::Strategy strategy) {
-  Gpu& gpu = bench_.gpu;
-  double start = bench_.host.Now();
+  Gpu& gpu = context_.gpu;
+  double start = context_.host.Now();
   if (ring_.empty()) {
     for (uint32_t i = 0; i < kSlots; ++i) {
       Slot& slot = ring_.emplace_back(Slot{.stream = gpu.CreateStream()});
       ASSIGN_OR_RETURN(slot.host, gpu.Allocate(MemoryKind::kPinned, chunk_));
       ASSIGN_OR_RETURN(slot.device, gpu.Allocate(MemoryKind::kDevice, chunk_));
     }
-    ring_seconds_ = bench_.host.Now() - start;
+    ring_seconds_ = context_.host.Now() - start;
     start += ring_seconds_;
   }
   if (strategy == v1::STRATEGY_MAPPED) {
@@ -28,12 +28,12 @@ absl::StatusOr<double> FilePipeline::SetUp(v1::Strategy strategy) {
     ASSIGN_OR_RETURN(mapping_, MapFile(input_, size_));
     ASSIGN_OR_RETURN(registered_, gpu.Register(*mapping_, Access::kReadOnly));
   }
-  return ring_seconds_ + bench_.host.Now() - start;
+  return ring_seconds_ + context_.host.Now() - start;
 }
 
 void FilePipeline::Transform(Span to, Span from, Stream stream) {
-  bench_.gpu.Launch(kTransformKernel,
-                    {.inputs = {from.device}, .output = to.device, .count = from.size}, stream);
+  context_.gpu.Launch(kTransformKernel,
+                      {.inputs = {from.device}, .output = to.device, .count = from.size}, stream);
 }
 
 absl::Status FilePipeline::Issue(v1::Strategy strategy, uint32_t passes, uint64_t offset,
@@ -41,8 +41,8 @@ absl::Status FilePipeline::Issue(v1::Strategy strategy, uint32_t passes, uint64_
   const Span host = slot.host->First(bytes);
   const Span device = slot.device->First(bytes);
   if (strategy == v1::STRATEGY_CHUNKED) {
-    RETURN_IF_ERROR(bench_.host.ReadAt(input_, offset, host, readers_));
-    bench_.gpu.Copy(device, host, *slot.stream);
+    RETURN_IF_ERROR(context_.host.ReadAt(input_, offset, host, readers_));
+    context_.gpu.Copy(device, host, *slot.stream);
     Transform(device, device, *slot.stream);
   } else {
     Transform(device, (strategy == v1::STRATEGY_MAPPED ? whole_ : registered_)->Part(offset, bytes),
@@ -50,42 +50,42 @@ absl::Status FilePipeline::Issue(v1::Strategy strategy, uint32_t passes, uint64_
   }
   for (uint32_t pass = 1; pass < passes && strategy != v1::STRATEGY_MAPPED; ++pass)
     Transform(device, device, *slot.stream);
-  bench_.gpu.Copy(host, device, *slot.stream);
+  context_.gpu.Copy(host, device, *slot.stream);
   return absl::OkStatus();
 }
 
 absl::StatusOr<double> FilePipeline::Run(v1::Strategy strategy, uint32_t passes, uint64_t bytes,
                                          int output) {
-  const absl::Cleanup drain = [&] { bench_.gpu.WaitForAll(); };
+  const absl::Cleanup drain = [&] { context_.gpu.SynchronizeDevice(); };
   if (strategy == v1::STRATEGY_MAPPED) {
     // All but the last pass work in place. The last goes to the ring, since the CPU could read
     // write-combined memory back only very slowly.
     const Span whole = whole_->First(bytes);
-    RETURN_IF_ERROR(bench_.host.ReadAt(input_, 0, whole, readers_));
+    RETURN_IF_ERROR(context_.host.ReadAt(input_, 0, whole, readers_));
     for (uint32_t pass = 1; pass < passes; ++pass) {
       Transform(whole, whole, kDefaultStream);
-      bench_.gpu.Wait(kDefaultStream);
-      RETURN_IF_ERROR(bench_.reporter.Checkpoint());
+      context_.gpu.Synchronize(kDefaultStream);
+      RETURN_IF_ERROR(context_.reporter.Checkpoint());
     }
   }
-  // A shortened pass still goes round the ring twice.
+  // The simulator's truncated pass still cycles through the ring twice.
   const uint64_t chunk =
       bytes < size_ ? std::min(chunk_, CeilDiv(bytes, uint64_t{2} * kSlots)) : chunk_;
   const uint64_t chunks = CeilDiv(bytes, chunk);
   double writing = 0;
   for (uint64_t i = 0; i < chunks + kSlots; ++i) {
     const Slot& slot = ring_[i % kSlots];
-    bench_.gpu.Wait(*slot.stream);
+    context_.gpu.Synchronize(*slot.stream);
     if (i >= kSlots && output >= 0) {
       const uint64_t offset = (i - kSlots) * chunk;
-      const double start = bench_.host.Now();
+      const double start = context_.host.Now();
       RETURN_IF_ERROR(
-          bench_.host.WriteAt(output, offset, slot.host->First(std::min(chunk, bytes - offset))));
-      writing += bench_.host.Now() - start;
+          context_.host.WriteAt(output, offset, slot.host->First(std::min(chunk, bytes - offset))));
+      writing += context_.host.Now() - start;
     }
     if (i < chunks)
       RETURN_IF_ERROR(Issue(strategy, passes, i * chunk, std::min(chunk, bytes - i * chunk), slot));
-    RETURN_IF_ERROR(bench_.reporter.Checkpoint());
+    RETURN_IF_ERROR(context_.reporter.Checkpoint());
   }
   return writing;
 }
@@ -109,17 +109,17 @@ absl::Status FilePipeline::Check(uint32_t passes, uint64_t bytes, int output) {
   std::mutex mutex;
   absl::Status status;
   for (uint64_t start = 0; start < bytes && status.ok(); start += kGiB) {
-    bench_.host.Parallel(bench_.host.threads(), CeilDiv(std::min(kGiB, bytes - start), kBlock), {},
-                         [&](uint64_t first, uint64_t end) {
-                           std::vector<uint8_t> expected(kBlock);
-                           std::vector<uint8_t> actual(kBlock);
-                           absl::Status part;
-                           for (uint64_t block = first; block < end && part.ok(); ++block)
-                             part = check_block(start + block * kBlock, expected, actual);
-                           const std::lock_guard guard(mutex);
-                           status.Update(part);
-                         });
-    status.Update(bench_.reporter.Checkpoint());
+    context_.host.Parallel(context_.host.threads(), CeilDiv(std::min(kGiB, bytes - start), kBlock),
+                           {}, [&](uint64_t first, uint64_t end) {
+                             std::vector<uint8_t> expected(kBlock);
+                             std::vector<uint8_t> actual(kBlock);
+                             absl::Status part;
+                             for (uint64_t block = first; block < end && part.ok(); ++block)
+                               part = check_block(start + block * kBlock, expected, actual);
+                             const std::lock_guard guard(mutex);
+                             status.Update(part);
+                           });
+    status.Update(context_.reporter.Checkpoint());
   }
   return status;
 }

@@ -18,8 +18,9 @@ class FilePipeline {
     return std::min(32 * kMiB, device_memory / kSlots / 4096 * 4096);
   }
 
-  FilePipeline(Bench& bench, int input, uint64_t size, uint64_t device_memory, uint32_t readers)
-      : bench_(bench),
+  FilePipeline(RunContext& context, int input, uint64_t size, uint64_t device_memory,
+               uint32_t readers)
+      : context_(context),
         input_(input),
         size_(size),
         chunk_(std::min(ChunkBytes(device_memory), size)),
@@ -48,7 +49,7 @@ class FilePipeline {
                      const Slot& slot);
   void Transform(Span to, Span from, Stream stream);
 
-  Bench& bench_;
+  RunContext& context_;
   int input_;
   uint64_t size_;
   uint64_t chunk_;

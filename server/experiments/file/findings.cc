@@ -33,7 +33,7 @@ std::vector<Line> LinesOf(const Results& results) {
     Line& line = lines.emplace_back(Line{runs.front().strategy(),
                                          setup == nullptr ? 0 : setup->median_seconds(),
                                          runs.front().median_seconds(), runs.front().iterations()});
-    // A difference within the noise is no slope, and would be carried far by the line.
+    // A difference within the noise is taken as no slope, since extrapolation would magnify it.
     if (runs.back().median_seconds() > kLeastGrowth * line.first)
       line.each_further = (runs.back().median_seconds() - line.first) /
                           (runs.back().iterations() - line.first_passes);
@@ -67,9 +67,9 @@ void ExplainPasses(const std::vector<Line>& lines, uint32_t measured, Findings& 
   }
   // A line without a measured slope says nothing beyond the passes that were run.
   const auto overtakes = [&](uint32_t passes) {
-    const Line& rival = BestAt(lines, passes);
-    return &rival != &best &&
-           (passes <= measured || rival.each_further > 0 || best.each_further > 0);
+    const Line& other = BestAt(lines, passes);
+    return &other != &best &&
+           (passes <= measured || other.each_further > 0 || best.each_further > 0);
   };
   uint32_t passes = lines[0].first_passes;
   while (passes <= kMostPassesConsidered && !overtakes(passes)) ++passes;
@@ -84,7 +84,7 @@ void ExplainPasses(const std::vector<Line>& lines, uint32_t measured, Findings& 
            fmt::format("From {} passes{}, {} is fastest: each further one costs {}.", passes,
                        passes > measured ? " (extrapolated)" : "",
                        NameOf(BestAt(lines, passes).strategy), ListInWords(slopes)))
-      .About("strategy", NameOf(BestAt(lines, passes).strategy))
+      .Subject("strategy", NameOf(BestAt(lines, passes).strategy))
       .Value("passes", passes);
 }
 
@@ -104,11 +104,11 @@ void ExplainSource(const Results& results, const v1::Measurement& timed, Finding
   if (cold != nullptr)
     message += fmt::format("; the first read, with {} of it on disk, ran at {}",
                            Percent(1 - cold->cached_fraction()), RateOf(*cold));
-  Note note = findings.Add("file_source", message + ".");
+  FindingBuilder finding = findings.Add("file_source", message + ".");
   if (timed.has_cached_fraction())
-    note.About("source", timed.cached_fraction() > 0.99 ? "cache" : "disk")
+    finding.Subject("source", timed.cached_fraction() > 0.99 ? "cache" : "disk")
         .Value("cached_fraction", timed.cached_fraction());
-  if (cold != nullptr) note.Value("cold_bytes_per_second", cold->bytes_per_second());
+  if (cold != nullptr) finding.Value("cold_bytes_per_second", cold->bytes_per_second());
 }
 
 }  // namespace
@@ -132,7 +132,7 @@ void ExplainFile(const Evidence& evidence, Findings& findings) {
                                         NameOf(best.strategy), FormatSeconds(best.At(passes)),
                                         others.empty() ? "" : ", against ", ListInWords(others)))
       .Advise(HowToRead(best.strategy))
-      .About("strategy", NameOf(best.strategy))
+      .Subject("strategy", NameOf(best.strategy))
       .Value("seconds", best.At(passes));
   if (timed.back().iterations() > passes && lines.size() > 1)
     ExplainPasses(lines, timed.back().iterations(), findings);

@@ -21,7 +21,7 @@ class VerifiedPass {
   bool was_verifying_;
 };
 
-// Unlike any that this process used before, so that data left by an earlier pass cannot pass.
+// A pattern that this process has not used before, so that stale data cannot pass a check.
 Pattern FreshPattern();
 
 // As many threads as are worth waking for `bytes` of plain memory work.

@@ -18,13 +18,13 @@ constexpr double kSampleSeconds = 1e-3;
 constexpr double kShortestSampleSeconds = 0.25e-3;
 // A case gets the repeats that it asks for if they fit in this.
 constexpr double kLongestRepeatedSample = 40e-3;
-// Warm-up effects are lost in a run this long, so it counts as a sample.
+// Warm-up effects are negligible in a run this long, so it also counts as a sample.
 constexpr double kSelfWarmingSeconds = 50e-3;
 constexpr uint32_t kMostRepeats = 10'000;
 // Well within the launch queue, which holds about a thousand.
 constexpr uint32_t kMostGatedRepeats = 128;
 constexpr size_t kMostSamples = 2'000;
-constexpr int kMostVoidSamples = 4;
+constexpr int kMostGateTimeouts = 4;
 
 void Record(const std::vector<double>& samples, v1::Measurement& result) {
   const Summary summary = Summarize(samples);
@@ -63,7 +63,7 @@ struct Harness::Series {
     return samples.size() >= sampling.min_samples() &&
            Summarize(samples).IsWithin(sampling.precision());
   }
-  bool Spent(const v1::Sampling& sampling) const {
+  bool OutOfTime(const v1::Sampling& sampling) const {
     return samples.size() >= sampling.min_samples() &&
            (seconds_spent >= sampling.case_seconds() || samples.size() >= kMostSamples);
   }
@@ -82,14 +82,16 @@ absl::StatusOr<Measurements> Harness::Measure(const std::vector<Case>& cases, v1
   return Measure(cases, clock, sampling_);
 }
 
-absl::StatusOr<Measurements> Harness::Glance(const std::vector<Case>& cases, v1::Clock clock) {
+absl::StatusOr<Measurements> Harness::MeasureQuickly(const std::vector<Case>& cases,
+                                                     v1::Clock clock) {
   v1::Sampling brief = sampling_;
   brief.set_min_samples(3);
   brief.set_case_seconds(0);
   return Measure(cases, clock, brief);
 }
 
-absl::StatusOr<Measurements> Harness::Dwell(const std::vector<Case>& cases, v1::Clock clock) {
+absl::StatusOr<Measurements> Harness::MeasureLonger(const std::vector<Case>& cases,
+                                                    v1::Clock clock) {
   v1::Sampling patient = sampling_;
   patient.set_case_seconds(5 * sampling_.case_seconds());
   return Measure(cases, clock, patient);
@@ -99,26 +101,26 @@ absl::StatusOr<Measurements> Harness::Measure(const std::vector<Case>& cases, v1
                                               const v1::Sampling& sampling) {
   std::vector<Series> group;
   for (const Case& subject : cases) {
-    if (!subject.obstacle.empty()) continue;
+    if (!subject.skip_reason.empty()) continue;
     RETURN_IF_ERROR(Verify(subject, clock));
     RETURN_IF_ERROR(WarmUp(group.emplace_back(Series{&subject}), clock));
   }
-  // A settled case goes on while its rivals do, so that all see the same stretch of time.
+  // A case that has settled is still sampled while others are, so that all cover the same period.
   const auto done = [&](const Series& series) {
-    return series.Spent(sampling) || series.Settled(sampling);
+    return series.OutOfTime(sampling) || series.Settled(sampling);
   };
   while (!std::ranges::all_of(group, done)) {
     for (Series& series : group) {
-      if (!series.Spent(sampling)) RETURN_IF_ERROR(AddSample(series, clock));
+      if (!series.OutOfTime(sampling)) RETURN_IF_ERROR(AddSample(series, clock));
     }
   }
 
   Measurements results;
   auto series = group.begin();
   for (const Case& subject : cases) {
-    if (!subject.obstacle.empty()) {
+    if (!subject.skip_reason.empty()) {
       results.push_back(
-          WithoutFigures(subject, clock, v1::MEASUREMENT_STATUS_SKIPPED, subject.obstacle));
+          WithoutFigures(subject, clock, v1::MEASUREMENT_STATUS_SKIPPED, subject.skip_reason));
       continue;
     }
     v1::Measurement& result = results.emplace_back(subject.label);
@@ -176,16 +178,17 @@ absl::Status Harness::AddSample(Series& series, v1::Clock clock) {
   const double start = host_.Now();
   ASSIGN_OR_RETURN(const double seconds, Time(*series.subject, series.repeats, clock));
   if (clock == v1::CLOCK_DEVICE && !gate_failed_ && gpu_.GateTimedOut()) {
-    // The GPU started while work was still being queued, so the sample is void. One timeout can be
-    // a stalled thread; another suggests more work than the launch queue holds.
-    if (++void_samples_in_a_row_ > 1 && series.repeats > 1) {
+    // The gate timed out and the GPU started while work was being queued, so the sample is
+    // discarded. One timeout can be a stalled thread; a second suggests that the launch queue
+    // overflowed.
+    if (++gate_timeouts_in_a_row_ > 1 && series.repeats > 1) {
       series.repeats = std::max(1U, series.repeats / 8);
       series.samples.clear();
     }
-    gate_failed_ = void_samples_in_a_row_ > kMostVoidSamples;
+    gate_failed_ = gate_timeouts_in_a_row_ > kMostGateTimeouts;
     return absl::OkStatus();
   }
-  void_samples_in_a_row_ = 0;
+  gate_timeouts_in_a_row_ = 0;
   series.samples.push_back(seconds / series.repeats);
   series.seconds_spent += host_.Now() - start;
   return absl::OkStatus();
@@ -205,8 +208,8 @@ absl::StatusOr<double> Harness::Time(const Case& subject, uint32_t repeats, v1::
     for (uint32_t i = 0; i < repeats; ++i) RETURN_IF_ERROR(subject.run());
     if (on_device) gpu_.Record(*end_, subject.stream);
   }
-  gpu_.Wait(subject.stream);
-  const double seconds = on_device ? gpu_.SecondsBetween(*start_, *end_) : host_.Now() - start;
+  gpu_.Synchronize(subject.stream);
+  const double seconds = on_device ? gpu_.ElapsedSeconds(*start_, *end_) : host_.Now() - start;
   RETURN_IF_ERROR(gpu_.status());
   return seconds;
 }

@@ -15,10 +15,10 @@ namespace gpuferry {
 struct Case {
   // Says which case this is. The harness adds the clock and the results.
   v1::Measurement label;
-  // If not empty, why the hardware cannot do it.
-  std::string obstacle;
+  // If not empty, the case is skipped: this says why the hardware cannot do it.
+  std::string skip_reason;
   // Runs the case once on fresh input and poisoned output, and checks the result. Wrong data is
-  // DATA_LOSS. It also loads the kernels, which must not first happen behind the gate.
+  // DATA_LOSS. It also loads the kernels: lazy loading would block behind a closed gate.
   std::function<absl::Status()> verify;
   // One repetition. It may leave work on `stream`, which the harness waits for.
   std::function<absl::Status()> run;
@@ -35,13 +35,13 @@ class Harness {
  public:
   Harness(Gpu& gpu, Host& host, Reporter& reporter, v1::Sampling sampling);
 
-  // Verifies the cases, then samples them in turn, so that drift hits all alike. A case with wrong
-  // data is reported here, and its error returned.
+  // Verifies the cases, then interleaves their samples, so that drift affects all equally. A case
+  // with wrong data is reported here, and its error returned.
   absl::StatusOr<Measurements> Measure(const std::vector<Case>& cases, v1::Clock clock);
   // The same with three samples, to rank candidates.
-  absl::StatusOr<Measurements> Glance(const std::vector<Case>& cases, v1::Clock clock);
+  absl::StatusOr<Measurements> MeasureQuickly(const std::vector<Case>& cases, v1::Clock clock);
   // The same with five times as long to settle, for the figures that matter most.
-  absl::StatusOr<Measurements> Dwell(const std::vector<Case>& cases, v1::Clock clock);
+  absl::StatusOr<Measurements> MeasureLonger(const std::vector<Case>& cases, v1::Clock clock);
 
   // A measurement from one host-clock sample, for work that can be done only once.
   static v1::Measurement FromOneSample(v1::Measurement label, double seconds);
@@ -66,7 +66,7 @@ class Harness {
   Owned<Event> start_;
   Owned<Event> end_;
   bool gate_failed_;
-  int void_samples_in_a_row_ = 0;
+  int gate_timeouts_in_a_row_ = 0;
 };
 
 }  // namespace gpuferry

@@ -3,25 +3,25 @@
 namespace gpuferry {
 
 absl::StatusOr<OpposingTraffic> OpposingTraffic::Allocate(Gpu& gpu, MemoryKind host_kind) {
-  ASSIGN_OR_RETURN(Buffer host, gpu.Reuse(host_kind, kBytes));
-  ASSIGN_OR_RETURN(Buffer device, gpu.Reuse(MemoryKind::kDevice, kBytes));
+  ASSIGN_OR_RETURN(Buffer host, gpu.AllocateCached(host_kind, kBytes));
+  ASSIGN_OR_RETURN(Buffer device, gpu.AllocateCached(MemoryKind::kDevice, kBytes));
   // Untouched pageable memory would all be read from one page of zeros.
   gpu.Fill(*device, Pattern{});
   gpu.CopyBlocking(*host, *device);
   return OpposingTraffic(gpu, std::move(host), std::move(device));
 }
 
-std::string OpposingTraffic::Obstacle(const Gpu& gpu) {
+std::string OpposingTraffic::SkipReason(const Gpu& gpu) {
   return gpu.traits().copy_engines >= 2
              ? ""
              : "this GPU has one copy engine, so the two directions take turns";
 }
 
-Traffic OpposingTraffic::Against(v1::Direction measured) const {
-  return Along(measured == v1::DIRECTION_H2D ? v1::DIRECTION_D2H : v1::DIRECTION_H2D);
+Traffic OpposingTraffic::StartAgainst(v1::Direction measured) const {
+  return Start(measured == v1::DIRECTION_H2D ? v1::DIRECTION_D2H : v1::DIRECTION_H2D);
 }
 
-Traffic OpposingTraffic::Along(v1::Direction direction) const {
+Traffic OpposingTraffic::Start(v1::Direction direction) const {
   return direction == v1::DIRECTION_H2D ? gpu_->StartTraffic(*device_, *host_)
                                         : gpu_->StartTraffic(*host_, *device_);
 }

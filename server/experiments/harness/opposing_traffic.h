@@ -14,11 +14,11 @@ class OpposingTraffic {
   static absl::StatusOr<OpposingTraffic> Allocate(Gpu& gpu, MemoryKind host_kind);
 
   // Why this GPU cannot copy both ways at once; empty if it can.
-  static std::string Obstacle(const Gpu& gpu);
+  static std::string SkipReason(const Gpu& gpu);
 
   // Starts the traffic that runs against `measured`.
-  Traffic Against(v1::Direction measured) const;
-  Traffic Along(v1::Direction direction) const;
+  Traffic StartAgainst(v1::Direction measured) const;
+  Traffic Start(v1::Direction direction) const;
 
  private:
   OpposingTraffic(Gpu& gpu, Buffer host, Buffer device)

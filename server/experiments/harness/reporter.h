@@ -17,7 +17,7 @@ class Reporter {
   // Fills in the experiment and the GPU, and sends them on.
   virtual void Report(const Measurements& measurements) = 0;
 
-  // Shows that the work is moving. An error means that the run must end with it.
+  // Sends a heartbeat. An error, such as a cancellation, means that the run must end with it.
   virtual absl::Status Checkpoint() = 0;
 };
 

@@ -6,8 +6,9 @@
 namespace gpuferry {
 namespace {
 
-// The largest k for which at most 2.5% of the time fewer than k of n samples fall below the median.
-size_t RankFromEachEnd(size_t n) {
+// Binomial order-statistic interval for the median: the rank of its two ends, counted from each end
+// of the sorted samples. 0 if there are too few.
+size_t IntervalRank(size_t n) {
   double log_term = -static_cast<double>(n) * std::log(2.0);
   double tail = 0;
   size_t k = 0;
@@ -29,7 +30,7 @@ Summary Summarize(std::vector<double> samples) {
   Summary summary{.median = (samples[(n - 1) / 2] + samples[n / 2]) / 2,
                   .min = samples.front(),
                   .max = samples.back()};
-  if (const size_t rank = RankFromEachEnd(n); rank > 0)
+  if (const size_t rank = IntervalRank(n); rank > 0)
     summary.interval = {samples[rank - 1], samples[n - rank]};
   return summary;
 }

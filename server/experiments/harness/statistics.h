@@ -14,8 +14,8 @@ struct Summary {
   double median = 0;
   double min = 0;
   double max = 0;
-  // Holds the true median with at least 95% confidence, whatever the distribution. It is a pair of
-  // the samples, and there is none with fewer than six.
+  // A distribution-free 95% confidence interval for the median, from two order statistics. It needs
+  // six samples.
   std::optional<Interval> interval;
 
   // Whether half the interval's width is at most `precision` of the median.

@@ -18,17 +18,17 @@ class OffloadCall {
         work_(work),
         strategy_(strategy),
         allocates_(allocation == v1::ALLOCATION_EACH_CALL),
-        home_(work.Job(problem.In(strategy.home), 0)),
-        site_(work.Job(problem.In(strategy.site), 0)) {}
+        caller_(work.Job(problem.In(strategy.caller_memory), 0)),
+        compute_(work.Job(problem.In(strategy.compute_memory), 0)) {}
 
   absl::Status Run() {
     if (allocates_) {
       output_.Reset();
-      ASSIGN_OR_RETURN(output_, gpu().Allocate(strategy_.site, work_.OutputBytes()));
-      site_.output = *output_;
-      // A fresh block can hold the right answer from its last life.
+      ASSIGN_OR_RETURN(output_, gpu().Allocate(strategy_.compute_memory, work_.OutputBytes()));
+      compute_.output = *output_;
+      // The allocator may return a buffer that still holds an earlier correct result.
       if (problem_.host().verifying())
-        WritePattern(gpu(), problem_.host(), site_.output, FreshPattern());
+        WritePattern(gpu(), problem_.host(), compute_.output, FreshPattern());
     }
     strategy_.run(*this);
     return absl::OkStatus();
@@ -36,15 +36,16 @@ class OffloadCall {
 
   absl::Status Verify() {
     const bool resident = strategy_.name == v1::STRATEGY_RESIDENT;
-    problem_.Poison(work_, strategy_.home);
+    problem_.Poison(work_, strategy_.caller_memory);
     if (resident) Send(&Gpu::CopyBlocking);
     RETURN_IF_ERROR(Run());
     if (resident) Receive(&Gpu::CopyBlocking);
     const absl::Status status =
-        problem_.Check(work_, strategy_.home == strategy_.site ? site_.output : home_.output);
-    if (strategy_.site == MemoryKind::kDevice) return status;
+        problem_.Check(work_, strategy_.caller_memory == strategy_.compute_memory ? compute_.output
+                                                                                  : caller_.output);
+    if (strategy_.compute_memory == MemoryKind::kDevice) return status;
     Send(&Gpu::CopyBlocking,
-         work_.Job(problem_.In(MemoryKind::kDevice), 0));  // Undoes the poison for rivals.
+         work_.Job(problem_.In(MemoryKind::kDevice), 0));  // Restores the inputs for `resident`.
     return status;
   }
 
@@ -52,42 +53,42 @@ class OffloadCall {
   uint32_t all_threads() const { return problem_.host().threads(); }
   Gpu& gpu() const { return problem_.gpu(); }
 
-  void OnCpu(uint32_t threads) { problem_.RunOnCpu(work_, site_, threads); }
+  void OnCpu(uint32_t threads) { problem_.RunOnCpu(work_, compute_, threads); }
 
-  void Send(CopyMethod copy) { Send(copy, site_); }
+  void Send(CopyMethod copy) { Send(copy, compute_); }
 
   void Compute() {
     for (uint32_t i = 0; i < work_.iterations; ++i)
-      gpu().Launch(*work_.workload->kernel, work_.Args(site_, &Span::device, i), kDefaultStream);
+      gpu().Launch(*work_.workload->kernel, work_.Args(compute_, &Span::device, i), kDefaultStream);
   }
 
-  void Receive(CopyMethod copy) { (gpu().*copy)(home_.output, site_.output); }
+  void Receive(CopyMethod copy) { (gpu().*copy)(caller_.output, compute_.output); }
 
   // One iteration by itself, on the result of the one before if the workload feeds back.
   void RoundTrip(uint32_t iteration) {
     Work step = work_;
     step.iterations = 1;
     if (work_.workload->feeds_back && iteration > 0) {
-      gpu().CopyBlocking(site_.inputs[0], home_.output);
+      gpu().CopyBlocking(compute_.inputs[0], caller_.output);
     } else {
       Send(&Gpu::CopyBlocking);
     }
-    gpu().Launch(*work_.workload->kernel, step.Args(site_, &Span::device), kDefaultStream);
+    gpu().Launch(*work_.workload->kernel, step.Args(compute_, &Span::device), kDefaultStream);
     Receive(&Gpu::CopyBlocking);
   }
 
  private:
   void Send(CopyMethod copy, const Arrays& to) {
     for (int i = 0; i < work_.workload->inputs; ++i)
-      (gpu().*copy)(to.inputs.at(i), home_.inputs.at(i));
+      (gpu().*copy)(to.inputs.at(i), caller_.inputs.at(i));
   }
 
   Problem& problem_;
   Work work_;
   const OffloadStrategy& strategy_;
   bool allocates_;
-  Arrays home_;
-  Arrays site_;
+  Arrays caller_;
+  Arrays compute_;
   Buffer output_;
 };
 
@@ -106,7 +107,7 @@ void WithCopies(OffloadCall& call) {
 
 void InPlace(OffloadCall& call) {
   call.Compute();
-  call.gpu().Wait(kDefaultStream);
+  call.gpu().Synchronize(kDefaultStream);
 }
 
 void CopyEachStep(OffloadCall& call) {
@@ -137,15 +138,15 @@ const OffloadStrategy& OffloadStrategyOf(v1::Strategy name) {
 absl::StatusOr<Case> OffloadCase(Problem& problem, const Work& work,
                                  const OffloadStrategy& strategy, v1::Allocation allocation) {
   RETURN_IF_ERROR(problem.Place(kDevice));
-  RETURN_IF_ERROR(problem.Place(strategy.home));
+  RETURN_IF_ERROR(problem.Place(strategy.caller_memory));
   Case subject{.label = work.Label()};
   subject.label.set_strategy(strategy.name);
   subject.label.set_iterations(work.iterations);
   subject.label.set_allocation(allocation);
-  if (strategy.site == kPageable)
+  if (strategy.compute_memory == kPageable)
     subject.label.set_threads(strategy.name == v1::STRATEGY_CPU_ALL ? problem.host().threads() : 1);
   subject.verify = [&problem, work, &strategy, allocation] {
-    return OffloadCall(problem, work.Within(problem.host().verifiable_bytes()), strategy,
+    return OffloadCall(problem, work.Truncated(problem.host().verifiable_bytes()), strategy,
                        allocation)
         .Verify();
   };

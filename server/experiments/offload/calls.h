@@ -13,8 +13,8 @@ class OffloadCall;
 struct OffloadStrategy {
   v1::Strategy name;
   // Where the caller's data is, and where the computation reads and writes.
-  MemoryKind home;
-  MemoryKind site;
+  MemoryKind caller_memory;
+  MemoryKind compute_memory;
   void (*run)(OffloadCall& call);
 };
 

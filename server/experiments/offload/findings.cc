@@ -9,20 +9,20 @@ bool IsCpu(const v1::Measurement& m) {
   return m.strategy() == v1::STRATEGY_CPU_SINGLE || m.strategy() == v1::STRATEGY_CPU_ALL;
 }
 
-// The rivals at one workload, type, size and number of iterations.
+// The strategies' results at one workload, type, size and number of iterations.
 struct Point {
-  explicit Point(const Results& rivals)
-      : results(rivals),
-        cpu(rivals.Where(IsCpu).Quickest()),
-        pinned(rivals.Of(v1::STRATEGY_PINNED)),
-        resident(rivals.Of(v1::STRATEGY_RESIDENT)),
-        best(rivals
+  explicit Point(const Results& cases)
+      : results(cases),
+        cpu(cases.Where(IsCpu).Fastest()),
+        pinned(cases.Of(v1::STRATEGY_PINNED)),
+        resident(cases.Of(v1::STRATEGY_RESIDENT)),
+        best(cases
                  .Where([](const v1::Measurement& m) {
                    return !IsCpu(m) && m.strategy() != v1::STRATEGY_RESIDENT;
                  })
-                 .Quickest()),
-        plain(rivals.Of(v1::STRATEGY_PAGEABLE) != nullptr ? rivals.Of(v1::STRATEGY_PAGEABLE)
-                                                          : best) {}
+                 .Fastest()),
+        plain(cases.Of(v1::STRATEGY_PAGEABLE) != nullptr ? cases.Of(v1::STRATEGY_PAGEABLE) : best) {
+  }
 
   bool Wins(const v1::Measurement* gpu) const {
     return gpu != nullptr && cpu != nullptr && gpu->median_seconds() < cpu->median_seconds();
@@ -33,18 +33,18 @@ struct Point {
   const v1::Measurement* cpu;
   const v1::Measurement* pinned;
   const v1::Measurement* resident;
-  // With the inputs on the host: the quickest way, and the way that a first attempt takes.
+  // With the inputs on the host: the fastest strategy, and the naive one.
   const v1::Measurement* best;
   const v1::Measurement* plain;
 };
 
 std::vector<Point> PointsOf(const Results& results, const std::string& axis) {
   std::vector<Point> points;
-  for (const Results& rivals : results.GroupedBy({axis})) points.emplace_back(rivals);
+  for (const Results& cases : results.GroupedBy({axis})) points.emplace_back(cases);
   return points;
 }
 
-std::string Subject(const v1::Measurement& m) {
+std::string WorkInWords(const v1::Measurement& m) {
   return fmt::format("{} {}", NameOf(m.dtype()), NameOf(m.workload()));
 }
 
@@ -56,21 +56,21 @@ void ExplainWorth(const Point& point, Findings& findings) {
   const v1::Measurement& best = *point.best;
   std::string message =
       fmt::format("For {} of {} elements{}, the GPU with its copies ({}, {}) is {} {} ({})",
-                  Subject(best), FormatCount(best.elements()),
+                  WorkInWords(best), FormatCount(best.elements()),
                   best.iterations() > 1 ? " and " + Counted(best.iterations(), "iteration") : "",
                   NameOf(best.strategy()), TimeOf(best),
-                  AgainstInWords(best.median_seconds(), point.cpu->median_seconds()),
+                  RatioInWords(best.median_seconds(), point.cpu->median_seconds()),
                   CpuInWords(*point.cpu), TimeOf(*point.cpu));
   if (point.resident != nullptr)
     message +=
         fmt::format("; on resident data it is {} the CPU",
-                    AgainstInWords(point.resident->median_seconds(), point.cpu->median_seconds()));
-  const bool worth = Beats(best, *point.cpu);
+                    RatioInWords(point.resident->median_seconds(), point.cpu->median_seconds()));
+  const bool worth = IsClearlyFaster(best, *point.cpu);
   findings.Add(worth ? "gpu_worth_it" : "gpu_not_worth_it", message + ".")
       .Advise(!worth && point.Wins(point.resident)
                   ? "Use the GPU only if the data can stay there between operations."
                   : "")
-      .About(best, {"workload", "dtype", "elements", "iterations", "strategy"})
+      .Subject(best, {"workload", "dtype", "elements", "iterations", "strategy"})
       .Value("speedup", point.cpu->median_seconds() / best.median_seconds());
 }
 
@@ -85,13 +85,13 @@ void ExplainTime(const Point& point, Findings& findings) {
       .Add("time_breakdown",
            fmt::format(
                "Of the {} that {} takes with {} memory, {} is the kernel{} {} is the link{}.",
-               TimeOf(*point.plain), Subject(*point.plain), NameOf(point.plain->strategy()),
+               TimeOf(*point.plain), WorkInWords(*point.plain), NameOf(point.plain->strategy()),
                kernel < total / 100 ? "under 1%" : Percent(kernel / total), split ? "," : " and",
                Percent(link / total),
                split ? fmt::format(" and {} is what pinning would save",
                                    Percent(1 - (kernel + link) / total))
                      : ""))
-      .About(*point.plain, {"workload", "dtype", "elements"})
+      .Subject(*point.plain, {"workload", "dtype", "elements"})
       .Value("kernel_seconds", kernel)
       .Value("link_seconds", link)
       .Value("total_seconds", total);
@@ -109,32 +109,32 @@ void ExplainBreakEven(const std::vector<Point>& points, bool by_size, Findings& 
   std::vector<std::string> wins;
   std::vector<std::string> losses;
   std::map<std::string, uint64_t> values;
-  for (const v1::Measurement* rival : points.back().results) {
-    if (IsCpu(*rival) || (!by_size && rival->strategy() == v1::STRATEGY_RESIDENT)) continue;
+  for (const v1::Measurement* other : points.back().results) {
+    if (IsCpu(*other) || (!by_size && other->strategy() == v1::STRATEGY_RESIDENT)) continue;
     size_t from = points.size();
-    while (from > 0 && points[from - 1].Wins(points[from - 1].results.Of(rival->strategy())))
+    while (from > 0 && points[from - 1].Wins(points[from - 1].results.Of(other->strategy())))
       --from;
     if (from == points.size()) {
-      losses.push_back(NameOf(rival->strategy()));
+      losses.push_back(NameOf(other->strategy()));
     } else {
       wins.push_back(
-          fmt::format("from {} ({})", in_words(points[from]), NameOf(rival->strategy())));
-      values[NameOf(rival->strategy())] = amount(points[from]);
+          fmt::format("from {} ({})", in_words(points[from]), NameOf(other->strategy())));
+      values[NameOf(other->strategy())] = amount(points[from]);
     }
   }
   if (wins.empty() && losses.empty()) return;
-  std::string message = fmt::format("For {}, ", Subject(points.back().results.front()));
+  std::string message = fmt::format("For {}, ", WorkInWords(points.back().results.front()));
   if (!wins.empty())
     message +=
         fmt::format("the GPU beats the CPU {}{}", ListInWords(wins), losses.empty() ? "" : "; ");
   if (!losses.empty())
     message += fmt::format("{} {} not break even by {}", ListInWords(losses),
                            losses.size() == 1 ? "does" : "do", in_words(points.back()));
-  Note note = findings.Add(
+  FindingBuilder finding = findings.Add(
       fmt::format("{}break_even_{}", wins.empty() ? "no_" : "", by_size ? "size" : "iterations"),
       message + ".");
-  note.About(points.back().results.front(), {"workload", "dtype"});
-  for (const auto& [strategy, from] : values) note.Value(strategy, from);
+  finding.Subject(points.back().results.front(), {"workload", "dtype"});
+  for (const auto& [strategy, from] : values) finding.Value(strategy, from);
 }
 
 struct Cause {
@@ -172,12 +172,12 @@ const Cause& CauseOfLoss(const Point& point, const Point& smallest,
 
 std::optional<Point> Narrower(const Results& all, const v1::Measurement& wide) {
   if (wide.dtype() != v1::DTYPE_FLOAT64 && wide.dtype() != v1::DTYPE_INT64) return std::nullopt;
-  const Results twins = all.Where([&](const v1::Measurement& m) {
+  const Results narrow = all.Where([&](const v1::Measurement& m) {
     return m.workload() == wide.workload() && m.elements() == wide.elements() &&
            m.iterations() == wide.iterations() &&
            m.dtype() == (wide.dtype() == v1::DTYPE_FLOAT64 ? v1::DTYPE_FLOAT32 : v1::DTYPE_INT32);
   });
-  return twins.empty() ? std::nullopt : std::optional(Point(twins));
+  return narrow.empty() ? std::nullopt : std::optional(Point(narrow));
 }
 
 // One finding for each run of sizes that loses for the same reason.
@@ -198,13 +198,13 @@ void ExplainLosses(const std::vector<Point>& sizes, const Results& all, Findings
             "gpu_loses",
             fmt::format(
                 "For {} with {} memory, the GPU loses at {}{} elements ({} against {}) because {}.",
-                Subject(loser), NameOf(loser.strategy()),
+                WorkInWords(loser), NameOf(loser.strategy()),
                 last > first ? FormatCount(sizes[first].elements()) + " to " : "",
                 FormatCount(loser.elements()), TimeOf(loser), TimeOf(*sizes[last].cpu),
                 cause->words))
         .Advise(fmt::format("Stay on the CPU, or {}.", cause->advice))
-        .About(loser, {"workload", "dtype"})
-        .About("cause", std::string(cause->name))
+        .Subject(loser, {"workload", "dtype"})
+        .Subject("cause", std::string(cause->name))
         .Value("first_elements", sizes[first].elements())
         .Value("last_elements", loser.elements());
     first = last;
@@ -218,10 +218,10 @@ void ExplainCopyEachStep(const Point& point, Findings& findings) {
       .Add("copy_each_step",
            fmt::format("Copying on every one of {} steps takes {}, {} copying once ({}).",
                        each->iterations(), TimeOf(*each),
-                       AgainstInWords(each->median_seconds(), point.pinned->median_seconds()),
+                       RatioInWords(each->median_seconds(), point.pinned->median_seconds()),
                        TimeOf(*point.pinned)))
       .Advise("Keep the data on the device between steps.")
-      .About(*each, {"workload", "dtype"})
+      .Subject(*each, {"workload", "dtype"})
       .Value("slowdown", each->median_seconds() / point.pinned->median_seconds());
 }
 
@@ -243,8 +243,8 @@ void ExplainAllocation(const Results& results, Findings& findings) {
       .Add("allocation_cost",
            fmt::format("Allocating the output on each call hurts most for {} {} of {} elements: {} "
                        "instead of {}.",
-                       NameOf(worst->strategy()), Subject(*worst), FormatCount(worst->elements()),
-                       TimeOf(*worst), FormatSeconds(once_seconds)))
+                       NameOf(worst->strategy()), WorkInWords(*worst),
+                       FormatCount(worst->elements()), TimeOf(*worst), FormatSeconds(once_seconds)))
       .Advise("Allocate device buffers once, and reuse them.")
       .Value("slowdown", worst->median_seconds() / once_seconds);
 }
@@ -278,7 +278,7 @@ void ExplainOffload(const Evidence& evidence, Findings& findings) {
       if (steps.size() > 1) ExplainBreakEven(steps, false, findings);
     }
     ExplainTime(steps.front(), findings);
-    // Where more iterations turn a loss into a win, the break-even has said all that there is.
+    // Where more iterations turn a loss into a win, the break-even finding already explains it.
     if (steps.size() == 1 || !largest.Wins(largest.plain)) ExplainLosses(sizes, compared, findings);
     ExplainCopyEachStep(largest, findings);
   }

@@ -27,7 +27,7 @@ std::vector<Work> ProblemsOf(const v1::OffloadSpec& spec) {
   return problems;
 }
 
-absl::Status Resolve(v1::RunSpec& run, const Site& /*site*/) {
+absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   v1::OffloadSpec& spec = *run.mutable_offload();
   RETURN_IF_ERROR(
       ResolveChoices("workloads", *v1::Workload_descriptor(), *spec.mutable_workloads(),
@@ -61,41 +61,41 @@ absl::Status Resolve(v1::RunSpec& run, const Site& /*site*/) {
   return ResolveOperations(spec, Has(spec.workloads(), v1::WORKLOAD_SYNTHETIC));
 }
 
-Needs NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
+ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
   const v1::OffloadSpec& spec = run.offload();
-  Needs needs;
+  ResourceNeeds needs;
   for (const Work& work : ProblemsOf(spec)) {
-    Needs one;
+    ResourceNeeds one;
     std::set kinds = {MemoryKind::kDevice};
     for (const v1::Strategy name : As<v1::Strategy>(spec.strategies())) {
-      kinds.insert(OffloadStrategyOf(name).home);
+      kinds.insert(OffloadStrategyOf(name).caller_memory);
       if (Has(spec.allocations(), v1::ALLOCATION_EACH_CALL))
-        one.Hold(OffloadStrategyOf(name).site, work.OutputBytes());
+        one.AddMemory(OffloadStrategyOf(name).compute_memory, work.OutputBytes());
     }
-    for (const MemoryKind kind : kinds) one.Hold(kind, Problem::Footprint(work));
-    one.Hold(MemoryKind::kPageable, work.OutputBytes());
-    one.Measure(static_cast<uint64_t>(spec.iterations_size()) * spec.strategies_size() *
-                    spec.allocations_size(),
-                work.Label().bytes());
-    needs.Then(one);
+    for (const MemoryKind kind : kinds) one.AddMemory(kind, Problem::Footprint(work));
+    one.AddMemory(MemoryKind::kPageable, work.OutputBytes());
+    one.AddCases(static_cast<uint64_t>(spec.iterations_size()) * spec.strategies_size() *
+                     spec.allocations_size(),
+                 work.Label().bytes());
+    needs.AddStage(one);
   }
   return needs;
 }
 
-absl::Status Run(const v1::RunSpec& run, Bench& bench) {
+absl::Status Run(const v1::RunSpec& run, RunContext& context) {
   const v1::OffloadSpec& spec = run.offload();
   for (Work work : ProblemsOf(spec)) {
-    Problem problem(bench.gpu, bench.host, work);
+    Problem problem(context.gpu, context.host, work);
     for (const uint32_t iterations : spec.iterations()) {
       work.iterations = iterations;
-      std::vector<Case> rivals;
+      std::vector<Case> cases;
       for (const v1::Allocation allocation : As<v1::Allocation>(spec.allocations())) {
         for (const v1::Strategy strategy : As<v1::Strategy>(spec.strategies())) {
-          ASSIGN_OR_RETURN(rivals.emplace_back(),
+          ASSIGN_OR_RETURN(cases.emplace_back(),
                            OffloadCase(problem, work, OffloadStrategyOf(strategy), allocation));
         }
       }
-      RETURN_IF_ERROR(bench.MeasureAndReport(rivals, v1::CLOCK_HOST));
+      RETURN_IF_ERROR(context.MeasureAndReport(cases, v1::CLOCK_HOST));
     }
   }
   return absl::OkStatus();

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "common/model/cases.h"
-#include "server/experiments/pipelines/sketches.h"
+#include "server/experiments/pipelines/strategy_advice.h"
 
 namespace gpuferry {
 namespace {
@@ -12,11 +12,11 @@ namespace {
 constexpr std::array kPhases = {v1::PHASE_SEND, v1::PHASE_COMPUTE, v1::PHASE_RECEIVE};
 
 // The measurements at one size.
-struct Round {
-  explicit Round(const Results& all)
+struct SizeResults {
+  explicit SizeResults(const Results& all)
       : results(all.Where([](const v1::Measurement& m) { return !m.has_tuning(); })),
-        best(results.Where(&v1::Measurement::has_strategy).Quickest()),
-        pipeline(results.Where(&v1::Measurement::has_ideal_seconds).Quickest()),
+        best(results.Where(&v1::Measurement::has_strategy).Fastest()),
+        pipeline(results.Where(&v1::Measurement::has_ideal_seconds).Fastest()),
         pinned(results.Of(v1::STRATEGY_PINNED)),
         mapped(results.Of(v1::STRATEGY_MAPPED)) {}
 
@@ -34,47 +34,47 @@ std::string JobsOf(const v1::Measurement& m) {
                      FormatBytes(m.bytes() / m.jobs()));
 }
 
-void ExplainBest(const Round& round, Findings& findings) {
-  const v1::Measurement& best = *round.best;
-  std::vector<std::string> rivals;
+void ExplainBest(const SizeResults& at_size, Findings& findings) {
+  const v1::Measurement& best = *at_size.best;
+  std::vector<std::string> cases;
   for (const v1::Strategy serial : {v1::STRATEGY_PINNED, v1::STRATEGY_PAGEABLE}) {
-    const v1::Measurement* rival = round.results.Of(serial);
-    if (rival != nullptr && rival != &best)
-      rivals.push_back(fmt::format("{} serial {}",
-                                   AgainstInWords(best.median_seconds(), rival->median_seconds()),
-                                   NameOf(serial)));
+    const v1::Measurement* other = at_size.results.Of(serial);
+    if (other != nullptr && other != &best)
+      cases.push_back(fmt::format("{} serial {}",
+                                  RatioInWords(best.median_seconds(), other->median_seconds()),
+                                  NameOf(serial)));
   }
-  Note note =
+  FindingBuilder finding =
       findings.Add("best_strategy", fmt::format("For {}, {} is fastest at {}{}{}.", JobsOf(best),
                                                 NameOf(best.strategy()), TimeOf(best),
-                                                rivals.empty() ? "" : ": ", ListInWords(rivals)));
-  note.Advise(HowTo(best))
-      .About(best, {"strategy", "elements"})
+                                                cases.empty() ? "" : ": ", ListInWords(cases)));
+  finding.Advise(HowTo(best))
+      .Subject(best, {"strategy", "elements"})
       .Value("seconds", best.median_seconds());
-  if (round.pinned != nullptr)
-    note.Value("speedup", round.pinned->median_seconds() / best.median_seconds());
+  if (at_size.pinned != nullptr)
+    finding.Value("speedup", at_size.pinned->median_seconds() / best.median_seconds());
 }
 
-void ExplainBottleneck(const Round& round, Findings& findings) {
+void ExplainBottleneck(const SizeResults& at_size, Findings& findings) {
   const v1::Phase longest =
-      std::ranges::max(kPhases, {}, [&](v1::Phase phase) { return round.Alone(phase); });
+      std::ranges::max(kPhases, {}, [&](v1::Phase phase) { return at_size.Alone(phase); });
   findings
       .Add("bottleneck",
            fmt::format("Alone, one job takes {} to send, {} to compute and {} to receive, so {} "
                        "sets the pace of a pipeline.",
-                       FormatSeconds(round.Alone(v1::PHASE_SEND)),
-                       FormatSeconds(round.Alone(v1::PHASE_COMPUTE)),
-                       FormatSeconds(round.Alone(v1::PHASE_RECEIVE)), NameOf(longest)))
+                       FormatSeconds(at_size.Alone(v1::PHASE_SEND)),
+                       FormatSeconds(at_size.Alone(v1::PHASE_COMPUTE)),
+                       FormatSeconds(at_size.Alone(v1::PHASE_RECEIVE)), NameOf(longest)))
       .Advise(longest == v1::PHASE_COMPUTE ? "Once copies overlap, only a faster kernel helps."
                                            : "Once copies overlap, only moving fewer bytes helps.")
-      .About("phase", NameOf(longest))
-      .Value("send_seconds", round.Alone(v1::PHASE_SEND))
-      .Value("compute_seconds", round.Alone(v1::PHASE_COMPUTE))
-      .Value("receive_seconds", round.Alone(v1::PHASE_RECEIVE));
+      .Subject("phase", NameOf(longest))
+      .Value("send_seconds", at_size.Alone(v1::PHASE_SEND))
+      .Value("compute_seconds", at_size.Alone(v1::PHASE_COMPUTE))
+      .Value("receive_seconds", at_size.Alone(v1::PHASE_RECEIVE));
 }
 
-void ExplainPipeline(const Round& round, Findings& findings) {
-  const v1::Measurement& m = *round.pipeline;
+void ExplainPipeline(const SizeResults& at_size, Findings& findings) {
+  const v1::Measurement& m = *at_size.pipeline;
   findings
       .Add(
           "pipeline_efficiency",
@@ -88,7 +88,7 @@ void ExplainPipeline(const Round& round, Findings& findings) {
                   ? "The rest is mostly the cost of calls and hand-overs between engines; larger "
                     "jobs spread it thinner."
                   : "")
-      .About(m, {"strategy"})
+      .Subject(m, {"strategy"})
       .Value("of_ideal", m.ideal_seconds() / m.median_seconds())
       .Value("of_model", m.predicted_seconds() / m.median_seconds());
 
@@ -100,24 +100,24 @@ void ExplainPipeline(const Round& round, Findings& findings) {
   parts.reserve(kPhases.size());
   for (const v1::Phase phase : kPhases) {
     parts.push_back(fmt::format("{} {} ({:+.0f}%)", NameOf(phase), FormatSeconds(mean[phase]),
-                                (mean[phase] / round.Alone(phase) - 1) * 100));
+                                (mean[phase] / at_size.Alone(phase) - 1) * 100));
   }
-  Note note = findings.Add(
+  FindingBuilder finding = findings.Add(
       "overlapped_phases",
       fmt::format(
           "While overlapped and traced, a job's phases average {} against their times alone.",
           ListInWords(parts)));
-  for (const v1::Phase phase : kPhases) note.Value(NameOf(phase) + "_seconds", mean[phase]);
+  for (const v1::Phase phase : kPhases) finding.Value(NameOf(phase) + "_seconds", mean[phase]);
 }
 
-void ExplainMapped(const Round& round, Findings& findings) {
-  const v1::Measurement& mapped = *round.mapped;
+void ExplainMapped(const SizeResults& at_size, Findings& findings) {
+  const v1::Measurement& mapped = *at_size.mapped;
   const v1::Measurement* copying =
-      round.results
+      at_size.results
           .Where([](const v1::Measurement& m) {
             return m.has_strategy() && m.strategy() != v1::STRATEGY_MAPPED;
           })
-          .Quickest();
+          .Fastest();
   if (copying != nullptr) {
     const bool wins = mapped.median_seconds() < copying->median_seconds();
     const bool rereads = mapped.link_bytes() > mapped.bytes();
@@ -135,10 +135,10 @@ void ExplainMapped(const Round& round, Findings& findings) {
     findings
         .Add(wins ? "mapped_wins" : "mapped_loses",
              fmt::format("Mapped memory is {} {}: {}.",
-                         AgainstInWords(mapped.median_seconds(), copying->median_seconds()),
+                         RatioInWords(mapped.median_seconds(), copying->median_seconds()),
                          NameOf(copying->strategy()), why))
         .Advise(rereads && !wins ? "Map only data that a kernel touches once." : "")
-        .About("cause", rereads ? "rereads" : "single-pass")
+        .Subject("cause", rereads ? "rereads" : "single-pass")
         .Value("link_bytes", mapped.link_bytes())
         .Value("slowdown", mapped.median_seconds() / copying->median_seconds());
   }
@@ -147,12 +147,12 @@ void ExplainMapped(const Round& round, Findings& findings) {
                "a synchronise, with no copy.");
 }
 
-void ExplainMappedGrowth(const Round& small, const Round& large, Findings& findings) {
+void ExplainMappedGrowth(const SizeResults& small, const SizeResults& large, Findings& findings) {
   if (small.mapped == nullptr || small.pinned == nullptr || large.mapped == nullptr ||
       large.pinned == nullptr)
     return;
-  const auto slowdown = [](const Round& round) {
-    return round.mapped->median_seconds() / round.pinned->median_seconds();
+  const auto slowdown = [](const SizeResults& at_size) {
+    return at_size.mapped->median_seconds() / at_size.pinned->median_seconds();
   };
   std::string outlook = slowdown(large) < 0.9 * slowdown(small)
                             ? "so it gains as the problem grows"
@@ -161,33 +161,33 @@ void ExplainMappedGrowth(const Round& small, const Round& large, Findings& findi
   findings
       .Add("mapped_growth",
            fmt::format("Mapped memory is {} serial pinned for {}, and {} serial pinned for {}, {}.",
-                       AgainstInWords(slowdown(small), 1), JobsOf(*small.mapped),
-                       AgainstInWords(slowdown(large), 1), JobsOf(*large.mapped), outlook))
+                       RatioInWords(slowdown(small), 1), JobsOf(*small.mapped),
+                       RatioInWords(slowdown(large), 1), JobsOf(*large.mapped), outlook))
       .Value("small_slowdown", slowdown(small))
       .Value("large_slowdown", slowdown(large));
 }
 
-void ExplainSerialisation(const Round& round, const GpuTraits& traits, Findings& findings) {
-  const v1::Measurement* streams = round.results.Of(v1::STRATEGY_STREAMS);
-  const v1::Measurement* mistake = round.results.Of(v1::STRATEGY_DEFAULT_STREAM);
-  const v1::Measurement* lanes = round.results.Of(v1::STRATEGY_LANES);
-  if (streams != nullptr && mistake != nullptr && Beats(*streams, *mistake)) {
+void ExplainSerialisation(const SizeResults& at_size, const GpuTraits& traits, Findings& findings) {
+  const v1::Measurement* streams = at_size.results.Of(v1::STRATEGY_STREAMS);
+  const v1::Measurement* mistake = at_size.results.Of(v1::STRATEGY_DEFAULT_STREAM);
+  const v1::Measurement* lanes = at_size.results.Of(v1::STRATEGY_LANES);
+  if (streams != nullptr && mistake != nullptr && IsClearlyFaster(*streams, *mistake)) {
     findings
         .Add("default_stream", fmt::format("Leaving the receives on the default stream takes {} "
                                            "instead of {}, since that stream waits for all others.",
                                            TimeOf(*mistake), TimeOf(*streams)))
         .Advise("Give every copy its job's stream.");
   }
-  if (traits.copy_engines < 2 && round.pipeline != nullptr) {
+  if (traits.copy_engines < 2 && at_size.pipeline != nullptr) {
     findings.Warn(
         "one_copy_engine",
         fmt::format("This GPU has one copy engine, so sends and receives take turns, and no "
                     "pipeline can beat their sum of {}.",
-                    FormatSeconds(round.pipeline->jobs() *
-                                  (round.Alone(v1::PHASE_SEND) + round.Alone(v1::PHASE_RECEIVE)))));
+                    FormatSeconds(at_size.pipeline->jobs() * (at_size.Alone(v1::PHASE_SEND) +
+                                                              at_size.Alone(v1::PHASE_RECEIVE)))));
   }
   if (streams != nullptr && streams->streams() > traits.hardware_queues) {
-    const bool seen = lanes != nullptr && Beats(*lanes, *streams);
+    const bool seen = lanes != nullptr && IsClearlyFaster(*lanes, *streams);
     std::string effect = "so unrelated jobs can hold each other up";
     if (lanes != nullptr)
       effect = seen ? fmt::format("which may be why they take {} where three lanes take {}",
@@ -206,7 +206,7 @@ void ExplainTuning(const Results& size, Findings& findings) {
   const Results confirmed =
       size.Where([](const v1::Measurement& m) { return m.tuning() == v1::TUNING_CONFIRMED; });
   if (confirmed.empty()) return;
-  const v1::Measurement& winner = *confirmed.Quickest();
+  const v1::Measurement& winner = *confirmed.Fastest();
   const v1::Measurement& plain = confirmed.front();
   const size_t trials =
       size.Where([](const v1::Measurement& m) { return m.tuning() == v1::TUNING_TRIAL; }).size();
@@ -215,10 +215,10 @@ void ExplainTuning(const Results& size, Findings& findings) {
            fmt::format(
                "Of {} tried, {} is best on fresh samples at {}, {} a plain pipeline of {} ({}).",
                Counted(trials, "setting"), SettingOf(winner), TimeOf(winner),
-               AgainstInWords(winner.median_seconds(), plain.median_seconds()),
+               RatioInWords(winner.median_seconds(), plain.median_seconds()),
                Counted(plain.streams(), "stream"), TimeOf(plain)))
       .Advise(HowTo(winner))
-      .About(winner, {"strategy", "jobs", "streams", "elements"})
+      .Subject(winner, {"strategy", "jobs", "streams", "elements"})
       .Value("seconds", winner.median_seconds())
       .Value("chunk_bytes", winner.bytes() / winner.jobs())
       .Value("plain_seconds", plain.median_seconds());
@@ -230,7 +230,7 @@ void ExplainOverlap(const Evidence& evidence, Findings& findings) {
   const std::vector<Results> sizes = evidence.results().GroupedBy({"elements"});
   if (sizes.empty()) return;
   // The first size is explained in full; the others add their winners and the trend.
-  const Round first(sizes.front());
+  const SizeResults first(sizes.front());
   if (first.best == nullptr) return;
   ExplainBest(first, findings);
   if (std::ranges::all_of(kPhases,
@@ -240,9 +240,10 @@ void ExplainOverlap(const Evidence& evidence, Findings& findings) {
     ExplainSerialisation(first, evidence.gpu.traits, findings);
   }
   if (first.mapped != nullptr) ExplainMapped(first, findings);
-  if (sizes.size() > 1) ExplainMappedGrowth(first, Round(sizes.back()), findings);
+  if (sizes.size() > 1) ExplainMappedGrowth(first, SizeResults(sizes.back()), findings);
   for (size_t i = 0; i < sizes.size(); ++i) {
-    if (const Round round(sizes[i]); i > 0 && round.best != nullptr) ExplainBest(round, findings);
+    if (const SizeResults at_size(sizes[i]); i > 0 && at_size.best != nullptr)
+      ExplainBest(at_size, findings);
     ExplainTuning(sizes[i], findings);
   }
 }

@@ -11,7 +11,7 @@ Work WorkAt(const v1::OverlapSpec& spec, uint64_t size) {
                   spec.jobs(), spec.operations_per_byte());
 }
 
-absl::Status Resolve(v1::RunSpec& run, const Site& /*site*/) {
+absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   v1::OverlapSpec& spec = *run.mutable_overlap();
   if (!spec.has_workload())
     spec.set_workload(spec.has_operations_per_byte() ? v1::WORKLOAD_SYNTHETIC
@@ -33,21 +33,21 @@ absl::Status Resolve(v1::RunSpec& run, const Site& /*site*/) {
   return ResolveOperations(spec, spec.workload() == v1::WORKLOAD_SYNTHETIC);
 }
 
-Needs NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
+ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
   const v1::OverlapSpec& spec = run.overlap();
   const std::vector strategies = As<v1::Strategy>(spec.strategies());
-  Needs needs = Contest::Holds(WorkAt(spec, Largest(spec.sizes())), strategies);
+  ResourceNeeds needs = StrategyBench::MemoryNeeds(WorkAt(spec, Largest(spec.sizes())), strategies);
   for (const uint64_t size : spec.sizes()) {
     const Work work = WorkAt(spec, size);
-    needs.Measure(5, work.InputBytes() / work.jobs);
-    needs.Measure(
+    needs.AddCases(5, work.InputBytes() / work.jobs);
+    needs.AddCases(
         strategies.size() + (spec.has_tune_seconds() ? MostTuningCases(work, strategies) : 0),
         Problem::Footprint(work));
   }
   return needs;
 }
 
-absl::Status Run(const v1::RunSpec& run, Bench& bench) {
+absl::Status Run(const v1::RunSpec& run, RunContext& context) {
   const v1::OverlapSpec& spec = run.overlap();
   const std::vector strategies = As<v1::Strategy>(spec.strategies());
   std::vector<Candidate> candidates;
@@ -60,14 +60,14 @@ absl::Status Run(const v1::RunSpec& run, Bench& bench) {
     const Work work = WorkAt(spec, size);
     if (std::exchange(previous_count, work.count) == work.count)
       continue;  // Both round to one size.
-    Contest contest(bench, work);
-    ASSIGN_OR_RETURN(const Phases phases, contest.MeasurePhases(Contest::Duplex::kMeasure));
-    ASSIGN_OR_RETURN(Measurements measured, contest.Measure(candidates, &phases));
+    StrategyBench bench(context, work);
+    ASSIGN_OR_RETURN(const Phases phases, bench.MeasurePhases(StrategyBench::Duplex::kMeasure));
+    ASSIGN_OR_RETURN(Measurements measured, bench.Measure(candidates, &phases));
     for (size_t i = 0; i < candidates.size(); ++i)
-      RETURN_IF_ERROR(contest.Trace(candidates[i], measured[i]));
-    bench.reporter.Report(measured);
+      RETURN_IF_ERROR(bench.Trace(candidates[i], measured[i]));
+    context.reporter.Report(measured);
     if (spec.has_tune_seconds())
-      RETURN_IF_ERROR(Tune(contest, bench, strategies, spec.tune_seconds()));
+      RETURN_IF_ERROR(Tune(bench, context, strategies, spec.tune_seconds()));
   }
   return absl::OkStatus();
 }

@@ -43,28 +43,29 @@ uint64_t MostTuningCases(const Work& work, const std::vector<v1::Strategy>& stra
   return SearchSpace(work, strategies).size() + kFinalists + 1;
 }
 
-absl::Status Tune(Contest& contest, Bench& bench, const std::vector<v1::Strategy>& strategies,
-                  double seconds) {
-  const double deadline = bench.host.Now() + seconds;
+absl::Status Tune(StrategyBench& bench, RunContext& context,
+                  const std::vector<v1::Strategy>& strategies, double seconds) {
+  const double deadline = context.host.Now() + seconds;
   std::vector<std::pair<double, Candidate>> trials;
-  for (const Candidate& candidate : SearchSpace(contest.work(), strategies)) {
-    if (!trials.empty() && bench.host.Now() >= deadline) break;
-    ASSIGN_OR_RETURN(Case subject, contest.CaseFor(candidate));
+  for (const Candidate& candidate : SearchSpace(bench.work(), strategies)) {
+    if (!trials.empty() && context.host.Now() >= deadline) break;
+    ASSIGN_OR_RETURN(Case subject, bench.CaseFor(candidate));
     subject.label.set_tuning(v1::TUNING_TRIAL);
-    ASSIGN_OR_RETURN(const Measurements trial, bench.harness.Glance({subject}, v1::CLOCK_HOST));
-    bench.reporter.Report(trial);
+    ASSIGN_OR_RETURN(const Measurements trial,
+                     context.harness.MeasureQuickly({subject}, v1::CLOCK_HOST));
+    context.reporter.Report(trial);
     if (IsMeasured(trial[0])) trials.emplace_back(trial[0].median_seconds(), candidate);
   }
   std::ranges::stable_sort(trials, {}, &std::pair<double, Candidate>::first);
 
-  const uint32_t plain_chunks = ChunksOrOwn(contest.work(), kPlainChunks);
+  const uint32_t plain_chunks = ChunksOrOwn(bench.work(), kPlainChunks);
   std::vector<Candidate> finalists = {{v1::STRATEGY_STREAMS, plain_chunks, plain_chunks}};
   for (size_t i = 0; i < std::min(kFinalists, trials.size()); ++i) {
     if (trials[i].second != finalists[0]) finalists.push_back(trials[i].second);
   }
-  ASSIGN_OR_RETURN(Measurements confirmed, contest.Measure(finalists, nullptr));
+  ASSIGN_OR_RETURN(Measurements confirmed, bench.Measure(finalists, nullptr));
   for (v1::Measurement& measurement : confirmed) measurement.set_tuning(v1::TUNING_CONFIRMED);
-  bench.reporter.Report(confirmed);
+  context.reporter.Report(confirmed);
   return absl::OkStatus();
 }
 

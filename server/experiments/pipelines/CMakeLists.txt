@@ -1,2 +1,3 @@
-gpuferry_library(gpuferry_pipelines SOURCES contest.cc model.cc pipeline.cc sketches.cc strategies.cc
+gpuferry_library(gpuferry_pipelines
+  SOURCES model.cc pipeline.cc strategies.cc strategy_advice.cc strategy_bench.cc
   DEPS gpuferry_experiment_core gpuferry_workloads)

@@ -50,7 +50,7 @@ void Pipeline::PrefetchToDevice(uint32_t job, Stream stream) {
     const Arrays arrays = OnHost(job);
     for (int i = 0; i < work_.workload->inputs; ++i)
       gpu().Prefetch(arrays.inputs.at(i), Side::kDevice, stream);
-    gpu().Prefetch(arrays.output, Side::kDevice, stream);  // Or the kernel would fault it over.
+    gpu().Prefetch(arrays.output, Side::kDevice, stream);  // Avoids page faults in the kernel.
   });
 }
 
@@ -92,9 +92,9 @@ void Pipeline::AddTimeline(v1::Measurement& measurement) {
     v1::PhaseSpan& span = spans.emplace_back();
     span.set_job(key.first);
     span.set_phase(key.second);
-    span.set_start_seconds(std::max(0.0, gpu().SecondsBetween(origin, *events.first)));
+    span.set_start_seconds(std::max(0.0, gpu().ElapsedSeconds(origin, *events.first)));
     span.set_end_seconds(
-        std::max(span.start_seconds(), gpu().SecondsBetween(origin, *events.second)));
+        std::max(span.start_seconds(), gpu().ElapsedSeconds(origin, *events.second)));
   }
   // A start event is reached as soon as its own stream is free, while the phase may still wait for
   // its engine. That engine is free when the same phase of the job before has ended.

@@ -8,8 +8,8 @@
 
 namespace gpuferry {
 
-// Streams and ordering events, made when first asked for. Rivals share one set, since every further
-// stream raises the chance that two land on the same hardware queue.
+// Streams and ordering events, created on first use. All strategies share one set, since every
+// further stream raises the chance that two share a hardware queue.
 class StreamSet {
  public:
   explicit StreamSet(Gpu& gpu) : gpu_(gpu) {}
@@ -34,7 +34,7 @@ class Pipeline {
 
   Gpu& gpu() const { return problem_.gpu(); }
   uint32_t jobs() const { return work_.jobs; }
-  // The number of streams to deal jobs onto, or of slots in the ring.
+  // The number of streams that jobs go to in round robin, or of slots in the ring.
   uint32_t width() const { return width_; }
   Stream stream(uint32_t index) const { return streams_.stream(index); }
   Event event(uint32_t index) const { return streams_.event(index); }

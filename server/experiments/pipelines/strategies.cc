@@ -56,19 +56,19 @@ void Lanes(Pipeline& p) {
     const Event received = p.event(3 * slot + 2);
     // A slot's input is free once the job before has been computed, and its output once received.
     const bool reused = job >= p.width();
-    if (reused) gpu.Follow(send, computed);
+    if (reused) gpu.StreamWaitEvent(send, computed);
     p.Send(job, slot, send);
     gpu.Record(sent, send);
 
-    gpu.Follow(compute, sent);
-    if (reused) gpu.Follow(compute, received);
+    gpu.StreamWaitEvent(compute, sent);
+    if (reused) gpu.StreamWaitEvent(compute, received);
     p.Compute(job, slot, compute);
     gpu.Record(computed, compute);
 
-    gpu.Follow(receive, computed);
+    gpu.StreamWaitEvent(receive, computed);
     p.Receive(job, slot, receive);
     gpu.Record(received, receive);
-    if (job + 1 == p.jobs()) gpu.Follow(send, received);  // A graph must end where it began.
+    if (job + 1 == p.jobs()) gpu.StreamWaitEvent(send, received);  // Capture must rejoin stream 0.
   }
 }
 

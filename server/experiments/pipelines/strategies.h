@@ -7,7 +7,7 @@
 
 namespace gpuferry {
 
-// What the model takes a strategy for.
+// Which formula predicts a strategy's time.
 enum class TimingModel { kUnmodelled, kSerial, kPipelined, kInPlace };
 
 // What a strategy's width counts.

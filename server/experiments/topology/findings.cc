@@ -35,7 +35,7 @@ void ExplainSharing(const Results& sends, uint32_t gpu, Findings& findings) {
            fmt::format("GPU {} takes {} alone and {} while all are copying: {}.", gpu,
                        RateOf(alone), RateOf(*together), outcome))
       .Advise(partners.empty() ? "" : "Spread transfer-heavy jobs over GPUs that do not share.")
-      .About("shared_with", absl::StrJoin(partners, ","))
+      .Subject("shared_with", absl::StrJoin(partners, ","))
       .Value("alone_bytes_per_second", alone.bytes_per_second())
       .Value("together_bytes_per_second", together->bytes_per_second());
 }
@@ -45,7 +45,7 @@ void ExplainNodes(const Results& nodes, uint32_t gpu, Findings& findings) {
   const v1::Measurement* worst = &best;
   for (const v1::Measurement* node : nodes)
     worst = node->bytes_per_second() < worst->bytes_per_second() ? node : worst;
-  if (!Beats(best, *worst)) {
+  if (!IsClearlyFaster(best, *worst)) {
     findings.Add("numa_even", fmt::format("GPU {} is about as fast from every NUMA node.", gpu));
     return;
   }
@@ -55,7 +55,7 @@ void ExplainNodes(const Results& nodes, uint32_t gpu, Findings& findings) {
                        RateOf(best), best.numa_node(), RateOf(*worst), worst->numa_node()))
       .Advise(fmt::format("Run its jobs under numactl --cpunodebind={0} --membind={0}.",
                           best.numa_node()))
-      .About(best, {"numa_node"})
+      .Subject(best, {"numa_node"})
       .Value("slowdown", worst->median_seconds() / best.median_seconds());
 }
 
@@ -74,10 +74,10 @@ void ExplainPeers(const Results& copies, uint32_t gpu, Findings& findings) {
   findings
       .Add("peer_copies", fmt::format("GPU {} {}; without it, copies reach {}.", gpu, with_access,
                                       RateOf(*through_host)))
-      .Advise(!direct.empty() && Beats(*direct.HighestRate(), *through_host)
+      .Advise(!direct.empty() && IsClearlyFaster(*direct.HighestRate(), *through_host)
                   ? "Call cudaDeviceEnablePeerAccess for those pairs."
                   : "")
-      .About("peers", absl::StrJoin(reached, ","));
+      .Subject("peers", absl::StrJoin(reached, ","));
 }
 
 }  // namespace

@@ -5,26 +5,26 @@
 namespace gpuferry {
 namespace {
 
-absl::Status Resolve(v1::RunSpec& run, const Site& /*site*/) {
+absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   v1::TopologySpec& spec = *run.mutable_topology();
   if (!spec.has_size()) spec.set_size(64 * kMiB);
   return spec.size() > 0 ? absl::OkStatus() : BadInput("size: 0 is below the smallest possible, 1");
 }
 
-Needs NeedsOf(const v1::RunSpec& run, uint32_t gpus) {
+ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t gpus) {
   const uint64_t size = run.topology().size();
-  Needs needs;
-  needs.Hold(MemoryKind::kPinned,
-             SaturatingAdd(SaturatingMultiply(size, 2), OpposingTraffic::kBytes * (gpus - 1)));
-  needs.Hold(MemoryKind::kDevice, SaturatingAdd(size, OpposingTraffic::kBytes));
-  needs.Measure(gpus == 1 ? 2 : 4 + 3 * (gpus - 1), size);
+  ResourceNeeds needs;
+  needs.AddMemory(MemoryKind::kPinned,
+                  SaturatingAdd(SaturatingMultiply(size, 2), OpposingTraffic::kBytes * (gpus - 1)));
+  needs.AddMemory(MemoryKind::kDevice, SaturatingAdd(size, OpposingTraffic::kBytes));
+  needs.AddCases(gpus == 1 ? 2 : 4 + 3 * (gpus - 1), size);
   return needs;
 }
 
 // The GPU alone, beside each other GPU, and beside all of them.
-absl::Status MeasureSharing(Bench& bench, CopyCases& copies, uint64_t bytes) {
+absl::Status MeasureSharing(RunContext& context, CopyCases& copies, uint64_t bytes) {
   std::vector<OpposingTraffic> loads;
-  for (const OpenGpu& peer : bench.peers) {
+  for (const OpenGpu& peer : context.peers) {
     ASSIGN_OR_RETURN(OpposingTraffic load,
                      OpposingTraffic::Allocate(*peer.gpu, MemoryKind::kPinned));
     loads.push_back(std::move(load));
@@ -36,45 +36,45 @@ absl::Status MeasureSharing(Bench& bench, CopyCases& copies, uint64_t bytes) {
       cases.push_back(alone);
       cases.back().background = [&loads, direction, first, end] {
         std::vector<Traffic> traffic;
-        for (size_t i = first; i < end; ++i) traffic.push_back(loads[i].Along(direction));
+        for (size_t i = first; i < end; ++i) traffic.push_back(loads[i].Start(direction));
         return traffic;
       };
       return cases.back().label;
     };
     if (!loads.empty()) beside(0, loads.size()).set_all_at_once(true);
     for (size_t i = 0; i < loads.size() && direction == v1::DIRECTION_H2D; ++i) {
-      beside(i, i + 1).set_peer_gpu(bench.peers[i].device->index());
+      beside(i, i + 1).set_peer_gpu(context.peers[i].device->index());
     }
-    RETURN_IF_ERROR(bench.MeasureAndReport(cases, v1::CLOCK_DEVICE));
+    RETURN_IF_ERROR(context.MeasureAndReport(cases, v1::CLOCK_DEVICE));
   }
   return absl::OkStatus();
 }
 
-absl::Status MeasurePeerCopies(Bench& bench, CopyCases& copies, uint64_t bytes,
+absl::Status MeasurePeerCopies(RunContext& context, CopyCases& copies, uint64_t bytes,
                                const OpenGpu& peer) {
-  ASSIGN_OR_RETURN(const Buffer far, peer.gpu->Allocate(MemoryKind::kDevice, bytes));
+  ASSIGN_OR_RETURN(const Buffer remote, peer.gpu->Allocate(MemoryKind::kDevice, bytes));
   // Without peer access the driver copies through the host, partly on the calling thread.
   const CopyKind kind{
       .direction = v1::DIRECTION_D2D, .memory = v1::MEMORY_UNSPECIFIED, .call = v1::CALL_WAITED};
   for (const bool direct : {true, false}) {
-    ASSIGN_OR_RETURN(Case subject, copies.MakeWith(kind, *far, *peer.gpu));
+    ASSIGN_OR_RETURN(Case subject, copies.MakeWith(kind, *remote, *peer.gpu));
     subject.label.set_peer_gpu(peer.device->index());
     subject.label.set_peer_access(direct);
-    const bool there = bench.gpu.SetPeerAccess(*peer.gpu, direct);
-    const bool back = peer.gpu->SetPeerAccess(bench.gpu, direct);
-    if (direct && !(there && back)) subject.obstacle = "these GPUs have no peer access";
-    RETURN_IF_ERROR(bench.MeasureAndReport({subject}, v1::CLOCK_HOST));
+    const bool there = context.gpu.SetPeerAccess(*peer.gpu, direct);
+    const bool back = peer.gpu->SetPeerAccess(context.gpu, direct);
+    if (direct && !(there && back)) subject.skip_reason = "these GPUs have no peer access";
+    RETURN_IF_ERROR(context.MeasureAndReport({subject}, v1::CLOCK_HOST));
   }
   return peer.gpu->status();
 }
 
-absl::Status Run(const v1::RunSpec& run, Bench& bench) {
+absl::Status Run(const v1::RunSpec& run, RunContext& context) {
   const uint64_t bytes = run.topology().size();
-  CopyCases copies(bench.gpu, bench.host, bytes);
-  RETURN_IF_ERROR(MeasureSharing(bench, copies, bytes));
-  RETURN_IF_ERROR(MeasureEachNode(bench, copies, bytes));
-  for (const OpenGpu& peer : bench.peers)
-    RETURN_IF_ERROR(MeasurePeerCopies(bench, copies, bytes, peer));
+  CopyCases copies(context.gpu, context.host, bytes);
+  RETURN_IF_ERROR(MeasureSharing(context, copies, bytes));
+  RETURN_IF_ERROR(MeasureEachNode(context, copies, bytes));
+  for (const OpenGpu& peer : context.peers)
+    RETURN_IF_ERROR(MeasurePeerCopies(context, copies, bytes, peer));
   return absl::OkStatus();
 }
 

@@ -7,38 +7,38 @@ namespace {
 
 enum class Winner { kPageable, kNeither, kPinned };
 
-struct Duel {
+struct PinningPair {
   const v1::Measurement* pinned;
   const v1::Measurement* pageable;
 
   uint64_t bytes() const { return pinned->bytes(); }
   Winner winner() const {
-    if (Beats(*pinned, *pageable)) return Winner::kPinned;
-    return Beats(*pageable, *pinned) ? Winner::kPageable : Winner::kNeither;
+    if (IsClearlyFaster(*pinned, *pageable)) return Winner::kPinned;
+    return IsClearlyFaster(*pageable, *pinned) ? Winner::kPageable : Winner::kNeither;
   }
 };
 
 // By ascending size.
-std::vector<Duel> DuelsOf(const Results& series) {
-  std::vector<Duel> duels;
+std::vector<PinningPair> PairsOf(const Results& series) {
+  std::vector<PinningPair> pairs;
   for (const Results& size : series.GroupedBy({"bytes"})) {
-    const Duel duel{
+    const PinningPair pair{
         size.First([](const v1::Measurement& m) { return m.memory() == v1::MEMORY_PINNED; }),
         size.First([](const v1::Measurement& m) { return m.memory() == v1::MEMORY_PAGEABLE; })};
-    if (duel.pinned != nullptr && duel.pageable != nullptr) duels.push_back(duel);
+    if (pair.pinned != nullptr && pair.pageable != nullptr) pairs.push_back(pair);
   }
-  return duels;
+  return pairs;
 }
 
 // The runs of sizes that `winner` takes, such as "5 kB to 15 kB and 30 kB".
-std::string SizesWonBy(const std::vector<Duel>& duels, Winner winner) {
+std::string SizesWonBy(const std::vector<PinningPair>& pairs, Winner winner) {
   std::vector<std::string> runs;
-  for (size_t first = 0; first < duels.size(); ++first) {
-    if (duels[first].winner() != winner) continue;
+  for (size_t first = 0; first < pairs.size(); ++first) {
+    if (pairs[first].winner() != winner) continue;
     size_t last = first;
-    while (last + 1 < duels.size() && duels[last + 1].winner() == winner) ++last;
-    runs.push_back(FormatBytes(duels[first].bytes()) +
-                   (last > first ? " to " + FormatBytes(duels[last].bytes()) : ""));
+    while (last + 1 < pairs.size() && pairs[last + 1].winner() == winner) ++last;
+    runs.push_back(FormatBytes(pairs[first].bytes()) +
+                   (last > first ? " to " + FormatBytes(pairs[last].bytes()) : ""));
     first = last;
   }
   return ListInWords(runs);
@@ -46,35 +46,36 @@ std::string SizesWonBy(const std::vector<Duel>& duels, Winner winner) {
 
 std::string CallsInWords(const v1::Measurement& m) {
   if (m.call() == v1::CALL_BLOCKING)
-    return fmt::format("blocking copies {} back to back", WayOf(m));
+    return fmt::format("blocking copies {} back to back", DirectionInWords(m));
   return fmt::format(m.call() == v1::CALL_ASYNC
                          ? fmt::runtime("asynchronous copies {}")
                          : fmt::runtime("copies {} that are each waited for"),
-                     WayOf(m));
+                     DirectionInWords(m));
 }
 
-void ExplainCrossover(const std::vector<Duel>& duels, Findings& findings) {
-  size_t from = duels.size();
-  while (from > 0 && duels[from - 1].winner() == Winner::kPinned) --from;
-  std::string message = fmt::format("With {}, ", CallsInWords(*duels[0].pinned));
-  if (from == duels.size()) {
+void ExplainCrossover(const std::vector<PinningPair>& pairs, Findings& findings) {
+  size_t from = pairs.size();
+  while (from > 0 && pairs[from - 1].winner() == Winner::kPinned) --from;
+  std::string message = fmt::format("With {}, ", CallsInWords(*pairs[0].pinned));
+  if (from == pairs.size()) {
     message += fmt::format("there is no size up to {} from which pinned memory always wins",
-                           FormatBytes(duels.back().bytes()));
+                           FormatBytes(pairs.back().bytes()));
   } else {
     message += fmt::format(from == 0 ? fmt::runtime("pinned memory wins at every size from {}")
                                      : fmt::runtime("pinned memory always wins from {}"),
-                           FormatBytes(duels[from].bytes()));
+                           FormatBytes(pairs[from].bytes()));
   }
-  if (const std::string sizes = SizesWonBy(duels, Winner::kNeither); !sizes.empty())
+  if (const std::string sizes = SizesWonBy(pairs, Winner::kNeither); !sizes.empty())
     message += "; the two tie at " + sizes;
-  if (const std::string sizes = SizesWonBy(duels, Winner::kPageable); !sizes.empty())
+  if (const std::string sizes = SizesWonBy(pairs, Winner::kPageable); !sizes.empty())
     message += "; pageable wins at " + sizes;
-  Note note = findings.Add(from == duels.size() ? "no_crossover" : "crossover", message + ".");
-  note.About(*duels[0].pinned, {"direction", "call"});
-  if (from < duels.size()) note.Value("bytes", duels[from].bytes());
+  FindingBuilder finding =
+      findings.Add(from == pairs.size() ? "no_crossover" : "crossover", message + ".");
+  finding.Subject(*pairs[0].pinned, {"direction", "call"});
+  if (from < pairs.size()) finding.Value("bytes", pairs[from].bytes());
 }
 
-void ExplainGain(const Duel& largest, Findings& findings) {
+void ExplainGain(const PinningPair& largest, Findings& findings) {
   const auto& [pinned, pageable] = largest;
   std::string advice;
   if (pinned->direction() == v1::DIRECTION_H2D) {
@@ -85,19 +86,20 @@ void ExplainGain(const Duel& largest, Findings& findings) {
   findings
       .Add("pinning_gain",
            fmt::format("For {} {}, pinned memory is {} pageable ({} against {}).",
-                       FormatBytes(largest.bytes()), WayOf(*pinned),
-                       AgainstInWords(pinned->median_seconds(), pageable->median_seconds()),
+                       FormatBytes(largest.bytes()), DirectionInWords(*pinned),
+                       RatioInWords(pinned->median_seconds(), pageable->median_seconds()),
                        RateOf(*pinned), RateOf(*pageable)))
       .Advise(advice)
-      .About(*pinned, {"direction"})
+      .Subject(*pinned, {"direction"})
       .Value("speedup", pageable->median_seconds() / pinned->median_seconds())
       .Value("bytes", largest.bytes());
 }
 
 // How much of pageable memory's lead at the smallest size is real.
-void ExplainEarlyReturn(const Duel& blocking, const Duel& waited, Findings& findings) {
-  const auto share_of_lead = [](const Duel& duel) {
-    return std::max(0.0, duel.pinned->median_seconds() - duel.pageable->median_seconds());
+void ExplainEarlyReturn(const PinningPair& blocking, const PinningPair& waited,
+                        Findings& findings) {
+  const auto share_of_lead = [](const PinningPair& pair) {
+    return std::max(0.0, pair.pinned->median_seconds() - pair.pageable->median_seconds());
   };
   std::string verdict = "it has no lead to explain";
   if (blocking.winner() == Winner::kPageable) {
@@ -116,7 +118,7 @@ void ExplainEarlyReturn(const Duel& blocking, const Duel& waited, Findings& find
       .Value("waited_seconds", waited.pageable->median_seconds());
 }
 
-void ExplainAsync(const Duel& blocking, const Duel& async, Findings& findings) {
+void ExplainAsync(const PinningPair& blocking, const PinningPair& async, Findings& findings) {
   const bool penalty_remains = async.winner() == Winner::kPageable;
   findings
       .Add("async_small_copies",
@@ -124,10 +126,10 @@ void ExplainAsync(const Duel& blocking, const Duel& async, Findings& findings) {
                        "pageable, so pinned memory {} penalty for small copies.",
                        FormatBytes(async.bytes()), TimeOf(*async.pinned), TimeOf(*blocking.pinned),
                        TimeOf(*async.pageable), penalty_remains ? "keeps a" : "has no"))
-      .Advise(Beats(*async.pinned, *blocking.pinned)
+      .Advise(IsClearlyFaster(*async.pinned, *blocking.pinned)
                   ? "Queue small copies with cudaMemcpyAsync, and wait once."
                   : "")
-      .About(*async.pinned, {"direction"})
+      .Subject(*async.pinned, {"direction"})
       .Value("async_seconds", async.pinned->median_seconds())
       .Value("blocking_seconds", blocking.pinned->median_seconds());
 }
@@ -139,13 +141,13 @@ void ExplainPinning(const Evidence& evidence, Findings& findings) {
   const Results plain = evidence.results().Where(
       [](const v1::Measurement& m) { return !m.duplex() && m.engine() == v1::ENGINE_COPY; });
   for (const Results& way : plain.GroupedBy({"direction"})) {
-    std::map<v1::Call, Duel> smallest;
+    std::map<v1::Call, PinningPair> smallest;
     for (const Results& series : way.GroupedBy({"call"})) {
-      const std::vector<Duel> duels = DuelsOf(series);
-      if (duels.empty()) continue;
-      if (smallest.empty()) ExplainGain(duels.back(), findings);
-      if (duels.size() > 1) ExplainCrossover(duels, findings);
-      smallest[series.front().call()] = duels.front();
+      const std::vector<PinningPair> pairs = PairsOf(series);
+      if (pairs.empty()) continue;
+      if (smallest.empty()) ExplainGain(pairs.back(), findings);
+      if (pairs.size() > 1) ExplainCrossover(pairs, findings);
+      smallest[series.front().call()] = pairs.front();
     }
     if (!smallest.contains(v1::CALL_BLOCKING) || smallest[v1::CALL_BLOCKING].bytes() > kSmall)
       continue;

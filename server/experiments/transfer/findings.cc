@@ -13,7 +13,7 @@ constexpr uint64_t kCacheDefeatingBytes = 256 * kMiB;
 constexpr uint64_t kSmallCopyBytes = 8 * kKiB;
 
 // "pinned memory", "pinned memory and the copy kernel", or "the copy engine".
-std::string MeansOf(const v1::Measurement& m) {
+std::string MethodInWords(const v1::Measurement& m) {
   std::vector<std::string> parts;
   if (m.has_memory()) parts.push_back(NameOf(m.memory()) + " memory");
   if (m.engine() == v1::ENGINE_KERNEL) parts.emplace_back("the copy kernel");
@@ -23,8 +23,9 @@ std::string MeansOf(const v1::Measurement& m) {
 
 void ExplainPeak(const v1::Measurement& peak, uint64_t largest, const v1::Link& link,
                  Findings& findings) {
-  std::string message = fmt::format("Bandwidth {} peaks at {}, with {} at {}", WayOf(peak),
-                                    RateOf(peak), MeansOf(peak), FormatBytes(peak.bytes()));
+  std::string message =
+      fmt::format("Bandwidth {} peaks at {}, with {} at {}", DirectionInWords(peak), RateOf(peak),
+                  MethodInWords(peak), FormatBytes(peak.bytes()));
   std::string advice;
   const std::optional<double> raw = RawBytesPerSecond(link);
   if (peak.direction() == v1::DIRECTION_D2D) {
@@ -42,7 +43,7 @@ void ExplainPeak(const v1::Measurement& peak, uint64_t largest, const v1::Link& 
   }
   findings.Add("peak_bandwidth", message + ".")
       .Advise(advice)
-      .About(peak, {"direction", "memory", "engine"})
+      .Subject(peak, {"direction", "memory", "engine"})
       .Value("bytes_per_second", peak.bytes_per_second())
       .Value("bytes", peak.bytes());
 }
@@ -64,12 +65,12 @@ void ExplainRamp(const Results& way, const v1::Measurement& peak, Findings& find
       .Add("size_for_peak",
            fmt::format(
                "Of the sizes measured, copies {} first reach half of that at {} and 90% at {}.",
-               WayOf(peak), FormatBytes(reaching(0.5)), FormatBytes(reaching(0.9))))
+               DirectionInWords(peak), FormatBytes(reaching(0.5)), FormatBytes(reaching(0.9))))
       .Advise(peak.direction() == v1::DIRECTION_H2D
                   ? fmt::format("Batch small copies into ones of {} or more.",
                                 FormatBytes(reaching(0.9)))
                   : "")
-      .About(peak, {"direction"})
+      .Subject(peak, {"direction"})
       .Value("half_peak_bytes", reaching(0.5))
       .Value("ninety_percent_bytes", reaching(0.9));
 }
@@ -80,14 +81,14 @@ void ExplainLatency(const Results& way, Findings& findings) {
   const Results small = way.Where([&](const v1::Measurement& m) { return m.bytes() == smallest; });
   const Results waited =
       small.Where([](const v1::Measurement& m) { return m.call() == v1::CALL_WAITED; });
-  const v1::Measurement& best = *(waited.empty() ? small : waited).Quickest();
+  const v1::Measurement& best = *(waited.empty() ? small : waited).Fastest();
   findings
       .Add("small_copy_latency",
-           fmt::format("A copy of {} {} takes {} {}, with {}.", FormatBytes(smallest), WayOf(best),
-                       TimeOf(best),
+           fmt::format("A copy of {} {} takes {} {}, with {}.", FormatBytes(smallest),
+                       DirectionInWords(best), TimeOf(best),
                        waited.empty() ? "in a series" : "from the call until it has arrived",
-                       MeansOf(best)))
-      .About(best, {"direction", "memory", "engine", "call", "clock"})
+                       MethodInWords(best)))
+      .Subject(best, {"direction", "memory", "engine", "call", "clock"})
       .Value("seconds", best.median_seconds())
       .Value("bytes", smallest);
 }
@@ -102,8 +103,8 @@ void ExplainDuplex(const Results& results, Findings& findings) {
     findings
         .Add("duplex_bandwidth",
              fmt::format("With both directions busy and {}, {} go to the GPU and {} come back.",
-                         MeansOf(pair.front()), RateOf(pair.front()), RateOf(pair.back())))
-        .About(pair.front(), {"memory", "engine", "call"})
+                         MethodInWords(pair.front()), RateOf(pair.front()), RateOf(pair.back())))
+        .Subject(pair.front(), {"memory", "engine", "call"})
         .Value("h2d_bytes_per_second", pair.front().bytes_per_second())
         .Value("d2h_bytes_per_second", pair.back().bytes_per_second());
   }
@@ -121,13 +122,13 @@ void ExplainStaging(const Results& way, Findings& findings) {
   findings
       .Add("staging_gain",
            fmt::format("For {} of pageable memory {}, staging is {} cudaMemcpy ({} against {}).",
-                       FormatBytes(staged->bytes()), WayOf(*staged),
-                       AgainstInWords(staged->median_seconds(), plain->median_seconds()),
+                       FormatBytes(staged->bytes()), DirectionInWords(*staged),
+                       RatioInWords(staged->median_seconds(), plain->median_seconds()),
                        RateOf(*staged), RateOf(*plain)))
-      .Advise(Beats(*staged, *plain) && staged->direction() == v1::DIRECTION_H2D
+      .Advise(IsClearlyFaster(*staged, *plain) && staged->direction() == v1::DIRECTION_H2D
                   ? "Where memory cannot be pinned, link gpuferry's StagedCopier."
                   : "")
-      .About(*staged, {"direction"})
+      .Subject(*staged, {"direction"})
       .Value("speedup", plain->median_seconds() / staged->median_seconds());
 }
 

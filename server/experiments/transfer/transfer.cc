@@ -9,7 +9,7 @@ namespace gpuferry {
 namespace {
 
 // The copies that are compared with each other in one direction.
-std::vector<CopyKind> Rivals(const v1::TransferSpec& spec, v1::Direction direction) {
+std::vector<CopyKind> CopyKindsOf(const v1::TransferSpec& spec, v1::Direction direction) {
   const bool duplex = direction == v1::DIRECTION_DUPLEX;
   const std::vector ways =
       duplex ? std::vector{v1::DIRECTION_H2D, v1::DIRECTION_D2H} : std::vector{direction};
@@ -44,7 +44,7 @@ std::string NeedsHostClock(const v1::TransferSpec& spec) {
   return "";
 }
 
-absl::Status Resolve(v1::RunSpec& run, const Site& /*site*/) {
+absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   v1::TransferSpec& spec = *run.mutable_transfer();
   RETURN_IF_ERROR(ResolveNumbers("sizes", *spec.mutable_sizes(), StepsOfFour(kKiB, 256 * kMiB)));
   RETURN_IF_ERROR(ResolveChoices("directions", *v1::Direction_descriptor(),
@@ -54,51 +54,51 @@ absl::Status Resolve(v1::RunSpec& run, const Site& /*site*/) {
                                  {v1::MEMORY_PINNED, v1::MEMORY_PAGEABLE}));
   RETURN_IF_ERROR(ResolveChoices("engines", *v1::Engine_descriptor(), *spec.mutable_engines(),
                                  {v1::ENGINE_COPY}));
-  const std::string obstacle = NeedsHostClock(spec);
-  if (!spec.has_clock()) spec.set_clock(obstacle.empty() ? v1::CLOCK_DEVICE : v1::CLOCK_HOST);
+  const std::string skip_reason = NeedsHostClock(spec);
+  if (!spec.has_clock()) spec.set_clock(skip_reason.empty() ? v1::CLOCK_DEVICE : v1::CLOCK_HOST);
   RETURN_IF_ERROR(CheckChoice("clock", spec.clock()));
   const bool on_device = spec.clock() == v1::CLOCK_DEVICE;
-  if (on_device && !obstacle.empty())
-    return WithHint(BadInput("clock: the device clock cannot time {}", obstacle),
+  if (on_device && !skip_reason.empty())
+    return WithHint(BadInput("clock: the device clock cannot time {}", skip_reason),
                     "use --clock host");
   RETURN_IF_ERROR(ResolveChoices("calls", *v1::Call_descriptor(), *spec.mutable_calls(),
                                  {on_device ? v1::CALL_ASYNC : v1::CALL_WAITED}));
   return spec.has_repeats() ? CheckRange("repeats", spec.repeats(), 1, 1e6) : absl::OkStatus();
 }
 
-Needs NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
+ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
   const v1::TransferSpec& spec = run.transfer();
-  Needs needs;
+  ResourceNeeds needs;
   std::set<std::pair<MemoryKind, int>> buffers = {{MemoryKind::kDevice, 0}};
   std::set<MemoryKind> opposing;
   for (const v1::Direction direction : As<v1::Direction>(spec.directions())) {
-    const std::vector<CopyKind> kinds = Rivals(spec, direction);
-    for (const uint64_t size : spec.sizes()) needs.Measure(kinds.size(), size);
+    const std::vector<CopyKind> kinds = CopyKindsOf(spec, direction);
+    for (const uint64_t size : spec.sizes()) needs.AddCases(kinds.size(), size);
     for (const CopyKind& kind : kinds) {
       buffers.insert({kind.HostKind(), direction == v1::DIRECTION_D2D ? 1 : 0});
       if (kind.IsDuplexKernel()) buffers.insert({{kind.HostKind(), 1}, {MemoryKind::kDevice, 1}});
       if (kind.duplex && !kind.IsDuplexKernel()) opposing.insert(kind.OpposingKind());
     }
   }
-  for (const auto& [kind, which] : buffers) needs.Hold(kind, Largest(spec.sizes()));
+  for (const auto& [kind, which] : buffers) needs.AddMemory(kind, Largest(spec.sizes()));
   for (const MemoryKind kind : opposing) {
-    needs.Hold(kind, OpposingTraffic::kBytes);
-    needs.Hold(MemoryKind::kDevice, OpposingTraffic::kBytes);
+    needs.AddMemory(kind, OpposingTraffic::kBytes);
+    needs.AddMemory(MemoryKind::kDevice, OpposingTraffic::kBytes);
   }
   return needs;
 }
 
-absl::Status Run(const v1::RunSpec& run, Bench& bench) {
+absl::Status Run(const v1::RunSpec& run, RunContext& context) {
   const v1::TransferSpec& spec = run.transfer();
-  CopyCases copies(bench.gpu, bench.host, Largest(spec.sizes()));
+  CopyCases copies(context.gpu, context.host, Largest(spec.sizes()));
   for (const uint64_t size : spec.sizes()) {
     for (const v1::Direction direction : As<v1::Direction>(spec.directions())) {
-      std::vector<Case> rivals;
-      for (const CopyKind& kind : Rivals(spec, direction)) {
-        ASSIGN_OR_RETURN(rivals.emplace_back(), copies.Make(kind, size));
-        rivals.back().repeats = spec.repeats();
+      std::vector<Case> cases;
+      for (const CopyKind& kind : CopyKindsOf(spec, direction)) {
+        ASSIGN_OR_RETURN(cases.emplace_back(), copies.Make(kind, size));
+        cases.back().repeats = spec.repeats();
       }
-      RETURN_IF_ERROR(bench.MeasureAndReport(rivals, spec.clock()));
+      RETURN_IF_ERROR(context.MeasureAndReport(cases, spec.clock()));
     }
   }
   return absl::OkStatus();

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "server/experiments/workloads/twins.h"
+#include "server/experiments/workloads/cpu_kernels.h"
 
 namespace gpuferry {
 namespace {

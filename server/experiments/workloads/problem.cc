@@ -34,7 +34,7 @@ absl::Status Problem::Place(MemoryKind kind) {
     ASSIGN_OR_RETURN(arrays.scratch, Allocate(kind, work_.output_count));
   }
   const uint64_t filled = work_.Split(work_.workload->square ? work_.jobs : kMostJobs)
-                              .Within(host_.verifiable_bytes())
+                              .Truncated(host_.verifiable_bytes())
                               .count;
   const VerifiedPass pass(host_);
   for (int input = 0; input < work_.workload->inputs; ++input) {
@@ -77,7 +77,7 @@ void Problem::RunOnCpu(const Work& work, const Arrays& arrays, uint32_t threads)
 }
 
 absl::StatusOr<Span> Problem::Expected(const Work& work) {
-  // Two synthetic rounds undo each other, and only feedback makes iterations differ.
+  // Two synthetic rounds cancel out, and iterations matter only for a workload that feeds back.
   Work reference = work;
   reference.rounds %= 2;
   if (!work.workload->feeds_back) reference.iterations = 1;

@@ -23,7 +23,8 @@ class Problem {
   absl::Status Place(MemoryKind kind);
   const Arrays& In(MemoryKind kind) const { return arrays_.at(kind); }
 
-  // Spoils the output in `kind` and everything on the device, so that no step can be left out.
+  // Overwrites the output in `kind` and every device array, so that a step that is left out fails
+  // the check.
   void Poison(const Work& work, MemoryKind kind);
 
   // Fails with DATA_LOSS unless `output`, in host memory, holds what the CPU computes.

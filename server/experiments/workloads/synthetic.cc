@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "server/experiments/workloads/twins.h"
+#include "server/experiments/workloads/cpu_kernels.h"
 
 namespace gpuferry {
 namespace {

@@ -15,7 +15,7 @@ uint64_t SideOf(uint64_t elements) {
   return side;
 }
 
-// Equal jobs stay equal; otherwise they begin on granules.
+// Jobs are equal if the count divides evenly, and otherwise begin at multiples of kGranule.
 uint64_t JobStart(uint64_t count, uint32_t job, uint32_t jobs) {
   return count % jobs == 0 ? count / jobs * job : PartStart(count, Work::kGranule, job, jobs);
 }
@@ -67,7 +67,7 @@ Work Work::Split(uint32_t chunks) const {
   return split;
 }
 
-Work Work::Within(uint64_t bytes) const {
+Work Work::Truncated(uint64_t bytes) const {
   const uint64_t most = bytes / SizeOf(dtype);
   if (most > UINT32_MAX) return *this;
   Work small = *this;

@@ -14,7 +14,7 @@ inline constexpr uint32_t kMostJobs = 256;
 struct Arrays {
   std::array<Span, kMaxInputs> inputs;
   Span output;
-  // The other half of the ping-pong, for a workload that feeds back.
+  // The second buffer, for a workload whose iterations alternate between two.
   Span scratch;
 };
 
@@ -43,7 +43,7 @@ struct Work {
   Work Split(uint32_t chunks) const;
 
   // The same work on a prefix of the data, with at most about `bytes` in each array.
-  Work Within(uint64_t bytes) const;
+  Work Truncated(uint64_t bytes) const;
 
   uint64_t InputBytes() const;
   uint64_t OutputBytes() const;

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "common/model/names.h"
-#include "server/experiments/workloads/twins.h"
+#include "server/experiments/workloads/cpu_kernels.h"
 
 namespace gpuferry {
 namespace {

@@ -7,10 +7,10 @@
 #include "common/base/files.h"
 #include "kernels/launch.h"
 #include "kernels/staged/staged_copier.h"
+#include "server/gpu/buffer_cache.h"
 #include "server/gpu/cuda/cuda_memory.h"
 #include "server/gpu/cuda/cuda_status.h"
 #include "server/gpu/cuda/cuda_traffic.h"
-#include "server/gpu/spare_buffers.h"
 #include "server/host/host_facts.h"
 
 namespace gpuferry {
@@ -60,14 +60,14 @@ class CudaGpu final : public Gpu {
 
   absl::StatusOr<Buffer> Allocate(MemoryKind kind, uint64_t bytes) override {
     Select();
-    spares_.MakeRoomFor(bytes);
+    cached_.MakeRoomFor(bytes);
     return CudaAllocate(kind, bytes);
   }
 
-  absl::StatusOr<Buffer> Reuse(MemoryKind kind, uint64_t bytes) override {
-    return spares_.Take(kind, bytes, [&] { return Allocate(kind, bytes); });
+  absl::StatusOr<Buffer> AllocateCached(MemoryKind kind, uint64_t bytes) override {
+    return cached_.Take(kind, bytes, [&] { return Allocate(kind, bytes); });
   }
-  void ReleaseSpares() override { spares_.Clear(); }
+  void ClearBufferCache() override { cached_.Clear(); }
 
   absl::StatusOr<Buffer> Register(Span pageable, Access access) override {
     Select();
@@ -144,31 +144,33 @@ class CudaGpu final : public Gpu {
 
   void Record(Event event, Stream stream) override {
     Select();
-    // A captured event keeps its time only as a node of the graph.
+    // During graph capture, a timing event needs cudaEventRecordExternal to get a timestamp.
     const bool as_node = capturing_ && event.use == EventUse::kTiming;
     Check(cudaEventRecordWithFlags(Raw(event), Raw(stream),
                                    as_node ? cudaEventRecordExternal : cudaEventRecordDefault),
           "record an event");
   }
 
-  void Follow(Stream stream, Event event) override {
+  void StreamWaitEvent(Stream stream, Event event) override {
     Select();
     Check(cudaStreamWaitEvent(Raw(stream), Raw(event), 0), "make a stream wait");
   }
 
-  void Wait(Stream stream) override {
+  void Synchronize(Stream stream) override {
     Select();
     Check(cudaStreamSynchronize(Raw(stream)), "finish a stream's work");
   }
 
-  void Wait(Event event) override { Check(cudaEventSynchronize(Raw(event)), "reach an event"); }
+  void Synchronize(Event event) override {
+    Check(cudaEventSynchronize(Raw(event)), "reach an event");
+  }
 
-  void WaitForAll() override {
+  void SynchronizeDevice() override {
     Select();
     Check(cudaDeviceSynchronize(), "finish the GPU's work");
   }
 
-  double SecondsBetween(Event start, Event end) override {
+  double ElapsedSeconds(Event start, Event end) override {
     float milliseconds = 0;
     Check(cudaEventElapsedTime(&milliseconds, Raw(start), Raw(end)), "read an event's time");
     return milliseconds / 1e3;
@@ -216,7 +218,7 @@ class CudaGpu final : public Gpu {
     Select();
     LaunchFill(span.device, span.size, pattern, nullptr);
     Check(cudaGetLastError(), "launch the fill kernel");
-    Wait(kDefaultStream);
+    Synchronize(kDefaultStream);
   }
 
   std::optional<uint64_t> FindWrongByte(Span span, Pattern pattern) override {
@@ -279,7 +281,7 @@ class CudaGpu final : public Gpu {
   bool capturing_ = false;
   Buffer gate_;
   Buffer first_wrong_;
-  SpareBuffers spares_;
+  BufferCache cached_;
   StagedCopier::Options staging_;
   std::unique_ptr<StagedCopier> staged_;
 };

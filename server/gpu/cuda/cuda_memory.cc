@@ -44,7 +44,7 @@ absl::StatusOr<Buffer> AllocateManaged(uint64_t bytes) {
   size_t free = 0;
   size_t total = 0;
   RETURN_IF_ERROR(CudaStatus(cudaMemGetInfo(&free, &total), "read the free memory"));
-  if (bytes > free) {  // CUDA would grant it, and the card can then hang.
+  if (bytes > free) {  // Oversubscription can hang the GPU.
     return Error(absl::StatusCode::kResourceExhausted, "cannot {}: the GPU has {} free",
                  Allocating(MemoryKind::kManaged, bytes), FormatBytes(free));
   }

@@ -6,7 +6,7 @@ namespace gpuferry {
 
 absl::Status CudaStatus(cudaError_t error, std::string_view action) {
   if (error == cudaSuccess) return absl::OkStatus();
-  cudaGetLastError();  // Or the next launch would be blamed for it.
+  cudaGetLastError();  // Clears it, or the next launch would report it again.
   const std::string message = fmt::format("CUDA could not {}: {} ({})", action,
                                           cudaGetErrorString(error), cudaGetErrorName(error));
   switch (error) {

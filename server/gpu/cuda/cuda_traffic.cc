@@ -13,10 +13,10 @@ namespace gpuferry {
 CudaTraffic::CudaTraffic(int ordinal, Span to, Span from) {
   std::promise<void> flowing;
   const std::future<void> started = flowing.get_future();
-  // If Pump fails early, the broken promise ends the wait below.
+  // If the thread fails early, destroying the promise ends the wait below.
   thread_ = std::thread([this, ordinal, to, from, promise = std::move(flowing)]() mutable {
     std::promise<void> own = std::move(promise);
-    status_ = Pump(ordinal, to, from, own);
+    status_ = CopyUntilStopped(ordinal, to, from, own);
   });
   started.wait();
 }
@@ -27,8 +27,9 @@ absl::Status CudaTraffic::Stop() {
   return status_;
 }
 
-absl::Status CudaTraffic::Pump(int ordinal, Span to, Span from, std::promise<void>& flowing) {
-  // Enough queued to ride out a late wake-up, and little enough to stop within milliseconds.
+absl::Status CudaTraffic::CopyUntilStopped(int ordinal, Span to, Span from,
+                                           std::promise<void>& flowing) {
+  // Enough is queued to cover a late wake-up, and little enough to stop within milliseconds.
   constexpr uint64_t kChunk = 16 * kMiB;
   std::array<cudaEvent_t, 3> in_flight{};
   cudaStream_t stream = nullptr;

@@ -15,7 +15,7 @@ class CudaTraffic {
   absl::Status Stop();
 
  private:
-  absl::Status Pump(int ordinal, Span to, Span from, std::promise<void>& flowing);
+  absl::Status CopyUntilStopped(int ordinal, Span to, Span from, std::promise<void>& flowing);
 
   std::atomic<bool> stopping_ = false;
   absl::Status status_;

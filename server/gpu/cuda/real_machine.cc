@@ -52,7 +52,7 @@ class RealMachine final : public Machine {
   RealMachine(std::unique_ptr<CudaDriver> cuda, const RealMachineOptions& options)
       : topology_(options.root),
         cuda_(std::move(cuda)),
-        nvml_(options.nvml_library, options.nvml_patience),
+        nvml_(options.nvml_library, options.nvml_timeout),
         facts_(ReadHostFacts(options.root)),
         allowed_(AllowedCpus()),
         lock_(HostLock::Open(options.lock_folder)) {}
@@ -69,14 +69,14 @@ class RealMachine final : public Machine {
 
   absl::StatusOr<bool> TryBeginRun(uint64_t /*ordinal*/) override {
     RETURN_IF_ERROR(lock_.status());
-    return lock_->TryTakeTurn();
+    return lock_->TryLockForRun();
   }
 
   void EndRun() override {
     const std::lock_guard guard(mutex_);
-    if (!replays_at_start_.empty()) lock_->NoteWork();
+    if (!replays_at_start_.empty()) lock_->RecordActivity();
     replays_at_start_.clear();
-    lock_->EndTurn();
+    lock_->UnlockAfterRun();
   }
 
   // Process ids differ inside containers, so processes are counted, not named.
@@ -89,9 +89,9 @@ class RealMachine final : public Machine {
     if (activity.compute_processes > ours)
       return Counted(*activity.compute_processes - ours, "other process");
     if (replays_at_start_.contains(device.uuid())) {
-      lock_->NoteWork();
+      lock_->RecordActivity();
     } else if (activity.utilisation_percent >= kBusyPercent &&
-               lock_->SecondsSinceWork() > kUtilisationLagSeconds) {
+               lock_->SecondsSinceActivity() > kUtilisationLagSeconds) {
       // Another container's processes are not listed, but their load shows.
       return fmt::format("other work, at {}% utilisation", *activity.utilisation_percent);
     }
@@ -110,11 +110,11 @@ class RealMachine final : public Machine {
     {
       const std::lock_guard guard(mutex_);
       RETURN_IF_ERROR(lock_.status());
-      if (contexts_.insert(device.uuid()).second) lock_->DeclareContext(device.index());
+      if (contexts_.insert(device.uuid()).second) lock_->RegisterContext(device.index());
       replays_at_start_.try_emplace(device.uuid(), state.pcie_replays());
     }
     for (const auto& [uuid, other] : gpus_) {
-      if (uuid != device.uuid() && other != nullptr) other->ReleaseSpares();
+      if (uuid != device.uuid() && other != nullptr) other->ClearBufferCache();
     }
     std::unique_ptr<Gpu>& gpu = gpus_[device.uuid()];
     if (gpu == nullptr) {

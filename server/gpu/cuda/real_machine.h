@@ -10,7 +10,7 @@ namespace gpuferry {
 
 struct RealMachineOptions {
   std::string nvml_library = "libnvidia-ml.so.1";
-  std::chrono::milliseconds nvml_patience{3000};
+  std::chrono::milliseconds nvml_timeout{3000};
   // Writable by all, and the same for a service with a private /tmp.
   std::string lock_folder = "/dev/shm";
   // Goes before /proc and /sys.

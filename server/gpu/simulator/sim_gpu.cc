@@ -65,7 +65,7 @@ absl::StatusOr<Buffer> SimGpu::Allocate(MemoryKind kind, uint64_t bytes) {
   const Span span = *buffer;
   // As in CUDA, freeing memory waits for the work that may use it.
   return Buffer(span, [this, kept = std::make_shared<Buffer>(std::move(buffer))] {
-    if (scheduler_.pending() > 0) WaitForAll();
+    if (scheduler_.pending() > 0) SynchronizeDevice();
   });
 }
 
@@ -82,7 +82,7 @@ bool SimGpu::SetPeerAccess(Gpu& peer, bool enabled) {
 Owned<Stream> SimGpu::CreateStream() {
   SimStream* stream = scheduler_.AddStream();
   return {Stream{stream}, [this, stream] {
-            Wait(Stream{stream});
+            Synchronize(Stream{stream});
             scheduler_.RemoveStream(stream);
           }};
 }
@@ -147,14 +147,15 @@ void SimGpu::Copy(Span to, Span from, Stream stream) {
 
 void SimGpu::CopyBlocking(Span to, Span from) {
   Copy(to, from, kDefaultStream);
-  if (from.kind != MemoryKind::kPageable && to.kind != MemoryKind::kPageable) Wait(kDefaultStream);
+  if (from.kind != MemoryKind::kPageable && to.kind != MemoryKind::kPageable)
+    Synchronize(kDefaultStream);
 }
 
 void SimGpu::CopyStaged(Span to, Span from) {
   staging_ = true;
   Copy(to, from, kDefaultStream);
   staging_ = false;
-  Wait(kDefaultStream);
+  Synchronize(kDefaultStream);
 }
 
 SimWork SimGpu::KernelWork(const Kernel& kernel, const KernelArgs& args) {
@@ -194,7 +195,7 @@ SimWork SimGpu::KernelWork(const Kernel& kernel, const KernelArgs& args) {
 void SimGpu::Launch(const Kernel& kernel, const KernelArgs& args, Stream stream) {
   if (recording_ != nullptr)
     return recording_->push_back([=, this] { Launch(kernel, args, stream); });
-  // Loading a kernel waits for the running ones, the gate among them.
+  // Lazy loading of a kernel waits for all running ones, the gate included.
   if (loaded_.insert(kernel.id).second) TimeOutGate();
   SimWork work = KernelWork(kernel, args);
   if (host_.verifying() && status_.ok()) {
@@ -224,7 +225,7 @@ void SimGpu::TouchOnHost(Span managed) {
   const auto moved = static_cast<double>(memory_.Migrate(managed.host, managed.size, Side::kHost));
   host_.Spend(kFaultLatency +
               LinkSeconds(SimEngine::kReceive, managed.host, moved) / kFaultingShare);
-  if (host_.verifying()) Spoil(managed, false);
+  if (host_.verifying()) MaybeCorrupt(managed, false);
 }
 
 void SimGpu::AttachData(SimWork& work, std::vector<Span> inputs, Span output,
@@ -234,11 +235,11 @@ void SimGpu::AttachData(SimWork& work, std::vector<Span> inputs, Span output,
   work.on_end = [this, digest, inputs = std::move(inputs), output, apply = std::move(apply)] {
     const bool raced = *digest != Digest(inputs);
     apply();
-    Spoil(output, raced);
+    MaybeCorrupt(output, raced);
   };
 }
 
-void SimGpu::Spoil(Span output, bool raced) {
+void SimGpu::MaybeCorrupt(Span output, bool raced) {
   if (!raced && host_.fault() != SimFault::kCorrupt) return;
   std::byte& last = output.address()[output.size - 1];
   last = static_cast<std::byte>(static_cast<unsigned>(last) + 1);
@@ -249,8 +250,9 @@ void SimGpu::Record(Event event, Stream stream) {
   Recorded(event) = Submit(stream, {});
 }
 
-void SimGpu::Follow(Stream stream, Event event) {
-  if (recording_ != nullptr) return recording_->push_back([=, this] { Follow(stream, event); });
+void SimGpu::StreamWaitEvent(Stream stream, Event event) {
+  if (recording_ != nullptr)
+    return recording_->push_back([=, this] { StreamWaitEvent(stream, event); });
   Submit(stream, {}, Recorded(event));
 }
 
@@ -262,20 +264,20 @@ SimHandle SimGpu::Submit(Stream stream, SimWork work, SimHandle after) {
   return scheduler_.Submit(target, host_.Now(), std::move(work), std::move(after));
 }
 
-void SimGpu::Wait(Stream stream) {
-  if (stream.handle == nullptr) return WaitForAll();
+void SimGpu::Synchronize(Stream stream) {
+  if (stream.handle == nullptr) return SynchronizeDevice();
   const std::deque<SimHandle>& operations = static_cast<SimStream*>(stream.handle)->operations;
   if (!operations.empty()) WaitFor({operations.back()});
 }
 
-void SimGpu::Wait(Event event) {
+void SimGpu::Synchronize(Event event) {
   if (Recorded(event) != nullptr) WaitFor({Recorded(event)});
 }
 
-void SimGpu::WaitForAll() { WaitFor(scheduler_.Tails()); }
+void SimGpu::SynchronizeDevice() { WaitFor(scheduler_.Tails()); }
 
 void SimGpu::WaitFor(const std::vector<SimHandle>& operations) {
-  StrikeFault();
+  InjectFault();
   double end = 0;
   for (const SimHandle& operation : operations) {
     if (!scheduler_.RunUntilEnded(*operation)) {
@@ -287,7 +289,7 @@ void SimGpu::WaitFor(const std::vector<SimHandle>& operations) {
   host_.Spend(std::max(0.0, end - host_.Now()));
 }
 
-double SimGpu::SecondsBetween(Event start, Event end) {
+double SimGpu::ElapsedSeconds(Event start, Event end) {
   for (const Event event : {start, end}) {
     if (event.use != EventUse::kTiming || Recorded(event) == nullptr ||
         Recorded(event)->ended == kNever) {
@@ -340,17 +342,17 @@ Traffic SimGpu::StartTraffic(Span to, Span /*from*/) {
 }
 
 void SimGpu::Fill(Span span, Pattern pattern) {
-  WaitForAll();
+  SynchronizeDevice();
   if (span.kind == MemoryKind::kManaged) memory_.Migrate(span.device, span.size, Side::kDevice);
   if (host_.verifying()) FillOnHost(span.device, 0, span.size, pattern);
 }
 
 std::optional<uint64_t> SimGpu::FindWrongByte(Span span, Pattern pattern) {
-  WaitForAll();
+  SynchronizeDevice();
   return FindWrongByteOnHost(span.device, 0, span.size, pattern);
 }
 
-void SimGpu::StrikeFault() {
+void SimGpu::InjectFault() {
   if (host_.fault() == SimFault::kCrash) {
     prctl(PR_SET_DUMPABLE, 0);  // Leave no core file.
     signal(SIGSEGV, SIG_DFL);

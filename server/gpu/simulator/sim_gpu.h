@@ -10,7 +10,7 @@
 namespace gpuferry {
 
 // Turns each Gpu call into timed work for the SimScheduler. In a verified pass the work also moves
-// real data, in virtual-time order, so that a missing wait gives a wrong result.
+// real data, in virtual-time order, so that missing synchronisation gives a wrong result.
 class SimGpu final : public Gpu {
  public:
   SimGpu(SimHost& host, uint32_t index);
@@ -29,11 +29,11 @@ class SimGpu final : public Gpu {
   void Prefetch(Span managed, Side side, Stream stream) override;
   void TouchOnHost(Span managed) override;
   void Record(Event event, Stream stream) override;
-  void Follow(Stream stream, Event event) override;
-  void Wait(Stream stream) override;
-  void Wait(Event event) override;
-  void WaitForAll() override;
-  double SecondsBetween(Event start, Event end) override;
+  void StreamWaitEvent(Stream stream, Event event) override;
+  void Synchronize(Stream stream) override;
+  void Synchronize(Event event) override;
+  void SynchronizeDevice() override;
+  double ElapsedSeconds(Event start, Event end) override;
   void CloseGate(Stream stream) override;
   void OpenGate() override;
   bool GateTimedOut() override { return gate_timed_out_; }
@@ -50,15 +50,15 @@ class SimGpu final : public Gpu {
   double LinkSeconds(SimEngine direction, const void* address, double bytes);
   SimWork CopyWork(Span to, Span from);
   SimWork KernelWork(const Kernel& kernel, const KernelArgs& args);
-  // `apply` runs when the work ends. If an input changed meanwhile, the output is spoiled.
+  // `apply` runs when the work ends. If an input changed meanwhile, the output is corrupted.
   void AttachData(SimWork& work, std::vector<Span> inputs, Span output,
                   std::function<void()> apply);
-  void Spoil(Span output, bool raced);
+  void MaybeCorrupt(Span output, bool raced);
 
   SimHandle Submit(Stream stream, SimWork work, SimHandle after = nullptr);
   void WaitFor(const std::vector<SimHandle>& operations);
   void TimeOutGate();
-  void StrikeFault();
+  void InjectFault();
 
   SimHost& host_;
   uint32_t index_;

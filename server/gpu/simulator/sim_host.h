@@ -44,7 +44,7 @@ class SimHost final : public Host {
   // The node that AllocateOnNode put this address on, if it did.
   std::optional<uint32_t> NodeAt(const void* address) const;
 
-  // A GPU's work is brought up to date before the CPU touches data, and it feels the traffic of
+  // A GPU's work is brought up to date before the CPU touches data, and is slowed by the traffic of
   // the GPUs on its switch.
   void Attach(uint32_t gpu, SimScheduler& scheduler) { schedulers_[gpu] = &scheduler; }
   void SetTraffic(uint32_t gpu, SimEngine direction, bool flowing);

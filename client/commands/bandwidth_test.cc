@@ -1,6 +1,7 @@
 #include "client/bandwidth_test/bandwidth_test.h"
+
 #include "client/commands/commands.h"
-#include "client/commands/follow.h"
+#include "client/commands/live_run.h"
 
 namespace gpuferry {
 namespace {

@@ -1,4 +1,4 @@
-// Strategies in words and in CUDA calls.
+// How to use a strategy, in words and as a sketch of its CUDA calls.
 #pragma once
 
 #include <string>
@@ -14,6 +14,6 @@ std::string SettingOf(const v1::Measurement& measurement);
 std::string HowTo(const v1::Measurement& measurement);
 
 // The calls that it makes. `pin_first` is for data that starts in pageable memory.
-std::string SketchOf(const v1::Measurement& measurement, bool pin_first);
+std::string CodeSketchOf(const v1::Measurement& measurement, bool pin_first);
 
 }  // namespace gpuferry

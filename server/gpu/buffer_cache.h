@@ -10,20 +10,22 @@
 namespace gpuferry {
 
 // Keeps released buffers for a warm worker's next run, since pinning costs as much as measuring.
-class SpareBuffers {
+class BufferCache {
  public:
-  // A spare of this kind and size, or else a new one from `allocate`. It must not outlive this.
+  // A cached buffer of this kind and size, or else a new one from `allocate`. It must not outlive
+  // this.
   absl::StatusOr<Buffer> Take(MemoryKind kind, uint64_t bytes,
                               const std::function<absl::StatusOr<Buffer>()>& allocate);
 
-  // Before an allocation. A run's limits do not count spares, so they make way for a large one.
+  // Call before an allocation. A run's limits do not count cached buffers, so a large one clears
+  // them.
   void MakeRoomFor(uint64_t bytes);
-  void Clear() { spares_.clear(); }
+  void Clear() { cached_.clear(); }
 
  private:
-  void Keep(Buffer buffer);
+  void Put(Buffer buffer);
 
-  std::vector<Buffer> spares_;
+  std::vector<Buffer> cached_;
 };
 
 }  // namespace gpuferry

@@ -1,4 +1,4 @@
-#include "server/experiments/pipelines/sketches.h"
+#include "server/experiments/pipelines/strategy_advice.h"
 
 #include "common/base/text.h"
 #include "common/model/names.h"
@@ -91,7 +91,7 @@ std::string HowTo(const v1::Measurement& m) {
   }
 }
 
-std::string SketchOf(const v1::Measurement& m, bool pin_first) {
+std::string CodeSketchOf(const v1::Measurement& m, bool pin_first) {
   if (m.strategy() == v1::STRATEGY_PAGEABLE) return std::string(kSerial);
   if (m.strategy() == v1::STRATEGY_STAGED) return std::string(kStaged);
   std::string sketch(pin_first ? kPinning : "");

@@ -1,4 +1,4 @@
-// The workloads' kernels, each with its CPU twin.
+// The workloads' kernels, each with its CPU version.
 #pragma once
 
 #include "server/gpu/kernel.h"

@@ -1,4 +1,4 @@
-#include "client/commands/follow.h"
+#include "client/commands/live_run.h"
 
 #include <unistd.h>
 

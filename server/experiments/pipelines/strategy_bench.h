@@ -15,16 +15,19 @@ struct Candidate {
   bool operator==(const Candidate&) const = default;
 };
 
-// One piece of work, on which strategies are set against each other.
-class Contest {
+// Measures overlap strategies against each other on one piece of work.
+class StrategyBench {
  public:
   enum class Duplex { kMeasure, kLeaveOut };
 
-  Contest(Bench& bench, const Work& work)
-      : bench_(bench), work_(work), problem_(bench.gpu, bench.host, work), streams_(bench.gpu) {}
+  StrategyBench(RunContext& context, const Work& work)
+      : context_(context),
+        work_(work),
+        problem_(context.gpu, context.host, work),
+        streams_(context.gpu) {}
 
-  // The memory that a contest among `strategies` holds.
-  static Needs Holds(const Work& work, const std::vector<v1::Strategy>& strategies);
+  // The memory that measuring `strategies` on this work takes.
+  static ResourceNeeds MemoryNeeds(const Work& work, const std::vector<v1::Strategy>& strategies);
 
   const Work& work() const { return work_; }
   void set_rounds(uint32_t rounds) { work_.rounds = rounds; }
@@ -41,17 +44,17 @@ class Contest {
   absl::StatusOr<Measurements> Measure(const std::vector<Candidate>& candidates,
                                        const Phases* phases);
 
-  // Adds the timeline of one more pass. Its events cost time, so the figures are taken without
-  // them.
+  // Adds the timeline of one more pass. Timing events slow a pass, so the figures are measured
+  // without them.
   absl::Status Trace(const Candidate& candidate, v1::Measurement& measurement);
 
  private:
   absl::Status Verify(const Candidate& candidate);
-  void SendManagedHome(const Work& work);
+  void PrefetchManagedToHost(const Work& work);
   void AddModel(const Candidate& candidate, const Phases& phases,
                 v1::Measurement& measurement) const;
 
-  Bench& bench_;
+  RunContext& context_;
   Work work_;
   Problem problem_;
   StreamSet streams_;

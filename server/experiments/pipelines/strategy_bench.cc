@@ -1,4 +1,4 @@
-#include "server/experiments/pipelines/contest.h"
+#include "server/experiments/pipelines/strategy_bench.h"
 
 #include <algorithm>
 #include <set>
@@ -20,18 +20,19 @@ uint32_t WidthOf(const Candidate& candidate) {
 
 }  // namespace
 
-Needs Contest::Holds(const Work& work, const std::vector<v1::Strategy>& strategies) {
+ResourceNeeds StrategyBench::MemoryNeeds(const Work& work,
+                                         const std::vector<v1::Strategy>& strategies) {
   std::set kinds = {MemoryKind::kDevice, MemoryKind::kPinned};
   for (const v1::Strategy strategy : strategies) kinds.insert(OverlapStrategyOf(strategy).memory);
-  Needs needs;
-  for (const MemoryKind kind : kinds) needs.Hold(kind, Problem::Footprint(work));
-  needs.Hold(MemoryKind::kPageable, work.OutputBytes());
-  needs.Hold(MemoryKind::kPinned, OpposingTraffic::kBytes);
-  needs.Hold(MemoryKind::kDevice, OpposingTraffic::kBytes);
+  ResourceNeeds needs;
+  for (const MemoryKind kind : kinds) needs.AddMemory(kind, Problem::Footprint(work));
+  needs.AddMemory(MemoryKind::kPageable, work.OutputBytes());
+  needs.AddMemory(MemoryKind::kPinned, OpposingTraffic::kBytes);
+  needs.AddMemory(MemoryKind::kDevice, OpposingTraffic::kBytes);
   return needs;
 }
 
-absl::StatusOr<Case> Contest::PhaseCase(v1::Phase phase) {
+absl::StatusOr<Case> StrategyBench::PhaseCase(v1::Phase phase) {
   RETURN_IF_ERROR(problem_.Place(MemoryKind::kDevice));
   RETURN_IF_ERROR(problem_.Place(MemoryKind::kPinned));
   Case subject{.label = work_.Label(), .stream = streams_.stream(0)};
@@ -41,7 +42,8 @@ absl::StatusOr<Case> Contest::PhaseCase(v1::Phase phase) {
   subject.label.set_jobs(work_.jobs);
   subject.label.set_bytes((sent + received) / work_.jobs);
   subject.verify = [this] { return Verify({v1::STRATEGY_STREAMS, work_.jobs, 1}); };
-  // Jobs take turns, as in a pipeline, so that a cache holds no more of one than it would there.
+  // Cycles through the jobs, as a pipeline does, so that the GPU's cache helps no more than it
+  // would there.
   subject.run = [this, phase, stream = subject.stream, next = uint32_t{0},
                  pipeline = std::make_shared<Pipeline>(problem_, streams_, work_,
                                                        MemoryKind::kPinned, 1, false)]() mutable {
@@ -54,32 +56,32 @@ absl::StatusOr<Case> Contest::PhaseCase(v1::Phase phase) {
   return subject;
 }
 
-absl::StatusOr<Phases> Contest::MeasurePhases(Duplex duplex) {
+absl::StatusOr<Phases> StrategyBench::MeasurePhases(Duplex duplex) {
   std::vector<Case> cases;
   for (const v1::Phase phase : {v1::PHASE_SEND, v1::PHASE_COMPUTE, v1::PHASE_RECEIVE}) {
     ASSIGN_OR_RETURN(cases.emplace_back(), PhaseCase(phase));
     // One verified pass runs all three.
     if (phase != v1::PHASE_SEND) cases.back().verify = absl::OkStatus;
   }
-  const std::string obstacle = OpposingTraffic::Obstacle(bench_.gpu);
+  const std::string skip_reason = OpposingTraffic::SkipReason(context_.gpu);
   std::optional<OpposingTraffic> opposing;
   if (duplex == Duplex::kMeasure) {
-    ASSIGN_OR_RETURN(opposing, OpposingTraffic::Allocate(bench_.gpu, MemoryKind::kPinned));
+    ASSIGN_OR_RETURN(opposing, OpposingTraffic::Allocate(context_.gpu, MemoryKind::kPinned));
     for (const v1::Direction direction : {v1::DIRECTION_H2D, v1::DIRECTION_D2H}) {
       Case busy = cases[direction == v1::DIRECTION_H2D ? 0 : 2];
       busy.label.set_duplex(true);
-      busy.obstacle = obstacle;
+      busy.skip_reason = skip_reason;
       busy.verify = absl::OkStatus;
       busy.background = [&opposing, direction] {
         std::vector<Traffic> traffic;
-        traffic.push_back(opposing->Against(direction));
+        traffic.push_back(opposing->StartAgainst(direction));
         return traffic;
       };
       cases.push_back(std::move(busy));
     }
   }
-  ASSIGN_OR_RETURN(const Measurements measured, bench_.harness.Measure(cases, v1::CLOCK_DEVICE));
-  bench_.reporter.Report(measured);
+  ASSIGN_OR_RETURN(const Measurements measured, context_.harness.Measure(cases, v1::CLOCK_DEVICE));
+  context_.reporter.Report(measured);
   const auto seconds = [&](size_t i) {
     return i < measured.size() ? measured[i].median_seconds() : 0;
   };
@@ -88,10 +90,10 @@ absl::StatusOr<Phases> Contest::MeasurePhases(Duplex duplex) {
                 seconds(2),
                 std::max(seconds(0), seconds(3)),
                 std::max(seconds(2), seconds(4)),
-                !obstacle.empty()};
+                !skip_reason.empty()};
 }
 
-absl::StatusOr<Case> Contest::CaseFor(const Candidate& candidate) {
+absl::StatusOr<Case> StrategyBench::CaseFor(const Candidate& candidate) {
   const OverlapStrategy& strategy = OverlapStrategyOf(candidate.strategy);
   const Work work = work_.Split(candidate.jobs);
   Case subject{.label = work.Label()};
@@ -99,11 +101,11 @@ absl::StatusOr<Case> Contest::CaseFor(const Candidate& candidate) {
   subject.label.set_jobs(work.jobs);
   if (strategy.width != Width::kNone) subject.label.set_streams(WidthOf(candidate));
   if (strategy.memory == MemoryKind::kManaged) {
-    if (!bench_.gpu.traits().migrates_on_demand)
-      subject.obstacle = "this GPU cannot prefetch managed memory";
-    subject.reset = [this, work] { SendManagedHome(work); };
+    if (!context_.gpu.traits().migrates_on_demand)
+      subject.skip_reason = "this GPU cannot prefetch managed memory";
+    subject.reset = [this, work] { PrefetchManagedToHost(work); };
   }
-  if (!subject.obstacle.empty()) return subject;
+  if (!subject.skip_reason.empty()) return subject;
 
   RETURN_IF_ERROR(problem_.Place(MemoryKind::kDevice));
   RETURN_IF_ERROR(problem_.Place(strategy.memory));
@@ -112,44 +114,44 @@ absl::StatusOr<Case> Contest::CaseFor(const Candidate& candidate) {
                  pipeline = std::make_shared<Pipeline>(problem_, streams_, work, strategy.memory,
                                                        WidthOf(candidate), false)] {
     strategy.issue(*pipeline);
-    pipeline->gpu().WaitForAll();
+    pipeline->gpu().SynchronizeDevice();
     return absl::OkStatus();
   };
   return subject;
 }
 
-absl::Status Contest::Verify(const Candidate& candidate) {
+absl::Status StrategyBench::Verify(const Candidate& candidate) {
   const OverlapStrategy& strategy = OverlapStrategyOf(candidate.strategy);
-  const Work work = work_.Split(candidate.jobs).Within(bench_.host.verifiable_bytes());
+  const Work work = work_.Split(candidate.jobs).Truncated(context_.host.verifiable_bytes());
   Pipeline pipeline(problem_, streams_, work, strategy.memory, WidthOf(candidate), false);
   problem_.Poison(work, strategy.memory);
   strategy.issue(pipeline);
-  bench_.gpu.WaitForAll();
+  context_.gpu.SynchronizeDevice();
   return problem_.Check(work, problem_.In(strategy.memory).output);
 }
 
-void Contest::SendManagedHome(const Work& work) {
+void StrategyBench::PrefetchManagedToHost(const Work& work) {
   const Arrays arrays = work.Split(1).Job(problem_.In(MemoryKind::kManaged), 0);
   for (int i = 0; i < work.workload->inputs; ++i)
-    bench_.gpu.Prefetch(arrays.inputs.at(i), Side::kHost, streams_.stream(0));
-  bench_.gpu.WaitForAll();
+    context_.gpu.Prefetch(arrays.inputs.at(i), Side::kHost, streams_.stream(0));
+  context_.gpu.SynchronizeDevice();
 }
 
-absl::StatusOr<Measurements> Contest::Measure(const std::vector<Candidate>& candidates,
-                                              const Phases* phases) {
+absl::StatusOr<Measurements> StrategyBench::Measure(const std::vector<Candidate>& candidates,
+                                                    const Phases* phases) {
   std::vector<Case> cases;
   for (const Candidate& candidate : candidates) {
     ASSIGN_OR_RETURN(cases.emplace_back(), CaseFor(candidate));
   }
-  ASSIGN_OR_RETURN(Measurements measured, bench_.harness.Measure(cases, v1::CLOCK_HOST));
+  ASSIGN_OR_RETURN(Measurements measured, context_.harness.Measure(cases, v1::CLOCK_HOST));
   for (size_t i = 0; i < measured.size() && phases != nullptr; ++i) {
     if (IsMeasured(measured[i])) AddModel(candidates[i], *phases, measured[i]);
   }
   return measured;
 }
 
-void Contest::AddModel(const Candidate& candidate, const Phases& phases,
-                       v1::Measurement& measurement) const {
+void StrategyBench::AddModel(const Candidate& candidate, const Phases& phases,
+                             v1::Measurement& measurement) const {
   const TimingModel model = OverlapStrategyOf(candidate.strategy).model;
   if (model == TimingModel::kSerial) {
     measurement.set_predicted_seconds(work_.jobs * (phases.send + phases.compute + phases.receive));
@@ -165,20 +167,20 @@ void Contest::AddModel(const Candidate& candidate, const Phases& phases,
   }
 }
 
-absl::Status Contest::Trace(const Candidate& candidate, v1::Measurement& measurement) {
+absl::Status StrategyBench::Trace(const Candidate& candidate, v1::Measurement& measurement) {
   if (!IsMeasured(measurement)) return absl::OkStatus();
   const OverlapStrategy& strategy = OverlapStrategyOf(candidate.strategy);
   const Work work = work_.Split(candidate.jobs);
   Pipeline pipeline(problem_, streams_, work, strategy.memory, WidthOf(candidate), true);
-  // The first pass makes the events, which would stretch it.
+  // The first pass creates the events, so only the second is kept.
   for (int pass = 0; pass < 2; ++pass) {
-    RETURN_IF_ERROR(bench_.reporter.Checkpoint());
-    if (strategy.memory == MemoryKind::kManaged) SendManagedHome(work);
+    RETURN_IF_ERROR(context_.reporter.Checkpoint());
+    if (strategy.memory == MemoryKind::kManaged) PrefetchManagedToHost(work);
     strategy.issue(pipeline);
-    bench_.gpu.WaitForAll();
+    context_.gpu.SynchronizeDevice();
   }
   pipeline.AddTimeline(measurement);
-  return bench_.gpu.status();
+  return context_.gpu.status();
 }
 
 }  // namespace gpuferry
