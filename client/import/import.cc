@@ -116,7 +116,7 @@ void ImportedRun::AddFinding(const std::string& code, const std::string& message
 
 absl::StatusOr<v1::Run> Import(const std::string& text, const ImportOptions& options) {
   const std::string plain =
-      absl::StrReplaceAll(WithoutColours(DecodeText(text)),
+      absl::StrReplaceAll(CleanUtf8(WithoutColours(DecodeText(text))),
                           {{"\r\n", "\n"}, {"\r", "\n"}, {"\t", " "}, {"\u00A0", " "}});
   std::vector<std::string> lines = Split(plain, '\n');
   std::ranges::transform(lines, lines.begin(), Unwrapped);

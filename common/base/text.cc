@@ -9,8 +9,6 @@
 #include <unicode/unistr.h>
 #include <unicode/utf8.h>
 
-#include <algorithm>
-
 namespace gpuferry {
 namespace {
 
@@ -37,13 +35,15 @@ absl::string_view ForAbseil(std::string_view text) { return {text.data(), text.s
 }  // namespace
 
 std::string DecodeText(std::string_view bytes) {
-  const auto size = static_cast<int32_t>(bytes.size());
   int32_t mark = 0;
   UErrorCode error = U_ZERO_ERROR;
   // Given a fourth byte, ICU would take a base64 token that starts with "+/v8" for UTF-7.
-  const char* encoding =
-      ucnv_detectUnicodeSignature(bytes.data(), std::min(size, 3), &mark, &error);
-  return ToUtf8({bytes.data() + mark, size - mark, encoding == nullptr ? "UTF-8" : encoding});
+  const char* encoding = ucnv_detectUnicodeSignature(
+      bytes.data(), bytes.size() < 3 ? static_cast<int32_t>(bytes.size()) : 3, &mark, &error);
+  bytes.remove_prefix(mark);
+  if (mark != sizeof(UChar)) return std::string(bytes);
+  // An odd last byte is a newline that some tool appended.
+  return ToUtf8({bytes.data(), static_cast<int32_t>(bytes.size() / 2 * 2), encoding});
 }
 
 std::string CleanUtf8(std::string_view text) { return ToUtf8(icu::UnicodeString::fromUTF8(text)); }

@@ -6,7 +6,8 @@
 
 namespace gpuferry {
 
-// A file's bytes as valid UTF-8. They are UTF-8, or the UTF-16 that a byte-order mark announces.
+// A file's text as UTF-8, from UTF-8 or from the UTF-16 that a byte-order mark announces. Invalid
+// UTF-8 stays as it is, so that a parser can refuse it by line and no path is silently altered.
 std::string DecodeText(std::string_view bytes);
 
 // Replaces each invalid UTF-8 sequence with U+FFFD, since proto strings must be valid.

@@ -115,8 +115,12 @@ TEST(Text, IsCleanedOnceAndForAll) {
 TEST(Text, WithoutAByteOrderMarkIsUtf8WhateverItStartsWith) {
   EXPECT_EQ(DecodeText("\xEF\xBB\xBFgpu1"), "gpu1");
   EXPECT_EQ(DecodeText("+/v8abc"), "+/v8abc");
-  EXPECT_EQ(DecodeText("# caf\xE9\ngpu1"), "# caf\uFFFD\ngpu1");
+  EXPECT_EQ(DecodeText("# caf\xE9\ngpu1"), "# caf\xE9\ngpu1");
   EXPECT_EQ(DecodeText(""), "");
+}
+
+TEST(Text, InUtf16MayEndInAStrayByte) {
+  EXPECT_EQ(DecodeText(std::string("\xFF\xFE{\0}\0\n", 7)), "{}");
 }
 
 TEST(Text, HasTheWidthThatATerminalGivesIt) {

@@ -18,8 +18,8 @@ constexpr size_t kShortestToken = 16;
 absl::StatusOr<std::string> ReadToken(const std::string& path) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
   std::string token = Trim(DecodeText(text));
-  const bool undecodable = token.find("\uFFFD") != std::string::npos;
-  if (token.size() < kShortestToken || Printable(token) != token || undecodable) {
+
+  if (token.size() < kShortestToken || Printable(token) != token) {
     return WithHint(
         BadInput("{} must hold one token of at least {} characters", Quoted(path), kShortestToken),
         "'gpuferry credentials' makes one");
