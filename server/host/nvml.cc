@@ -1,9 +1,6 @@
 #include "server/host/nvml.h"
 
 #include <dlfcn.h>
-// Also declares the older versions of each function, which are all that an older driver has.
-#define NVML_NO_UNVERSIONED_FUNC_DEFS
-#include <fmt/format.h>
 #include <nvml.h>
 
 #include <array>
@@ -133,16 +130,17 @@ class Nvml::Library {
     // needs.
     constexpr unsigned kRoom = 256;
     std::vector<nvmlProcessInfo_t> records(size_t{4} * kRoom);
-    unsigned count = kRoom;
-    nvmlReturn_t result = NVML(nvmlDeviceGetComputeRunningProcesses_v2)(
-        gpu, &count, reinterpret_cast<nvmlProcessInfo_v2_t*>(records.data()));
-    if (result == NVML_ERROR_FUNCTION_NOT_FOUND)
-      result = NVML(nvmlDeviceGetComputeRunningProcesses_v3)(gpu, &count, records.data());
-    if (result == NVML_ERROR_FUNCTION_NOT_FOUND)
-      result = NVML(nvmlDeviceGetComputeRunningProcesses)(
-          gpu, &count, reinterpret_cast<nvmlProcessInfo_v1_t*>(records.data()));
-    if (result != NVML_SUCCESS && result != NVML_ERROR_INSUFFICIENT_SIZE) return std::nullopt;
-    return count;
+    // Which versions nvml.h declares depends on its age.
+    using ListProcesses = nvmlReturn_t(nvmlDevice_t, unsigned*, nvmlProcessInfo_t*);
+    for (const char* name :
+         {"nvmlDeviceGetComputeRunningProcesses_v2", "nvmlDeviceGetComputeRunningProcesses_v3",
+          "nvmlDeviceGetComputeRunningProcesses"}) {
+      unsigned count = kRoom;
+      const nvmlReturn_t result = Symbol<ListProcesses>(name)(gpu, &count, records.data());
+      if (result == NVML_SUCCESS || result == NVML_ERROR_INSUFFICIENT_SIZE) return count;
+      if (result != NVML_ERROR_FUNCTION_NOT_FOUND) break;
+    }
+    return std::nullopt;
   }
 
   nvmlDevice_t Find(const std::string& uuid) const {
