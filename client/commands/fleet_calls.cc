@@ -14,8 +14,10 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/model/errors.h"
 #include "common/model/json.h"
 #include "common/model/names.h"
+#include "common/model/run.h"
 
 namespace gpuferry {
 namespace {
@@ -142,10 +144,14 @@ absl::StatusOr<Answer> Ask(const Target& target, const FleetCall& call) {
 }
 
 HostResult ResultOfError(const Target& target, const absl::Status& error) {
-  return {.host = target.name,
-          .status = ExitStatusOf(error) == kExitUnreachable ? v1::HOST_STATUS_UNREACHABLE
-                                                            : v1::HOST_STATUS_FAILED,
-          .message = MessageOf(error)};
+  HostResult result{.host = target.name,
+                    .status = ExitStatusOf(error) == kExitUnreachable ? v1::HOST_STATUS_UNREACHABLE
+                                                                      : v1::HOST_STATUS_FAILED};
+  // Without a reason it is not a daemon's answer, and nobody can say whose fault it is.
+  if (ReasonOf(error) != v1::ERROR_REASON_UNSPECIFIED)
+    result.error = EndedBy(v1::RUN_STATE_FAILED, error).error();
+  result.error.set_message(CleanUtf8(MessageOf(error)));
+  return result;
 }
 
 }  // namespace

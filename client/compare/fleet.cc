@@ -100,7 +100,9 @@ class Fleet {
       common.set_age_seconds(std::max(
           0.0, std::floor(options_.now) - static_cast<double>(host.run.end_time().seconds())));
     if (host.status != v1::HOST_STATUS_MEASURED && host.status != v1::HOST_STATUS_STORED) {
-      common.set_message(CleanUtf8(host.message));
+      common.set_message(host.error.message());
+      if (host.error.has_reason()) common.set_reason(host.error.reason());
+      if (host.error.has_fault()) common.set_fault(host.error.fault());
       members_.push_back({common});
       return;
     }
@@ -245,12 +247,12 @@ class Fleet {
 
 HostResult HostResult::Of(v1::Run run) {
   HostResult result{.host = run.has_target() ? run.target() : run.environment().host(),
-                    .message = run.error().message()};
+                    .error = run.error()};
   if (result.host.empty()) result.host = run.id();
   if (run.state() != v1::RUN_STATE_SUCCEEDED)
     result.status =
         run.state() == v1::RUN_STATE_BUSY ? v1::HOST_STATUS_BUSY : v1::HOST_STATUS_FAILED;
-  if (result.message.empty()) result.message = "the run is " + NameOf(run.state());
+  if (result.error.message().empty()) result.error.set_message("the run is " + NameOf(run.state()));
   result.run = std::move(run);
   return result;
 }

@@ -15,7 +15,7 @@ struct HostResult {
   // Empty unless the host got as far as a run.
   v1::Run run;
   // Why there is no result.
-  std::string message;
+  v1::RunError error;
 
   // From a run that has ended, under the name that it was saved with.
   static HostResult Of(v1::Run run);

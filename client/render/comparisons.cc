@@ -37,9 +37,9 @@ bool NeedsAttention(const v1::FleetRow& row) {
 std::string Problem(const v1::FleetRow& row) {
   if (!HasResult(row))
     return fmt::format(
-        "{} {}: {}", NameOfRow(row),
+        "{} {}: {}{}", NameOfRow(row),
         row.status() == v1::HOST_STATUS_FAILED ? "failed" : "is " + NameOf(row.status()),
-        row.message());
+        row.message(), row.has_fault() ? " (fault: " + DescribeFault(row.fault()) + ")" : "");
   if (!row.outlier())
     return fmt::format("{} {}: {}", row.host(),
                        row.verdict() == v1::VERDICT_FAIL ? "fails" : "has a warning",

@@ -103,7 +103,7 @@ std::string DescribeFault(v1::Fault fault) {
     case v1::FAULT_REQUEST:
       return "the request's, not the GPU's";
     case v1::FAULT_GPUFERRY:
-      return "gpuferry's own; this says nothing about the GPU";
+      return "gpuferry's own; this is not evidence against the GPU";
     default:
       return "";
   }

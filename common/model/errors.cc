@@ -35,7 +35,7 @@ constexpr std::array kReasons = std::to_array<ReasonRow>({
     {v1::ERROR_REASON_WRONG_DATA,        kDataLoss,           v1::FAULT_GPU},
     {v1::ERROR_REASON_GPU_ERROR,         kInternal,           v1::FAULT_GPU},
     {v1::ERROR_REASON_GPU_LOST,          kFailedPrecondition, v1::FAULT_GPU},
-    {v1::ERROR_REASON_DRIVER_STUCK,      kFailedPrecondition, v1::FAULT_GPU},
+    {v1::ERROR_REASON_WORKER_STUCK,      kFailedPrecondition, v1::FAULT_GPUFERRY},
     {v1::ERROR_REASON_CUDA_UNUSABLE,     kFailedPrecondition, v1::FAULT_GPUFERRY},
     {v1::ERROR_REASON_WORKER_CRASHED,    kInternal,           v1::FAULT_GPUFERRY},
     {v1::ERROR_REASON_WORKER_HUNG,       kDeadlineExceeded,   v1::FAULT_GPUFERRY},

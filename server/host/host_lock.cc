@@ -6,6 +6,8 @@
 
 #include <array>
 
+#include "common/model/errors.h"
+
 // Linux has had these since 3.15, but the headers of the oldest glibc that we build for lack them.
 #ifndef F_OFD_SETLK
 #define F_OFD_GETLK 36
@@ -46,7 +48,7 @@ absl::StatusOr<HostLock> HostLock::Open(const std::string& folder) {
     fd = OpenFile(path, O_RDWR | O_NOFOLLOW);
   }
   if (!fd.ok())
-    return WithHint(fd.status(),
+    return WithHint(WithReason(fd.status(), v1::ERROR_REASON_INTERNAL),
                     "set GPUFERRY_LOCK_DIR to a folder that every gpuferry on this host can write");
   return HostLock(*std::move(fd));
 }

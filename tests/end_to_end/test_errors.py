@@ -63,3 +63,12 @@ def test_a_verdict_and_its_cause_are_enums_beside_the_released_text():
         assert each["verdict"] == "VERDICT_WARN"
         assert each["likely_cause"] == "CAUSE_LINK_TRAINED_DOWN"
     assert verdict["subject"] == {"verdict": "warn", "cause": record["cause"]}
+
+
+def test_a_fleet_says_whose_fault_each_failure_was(daemon, home, dead_address):
+    hosts = [daemon(f"v100,fault={fault}").address for fault in ("corrupt", "crash")]
+    (home / "hosts").write_text("\n".join([*hosts, dead_address]))
+    rows = Client().json("fleet check --hosts hosts --out saved", status=4)["rows"]
+    faults = {row["host"]: row.get("fault") for row in rows}
+    assert faults == {hosts[0]: "FAULT_GPU", hosts[1]: "FAULT_GPUFERRY", dead_address: None}
+    assert "(fault: the GPU's)" in " ".join(Client()("fleet compare saved", status=4).stdout.split())

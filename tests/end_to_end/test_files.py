@@ -1,7 +1,9 @@
 """The file experiment on the user's own files."""
 
+import json
 import os
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from programs import events_until, wait_for
@@ -60,3 +62,14 @@ def test_free_disk_is_checked_first(daemon, data):
         "of disk"
         in client("run file --size 900TB --strategy chunked --output out", status=4).stderr
     )
+
+
+def test_a_file_that_changes_during_the_run_is_not_the_gpus_fault(daemon, data):
+    client = daemon("v100", f"--data-dir={data}").client
+    running = client.start("run file --passes 1..255:255 --file", "in put")
+    with (data / "in put").open("r+b", buffering=0) as file, ThreadPoolExecutor() as pool:
+        output = pool.submit(running.communicate)
+        while not output.done():
+            os.pwrite(file.fileno(), random.randbytes(4096), 0)
+    error = json.loads(output.result()[0].splitlines()[-1])["ended"]["error"]
+    assert (error["reason"], error["fault"]) == ("ERROR_REASON_FILE_UNUSABLE", "FAULT_REQUEST")

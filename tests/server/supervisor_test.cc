@@ -82,8 +82,8 @@ TEST_F(Supervision, NoSecondWorkerStartsBesideOneThatCannotBeKilled) {
   workers.survives_kill = true;
   Run();
   const v1::RunError error = Run().error();
-  EXPECT_EQ(error.reason(), v1::ERROR_REASON_DRIVER_STUCK);
-  EXPECT_EQ(error.fault(), v1::FAULT_GPU);
+  EXPECT_EQ(error.reason(), v1::ERROR_REASON_WORKER_STUCK);
+  EXPECT_EQ(error.fault(), v1::FAULT_GPUFERRY);
   EXPECT_EQ(workers.launched, 1);
   workers.survives_kill = false;
   workers.Say(kSucceeded);

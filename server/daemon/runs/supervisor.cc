@@ -60,13 +60,16 @@ absl::Status Supervisor::Send(const worker::v1::Request& request,
   for (const double start = clock_.Now(); !has_worker() && !ReapWorker(kPollSeconds);) {
     if (clock_.Now() - start < kExitSeconds && !give_up()) continue;
     return Failure(
-        v1::ERROR_REASON_DRIVER_STUCK,
+        v1::ERROR_REASON_WORKER_STUCK,
         fmt::format("the last worker (process {}) is stuck in the driver and cannot be killed",
                     process_->pid()),
         "look for Xid errors in dmesg; the host may need a reboot");
   }
   if (!has_worker()) {
-    ASSIGN_OR_RETURN(process_, launch_());
+    absl::StatusOr<std::unique_ptr<WorkerProcess>> launched = launch_();
+    // Not the request's fault, even if memory ran out.
+    RETURN_IF_ERROR(WithReason(launched.status(), v1::ERROR_REASON_INTERNAL));
+    process_ = *std::move(launched);
     killed_ = false;
   }
   return process_->Send(request).ok() ? absl::OkStatus() : HandleCrash();

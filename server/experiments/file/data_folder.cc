@@ -53,6 +53,12 @@ absl::StatusOr<InputFile> OpenInput(const std::string& data_dir, const std::stri
   return InputFile{std::move(file), static_cast<uint64_t>(about.st_size)};
 }
 
+absl::Time ChangeTime(const Fd& file) {
+  struct stat about {};
+  fstat(file.get(), &about);
+  return absl::TimeFromTimespec(about.st_ctim);
+}
+
 absl::StatusOr<OutputPlace> FindOutputPlace(const std::string& data_dir, const std::string& path) {
   ASSIGN_OR_RETURN(OutputPlace place, Locate(data_dir, path));
   struct stat about {};

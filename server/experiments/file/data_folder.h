@@ -1,6 +1,8 @@
 // Files under the daemon's --data-dir. No path or link leads outside it, and nothing is replaced.
 #pragma once
 
+#include <absl/time/time.h>
+
 #include <string>
 
 #include "common/base/files.h"
@@ -14,6 +16,9 @@ struct InputFile {
 
 // A regular file that is not empty, for reading only.
 absl::StatusOr<InputFile> OpenInput(const std::string& data_dir, const std::string& path);
+
+// When the file or its attributes last changed.
+absl::Time ChangeTime(const Fd& file);
 
 // A place for a new file: the folder that will hold it, and a name that is free there.
 struct OutputPlace {

@@ -125,6 +125,7 @@ class FileRun {
     if (input.size != spec_.size())
       return absl::AbortedError("the file has changed size since the run was queued");
     input_ = std::move(input.fd);
+    input_changed_at_ = ChangeTime(input_);
     return absl::OkStatus();
   }
 
@@ -174,7 +175,11 @@ class FileRun {
       ASSIGN_OR_RETURN(const double seconds,
                        pipeline.Run(strategy, passes, checked_, output_.get()));
       write_seconds_ = write_seconds_.value_or(seconds);
-      return pipeline.Check(passes, checked_, output_.get());
+      const absl::Status checked = pipeline.Check(passes, checked_, output_.get());
+      // The check reads the input again, so a change to it would look like wrong data.
+      if (absl::IsDataLoss(checked) && spec_.has_path() && ChangeTime(input_) != input_changed_at_)
+        return Failure(v1::ERROR_REASON_FILE_UNUSABLE, "the file changed during the run");
+      return checked;
     };
     return subject;
   }
@@ -185,14 +190,17 @@ class FileRun {
   uint32_t readers_;
   OutputPlace place_;
   Fd input_;
+  absl::Time input_changed_at_;
   Fd output_;
   std::optional<double> write_seconds_;
 };
 
 absl::Status Run(const v1::RunSpec& run, RunContext& context) {
   const absl::Status status = FileRun(run.file(), context).Run();
-  // ABORTED is a file that changed size.
-  return absl::IsAborted(status) ? WithReason(status, v1::ERROR_REASON_FILE_UNUSABLE) : status;
+  // Errors from CUDA have a reason already. These codes are otherwise from reading or writing.
+  const bool users_file = run.file().has_path() || run.file().has_output();
+  const bool from_io = absl::IsAborted(status) || absl::IsFailedPrecondition(status);
+  return users_file && from_io ? WithReason(status, v1::ERROR_REASON_FILE_UNUSABLE) : status;
 }
 
 }  // namespace
