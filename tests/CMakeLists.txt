@@ -51,13 +51,13 @@ gpuferry_test(runs_test
           server/runs_test.cc server/schedule_test.cc server/store_test.cc server/supervisor_test.cc
           support/fake_worker.cc
   DEPS gpuferry_metrics gpuferry_rpc gpuferry_simulated gpuferry_test_support rapidcheck)
-gpuferry_test(hardware_test SOURCES server/hardware_test.cc server/system_test.cc
-                                    ../kernels/staged/stream_copy.cc
+gpuferry_test(host_test
+  SOURCES server/host_test.cc server/real_machine_test.cc ../kernels/staged/stream_copy.cc
   DEPS gpuferry_real_machine gpuferry_simulator gpuferry_test_support rapidcheck)
 target_compile_definitions(runs_test PRIVATE WORKER="$<TARGET_FILE:gpuferry-worker>")
-target_compile_definitions(hardware_test PRIVATE FAKE_NVML="$<TARGET_FILE:fake_nvml>")
+target_compile_definitions(host_test PRIVATE FAKE_NVML="$<TARGET_FILE:fake_nvml>")
 add_dependencies(runs_test gpuferry-worker)
-add_dependencies(hardware_test fake_nvml)
+add_dependencies(host_test fake_nvml)
 
 # For the end-to-end tests, the benchmarks and the Python example.
 file(GLOB public_protos ${PROJECT_SOURCE_DIR}/proto/gpuferry/v1/*.proto)

@@ -72,7 +72,7 @@ absl::StatusOr<int> RunOnFleet(const Context& context, const Request& request) {
   if (call.max_age_seconds && !call.spec.has_check()) return BadInput("--max-age is for checks");
   ASSIGN_OR_RETURN(const std::vector<Target> targets, TargetsOf(request));
   call.connect = context.connect;
-  // The addresses behind a name are not what their certificate says.
+  // TLS is verified against the DNS name, since the certificates do not list the IP addresses.
   if (!request.dns_name.empty() && call.connect.tls_name.empty())
     call.connect.tls_name = Address::Parse(request.dns_name)->host;
   if (std::error_code error;

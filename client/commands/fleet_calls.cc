@@ -33,9 +33,9 @@ void CopyWhere(const google::protobuf::RepeatedPtrField<Item>& from,
   }
 }
 
-// The latest check within the age of each GPU that `run` was for, and did not measure. A schedule
-// checks GPUs as they fall idle, so these may be in several runs; the result carries the id and the
-// times of the oldest.
+// For each GPU that `run` skipped, its latest stored check within --max-age. A schedule checks GPUs
+// as they become idle, so these may be in several runs; the result has the id and times of the
+// oldest.
 absl::StatusOr<std::optional<v1::Run>> StoredCheck(Connection& daemon, const v1::Run& run,
                                                    double max_age_seconds) {
   std::set<std::string> wanted;

@@ -201,12 +201,12 @@ absl::StatusOr<v1::RunSpec> SpecFlags::Base() const {
     return WithHint(BadInput("name either an experiment or a recipe, or give --spec FILE"),
                     "see 'gpuferry run --help' and 'gpuferry recipes'");
   if (!file_.empty()) return ReadSpecFile(file_);
-  std::vector<std::string> names = ExperimentNames();
   v1::RunSpec spec;
-  if (std::ranges::count(names, what_) > 0) {
-    MutableExperimentSpec(*ParseName<v1::Experiment>(what_), spec);
+  if (const auto experiment = ParseName<v1::Experiment>(what_); experiment.ok()) {
+    MutableExperimentSpec(*experiment, spec);
     return spec;
   }
+  std::vector<std::string> names = ExperimentNames();
   for (const Recipe& recipe : Recipes()) names.emplace_back(recipe.name);
   if (std::ranges::count(names, what_) == 0)
     return BadInput("{} is not one of {}", Quoted(what_), ListInWords(names, "or"));

@@ -32,7 +32,7 @@ struct FleetOptions {
 };
 
 // Groups the GPUs, ranks them, finds the slow outliers by median and median absolute deviation, and
-// sets each group against the largest.
+// compares each group with the largest.
 absl::StatusOr<v1::FleetReport> CompareFleet(const std::vector<HostResult>& hosts,
                                              const FleetOptions& options);
 

@@ -33,7 +33,7 @@ absl::Status ParseLeniently(std::string json, google::protobuf::Message& message
   return FromJson(json, UnknownFields::kIgnore, message);
 }
 
-absl::StatusOr<v1::Run> FoldLines(const std::vector<std::string>& lines) {
+absl::StatusOr<v1::Run> ApplyEventLines(const std::vector<std::string>& lines) {
   v1::Run run;
   for (size_t i = 0; i < lines.size(); ++i) {
     if (lines[i].empty()) continue;
@@ -42,7 +42,7 @@ absl::StatusOr<v1::Run> FoldLines(const std::vector<std::string>& lines) {
     if (event.sequence() != run.last_sequence() + 1)
       return BadInput("line {}: event {} follows event {}", i + 1, event.sequence(),
                       run.last_sequence());
-    Fold(event, run);
+    ApplyEvent(event, run);
   }
   return run;
 }
@@ -92,7 +92,7 @@ absl::StatusOr<v1::Run> ParseSavedRun(const std::string& text) {
   const std::string_view first_line = std::string_view(decoded).substr(0, decoded.find('\n'));
   absl::StatusOr<v1::Run> run = v1::Run();
   if (first_line.find("\"run_id\"") != std::string::npos) {
-    run = FoldLines(Split(decoded, '\n'));
+    run = ApplyEventLines(Split(decoded, '\n'));
   } else if (const absl::Status parsed = ParseLeniently(decoded, *run); !parsed.ok()) {
     run = parsed;
   }

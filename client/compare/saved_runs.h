@@ -9,7 +9,7 @@
 
 namespace gpuferry {
 
-// Fields from a later release are passed over.
+// Fields from a later release are ignored.
 absl::StatusOr<v1::Run> ParseSavedRun(const std::string& text);
 absl::StatusOr<v1::Run> ReadSavedRun(const std::string& path);
 

@@ -184,7 +184,7 @@ class Connection::Session final : public Dialer {
     while (refused.ok() && reader->Read(&response)) {
       progressed = true;
       const std::lock_guard guard(watch.mutex);
-      Fold(response.event(), watch.run);
+      ApplyEvent(response.event(), watch.run);
       if (listener.on_event) refused = listener.on_event(response.event(), watch.run);
     }
     if (!refused.ok()) context.TryCancel();

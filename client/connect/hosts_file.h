@@ -13,8 +13,8 @@ struct Target {
   Address address;
 };
 
-// One host a line, or several between commas. It passes over comments, blank lines, repeats, a
-// "host" heading, Ansible's [group] lines and key=value words such as MPI's slots=8.
+// One host a line, or several between commas. It ignores comments, blank lines, repeats, a "host"
+// heading, Ansible's [group] lines, and key=value words such as MPI's slots=8.
 absl::StatusOr<std::vector<Target>> ParseHosts(const std::string& text);
 
 // A target for each IP address of "NAME[:PORT]".

@@ -36,6 +36,7 @@ struct Chart {
   Quantity x = Quantity::kBytes;
   Quantity y = Quantity::kRate;
   std::vector<Series> series;
+  // A horizontal line, and a vertical one.
   std::optional<Marker> level;
   std::optional<Marker> boundary;
   // For a second view of the same figures, which a terminal has no room for.

@@ -1,4 +1,4 @@
-// What a view lays a run's measurements out with.
+// Table and chart builders for views.
 #pragma once
 
 #include <deque>
@@ -12,6 +12,7 @@ namespace gpuferry {
 // A run's tables, by title, in the order of their first use.
 class Tables {
  public:
+  // The table of that title, which is added if need be. `first` is its column of row names.
   Pivot& At(const std::string& title, const Column& first);
   // Those that have rows.
   std::vector<Grid> Grids() const;

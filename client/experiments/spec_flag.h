@@ -5,7 +5,9 @@
 
 namespace gpuferry {
 
-// How a flag's value is read, and what --help calls it.
+// How a flag's value is read, and what --help calls it. Sizes and counts set integer fields;
+// number, time and rate set doubles; a name or a list sets enums or strings. A field that is not
+// repeated refuses a second value.
 enum class ValueKind {
   kName,
   kList,
@@ -34,11 +36,12 @@ struct FieldFlag {
   SpecFlag flag;
 };
 
-// The flags that several experiments take.
+// The flags that several experiments take. Define such a flag here: --help has one line for a name.
 inline constexpr SpecFlag kSizesFlag = {
     "--sizes", ValueKind::kSizes,
     "Such as 64MiB,1GB; A..B doubles, A..B:N is N even steps, A..B+S adds S"};
-inline constexpr SpecFlag kSizeFlag = {"--size", ValueKind::kSizes, "The same, for one size"};
+inline constexpr SpecFlag kSizeFlag = {"--size", ValueKind::kSizes,
+                                       "As --sizes; file and topology take one size"};
 inline constexpr SpecFlag kMemoryFlag = {
     "--memory", ValueKind::kList,
     "pageable, pinned, write-combined, registered, managed, managed-prefetch"};

@@ -9,12 +9,13 @@ namespace gpuferry {
 
 // A row for each case, with its time.
 void TabulateCase(const v1::Run& run, const v1::Measurement& m, Tables& tables);
-// By how much of the CPU the case involves; see docs/checks.md.
+// The default drift, which is larger for CPU-bound cases. docs/checks.md has the table.
 double UsualDrift(const v1::Measurement& m);
+// For pageable memory, files and CPU work.
 inline constexpr double kCpuBoundDrift = 0.20;
 
-// All that the client knows of one experiment: its flags, and how it is shown and compared. Each
-// experiment NAME defines `extern const View kNameView` in NAME.cc, in this folder.
+// All that the client knows of one experiment: its flags, and how it is shown and compared. The
+// experiment two_words defines `extern const View kTwoWordsView` in two_words.cc, in this folder.
 struct View {
   v1::Experiment name;
   // The fields are those of the experiment's own spec message.

@@ -62,7 +62,7 @@ class Reader {
                  : name.starts_with("D2H") ? v1::DIRECTION_D2H
                                            : v1::DIRECTION_D2D;
     if (direction_ == v1::DIRECTION_D2D && !name.starts_with("D2D"))
-      return absl::OkStatus();  // A file's name, say.
+      return absl::OkStatus();  // Not a result; perhaps a file name.
     memory_ = Holds(name, "WriteCombined") ? v1::MEMORY_WRITE_COMBINED
               : Holds(name, "Pinned")      ? v1::MEMORY_PINNED
                                            : v1::MEMORY_PAGEABLE;

@@ -37,7 +37,7 @@ absl::Status Error(absl::StatusCode code, fmt::format_string<Args...> format, Ar
   return {code, fmt::format(format, std::forward<Args>(args)...)};
 }
 
-// The user asked for something that cannot be.
+// An INVALID_ARGUMENT error.
 template <typename... Args>
 absl::Status BadInput(fmt::format_string<Args...> format, Args&&... args) {
   return Error(absl::StatusCode::kInvalidArgument, format, std::forward<Args>(args)...);

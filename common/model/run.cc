@@ -8,7 +8,7 @@
 
 namespace gpuferry {
 
-void Fold(const v1::Event& event, v1::Run& run) {
+void ApplyEvent(const v1::Event& event, v1::Run& run) {
   run.set_last_sequence(event.sequence());
   if (!event.has_waiting()) run.clear_waiting();
   switch (event.kind_case()) {

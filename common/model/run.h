@@ -7,7 +7,7 @@
 namespace gpuferry {
 
 // Applies the next event.
-void Fold(const v1::Event& event, v1::Run& run);
+void ApplyEvent(const v1::Event& event, v1::Run& run);
 
 bool HasEnded(v1::RunState state);
 

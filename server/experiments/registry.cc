@@ -1,5 +1,7 @@
 #include "server/experiments/registry.h"
 
+#include <absl/strings/str_replace.h>
+
 #include "common/base/text.h"
 #include "common/model/names.h"
 #include "common/model/run.h"
@@ -32,7 +34,8 @@ absl::Status ResolveExperiment(v1::RunSpec& spec, const SpecContext& context) {
   ASSIGN_OR_RETURN(const Experiment* experiment, FindExperiment(spec));
   if (const absl::Status status = experiment->resolve(spec, context); !status.ok()) {
     // Every such message begins with a field's name.
-    return WithMessage(status, NameOf(experiment->name) + "." + MessageOf(status));
+    const std::string field = absl::StrReplaceAll(NameOf(experiment->name), {{"-", "_"}});
+    return WithMessage(status, field + "." + MessageOf(status));
   }
   return ResolveSampling(*spec.mutable_sampling());
 }

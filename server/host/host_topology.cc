@@ -93,11 +93,11 @@ Placement HostTopology::PlanPlacement(std::optional<uint32_t> node, const CpuLis
 Placement HostTopology::Apply(Placement placement) const {
   if (topology_ == nullptr) return placement;
   BindThread(placement.cpus);
+  // Without HWLOC_MEMBIND_STRICT, binding only prefers the node.
   constexpr int kFlags = HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET;
   if (!placement.memory_node) {
     hwloc_set_membind(topology_, hwloc_topology_get_topology_nodeset(topology_),
                       HWLOC_MEMBIND_DEFAULT, kFlags);
-    // Without HWLOC_MEMBIND_STRICT, the node below is only preferred.
   } else if (hwloc_set_membind(topology_, BitmapOf(std::array{*placement.memory_node}).get(),
                                HWLOC_MEMBIND_BIND, kFlags) == 0) {
     placement.near = true;

@@ -47,7 +47,7 @@ class JobRun final : public Reporter {
     ASSIGN_OR_RETURN(std::vector<v1::Device> devices, FreeDevices());
     SendPlan(static_cast<uint32_t>(devices.size()));
 
-    std::vector<OpenGpu> together;
+    std::vector<PeerGpu> together;
     for (v1::Device& device : devices) {
       if (experiment_.gpu_use != GpuUse::kAllTogether) break;
       ASSIGN_OR_RETURN(Gpu * gpu, machine_.Open(device));
@@ -154,13 +154,13 @@ class JobRun final : public Reporter {
     Send(event);
   }
 
-  absl::Status Measure(v1::Device& device, std::vector<OpenGpu> peers) {
+  absl::Status Measure(v1::Device& device, std::vector<PeerGpu> peers) {
     RETURN_IF_ERROR(Checkpoint());
     const absl::StatusOr<Gpu*> opened = machine_.Open(device);
     gpu_failed_ = !opened.ok();
     RETURN_IF_ERROR(opened.status());
     Gpu& gpu = **opened;
-    std::erase_if(peers, [&](const OpenGpu& peer) { return peer.gpu == &gpu; });
+    std::erase_if(peers, [&](const PeerGpu& peer) { return peer.gpu == &gpu; });
     GpuResults& results =
         results_.emplace_back(GpuResults{.device = device, .traits = gpu.traits()});
     watch_.emplace(machine_, device, device.has_used_by());
@@ -181,8 +181,8 @@ class JobRun final : public Reporter {
 
   absl::Status ReadLinkUnderLoad(Gpu& gpu, v1::Device& device) {
     ASSIGN_OR_RETURN(const Buffer host, gpu.AllocateCached(MemoryKind::kPinned, 256 * kKiB));
-    ASSIGN_OR_RETURN(const Buffer remote, gpu.AllocateCached(MemoryKind::kDevice, host->size));
-    const Traffic traffic = gpu.StartTraffic(*remote, *host);
+    ASSIGN_OR_RETURN(const Buffer on_device, gpu.AllocateCached(MemoryKind::kDevice, host->size));
+    const Traffic traffic = gpu.StartTraffic(*on_device, *host);
     machine_.ReadLink(device);
     device.clear_present_link();
     return absl::OkStatus();

@@ -178,7 +178,7 @@ def test_grpcurl_runs_an_experiment_by_reflection_alone(daemon):
     assert stream.count('"measurement"') == 4 and "RUN_STATE_SUCCEEDED" in stream
 
 
-def test_the_stand_in_is_reached_by_its_link_and_its_output_imports(daemon):
+def test_the_bandwidth_test_mode_is_reached_by_its_link_and_its_output_imports(daemon):
     server = daemon("h100")
     flags = ["mode=range", "start=1000000", "end=3000000", "increment=1000000", "--htod"]
     printed = run(BIN / "bandwidthTest", *flags, "--server", server.address).stdout

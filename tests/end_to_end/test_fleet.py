@@ -57,7 +57,7 @@ def test_fifty_hosts_give_exactly_the_five_that_were_planted(daemon, home, dead_
     assert all("age_seconds" in row for row in stored) and named(report) == slow
 
 
-def test_stored_checks_stand_in_for_just_the_busy_gpus_that_have_one(daemon, home):
+def test_stored_checks_are_used_for_just_the_busy_gpus_that_have_one(daemon, home):
     def statuses(server, options=""):
         command = f"fleet check --hosts - --max-age 1h {options}"
         rows = Client().json(command, input=server.address)["rows"]

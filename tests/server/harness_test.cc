@@ -67,7 +67,7 @@ TEST_F(HarnessTest, AMissingLastByteFailsEvenAfterAGoodCopy) {
   EXPECT_EQ(reported.at(0).status(), v1::MEASUREMENT_STATUS_FAILED);
 }
 
-TEST_F(HarnessTest, RivalsTakeTurns) {
+TEST_F(HarnessTest, SamplesOfSeveralCasesAreInterleaved) {
   std::string order;
   std::vector<Case> cases = {Sending(1001), Sending(1001)};
   cases[0].reset = [&] { order += 'a'; };
@@ -102,7 +102,7 @@ TEST_F(HarnessTest, TheSimulatorPunishesAMissingWait) {
   EXPECT_TRUE(absl::IsDataLoss(CheckPattern(gpu, host, *back, pattern)));
 }
 
-TEST_F(HarnessTest, ASpareBufferServesOnlyItsOwnSizeAndMakesWayForALargeOne) {
+TEST_F(HarnessTest, ACachedBufferServesOnlyItsOwnSizeAndALargeOneClearsTheCache) {
   BufferCache spares;
   int made = 0;
   const auto take = [&](uint64_t bytes) {

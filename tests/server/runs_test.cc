@@ -36,7 +36,8 @@ class Runs : public testing::Test {
     queue.Finish(next, executor.Execute(next.id, next.spec, [&] { return queue.StopRequest(); }),
                  0);
     v1::Run run;
-    for (const v1::Event& event : Must(store->Events(next.id, 0, 100)).events) Fold(event, run);
+    for (const v1::Event& event : Must(store->Events(next.id, 0, 100)).events)
+      ApplyEvent(event, run);
     return run;
   }
   void Succeed() { workers.Say("{'done': {'ended': {'state': 'RUN_STATE_SUCCEEDED'}}}"); }

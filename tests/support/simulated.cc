@@ -42,9 +42,9 @@ v1::Run Simulate(const std::string& simulation, const std::string& spec,
   const std::atomic<bool> cancelled = false;
   v1::Event last;
   *last.mutable_ended() = RunJob(job, *machine, cancelled, [&](const worker::v1::Reply& reply) {
-                            if (reply.has_event()) Fold(reply.event(), run);
+                            if (reply.has_event()) ApplyEvent(reply.event(), run);
                           }).ended();
-  Fold(last, run);
+  ApplyEvent(last, run);
   return run;
 }
 

@@ -37,7 +37,7 @@ absl::Status Api::Handle(const v1::GetRunRequest& request, v1::GetRunResponse& r
   ASSIGN_OR_RETURN(run, store_.Summary(request.id()));
   ASSIGN_OR_RETURN(EventPage page, store_.Events(request.id(), cursor, UINT32_MAX));
   for (v1::Event& event : page.events) {
-    // Later events than the summary has seen would make the two disagree.
+    // Stops at the summary's last event, so that the page and the summary agree.
     if (event.sequence() > run.last_sequence()) break;
     cursor = event.sequence();
     if (event.has_measurement())

@@ -125,8 +125,7 @@ absl::StatusOr<Admitted> Admit(const v1::RunSpec& request, const worker::v1::Inv
                                const Policy& policy) {
   Admitted run;
   ASSIGN_OR_RETURN(run.spec, ExpandRecipe(request));
-  // A newer client's field would otherwise be passed over in silence, and the run not be what it
-  // asked for.
+  // Ignoring a newer client's field would give a different run from the one that it asked for.
   const size_t size = run.spec.ByteSizeLong();
   run.spec.DiscardUnknownFields();
   if (run.spec.ByteSizeLong() != size)

@@ -59,7 +59,7 @@ absl::Status Store::Create(v1::Event queued, const std::string& request_id) {
   queued.set_sequence(1);
   const int64_t created = Stamp(queued);
   v1::Run run;
-  Fold(queued, run);
+  ApplyEvent(queued, run);
   const std::lock_guard guard(write_mutex_);
   RETURN_IF_ERROR(writer_->Transaction([&]() -> absl::Status {
     RETURN_IF_ERROR(writer_->Execute(
@@ -116,7 +116,7 @@ absl::Status Store::Insert(const RunRow& run, v1::Event& event) {
                                      ASSIGN_OR_RETURN(summary, row.Parse<v1::Run>(0));
                                      return absl::OkStatus();
                                    }));
-  Fold(event, summary);
+  ApplyEvent(event, summary);
   return writer_->Execute(
       "UPDATE runs SET state = ?, summary = ? WHERE serial = ?",
       {int64_t{summary.state()}, Blob{summary.SerializeAsString()}, run.serial});

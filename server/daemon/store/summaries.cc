@@ -66,7 +66,7 @@ absl::Status Store::UpdateDerivedTables(int64_t serial) {
                                    {serial}, [&](const Row& row) -> absl::Status {
                                      ASSIGN_OR_RETURN(const v1::Event event,
                                                       row.Parse<v1::Event>(0));
-                                     Fold(event, run);
+                                     ApplyEvent(event, run);
                                      return absl::OkStatus();
                                    }));
   const bool standard = run.spec().check().standard();
@@ -123,7 +123,7 @@ absl::StatusOr<std::vector<v1::Run>> Store::Unfinished() {
 absl::StatusOr<v1::ListRunsResponse> Store::List(const v1::ListRunsRequest& request) {
   ASSIGN_OR_RETURN(const Paging paging, Paging::Of(request.page_token(), request.page_size()));
   RETURN_IF_ERROR(CheckLabels(request.labels()));
-  // A label's index is in order, so a page by label reads only its own rows, as any other does.
+  // The label index is sorted by run, so a page filtered by label needs no scan.
   const bool by_label = !request.labels().empty();
   const std::string_view order = by_label ? "run" : "serial";
   std::string sql = fmt::format("{} FROM {}runs WHERE {} < ?", kSummaryColumns,

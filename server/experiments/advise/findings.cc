@@ -40,7 +40,7 @@ const Option& Cheapest(std::span<const Option> options, double repeats) {
                                    [&](const Option& option) { return option.Total(repeats); });
 }
 
-// The simplest offer that is within 3% of the best.
+// The simplest option that is within 3% of the best.
 const Option& Choose(const std::vector<Option>& options, double repeats) {
   const double best = Cheapest(options, repeats).Total(repeats);
   return *std::ranges::find_if(
@@ -105,7 +105,7 @@ void ExplainAdvice(const Evidence& evidence, Findings& findings) {
   }
   findings.Add("advice", message)
       .Advise(HowTo(*chosen.measurement))
-      .Sketch(CodeSketchOf(*chosen.measurement, spec.memory() == v1::MEMORY_PAGEABLE))
+      .CodeSketch(CodeSketchOf(*chosen.measurement, spec.memory() == v1::MEMORY_PAGEABLE))
       .Subject(*chosen.measurement, {"strategy", "jobs", "streams"})
       .Value("seconds", chosen.measurement->median_seconds())
       .Value("setup_seconds", chosen.setup_seconds)

@@ -11,9 +11,9 @@
 namespace gpuferry {
 namespace {
 
-// Healthy machines reach from 57% (a K80) to 90% of their link's raw rate, and virtual machines on
-// PCIe 5 dip under 60%. Half is still more than a link of half the speed can carry. The lowest
-// share that passes, by generation from 1:
+// The lowest passing share of the link's raw rate, by generation from 1. Healthy machines reach
+// from 57% (a K80) to 90%, and virtual machines on PCIe 5 dip under 60%. A link that trained down
+// to half speed cannot reach 50%.
 constexpr std::array kLowestShare = {0.55, 0.55, 0.55, 0.55, 0.50, 0.50, 0.50};
 constexpr double kHighestShare = 0.93;
 // Below this part of the lowest passing figure, a warning becomes a failure.

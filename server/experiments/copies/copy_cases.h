@@ -24,6 +24,7 @@ struct CopyKind {
   }
   // Whether one kernel moves both directions, each between buffers of its own.
   bool IsDuplexKernel() const { return duplex && engine == v1::ENGINE_KERNEL; }
+  // The memory at the end that is not this GPU, and that of the opposing traffic in duplex.
   MemoryKind HostKind() const;
   MemoryKind OpposingKind() const { return IsManaged() ? MemoryKind::kPinned : HostKind(); }
 };
@@ -34,6 +35,7 @@ class CopyCases {
   CopyCases(Gpu& gpu, Host& host, uint64_t largest)
       : gpu_(gpu), host_(host), largest_(largest), stream_(gpu.CreateStream()) {}
 
+  // A case that copies `bytes`, and verifies them.
   absl::StatusOr<Case> Make(const CopyKind& kind, uint64_t bytes);
 
   // The same, with `remote` in place of the host buffer, or of the destination for D2D. `owner` is
@@ -47,6 +49,7 @@ class CopyCases {
   };
 
   std::string SkipReason(const CopyKind& kind) const;
+  // `which` is 0, or 1 for a copy that needs a second buffer of one kind.
   absl::StatusOr<Span> Shared(MemoryKind kind, int which, uint64_t bytes);
   void Issue(const CopyKind& kind, const std::vector<Route>& routes);
   absl::Status Verify(const CopyKind& kind, std::vector<Route> routes, const Case& subject,

@@ -79,7 +79,7 @@ FindingBuilder& FindingBuilder::Subject(const v1::Measurement& measurement,
   return *this;
 }
 
-FindingBuilder& FindingBuilder::Sketch(const std::string& code) {
+FindingBuilder& FindingBuilder::CodeSketch(const std::string& code) {
   finding_.set_sketch(code);
   return *this;
 }

@@ -15,7 +15,8 @@
 
 namespace gpuferry {
 
-// A selection of measurements that have figures, in the order in which they were made.
+// A selection of measurements that have figures, in the order in which they were made. It may be
+// empty, and front() and back() do not check.
 class Results {
  public:
   using Test = std::function<bool(const v1::Measurement&)>;
@@ -29,6 +30,7 @@ class Results {
 
   // Null if there is none.
   const v1::Measurement* First(const Test& test) const;
+  // The first that ran this strategy as a whole, or that timed this phase alone.
   const v1::Measurement* Of(v1::Strategy strategy) const;
   const v1::Measurement* Of(v1::Phase phase, bool duplex = false) const;
   const v1::Measurement* Fastest() const;
@@ -74,7 +76,7 @@ class FindingBuilder {
   // Takes the named fields of a measurement as the subject, where they are present.
   FindingBuilder& Subject(const v1::Measurement& measurement,
                           const std::vector<std::string>& fields);
-  FindingBuilder& Sketch(const std::string& code);
+  FindingBuilder& CodeSketch(const std::string& code);
   // `cause` is unspecified for a pass.
   FindingBuilder& Verdict(v1::Verdict verdict, v1::Cause cause);
   // Says that the run left this GPU out.
@@ -95,6 +97,7 @@ class Findings {
  public:
   explicit Findings(uint32_t gpu) : gpu_(gpu) {}
 
+  // `code` is a stable snake_case name for programs. Clients name the GPU if `message` does not.
   FindingBuilder Add(const std::string& code, const std::string& message,
                      v1::Severity severity = v1::SEVERITY_INFO);
   FindingBuilder Warn(const std::string& code, const std::string& message) {

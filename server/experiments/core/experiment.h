@@ -38,7 +38,7 @@ struct ResourceNeeds {
   void AddStage(const ResourceNeeds& next);
 };
 
-struct OpenGpu {
+struct PeerGpu {
   const v1::Device* device;
   Gpu* gpu;
 };
@@ -51,25 +51,26 @@ struct RunContext {
   Reporter& reporter;
   const v1::Device& device;
   // The run's other GPUs, for an experiment that uses them together.
-  std::vector<OpenGpu> peers;
+  std::vector<PeerGpu> peers;
   // The user's files, or empty; and a place for temporary ones.
   std::string data_dir;
   std::string scratch_dir;
 
+  // Measures the cases together, and sends the results on.
   absl::Status MeasureAndReport(const std::vector<Case>& cases, v1::Clock clock) const;
 };
 
 // Which GPUs a run uses if its spec names none. With kAllTogether, all are open at once.
 enum class GpuUse { kFirstByDefault, kAllByDefault, kAllTogether };
 
-// Each experiment NAME defines `extern const Experiment kNameExperiment` in its own folder.
+// The experiment two_words defines `extern const Experiment kTwoWordsExperiment` in two_words/.
 struct Experiment {
   v1::Experiment name;
   GpuUse gpu_use;
   // In the daemon: fills in the defaults of its own part of the spec, and refuses what cannot be
   // run. An error's message begins with the field's name, as those of spec_rules.h do.
   absl::Status (*resolve)(v1::RunSpec& spec, const SpecContext& context);
-  // The rest take a resolved spec. The daemon holds this against its limits.
+  // The rest take a resolved spec. The daemon checks these needs against its limits.
   ResourceNeeds (*needs)(const v1::RunSpec& spec, uint32_t gpus);
   // In the worker, once for each GPU: builds cases, has the harness measure them, and reports them.
   absl::Status (*run)(const v1::RunSpec& spec, RunContext& context);

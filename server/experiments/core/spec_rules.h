@@ -25,12 +25,12 @@ absl::Status CheckChoice(std::string_view field, Enum value, const std::vector<i
   return CheckChoice(field, *google::protobuf::GetEnumDescriptor<Enum>(), value, allowed);
 }
 
-// Gives an empty list its defaults, drops repeats and checks the rest. The order is kept.
+// Gives an empty list its defaults, drops duplicates and checks the rest. The order is kept.
 absl::Status ResolveChoices(std::string_view field, const google::protobuf::EnumDescriptor& type,
                             EnumList& list, const std::vector<int>& defaults,
                             const std::vector<int>& allowed = {});
 
-// Gives an empty list its defaults, sorts it, drops repeats and refuses values below `lowest`.
+// Gives an empty list its defaults, sorts it, drops duplicates and refuses values below `lowest`.
 template <typename Number>
 absl::Status ResolveNumbers(std::string_view field, google::protobuf::RepeatedField<Number>& list,
                             const std::vector<Number>& defaults, uint64_t lowest = 1) {
@@ -63,7 +63,7 @@ inline bool Has(const EnumList& list, int value) {
 }
 
 template <typename Enum>
-std::vector<Enum> As(const EnumList& list) {
+std::vector<Enum> AsEnums(const EnumList& list) {
   std::vector<Enum> values;
   for (const int value : list) values.push_back(static_cast<Enum>(value));
   return values;

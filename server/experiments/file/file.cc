@@ -78,7 +78,7 @@ class FileRun {
     Measurements once;
     RETURN_IF_ERROR(MeasureColdRead(pipeline, once));
     std::map<v1::Strategy, std::string> skip_reasons;
-    for (const v1::Strategy strategy : As<v1::Strategy>(spec_.strategies())) {
+    for (const v1::Strategy strategy : AsEnums<v1::Strategy>(spec_.strategies())) {
       const absl::StatusOr<double> seconds = pipeline.SetUp(strategy);
       if (!seconds.ok() && !absl::IsUnimplemented(seconds.status())) return seconds.status();
       skip_reasons[strategy] = MessageOf(seconds.status());
@@ -87,7 +87,7 @@ class FileRun {
     }
     for (const uint32_t passes : spec_.passes()) {
       std::vector<Case> cases;
-      for (const v1::Strategy strategy : As<v1::Strategy>(spec_.strategies())) {
+      for (const v1::Strategy strategy : AsEnums<v1::Strategy>(spec_.strategies())) {
         cases.push_back(CaseFor(pipeline, strategy, passes));
         cases.back().skip_reason = skip_reasons[strategy];
       }

@@ -27,7 +27,9 @@ struct Case {
   std::function<void()> reset;
   // Optional: traffic that flows during each sample.
   std::function<std::vector<Traffic>()> background;
-  // Optional: repetitions in a sample, where the default is enough to fill a millisecond.
+  // Optional: repetitions in a sample. The default, also used if these would take over 40 ms, fills
+  // a millisecond. The device clock allows at most 128. Measurement.repeats says how many were
+  // made.
   uint32_t repeats = 0;
 };
 
@@ -35,8 +37,8 @@ class Harness {
  public:
   Harness(Gpu& gpu, Host& host, Reporter& reporter, v1::Sampling sampling);
 
-  // Verifies the cases, then interleaves their samples, so that drift affects all equally. A case
-  // with wrong data is reported here, and its error returned.
+  // Verifies the cases, then interleaves their samples, so that a change in load affects all
+  // equally. A case with wrong data is reported here, and its error returned.
   absl::StatusOr<Measurements> Measure(const std::vector<Case>& cases, v1::Clock clock);
   // The same with three samples, to rank candidates.
   absl::StatusOr<Measurements> MeasureQuickly(const std::vector<Case>& cases, v1::Clock clock);

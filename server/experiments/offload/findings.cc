@@ -137,27 +137,27 @@ void ExplainBreakEven(const std::vector<Point>& points, bool by_size, Findings& 
   for (const auto& [strategy, from] : values) finding.Value(strategy, from);
 }
 
-struct Cause {
+struct LossReason {
   std::string_view name;
   std::string_view words;
   std::string_view advice;
 };
 
-constexpr Cause kTooLittleData = {
+constexpr LossReason kTooLittleData = {
     "too-little-data", "there is too little data to pay for the calls", "batch small calls"};
-constexpr Cause kLowIntensity = {
+constexpr LossReason kLowIntensity = {
     "too-little-arithmetic",
     "there is too little arithmetic per byte: even pinned copies alone outlast the CPU",
     "keep the data on the GPU"};
-constexpr Cause kCopies = {"copies", "the copies cost more than the kernel saves",
-                           "make the copies cheaper with pinned memory and overlap"};
-constexpr Cause kWideType = {"wide-type",
-                             "the type is wider than it may need to be: the GPU wins in 32 bits",
-                             "use 32 bits if they suffice"};
+constexpr LossReason kCopies = {"copies", "the copies cost more than the kernel saves",
+                                "make the copies cheaper with pinned memory and overlap"};
+constexpr LossReason kWideType = {
+    "wide-type", "the type is wider than it may need to be: the GPU wins in 32 bits",
+    "use 32 bits if they suffice"};
 
 // `narrow` is the same point in 32 bits, and `smallest` the same series at its smallest size.
-const Cause& CauseOfLoss(const Point& point, const Point& smallest,
-                         const std::optional<Point>& narrow) {
+const LossReason& ReasonForLoss(const Point& point, const Point& smallest,
+                                const std::optional<Point>& narrow) {
   if (narrow && narrow->Wins(narrow->plain)) return kWideType;
   const bool mostly_fixed_cost =
       &point != &smallest && smallest.plain != nullptr &&
@@ -182,13 +182,13 @@ std::optional<Point> Narrower(const Results& all, const v1::Measurement& wide) {
 
 // One finding for each run of sizes that loses for the same reason.
 void ExplainLosses(const std::vector<Point>& sizes, const Results& all, Findings& findings) {
-  const auto cause_at = [&](size_t i) -> const Cause* {
+  const auto cause_at = [&](size_t i) -> const LossReason* {
     const Point& point = sizes[i];
     if (point.cpu == nullptr || point.plain == nullptr || point.Wins(point.plain)) return nullptr;
-    return &CauseOfLoss(point, sizes.front(), Narrower(all, *point.plain));
+    return &ReasonForLoss(point, sizes.front(), Narrower(all, *point.plain));
   };
   for (size_t first = 0; first < sizes.size(); ++first) {
-    const Cause* cause = cause_at(first);
+    const LossReason* cause = cause_at(first);
     if (cause == nullptr) continue;
     size_t last = first;
     while (last + 1 < sizes.size() && cause_at(last + 1) == cause) ++last;

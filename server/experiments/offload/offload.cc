@@ -12,8 +12,8 @@ namespace {
 // Each workload, type and size, with the most iterations.
 std::vector<Work> ProblemsOf(const v1::OffloadSpec& spec) {
   std::vector<Work> problems;
-  for (const v1::Workload workload : As<v1::Workload>(spec.workloads())) {
-    for (const v1::Dtype dtype : As<v1::Dtype>(spec.dtypes())) {
+  for (const v1::Workload workload : AsEnums<v1::Workload>(spec.workloads())) {
+    for (const v1::Dtype dtype : AsEnums<v1::Dtype>(spec.dtypes())) {
       uint64_t previous_count = 0;
       for (const uint64_t amount : spec.sizes().empty() ? spec.elements() : spec.sizes()) {
         Work work = Work::Of(WorkloadOf(workload), dtype,
@@ -35,9 +35,9 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   RETURN_IF_ERROR(ResolveChoices("dtypes", *v1::Dtype_descriptor(), *spec.mutable_dtypes(),
                                  {v1::DTYPE_FLOAT32}));
   uint64_t widest = 0;
-  for (const v1::Dtype dtype : As<v1::Dtype>(spec.dtypes())) {
+  for (const v1::Dtype dtype : AsEnums<v1::Dtype>(spec.dtypes())) {
     widest = std::max(widest, SizeOf(dtype));
-    for (const v1::Workload workload : As<v1::Workload>(spec.workloads()))
+    for (const v1::Workload workload : AsEnums<v1::Workload>(spec.workloads()))
       RETURN_IF_ERROR(WithContext("dtypes", CheckSupports(WorkloadOf(workload), dtype)));
   }
   if (spec.sizes().empty()) {
@@ -67,7 +67,7 @@ ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
   for (const Work& work : ProblemsOf(spec)) {
     ResourceNeeds one;
     std::set kinds = {MemoryKind::kDevice};
-    for (const v1::Strategy name : As<v1::Strategy>(spec.strategies())) {
+    for (const v1::Strategy name : AsEnums<v1::Strategy>(spec.strategies())) {
       kinds.insert(OffloadStrategyOf(name).caller_memory);
       if (Has(spec.allocations(), v1::ALLOCATION_EACH_CALL))
         one.AddMemory(OffloadStrategyOf(name).compute_memory, work.OutputBytes());
@@ -89,8 +89,8 @@ absl::Status Run(const v1::RunSpec& run, RunContext& context) {
     for (const uint32_t iterations : spec.iterations()) {
       work.iterations = iterations;
       std::vector<Case> cases;
-      for (const v1::Allocation allocation : As<v1::Allocation>(spec.allocations())) {
-        for (const v1::Strategy strategy : As<v1::Strategy>(spec.strategies())) {
+      for (const v1::Allocation allocation : AsEnums<v1::Allocation>(spec.allocations())) {
+        for (const v1::Strategy strategy : AsEnums<v1::Strategy>(spec.strategies())) {
           ASSIGN_OR_RETURN(cases.emplace_back(),
                            OffloadCase(problem, work, OffloadStrategyOf(strategy), allocation));
         }

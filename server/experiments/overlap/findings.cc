@@ -36,18 +36,18 @@ std::string JobsOf(const v1::Measurement& m) {
 
 void ExplainBest(const SizeResults& at_size, Findings& findings) {
   const v1::Measurement& best = *at_size.best;
-  std::vector<std::string> cases;
+  std::vector<std::string> comparisons;
   for (const v1::Strategy serial : {v1::STRATEGY_PINNED, v1::STRATEGY_PAGEABLE}) {
     const v1::Measurement* other = at_size.results.Of(serial);
     if (other != nullptr && other != &best)
-      cases.push_back(fmt::format("{} serial {}",
-                                  RatioInWords(best.median_seconds(), other->median_seconds()),
-                                  NameOf(serial)));
+      comparisons.push_back(
+          fmt::format("{} serial {}", RatioInWords(best.median_seconds(), other->median_seconds()),
+                      NameOf(serial)));
   }
-  FindingBuilder finding =
-      findings.Add("best_strategy", fmt::format("For {}, {} is fastest at {}{}{}.", JobsOf(best),
-                                                NameOf(best.strategy()), TimeOf(best),
-                                                cases.empty() ? "" : ": ", ListInWords(cases)));
+  FindingBuilder finding = findings.Add(
+      "best_strategy",
+      fmt::format("For {}, {} is fastest at {}{}{}.", JobsOf(best), NameOf(best.strategy()),
+                  TimeOf(best), comparisons.empty() ? "" : ": ", ListInWords(comparisons)));
   finding.Advise(HowTo(best))
       .Subject(best, {"strategy", "elements"})
       .Value("seconds", best.median_seconds());

@@ -35,7 +35,7 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
 
 ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
   const v1::OverlapSpec& spec = run.overlap();
-  const std::vector strategies = As<v1::Strategy>(spec.strategies());
+  const std::vector strategies = AsEnums<v1::Strategy>(spec.strategies());
   ResourceNeeds needs = StrategyBench::MemoryNeeds(WorkAt(spec, Largest(spec.sizes())), strategies);
   for (const uint64_t size : spec.sizes()) {
     const Work work = WorkAt(spec, size);
@@ -49,7 +49,7 @@ ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
 
 absl::Status Run(const v1::RunSpec& run, RunContext& context) {
   const v1::OverlapSpec& spec = run.overlap();
-  const std::vector strategies = As<v1::Strategy>(spec.strategies());
+  const std::vector strategies = AsEnums<v1::Strategy>(spec.strategies());
   std::vector<Candidate> candidates;
   candidates.reserve(strategies.size());
   for (const v1::Strategy strategy : strategies)

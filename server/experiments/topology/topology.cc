@@ -24,7 +24,7 @@ ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t gpus) {
 // The GPU alone, beside each other GPU, and beside all of them.
 absl::Status MeasureSharing(RunContext& context, CopyCases& copies, uint64_t bytes) {
   std::vector<OpposingTraffic> loads;
-  for (const OpenGpu& peer : context.peers) {
+  for (const PeerGpu& peer : context.peers) {
     ASSIGN_OR_RETURN(OpposingTraffic load,
                      OpposingTraffic::Allocate(*peer.gpu, MemoryKind::kPinned));
     loads.push_back(std::move(load));
@@ -51,7 +51,7 @@ absl::Status MeasureSharing(RunContext& context, CopyCases& copies, uint64_t byt
 }
 
 absl::Status MeasurePeerCopies(RunContext& context, CopyCases& copies, uint64_t bytes,
-                               const OpenGpu& peer) {
+                               const PeerGpu& peer) {
   ASSIGN_OR_RETURN(const Buffer remote, peer.gpu->Allocate(MemoryKind::kDevice, bytes));
   // Without peer access the driver copies through the host, partly on the calling thread.
   const CopyKind kind{
@@ -73,7 +73,7 @@ absl::Status Run(const v1::RunSpec& run, RunContext& context) {
   CopyCases copies(context.gpu, context.host, bytes);
   RETURN_IF_ERROR(MeasureSharing(context, copies, bytes));
   RETURN_IF_ERROR(MeasureEachNode(context, copies, bytes));
-  for (const OpenGpu& peer : context.peers)
+  for (const PeerGpu& peer : context.peers)
     RETURN_IF_ERROR(MeasurePeerCopies(context, copies, bytes, peer));
   return absl::OkStatus();
 }

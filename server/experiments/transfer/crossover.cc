@@ -140,9 +140,9 @@ void ExplainPinning(const Evidence& evidence, Findings& findings) {
   constexpr uint64_t kSmall = 64 * kKiB;
   const Results plain = evidence.results().Where(
       [](const v1::Measurement& m) { return !m.duplex() && m.engine() == v1::ENGINE_COPY; });
-  for (const Results& way : plain.GroupedBy({"direction"})) {
+  for (const Results& one_way : plain.GroupedBy({"direction"})) {
     std::map<v1::Call, PinningPair> smallest;
-    for (const Results& series : way.GroupedBy({"call"})) {
+    for (const Results& series : one_way.GroupedBy({"call"})) {
       const std::vector<PinningPair> pairs = PairsOf(series);
       if (pairs.empty()) continue;
       if (smallest.empty()) ExplainGain(pairs.back(), findings);
@@ -151,7 +151,7 @@ void ExplainPinning(const Evidence& evidence, Findings& findings) {
     }
     if (!smallest.contains(v1::CALL_BLOCKING) || smallest[v1::CALL_BLOCKING].bytes() > kSmall)
       continue;
-    if (smallest.contains(v1::CALL_WAITED) && way.front().direction() == v1::DIRECTION_H2D) {
+    if (smallest.contains(v1::CALL_WAITED) && one_way.front().direction() == v1::DIRECTION_H2D) {
       ExplainEarlyReturn(smallest[v1::CALL_BLOCKING], smallest[v1::CALL_WAITED], findings);
     }
     if (smallest.contains(v1::CALL_ASYNC))

@@ -48,8 +48,8 @@ void ExplainPeak(const v1::Measurement& peak, uint64_t largest, const v1::Link& 
       .Value("bytes", peak.bytes());
 }
 
-void ExplainRamp(const Results& way, const v1::Measurement& peak, Findings& findings) {
-  const Results curve = way.Where([&](const v1::Measurement& m) {
+void ExplainRamp(const Results& one_way, const v1::Measurement& peak, Findings& findings) {
+  const Results curve = one_way.Where([&](const v1::Measurement& m) {
     return m.memory() == peak.memory() && m.engine() == peak.engine() && m.call() == peak.call();
   });
   if (curve.size() < 3 || curve.back().bytes() < kLinkFillingBytes) return;
@@ -75,10 +75,11 @@ void ExplainRamp(const Results& way, const v1::Measurement& peak, Findings& find
       .Value("ninety_percent_bytes", reaching(0.9));
 }
 
-void ExplainLatency(const Results& way, Findings& findings) {
-  const uint64_t smallest = way.front().bytes();
+void ExplainLatency(const Results& one_way, Findings& findings) {
+  const uint64_t smallest = one_way.front().bytes();
   if (smallest > kSmallCopyBytes) return;
-  const Results small = way.Where([&](const v1::Measurement& m) { return m.bytes() == smallest; });
+  const Results small =
+      one_way.Where([&](const v1::Measurement& m) { return m.bytes() == smallest; });
   const Results waited =
       small.Where([](const v1::Measurement& m) { return m.call() == v1::CALL_WAITED; });
   const v1::Measurement& best = *(waited.empty() ? small : waited).Fastest();
@@ -110,9 +111,9 @@ void ExplainDuplex(const Results& results, Findings& findings) {
   }
 }
 
-void ExplainStaging(const Results& way, Findings& findings) {
-  const Results pageable = way.Where([&](const v1::Measurement& m) {
-    return m.memory() == v1::MEMORY_PAGEABLE && m.bytes() == way.back().bytes();
+void ExplainStaging(const Results& one_way, Findings& findings) {
+  const Results pageable = one_way.Where([&](const v1::Measurement& m) {
+    return m.memory() == v1::MEMORY_PAGEABLE && m.bytes() == one_way.back().bytes();
   });
   const v1::Measurement* staged =
       pageable.First([](const v1::Measurement& m) { return m.engine() == v1::ENGINE_STAGED; });
@@ -136,18 +137,19 @@ void ExplainStaging(const Results& way, Findings& findings) {
 
 void ExplainTransfer(const Evidence& evidence, Findings& findings) {
   const Results results = evidence.results();
-  for (const Results& way : results.Where([](const v1::Measurement& m) { return !m.duplex(); })
-                                .GroupedBy({"direction"})) {
+  for (const Results& one_way : results.Where([](const v1::Measurement& m) { return !m.duplex(); })
+                                    .GroupedBy({"direction"})) {
     // Within the GPU, only the largest size is likely to be out of the cache.
-    const bool within = way.front().direction() == v1::DIRECTION_D2D;
-    const v1::Measurement& peak = *way.Where([&](const v1::Measurement& m) {
-                                        return !within || m.bytes() == way.back().bytes();
-                                      })
+    const bool within = one_way.front().direction() == v1::DIRECTION_D2D;
+    const v1::Measurement& peak = *one_way
+                                       .Where([&](const v1::Measurement& m) {
+                                         return !within || m.bytes() == one_way.back().bytes();
+                                       })
                                        .HighestRate();
-    ExplainPeak(peak, way.back().bytes(), evidence.gpu.device.link(), findings);
-    ExplainRamp(way, peak, findings);
-    ExplainLatency(way, findings);
-    ExplainStaging(way, findings);
+    ExplainPeak(peak, one_way.back().bytes(), evidence.gpu.device.link(), findings);
+    ExplainRamp(one_way, peak, findings);
+    ExplainLatency(one_way, findings);
+    ExplainStaging(one_way, findings);
   }
   ExplainDuplex(results, findings);
   ExplainPinning(evidence, findings);

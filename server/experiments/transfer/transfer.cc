@@ -13,15 +13,16 @@ std::vector<CopyKind> CopyKindsOf(const v1::TransferSpec& spec, v1::Direction di
   const bool duplex = direction == v1::DIRECTION_DUPLEX;
   const std::vector ways =
       duplex ? std::vector{v1::DIRECTION_H2D, v1::DIRECTION_D2H} : std::vector{direction};
-  const std::vector memories = direction == v1::DIRECTION_D2D ? std::vector{v1::MEMORY_UNSPECIFIED}
-                                                              : As<v1::Memory>(spec.memories());
+  const std::vector memories = direction == v1::DIRECTION_D2D
+                                   ? std::vector{v1::MEMORY_UNSPECIFIED}
+                                   : AsEnums<v1::Memory>(spec.memories());
   std::vector<CopyKind> kinds;
   for (const v1::Direction way : ways) {
-    for (const v1::Call call : As<v1::Call>(spec.calls())) {
+    for (const v1::Call call : AsEnums<v1::Call>(spec.calls())) {
       for (const v1::Memory memory : memories) {
         CopyKind kind{way, duplex, memory, v1::ENGINE_UNSPECIFIED, call};
         for (const v1::Engine engine : kind.IsManaged() ? std::vector{v1::ENGINE_UNSPECIFIED}
-                                                        : As<v1::Engine>(spec.engines())) {
+                                                        : AsEnums<v1::Engine>(spec.engines())) {
           kind.engine = engine;
           kinds.push_back(kind);
         }
@@ -54,12 +55,12 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
                                  {v1::MEMORY_PINNED, v1::MEMORY_PAGEABLE}));
   RETURN_IF_ERROR(ResolveChoices("engines", *v1::Engine_descriptor(), *spec.mutable_engines(),
                                  {v1::ENGINE_COPY}));
-  const std::string skip_reason = NeedsHostClock(spec);
-  if (!spec.has_clock()) spec.set_clock(skip_reason.empty() ? v1::CLOCK_DEVICE : v1::CLOCK_HOST);
+  const std::string host_only = NeedsHostClock(spec);
+  if (!spec.has_clock()) spec.set_clock(host_only.empty() ? v1::CLOCK_DEVICE : v1::CLOCK_HOST);
   RETURN_IF_ERROR(CheckChoice("clock", spec.clock()));
   const bool on_device = spec.clock() == v1::CLOCK_DEVICE;
-  if (on_device && !skip_reason.empty())
-    return WithHint(BadInput("clock: the device clock cannot time {}", skip_reason),
+  if (on_device && !host_only.empty())
+    return WithHint(BadInput("clock: the device clock cannot time {}", host_only),
                     "use --clock host");
   RETURN_IF_ERROR(ResolveChoices("calls", *v1::Call_descriptor(), *spec.mutable_calls(),
                                  {on_device ? v1::CALL_ASYNC : v1::CALL_WAITED}));
@@ -69,9 +70,10 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
 ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
   const v1::TransferSpec& spec = run.transfer();
   ResourceNeeds needs;
+  // As CopyCases allocates them: the first (0) and the second (1) buffer of each kind.
   std::set<std::pair<MemoryKind, int>> buffers = {{MemoryKind::kDevice, 0}};
   std::set<MemoryKind> opposing;
-  for (const v1::Direction direction : As<v1::Direction>(spec.directions())) {
+  for (const v1::Direction direction : AsEnums<v1::Direction>(spec.directions())) {
     const std::vector<CopyKind> kinds = CopyKindsOf(spec, direction);
     for (const uint64_t size : spec.sizes()) needs.AddCases(kinds.size(), size);
     for (const CopyKind& kind : kinds) {
@@ -92,7 +94,7 @@ absl::Status Run(const v1::RunSpec& run, RunContext& context) {
   const v1::TransferSpec& spec = run.transfer();
   CopyCases copies(context.gpu, context.host, Largest(spec.sizes()));
   for (const uint64_t size : spec.sizes()) {
-    for (const v1::Direction direction : As<v1::Direction>(spec.directions())) {
+    for (const v1::Direction direction : AsEnums<v1::Direction>(spec.directions())) {
       std::vector<Case> cases;
       for (const CopyKind& kind : CopyKindsOf(spec, direction)) {
         ASSIGN_OR_RETURN(cases.emplace_back(), copies.Make(kind, size));

@@ -1,9 +1,10 @@
 // The real machine's logic, over a fake NVML and a CUDA driver that opens simulated GPUs.
 
+#include "server/gpu/cuda/real_machine.h"
+
 #include <dlfcn.h>
 
 #include "common/base/files.h"
-#include "server/gpu/cuda/real_machine.h"
 #include "server/gpu/simulator/sim_gpu.h"
 #include "tests/support/fake_nvml.h"
 #include "tests/support/scratch_folder.h"
