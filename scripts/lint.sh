@@ -23,7 +23,7 @@ ruff check --quiet
 ruff format --check --quiet
 mypy
 say clang-tidy
-if [[ $# -gt 0 ]]; then printf '%s\0' "$@"; else files '*.cc'; fi |
+if [[ $# -gt 0 ]]; then printf '%s\0' "$@"; else files '*.cc' ':!tests/end_to_end/released'; fi |
   xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build --quiet 2>&1 |
   sed '/^[0-9]* warnings\? generated\.$/d'
 say "the linters found nothing"

@@ -43,8 +43,8 @@ struct Context {
   template <typename Row, typename Leading>
   void PrintRows(const google::protobuf::Message& whole,
                  const google::protobuf::RepeatedPtrField<Row>& rows,
-                 std::function<std::string()> text, Leading leading) const {
-    Print(format->write(OutputOf(whole, rows, std::move(text), leading)));
+                 const std::function<std::string()>& text, const Leading& leading) const {
+    Print(format->write(OutputOf(whole, rows, text, leading)));
   }
 };
 

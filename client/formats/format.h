@@ -28,7 +28,7 @@ struct Output {
 template <typename Row, typename Leading>
 Output OutputOf(const google::protobuf::Message& whole,
                 const google::protobuf::RepeatedPtrField<Row>& rows,
-                std::function<std::string()> text, Leading leading) {
+                const std::function<std::string()>& text, const Leading& leading) {
   return {.whole = whole,
           .rows = {rows.pointer_begin(), rows.pointer_end()},
           .blank_row = Row::default_instance(),
@@ -36,7 +36,7 @@ Output OutputOf(const google::protobuf::Message& whole,
               [leading](const google::protobuf::Message& row) {
                 return leading(static_cast<const Row&>(row));
               },
-          .text = std::move(text)};
+          .text = text};
 }
 
 // One value of --format. A new one is a file in this folder, and a row in format.cc.

@@ -24,6 +24,7 @@ void ForEachCodePoint(std::string_view text, Visitor visit) {
   for (size_t end = 0; end < text.size();) {
     const size_t start = end;
     UChar32 point = 0;
+    // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): inside ICU's macro.
     U8_NEXT_OR_FFFD(bytes, end, text.size(), point);
     visit(point, point == 0xFFFD ? "\uFFFD" : text.substr(start, end - start));
   }

@@ -175,7 +175,7 @@ class FileRun {
       ASSIGN_OR_RETURN(const double seconds,
                        pipeline.Run(strategy, passes, checked_, output_.get()));
       write_seconds_ = write_seconds_.value_or(seconds);
-      const absl::Status checked = pipeline.Check(passes, checked_, output_.get());
+      absl::Status checked = pipeline.Check(passes, checked_, output_.get());
       // The check reads the input again, so a change to it would look like wrong data.
       if (absl::IsDataLoss(checked) && spec_.has_path() && ChangeTime(input_) != input_changed_at_)
         return Failure(v1::ERROR_REASON_FILE_UNUSABLE, "the file changed during the run");
