@@ -19,7 +19,10 @@ find_package(gRPC CONFIG REQUIRED)
 if(GPUFERRY_SERVER)
   find_package(spdlog CONFIG REQUIRED)
   find_package(SQLite3 REQUIRED)
-  pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.8)
+
+  # hwloc's pkg-config file from conda-forge needs libxml2's, which is in a package that we do not use.
+  find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
+  find_library(HWLOC_LIBRARY hwloc REQUIRED)
 
   # Debian's CMake file for prometheus-cpp asks for the headers of its private dependencies.
   pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
