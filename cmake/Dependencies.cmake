@@ -20,7 +20,7 @@ if(GPUFERRY_SERVER)
   find_package(spdlog CONFIG REQUIRED)
   find_package(SQLite3 REQUIRED)
 
-  # hwloc's pkg-config file from conda-forge needs libxml2's, which is in a package that we do not use.
+  # hwloc's pkg-config file from conda-forge needs libxml2's development package.
   find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
   find_library(HWLOC_LIBRARY hwloc REQUIRED)
 
