@@ -48,10 +48,7 @@ class StagedCopier::Pool {
     for (Lane& lane : lanes_) {
       Wake(lane);
       if (lane.thread.joinable()) lane.thread.join();
-      for (cudaEvent_t event : lane.events) {
-        if (event != nullptr) cudaEventDestroy(event);
-      }
-      if (lane.stream != nullptr) cudaStreamDestroy(lane.stream);
+      Release(lane);
     }
     cudaFreeHost(pinned_);
   }
@@ -108,20 +105,33 @@ class StagedCopier::Pool {
     return error == cudaSuccess;
   }
 
+  // After a failure, the next call makes whatever is still missing.
   bool Prepare() {
-    if (pinned_ == nullptr &&
-        !Ok(cudaHostAlloc(&pinned_, options_.PinnedBytes(), cudaHostAllocDefault)))
-      return false;
+    if (void* pinned = nullptr; pinned_ == nullptr) {
+      if (!Ok(cudaHostAlloc(&pinned, options_.PinnedBytes(), cudaHostAllocDefault))) return false;
+      pinned_ = pinned;
+    }
     while (lanes_.size() < options_.threads) {
       char* buffers = static_cast<char*>(pinned_) + 2 * options_.chunk_bytes * lanes_.size();
       Lane& lane = lanes_.emplace_back();
       lane.buffers = {buffers, buffers + options_.chunk_bytes};
-      Ok(cudaStreamCreateWithFlags(&lane.stream, cudaStreamNonBlocking));
-      for (cudaEvent_t& event : lane.events)
-        Ok(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+      if (!Ok(cudaStreamCreateWithFlags(&lane.stream, cudaStreamNonBlocking)) ||
+          !Ok(cudaEventCreateWithFlags(&lane.events.front(), cudaEventDisableTiming)) ||
+          !Ok(cudaEventCreateWithFlags(&lane.events.back(), cudaEventDisableTiming))) {
+        Release(lane);
+        lanes_.pop_back();
+        return false;
+      }
       if (lanes_.size() > 1) lane.thread = std::thread(&Pool::Serve, this, std::ref(lane));
     }
-    return error_ == cudaSuccess;
+    return true;
+  }
+
+  static void Release(const Lane& lane) {
+    for (cudaEvent_t event : lane.events) {
+      if (event != nullptr) cudaEventDestroy(event);
+    }
+    if (lane.stream != nullptr) cudaStreamDestroy(lane.stream);
   }
 
   static void Wake(Lane& lane) {
