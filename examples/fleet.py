@@ -46,7 +46,7 @@ def check(host: str) -> Iterator[Line]:
         yield Line(0, f"{host} gave no answer: {error.code().name}", bad=True)
         return
     for event in events:
-        if event.finding.code == "verdict":
+        if event.finding.HasField("verdict"):
             verdict = event.finding.subject["verdict"]
             rate = event.finding.values["h2d_bytes_per_second"]
             text = f"{host} GPU {event.finding.gpu}: {verdict} at {rate / 1e9:.1f} GB/s"

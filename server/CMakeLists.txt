@@ -1,3 +1,3 @@
-foreach(folder host gpu experiments ipc worker daemon)
+foreach(folder host gpu machine experiments ipc worker daemon)
   add_subdirectory(${folder})
 endforeach()

@@ -43,8 +43,8 @@ gpuferry_test(gpu_test SOURCES gpu/contract_test.cc gpu/kernels_test.cc gpu/rig.
 gpuferry_test(compare_test SOURCES client/compare_test.cc DEPS gpuferry_compare gpuferry_simulated)
 gpuferry_test(render_test SOURCES client/render_test.cc DEPS gpuferry_formats gpuferry_report gpuferry_simulated)
 gpuferry_test(experiments_test
-  SOURCES server/admission_test.cc server/findings_test.cc server/harness_test.cc
-          server/verdict_test.cc
+  SOURCES server/admission_test.cc server/census_test.cc server/findings_test.cc server/harness_test.cc
+          server/past_test.cc server/verdict_test.cc
   DEPS gpuferry_simulated rapidcheck)
 gpuferry_test(runs_test
   SOURCES server/access_test.cc server/event_stream_test.cc server/run_queue_test.cc
@@ -52,7 +52,8 @@ gpuferry_test(runs_test
           support/fake_worker.cc
   DEPS gpuferry_metrics gpuferry_rpc gpuferry_simulated gpuferry_test_support rapidcheck)
 gpuferry_test(host_test
-  SOURCES server/host_test.cc server/real_machine_test.cc ../kernels/staged/stream_copy.cc
+  SOURCES server/host_test.cc server/pci_test.cc server/real_machine_test.cc
+          ../kernels/staged/stream_copy.cc
   DEPS gpuferry_real_machine gpuferry_simulator gpuferry_test_support rapidcheck)
 target_compile_definitions(runs_test PRIVATE WORKER="$<TARGET_FILE:gpuferry-worker>")
 target_compile_definitions(host_test PRIVATE FAKE_NVML="$<TARGET_FILE:fake_nvml>")

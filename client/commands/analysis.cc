@@ -67,7 +67,8 @@ absl::StatusOr<int> RunCompare(const Context& context, const Request& request) {
                               {"after", comparison.after()},
                               {"simulated", comparison.simulated() ? "true" : "false"}};
       });
-  return comparison.regression() ? kExitVerdict : kExitFine;
+  if (comparison.regression()) return kExitVerdict;
+  return comparison.doubts().empty() ? kExitFine : kExitRunFailed;
 }
 
 absl::StatusOr<std::string> PageFor(const Request& request, std::vector<v1::Run> runs) {
@@ -138,7 +139,8 @@ std::vector<Command> AnalysisCommands(const Context& context) {
                           Into(request->threshold, ParseShare)};
   return {
       {.name = "compare",
-       .summary = "Did anything get slower between two runs? Exits 1 if so.",
+       .summary =
+           "Did anything get slower between two runs? Exits 1 if so, and 4 if it cannot tell.",
        .examples = "Example:\n  gpuferry compare before.json last",
        .flags = {{"before", "RUN", "A run's id, last, or a saved file", input, true},
                  {"after", "RUN", "The same", input, true},

@@ -37,6 +37,7 @@ ExitStatus ExitStatusOf(const absl::Status& error) {
 }
 
 ExitStatus ExitStatusOf(const v1::Run& run, bool strict) {
+  if (run.state() == v1::RUN_STATE_BUSY && run.verdict() == v1::VERDICT_FAIL) return kExitVerdict;
   if (run.state() == v1::RUN_STATE_BUSY && run.measurements().empty()) return kExitBusy;
   if (run.state() != v1::RUN_STATE_SUCCEEDED) return kExitRunFailed;
   const auto counts = [&](const v1::Finding& finding) {

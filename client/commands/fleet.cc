@@ -31,7 +31,9 @@ struct Request {
 ExitStatus ExitStatusOf(const v1::FleetReport& report, bool strict) {
   const auto any = [&](auto test) { return std::ranges::any_of(report.rows(), test); };
   if (any([&](const v1::FleetRow& row) {
-        return row.outlier() || row.verdict() >= (strict ? v1::VERDICT_WARN : v1::VERDICT_FAIL);
+        // Wrong data is a failed verdict, but its status is that of a failed run.
+        return row.status() != v1::HOST_STATUS_FAILED &&
+               (row.outlier() || row.verdict() >= (strict ? v1::VERDICT_WARN : v1::VERDICT_FAIL));
       }))
     return kExitVerdict;
   if (any([](const v1::FleetRow& row) { return row.status() == v1::HOST_STATUS_FAILED; }))

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <mutex>
 #include <set>
 #include <thread>
 
 #include "client/commands/live_run.h"
+#include "client/compare/evidence.h"
 #include "client/compare/saved_runs.h"
 #include "client/display/progress.h"
 #include "common/base/files.h"
@@ -18,6 +20,7 @@
 #include "common/model/json.h"
 #include "common/model/names.h"
 #include "common/model/run.h"
+#include "common/model/upgrade.h"
 
 namespace gpuferry {
 namespace {
@@ -38,13 +41,13 @@ void CopyWhere(const google::protobuf::RepeatedPtrField<Item>& from,
 // oldest.
 absl::StatusOr<std::optional<v1::Run>> StoredCheck(Connection& daemon, const v1::Run& run,
                                                    double max_age_seconds) {
-  std::set<std::string> wanted;
+  // Their present numbers, by UUID.
+  std::map<std::string, uint32_t> wanted;
   for (const v1::Device& device : daemon.devices().environment().devices()) {
-    if (std::ranges::count(run.spec().gpus(), std::to_string(device.index())) > 0)
-      wanted.insert(device.uuid());
-  }
-  if (run.state() == v1::RUN_STATE_SUCCEEDED) {
-    for (const v1::Measurement& m : run.measurements()) wanted.erase(m.gpu_uuid());
+    const v1::Finding* verdict = VerdictOn(run, device.index());
+    if (std::ranges::count(run.spec().gpus(), std::to_string(device.index())) > 0 &&
+        (verdict == nullptr || verdict->likely_cause() == v1::CAUSE_OTHER_PROCESS))
+      wanted[device.uuid()] = device.index();
   }
   if (wanted.empty()) return std::nullopt;
   v1::ListChecksRequest request;
@@ -57,22 +60,31 @@ absl::StatusOr<std::optional<v1::Run>> StoredCheck(Connection& daemon, const v1:
   v1::Run parts;
   for (const v1::CheckRecord& check : history.checks()) {
     const v1::Device& gpu = check.environment().devices(0);
-    if (wanted.erase(gpu.uuid()) == 0) continue;
+    const auto now = wanted.extract(gpu.uuid());
+    if (now.empty()) continue;
     if (source.id() != check.run_id()) {
       ASSIGN_OR_RETURN(source, daemon.Get(check.run_id()));
     }
-    *parts.mutable_environment()->add_devices() = gpu;
-    CopyWhere(source.measurements(), *parts.mutable_measurements(),
-              [&](const v1::Measurement& m) { return m.gpu() == gpu.index(); });
-    CopyWhere(source.findings(), *parts.mutable_findings(),
-              [&](const v1::Finding& finding) { return finding.gpu() == gpu.index(); });
+    (*parts.mutable_environment()->add_devices() = gpu).set_index(now.mapped());
+    for (const v1::Measurement& m : source.measurements()) {
+      if (m.gpu() == gpu.index()) (*parts.add_measurements() = m).set_gpu(now.mapped());
+    }
+    for (const v1::Finding& finding : source.findings()) {
+      if (finding.gpu() == gpu.index()) (*parts.add_findings() = finding).set_gpu(now.mapped());
+    }
     merged = source;
   }
   if (!merged) return merged;
   *merged->mutable_environment()->mutable_devices() = parts.environment().devices();
+  *merged->mutable_environment()->mutable_other_devices() = run.environment().other_devices();
   *merged->mutable_measurements() = parts.measurements();
   *merged->mutable_findings() = parts.findings();
   merged->set_measurement_count(parts.measurements_size());
+  // The findings say what became of these GPUs. The source's error may have been another's.
+  merged->set_state(v1::RUN_STATE_SUCCEEDED);
+  merged->clear_error();
+  merged->clear_verdict();
+  Upgrade(*merged);
   return merged;
 }
 
@@ -100,8 +112,10 @@ Answer WithStored(const v1::Run& fresh, v1::Run stored) {
   from_history.status = v1::HOST_STATUS_STORED;
   if (fresh.state() != v1::RUN_STATE_BUSY)
     return {fresh, {from_history, HostResult::Of(std::move(rest))}};
-  // Nothing was measured, so the findings that name the other busy GPUs are all that is left.
+  // Nothing was measured, so the findings that name other busy or missing GPUs are all that is
+  // left.
   from_history.run.mutable_findings()->MergeFrom(rest.findings());
+  Upgrade(from_history.run);
   return {from_history.run, {from_history}};
 }
 

@@ -9,6 +9,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/model/errors.h"
+#include "common/model/links.h"
 #include "common/model/run.h"
 
 namespace gpuferry {
@@ -24,7 +25,8 @@ absl::StatusOr<int> ListDevices(const Context& context) {
         return LeadingColumns{{"host", devices.environment().host()},
                               {"simulated", devices.simulated() ? "true" : "false"},
                               {"max_link", DescribeLink(device.max_link())},
-                              {"link", DescribeLink(device.link())}};
+                              {"link", DescribeLink(device.link())},
+                              {"path", DescribePath(device)}};
       });
   RETURN_IF_ERROR(ProblemOf(devices));
   return kExitFine;

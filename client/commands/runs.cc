@@ -2,12 +2,14 @@
 
 #include "client/commands/commands.h"
 #include "client/commands/live_run.h"
+#include "client/render/baseline.h"
 #include "client/render/history.h"
 #include "client/render/lists.h"
 #include "client/render/run_text.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/model/labels.h"
+#include "common/model/links.h"
 #include "common/model/names.h"
 #include "common/model/run.h"
 
@@ -179,12 +181,16 @@ Command BaselineCommand(const Context& context) {
   const auto clear = std::make_shared<bool>();
   Command command =
       OnOneRun(context, "baseline", "Judge later checks against this run, and keep it for good.",
-               [clear](Connection& daemon, const std::string& id) -> absl::StatusOr<int> {
+               [clear, &context](Connection& daemon, const std::string& id) -> absl::StatusOr<int> {
                  ASSIGN_OR_RETURN(const v1::Run run, daemon.SetBaseline(id, *clear));
                  fputs(fmt::format("run {} is {} the {} baseline\n", Printable(id),
                                    *clear ? "no longer" : "now", NameOf(ExperimentOf(run.spec())))
                            .c_str(),
                        stderr);
+                 if (*clear) return kExitFine;
+                 ASSIGN_OR_RETURN(const v1::Run whole, daemon.Get(id));
+                 for (const std::string& line : WhatABaselineAccepts(whole))
+                   fputs(context.err.Wrap("  - ", Printable(line)).c_str(), stderr);
                  return kExitFine;
                });
   command.flags.push_back({"--clear", "", "Remove the mark instead", Into(*clear)});

@@ -5,8 +5,11 @@
 #include <map>
 
 #include "client/compare/drift.h"
+#include "client/compare/evidence.h"
+#include "common/base/text.h"
 #include "common/model/cases.h"
 #include "common/model/labels.h"
+#include "common/model/links.h"
 #include "common/model/run.h"
 
 namespace gpuferry {
@@ -45,7 +48,6 @@ v1::CaseChange ChangeOf(const v1::Measurement& before, const v1::Measurement& af
   change.set_outcome(v1::OUTCOME_SAME);
   if (std::abs(gain) > margin && std::abs(change.change()) >= threshold)
     change.set_outcome(gain < 0 ? v1::OUTCOME_SLOWER : v1::OUTCOME_FASTER);
-  if (before.disturbed() || after.disturbed()) change.set_outcome(v1::OUTCOME_DISTURBED);
   return change;
 }
 
@@ -80,9 +82,12 @@ std::vector<v1::Difference> Differences(const v1::Environment& before,
     const v1::Device& was = *std::ranges::find(before.devices(), earlier, &v1::Device::index);
     const v1::Device& is = *std::ranges::find(after.devices(), index, &v1::Device::index);
     const std::string gpu = after.devices_size() > 1 ? fmt::format("gpu {} ", index) : "gpu ";
-    for (const char* field : {"name", "uuid", "numa_node", "placement"})
+    for (const char* field : {"name", "uuid", "vbios_version", "numa_node", "placement",
+                              "confidential_computing", "iommu_type"})
       note(gpu + field, FieldText(was, field), FieldText(is, field));
     note(gpu + "link", DescribeLink(was.link()), DescribeLink(is.link()));
+    if (was.path_size() > 1 || is.path_size() > 1)
+      note(gpu + "path", DescribePath(was), DescribePath(is));
   }
   return differences;
 }
@@ -91,14 +96,15 @@ absl::StatusOr<v1::Comparison> Compare(const v1::Run& before, const v1::Run& aft
                                        double threshold) {
   if (before.simulated() != after.simulated()) return RefuseMixing();
   std::map<std::pair<uint32_t, std::string>, const v1::Measurement*> earlier;
-  for (const v1::Measurement& m : before.measurements()) {
-    if (IsComparable(m)) earlier[{m.gpu(), CaseKey(m)}] = &m;
+  for (const v1::Measurement* m : FinalMeasurements(before.measurements())) {
+    if (IsComparable(*m)) earlier[{m->gpu(), CaseKey(*m)}] = m;
   }
   const std::map<uint32_t, uint32_t> counterparts =
       Counterparts(before.environment(), after.environment());
   std::vector<std::pair<const v1::Measurement*, const v1::Measurement*>> pairs;
   size_t unmatched = 0;
-  for (const v1::Measurement& m : after.measurements()) {
+  for (const v1::Measurement* measurement : FinalMeasurements(after.measurements())) {
+    const v1::Measurement& m = *measurement;
     if (!IsComparable(m)) continue;
     const auto match = earlier.find(
         {counterparts.contains(m.gpu()) ? counterparts.at(m.gpu()) : m.gpu(), CaseKey(m)});
@@ -109,21 +115,29 @@ absl::StatusOr<v1::Comparison> Compare(const v1::Run& before, const v1::Run& aft
       earlier.erase(match);
     }
   }
-  if (pairs.empty()) {
+  v1::Comparison comparison;
+  CompareEvidence(before, after, counterparts, comparison);
+  if (pairs.empty() && comparison.doubts().empty() && comparison.new_failures().empty()) {
     return WithHint(BadInput("the two runs have no case in common"),
                     "size, memory, engine, call and clock must all agree; 'gpuferry run --spec "
                     "FILE' repeats a saved run");
   }
-  v1::Comparison comparison;
+  comparison.set_regression(!comparison.new_failures().empty());
   comparison.set_before(before.id());
   comparison.set_after(after.id());
   comparison.set_simulated(after.simulated());
   comparison.set_unmatched_cases(static_cast<uint32_t>(unmatched + earlier.size()));
-  const double deviations = AlarmThreshold(pairs.size());
+  const double deviations = AlarmThreshold(std::max<size_t>(1, pairs.size()));
   for (const auto& [was, is] : pairs) {
-    const v1::CaseChange& change = *comparison.add_cases() =
-        ChangeOf(*was, *is, deviations, threshold);
+    v1::CaseChange& change = *comparison.add_cases() = ChangeOf(*was, *is, deviations, threshold);
+    if (WasDisturbed(before, *was) || WasDisturbed(after, *is))
+      change.set_outcome(v1::OUTCOME_DISTURBED);
     if (change.outcome() == v1::OUTCOME_SLOWER) comparison.set_regression(true);
+  }
+  if (const auto disturbed =
+          std::ranges::count(comparison.cases(), v1::OUTCOME_DISTURBED, &v1::CaseChange::outcome)) {
+    comparison.add_doubts(
+        fmt::format("{} of {} ran beside other work", disturbed, Counted(pairs.size(), "case")));
   }
   for (const v1::Difference& difference : Differences(before.environment(), after.environment()))
     *comparison.add_differences() = difference;

@@ -10,6 +10,7 @@
 
 #include "client/compare/compare.h"
 #include "client/compare/drift.h"
+#include "client/compare/evidence.h"
 #include "client/experiments/view.h"
 #include "common/base/text.h"
 #include "common/model/cases.h"
@@ -99,29 +100,44 @@ class Fleet {
     if (host.run.has_end_time())
       common.set_age_seconds(std::max(
           0.0, std::floor(options_.now) - static_cast<double>(host.run.end_time().seconds())));
-    if (host.status != v1::HOST_STATUS_MEASURED && host.status != v1::HOST_STATUS_STORED) {
-      common.set_message(host.error.message());
-      if (host.error.has_reason()) common.set_reason(host.error.reason());
-      if (host.error.has_fault()) common.set_fault(host.error.fault());
-      members_.push_back({common});
-      return;
-    }
+    const bool whole =
+        host.status == v1::HOST_STATUS_MEASURED || host.status == v1::HOST_STATUS_STORED;
+    // A verdict on one GPU stands, whatever became of the run.
     std::map<uint32_t, Member*> gpus;
+    const auto member_of = [&](uint32_t gpu) -> Member& {
+      if (!gpus.contains(gpu)) {
+        v1::FleetRow& row = (gpus[gpu] = &members_.emplace_back(Member{common}))->row;
+        row.set_gpu(gpu);
+        if (!whole) row.set_status(v1::HOST_STATUS_MEASURED);
+      }
+      return *gpus[gpu];
+    };
     for (const v1::Device& device : host.run.environment().devices()) {
-      Member& member = *(gpus[device.index()] = &members_.emplace_back(Member{common}));
-      member.row.set_gpu(device.index());
+      if (!whole && VerdictOn(host.run, device.index()) == nullptr) continue;
+      Member& member = member_of(device.index());
       member.row.set_group(GroupOf(host.run, device, options_.group_label));
       ++groups_[member.row.group()].members;
     }
-    for (const v1::Measurement& m : host.run.measurements()) {
-      if (IsComparable(m) && !m.disturbed() && gpus.contains(m.gpu()))
-        groups_[gpus[m.gpu()]->row.group()].cases[NumberOf(m)].push_back({gpus[m.gpu()], &m});
+    for (const v1::Measurement* m : FinalMeasurements(host.run.measurements())) {
+      const v1::Finding* verdict = VerdictOn(host.run, m->gpu());
+      if (IsComparable(*m) && !WasDisturbed(host.run, *m) && gpus.contains(m->gpu()) &&
+          (verdict == nullptr || !verdict->has_skip_reason())) {
+        groups_[gpus[m->gpu()]->row.group()].cases[NumberOf(*m)].push_back({gpus[m->gpu()], m});
+      }
     }
+    bool error_has_row = whole;
     for (const v1::Finding& finding : host.run.findings()) {
-      if (!gpus.contains(finding.gpu()))
-        (gpus[finding.gpu()] = &members_.emplace_back(Member{common}))->row.set_gpu(finding.gpu());
-      Apply(finding, gpus[finding.gpu()]->row);
+      const bool needs_row =
+          finding.has_verdict() || (finding.has_skip_reason() && (whole || host.run.has_verdict()));
+      if (!needs_row && !gpus.contains(finding.gpu())) continue;
+      v1::FleetRow& row = member_of(finding.gpu()).row;
+      Apply(finding, row);
+      if (!whole && finding.has_skip_reason() && finding.skip_reason() == host.error.reason()) {
+        SetError(host, row);
+        error_has_row = true;
+      }
     }
+    if (!error_has_row) SetError(host, members_.emplace_back(Member{common}).row);
   }
 
   v1::FleetReport Report() {
@@ -157,7 +173,17 @@ class Fleet {
   }
 
  private:
+  static void SetError(const HostResult& host, v1::FleetRow& row) {
+    row.set_status(host.status);
+    if (!row.has_message() || row.likely_cause() != v1::CAUSE_GPU_MISSING)
+      row.set_message(host.error.message());
+    if (host.error.has_reason()) row.set_reason(host.error.reason());
+    if (host.error.has_fault()) row.set_fault(host.error.fault());
+  }
+
   static void Apply(const v1::Finding& finding, v1::FleetRow& row) {
+    if (finding.has_skip_reason() && !finding.has_verdict()) row.set_status(v1::HOST_STATUS_FAILED);
+    if (finding.has_likely_cause()) row.set_likely_cause(finding.likely_cause());
     if (finding.skip_reason() == v1::ERROR_REASON_GPU_BUSY) row.set_status(v1::HOST_STATUS_BUSY);
     if (finding.has_verdict()) row.set_verdict(finding.verdict());
     if (finding.severity() == v1::SEVERITY_FAILURE) row.set_verdict(v1::VERDICT_FAIL);

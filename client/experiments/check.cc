@@ -14,6 +14,8 @@ constexpr std::array kFlags = std::to_array<FieldFlag>({
       "Fail below this pinned bandwidth to the GPU, such as 20GB/s"}},
     {v1::CheckSpec::kMinD2HBytesPerSecondFieldNumber,
      {"--min-d2h", ValueKind::kRate, "The same from the GPU"}},
+    {v1::CheckSpec::kExpectGpusFieldNumber,
+     {"--expect-gpus", ValueKind::kCount, "Fail if the host has fewer GPUs"}},
 });
 
 void Tabulate(const v1::Run& /*run*/, const v1::Measurement& m, Tables& tables) {

@@ -3,6 +3,7 @@
 #include "client/experiments/view.h"
 #include "common/model/cases.h"
 #include "common/model/checks.h"
+#include "common/model/links.h"
 #include "common/model/names.h"
 #include "common/model/run.h"
 
@@ -65,9 +66,9 @@ void AddToCharts(const v1::Run& run, const v1::Measurement& m, Charts& charts) {
                  VariantOf(m), size, m);
   bandwidth.boundary = crossover;
   for (const v1::Device& device : run.environment().devices()) {
-    const std::optional<double> raw = RawBytesPerSecond(device.link());
+    const std::optional<double> raw = RawBytesPerSecond(NarrowestLink(device));
     if (raw && device.index() == m.gpu() && m.direction() != v1::DIRECTION_D2D)
-      bandwidth.level = {DescribeLink(device.link()) + " limit", *raw};
+      bandwidth.level = {DescribeLink(NarrowestLink(device)) + " limit", *raw};
   }
   Chart& time = charts.Add(
       {"Time for one copy: " + SweepOf(run, m), "size", Quantity::kBytes, Quantity::kSeconds},

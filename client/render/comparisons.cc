@@ -93,7 +93,8 @@ std::vector<std::string> Conclusions(const v1::Comparison& comparison) {
   };
   const std::string all = Counted(comparison.cases_size(), "case");
   std::vector<std::string> lines = {fmt::format("No regression in {}.", all)};
-  if (comparison.regression()) {
+  const std::vector<std::string> doubts(comparison.doubts().begin(), comparison.doubts().end());
+  if (count(v1::OUTCOME_SLOWER) > 0) {
     const v1::CaseChange& worst =
         *std::ranges::min_element(comparison.cases(), {}, [](const v1::CaseChange& change) {
           return change.outcome() == v1::OUTCOME_SLOWER ? change.change() : 0;
@@ -102,11 +103,17 @@ std::vector<std::string> Conclusions(const v1::Comparison& comparison) {
                            count(v1::OUTCOME_SLOWER), all, worst.name(), worst.gpu(),
                            Signed(worst.change()));
   }
+  if (count(v1::OUTCOME_SLOWER) == 0 && (comparison.regression() || !doubts.empty())) lines.clear();
+  for (const std::string& failure : comparison.new_failures())
+    lines.push_back("Regression: " + failure);
+  if (!doubts.empty()) {
+    lines.push_back(fmt::format("Cannot tell whether anything {}got slower: {}.",
+                                comparison.regression() ? "else " : "", ListInWords(doubts)));
+  }
+  for (const std::string& failure : comparison.lasting_failures())
+    lines.push_back("In both runs: " + failure);
   if (count(v1::OUTCOME_FASTER) > 0)
     lines.push_back(fmt::format("Faster in {}.", Counted(count(v1::OUTCOME_FASTER), "case")));
-  if (count(v1::OUTCOME_DISTURBED) > 0)
-    lines.push_back(fmt::format("Not judged: {} taken beside another process.",
-                                Counted(count(v1::OUTCOME_DISTURBED), "case")));
   if (comparison.unmatched_cases() > 0)
     lines.push_back(fmt::format("Left out: {} that only one run has.",
                                 Counted(comparison.unmatched_cases(), "case")));
@@ -135,6 +142,7 @@ std::vector<Grid> TablesOf(const v1::Comparison& comparison) {
          fmt::format("{:+.0f}% to {:+.0f}%", change.change_low() * 100, change.change_high() * 100),
          OutcomeCell(change.outcome())});
   }
+  if (grid.rows.empty()) return {};
   return {grid};
 }
 

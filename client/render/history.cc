@@ -12,6 +12,8 @@
 #include "client/render/run_text.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/model/checks.h"
+#include "common/model/links.h"
 #include "common/model/names.h"
 #include "common/model/run.h"
 
@@ -26,7 +28,9 @@ using Checks = std::vector<const v1::CheckRecord*>;
 bool IsBad(const v1::CheckRecord* check) { return check->verdict() != v1::VERDICT_PASS; }
 
 // Each character is the slowest of its share of the checks, so that no dip is averaged away.
-std::string Trend(const Checks& checks, const Terminal& terminal) {
+std::string Trend(Checks checks, const Terminal& terminal) {
+  std::erase_if(checks, [](const v1::CheckRecord* check) { return !HasFigures(*check); });
+  if (checks.empty()) return "";
   std::vector<double> all;
   std::vector<double> lowest(std::min(checks.size(), terminal.width - 10), INFINITY);
   for (const v1::CheckRecord* check : checks) {
@@ -39,7 +43,8 @@ std::string Trend(const Checks& checks, const Terminal& terminal) {
              fmt::format("{} since {}: median {}, from {} to {}", Counted(checks.size(), "check"),
                          FormatTime(checks.front()->time()), FormatRate(Median(all)),
                          FormatNumber(std::ranges::min(all) / 1e9),
-                         FormatNumber(std::ranges::max(all) / 1e9)));
+                         FormatNumber(std::ranges::max(all) / 1e9))) +
+         "\n";
 }
 
 // The start of the latest stretch of bad checks.
@@ -50,14 +55,21 @@ std::string FirstBad(const Checks& checks) {
   const v1::CheckRecord& first = **std::prev(last_good);
   std::string text = fmt::format("First bad check: {} at {} ({}, {}).", first.run_id(),
                                  FormatTime(first.time()), NameOf(first.verdict()), first.cause());
-  if (last_good != checks.rend()) {
+  if (first.usual().has_slower_since_run_id()) {
+    text += fmt::format(" It had been slow since {} at {}.", first.usual().slower_since_run_id(),
+                        FormatTime(first.usual().slower_since_time()));
+  }
+  // The step can be older than the first check that was sure of it.
+  const auto step =
+      std::ranges::find(checks, first.usual().slower_since_run_id(), &v1::CheckRecord::run_id);
+  const auto before = step == checks.end() ? last_good : std::make_reverse_iterator(step);
+  if (before != checks.rend() && HasFigures(first)) {
     std::vector<std::string> changes;
-    for (const v1::Difference& change :
-         Differences((*last_good)->environment(), first.environment()))
+    for (const v1::Difference& change : Differences((*before)->environment(), first.environment()))
       changes.push_back(
           fmt::format("{} from {} to {}", change.what(), change.before(), change.after()));
     text += fmt::format(" Then h2d went from {} to {}, and ",
-                        FormatNumber((*last_good)->h2d_bytes_per_second() / 1e9),
+                        FormatNumber((*before)->h2d_bytes_per_second() / 1e9),
                         FormatRate(first.h2d_bytes_per_second()));
     text += changes.empty() ? "nothing else that is recorded changed."
                             : fmt::format("this changed: {}.", absl::StrJoin(changes, "; "));
@@ -77,8 +89,8 @@ Grid Latest(const Checks& checks) {
   for (size_t i = checks.size() - std::min(checks.size(), kRowsShown); i < checks.size(); ++i) {
     const v1::CheckRecord& check = *checks[i];
     grid.rows.push_back({FormatTime(check.time()), check.run_id(), VerdictCell(check.verdict()),
-                         FormatNumber(check.h2d_bytes_per_second() / 1e9),
-                         FormatNumber(check.d2h_bytes_per_second() / 1e9),
+                         HasFigures(check) ? FormatNumber(check.h2d_bytes_per_second() / 1e9) : "",
+                         HasFigures(check) ? FormatNumber(check.d2h_bytes_per_second() / 1e9) : "",
                          check.has_latency_seconds() ? FormatSeconds(check.latency_seconds()) : "",
                          DescribeLink(check.environment().devices(0).link()),
                          Trim(check.cause() + (check.baseline() ? " baseline" : ""))});
@@ -93,8 +105,10 @@ std::string RenderHistory(const v1::ListChecksResponse& history, const Terminal&
     return "No checks yet. 'gpuferry check' makes one, and gpuferryd --schedule 1h one an hour.\n";
   std::map<std::string, Checks> by_uuid;
   for (auto check = history.checks().rbegin(); check != history.checks().rend(); ++check) {
-    if (!check->environment().devices().empty())
-      by_uuid[check->environment().devices(0).uuid()].push_back(&*check);
+    if (check->environment().devices().empty()) continue;
+    // A GPU that was missing from the start has only its number.
+    const v1::Device& gpu = check->environment().devices(0);
+    by_uuid[gpu.uuid().empty() ? std::to_string(gpu.index()) : gpu.uuid()].push_back(&*check);
   }
   std::multimap<uint32_t, const Checks*> by_index;
   for (const auto& [uuid, checks] : by_uuid)
@@ -105,11 +119,15 @@ std::string RenderHistory(const v1::ListChecksResponse& history, const Terminal&
   for (const auto& [index, checks] : by_index) {
     const v1::Device& device = checks->back()->environment().devices(0);
     if (!text.empty()) text += "\n";
-    text += terminal.Paint(Colour::kBold, Printable(fmt::format("GPU {}: {}, {}", index,
-                                                                device.name(), device.uuid()))) +
-            "\n";
-    text += Trend(*checks, terminal) + "\n" + RenderGrid(Latest(*checks), terminal) + "\n" +
+    text +=
+        terminal.Paint(Colour::kBold,
+                       Printable(fmt::format("GPU {}: {}{}", index, device.name(),
+                                             device.uuid().empty() ? "" : ", " + device.uuid()))) +
+        "\n";
+    text += Trend(*checks, terminal) + RenderGrid(Latest(*checks), terminal) + "\n" +
             terminal.Wrap("  ", Printable(FirstBad(*checks)));
+    if (IsLost(device) && checks->back()->run_id() != history.checks(0).run_id())
+      text += "  Later checks do not miss it.\n";
   }
   return text;
 }

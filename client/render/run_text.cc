@@ -11,6 +11,7 @@
 #include "common/base/units.h"
 #include "common/model/cases.h"
 #include "common/model/labels.h"
+#include "common/model/links.h"
 #include "common/model/names.h"
 #include "common/model/run.h"
 
@@ -38,6 +39,9 @@ std::string Heading(const v1::Run& run, const Terminal& terminal) {
   std::string text = SimulatedBanner(run.simulated(), terminal) + Printable(line) + "\n";
   for (const v1::Device& device : host.devices()) {
     std::vector<std::string> facts = {device.name(), DescribeLink(device.link())};
+    if (!IsSameLink(NarrowestLink(device), device.link()))
+      facts.push_back("behind " + DescribeLink(NarrowestLink(device)));
+    if (device.path_visibility() == v1::PATH_VISIBILITY_HIDDEN) facts.emplace_back("path hidden");
     if (device.has_numa_node()) facts.push_back(device.placement());
     if (host.has_driver_version()) facts.push_back("driver " + host.driver_version());
     std::erase(facts, "");

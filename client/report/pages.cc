@@ -12,6 +12,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/model/labels.h"
+#include "common/model/links.h"
 #include "common/model/names.h"
 #include "common/model/run.h"
 
@@ -68,8 +69,14 @@ std::string EnvironmentOf(const v1::Run& run) {
                  ? fmt::format("{}, {}", host.cpu(), Counted(host.cpu_threads(), "thread"))
                  : "");
   for (const v1::Device& device : host.devices()) {
-    std::vector<std::string> facts = {device.name(), DescribeLink(device.link()), device.uuid(),
-                                      device.has_placement() ? "placed " + device.placement() : ""};
+    std::vector<std::string> facts = {
+        device.name(),
+        DescribeLink(device.link()),
+        device.uuid(),
+        device.has_path_visibility() ? "path " + DescribePath(device) : "",
+        device.has_serial() ? "serial " + device.serial() : "",
+        device.has_vbios_version() ? "VBIOS " + device.vbios_version() : "",
+        device.has_placement() ? "placed " + device.placement() : ""};
     std::erase(facts, "");
     add(fmt::format("GPU {}", device.index()), absl::StrJoin(facts, ", "));
   }

@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_join.h>
 
+#include <set>
+
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/model/names.h"
@@ -25,9 +27,18 @@ std::string TextOf(const google::protobuf::Message& message, const FieldDescript
       return std::to_string(reflection.GetUInt64(message, field));
     case FieldDescriptor::CPPTYPE_DOUBLE:
       return fmt::format("{}", reflection.GetDouble(message, field));
-    default:
+    case FieldDescriptor::CPPTYPE_INT32:
+      return std::to_string(reflection.GetInt32(message, field));
+    case FieldDescriptor::CPPTYPE_INT64:
+      return std::to_string(reflection.GetInt64(message, field));
+    case FieldDescriptor::CPPTYPE_FLOAT:
+      return fmt::format("{}", reflection.GetFloat(message, field));
+    case FieldDescriptor::CPPTYPE_STRING:
       return reflection.GetString(message, field);
+    case FieldDescriptor::CPPTYPE_MESSAGE:
+      break;
   }
+  return "";
 }
 
 }  // namespace
@@ -86,6 +97,20 @@ std::string DescribeCase(const v1::Measurement& m) {
 
 bool IsMeasured(const v1::Measurement& measurement) {
   return measurement.status() == v1::MEASUREMENT_STATUS_OK && measurement.median_seconds() > 0;
+}
+
+std::vector<const v1::Measurement*> FinalMeasurements(
+    const google::protobuf::RepeatedPtrField<v1::Measurement>& measurements) {
+  std::set<std::pair<uint32_t, std::string>> replaced;
+  for (const v1::Measurement& m : measurements) {
+    if (m.remeasured()) replaced.emplace(m.gpu(), CaseKey(m));
+  }
+  std::vector<const v1::Measurement*> kept;
+  for (const v1::Measurement& m : measurements) {
+    if (replaced.empty() || m.remeasured() || !replaced.contains({m.gpu(), CaseKey(m)}))
+      kept.push_back(&m);
+  }
+  return kept;
 }
 
 }  // namespace gpuferry

@@ -26,4 +26,8 @@ std::string DescribeCase(const v1::Measurement& measurement);
 // Whether the measurement has figures.
 bool IsMeasured(const v1::Measurement& measurement);
 
+// All but those that a `remeasured` one replaces.
+std::vector<const v1::Measurement*> FinalMeasurements(
+    const google::protobuf::RepeatedPtrField<v1::Measurement>& measurements);
+
 }  // namespace gpuferry

@@ -36,26 +36,50 @@ std::vector<v1::CheckRecord> CheckRecordsOf(const v1::Run& run) {
     record.set_baseline(run.baseline());
     v1::Environment& environment = *record.mutable_environment() = run.environment();
     environment.clear_devices();
-    for (const v1::Device& device : run.environment().devices()) {
-      if (device.index() == finding.gpu()) *environment.add_devices() = device;
+    environment.clear_other_devices();
+    for (const v1::Device* device : AllDevices(run.environment())) {
+      if (device->index() == finding.gpu()) *environment.add_devices() = *device;
     }
     record.set_verdict(finding.verdict());
     if (finding.has_likely_cause()) {
       record.set_likely_cause(finding.likely_cause());
       record.set_cause(NameOf(finding.likely_cause()));
     }
-    AddFigures(run, finding.gpu(), record);
+    if (finding.has_usual()) *record.mutable_usual() = finding.usual();
+    if (!finding.has_skip_reason()) AddFigures(run, finding.gpu(), record);
     if (environment.devices().empty()) records.pop_back();
   }
   return records;
 }
 
-std::optional<double> RawBytesPerSecond(const v1::Link& link) {
-  if (link.generation() == 0 || link.generation() > 7 || link.width() == 0) return std::nullopt;
-  // 2.5 and 5 GT/s with 8b/10b coding; from 8 GT/s on, 128b/130b and a doubling each generation.
-  const double lane = link.generation() < 3 ? 0.25e9 * link.generation()
-                                            : 1e9 * 128 / 130 * (1U << (link.generation() - 3));
-  return lane * link.width();
+bool HasFigures(const v1::CheckRecord& record) {
+  return record.h2d_bytes_per_second() > 0 && record.d2h_bytes_per_second() > 0 &&
+         !record.environment().devices().empty();
+}
+
+bool IsOtherWork(v1::Cause cause) {
+  return cause == v1::CAUSE_OTHER_PROCESS || cause == v1::CAUSE_HOST_MEMORY_BUSY ||
+         cause == v1::CAUSE_SHARED_LINK_BUSY;
+}
+
+bool IsEvidence(const v1::CheckRecord& record) {
+  return HasFigures(record) && !IsOtherWork(record.likely_cause());
+}
+
+void IncludeVerdict(const v1::Finding& finding, v1::Run& run) {
+  if (finding.verdict() > run.verdict()) run.set_verdict(finding.verdict());
+}
+
+std::vector<const v1::Device*> AllDevices(const v1::Environment& environment) {
+  std::vector<const v1::Device*> all;
+  for (const auto* list : {&environment.devices(), &environment.other_devices()}) {
+    for (const v1::Device& device : *list) all.push_back(&device);
+  }
+  return all;
+}
+
+bool IsLost(const v1::Device& device) {
+  return device.problem_detail().reason() == v1::ERROR_REASON_GPU_LOST;
 }
 
 }  // namespace gpuferry

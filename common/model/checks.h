@@ -1,8 +1,6 @@
 // Reading the standard check's results out of a run.
 #pragma once
 
-#include <optional>
-#include <span>
 #include <vector>
 
 #include "common/base/units.h"
@@ -14,6 +12,7 @@ namespace gpuferry {
 inline constexpr uint64_t kCheckBytes = 64 * kMiB;
 inline constexpr uint64_t kCheckPageableBytes = 16 * kMiB;
 inline constexpr uint64_t kCheckLatencyBytes = 4 * kKiB;
+inline constexpr uint32_t kMostExpectedGpus = 256;
 
 // Whether this is one of the two pinned, one-way figures that a verdict rests on.
 bool IsHeadline(const v1::Measurement& measurement);
@@ -21,7 +20,19 @@ bool IsHeadline(const v1::Measurement& measurement);
 // One record for each GPU that got a verdict.
 std::vector<v1::CheckRecord> CheckRecordsOf(const v1::Run& run);
 
-// What a PCIe link can carry each way after line coding, or nothing if it is not fully known.
-std::optional<double> RawBytesPerSecond(const v1::Link& link);
+// A GPU that failed before it was measured has none.
+bool HasFigures(const v1::CheckRecord& record);
+// Whether the cause is load from others, and no fault of the GPU.
+bool IsOtherWork(v1::Cause cause);
+// Whether the figures show what the GPU can do, and not what other work left of it.
+bool IsEvidence(const v1::CheckRecord& record);
+
+// Raises the run's verdict to the finding's.
+void IncludeVerdict(const v1::Finding& finding, v1::Run& run);
+
+// The environment's `devices`, and then its `other_devices`.
+std::vector<const v1::Device*> AllDevices(const v1::Environment& environment);
+// Whether the GPU should be there and is not. A hidden one is not lost.
+bool IsLost(const v1::Device& device);
 
 }  // namespace gpuferry

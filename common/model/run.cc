@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_replace.h>
 
+#include "common/model/checks.h"
 #include "common/model/errors.h"
 #include "common/model/names.h"
 #include "common/model/upgrade.h"
@@ -42,6 +43,7 @@ void ApplyEvent(const v1::Event& event, v1::Run& run) {
       break;
     case v1::Event::kFinding:
       Upgrade(*run.add_findings() = event.finding());
+      IncludeVerdict(*run.findings().rbegin(), run);
       break;
     case v1::Event::kEnded:
       run.set_state(event.ended().state());
@@ -79,14 +81,6 @@ v1::Ended EndedBy(v1::RunState state, const absl::Status& cause) {
   if (detail.has_hint()) error.set_hint(detail.hint());
   if (detail.has_fault()) error.set_fault(detail.fault());
   return ended;
-}
-
-std::string DescribeLink(const v1::Link& link) {
-  if (!link.has_generation() && !link.has_width()) return "";
-  std::string text = "PCIe";
-  if (link.has_generation()) text += fmt::format(" {}", link.generation());
-  if (link.has_width()) text += fmt::format(" x{}", link.width());
-  return text;
 }
 
 }  // namespace gpuferry

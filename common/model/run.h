@@ -19,7 +19,4 @@ google::protobuf::Message& MutableExperimentSpec(v1::Experiment experiment, v1::
 // The last event of a run that ended in `state` because of `cause`, which may be OK.
 v1::Ended EndedBy(v1::RunState state, const absl::Status& cause);
 
-// "PCIe 5 x16", or empty if nothing is known.
-std::string DescribeLink(const v1::Link& link);
-
 }  // namespace gpuferry

@@ -1,5 +1,6 @@
 #include "common/model/upgrade.h"
 
+#include "common/model/checks.h"
 #include "common/model/names.h"
 
 namespace gpuferry {
@@ -31,7 +32,10 @@ void Upgrade(v1::CheckRecord& record) {
 }
 
 void Upgrade(v1::Run& run) {
-  for (v1::Finding& finding : *run.mutable_findings()) Upgrade(finding);
+  for (v1::Finding& finding : *run.mutable_findings()) {
+    Upgrade(finding);
+    IncludeVerdict(finding, run);
+  }
 }
 
 }  // namespace gpuferry

@@ -9,6 +9,7 @@
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "common/flags/settings.h"
+#include "common/model/checks.h"
 #include "common/model/labels.h"
 #include "server/gpu/simulator/config.h"
 
@@ -94,6 +95,14 @@ std::vector<Flag> HostFlags(DaemonOptions& options) {
        floor(&v1::CheckSpec::set_min_h2d_bytes_per_second)},
       {"--min-d2h", "RATE", "The same from the GPU",
        floor(&v1::CheckSpec::set_min_d2h_bytes_per_second)},
+      {"--expect-gpus", "N", "Fail a check if the host has fewer GPUs",
+       [&](const std::string& text) -> absl::Status {
+         ASSIGN_OR_RETURN(const uint64_t gpus, ParseCount(text));
+         if (gpus < 1 || gpus > kMostExpectedGpus)
+           return BadInput("{} is not from 1 to {}", gpus, kMostExpectedGpus);
+         runs.policy.floors.set_expect_gpus(static_cast<uint32_t>(gpus));
+         return absl::OkStatus();
+       }},
       {"--log-level", "LEVEL", "info, warning or error (info)",
        Into(options.log_level, ParseLogLevel)},
       {"--private", "", "Stop with the last 'gpuferry --local' command, which passes this itself",

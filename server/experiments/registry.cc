@@ -30,6 +30,11 @@ absl::StatusOr<const Experiment*> FindExperiment(const v1::RunSpec& spec) {
   return BadInput("the spec needs a recipe, or one of {}", ListInWords(names, "or"));
 }
 
+bool GivesVerdicts(const v1::RunSpec& spec) {
+  const absl::StatusOr<const Experiment*> experiment = FindExperiment(spec);
+  return experiment.ok() && (*experiment)->judging != nullptr;
+}
+
 absl::Status ResolveExperiment(v1::RunSpec& spec, const SpecContext& context) {
   ASSIGN_OR_RETURN(const Experiment* experiment, FindExperiment(spec));
   if (const absl::Status status = experiment->resolve(spec, context); !status.ok()) {

@@ -10,6 +10,7 @@ namespace gpuferry {
 std::span<const Experiment* const> AllExperiments();
 
 absl::StatusOr<const Experiment*> FindExperiment(const v1::RunSpec& spec);
+bool GivesVerdicts(const v1::RunSpec& spec);
 
 // Fills in the defaults of the experiment's part of the spec and of the sampling, and checks both.
 absl::Status ResolveExperiment(v1::RunSpec& spec, const SpecContext& context);

@@ -10,6 +10,7 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "server/host/system_files.h"
 
 namespace gpuferry {
 namespace {
@@ -21,16 +22,6 @@ std::optional<uint64_t> Number(const std::string& text) {
   uint64_t value = 0;
   if (!absl::SimpleAtoi(Split(text, ' ')[0], &value)) return std::nullopt;
   return value;
-}
-
-// The rest of the first line that starts with `key`, after any colon.
-std::string ValueOf(const std::string& text, std::string_view key) {
-  for (const std::string& line : Split(text, '\n')) {
-    if (!line.starts_with(key)) continue;
-    const std::string rest = Trim(line.substr(key.size()));
-    return rest.starts_with(':') ? Trim(rest.substr(1)) : rest;
-  }
-  return "";
 }
 
 // This process's cgroup and its ancestors, any of which can set a limit, for versions 1 and 2.
@@ -98,9 +89,11 @@ HostFacts ReadHostFacts(const std::string& root) {
   }
   // Only the first processor's entry: reading them all is slow on a large host.
   if (const auto info = OpenFile(root + "/proc/cpuinfo", 0); info.ok()) {
-    for (auto line = ReadLine(info->get(), 1); line.ok() && !line->empty() && !facts.cpu;
+    for (auto line = ReadLine(info->get(), 1); line.ok() && !line->empty();
          line = ReadLine(info->get(), 1)) {
       if (line->starts_with("model name")) facts.cpu = CleanUtf8(ValueOf(*line, "model name"));
+      if (line->starts_with("flags"))
+        facts.virtual_machine = std::ranges::count(Split(*line, ' '), "hypervisor") > 0;
     }
   }
   const std::string memory = Contents(root + "/proc/meminfo");

@@ -12,6 +12,7 @@ struct HostFacts {
   std::string name;
   std::optional<std::string> cpu;
   std::optional<std::string> kernel;
+  bool virtual_machine = false;
   // The lowest of the machine's, the cpuset's and the cgroup's.
   uint32_t threads = 1;
   uint64_t memory_bytes = 0;

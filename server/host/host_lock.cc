@@ -3,6 +3,8 @@
 #include <absl/time/clock.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -34,6 +36,11 @@ bool SetLock(int fd, off_t offset, short type) {
   return fcntl(fd, F_OFD_SETLK, &range) == 0;
 }
 
+void ForgetActivity(int fd) {
+  const std::array<timespec, 2> never{};
+  futimens(fd, never.data());
+}
+
 }  // namespace
 
 absl::StatusOr<HostLock> HostLock::Open(const std::string& folder) {
@@ -42,8 +49,7 @@ absl::StatusOr<HostLock> HostLock::Open(const std::string& folder) {
   absl::StatusOr<Fd> fd = OpenFile(path, O_RDWR | O_CREAT | O_EXCL);
   if (fd.ok()) {
     fchmod(fd->get(), 0666);
-    const std::array<timespec, 2> never{};
-    futimens(fd->get(), never.data());
+    ForgetActivity(fd->get());
   } else if (absl::IsAlreadyExists(fd.status())) {
     fd = OpenFile(path, O_RDWR | O_NOFOLLOW);
   }
@@ -51,6 +57,15 @@ absl::StatusOr<HostLock> HostLock::Open(const std::string& folder) {
     return WithHint(WithReason(fd.status(), v1::ERROR_REASON_INTERNAL),
                     "set GPUFERRY_LOCK_DIR to a folder that every gpuferry on this host can write");
   return HostLock(*std::move(fd));
+}
+
+absl::StatusOr<HostLock> HostLock::Private() {
+  // The oldest glibc that we build for has no wrapper for this call.
+  constexpr unsigned kCloseOnExec = 1;
+  Fd fd(static_cast<int>(syscall(SYS_memfd_create, "gpuferry.lock", kCloseOnExec)));
+  if (!fd.valid()) return Failure(v1::ERROR_REASON_INTERNAL, "cannot make a lock file in memory");
+  ForgetActivity(fd.get());
+  return HostLock(std::move(fd));
 }
 
 bool HostLock::TryLockForRun() { return SetLock(fd_.get(), 0, F_WRLCK); }
@@ -61,6 +76,10 @@ void HostLock::RegisterContext(uint32_t gpu) {
   for (off_t slot = 0; slot < kSlots && !SetLock(fd_.get(), 1 + gpu * kSlots + slot, F_WRLCK);
        ++slot) {
   }
+}
+
+void HostLock::UnregisterContext(uint32_t gpu) {
+  for (off_t slot = 0; slot < kSlots; ++slot) SetLock(fd_.get(), 1 + gpu * kSlots + slot, F_UNLCK);
 }
 
 uint32_t HostLock::OtherContexts(uint32_t gpu) const {

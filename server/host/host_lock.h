@@ -12,12 +12,15 @@ namespace gpuferry {
 class HostLock {
  public:
   static absl::StatusOr<HostLock> Open(const std::string& folder);
+  // One that nobody shares, for simulated GPUs.
+  static absl::StatusOr<HostLock> Private();
 
   bool TryLockForRun();
   void UnlockAfterRun();
 
   // Says that this process has a CUDA context on the GPU, from now until it exits.
   void RegisterContext(uint32_t gpu);
+  void UnregisterContext(uint32_t gpu);
   // How many other workers have registered one.
   uint32_t OtherContexts(uint32_t gpu) const;
 

@@ -1,6 +1,7 @@
 #include "server/host/host_topology.h"
 
 #include <absl/strings/numbers.h>
+#include <fmt/format.h>
 #include <hwloc.h>
 
 #include <algorithm>
@@ -9,8 +10,6 @@
 #include <iterator>
 #include <memory>
 #include <utility>
-
-#include "common/base/files.h"
 
 namespace gpuferry {
 namespace {
@@ -24,8 +23,15 @@ Bitmap BitmapOf(const Indices& indices) {
   return bitmap;
 }
 
-// Only CPUs, NUMA nodes and PCI devices are wanted, and every new worker waits for this.
-bool Load(hwloc_topology_t topology) {
+// Only CPUs, NUMA nodes and PCI devices are wanted, and every new worker waits for this. Null if it
+// fails. `synthetic` describes a machine in hwloc's syntax, or is empty for the one in sysfs.
+hwloc_topology_t Load(const std::string& synthetic) {
+  // Its plugins would load OpenCL, NVML and CUDA, with no timeout on a driver that hangs.
+  setenv("HWLOC_PLUGINS_PATH", "", 1);
+  setenv("HWLOC_HIDE_ERRORS", "2", 0);
+  hwloc_topology_t topology = nullptr;
+  if (hwloc_topology_init(&topology) != 0) return nullptr;
+  if (!synthetic.empty()) hwloc_topology_set_synthetic(topology, synthetic.c_str());
   hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
   hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
   hwloc_topology_set_type_filter(topology, HWLOC_OBJ_GROUP, HWLOC_TYPE_FILTER_KEEP_STRUCTURE);
@@ -34,19 +40,21 @@ bool Load(hwloc_topology_t topology) {
   hwloc_topology_set_flags(
       topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | HWLOC_TOPOLOGY_FLAG_NO_DISTANCES |
                     HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS | HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS);
-  return hwloc_topology_load(topology) == 0;
+  if (hwloc_topology_load(topology) == 0) return topology;
+  hwloc_topology_destroy(topology);
+  return nullptr;
 }
 
 }  // namespace
 
-HostTopology::HostTopology(std::string root) : root_(std::move(root)) {
-  // Its plugins would load OpenCL, NVML and CUDA, with no timeout on a driver that hangs.
-  setenv("HWLOC_PLUGINS_PATH", "", 1);
-  setenv("HWLOC_HIDE_ERRORS", "2", 0);
-  root_.empty() ? unsetenv("HWLOC_FSROOT") : setenv("HWLOC_FSROOT", root_.c_str(), 1);
-  if (hwloc_topology_init(&topology_) == 0 && !Load(topology_))
-    hwloc_topology_destroy(std::exchange(topology_, nullptr));
+HostTopology::HostTopology(const std::string& root) : files_(FilesUnder(root)) {
+  root.empty() ? unsetenv("HWLOC_FSROOT") : setenv("HWLOC_FSROOT", root.c_str(), 1);
+  topology_ = Load("");
 }
+
+HostTopology::HostTopology(Synthetic shape, std::shared_ptr<const SystemFiles> files)
+    : files_(std::move(files)),
+      topology_(Load(fmt::format("node:{} pu:{}", shape.nodes, shape.cpus_per_node))) {}
 
 HostTopology::~HostTopology() {
   if (topology_ != nullptr) hwloc_topology_destroy(topology_);
@@ -69,9 +77,9 @@ std::optional<uint32_t> HostTopology::NodeOfPciDevice(const std::string& bus_id)
   }
   // hwloc places a device by its CPUs, so it cannot tell an unknown node from a machine's only one,
   // or from one without CPUs. The kernel's attribute can.
-  const std::string path = fmt::format("{}/sys/bus/pci/devices/{}/numa_node", root_, bus_id);
+  const std::string path = fmt::format("/sys/bus/pci/devices/{}/numa_node", bus_id);
   uint32_t node = 0;
-  if (!absl::SimpleAtoi(ReadFile(path).value_or(""), &node)) return std::nullopt;
+  if (!absl::SimpleAtoi(files_->Read(path), &node)) return std::nullopt;
   return node;
 }
 

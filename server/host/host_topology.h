@@ -2,9 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "server/host/system_files.h"
 
 struct hwloc_topology;
 
@@ -27,7 +30,15 @@ class HostTopology {
  public:
   // `root` goes before /sys and /proc, for tests. Binding does nothing in such a topology. It sets
   // environment variables, so no other thread may be reading them.
-  explicit HostTopology(std::string root = "");
+  explicit HostTopology(const std::string& root = "");
+
+  struct Synthetic {
+    uint32_t nodes;
+    uint32_t cpus_per_node;
+  };
+  // A machine that does not exist, whose PCI devices are in `files`. Binding does nothing here too.
+  HostTopology(Synthetic shape, std::shared_ptr<const SystemFiles> files);
+
   HostTopology(const HostTopology&) = delete;
   HostTopology& operator=(const HostTopology&) = delete;
   ~HostTopology();
@@ -47,7 +58,7 @@ class HostTopology {
   bool BindMemory(void* data, uint64_t bytes, uint32_t node) const;
 
  private:
-  std::string root_;
+  std::shared_ptr<const SystemFiles> files_;
   hwloc_topology* topology_ = nullptr;
 };
 

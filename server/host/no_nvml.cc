@@ -4,12 +4,9 @@
 
 namespace gpuferry {
 
-Nvml::Nvml(const std::string& /*library*/, std::chrono::milliseconds timeout) : timeout_(timeout) {}
-
-std::optional<NvmlInventory> Nvml::List() const { return std::nullopt; }
-
-GpuActivity Nvml::ReadActivity(const std::string& /*uuid*/) const { return {}; }
-
-v1::Device Nvml::ReadState(const std::string& /*uuid*/) const { return {}; }
+std::unique_ptr<Nvml> LoadNvml(const std::string& /*library*/,
+                               std::chrono::milliseconds /*timeout*/) {
+  return std::make_unique<Nvml>();
+}
 
 }  // namespace gpuferry

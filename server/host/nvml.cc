@@ -1,16 +1,16 @@
 #include "server/host/nvml.h"
 
 #include <dlfcn.h>
+#include <fmt/format.h>
 #include <nvml.h>
 
+#include <algorithm>
 #include <array>
-#include <atomic>
-#include <cstring>
+#include <functional>
 #include <future>
 #include <thread>
 
 #include "common/base/text.h"
-#include "common/model/errors.h"
 
 namespace gpuferry {
 namespace {
@@ -38,7 +38,7 @@ struct Function {
 
 template <typename Signature, typename... Args>
 std::optional<std::string> Text(Function<Signature> function, Args... args) {
-  constexpr unsigned kRoom = NVML_DEVICE_UUID_V2_BUFFER_SIZE;
+  constexpr unsigned kRoom = 256;
   std::array<char, kRoom + 1> text{};
   if (function(args..., text.data(), kRoom) != NVML_SUCCESS) return std::nullopt;
   return CleanUtf8(text.data());
@@ -51,9 +51,7 @@ std::optional<unsigned> Positive(Function<Signature> function, nvmlDevice_t gpu)
   return value;
 }
 
-}  // namespace
-
-class Nvml::Library {
+class Library {
  public:
   // The library is never closed: a hanging call may still be inside it.
   bool Load(const std::string& path) {
@@ -67,29 +65,19 @@ class Nvml::Library {
     NvmlInventory inventory{.driver_version = Text(NVML(nvmlSystemGetDriverVersion))};
     if (int version = 0; NVML(nvmlSystemGetCudaDriverVersion)(&version) == NVML_SUCCESS)
       inventory.cuda_version = version;
-    for (unsigned index = 0; index < count; ++index) {
-      nvmlDevice_t gpu = nullptr;
-      if (NVML(nvmlDeviceGetHandleByIndex_v2)(index, &gpu) != NVML_SUCCESS) gpu = nullptr;
-      v1::Device& device = inventory.devices.emplace_back(Describe(gpu));
-      device.set_index(index);
-      unsigned mig = 0;
-      unsigned pending = 0;
-      if (gpu != nullptr && NVML(nvmlDeviceGetMigMode)(gpu, &mig, &pending) == NVML_SUCCESS &&
-          mig != 0) {
-        inventory.partitioned.push_back(device.uuid());
-      }
-    }
+    for (unsigned index = 0; index < count; ++index) inventory.gpus.push_back(Describe(index));
     return inventory;
   }
 
-  GpuActivity ReadActivity(const std::string& uuid) const {
+  GpuActivity ReadActivity(const std::string& uuid, bool with_load) const {
     GpuActivity activity;
     nvmlDevice_t gpu = Find(uuid);
     if (gpu == nullptr) return activity;
-    activity.compute_processes = CountProcesses(gpu);
-    if (nvmlUtilization_t use{}; NVML(nvmlDeviceGetUtilizationRates)(gpu, &use) == NVML_SUCCESS) {
+    activity.processes = IsInMigMode(gpu) ? ListInstanceProcesses(gpu) : ListProcesses(gpu);
+    if (!with_load) return activity;
+    if (nvmlUtilization_t use{}; NVML(nvmlDeviceGetUtilizationRates)(gpu, &use) == NVML_SUCCESS)
       activity.utilisation_percent = use.gpu;
-    }
+    if (activity.utilisation_percent > 0U) activity.used_memory_bytes = UsedMemory(gpu);
     return activity;
   }
 
@@ -116,31 +104,102 @@ class Nvml::Library {
     return state;
   }
 
-  std::atomic<bool> timed_out = false;
-
  private:
   template <typename Signature>
   Function<Signature> Symbol(const char* name) const {
     return {reinterpret_cast<Signature*>(dlsym(handle_, name))};
   }
 
-  std::optional<uint32_t> CountProcesses(nvmlDevice_t gpu) const {
-    // Only the count is used, but some drivers pad it unless there is room for the records. The
-    // records of _v3 changed size between drivers, so there is room for more than any version
-    // needs.
+  // Which versions of these functions nvml.h declares depends on its age, so they go by name.
+  std::optional<std::vector<unsigned>> ListPids(nvmlDevice_t gpu, const std::string& name) const {
+    // The records of _v3 changed size between drivers, so _v2 comes first, and there is room for
+    // more than any version needs.
     constexpr unsigned kRoom = 256;
     std::vector<nvmlProcessInfo_t> records(size_t{4} * kRoom);
-    // Which versions nvml.h declares depends on its age.
-    using ListProcesses = nvmlReturn_t(nvmlDevice_t, unsigned*, nvmlProcessInfo_t*);
-    for (const char* name :
-         {"nvmlDeviceGetComputeRunningProcesses_v2", "nvmlDeviceGetComputeRunningProcesses_v3",
-          "nvmlDeviceGetComputeRunningProcesses"}) {
+    using Call = nvmlReturn_t(nvmlDevice_t, unsigned*, nvmlProcessInfo_t*);
+    for (const char* version : {"_v2", "_v3", ""}) {
       unsigned count = kRoom;
-      const nvmlReturn_t result = Symbol<ListProcesses>(name)(gpu, &count, records.data());
-      if (result == NVML_SUCCESS || result == NVML_ERROR_INSUFFICIENT_SIZE) return count;
-      if (result != NVML_ERROR_FUNCTION_NOT_FOUND) break;
+      const nvmlReturn_t result =
+          Symbol<Call>((name + version).c_str())(gpu, &count, records.data());
+      if (result == NVML_ERROR_FUNCTION_NOT_FOUND) continue;
+      if (result != NVML_SUCCESS && result != NVML_ERROR_INSUFFICIENT_SIZE) break;
+      std::vector<unsigned> pids(std::min(count, kRoom));
+      for (size_t i = 0; i < pids.size(); ++i) pids[i] = records[i].pid;
+      return pids;
     }
     return std::nullopt;
+  }
+
+  std::optional<std::vector<GpuProcess>> ListProcesses(nvmlDevice_t gpu) const {
+    std::optional<std::vector<unsigned>> pids =
+        ListPids(gpu, "nvmlDeviceGetComputeRunningProcesses");
+    if (!pids) return std::nullopt;
+    for (const unsigned client : ListPids(gpu, "nvmlDeviceGetMPSComputeRunningProcesses")
+                                     .value_or(std::vector<unsigned>())) {
+      if (std::ranges::count(*pids, client) == 0) pids->push_back(client);
+    }
+    std::vector<GpuProcess> processes;
+    for (const unsigned pid : *pids)
+      processes.push_back({.name = Text(NVML(nvmlSystemGetProcessName), pid).value_or("")});
+    return processes;
+  }
+
+  // In MIG mode, the parent's handle tells an unprivileged caller nothing.
+  std::optional<std::vector<GpuProcess>> ListInstanceProcesses(nvmlDevice_t gpu) const {
+    std::vector<GpuProcess> all;
+    const std::vector<nvmlDevice_t> instances = MigInstances(gpu);
+    bool all_answered = !instances.empty();
+    for (nvmlDevice_t instance : instances) {
+      const std::optional<std::vector<GpuProcess>> processes = ListProcesses(instance);
+      all_answered = all_answered && processes;
+      for (const GpuProcess& process : processes.value_or(std::vector<GpuProcess>()))
+        all.push_back({process.name, Text(NVML(nvmlDeviceGetUUID), instance).value_or("")});
+    }
+    if (!all_answered && all.empty()) return std::nullopt;
+    return all;
+  }
+
+  bool IsInMigMode(nvmlDevice_t gpu) const {
+    unsigned mode = 0;
+    unsigned pending = 0;
+    return NVML(nvmlDeviceGetMigMode)(gpu, &mode, &pending) == NVML_SUCCESS && mode != 0;
+  }
+
+  std::vector<nvmlDevice_t> MigInstances(nvmlDevice_t gpu) const {
+    std::vector<nvmlDevice_t> instances;
+    const unsigned slots = Positive(NVML(nvmlDeviceGetMaxMigDeviceCount), gpu).value_or(0);
+    for (unsigned slot = 0; slot < slots; ++slot) {
+      if (nvmlDevice_t instance = nullptr;
+          NVML(nvmlDeviceGetMigDeviceHandleByIndex)(gpu, slot, &instance) == NVML_SUCCESS) {
+        instances.push_back(instance);
+      }
+    }
+    return instances;
+  }
+
+  std::optional<uint64_t> UsedMemory(nvmlDevice_t gpu) const {
+#ifdef nvmlMemory_v2
+    // From driver 510 on, the first version counts the driver's own reserve as used.
+    if (nvmlMemory_v2_t memory{.version = nvmlMemory_v2};
+        NVML(nvmlDeviceGetMemoryInfo_v2)(gpu, &memory) == NVML_SUCCESS) {
+      return memory.used;
+    }
+#endif
+    nvmlMemory_t memory{};
+    if (NVML(nvmlDeviceGetMemoryInfo)(gpu, &memory) != NVML_SUCCESS) return std::nullopt;
+    return memory.used;
+  }
+
+  std::optional<bool> IsConfidential() const {
+    // nvmlConfComputeSystemState_t, which nvml.h lacks before CUDA 12.2.
+    struct State {
+      unsigned environment;
+      unsigned feature;
+      unsigned developer_tools;
+    } state{};
+    if (Symbol<nvmlReturn_t(State*)>("nvmlSystemGetConfComputeState")(&state) != NVML_SUCCESS)
+      return std::nullopt;
+    return state.feature != 0;
   }
 
   nvmlDevice_t Find(const std::string& uuid) const {
@@ -148,16 +207,33 @@ class Nvml::Library {
     return NVML(nvmlDeviceGetHandleByUUID)(uuid.c_str(), &gpu) == NVML_SUCCESS ? gpu : nullptr;
   }
 
-  v1::Device Describe(nvmlDevice_t gpu) const {
-    v1::Device device;
-    if (gpu != nullptr) device.set_uuid(Text(NVML(nvmlDeviceGetUUID), gpu).value_or(""));
-    if (device.uuid().empty()) {
-      device.set_name("unknown");
-      SetProblem(Failure(v1::ERROR_REASON_GPU_LOST, "the driver cannot reach this GPU",
-                         "look for Xid errors in dmesg; it may have fallen off the bus"),
-                 device);
-      return device;
+  NvmlGpu Describe(unsigned index) const {
+    nvmlDevice_t gpu = nullptr;
+    const nvmlReturn_t result = NVML(nvmlDeviceGetHandleByIndex_v2)(index, &gpu);
+    if (result == NVML_ERROR_NO_PERMISSION) return {NvmlGpu::Access::kDenied};
+    const std::string uuid =
+        result == NVML_SUCCESS ? Text(NVML(nvmlDeviceGetUUID), gpu).value_or("") : "";
+    if (uuid.empty()) return {NvmlGpu::Access::kLost};
+
+    NvmlGpu described{.device = Identify(gpu), .mig_mode = IsInMigMode(gpu)};
+    v1::Device& device = described.device;
+    device.set_uuid(uuid);
+    if (nvmlComputeMode_t mode{}; NVML(nvmlDeviceGetComputeMode)(gpu, &mode) == NVML_SUCCESS) {
+      device.set_exclusive_process(mode == NVML_COMPUTEMODE_EXCLUSIVE_PROCESS);
+      described.compute_prohibited = mode == NVML_COMPUTEMODE_PROHIBITED;
     }
+    if (const std::optional<bool> on = IsConfidential()) device.set_confidential_computing(*on);
+    if (!described.mig_mode) return described;
+    for (nvmlDevice_t instance : MigInstances(gpu))
+      device.add_mig_instances(Text(NVML(nvmlDeviceGetUUID), instance).value_or("unknown"));
+    return described;
+  }
+
+  v1::Device Identify(nvmlDevice_t gpu) const {
+    v1::Device device;
+    if (const auto text = Text(NVML(nvmlDeviceGetSerial), gpu)) device.set_serial(*text);
+    if (const auto text = Text(NVML(nvmlDeviceGetVbiosVersion), gpu))
+      device.set_vbios_version(*text);
     device.set_name(Text(NVML(nvmlDeviceGetName), gpu).value_or("unknown"));
     if (nvmlMemory_t memory{}; NVML(nvmlDeviceGetMemoryInfo)(gpu, &memory) == NVML_SUCCESS)
       device.set_memory_bytes(memory.total);
@@ -179,42 +255,59 @@ class Nvml::Library {
   void* handle_ = nullptr;
 };
 
-template <typename Result, typename Call>
-Result Nvml::CallWithTimeout(std::chrono::milliseconds timeout, const Call& call) const {
-  if (library_->timed_out) return {};
-  std::packaged_task<Result()> task([library = library_, call] { return call(*library); });
-  std::future<Result> result = task.get_future();
-  std::thread thread(std::move(task));
-  if (result.wait_for(timeout) == std::future_status::ready) {
-    thread.join();
-    return result.get();
-  }
-  library_->timed_out = true;
-  thread.detach();
-  return {};
-}
+class LoadedNvml final : public Nvml {
+ public:
+  explicit LoadedNvml(std::chrono::milliseconds timeout) : timeout_(timeout) {}
 
-Nvml::Nvml(const std::string& library, std::chrono::milliseconds timeout)
-    : library_(std::make_shared<Library>()), timeout_(timeout) {
   // nvmlInit wakes every GPU, which takes seconds each without persistence mode.
-  if (!CallWithTimeout<bool>(10 * timeout_,
-                             [library](Library& nvml) { return nvml.Load(library); }))
-    library_->timed_out = true;
-}
+  bool Load(const std::string& path) {
+    return CallWithTimeout(10 * timeout_, [path](Library& nvml) { return nvml.Load(path); });
+  }
 
-std::optional<NvmlInventory> Nvml::List() const {
-  return CallWithTimeout<std::optional<NvmlInventory>>(10 * timeout_,
-                                                       [](Library& nvml) { return nvml.List(); });
-}
+  std::optional<NvmlInventory> List() const override {
+    return CallWithTimeout(10 * timeout_, [](Library& nvml) { return nvml.List(); });
+  }
 
-GpuActivity Nvml::ReadActivity(const std::string& uuid) const {
-  return CallWithTimeout<GpuActivity>(timeout_,
-                                      [uuid](Library& nvml) { return nvml.ReadActivity(uuid); });
-}
+  GpuActivity ReadActivity(const v1::Device& device, bool with_load) const override {
+    return CallWithTimeout(timeout_, [uuid = device.uuid(), with_load](Library& nvml) {
+      return nvml.ReadActivity(uuid, with_load);
+    });
+  }
 
-v1::Device Nvml::ReadState(const std::string& uuid) const {
-  return CallWithTimeout<v1::Device>(timeout_,
-                                     [uuid](Library& nvml) { return nvml.ReadState(uuid); });
+  v1::Device ReadState(const std::string& uuid) const override {
+    return CallWithTimeout(timeout_, [uuid](Library& nvml) { return nvml.ReadState(uuid); });
+  }
+
+ private:
+  template <typename Call, typename Result = std::invoke_result_t<Call, Library&>>
+  Result CallWithTimeout(std::chrono::milliseconds timeout, const Call& call) const {
+    if (is_overdue_ && is_overdue_()) return {};
+    std::packaged_task<Result()> task([library = library_, call] { return call(*library); });
+    const std::shared_future<Result> result = task.get_future();
+    std::thread thread(std::move(task));
+    if (result.wait_for(timeout) == std::future_status::ready) {
+      thread.join();
+      return result.get();
+    }
+    thread.detach();
+    is_overdue_ = [result] {
+      return result.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+    };
+    return {};
+  }
+
+  std::shared_ptr<Library> library_ = std::make_shared<Library>();
+  std::chrono::milliseconds timeout_;
+  // Whether the last call that timed out has still not returned.
+  mutable std::function<bool()> is_overdue_;
+};
+
+}  // namespace
+
+std::unique_ptr<Nvml> LoadNvml(const std::string& library, std::chrono::milliseconds timeout) {
+  auto nvml = std::make_unique<LoadedNvml>(timeout);
+  if (!nvml->Load(library)) return std::make_unique<Nvml>();
+  return nvml;
 }
 
 }  // namespace gpuferry

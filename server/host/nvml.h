@@ -1,5 +1,5 @@
-// NVML, loaded at run time. It needs no CUDA context. A call that is missing, unsupported or
-// hanging gives absent values.
+// NVML's readings, from the real library or from the simulator. They need no CUDA context. A call
+// that is missing, unsupported or hanging gives absent values.
 #pragma once
 
 #include <chrono>
@@ -12,41 +12,54 @@
 
 namespace gpuferry {
 
+struct NvmlGpu {
+  enum class Access { kGranted, kDenied, kLost };
+
+  Access access = Access::kGranted;
+  // What does not change from one run to the next. Empty unless access is granted.
+  v1::Device device;
+  bool compute_prohibited = false;
+  bool mig_mode = false;
+};
+
 struct NvmlInventory {
   std::optional<std::string> driver_version;
   // The newest CUDA that the driver supports.
   std::optional<int> cuda_version;
   // In nvidia-smi's order.
-  std::vector<v1::Device> devices;
-  // The UUIDs of those in MIG mode.
-  std::vector<std::string> partitioned;
+  std::vector<NvmlGpu> gpus;
+};
+
+struct GpuProcess {
+  // Empty if the process is in another PID namespace.
+  std::string name;
+  // The UUID of the MIG instance that it runs on, if any.
+  std::string mig_instance;
 };
 
 struct GpuActivity {
-  std::optional<uint32_t> compute_processes;
+  // Compute processes and MPS clients, each once.
+  std::optional<std::vector<GpuProcess>> processes;
   // Up to a second old.
   std::optional<uint32_t> utilisation_percent;
+  std::optional<uint64_t> used_memory_bytes;
 };
 
-// Safe to call from several threads.
+// As it stands, this is a machine without NVML.
 class Nvml {
  public:
-  // After a call has taken longer than `timeout`, no more are made.
-  Nvml(const std::string& library, std::chrono::milliseconds timeout);
+  virtual ~Nvml() = default;
 
-  std::optional<NvmlInventory> List() const;
-  GpuActivity ReadActivity(const std::string& uuid) const;
+  virtual std::optional<NvmlInventory> List() const { return std::nullopt; }
+  // The utilisation and the memory in use cost milliseconds, so they are read only `with_load`.
+  virtual GpuActivity ReadActivity(const v1::Device& /*device*/, bool /*with_load*/) const {
+    return {};
+  }
   // Only the link, replays and throttling, as they are now.
-  v1::Device ReadState(const std::string& uuid) const;
-
- private:
-  class Library;
-
-  template <typename Result, typename Call>
-  Result CallWithTimeout(std::chrono::milliseconds timeout, const Call& call) const;
-
-  std::shared_ptr<Library> library_;
-  std::chrono::milliseconds timeout_;
+  virtual v1::Device ReadState(const std::string& /*uuid*/) const { return {}; }
 };
+
+// Loads the library at run time. While a call is overdue by `timeout`, no other is made.
+std::unique_ptr<Nvml> LoadNvml(const std::string& library, std::chrono::milliseconds timeout);
 
 }  // namespace gpuferry

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <functional>
 
-#include "server/gpu/machine.h"
+#include "server/machine/machine.h"
 
 namespace gpuferry {
 

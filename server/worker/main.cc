@@ -68,14 +68,6 @@ absl::StatusOr<std::unique_ptr<Machine>> MakeMachine(const char* simulation) {
   return MakeRealMachine(MakeCudaDriver(), options);
 }
 
-worker::v1::Inventory Probe(Machine& machine) {
-  worker::v1::Inventory inventory = machine.Probe();
-  for (v1::Device& device : *inventory.mutable_environment()->mutable_devices()) {
-    if (const std::optional<std::string> use = machine.OtherUse(device)) device.set_used_by(*use);
-  }
-  return inventory;
-}
-
 [[noreturn]] void Serve(Channel& channel, Inbox& inbox, Machine& machine) {
   const ReplySink send = [&](const worker::v1::Reply& reply) {
     if (!channel.Send(reply).ok()) _exit(0);
@@ -86,7 +78,7 @@ worker::v1::Inventory Probe(Machine& machine) {
     if (request.has_job()) {
       *reply.mutable_done() = RunJob(request.job(), machine, inbox.cancelled(), send);
     } else {
-      *reply.mutable_inventory() = Probe(machine);
+      *reply.mutable_inventory() = machine.Probe();
     }
     send(reply);
   }

@@ -1,44 +1,64 @@
 #include "server/worker/neighbour_watch.h"
 
+#include <algorithm>
+#include <thread>
+
 namespace gpuferry {
 namespace {
 
-constexpr std::chrono::milliseconds kInterval{250};
+constexpr std::chrono::milliseconds kExitTime{250};
+// Shorter than any process takes to create a context and use it.
+constexpr double kIntervalSeconds = 0.05;
+
+bool MayShareHop(const v1::Device& a, const v1::Device& b) {
+  return a.path_visibility() != v1::PATH_VISIBILITY_COMPLETE ||
+         std::ranges::any_of(a.path(), [&](const v1::Hop& hop) {
+           return std::ranges::count(b.path(), hop.port(), &v1::Hop::port) > 0;
+         });
+}
 
 }  // namespace
 
-std::optional<std::string> ConfirmedOtherUse(Machine& machine, const v1::Device& device) {
-  if (!machine.OtherUse(device)) return std::nullopt;
-  std::this_thread::sleep_for(kInterval);
-  return machine.OtherUse(device);
+OtherUse ConfirmedOtherUse(Machine& machine, const v1::Device& device) {
+  OtherUse use = machine.ReadOtherUse(device);
+  if (!use.busy()) return use;
+  std::this_thread::sleep_for(kExitTime);
+  return machine.ReadOtherUse(device);
 }
 
-NeighbourWatch::NeighbourWatch(Machine& machine, v1::Device device, bool busy_already)
+void NoteBusyNeighbours(Machine& machine, const google::protobuf::RepeatedPtrField<v1::Device>& all,
+                        v1::Device& device) {
+  for (const v1::Device& other : all) {
+    if (other.index() != device.index() && MayShareHop(device, other) &&
+        std::ranges::count(device.diagnostics().busy_neighbours(), other.index()) == 0 &&
+        machine.ReadOtherUse(other).busy()) {
+      device.mutable_diagnostics()->add_busy_neighbours(other.index());
+    }
+  }
+}
+
+NeighbourWatch::NeighbourWatch(Machine& machine, v1::Device& device)
     : machine_(machine),
-      device_(std::move(device)),
-      busy_(busy_already),
-      disturbed_(busy_already),
-      thread_(&NeighbourWatch::Watch, this) {}
+      device_(device),
+      busy_looks_(device.has_used_by() ? 1 : 0),
+      disturbed_(device.has_used_by()),
+      next_look_(machine.host().Now() + kIntervalSeconds) {}
 
-NeighbourWatch::~NeighbourWatch() {
-  {
-    const std::lock_guard guard(mutex_);
-    stopping_ = true;
-  }
-  stop_.notify_one();
-  thread_.join();
+void NeighbourWatch::Look() {
+  const OtherUse use = machine_.ReadOtherUse(device_);
+  next_look_ = machine_.host().Now() + kIntervalSeconds;
+  busy_looks_ = use.busy() ? std::min(busy_looks_ + 1, 2) : 0;
+  disturbed_ = disturbed_ || use.busy();
+  if (use.occupancy != v1::OCCUPANCY_FREE && !device_.has_used_by()) use.WriteTo(device_);
 }
 
-bool NeighbourWatch::TakeDisturbance() { return disturbed_.exchange(busy_) || busy_; }
+void NeighbourWatch::LookIfDue() {
+  if (machine_.host().Now() >= next_look_) Look();
+}
 
-void NeighbourWatch::Watch() {
-  std::unique_lock lock(mutex_);
-  while (!stop_.wait_for(lock, kInterval, [this] { return stopping_; })) {
-    lock.unlock();
-    busy_ = (busy_ ? machine_.OtherUse(device_) : ConfirmedOtherUse(machine_, device_)).has_value();
-    if (busy_) disturbed_ = true;
-    lock.lock();
-  }
+bool NeighbourWatch::TakeDisturbance() {
+  LookIfDue();
+  return std::exchange(disturbed_, busy_looks_ > 0);
 }
 
 }  // namespace gpuferry

@@ -1,39 +1,37 @@
+// Noticing other processes on the GPUs while a run measures.
 #pragma once
 
-#include <atomic>
-#include <condition_variable>
-#include <mutex>
-#include <thread>
-
-#include "server/gpu/machine.h"
+#include "server/machine/machine.h"
 
 namespace gpuferry {
 
-// What else uses the GPU. Asks twice, since a process that is exiting is listed a little longer.
-std::optional<std::string> ConfirmedOtherUse(Machine& machine, const v1::Device& device);
+// Asks twice if the GPU is busy, since a process that is exiting is listed a little longer.
+OtherUse ConfirmedOtherUse(Machine& machine, const v1::Device& device);
 
-// Polls for other processes on a GPU, from a thread of its own, for as long as it lives.
+// Adds to the device's diagnostics each of `all` that is in use and shares, or may share, a hop.
+void NoteBusyNeighbours(Machine& machine, const google::protobuf::RepeatedPtrField<v1::Device>& all,
+                        v1::Device& device);
+
+// Follows an open GPU between samples, starting from the device's `occupancy`. The device is left
+// busy if it ever was, and otherwise unknown if it ever was.
 class NeighbourWatch {
  public:
-  NeighbourWatch(Machine& machine, v1::Device device, bool busy_already);
-  ~NeighbourWatch();
+  NeighbourWatch(Machine& machine, v1::Device& device);
 
-  bool busy() const { return busy_; }
+  void Look();
+  void LookIfDue();
 
-  // Whether the GPU has been busy at any time since the last call.
+  // Whether it was busy at the last two looks.
+  bool confirmed_busy() const { return busy_looks_ >= 2; }
+  // Whether it has been busy at any time since the last call.
   bool TakeDisturbance();
 
  private:
-  void Watch();
-
   Machine& machine_;
-  const v1::Device device_;
-  std::atomic<bool> busy_;
-  std::atomic<bool> disturbed_;
-  std::mutex mutex_;
-  std::condition_variable stop_;
-  bool stopping_ = false;
-  std::thread thread_;
+  v1::Device& device_;
+  int busy_looks_;
+  bool disturbed_;
+  double next_look_;
 };
 
 }  // namespace gpuferry

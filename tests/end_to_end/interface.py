@@ -16,7 +16,7 @@ from programs import BIN, QUICK, ROOT, Client, Daemon, clean_environment, run
 # Simulated machines and commands that between them give the finding codes and causes.
 FINDING_RUNS = [
     ("v100", "check"),
-    ("v100,width=4", "check"),
+    ("v100,generation=2,uplink=hidden", "check"),
     ("v100,numa=2,misplaced=1", "check"),
     ("v100,scale=0.4", "check"),
     ("v100,scale=0.4,replays=9", "check"),
@@ -25,7 +25,7 @@ FINDING_RUNS = [
     ("v100,blocking=1", "check"),
     ("v100,gpus=4,slow=2", "check"),
     ("v100,gpus=2,busy=0", "check --when-busy skip"),
-    ("v100,busy=0", "check --when-busy run"),
+    ("v100,busy=0,busy-scale=0.5", "check --when-busy run"),
     ("v100,noise=0.25", QUICK + " --case-time 0 --min-samples 6 --repeats 1 --sizes 1KiB..1MiB"),
     ("v100", "run transfer --direction h2d,duplex --engine copy,staged"),
     ("v100", "run transfer --sizes 5kB,10kB,5MB --direction h2d --call blocking,waited,async"),
@@ -102,7 +102,7 @@ def key_paths(value, path=""):
 
 
 def json_keys():
-    client = Client("--simulate", "v100,width=4")
+    client = Client("--simulate", "v100,generation=2,uplink=hidden")
     Path("saved.json").write_text(client("check --format json").stdout)
     commands = "check, devices, recipes, history, runs list, runs show last"
     for words in [*commands.split(", "), "compare saved.json last", "fleet compare saved.json"]:
@@ -113,7 +113,7 @@ def json_keys():
 
 
 def metrics():
-    server = Daemon(Path("daemon").absolute(), "v100,width=4", "--label=zone=a")
+    server = Daemon(Path("daemon").absolute(), "v100,generation=2,uplink=hidden", "--label=zone=a")
     try:
         server.client("check")
         server.client(QUICK)

@@ -114,8 +114,8 @@ def test_without_a_daemon_the_error_suggests_local():
 
 
 def test_a_warning_fails_only_with_strict_and_a_failed_verdict_always():
-    Client("--simulate", "v100,scale=0.65")("check")
-    Client("--simulate", "v100,scale=0.65")("check --strict", status=1)
+    Client("--simulate", "v100,scale=0.55")("check")
+    Client("--simulate", "v100,scale=0.55")("check --strict", status=1)
     Client("--simulate", "v100,scale=0.3")("check", status=1)
 
 

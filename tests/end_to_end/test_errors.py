@@ -56,7 +56,7 @@ def test_an_rpc_error_has_its_detail_in_the_trailing_metadata(daemon):
 
 
 def test_a_verdict_and_its_cause_are_enums_beside_the_released_text():
-    client = Client("--simulate", "v100,width=4")
+    client = Client("--simulate", "v100,generation=2,uplink=hidden")
     verdict = finding(client.json("check"), "verdict")
     record = client.json("history")["checks"][0]
     for each in (verdict, record):

@@ -18,7 +18,9 @@ TRANSFER = "gpuferry_transfer_bytes_per_second"
 
 
 def test_the_page_is_the_golden_one_and_promtool_accepts_it(daemon):
-    server = daemon("v100,width=4", "--host-name=node", '--label=Instance type="a"\\b')
+    server = daemon(
+        "v100,generation=2,uplink=hidden", "--host-name=node", '--label=Instance type="a"\\b'
+    )
     server.client("check")
     server.client(QUICK)
     page = wait_for(lambda: 'code="OK",method="WatchRun"} 2' in (text := server.scrape()) and text)

@@ -66,8 +66,8 @@ def test_every_setting_is_still_read(source, background):
     ("status", "words"),
     [
         (0, "--simulate v100 check"),
-        (0, "--simulate v100,width=4 check"),
-        (1, "--simulate v100,width=4 check --strict"),
+        (0, "--simulate v100,generation=2,uplink=hidden check"),
+        (1, "--simulate v100,generation=2,uplink=hidden check --strict"),
         (1, "--simulate v100,scale=0.4 check"),
         (2, "--simulate v100 check --gpu 7"),
         (2, "--simulate v100 runs show nosuch"),

@@ -1,15 +1,28 @@
 #include "tests/gpu/rig.h"
 
+#include <filesystem>
+
 #include "server/gpu/cuda/real_machine.h"
 #include "server/gpu/simulator/sim_machine.h"
 
 namespace gpuferry {
+namespace {
+
+bool HasDriver() {
+  const std::unique_ptr<CudaDriver> cuda = MakeCudaDriver();
+  return cuda != nullptr && std::filesystem::exists("/dev/nvidiactl");
+}
+
+}  // namespace
 
 void GpuTest::SetUp() {
   machine_ = simulated() ? MakeSimMachine(Must(SimConfig::Parse("v100")))
                          : MakeRealMachine(MakeCudaDriver(), {});
   const worker::v1::Inventory inventory = machine_->Probe();
-  if (inventory.has_problem()) GTEST_SKIP() << "needs a GPU: " << inventory.problem();
+  // Where there is a driver, a GPU that cannot be used is a failure.
+  if (inventory.has_problem() && !HasDriver())
+    GTEST_SKIP() << "needs a GPU: " << inventory.problem();
+  ASSERT_FALSE(inventory.has_problem()) << inventory.problem();
   v1::Device device = inventory.environment().devices(0);
   gpu_ = Must(machine_->Open(device));
   host().SetVerifying(true);

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "server/experiments/harness/data_check.h"
-#include "server/gpu/machine.h"
+#include "server/machine/machine.h"
 #include "tests/support/status.h"
 
 namespace gpuferry {

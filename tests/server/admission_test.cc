@@ -106,8 +106,8 @@ TEST(Simulations, AreUsableOrRefused) {
   EXPECT_PROPERTY([] {
     const absl::StatusOr<SimConfig> config =
         SimConfig::Parse(Mangled("h100,gpus=2,scale=0.5,width=8"));
-    RC_ASSERT((!config.ok() || (config->gpus > 0 && config->LinkScale(0) > 0 &&
-                                std::isfinite(config->LinkScale(0)))));
+    RC_ASSERT(
+        (!config.ok() || (config->gpus > 0 && config->scale > 0 && std::isfinite(config->scale))));
   });
 }
 

@@ -96,10 +96,12 @@ TEST(Overlap, ATraceHasEveryPhaseOfEveryJobInOrder) {
   }
 }
 
-TEST(Overlap, TuningIsNeverBehindAPlainPipeline) {
+TEST(Overlap, TuningSplitsOneJobAndGainsFromIt) {
   const v1::Run run = Simulate(
       "v100", "{'overlap': {'workload': 'add', 'sizes': '256MiB', 'jobs': 1, 'tune_seconds': 3}}");
-  EXPECT_LE(Value(run, "tuned", "seconds"), Value(run, "tuned", "plain_seconds"));
+  // Two inputs and one output, so overlap can save up to a third.
+  EXPECT_LT(Value(run, "tuned", "seconds"),
+            0.8 * CaseOf(run, "add float32 pinned 768 MiB").median_seconds());
   EXPECT_GT(std::stoi(About(run, "tuned", "jobs")), 1);
 }
 
@@ -197,6 +199,34 @@ TEST(Topology, ShowsWhichGpusShareASwitchAndWhichNodeIsNear) {
   EXPECT_EQ(About(run, "peer_copies", "peers", 1), "0");
   EXPECT_EQ(About(run, "numa_effect", "numa_node", 3), "1");
   EXPECT_FALSE(Has(Simulate("v100,gpus=2", "{'topology': {}}"), "shared_bottleneck"));
+}
+
+TEST(Topology, EachGpusLoadComesFromItsOwnNode) {
+  const v1::Run run = Simulate("v100,gpus=2,numa=2", "{'topology': {}}");
+  EXPECT_TRUE(Has(run, "independent_link"));
+  EXPECT_FALSE(Has(run, "shared_bottleneck"));
+}
+
+TEST(Topology, LoadedCasesAreVerifiedUnderTheirLoad) {
+  const v1::Run run = Simulate("v100,gpus=2,fault=loaded", "{'topology': {}}");
+  EXPECT_THAT(run.error().message(), HasSubstr("wrong data in h2d pinned beside all"));
+}
+
+TEST(Topology, APairThatLosesDataFailsAloneAndBlamesNoGpu) {
+  const v1::Run run = Simulate("v100,gpus=4,switch=2,fault=peer,faulty=0", "{'topology': {}}");
+  const v1::Finding pair = FindingOf(run, "peer_wrong_data");
+  EXPECT_EQ(pair.subject().at("peer_gpu"), "1");
+  EXPECT_THAT(pair.message(), testing::AllOf(HasSubstr("IOMMU"), HasSubstr("ACS")));
+  EXPECT_EQ(std::ranges::count(run.findings(), "peer_wrong_data", &v1::Finding::code), 1);
+  EXPECT_EQ(FindingOf(run, "peer_copies", 3).subject().at("peers"), "2");
+  EXPECT_EQ(run.error().reason(), v1::ERROR_REASON_WRONG_PEER_DATA);
+  EXPECT_FALSE(run.error().has_fault());
+}
+
+TEST(Topology, ASlowPairIsNamed) {
+  EXPECT_TRUE(
+      Has(Simulate("v100,gpus=2,switch=2,peer-scale=0.2", "{'topology': {}}"), "peer_slow"));
+  EXPECT_FALSE(Has(Simulate("v100,gpus=2,switch=2", "{'topology': {}}"), "peer_slow"));
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 
 #include <dlfcn.h>
 
+#include <thread>
+
 #include "common/base/files.h"
 #include "server/gpu/simulator/sim_gpu.h"
 #include "tests/support/fake_nvml.h"
@@ -97,6 +99,55 @@ TEST_F(Hardware, AMigInstanceCountsAsItsCardOnce) {
   EXPECT_EQ(Make()->Probe().environment().devices_size(), 2);
   EXPECT_EQ(Device(0).uuid(), "GPU-a");
   EXPECT_EQ(Device(0).memory_bytes(), 5U);
+  EXPECT_THAT(Device(0).mig_instances(), testing::ElementsAre("MIG-a"));
+  EXPECT_THAT(Device(1).problem(), testing::ContainsRegex("MIG mode.*CUDA_VISIBLE_DEVICES=GPU-b"));
+  EXPECT_EQ(Device(0).occupancy(), v1::OCCUPANCY_FREE);
+  nvml->processes = 1;
+  EXPECT_EQ(Device(0).used_by(), "1 other process on MIG-a");
+}
+
+TEST_F(Hardware, AGpuThatIsDeniedIsHiddenAndNotLost) {
+  nvml->second_is_denied = true;
+  EXPECT_EQ(Device(1).problem_detail().reason(), v1::ERROR_REASON_GPU_HIDDEN);
+  EXPECT_EQ(Make()->Probe().environment().gpu_count(), 2U);
+}
+
+TEST_F(Hardware, ModesAndIdentityAreRecorded) {
+  nvml->confidential = true;
+  nvml->compute_mode = 3;
+  const v1::Device device = Device(0);
+  EXPECT_TRUE(device.confidential_computing() && device.exclusive_process());
+  EXPECT_EQ(device.serial() + " " + device.vbios_version(), "1234 88.00");
+  nvml->compute_mode = 2;
+  EXPECT_THAT(Device(0).problem(), HasSubstr("Prohibited"));
+  EXPECT_FALSE(Device(1).has_problem());
+}
+
+TEST_F(Hardware, AnIdleMpsServerAndEccScrubbingLeaveAGpuFree) {
+  nvml->mps_server = true;
+  EXPECT_EQ(Device(0).occupancy(), v1::OCCUPANCY_FREE);
+  nvml->mps_clients = 2;
+  EXPECT_EQ(Device(0).used_by(), "2 other processes");
+  nvml->mps_clients = 0;
+  nvml->utilisation = 100;
+  nvml->used_bytes = 0;
+  EXPECT_EQ(Device(0).occupancy(), v1::OCCUPANCY_FREE);
+}
+
+TEST_F(Hardware, AStallIsUnknownUntilItEndsAndMakesUpNoReplays) {
+  options.nvml_timeout = std::chrono::milliseconds(300);
+  nvml->replays = 150;
+  const std::unique_ptr<Machine> machine = Make();
+  v1::Device device = Device(0);
+  nvml->hanging = true;
+  ASSERT_OK(machine->Open(device).status());
+  EXPECT_EQ(machine->ReadOtherUse(device).occupancy, v1::OCCUPANCY_UNKNOWN);
+  nvml->hanging = false;
+  nvml->hanging.notify_all();
+  while (machine->ReadOtherUse(device).occupancy != v1::OCCUPANCY_FREE) std::this_thread::yield();
+  machine->ReadLink(device);
+  EXPECT_EQ(device.pcie_replays(), 150U);
+  EXPECT_FALSE(device.has_pcie_replays_in_run());
 }
 
 TEST_F(Hardware, ALostGpuIsListedWithItsProblem) {
@@ -142,17 +193,17 @@ TEST_F(Hardware, WorkersTakeTurnsAndDoNotTakeEachOtherForNeighbours) {
   const std::unique_ptr<Machine> second = Make();
   v1::Device device = Device(0);
   nvml->utilisation = 90;
-  EXPECT_EQ(second->OtherUse(device), "other work, at 90% utilisation");
+  EXPECT_EQ(second->ReadOtherUse(device).description, "other work, at 90% utilisation");
   EXPECT_TRUE(Must(first->TryBeginRun(0)));
   EXPECT_FALSE(Must(second->TryBeginRun(0)));
   ASSERT_OK(first->Open(device).status());
   nvml->processes = 1;
   first->EndRun();
   EXPECT_TRUE(Must(second->TryBeginRun(0)));
-  EXPECT_EQ(first->OtherUse(device), std::nullopt);
-  EXPECT_EQ(second->OtherUse(device), std::nullopt);
+  EXPECT_EQ(first->ReadOtherUse(device).occupancy, v1::OCCUPANCY_FREE);
+  EXPECT_EQ(second->ReadOtherUse(device).occupancy, v1::OCCUPANCY_FREE);
   nvml->processes = 2;
-  EXPECT_EQ(second->OtherUse(device), "1 other process");
+  EXPECT_EQ(second->ReadOtherUse(device).description, "1 other process");
 }
 
 }  // namespace

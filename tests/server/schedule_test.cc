@@ -33,6 +33,25 @@ TEST(Schedule, ABusyGpuIsCheckedInItsNextGap) {
   EXPECT_THAT(schedule.Due(130, TwoGpus(false)).value().gpus(), ElementsAre("0"));
 }
 
+TEST(Schedule, AGpuThatMayBeBusyWaitsForOneMoreProbe) {
+  Schedule schedule = Hourly(std::nullopt);
+  std::vector<v1::Device> devices = TwoGpus(false);
+  devices[0].set_occupancy(v1::OCCUPANCY_UNKNOWN);
+  const v1::RunSpec first = schedule.Due(100, devices).value();
+  EXPECT_THAT(first.gpus(), ElementsAre("1"));
+  schedule.Ended(first, v1::RUN_STATE_SUCCEEDED);
+  EXPECT_THAT(schedule.Due(110, devices).value().gpus(), ElementsAre("0"));
+}
+
+TEST(Schedule, LeavesAnExclusiveGpuAloneAndStillChecksAHostWithNone) {
+  std::vector<v1::Device> devices = TwoGpus(false);
+  devices[0].set_exclusive_process(true);
+  EXPECT_THAT(Hourly(std::nullopt).Due(100, devices).value().gpus(), ElementsAre("1"));
+  Schedule schedule = Hourly(std::nullopt);
+  EXPECT_TRUE(schedule.Due(100, {}).has_value());
+  EXPECT_FALSE(schedule.Due(110, {}).has_value());
+}
+
 TEST(Schedule, MissedRunsDoNotPileUp) {
   Schedule schedule = Hourly(std::nullopt);
   schedule.Ended(schedule.Due(86400, TwoGpus(false)).value(), v1::RUN_STATE_SUCCEEDED);

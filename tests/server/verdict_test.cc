@@ -1,3 +1,6 @@
+#include <ctime>
+#include <set>
+
 #include "common/model/checks.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
@@ -12,56 +15,235 @@ std::string Verdict(const v1::Run& run, uint32_t gpu = 0) {
          (finding.subject().count("cause") > 0 ? " " + finding.subject().at("cause") : "");
 }
 
-v1::Run Check(const std::string& machine,
-              const std::optional<v1::CheckRecord>& past = std::nullopt) {
+v1::Run Check(const std::string& machine, const std::vector<v1::CheckRecord>& past = {}) {
   return Simulate(machine, "{'check': {}}", past);
 }
 
-TEST(Verdict, PublishedHealthyFiguresPass) {
-  // The link's generation and width, and GB/s to the GPU.
-  const std::vector<std::tuple<int, int, double>> healthy = {
-      {3, 16, 9},  {3, 16, 10.5}, {3, 16, 11.3}, {3, 16, 13.2}, {3, 8, 6.3},
-      {3, 8, 6.6}, {4, 16, 25},   {5, 16, 42},   {5, 16, 57},   {3, 16, 65}};
-  for (const auto& [generation, width, rate] : healthy) {
-    const std::string model =
-        generation == 3 ? "v100" : fmt::format("h100,generation={}", generation);
-    const double usual = (generation == 3 ? 12.4 : 55.0 / (6 - generation)) * width / 16;
-    const v1::Run run =
-        Check(fmt::format("{},width={},scale={},slot={}", model, width, rate / usual, generation));
-    EXPECT_NEAR(FindingOf(run, "verdict").values().at("h2d_bytes_per_second"), rate * 1e9,
-                rate * 1e7);
-    EXPECT_EQ(Verdict(run), "pass") << rate;
+std::vector<v1::CheckRecord> Past(const std::string& machine) {
+  return CheckRecordsOf(Check(machine));
+}
+
+std::vector<v1::CheckRecord> Baseline(const std::string& machine) {
+  std::vector<v1::CheckRecord> records = Past(machine);
+  for (v1::CheckRecord& record : records) record.set_baseline(true);
+  return records;
+}
+
+struct KnownMachine {
+  std::string name;
+  // Its links and settings, and its published GB/s each way.
+  std::string description;
+  double h2d;
+  double d2h;
+  std::string verdict;
+  std::string words;
+};
+
+// Scales the simulated link until the check measures the published figures.
+v1::Run CheckAs(const KnownMachine& machine) {
+  const v1::Finding unscaled = FindingOf(Check(machine.description), "verdict");
+  return Check(fmt::format("{},h2d-scale={},d2h-scale={}", machine.description,
+                           machine.h2d * 1e9 / unscaled.values().at("h2d_bytes_per_second"),
+                           machine.d2h * 1e9 / unscaled.values().at("d2h_bytes_per_second")));
+}
+
+// The figures are from public bug reports, vendors' guides and our own H100s.
+TEST(Verdict, KnownMachinesGetTheirVerdictAndCause) {
+  // clang-format off
+  const std::vector<KnownMachine> machines = {
+      {"AWS p5", "h100,gpus=8,uplink=4x8,vm=1", 14.2, 14.2, "pass", "the path sets the limit"},
+      {"p5 on bare metal", "h100,gpus=8,uplink=4x8", 14.2, 14.2, "pass", "the path sets the limit"},
+      {"p5, bridges hidden", "h100,gpus=8,uplink=hidden", 14.2, 14.2, "warn path-hidden", "4 x8"},
+      {"one H100 of four", "h100,gpus=4,slow=0,slow-scale=0.249", 14.2, 14.2, "fail slower-than-siblings", "25% of its sibling"},
+      {"the same in a VM", "h100,gpus=4,slow=0,slow-scale=0.249,uplink=hidden", 14.2, 14.2, "fail slower-than-siblings", "hides the PCIe path"},
+      {"AWS p3dn", "v100,gpus=8,uplink=hidden", 11.2, 11.2, "pass", ""},
+      {"AWS p3.2xlarge", "v100,uplink=hidden", 10, 10, "pass", ""},
+      {"K80 at its slowest", "k80,uplink=hidden", 7.9, 10.8, "pass", ""},
+      {"K80 at its fastest", "k80,uplink=hidden", 9, 9.8, "pass", ""},
+      {"AWS g4dn", "t4,uplink=hidden", 6.3, 6.6, "pass", ""},
+      {"DGX A100", "h100,gpus=8,switch=2,generation=4,slot=4", 25.7, 25.8, "pass", ""},
+      {"8 H200", "h100,gpus=8,numa=2", 55.4, 55.1, "pass", ""},
+      {"slow H100 VM", "h100,uplink=hidden", 41, 55, "pass", ""},
+      {"fast H100 VM", "h100,uplink=hidden", 55, 48, "pass", ""},
+      {"with busy memory", "h100,uplink=hidden,busy-memory=1", 40, 52, "pass", ""},
+      {"confidential H200", "h100,uplink=hidden,confidential=1,numa=2", 5.3, 5.3, "pass", "confidential computing sets the limit"},
+      {"GTX 1070, x16 ends", "v100,width=1", 0.78, 0.82, "fail link-trained-down", "6% of what its wiring allows"},
+      {"GTX 1070, x1 port", "v100,width=1,port=1", 0.78, 0.82, "warn narrow-wiring", "wired with only 1 lane"},
+      {"H100 at generation 1", "h100,generation=1", 3.4, 3.4, "fail link-trained-down", ""},
+      {"the same in a VM", "h100,generation=1,uplink=hidden", 3.4, 3.4, "fail link-trained-down", ""},
+      {"P100, wrong node", "v100,numa=2,misplaced=1", 3.9, 2.6, "fail wrong-numa-node", "node 0 gives"},
+      {"Quadro 6000", "v100,generation=2,slot=2,uplink=hidden", 5.9, 3.5, "warn one-direction-slow", ""},
+      {"NVLink to the CPU", "v100", 65, 65, "pass", "another link to the host"},
+      {"the same, on one lane", "h100,width=1", 200, 180, "pass", "another link to the host"},
+  };
+  // clang-format on
+  for (const KnownMachine& machine : machines) {
+    const v1::Run run = CheckAs(machine);
+    const v1::Finding finding = FindingOf(run, "verdict");
+    EXPECT_NEAR(finding.values().at("h2d_bytes_per_second") / 1e9, machine.h2d, machine.h2d / 100);
+    EXPECT_NEAR(finding.values().at("d2h_bytes_per_second") / 1e9, machine.d2h, machine.d2h / 100);
+    EXPECT_EQ(Verdict(run), machine.verdict) << machine.name << ": " << finding.message();
+    EXPECT_THAT(finding.message(), HasSubstr(machine.words)) << machine.name;
   }
 }
 
-TEST(Verdict, PublishedSickFiguresFail) {
-  const v1::Run four = Check("h100,gpus=4,scale=1.036,slow=2,slow-scale=0.249");
-  EXPECT_EQ(Verdict(four, 2), "fail slower-than-siblings");
-  EXPECT_EQ(Verdict(four, 3), "pass");
-  EXPECT_EQ(Verdict(Check("v100,numa=2,misplaced=1")), "fail wrong-numa-node");
+TEST(Verdict, SeverityFollowsTheLossAgainstTheWiring) {
+  EXPECT_EQ(Verdict(Check("v100,width=4")), "fail link-trained-down");
+  EXPECT_EQ(Verdict(Check("v100,width=4,port=4")), "pass");
+  EXPECT_EQ(Verdict(Check("v100,width=8,port=16")), "fail link-trained-down");
+  EXPECT_EQ(Verdict(Check("h100,generation=4")), "fail link-trained-down");
+  EXPECT_EQ(Verdict(Check("h100,generation=4,uplink=4x8")), "warn link-trained-down");
+  EXPECT_EQ(Verdict(Check("h100,uplink=4x2")), "warn narrow-wiring");
+  EXPECT_EQ(Verdict(Check("h100,uplink=4x8,scale=0.3")), "fail unknown");
+  EXPECT_EQ(Verdict(Check("h100,confidential=1,scale=0.2")), "fail unknown");
+}
+
+TEST(Verdict, AnUplinkThatTrainedDownFailsUnlessEveryBranchIsAlike) {
+  EXPECT_EQ(Verdict(Check("h100,gpus=2,switch=2,uplink=4x8,best-uplink=5x16")),
+            "fail link-trained-down");
+  EXPECT_EQ(Verdict(Check("h100,gpus=4,switch=2,uplink=4x8,best-uplink=5x16")), "pass");
+  const std::string p5 = "h100,vm=1,best-uplink=4x8,uplink=";
+  EXPECT_EQ(Verdict(Check(p5 + "4x4", Past(p5 + "4x8"))), "fail link-trained-down");
+}
+
+TEST(Verdict, AHiddenPathIsDecidedByThePastOrTheOperator) {
+  const std::string p5 = "h100,uplink=hidden,scale=0.258";
+  EXPECT_EQ(Verdict(Check(p5, Past("h100,uplink=hidden"))), "fail slower-than-baseline");
+  EXPECT_EQ(Verdict(Check(p5, Past(p5))), "warn path-hidden");
+  EXPECT_EQ(Verdict(Check(p5, Baseline(p5))), "pass");
+  EXPECT_EQ(Verdict(Check("h100,uplink=hidden,scale=0.17")), "fail unknown");
+  EXPECT_EQ(Verdict(Check("h100,uplink=hidden,generation=4")), "warn link-trained-down");
+  EXPECT_EQ(Verdict(Check("h100,uplink=hidden,width=4")), "warn narrow-wiring");
+}
+
+TEST(Verdict, ABaselineAcceptsAWarningButNotAFailure) {
+  for (const char* machine : {"v100,scale=0.55", "v100,width=1,port=1", "v100,nvml=0"})
+    EXPECT_EQ(Verdict(Check(machine, Baseline(machine))), "pass") << machine;
+  EXPECT_EQ(Verdict(Check("v100,width=1", Baseline("v100,width=1"))), "fail link-trained-down");
+  EXPECT_EQ(Verdict(Check("v100,scale=0.3", Baseline("v100,scale=0.3"))), "fail unknown");
 }
 
 TEST(Verdict, NamesTheLikelyCauseOrSaysThatItIsUnknown) {
-  EXPECT_EQ(Verdict(Check("v100,width=4")), "warn link-trained-down");
-  EXPECT_EQ(Verdict(Check("h100,generation=3")), "warn link-trained-down");
   EXPECT_EQ(Verdict(Check("v100,scale=0.4,replays=9")), "fail pcie-replays");
+  EXPECT_EQ(Verdict(Check("v100,scale=0.4,replays=1")), "fail unknown");
   EXPECT_EQ(Verdict(Check("v100,scale=0.6,throttled=1")), "warn throttling");
-  EXPECT_EQ(Verdict(Check("v100,scale=0.4")), "fail unknown");
+  EXPECT_EQ(Verdict(Check("v100,engine-scale=0.4")), "fail copy-engine-slow");
   EXPECT_EQ(Verdict(Check("v100,nvml=0")), "warn link-unknown");
-  EXPECT_EQ(Verdict(Simulate("v100,scale=0.4,busy=0", "{'check': {}, 'when_busy': 'run'}")),
-            "warn other-process");
+  EXPECT_EQ(Verdict(Check("v100,nvml=0,uplink=3x16")), "pass");
+}
+
+TEST(Verdict, SettingsAreOnlySuspectsAndOnlyOfASlowGpu) {
+  const v1::Run slow = Check("v100,scale=0.4,iommu=1,aspm=1");
+  EXPECT_EQ(Verdict(slow), "fail unknown");
+  EXPECT_THAT(FindingOf(slow, "verdict").message(),
+              testing::ContainsRegex("only suspects: the IOMMU.*save power"));
+  EXPECT_THAT(FindingOf(Check("v100,iommu=1,aspm=1"), "verdict").message(),
+              testing::Not(HasSubstr("IOMMU")));
+}
+
+TEST(Verdict, WarningSignsCountAtFullBandwidth) {
+  for (const auto& [machine, code, cause] :
+       {std::tuple("h100,throttled=1", "throttling", "throttling"),
+        std::tuple("h100,replays=40", "pcie_replays", "pcie-replays"),
+        std::tuple("h100,aer=40", "aer_errors", "aer-errors"),
+        std::tuple("h100,h2d-scale=0.62", "one_direction_slow", "one-direction-slow"),
+        std::tuple("t4,pageable=0.05", "pageable_slow", "pageable-slow"),
+        std::tuple("h100,pageable=0.05", "pageable_slow", "pageable-slow")}) {
+    const v1::Run run = Check(machine);
+    EXPECT_EQ(FindingOf(run, code).severity(), v1::SEVERITY_WARNING);
+    EXPECT_EQ(Verdict(run), std::string("warn ") + cause);
+  }
+  EXPECT_EQ(Verdict(Check("h100,replays=1,aer=1,old-replays=174,pageable=0.12")), "pass");
+}
+
+TEST(Verdict, ReplaysBetweenChecksCountByTheirRate) {
+  std::vector<v1::CheckRecord> past = Past("h100,old-replays=150");
+  past[0].mutable_time()->set_seconds(std::time(nullptr) - 3600);
+  EXPECT_EQ(Verdict(Check("h100,old-replays=2000", past)), "warn pcie-replays");
+  EXPECT_EQ(Verdict(Check("h100,old-replays=174", past)), "pass");
+  EXPECT_EQ(Verdict(Check("h100,old-replays=0", past)), "pass");
+  past[0].mutable_time()->set_seconds(std::time(nullptr) - int64_t{100} * 86400);
+  EXPECT_EQ(Verdict(Check("h100,old-replays=2000", past)), "pass");
+}
+
+TEST(Verdict, OnlyASuspectIsMeasuredAgainAndForLonger) {
+  const v1::Run run = Check("v100,gpus=3,slow=0");
+  uint32_t first_samples = 0;
+  int again = 0;
+  for (const v1::Measurement& m : run.measurements()) {
+    if (!IsHeadline(m)) continue;
+    if (m.gpu() == 0 && !m.remeasured()) first_samples = m.samples();
+    if (!m.remeasured()) continue;
+    ++again;
+    EXPECT_EQ(m.gpu(), 0U);
+    EXPECT_GT(m.samples(), first_samples);
+  }
+  EXPECT_EQ(again, 2);
+}
+
+TEST(Verdict, BusyHostMemoryIsNamedAndTheGpuIsNotBlamed) {
+  const std::vector<v1::CheckRecord> past = Past("h100,uplink=hidden");
+  const v1::Run run = Check("h100,uplink=hidden,busy-memory=1", past);
+  EXPECT_EQ(Verdict(run), "warn host-memory-busy");
+  EXPECT_TRUE(Has(run, "host_memory_busy"));
+  EXPECT_TRUE(Has(Check("h100,busy-memory=1"), "host_cpus_busy"));
+  EXPECT_EQ(Verdict(Check("h100,uplink=hidden,busy-memory=1,scale=0.6", past)),
+            "warn host-memory-busy");
+  // It cannot excuse any loss.
+  EXPECT_EQ(Verdict(Check("h100,uplink=hidden,busy-memory=1,scale=0.1", past)),
+            "fail slower-than-baseline");
+}
+
+TEST(Verdict, FullSpeedBesideAnotherProcessPassesAndLessIsNoVerdict) {
+  const std::string anyway = "{'check': {}, 'when_busy': 'run'}";
+  const v1::Run idle = Simulate("v100,busy=0", anyway);
+  EXPECT_EQ(Verdict(idle), "pass");
+  EXPECT_EQ(FindingOf(idle, "disturbed").severity(), v1::SEVERITY_INFO);
+  EXPECT_EQ(Verdict(Simulate("v100,scale=0.4,busy=0", anyway)), "warn other-process");
+  EXPECT_EQ(Verdict(Simulate("v100,width=1,busy=0", anyway)), "fail link-trained-down");
+}
+
+TEST(Verdict, AJobThatStartsAtAnyMomentFailsNoGpu) {
+  const std::string host = "v100,gpus=4,switch=2";
+  const std::vector<v1::CheckRecord> past = Past(host);
+  std::set<std::string> outcomes;
+  for (int step = 0; step < 30; ++step) {
+    const std::string job = fmt::format(",busy=3,busy-scale=0.5,busy-after={}", step * 0.08);
+    const v1::Run run = Simulate(host + job, "{'check': {}, 'when_busy': 'skip'}", past);
+    EXPECT_EQ(run.state(), v1::RUN_STATE_SUCCEEDED) << job;
+    EXPECT_LT(run.verdict(), v1::VERDICT_FAIL) << job;
+    EXPECT_EQ(Verdict(run, 0), "pass") << job;
+    outcomes.insert(Verdict(run, 2) + ", " + (Has(run, "gpu_busy") ? "left out" : Verdict(run, 3)));
+  }
+  EXPECT_THAT(outcomes, testing::IsSupersetOf({"warn shared-link-busy, left out", "pass, left out",
+                                               "pass, warn other-process", "pass, pass"}));
+}
+
+TEST(Verdict, OneGpusTroubleCostsTheOthersNothing) {
+  const v1::Run corrupt = Check("v100,gpus=3,fault=corrupt,faulty=1");
+  EXPECT_EQ(corrupt.error().reason(), v1::ERROR_REASON_WRONG_DATA);
+  EXPECT_EQ(Verdict(corrupt, 1), "fail wrong-data");
+  const v1::Run held =
+      Simulate("v100,gpus=3,exclusive=1,busy=1", "{'check': {}, 'when_busy': 'run'}");
+  EXPECT_EQ(held.state(), v1::RUN_STATE_SUCCEEDED);
+  EXPECT_EQ(FindingOf(held, "gpu_busy", 1).skip_reason(), v1::ERROR_REASON_GPU_BUSY);
+  for (const v1::Run& run : {corrupt, held}) {
+    EXPECT_EQ(Verdict(run, 0), "pass");
+    EXPECT_EQ(Verdict(run, 2), "pass");
+  }
 }
 
 TEST(Verdict, EightLanesAreAFaultOnlyIfThereOnceWereSixteen) {
-  const v1::CheckRecord past = CheckRecordsOf(Check("v100")).at(0);
   EXPECT_EQ(Verdict(Check("v100,width=8")), "pass");
-  EXPECT_EQ(Verdict(Check("v100,width=8", past)), "fail link-trained-down");
+  EXPECT_EQ(Verdict(Check("v100,width=8", Past("v100"))), "fail link-trained-down");
 }
 
 TEST(Verdict, ASteadyLossAgainstThePastCountsAndANoisyHostDoesNot) {
-  const v1::CheckRecord past = CheckRecordsOf(Check("v100")).at(0);
-  EXPECT_EQ(Verdict(Check("v100,scale=0.82", past)), "warn slower-than-baseline");
-  EXPECT_EQ(Verdict(Check("v100,scale=0.82,noise=0.08", past)), "pass");
+  EXPECT_EQ(Verdict(Check("v100,scale=0.82", Past("v100"))), "warn slower-than-baseline");
+  EXPECT_EQ(Verdict(Check("v100,scale=0.82,noise=0.08", Past("v100"))), "pass");
+  EXPECT_EQ(Verdict(Check("h100,nvml=0,scale=0.1", Past("h100,nvml=0"))),
+            "fail slower-than-baseline");
+  EXPECT_EQ(Verdict(Check("h100,confidential=1", Past("h100"))), "pass");
 }
 
 TEST(Verdict, TheUsersFloorsReplaceTheRangeAndMakeTheCheckNonStandard) {

@@ -16,6 +16,8 @@ struct nvmlDevice_st {
 namespace {
 
 nvmlDevice_st devices[] = {{0}, {1}};
+nvmlDevice_st instance = {2};
+constexpr unsigned kMpsServerPid = 7;
 
 template <typename Value>
 nvmlReturn_t Give(Value* to, Value value) {
@@ -42,6 +44,7 @@ nvmlReturn_t nvmlSystemGetDriverVersion(char* text, unsigned room) {
   return GiveText(text, room, "535.54");
 }
 nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* gpu) {
+  if (index == 1 && nvml_state.second_is_denied) return NVML_ERROR_NO_PERMISSION;
   return index == 1 && nvml_state.second_is_lost ? NVML_ERROR_GPU_IS_LOST
                                                  : Give(gpu, &devices[index]);
 }
@@ -49,6 +52,7 @@ nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* gpu) {
   return Give(gpu, &devices[std::strcmp(uuid, "GPU-a") == 0 ? 0 : 1]);
 }
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t gpu, char* text, unsigned room) {
+  if (gpu == &instance) return GiveText(text, room, "MIG-a");
   return GiveText(text, room, gpu->index == 0 ? "GPU-a" : "GPU-b");
 }
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t /*gpu*/, char* text, unsigned room) {
@@ -61,8 +65,36 @@ nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t /*gpu*/, int* major
   *major = 7;
   return Give(minor, 0);
 }
-nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t /*gpu*/, unsigned* mode, unsigned* /*pending*/) {
-  return Give(mode, nvml_state.mig ? 1U : 0U);
+nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t gpu, unsigned* mode, unsigned* /*pending*/) {
+  return Give(mode, nvml_state.mig && gpu->index == 0 ? 1U : 0U);
+}
+nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t /*gpu*/, unsigned* count) {
+  return Give(count, 7U);
+}
+nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t /*gpu*/, unsigned index,
+                                                 nvmlDevice_t* found) {
+  return index == 3 ? Give(found, &instance) : NVML_ERROR_NOT_FOUND;
+}
+nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t /*gpu*/, char* text, unsigned room) {
+  return GiveText(text, room, "1234");
+}
+nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t /*gpu*/, char* text, unsigned room) {
+  return GiveText(text, room, "88.00");
+}
+nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t gpu, nvmlComputeMode_t* mode) {
+  return Give(mode, static_cast<nvmlComputeMode_t>(gpu->index == 0 ? nvml_state.compute_mode : 0));
+}
+nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t /*gpu*/, nvmlMemory_t* memory) {
+  return Give(&memory->used, nvml_state.used_bytes);
+}
+// Under another name in C++, since nvml.h declares it only from CUDA 12.2 on.
+nvmlReturn_t GetConfComputeState(unsigned* fields) __asm__("nvmlSystemGetConfComputeState");
+nvmlReturn_t GetConfComputeState(unsigned* fields) {
+  return Give(&fields[1], nvml_state.confidential ? 1U : 0U);
+}
+nvmlReturn_t nvmlSystemGetProcessName(unsigned pid, char* text, unsigned room) {
+  return pid == kMpsServerPid ? GiveText(text, room, "/usr/bin/nvidia-cuda-mps-server")
+                              : NVML_ERROR_NOT_FOUND;
 }
 nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t /*gpu*/, unsigned* value) {
   return Give(value, 4U);
@@ -84,10 +116,18 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t /*gpu*/,
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t /*gpu*/, nvmlUtilization_t* rates) {
   return Give(&rates->gpu, nvml_state.utilisation);
 }
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t /*gpu*/, unsigned* count,
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t gpu, unsigned* count,
                                                      nvmlProcessInfo_v2_t* records) {
+  if (nvml_state.mig && gpu->index == 0) return NVML_ERROR_NO_PERMISSION;
   std::memset(records, 0xFF, sizeof *records * nvml_state.processes);
-  return Give(count, nvml_state.processes);
+  if (!nvml_state.mps_server) return Give(count, nvml_state.processes);
+  records[nvml_state.processes].pid = kMpsServerPid;
+  return Give(count, nvml_state.processes + 1);
+}
+nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v2(nvmlDevice_t /*gpu*/, unsigned* count,
+                                                        nvmlProcessInfo_v2_t* records) {
+  for (unsigned i = 0; i < nvml_state.mps_clients; ++i) records[i].pid = 100 + i;
+  return Give(count, nvml_state.mps_clients);
 }
 // Its records changed size between drivers, so it must not be the first choice.
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t /*gpu*/, unsigned* /*count*/,

@@ -7,12 +7,20 @@ struct NvmlState {
   unsigned gpus = 2;
   int cuda_version = 12020;
   unsigned generation = 4;
+  // Compute processes, besides an MPS server and its clients. In MIG mode they are on the instance.
   unsigned processes = 0;
+  bool mps_server = false;
+  unsigned mps_clients = 0;
+  unsigned long long used_bytes = 1ULL << 30;
   unsigned utilisation = 0;
   unsigned replays = 0;
   unsigned long long throttle_reasons = 0;
   bool link_supported = true;
+  bool confidential = false;
+  // These two are the first GPU's.
   bool mig = false;
+  unsigned compute_mode = 0;
   bool second_is_lost = false;
+  bool second_is_denied = false;
   std::atomic<bool> hanging = false;
 };

@@ -24,15 +24,23 @@ v1::RunSpec SpecOf(std::string spec) {
 }
 
 v1::Run Simulate(const std::string& simulation, const std::string& spec,
-                 const std::optional<v1::CheckRecord>& reference) {
-  const std::unique_ptr<Machine> machine = MakeSimMachine(Must(SimConfig::Parse(simulation)));
-  const worker::v1::Inventory inventory = machine->Probe();
+                 const std::vector<v1::CheckRecord>& past) {
+  return RunOn(*MakeSimMachine(Must(SimConfig::Parse(simulation))), spec, past);
+}
+
+v1::Run RunOn(Machine& machine, const std::string& spec, const std::vector<v1::CheckRecord>& past) {
+  const worker::v1::Inventory inventory = machine.Probe();
   const Admitted admitted = Must(Admit(SpecOf(spec), inventory, TestPolicy()));
   worker::v1::Job job;
   *job.mutable_spec() = admitted.spec;
   job.mutable_devices()->Add(admitted.devices.begin(), admitted.devices.end());
   job.set_scratch_dir(std::filesystem::temp_directory_path());
-  if (reference) *job.add_references() = *reference;
+  *job.mutable_neighbours() = inventory.environment().devices();
+  for (const v1::CheckRecord& record : past) {
+    worker::v1::GpuHistory& history =
+        (*job.mutable_histories())[record.environment().devices(0).uuid()];
+    *(record.baseline() ? history.mutable_baseline() : history.add_checks()) = record;
+  }
 
   v1::Run run;
   run.set_id("r1");
@@ -41,7 +49,7 @@ v1::Run Simulate(const std::string& simulation, const std::string& spec,
   *run.mutable_environment()->mutable_devices() = job.devices();
   const std::atomic<bool> cancelled = false;
   v1::Event last;
-  *last.mutable_ended() = RunJob(job, *machine, cancelled, [&](const worker::v1::Reply& reply) {
+  *last.mutable_ended() = RunJob(job, machine, cancelled, [&](const worker::v1::Reply& reply) {
                             if (reply.has_event()) ApplyEvent(reply.event(), run);
                           }).ended();
   ApplyEvent(last, run);

@@ -2,12 +2,13 @@
 
 // Whole runs on the simulator, within the test's own process.
 
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "gpuferry/v1/check.pb.h"
 #include "gpuferry/v1/run.pb.h"
 #include "server/daemon/runs/admission.h"
+#include "server/machine/machine.h"
 
 namespace gpuferry {
 
@@ -17,8 +18,11 @@ worker::v1::Inventory InventoryOf(const std::string& simulation);
 
 // `spec` is JSON as --spec takes it, with single quotes for double ones.
 v1::RunSpec SpecOf(std::string spec);
+// The same on any machine. `past` is oldest first, and may begin with a baseline.
+v1::Run RunOn(Machine& machine, const std::string& spec,
+              const std::vector<v1::CheckRecord>& past = {});
 v1::Run Simulate(const std::string& simulation, const std::string& spec,
-                 const std::optional<v1::CheckRecord>& reference = std::nullopt);
+                 const std::vector<v1::CheckRecord>& past = {});
 
 bool Has(const v1::Run& run, const std::string& code);
 // These fail the test if there is none. `name` is as DescribeCase gives it.

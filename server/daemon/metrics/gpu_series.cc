@@ -6,6 +6,7 @@
 
 #include "common/model/cases.h"
 #include "common/model/checks.h"
+#include "common/model/links.h"
 #include "common/model/names.h"
 
 namespace gpuferry {
@@ -79,8 +80,9 @@ void AddLink(const LabelList& gpu, const std::string& state, const v1::Link& lin
 void AddDevice(const LabelList& gpu, const v1::Device& device, Gauges& gauges) {
   gauges.Add("device_info", "A GPU of this host.",
              With(gpu, {{"name", device.name()}, {"pci_bus_id", device.pci_bus_id()}}), 1);
-  gauges.AddSwitch("device_busy", "Whether another process was using the GPU at the last look.",
-                   gpu, device.has_used_by());
+  if (device.occupancy() != v1::OCCUPANCY_UNKNOWN)
+    gauges.AddSwitch("device_busy", "Whether another process was using the GPU at the last look.",
+                     gpu, device.has_used_by());
   AddLink(gpu, "max", device.max_link(), gauges);
   AddLink(gpu, "present", device.present_link(), gauges);
   if (device.has_present_link())
@@ -94,8 +96,10 @@ void AddDevice(const LabelList& gpu, const v1::Device& device, Gauges& gauges) {
 }
 
 void AddCheck(const LabelList& gpu, const v1::CheckRecord& check, Gauges& gauges) {
-  const v1::Link& link = check.environment().devices(0).link();
-  AddLink(gpu, "loaded", link, gauges);
+  const v1::Device& device = check.environment().devices(0);
+  const v1::Link& narrowest = NarrowestLink(device);
+  AddLink(gpu, "loaded", device.link(), gauges);
+  if (!IsSameLink(narrowest, device.link())) AddLink(gpu, "path", narrowest, gauges);
   gauges.Add("check_verdict", "The last standard check: 0 pass, 1 warn, 2 fail.", gpu,
              check.verdict() == v1::VERDICT_PASS   ? 0
              : check.verdict() == v1::VERDICT_WARN ? 1
@@ -113,8 +117,8 @@ void AddCheck(const LabelList& gpu, const v1::CheckRecord& check, Gauges& gauges
     gauges.Add("overlap_efficiency_ratio",
                "The ideal pipeline's time over the measured one's, in the last check.", gpu,
                check.overlap_efficiency());
-  const std::optional<double> raw = RawBytesPerSecond(link);
-  if (!raw) return;
+  const std::optional<double> raw = RawBytesPerSecond(narrowest);
+  if (!raw || !HasFigures(check)) return;
   const std::string help =
       "Pinned bandwidth in the last check, as a share of what the link can carry.";
   gauges.Add("link_share_ratio", help, With(gpu, {{"direction", "h2d"}}),
@@ -141,17 +145,28 @@ std::vector<prometheus::MetricFamily> GpuSeries(const worker::v1::Inventory& inv
                                                 Store& store) {
   Gauges gauges;
   AddHost(inventory, gauges);
+  const bool simulated = inventory.environment().has_simulation();
+  const auto labels_of = [&](const v1::Device& device) {
+    return LabelList{{"gpu", std::to_string(device.index())},
+                     {"UUID", device.uuid()},
+                     {"simulated", simulated ? "true" : "false"}};
+  };
   for (const v1::Device& device : inventory.environment().devices()) {
-    const LabelList gpu = {
-        {"gpu", std::to_string(device.index())},
-        {"UUID", device.uuid()},
-        {"simulated", inventory.environment().has_simulation() ? "true" : "false"}};
+    const LabelList gpu = labels_of(device);
     AddDevice(gpu, device, gauges);
     if (const auto check = store.LatestCheck(device.uuid()).value_or(std::nullopt))
       AddCheck(gpu, *check, gauges);
     for (const LatestValue& latest :
          store.Latest(device.uuid()).value_or(std::vector<LatestValue>()))
       AddTransfer(gpu, latest, gauges);
+  }
+  for (const v1::CheckRecord& check :
+       store.MissingGpus(simulated).value_or(std::vector<v1::CheckRecord>())) {
+    const v1::Device& gone = check.environment().devices(0);
+    // One that is back has this check among its own series, until the next.
+    if (gone.uuid().empty() ||
+        std::ranges::count(inventory.environment().devices(), gone.uuid(), &v1::Device::uuid) == 0)
+      AddCheck(labels_of(gone), check, gauges);
   }
   return gauges.Take();
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/model/checks.h"
 #include "common/model/errors.h"
 #include "common/model/labels.h"
 #include "common/model/recipes.h"
@@ -38,8 +39,15 @@ absl::StatusOr<const v1::Device*> FindDevice(const Devices& devices, const std::
       "'gpuferry devices' lists their numbers and UUIDs");
 }
 
+bool MayHaveLostAll(const v1::Environment& host) {
+  return host.has_gpu_count() && std::ranges::all_of(host.devices(), IsLost);
+}
+
 absl::StatusOr<std::vector<v1::Device>> ChooseDevices(const v1::RunSpec& spec,
-                                                      const Devices& devices, GpuUse use) {
+                                                      const Devices& devices,
+                                                      const Experiment& experiment,
+                                                      Admission admission) {
+  bool dropped_any = false;
   std::vector<v1::Device> chosen;
   const auto add = [&](const v1::Device& device) {
     if (!device.has_problem() &&
@@ -50,15 +58,21 @@ absl::StatusOr<std::vector<v1::Device>> ChooseDevices(const v1::RunSpec& spec,
   for (const std::string& name : spec.gpus()) {
     if (absl::AsciiStrToLower(Trim(name)) == "all") {
       std::ranges::for_each(devices, add);
+    } else if (const absl::StatusOr<const v1::Device*> device = FindDevice(devices, name);
+               device.ok()) {
+      add(**device);
+    } else if (experiment.judging != nullptr &&
+               (admission == Admission::kAgain ||
+                ReasonOf(device.status()) == v1::ERROR_REASON_GPU_LOST)) {
+      dropped_any = true;
     } else {
-      ASSIGN_OR_RETURN(const v1::Device* device, FindDevice(devices, name));
-      add(*device);
+      return device.status();
     }
   }
-  if (chosen.empty())
+  if (chosen.empty() && !dropped_any)
     return devices.empty() ? Failure(v1::ERROR_REASON_CUDA_UNUSABLE, "this host has no GPU")
                            : Unusable(devices[0]);
-  if (spec.gpus().empty() && use == GpuUse::kFirstByDefault) chosen.resize(1);
+  if (spec.gpus().empty() && experiment.gpu_use == GpuUse::kFirstByDefault) chosen.resize(1);
   return chosen;
 }
 
@@ -122,7 +136,7 @@ absl::Status ResolveCommon(v1::RunSpec& spec, const Limits& limits) {
 }  // namespace
 
 absl::StatusOr<Admitted> Admit(const v1::RunSpec& request, const worker::v1::Inventory& inventory,
-                               const Policy& policy) {
+                               const Policy& policy, Admission admission) {
   Admitted run;
   ASSIGN_OR_RETURN(run.spec, ExpandRecipe(request));
   // Ignoring a newer client's field would give a different run from the one that it asked for.
@@ -133,11 +147,13 @@ absl::StatusOr<Admitted> Admit(const v1::RunSpec& request, const worker::v1::Inv
                     "upgrade the daemon");
   ASSIGN_OR_RETURN(const Experiment* experiment, FindExperiment(run.spec));
   RETURN_IF_ERROR(ResolveCommon(run.spec, policy.limits));
-  RETURN_IF_ERROR(ProblemOf(inventory));
-
-  ASSIGN_OR_RETURN(run.devices,
-                   ChooseDevices(run.spec, inventory.environment().devices(), experiment->gpu_use));
-  run.spec.clear_gpus();
+  if (experiment->judging == nullptr || !MayHaveLostAll(inventory.environment())) {
+    RETURN_IF_ERROR(ProblemOf(inventory));
+    ASSIGN_OR_RETURN(run.devices, ChooseDevices(run.spec, inventory.environment().devices(),
+                                                *experiment, admission));
+  }
+  // An empty list would mean all.
+  if (!run.devices.empty()) run.spec.clear_gpus();
   for (const v1::Device& device : run.devices) run.spec.add_gpus(std::to_string(device.index()));
   const auto gpus = static_cast<uint32_t>(run.devices.size());
   RETURN_IF_ERROR(ResolveExperiment(

@@ -36,7 +36,11 @@ struct Admitted {
   ResourceNeeds needs;
 };
 
+// The second time, a check goes on without any of its GPUs that have become unusable.
+enum class Admission { kFirst, kAgain };
+
+// A check is admitted with no GPU if they may all be lost, so that it can record that.
 absl::StatusOr<Admitted> Admit(const v1::RunSpec& request, const worker::v1::Inventory& inventory,
-                               const Policy& policy);
+                               const Policy& policy, Admission admission = Admission::kFirst);
 
 }  // namespace gpuferry

@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+
 #include "common/base/text.h"
 #include "common/model/errors.h"
 
@@ -11,7 +13,11 @@ namespace {
 void CopyMeasuredFacts(const v1::Device& measured, worker::v1::Inventory& inventory) {
   for (v1::Device& device : *inventory.mutable_environment()->mutable_devices()) {
     if (device.uuid() != measured.uuid()) continue;
-    if (measured.has_link()) *device.mutable_link() = measured.link();
+    if (measured.has_link()) {
+      *device.mutable_link() = measured.link();
+      *device.mutable_path() = measured.path();
+      device.set_path_visibility(measured.path_visibility());
+    }
     if (measured.has_copy_engines()) device.set_copy_engines(measured.copy_engines());
   }
 }
@@ -23,6 +29,12 @@ absl::StatusOr<worker::v1::Inventory> DeviceInventory::Get() const {
   if (inventory_) return *inventory_;
   // Released clients wait for the daemon only if they see these words.
   return Failure(v1::ERROR_REASON_DAEMON_STARTING, "the daemon is still looking for its GPUs");
+}
+
+bool DeviceInventory::AnyGpuIsExclusive() const {
+  const std::lock_guard guard(mutex_);
+  return inventory_ &&
+         std::ranges::any_of(inventory_->environment().devices(), &v1::Device::exclusive_process);
 }
 
 void DeviceInventory::RecordProbe(const absl::StatusOr<worker::v1::Inventory>& probed) {

@@ -1,7 +1,11 @@
 #include "server/daemon/runs/run_executor.h"
 
+#include <algorithm>
+
+#include "common/model/checks.h"
 #include "common/model/errors.h"
 #include "common/model/run.h"
+#include "server/daemon/runs/resumption.h"
 #include "server/experiments/registry.h"
 
 namespace gpuferry {
@@ -29,55 +33,102 @@ absl::Status CheckFreeMemory(uint64_t bytes) {
                  "use smaller sizes, or try later");
 }
 
+v1::Device IdentityOf(const v1::Device& device) {
+  v1::Device identity;
+  identity.set_index(device.index());
+  identity.set_uuid(device.uuid());
+  identity.set_name(device.name());
+  if (device.has_pci_bus_id()) identity.set_pci_bus_id(device.pci_bus_id());
+  if (device.has_serial()) identity.set_serial(device.serial());
+  if (device.has_problem()) SetProblem(ProblemOf(device), identity);
+  return identity;
+}
+
+// Why a check that found no GPU to measure fails.
+absl::Status NothingToMeasure(const std::vector<v1::Finding>& census,
+                              const worker::v1::Inventory& known) {
+  if (std::ranges::count(census, v1::VERDICT_FAIL, &v1::Finding::verdict) > 0)
+    return Failure(v1::ERROR_REASON_GPU_LOST, "no GPU is left to check");
+  RETURN_IF_ERROR(ProblemOf(known));
+  return Failure(v1::ERROR_REASON_CUDA_UNUSABLE, "none of the run's GPUs can be used any more",
+                 "'gpuferry devices' says why");
+}
+
 }  // namespace
 
 v1::Ended RunExecutor::Execute(const std::string& id, const v1::RunSpec& spec,
                                const Supervisor::StopRequest& stop) {
-  const absl::StatusOr<worker::v1::Job> job = Start(id, spec);
+  absl::StatusOr<worker::v1::Job> job = Start(id, spec);
   if (!job.ok()) return EndedBy(v1::RUN_STATE_FAILED, job.status());
+  const bool resumable = GivesVerdicts(spec) && job->devices_size() > 1;
   const double deadline = clock_.Now() + spec.timeout_seconds();
   std::string waiting_for;
+  std::vector<v1::Event> events;
   const auto store = [&](const v1::Event& event) {
     waiting_for = event.waiting().reason();
     if (event.has_device()) inventory_.RecordRun(event.device());
+    if (resumable) events.push_back(event);
     return log_.Append(id, event);
   };
-  return supervisor_.Run(*job, store, [&] {
+  const auto stop_or_time_out = [&] {
     std::optional<v1::Ended> ending = stop();
     if (!ending && clock_.Now() > deadline) ending = TimedOut(spec.timeout_seconds(), waiting_for);
     return ending;
-  });
+  };
+
+  v1::Ended ended = supervisor_.Run(*job, store, stop_or_time_out);
+  for (v1::Ended last = ended; resumable && last.state() == v1::RUN_STATE_FAILED &&
+                               !supervisor_.has_worker() && !stop_or_time_out();) {
+    const std::optional<Resumption> next = Resume(*job, std::exchange(events, {}), last.error());
+    if (!next || (next->finding && !Append(id, *next->finding).ok())) break;
+    job = next->job;
+    last = supervisor_.Run(*job, store, stop_or_time_out);
+    if (ended.error().fault() != v1::FAULT_GPU && last.error().fault() == v1::FAULT_GPU)
+      ended = last;
+  }
+  return ended;
+}
+
+absl::Status RunExecutor::Append(const std::string& id, const v1::Finding& finding) {
+  v1::Event event;
+  *event.mutable_finding() = finding;
+  return log_.Append(id, event);
 }
 
 absl::StatusOr<worker::v1::Job> RunExecutor::Start(const std::string& id, const v1::RunSpec& spec) {
   // The machine may have changed while the run waited, so it is admitted again.
   ASSIGN_OR_RETURN(const worker::v1::Inventory known, inventory_.Get());
-  ASSIGN_OR_RETURN(const Admitted run, Admit(spec, known, policy_));
+  ASSIGN_OR_RETURN(const Admitted run, Admit(spec, known, policy_, Admission::kAgain));
   if (!inventory_.simulated()) RETURN_IF_ERROR(CheckFreeMemory(run.needs.host_bytes));
   ASSIGN_OR_RETURN(const Experiment* experiment, FindExperiment(spec));
-  ASSIGN_OR_RETURN(worker::v1::Job job, MakeJob(spec, *experiment, run.devices));
+  worker::v1::Job job = MakeJob(spec, run.devices);
 
-  v1::Event event;
-  v1::Environment& environment = *event.mutable_started()->mutable_environment() =
+  v1::Event started;
+  v1::Environment& environment = *started.mutable_started()->mutable_environment() =
       known.environment();
   *environment.mutable_devices() = job.devices();
-  RETURN_IF_ERROR(log_.Append(id, event));
-
-  if (experiment->explain_inventory == nullptr) return job;
-  for (const v1::Device& device : known.environment().devices()) {
-    Findings findings(device.index());
-    experiment->explain_inventory(device, findings);
-    for (const v1::Finding& finding : findings.list()) {
-      *event.mutable_finding() = finding;
-      RETURN_IF_ERROR(log_.Append(id, event));
+  environment.clear_other_devices();
+  std::vector<v1::Finding> census;
+  if (experiment->judging != nullptr) {
+    RETURN_IF_ERROR(AddWhatVerdictsNeed(known.environment(), job));
+    for (const v1::Device* device : AllDevices(known.environment())) {
+      if (std::ranges::count(job.devices(), device->index(), &v1::Device::index) == 0)
+        *environment.add_other_devices() = IdentityOf(*device);
     }
+    ASSIGN_OR_RETURN(const v1::Environment baseline,
+                     store_.CheckedHost(Store::Which::kBaseline, inventory_.simulated()));
+    ASSIGN_OR_RETURN(const v1::Environment last,
+                     store_.CheckedHost(Store::Which::kLatest, inventory_.simulated()));
+    census = experiment->judging->take_census(spec, {baseline, last}, environment);
   }
+  RETURN_IF_ERROR(log_.Append(id, started));
+  for (const v1::Finding& finding : census) RETURN_IF_ERROR(Append(id, finding));
+  if (job.devices().empty()) return NothingToMeasure(census, known);
   return job;
 }
 
-absl::StatusOr<worker::v1::Job> RunExecutor::MakeJob(const v1::RunSpec& spec,
-                                                     const Experiment& experiment,
-                                                     const std::vector<v1::Device>& devices) {
+worker::v1::Job RunExecutor::MakeJob(const v1::RunSpec& spec,
+                                     const std::vector<v1::Device>& devices) {
   worker::v1::Job job;
   *job.mutable_spec() = spec;
   job.set_ordinal(jobs_started_++);
@@ -85,14 +136,20 @@ absl::StatusOr<worker::v1::Job> RunExecutor::MakeJob(const v1::RunSpec& spec,
   job.set_scratch_dir(scratch_dir_);
   for (v1::Device device : devices) {
     device.clear_link();
+    for (v1::Hop& hop : *device.mutable_path()) hop.clear_link();
     device.clear_used_by();
+    device.clear_occupancy();
     *job.add_devices() = device;
-    if (!experiment.uses_reference_check) continue;
-    ASSIGN_OR_RETURN(const std::optional<v1::CheckRecord> reference,
-                     store_.Reference(device.uuid()));
-    if (reference) *job.add_references() = *reference;
   }
   return job;
+}
+
+absl::Status RunExecutor::AddWhatVerdictsNeed(const v1::Environment& host, worker::v1::Job& job) {
+  *job.mutable_neighbours() = host.devices();
+  for (const v1::Device& device : job.devices()) {
+    ASSIGN_OR_RETURN((*job.mutable_histories())[device.uuid()], store_.HistoryOf(device.uuid()));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace gpuferry

@@ -27,8 +27,9 @@ class RunExecutor {
 
  private:
   absl::StatusOr<worker::v1::Job> Start(const std::string& id, const v1::RunSpec& spec);
-  absl::StatusOr<worker::v1::Job> MakeJob(const v1::RunSpec& spec, const Experiment& experiment,
-                                          const std::vector<v1::Device>& devices);
+  worker::v1::Job MakeJob(const v1::RunSpec& spec, const std::vector<v1::Device>& devices);
+  absl::Status AddWhatVerdictsNeed(const v1::Environment& host, worker::v1::Job& job);
+  absl::Status Append(const std::string& id, const v1::Finding& finding);
 
   const Policy policy_;
   const std::string scratch_dir_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "server/experiments/registry.h"
+
 namespace gpuferry {
 
 RunLoop::RunLoop(const Options& options, WorkerLauncher launch, const Clock& clock, Store& store,
@@ -64,13 +66,20 @@ double RunLoop::SecondsUntilDue(double probe_at) {
 }
 
 void RunLoop::Execute(const QueuedRun& run) {
+  // A verdict must not rest on a list of GPUs that is a minute old.
+  constexpr double kFreshSeconds = 0.5;
   const double start = clock_.Now();
+  if (GivesVerdicts(run.spec) && start - last_probe_ > kFreshSeconds) Probe();
   const v1::Ended ended =
       executor_.Execute(run.id, run.spec, [this] { return queue_.StopRequest(); });
-  const bool keep_warm =
-      run.spec.when_busy() != v1::WHEN_BUSY_YIELD && run.on_scheduled_run_ended == nullptr;
+  // In exclusive-process mode, the next job would fail for as long as the worker has its context.
+  constexpr double kExitSeconds = 5;
+  const bool exclusive = inventory_.AnyGpuIsExclusive();
+  const bool keep_warm = !exclusive && run.spec.when_busy() != v1::WHEN_BUSY_YIELD &&
+                         run.on_scheduled_run_ended == nullptr;
   warm_until_ = clock_.Now() + (keep_warm ? warm_seconds_ : 0);
   if (!keep_warm) supervisor_.KillWorker();
+  if (exclusive) supervisor_.ReapWorker(kExitSeconds);
   queue_.Finish(run, ended, clock_.Now() - start);
   pruner_.MakeDue();
 }

@@ -46,6 +46,10 @@ void Schedule::Start(double now, std::optional<double> last_run, uint64_t seed) 
          Jitter() * std::min(1.0, kFirstSpreadSeconds / (interval_ / 10));
 }
 
+bool Schedule::Covers(const v1::Device& device) const {
+  return !device.exclusive_process() || !spec_.gpus().empty();
+}
+
 double Schedule::Jitter() {
   return std::uniform_real_distribution<double>(0, interval_ / 10)(random_);
 }
@@ -57,15 +61,24 @@ double Schedule::NextProbe(double last_probe) const {
 std::optional<v1::RunSpec> Schedule::Due(double now, const std::vector<v1::Device>& devices) {
   if (now >= due_) {
     pending_gpus_.clear();
-    for (const v1::Device& device : devices) pending_gpus_.insert(std::to_string(device.index()));
+    for (const v1::Device& device : devices) {
+      if (Covers(device)) pending_gpus_.insert(std::to_string(device.index()));
+    }
     due_ = now + interval_ * 0.95 + Jitter();
+    // A check then records that they are gone.
+    if (devices.empty() && spec_.has_check()) return spec_;
   }
   v1::RunSpec spec = spec_;
   spec.clear_gpus();
+  const std::set<std::string> were_unknown = std::exchange(unknown_gpus_, {});
   for (const v1::Device& device : devices) {
-    const bool free = !device.has_used_by() || spec.when_busy() == v1::WHEN_BUSY_RUN;
-    if (free && pending_gpus_.contains(std::to_string(device.index())))
-      spec.add_gpus(std::to_string(device.index()));
+    const std::string gpu = std::to_string(device.index());
+    // A stalled NVML gets a second chance. A host that can never tell still needs its checks.
+    const bool unknown = device.occupancy() == v1::OCCUPANCY_UNKNOWN;
+    if (unknown) unknown_gpus_.insert(gpu);
+    const bool free = !device.has_used_by() && (!unknown || were_unknown.contains(gpu));
+    if ((free || spec.when_busy() == v1::WHEN_BUSY_RUN) && pending_gpus_.contains(gpu))
+      spec.add_gpus(gpu);
   }
   return spec.gpus().empty() ? std::nullopt : std::optional(spec);
 }

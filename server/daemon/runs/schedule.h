@@ -18,6 +18,9 @@ class Schedule {
   static absl::StatusOr<Schedule> Parse(const std::string& text);
 
   const v1::RunSpec& spec() const { return spec_; }
+  // In exclusive-process mode a job that starts during a run fails, so the spec has to ask for such
+  // a GPU in its `gpus`.
+  bool Covers(const v1::Device& device) const;
 
   // `last_run` is when it last ran, so that restarts neither skip a run nor add one.
   void Start(double now, std::optional<double> last_run, uint64_t seed);
@@ -39,6 +42,8 @@ class Schedule {
   double interval_ = 0;
   double due_ = 0;
   std::set<std::string> pending_gpus_;
+  // Those whose occupancy was unknown at the last probe.
+  std::set<std::string> unknown_gpus_;
   std::mt19937_64 random_{std::random_device()()};
 };
 

@@ -12,8 +12,16 @@ namespace gpuferry {
 
 void Scheduler::Start() {
   for (Schedule& schedule : schedules_) {
-    if (const absl::Status valid = queue_.Validate(schedule.spec()).status(); !valid.ok())
-      spdlog::error("a schedule cannot run: {}", Printable(MessageOf(valid)));
+    const absl::StatusOr<Admitted> admitted = queue_.Validate(schedule.spec());
+    if (!admitted.ok())
+      spdlog::error("a schedule cannot run: {}", Printable(MessageOf(admitted.status())));
+    for (const v1::Device& device : admitted.value_or(Admitted()).devices) {
+      if (schedule.Covers(device)) continue;
+      spdlog::warn(
+          "a schedule leaves out GPU {}, which is in exclusive-process mode; to include it, "
+          "schedule a spec file that lists it in gpus",
+          device.index());
+    }
     schedule.Start(clock_.Now(), LastRunOf(schedule), std::random_device()());
   }
 }

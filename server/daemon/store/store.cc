@@ -1,4 +1,4 @@
-// The events table. The tables that are derived from it are in summaries.cc.
+// The events table. The tables that are derived from it are in summaries.cc and checks.cc.
 #include "server/daemon/store/store.h"
 
 #include <absl/cleanup/cleanup.h>
@@ -94,8 +94,7 @@ absl::Status Store::Append(const std::string& id, v1::Event event) {
       return Error(absl::StatusCode::kFailedPrecondition, "run {} has ended", id);
     event.set_run_id(id);
     RETURN_IF_ERROR(Insert(run, event));
-    return event.ended().state() == v1::RUN_STATE_SUCCEEDED ? UpdateDerivedTables(run.serial)
-                                                            : absl::OkStatus();
+    return last ? UpdateDerivedTables(run.serial, event.ended().state()) : absl::OkStatus();
   });
 }
 
@@ -178,6 +177,7 @@ absl::Status Store::SetBaseline(const std::string& id, bool baseline) {
       return BadInput("run {} is {}, and only one that succeeded can be a baseline", id,
                       NameOf(run.state));
     if (baseline) {
+      RETURN_IF_ERROR(CheckIsEvidence(id, run.serial));
       RETURN_IF_ERROR(
           writer_->Execute("UPDATE runs SET baseline = 0 WHERE baseline AND (experiment, "
                            "simulated) = (SELECT experiment, simulated FROM runs WHERE serial = ?)",

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "gpuferry/v1/service.pb.h"
+#include "gpuferry/worker/v1/worker.pb.h"
 #include "server/daemon/store/database.h"
 
 namespace gpuferry {
@@ -53,8 +54,13 @@ class Store {
 
   absl::StatusOr<v1::ListChecksResponse> ListChecks(const v1::ListChecksRequest& request);
   absl::StatusOr<std::optional<v1::CheckRecord>> LatestCheck(const std::string& gpu_uuid);
-  // The GPU's record in the baseline, or else its latest standard pass.
-  absl::StatusOr<std::optional<v1::CheckRecord>> Reference(const std::string& gpu_uuid);
+  // Only records with figures. A baseline that is no evidence of the GPU's speed is left out.
+  absl::StatusOr<worker::v1::GpuHistory> HistoryOf(const std::string& gpu_uuid);
+  enum class Which { kBaseline, kLatest };
+  // The environment of that check, of those that have started and ended. Empty if there is none.
+  absl::StatusOr<v1::Environment> CheckedHost(Which which, bool simulated);
+  // The records of the GPUs that the latest check missed.
+  absl::StatusOr<std::vector<v1::CheckRecord>> MissingGpus(bool simulated);
   // The latest undisturbed result of each copy whose size is one that metrics export.
   absl::StatusOr<std::vector<LatestValue>> Latest(const std::string& gpu_uuid);
 
@@ -70,9 +76,17 @@ class Store {
   static absl::StatusOr<RunRow> Find(Database& database, const std::string& id);
   static absl::StatusOr<v1::Run> ReadSummary(const Row& row);
   absl::Status Insert(const RunRow& run, v1::Event& event);
-  absl::Status UpdateDerivedTables(int64_t serial);
-  absl::StatusOr<std::optional<v1::CheckRecord>> OneCheck(const std::string& condition,
-                                                          const std::string& gpu_uuid);
+  absl::Status UpdateDerivedTables(int64_t serial, v1::RunState state);
+  absl::Status CheckIsEvidence(const std::string& id, int64_t serial);
+
+  static constexpr std::string_view kCheckColumns =
+      "SELECT body, baseline, checks.serial FROM checks CROSS JOIN runs ON runs.serial = run";
+  static absl::StatusOr<v1::CheckRecord> ReadCheck(const Row& row);
+  // Newest first, for as long as it returns true.
+  using CheckVisitor = std::function<bool(const v1::CheckRecord&)>;
+  absl::Status VisitChecks(const std::string& condition, const std::vector<SqlValue>& values,
+                           const CheckVisitor& visit);
+  absl::StatusOr<v1::Run> FindCheckRun(Which which, bool simulated);
 
   std::mutex write_mutex_;
   std::unique_ptr<Database> writer_;

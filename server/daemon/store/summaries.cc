@@ -10,7 +10,6 @@
 #include "common/model/errors.h"
 #include "common/model/labels.h"
 #include "common/model/run.h"
-#include "common/model/upgrade.h"
 #include "server/daemon/store/store.h"
 
 namespace gpuferry {
@@ -18,9 +17,8 @@ namespace {
 
 constexpr size_t kListPageBytes = 2 * kMiB;
 constexpr std::string_view kSummaryColumns =
-    "SELECT summary, last_sequence, measurements, baseline, serial";
-constexpr std::string_view kCheckColumns =
-    "SELECT body, baseline, checks.serial FROM checks CROSS JOIN runs ON runs.serial = run";
+    "SELECT summary, last_sequence, measurements, baseline, serial, "
+    "(SELECT max(verdict) FROM checks WHERE checks.run = runs.serial)";
 
 // A fixed list, so that the number of metric series is bounded whatever users run.
 constexpr std::array kExportedSizes = {4 * kKiB,  64 * kKiB,  kMiB,       16 * kMiB,
@@ -29,8 +27,7 @@ constexpr std::array kExportedSizes = {4 * kKiB,  64 * kKiB,  kMiB,       16 * k
 bool IsExported(const v1::Measurement& m) {
   const bool plain_copy =
       m.has_direction() && !m.has_numa_node() && !m.has_peer_gpu() && !m.has_all_at_once();
-  return plain_copy && IsMeasured(m) && !m.disturbed() &&
-         std::ranges::count(kExportedSizes, m.bytes()) > 0;
+  return plain_copy && IsMeasured(m) && std::ranges::count(kExportedSizes, m.bytes()) > 0;
 }
 
 int64_t Microseconds(const google::protobuf::Timestamp& time) {
@@ -51,16 +48,22 @@ struct Paging {
   }
 };
 
-absl::StatusOr<v1::CheckRecord> ReadCheck(const Row& row) {
-  ASSIGN_OR_RETURN(v1::CheckRecord record, row.Parse<v1::CheckRecord>(0));
-  record.set_baseline(row.Integer(1) != 0);
-  Upgrade(record);
-  return record;
+// A check with floors or sampling of its own stays out of the history, unless what it found has
+// nothing to do with either.
+bool EntersHistory(const v1::CheckRecord& record, bool standard) {
+  if (record.likely_cause() == v1::CAUSE_OTHER_PROCESS) return false;
+  return standard || !HasFigures(record);
 }
 
 }  // namespace
 
-absl::Status Store::UpdateDerivedTables(int64_t serial) {
+absl::Status Store::UpdateDerivedTables(int64_t serial, v1::RunState state) {
+  ASSIGN_OR_RETURN(
+      const int64_t experiment,
+      writer_->Integer(fmt::format("SELECT experiment FROM runs WHERE serial = {}", serial)));
+  // A verdict stands however its run ended.
+  if (state != v1::RUN_STATE_SUCCEEDED && experiment != v1::EXPERIMENT_CHECK)
+    return absl::OkStatus();
   v1::Run run;
   RETURN_IF_ERROR(writer_->Execute("SELECT body FROM events WHERE run = ? ORDER BY sequence",
                                    {serial}, [&](const Row& row) -> absl::Status {
@@ -70,15 +73,22 @@ absl::Status Store::UpdateDerivedTables(int64_t serial) {
                                      return absl::OkStatus();
                                    }));
   const bool standard = run.spec().check().standard();
+  const std::vector<v1::CheckRecord> records = CheckRecordsOf(run);
   for (const v1::Measurement& m : run.measurements()) {
-    if (!IsExported(m)) continue;
-
+    // In a check, the verdict says whether another process spoiled the figures.
+    const auto vouches = [&](const v1::CheckRecord& record) {
+      return record.environment().devices(0).index() == m.gpu() && HasFigures(record) &&
+             record.likely_cause() != v1::CAUSE_OTHER_PROCESS && (!m.disturbed() || IsHeadline(m));
+    };
+    const bool trusted =
+        run.spec().has_check() ? std::ranges::any_of(records, vouches) : !m.disturbed();
+    if (!trusted || !IsExported(m)) continue;
     RETURN_IF_ERROR(writer_->Execute("INSERT OR REPLACE INTO latest VALUES (?, ?, ?, ?, ?)",
                                      {m.gpu_uuid(), int64_t{standard ? 1 : 0}, CaseKey(m), serial,
                                       Blob{m.SerializeAsString()}}));
   }
-  for (const v1::CheckRecord& record : CheckRecordsOf(run)) {
-    const bool counts = standard && record.likely_cause() != v1::CAUSE_OTHER_PROCESS;
+  for (const v1::CheckRecord& record : records) {
+    const bool counts = EntersHistory(record, standard);
     RETURN_IF_ERROR(writer_->Execute(
         "INSERT INTO checks (run, gpu_uuid, standard, verdict, body) VALUES (?, ?, ?, ?, ?)",
         {serial, record.environment().devices(0).uuid(), int64_t{counts ? 1 : 0},
@@ -92,6 +102,7 @@ absl::StatusOr<v1::Run> Store::ReadSummary(const Row& row) {
   run.set_last_sequence(row.Integer(1));
   run.set_measurement_count(static_cast<uint32_t>(row.Integer(2)));
   run.set_baseline(row.Integer(3) != 0);
+  if (row.Integer(5) != 0) run.set_verdict(static_cast<v1::Verdict>(row.Integer(5)));
   return run;
 }
 
@@ -189,32 +200,6 @@ absl::StatusOr<v1::ListChecksResponse> Store::ListChecks(const v1::ListChecksReq
                          return absl::OkStatus();
                        }));
   return response;
-}
-
-absl::StatusOr<std::optional<v1::CheckRecord>> Store::OneCheck(const std::string& condition,
-                                                               const std::string& gpu_uuid) {
-  std::optional<v1::CheckRecord> record;
-  const std::lock_guard guard(read_mutex_);
-  RETURN_IF_ERROR(reader_->Execute(
-      fmt::format("{} WHERE gpu_uuid = ? AND {} ORDER BY checks.serial DESC LIMIT 1", kCheckColumns,
-                  condition),
-      {gpu_uuid}, [&](const Row& row) -> absl::Status {
-        ASSIGN_OR_RETURN(record, ReadCheck(row));
-        return absl::OkStatus();
-      }));
-  return record;
-}
-
-absl::StatusOr<std::optional<v1::CheckRecord>> Store::LatestCheck(const std::string& gpu_uuid) {
-  return OneCheck("standard", gpu_uuid);
-}
-
-absl::StatusOr<std::optional<v1::CheckRecord>> Store::Reference(const std::string& gpu_uuid) {
-  ASSIGN_OR_RETURN(
-      std::optional<v1::CheckRecord> baseline,
-      OneCheck("run IN (SELECT serial FROM runs INDEXED BY baselines WHERE baseline)", gpu_uuid));
-  if (baseline) return baseline;
-  return OneCheck(fmt::format("standard AND verdict = {}", int{v1::VERDICT_PASS}), gpu_uuid);
 }
 
 absl::StatusOr<std::vector<LatestValue>> Store::Latest(const std::string& gpu_uuid) {

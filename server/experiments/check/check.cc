@@ -1,4 +1,7 @@
+#include <cstring>
+
 #include "common/model/checks.h"
+#include "server/experiments/check/census.h"
 #include "server/experiments/check/verdict.h"
 #include "server/experiments/copies/node_cases.h"
 #include "server/experiments/core/spec_rules.h"
@@ -6,6 +9,8 @@
 
 namespace gpuferry {
 namespace {
+
+constexpr CopyKind kPageable = {.memory = v1::MEMORY_PAGEABLE, .call = v1::CALL_WAITED};
 
 Work OverlapWork() {
   return Work::Of(WorkloadOf(v1::WORKLOAD_SYNTHETIC), v1::DTYPE_FLOAT32, kMiB / 2, 8, 1);
@@ -24,8 +29,12 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& context) {
   asked.mutable_check()->MergeFrom(spec);
 
   spec = asked.check();
-  spec.set_standard(asked.SerializeAsString() == own.SerializeAsString());
   *run.mutable_sampling() = asked.sampling();
+  // How many GPUs are expected changes no figure, and no verdict on one.
+  for (v1::RunSpec* each : {&asked, &own}) each->mutable_check()->clear_expect_gpus();
+  spec.set_standard(asked.SerializeAsString() == own.SerializeAsString());
+  if (spec.has_expect_gpus())
+    RETURN_IF_ERROR(CheckRange("expect_gpus", spec.expect_gpus(), 1, kMostExpectedGpus));
   RETURN_IF_ERROR(CheckRange("min_h2d_bytes_per_second", spec.min_h2d_bytes_per_second(), 0, 1e15));
   return CheckRange("min_d2h_bytes_per_second", spec.min_d2h_bytes_per_second(), 0, 1e15);
 }
@@ -39,30 +48,72 @@ ResourceNeeds NeedsOf(const v1::RunSpec& /*run*/, uint32_t /*gpus*/) {
   return needs;
 }
 
-absl::Status MeasureCopies(RunContext& context) {
-  CopyCases copies(context.gpu, context.host, kCheckBytes);
-  const auto each_way = [&](CopyKind kind, uint64_t bytes, v1::Clock clock) -> absl::Status {
-    std::vector<Case> cases;
-    for (const v1::Direction direction : {v1::DIRECTION_H2D, v1::DIRECTION_D2H}) {
-      kind.direction = direction;
-      ASSIGN_OR_RETURN(cases.emplace_back(), copies.Make(kind, bytes));
-    }
-    const bool headline = bytes == kCheckBytes && !kind.duplex;
-    ASSIGN_OR_RETURN(const Measurements measured, headline
-                                                      ? context.harness.MeasureLonger(cases, clock)
-                                                      : context.harness.Measure(cases, clock));
-    context.reporter.Report(measured);
+absl::StatusOr<std::vector<Case>> EachWay(CopyCases& copies, CopyKind kind, uint64_t bytes) {
+  std::vector<Case> cases;
+  for (const v1::Direction direction : {v1::DIRECTION_H2D, v1::DIRECTION_D2H}) {
+    kind.direction = direction;
+    ASSIGN_OR_RETURN(cases.emplace_back(), copies.Make(kind, bytes));
+  }
+  return cases;
+}
+
+// One thread, because its rate falls with other load on the memory and not with load on the CPUs.
+// It moves no data of the GPU's, so it is a diagnostic and not a case of the run.
+absl::Status MeasureHostCopy(RunContext& context, CopyCases& copies) {
+  constexpr uint64_t kPiece = 4 * kMiB;
+  ASSIGN_OR_RETURN(const Span buffer, copies.HostBuffer(MemoryKind::kPinned));
+  Case subject{.verify = absl::OkStatus, .repeats = 1};
+  subject.label.set_bytes(kPiece);
+  // Each sample takes the next piece, which the last one has not brought into a cache.
+  subject.run = [&, offset = uint64_t{0}]() mutable {
+    context.host.Parallel(1, kPiece, {.bytes = kPiece}, [&](uint64_t first, uint64_t end) {
+      std::memcpy(buffer.host + offset + kPiece + first, buffer.host + offset + first, end - first);
+    });
+    offset = (offset + 2 * kPiece) % buffer.size;
     return absl::OkStatus();
   };
+  ASSIGN_OR_RETURN(const Measurements measured,
+                   context.harness.MeasureQuickly({subject}, v1::CLOCK_HOST));
+  context.device.mutable_diagnostics()->set_host_copy_bytes_per_second(
+      measured[0].bytes_per_second());
+  return absl::OkStatus();
+}
+
+absl::Status MeasureCopies(RunContext& context) {
+  CopyCases copies(context.gpu, context.host, kCheckBytes);
   // Pageable copies go first, to bring the link out of power saving before the headline figures.
-  RETURN_IF_ERROR(each_way({.memory = v1::MEMORY_PAGEABLE, .call = v1::CALL_WAITED},
-                           kCheckPageableBytes, v1::CLOCK_HOST));
-  RETURN_IF_ERROR(each_way({}, kCheckBytes, v1::CLOCK_DEVICE));
-  RETURN_IF_ERROR(each_way({.duplex = true}, kCheckBytes, v1::CLOCK_DEVICE));
-  RETURN_IF_ERROR(each_way({.call = v1::CALL_WAITED}, kCheckLatencyBytes, v1::CLOCK_HOST));
-  // Where the memory may be far from the GPU, the other nodes show whether that matters.
-  return context.device.placed_near() ? absl::OkStatus()
-                                      : MeasureEachNode(context, copies, kCheckBytes);
+  ASSIGN_OR_RETURN(std::vector<Case> cases, EachWay(copies, kPageable, kCheckPageableBytes));
+  RETURN_IF_ERROR(context.MeasureAndReport(cases, v1::CLOCK_HOST));
+  ASSIGN_OR_RETURN(cases, EachWay(copies, {}, kCheckBytes));
+  ASSIGN_OR_RETURN(const Measurements headline,
+                   context.harness.MeasureLonger(cases, v1::CLOCK_DEVICE));
+  context.reporter.Report(headline);
+  RETURN_IF_ERROR(MeasureHostCopy(context, copies));
+  ASSIGN_OR_RETURN(cases, EachWay(copies, {.duplex = true}, kCheckBytes));
+  RETURN_IF_ERROR(context.MeasureAndReport(cases, v1::CLOCK_DEVICE));
+  ASSIGN_OR_RETURN(cases, EachWay(copies, {.call = v1::CALL_WAITED}, kCheckLatencyBytes));
+  return context.MeasureAndReport(cases, v1::CLOCK_HOST);
+}
+
+// The verdict's figures again, for longer, and then the experiments that tell causes apart.
+absl::Status Remeasure(RunContext& context) {
+  CopyCases copies(context.gpu, context.host, kCheckBytes);
+  ASSIGN_OR_RETURN(std::vector<Case> cases, EachWay(copies, kPageable, kCheckPageableBytes));
+  ASSIGN_OR_RETURN(Measurements again, context.harness.Remeasure(cases, v1::CLOCK_HOST, 0.05));
+  context.reporter.Report(again);
+  ASSIGN_OR_RETURN(cases, EachWay(copies, {}, kCheckBytes));
+  ASSIGN_OR_RETURN(again, context.harness.Remeasure(cases, v1::CLOCK_DEVICE, 0.25));
+  context.reporter.Report(again);
+  RETURN_IF_ERROR(MeasureHostCopy(context, copies));
+
+  const v1::Direction slower =
+      std::ranges::min(again, {}, &v1::Measurement::bytes_per_second).direction();
+  ASSIGN_OR_RETURN(const Case by_kernel,
+                   copies.Make({.direction = slower, .engine = v1::ENGINE_KERNEL}, kCheckBytes));
+  ASSIGN_OR_RETURN(again, context.harness.Measure({by_kernel}, v1::CLOCK_DEVICE));
+  context.device.mutable_diagnostics()->set_kernel_copy_bytes_per_second(
+      again[0].bytes_per_second());
+  return MeasureEachNode(context, copies, kCheckBytes);
 }
 
 absl::Status Run(const v1::RunSpec& /*run*/, RunContext& context) {
@@ -77,10 +128,11 @@ absl::Status Run(const v1::RunSpec& /*run*/, RunContext& context) {
   return absl::OkStatus();
 }
 
+constexpr Judging kJudging = {TakeCensus, IsSuspect, Remeasure, ExplainGpuFault};
+
 }  // namespace
 
 extern const Experiment kCheckExperiment = {
-    v1::EXPERIMENT_CHECK, GpuUse::kAllByDefault,        Resolve, NeedsOf, Run, ExplainCheck,
-    ExplainLostGpu,       /*uses_reference_check=*/true};
+    v1::EXPERIMENT_CHECK, GpuUse::kAllByDefault, Resolve, NeedsOf, Run, ExplainCheck, &kJudging};
 
 }  // namespace gpuferry

@@ -1,251 +1,310 @@
 #include "server/experiments/check/verdict.h"
 
 #include <absl/strings/str_join.h>
+#include <absl/time/time.h>
 
-#include <algorithm>
-#include <array>
-
-#include "common/model/checks.h"
-#include "common/model/run.h"
+#include "common/model/links.h"
+#include "server/experiments/check/past.h"
+#include "server/experiments/check/path.h"
+#include "server/experiments/check/warning_signs.h"
 
 namespace gpuferry {
 namespace {
 
-// The lowest passing share of the link's raw rate, by generation from 1. Healthy machines reach
-// from 57% (a K80) to 90%, and virtual machines on PCIe 5 dip under 60%. A link that trained down
-// to half speed cannot reach 50%.
-constexpr std::array kLowestShare = {0.55, 0.55, 0.55, 0.55, 0.50, 0.50, 0.50};
-constexpr double kHighestShare = 0.93;
 // Below this part of the lowest passing figure, a warning becomes a failure.
 constexpr double kFailBelowRange = 0.75;
-// Against a sibling or the GPU's own past.
-constexpr double kWarnBelowPeer = 0.85;
-constexpr double kFailBelowPeer = 0.65;
+constexpr double kWarnBelowSibling = 0.85;
+// The least share of the link that an unseen process is taken to leave.
+constexpr double kShareBesideUnseenProcess = 0.4;
+constexpr double kNeverFails = 1;
 
-struct Figures {
-  double h2d = 0;
-  double d2h = 0;
-  // The fastest samples. Other tenants of a host slow some samples, and a fault slows them all.
-  double best_h2d = 0;
-  double best_d2h = 0;
+// A way in which the figures are too low.
+struct Symptom {
+  enum class Against { kRange, kFloor, kSibling, kPast };
 
-  static Figures Of(const GpuResults& gpu) {
-    Figures figures;
-    for (const v1::Measurement* m : Results(gpu.measurements).Where(IsHeadline)) {
-      const bool sending = m->direction() == v1::DIRECTION_H2D;
-      (sending ? figures.h2d : figures.d2h) = m->bytes_per_second();
-      (sending ? figures.best_h2d : figures.best_d2h) =
-          static_cast<double>(m->bytes()) / m->min_seconds();
-    }
-    return figures;
-  }
-
-  bool complete() const { return h2d > 0 && d2h > 0; }
-  double ShareOf(const Figures& other) const { return std::min(h2d / other.h2d, d2h / other.d2h); }
-  double BestShareOf(const Figures& other) const {
-    return Figures{best_h2d, best_d2h}.ShareOf(other);
-  }
-  std::string InWords() const {
-    return fmt::format("{} in and {} out", FormatNumber(h2d / 1e9), FormatRate(d2h));
-  }
-};
-
-struct Diagnosis {
-  v1::Cause cause = v1::CAUSE_UNSPECIFIED;
+  Against against;
   std::string words;
-  std::string advice;
+  // The figure divided by the level below which it fails.
+  double margin;
 };
 
-bool IsBetter(const v1::Link& link, const v1::Link& own) {
-  return (own.has_width() && link.width() > own.width()) ||
-         (own.has_generation() && link.generation() > own.generation());
+// Two rates, with as many digits as it takes to tell them apart.
+std::string Under(double rate, double limit) {
+  const int digits = FormatRate(rate) == FormatRate(limit) ? 5 : 3;
+  return fmt::format("{:#.{}g} GB/s is under {:#.{}g}", rate / 1e9, digits, limit / 1e9, digits);
 }
 
 class Judge {
  public:
   explicit Judge(const Evidence& evidence)
-      : evidence_(evidence), device_(evidence.gpu.device), figures_(Figures::Of(evidence.gpu)) {}
-
-  void Write(Findings& findings) {
-    if (!figures_.complete()) return;
+      : evidence_(evidence),
+        device_(evidence.gpu.device),
+        history_(*evidence.history),
+        figures_(Figures::Of(evidence.gpu)),
+        path_(JudgePath(evidence.gpu, evidence.all)),
+        usual_(CompareWithPast(history_, device_, figures_.best_pinned)),
+        link_fault_(path_.fault),
+        reported_(ReportedSigns(evidence)),
+        slow_direction_(FindSlowDirection(device_, figures_)),
+        slow_pageable_(FindSlowPageable(device_, figures_)) {
     AgainstExpectation();
     AgainstSiblings();
     AgainstPast();
-    AgainstOwnLimits();
-    const bool disturbed = evidence_.results().First(&v1::Measurement::disturbed) != nullptr;
-    if (disturbed) verdict_ = v1::VERDICT_WARN;  // Disturbed figures are no evidence.
+    ApplyBaseline();
+    if (!symptoms_.empty() || slow_direction_ || slow_pageable_) FindOtherWork();
+  }
 
-    std::string message =
-        fmt::format("GPU {} moves {}{}", device_.index(), figures_.InWords(), expectation_);
-    if (!symptoms_.empty()) message += "; " + ListInWords(symptoms_);
-    const Diagnosis diagnosis = verdict_ == v1::VERDICT_PASS ? Diagnosis{} : Diagnose(disturbed);
-    if (!diagnosis.words.empty()) message += "; " + diagnosis.words;
-    FindingBuilder finding = findings.Add("verdict", message + ".");
-    finding.Verdict(verdict_, diagnosis.cause)
+  v1::Verdict Verdict() const {
+    v1::Verdict verdict = link_fault_ ? link_fault_->verdict : v1::VERDICT_PASS;
+    if (other_work_ || unjudged_ || !Signs().empty()) verdict = std::max(verdict, v1::VERDICT_WARN);
+    for (const Symptom& symptom : symptoms_)
+      verdict = std::max(verdict, Fails(symptom) ? v1::VERDICT_FAIL : v1::VERDICT_WARN);
+    return verdict;
+  }
+
+  void Write(Findings& findings) const {
+    const v1::Verdict verdict = Verdict();
+    const Diagnosis diagnosis = verdict == v1::VERDICT_PASS ? Diagnosis{} : Diagnose();
+    std::vector<std::string> clauses = {fmt::format("GPU {} moves {}{}", device_.index(),
+                                                    figures_.pinned.InWords(), path_.expectation)};
+    for (const Symptom& symptom : symptoms_) clauses.push_back(symptom.words);
+    clauses.push_back(diagnosis.words);
+    if (accepted_)
+      clauses.push_back("its baseline " + history_.baseline().run_id() + " accepts that");
+    if (!symptoms_.empty() && device_.occupancy() == v1::OCCUPANCY_UNKNOWN)
+      clauses.emplace_back("NVML could not say whether another process was using it");
+    std::erase(clauses, "");
+
+    FindingBuilder finding = findings.Add("verdict", absl::StrJoin(clauses, "; ") + ".");
+    finding.Verdict(verdict, diagnosis.cause)
         .Advise(diagnosis.advice)
-        .Value("h2d_bytes_per_second", figures_.h2d)
-        .Value("d2h_bytes_per_second", figures_.d2h);
-    if (const auto raw = RawBytesPerSecond(device_.link())) {
-      finding.Value("expected_low_bytes_per_second", Lowest(*raw))
-          .Value("expected_high_bytes_per_second", kHighestShare * *raw);
+        .Value("h2d_bytes_per_second", figures_.pinned.h2d)
+        .Value("d2h_bytes_per_second", figures_.pinned.d2h);
+    if (path_.range) {
+      finding.Value("expected_low_bytes_per_second", path_.range->low)
+          .Value("expected_high_bytes_per_second", path_.range->high);
     }
+    if (usual_) finding.Usual(*usual_);
+
+    for (const WarningSign* sign : Signs()) {
+      FindingBuilder warning =
+          findings.Warn(sign->code, fmt::format("{}: {}.", sign->diagnosis.words, sign->detail));
+      if (sign->diagnosis.cause != diagnosis.cause) warning.Advise(sign->diagnosis.advice);
+      for (const auto& [name, value] : sign->values) warning.Value(name, value);
+    }
+    ExplainHostLoad(device_, usual(), findings);
   }
 
  private:
-  double Lowest(double raw) const { return raw * kLowestShare.at(device_.link().generation() - 1); }
+  using Against = Symptom::Against;
 
-  void Raise(v1::Verdict verdict, const std::string& symptom) {
-    verdict_ = std::max(verdict_, verdict);
-    if (!symptom.empty()) symptoms_.push_back(symptom);
+  const v1::UsualLevel* usual() const { return usual_ ? &*usual_ : nullptr; }
+
+  bool Has(Against against) const {
+    return std::ranges::count(symptoms_, against, &Symptom::against) > 0;
+  }
+
+  std::vector<const WarningSign*> Signs() const {
+    std::vector<const WarningSign*> signs;
+    signs.reserve(reported_.size() + 2);
+    for (const WarningSign& sign : reported_) signs.push_back(&sign);
+    if (slow_direction_) signs.push_back(&*slow_direction_);
+    if (slow_pageable_) signs.push_back(&*slow_pageable_);
+    return signs;
   }
 
   void AgainstExpectation() {
     const v1::CheckSpec& spec = evidence_.spec.check();
-    const std::optional<double> raw = RawBytesPerSecond(device_.link());
-    if (raw) {
-      expectation_ =
-          fmt::format(", where {} should give {} to {}", DescribeLink(device_.link()),
-                      FormatNumber(Lowest(*raw) / 1e9), FormatRate(kHighestShare * *raw));
-      if (figures_.h2d > *raw)
-        expectation_ = fmt::format(", more than {} carries, so it has another link to the host",
-                                   DescribeLink(device_.link()));
-    } else {
-      expectation_ = " over a link whose generation and width are unknown";
-    }
-    for (const auto& [rate, floor, way] :
-         {std::tuple(figures_.h2d, spec.min_h2d_bytes_per_second(), "in"),
-          std::tuple(figures_.d2h, spec.min_d2h_bytes_per_second(), "out")}) {
-      if (floor > 0) {
-        if (rate < floor)
-          Raise(v1::VERDICT_FAIL,
-                fmt::format("that is under your floor of {} {}", FormatRate(floor), way));
-      } else if (raw && rate < Lowest(*raw)) {
-        Raise(rate < kFailBelowRange * Lowest(*raw) ? v1::VERDICT_FAIL : v1::VERDICT_WARN, "");
+    for (const auto& [way, floor, word] :
+         {std::tuple(&Rates::h2d, spec.min_h2d_bytes_per_second(), "in"),
+          std::tuple(&Rates::d2h, spec.min_d2h_bytes_per_second(), "out")}) {
+      const double rate = figures_.pinned.*way;
+      if (rate < floor) {
+        symptoms_.push_back(
+            {Against::kFloor,
+             fmt::format("that is under your floor of {} {}", FormatRate(floor), word),
+             rate / floor});
+      } else if (floor <= 0 && path_.range && rate < path_.range->low) {
+        const double low = path_.range->low;
+        // The first clause has both figures, which is enough unless they round alike.
+        symptoms_.push_back(
+            {Against::kRange, FormatRate(rate) == FormatRate(low) ? Under(rate, low) : "",
+             path_.hidden_hop ? kNeverFails : figures_.best_pinned.*way / (kFailBelowRange * low)});
       }
     }
-    unjudged_ = !raw && spec.min_h2d_bytes_per_second() <= 0 &&
-                spec.min_d2h_bytes_per_second() <= 0 && evidence_.reference == nullptr;
-    if (unjudged_) Raise(v1::VERDICT_WARN, "");
+    const auto passed = [](const v1::CheckRecord& check) {
+      return check.verdict() == v1::VERDICT_PASS;
+    };
+    const bool known_good =
+        usual_ && (usual_->has_baseline_run_id() || std::ranges::any_of(history_.checks(), passed));
+    unjudged_ = !path_.range && !known_good && spec.min_h2d_bytes_per_second() <= 0 &&
+                spec.min_d2h_bytes_per_second() <= 0;
   }
 
-  void AgainstPeer(const Figures& peer, const v1::Link& link, const std::string& whom,
-                   v1::Cause cause) {
-    if (IsBetter(link, device_.link())) {
-      better_link_ = fmt::format("{} ran at {}", whom, DescribeLink(link));
-      Raise(v1::VERDICT_WARN, "");
-    }
-    const double at_best = figures_.BestShareOf(peer);
-    if (at_best >= kWarnBelowPeer) return;
-    Raise(at_best < kFailBelowPeer ? v1::VERDICT_FAIL : v1::VERDICT_WARN,
-          fmt::format("that is {} of {} ({})", Percent(figures_.ShareOf(peer)), whom,
-                      peer.InWords()));
-    slower_than_ = cause;
+  // A link is known to have trained down once the same card, or its sibling, has had a better one.
+  void AgainstLink(const v1::Link& better, const std::string& whose) {
+    if (!IsBetterLink(better, device_.link()) || path_.fault_is_certain) return;
+    link_fault_ = TrainedDown(whose + DescribeLink(better), v1::VERDICT_WARN);
   }
 
   void AgainstSiblings() {
-    std::vector<const GpuResults*> siblings;
+    std::vector<std::pair<Rates, const v1::Device*>> siblings;
     for (const GpuResults& other : evidence_.all) {
-      if (other.device.uuid() != device_.uuid() && other.device.name() == device_.name() &&
-          Figures::Of(other).complete())
-        siblings.push_back(&other);
+      if (other.device.uuid() == device_.uuid() || other.device.name() != device_.name()) continue;
+      // A slot that is seen to be wired differently is no fault.
+      const std::optional<double> wired = JudgePath(other, evidence_.all).wired_bytes_per_second;
+      if (wired && path_.wired_bytes_per_second && wired != path_.wired_bytes_per_second) continue;
+      if (const Figures figures = Figures::Of(other); figures.complete())
+        siblings.emplace_back(figures.pinned, &other.device);
     }
     if (siblings.empty()) return;
-    std::ranges::sort(siblings, {}, [](const GpuResults* gpu) { return Figures::Of(*gpu).h2d; });
-    const GpuResults& typical = *siblings[siblings.size() / 2];
-    AgainstPeer(Figures::Of(typical), typical.device.link(),
-                fmt::format("its sibling GPU {}", typical.device.index()),
-                v1::CAUSE_SLOWER_THAN_SIBLINGS);
+    std::ranges::sort(siblings, {}, [](const auto& sibling) { return sibling.first.lower(); });
+    const auto& [rates, typical] = siblings[siblings.size() / 2];
+    const std::string whom = fmt::format("its sibling GPU {}", typical->index());
+    if (!path_.wired_bytes_per_second) AgainstLink(typical->link(), whom + " runs at ");
+    const double at_best = figures_.best_pinned.ShareOf(rates);
+    if (at_best >= kWarnBelowSibling) return;
+    symptoms_.push_back(
+        {Against::kSibling,
+         fmt::format("that is {} of {} ({})", Percent(figures_.pinned.ShareOf(rates)), whom,
+                     rates.InWords()),
+         at_best / kFailBelowShare});
   }
 
   void AgainstPast() {
-    const v1::CheckRecord* past = evidence_.reference;
-    if (past == nullptr || past->environment().devices().empty()) return;
-    AgainstPeer(
-        {past->h2d_bytes_per_second(), past->d2h_bytes_per_second()},
-        past->environment().devices(0).link(),
-        fmt::format("its {} {}", past->baseline() ? "baseline" : "last pass", past->run_id()),
-        v1::CAUSE_SLOWER_THAN_BASELINE);
+    if (!usual_) return;
+    AgainstLink(usual_->link(), "it used to run at ");
+    if (!usual_->slower()) return;
+    const Rates level = RatesOf(*usual_);
+    std::string words = fmt::format(
+        "that is {} of its usual {} ({}{})", Percent(figures_.pinned.ShareOf(level)),
+        level.InWords(), Counted(usual_->checks(), "check"),
+        usual_->has_baseline_run_id() ? " from its baseline " + usual_->baseline_run_id() + " on"
+                                      : "");
+    if (usual_->has_slower_since_run_id()) {
+      words +=
+          fmt::format(", and has been low since {} at {}", usual_->slower_since_run_id(),
+                      absl::FormatTime("%Y-%m-%d %H:%M:%SZ",
+                                       absl::FromUnixSeconds(usual_->slower_since_time().seconds()),
+                                       absl::UTCTimeZone()));
+    }
+    symptoms_.push_back(
+        {Against::kPast, words, figures_.best_pinned.ShareOf(level) / kFailBelowShare});
   }
 
-  // A cloud host may wire a card with eight lanes on purpose, so that alone is no fault.
-  void AgainstOwnLimits() {
-    const v1::Link& link = device_.link();
-    const bool narrow = link.has_width() && link.width() * 2 < device_.max_link().width();
-    if (narrow || (link.has_generation() && link.generation() < device_.max_link().generation())) {
-      if (better_link_.empty())
-        better_link_ =
-            fmt::format("the card and its slot can do {}", DescribeLink(device_.max_link()));
-      Raise(v1::VERDICT_WARN, "");
+  // An operator who marks a check with a warning as the baseline accepts its speed and its link.
+  void ApplyBaseline() {
+    if (!usual_ || !usual_->has_baseline_run_id() || usual_->slower() ||
+        history_.baseline().verdict() == v1::VERDICT_PASS) {
+      return;
     }
+    const bool accepts_link = link_fault_ && link_fault_->verdict == v1::VERDICT_WARN &&
+                              link_fault_->cause == history_.baseline().likely_cause() &&
+                              !IsBetterLink(usual_->link(), device_.link());
+    const auto only_warns = [](const Symptom& symptom) { return symptom.margin >= 1; };
+    if (!std::ranges::all_of(symptoms_, only_warns)) return;
+    accepted_ = accepts_link || !symptoms_.empty() || slow_direction_;
+    symptoms_.clear();
+    slow_direction_.reset();
+    if (accepts_link) link_fault_.reset();
   }
 
-  Diagnosis Diagnose(bool disturbed) const {
-    if (disturbed)
-      return {v1::CAUSE_OTHER_PROCESS,
-              "another process was using the GPU, so this is no verdict on the machine",
-              "Check again when the GPU is free."};
-    if (!better_link_.empty()) {
-      return {v1::CAUSE_LINK_TRAINED_DOWN,
-              fmt::format("the link has trained down, as {}", better_link_),
-              "Reseat the card and its riser; on a cloud, stop and start the instance to get "
-              "another host."};
+  void FindOtherWork() {
+    if (device_.occupancy() != v1::OCCUPANCY_BUSY) {
+      other_work_ = FindContention(device_, usual());
+      return;
     }
-    const v1::Measurement* node =
-        evidence_.results()
-            .Where([](const v1::Measurement& m) {
-              return m.has_numa_node() && m.direction() == v1::DIRECTION_H2D;
-            })
-            .HighestRate();
-    if (node != nullptr && figures_.h2d < kWarnBelowPeer * node->bytes_per_second()) {
-      return {v1::CAUSE_WRONG_NUMA_NODE,
-              fmt::format("the memory is on the wrong NUMA node, as node {} gives {}",
-                          node->numa_node(), RateOf(*node)),
-              fmt::format("Run GPU jobs under numactl --cpunodebind={0} --membind={0}, and let "
-                          "their cpuset include that node.",
-                          node->numa_node())};
-    }
-    if (device_.pcie_replays_in_run() > 0) {
-      return {v1::CAUSE_PCIE_REPLAYS,
-              fmt::format("the link is losing packets, with {} during the check",
-                          Counted(device_.pcie_replays_in_run(), "replay")),
-              "Reseat the card, or report the host to your provider."};
-    }
-    if (!device_.throttling().empty()) {
-      return {v1::CAUSE_THROTTLING,
-              fmt::format("the GPU is throttling ({})", absl::StrJoin(device_.throttling(), ", ")),
-              "Look at its cooling and power with nvidia-smi -q -d PERFORMANCE."};
-    }
-    if (unjudged_ && !slower_than_)
-      return {v1::CAUSE_LINK_UNKNOWN, "there is no range to judge it by",
-              "Make NVML available, or set floors with --min-h2d and --min-d2h."};
-    return {slower_than_.value_or(v1::CAUSE_UNKNOWN), "the cause is unknown",
-            "Check again; if it stays slow, look for other load on the host's memory or PCIe bus, "
-            "and at its IOMMU settings."};
+    other_work_ = {{v1::CAUSE_OTHER_PROCESS,
+                    "another process was using the GPU, so this is no verdict on the machine",
+                    "Check again when the GPU is free."},
+                   0};
+    symptoms_.clear();
+    slow_direction_.reset();
+    slow_pageable_.reset();
+  }
+
+  // A failure needs a loss that other work cannot account for.
+  bool Fails(const Symptom& symptom) const {
+    if (other_work_) return symptom.margin < other_work_->share_left;
+    const bool unseen =
+        device_.occupancy() == v1::OCCUPANCY_UNKNOWN && symptom.against != Against::kFloor;
+    return symptom.margin < (unseen ? kShareBesideUnseenProcess : 1);
+  }
+
+  // The first that applies, from the best evidence to the weakest.
+  Diagnosis Diagnose() const {
+    const bool slow = !symptoms_.empty();
+    const bool slower_than_peer = Has(Against::kSibling) || Has(Against::kPast);
+    const bool trained_down = link_fault_ && link_fault_->cause == v1::CAUSE_LINK_TRAINED_DOWN;
+    if (trained_down && (!other_work_ || link_fault_->verdict == v1::VERDICT_FAIL))
+      return *link_fault_;
+    if (const auto node = slow ? FindWrongNode(evidence_, figures_) : std::nullopt) return *node;
+    if (!reported_.empty()) return reported_.front().diagnosis;
+    if (other_work_ && Verdict() != v1::VERDICT_FAIL) return other_work_->diagnosis;
+    if (const auto engine = slow ? FindSlowCopyEngine(device_, figures_) : std::nullopt)
+      return *engine;
+    if (slow && path_.doubtful_hop) return *path_.doubtful_hop;
+    if (Has(Against::kRange) && !slower_than_peer && path_.hidden_hop) return *path_.hidden_hop;
+    if (slow_direction_) return slow_direction_->diagnosis;
+    if (slow) return Unexplained();
+    if (link_fault_) return *link_fault_;
+    if (slow_pageable_) return slow_pageable_->diagnosis;
+    return {
+        v1::CAUSE_LINK_UNKNOWN, "there is no range to judge it by",
+        "Make NVML available, set floors with --min-h2d and --min-d2h, or accept this check with "
+        "'gpuferry runs baseline'."};
+  }
+
+  Diagnosis Unexplained() const {
+    const v1::Cause cause = Has(Against::kPast)      ? v1::CAUSE_SLOWER_THAN_BASELINE
+                            : Has(Against::kSibling) ? v1::CAUSE_SLOWER_THAN_SIBLINGS
+                                                     : v1::CAUSE_UNKNOWN;
+    std::string words = "the cause is unknown";
+    if (device_.path_visibility() != v1::PATH_VISIBILITY_COMPLETE)
+      words += ", and this host hides the PCIe path";
+    if (const std::vector<std::string> suspects = Suspects(device_); !suspects.empty())
+      words += "; these are only suspects: " + ListInWords(suspects);
+    return {
+        cause, words,
+        std::string(
+            "Reseat the card; on a cloud, stop and start the instance to get another host.") +
+            (Has(Against::kPast) ? " To accept this speed, use 'gpuferry runs baseline'." : "")};
   }
 
   const Evidence& evidence_;
   const v1::Device& device_;
-  Figures figures_;
-  v1::Verdict verdict_ = v1::VERDICT_PASS;
+  const worker::v1::GpuHistory& history_;
+  const Figures figures_;
+  const PathJudgement path_;
+  const std::optional<v1::UsualLevel> usual_;
+  std::optional<Diagnosis> link_fault_;
+  const std::vector<WarningSign> reported_;
+  std::optional<WarningSign> slow_direction_;
+  std::optional<WarningSign> slow_pageable_;
+  std::vector<Symptom> symptoms_;
+  std::optional<Contention> other_work_;
+  // Whether there is nothing to judge the figures by, and whether the baseline excused something.
   bool unjudged_ = false;
-  std::string expectation_;
-  std::vector<std::string> symptoms_;
-  std::string better_link_;
-  std::optional<v1::Cause> slower_than_;
+  bool accepted_ = false;
 };
 
 }  // namespace
 
-void ExplainCheck(const Evidence& evidence, Findings& findings) { Judge(evidence).Write(findings); }
+void ExplainCheck(const Evidence& evidence, Findings& findings) {
+  if (Figures::Of(evidence.gpu).complete()) Judge(evidence).Write(findings);
+}
 
-void ExplainLostGpu(const v1::Device& device, Findings& findings) {
-  const v1::ErrorDetail& problem = device.problem_detail();
-  if (problem.reason() != v1::ERROR_REASON_GPU_LOST) return;
-  findings
-      .Add("gpu_lost", fmt::format("GPU {}: {}.", device.index(), problem.message()),
-           v1::SEVERITY_FAILURE)
-      .Advise(problem.hint())
-      .SkipReason(problem.reason());
+bool IsSuspect(const Evidence& evidence) {
+  return Figures::Of(evidence.gpu).complete() && Judge(evidence).Verdict() != v1::VERDICT_PASS;
+}
+
+void ExplainGpuFault(const v1::Device& device, const v1::ErrorDetail& error, Findings& findings) {
+  findings.Add("verdict", fmt::format("GPU {} failed: {}.", device.index(), error.message()))
+      .Verdict(v1::VERDICT_FAIL, error.reason() == v1::ERROR_REASON_WRONG_DATA
+                                     ? v1::CAUSE_WRONG_DATA
+                                     : v1::CAUSE_GPU_ERROR)
+      .Advise("Take it out of service, and look for Xid and PCIe errors in dmesg.")
+      .SkipReason(error.reason());
 }
 
 }  // namespace gpuferry

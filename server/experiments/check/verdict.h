@@ -4,10 +4,13 @@
 
 namespace gpuferry {
 
-// Judges a GPU's pinned bandwidth against its link, the user's floors, its siblings and its past.
+// Judges a GPU against its path, the user's floors, its siblings and its past.
 void ExplainCheck(const Evidence& evidence, Findings& findings);
 
-// A check must not pass on the GPUs that are left when one has fallen off the bus.
-void ExplainLostGpu(const v1::Device& device, Findings& findings);
+// Whether that would give a warning or a failure.
+bool IsSuspect(const Evidence& evidence);
+
+// The failed verdict of a GPU that gave wrong data or reported an error.
+void ExplainGpuFault(const v1::Device& device, const v1::ErrorDetail& error, Findings& findings);
 
 }  // namespace gpuferry

@@ -53,15 +53,16 @@ absl::StatusOr<Span> CopyCases::Shared(MemoryKind kind, int which, uint64_t byte
   return buffer->First(bytes);
 }
 
-absl::StatusOr<Case> CopyCases::Make(const CopyKind& kind, uint64_t bytes) {
+absl::StatusOr<Case> CopyCases::Make(const CopyKind& kind, uint64_t bytes, Background background) {
   if (const std::string skip_reason = SkipReason(kind); !skip_reason.empty())
     return Case{.label = LabelOf(kind, bytes), .skip_reason = skip_reason};
   ASSIGN_OR_RETURN(const Span remote,
                    Shared(kind.HostKind(), kind.direction == v1::DIRECTION_D2D ? 1 : 0, bytes));
-  return MakeWith(kind, remote, gpu_);
+  return MakeWith(kind, remote, gpu_, std::move(background));
 }
 
-absl::StatusOr<Case> CopyCases::MakeWith(const CopyKind& kind, Span remote, Gpu& owner) {
+absl::StatusOr<Case> CopyCases::MakeWith(const CopyKind& kind, Span remote, Gpu& owner,
+                                         Background background) {
   ASSIGN_OR_RETURN(const Span device, Shared(MemoryKind::kDevice, 0, remote.size));
   std::vector<Route> routes = {kind.direction == v1::DIRECTION_H2D || kind.IsDuplexKernel()
                                    ? Route{device, remote}
@@ -74,7 +75,8 @@ absl::StatusOr<Case> CopyCases::MakeWith(const CopyKind& kind, Span remote, Gpu&
 
   const bool blocking = kind.call == v1::CALL_BLOCKING && kind.engine == v1::ENGINE_COPY;
   Case subject{.label = LabelOf(kind, remote.size),
-               .stream = blocking || kind.engine == v1::ENGINE_STAGED ? kDefaultStream : *stream_};
+               .stream = blocking || kind.engine == v1::ENGINE_STAGED ? kDefaultStream : *stream_,
+               .background = std::move(background)};
   subject.run = [this, kind, routes] {
     Issue(kind, routes);
     return absl::OkStatus();

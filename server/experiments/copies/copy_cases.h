@@ -35,12 +35,18 @@ class CopyCases {
   CopyCases(Gpu& gpu, Host& host, uint64_t largest)
       : gpu_(gpu), host_(host), largest_(largest), stream_(gpu.CreateStream()) {}
 
-  // A case that copies `bytes`, and verifies them.
-  absl::StatusOr<Case> Make(const CopyKind& kind, uint64_t bytes);
+  using Background = std::function<std::vector<Traffic>()>;
+
+  // A case that copies `bytes`, and verifies them, with any `background` traffic flowing for both.
+  absl::StatusOr<Case> Make(const CopyKind& kind, uint64_t bytes, Background background = nullptr);
 
   // The same, with `remote` in place of the host buffer, or of the destination for D2D. `owner` is
   // the GPU that can reach it.
-  absl::StatusOr<Case> MakeWith(const CopyKind& kind, Span remote, Gpu& owner);
+  absl::StatusOr<Case> MakeWith(const CopyKind& kind, Span remote, Gpu& owner,
+                                Background background = nullptr);
+
+  // The buffer that those cases copy from and to.
+  absl::StatusOr<Span> HostBuffer(MemoryKind kind) { return Shared(kind, 0, largest_); }
 
  private:
   struct Route {

@@ -1,2 +1,2 @@
 gpuferry_library(gpuferry_experiment_core SOURCES evidence.cc experiment.cc quality.cc spec_rules.cc
-  DEPS gpuferry_harness)
+  DEPS gpuferry_harness gpuferry_worker_proto)

@@ -96,6 +96,11 @@ FindingBuilder& FindingBuilder::Verdict(v1::Verdict verdict, v1::Cause cause) {
   return Subject("cause", NameOf(cause));
 }
 
+FindingBuilder& FindingBuilder::Usual(const v1::UsualLevel& usual) {
+  *finding_.mutable_usual() = usual;
+  return *this;
+}
+
 FindingBuilder& FindingBuilder::SkipReason(v1::ErrorReason reason) {
   finding_.set_skip_reason(reason);
   return *this;
@@ -115,6 +120,16 @@ FindingBuilder Findings::Add(const std::string& code, const std::string& message
   finding.mutable_message()->front() = static_cast<char>(std::toupper(message.front()));
   finding.set_gpu(gpu_);
   return FindingBuilder(finding);
+}
+
+v1::Finding LeftOut(uint32_t gpu, const v1::ErrorDetail& error) {
+  Findings findings(gpu);
+  findings
+      .Warn(error.reason() == v1::ERROR_REASON_GPU_BUSY ? "gpu_busy" : "gpu_unavailable",
+            fmt::format("GPU {} was left out, since {}.", gpu, error.message()))
+      .Advise(error.hint())
+      .SkipReason(error.reason());
+  return findings.list().front();
 }
 
 bool IsClearlyFaster(const v1::Measurement& a, const v1::Measurement& b) {

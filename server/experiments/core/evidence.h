@@ -11,6 +11,7 @@
 #include "gpuferry/v1/check.pb.h"
 #include "gpuferry/v1/measurement.pb.h"
 #include "gpuferry/v1/spec.pb.h"
+#include "gpuferry/worker/v1/worker.pb.h"
 #include "server/gpu/gpu.h"
 
 namespace gpuferry {
@@ -60,8 +61,9 @@ struct Evidence {
   const GpuResults& gpu;
   // Every GPU that the run measured, this one included.
   const std::vector<GpuResults>& all;
-  // This GPU's baseline check, or else its latest pass. May be null.
-  const v1::CheckRecord* reference = nullptr;
+  // This GPU's earlier checks, if the experiment gives verdicts; and the time now. Never null.
+  const worker::v1::GpuHistory* history = &worker::v1::GpuHistory::default_instance();
+  double unix_seconds = 0;
 
   Results results() const { return Results(gpu.measurements); }
 };
@@ -79,7 +81,8 @@ class FindingBuilder {
   FindingBuilder& CodeSketch(const std::string& code);
   // `cause` is unspecified for a pass.
   FindingBuilder& Verdict(v1::Verdict verdict, v1::Cause cause);
-  // Says that the run left this GPU out.
+  FindingBuilder& Usual(const v1::UsualLevel& usual);
+  // Says that the run left this GPU out, or could not finish it.
   FindingBuilder& SkipReason(v1::ErrorReason reason);
 
   template <typename Number>
@@ -110,6 +113,9 @@ class Findings {
   uint32_t gpu_;
   std::vector<v1::Finding> list_;
 };
+
+// Says that a run went on without this GPU, because of `error`.
+v1::Finding LeftOut(uint32_t gpu, const v1::ErrorDetail& error);
 
 // Whether `a` is faster than `b` by over 5%, and their confidence intervals do not overlap.
 bool IsClearlyFaster(const v1::Measurement& a, const v1::Measurement& b);

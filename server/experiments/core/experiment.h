@@ -41,6 +41,8 @@ struct ResourceNeeds {
 struct PeerGpu {
   const v1::Device* device;
   Gpu* gpu;
+  // Runs `allocate` with the calling thread, and so its memory, on that GPU's NUMA node.
+  std::function<absl::Status(absl::FunctionRef<absl::Status()> allocate)> near;
 };
 
 // What an experiment runs with, on one GPU.
@@ -49,12 +51,15 @@ struct RunContext {
   Host& host;
   Harness& harness;
   Reporter& reporter;
-  const v1::Device& device;
+  // What the experiment adds to it is kept.
+  v1::Device& device;
   // The run's other GPUs, for an experiment that uses them together.
   std::vector<PeerGpu> peers;
   // The user's files, or empty; and a place for temporary ones.
   std::string data_dir;
   std::string scratch_dir;
+  // Optional: an error that fails the run, but only once everything is measured and explained.
+  absl::Status late_error;
 
   // Measures the cases together, and sends the results on.
   absl::Status MeasureAndReport(const std::vector<Case>& cases, v1::Clock clock) const;
@@ -62,6 +67,24 @@ struct RunContext {
 
 // Which GPUs a run uses if its spec names none. With kAllTogether, all are open at once.
 enum class GpuUse { kFirstByDefault, kAllByDefault, kAllTogether };
+
+// The host as its baseline and its last check saw it. Either may be empty.
+struct EarlierHosts {
+  v1::Environment baseline;
+  v1::Environment last;
+};
+
+// What an experiment adds if it gives verdicts. One GPU's error then does not stop the others.
+struct Judging {
+  // In the daemon, as the run starts: findings about the GPUs that it will not measure.
+  std::vector<v1::Finding> (*take_census)(const v1::RunSpec& spec, const EarlierHosts& earlier,
+                                          v1::Environment& now);
+  // In the worker, once all are measured: each suspect GPU is measured again, once.
+  bool (*is_suspect)(const Evidence& evidence);
+  absl::Status (*remeasure)(RunContext& context);
+  // In place of `explain`, for a GPU with an error that is its own fault.
+  void (*explain_fault)(const v1::Device& device, const v1::ErrorDetail& error, Findings& findings);
+};
 
 // The experiment two_words defines `extern const Experiment kTwoWordsExperiment` in two_words/.
 struct Experiment {
@@ -77,10 +100,8 @@ struct Experiment {
   // Once for each GPU, after all have been measured: turns the measurements into findings.
   void (*explain)(const Evidence& evidence, Findings& findings);
 
-  // Optional. The daemon calls it as the run starts, for every GPU of the host, usable or not.
-  void (*explain_inventory)(const v1::Device& device, Findings& findings) = nullptr;
-  // Whether `explain` needs Evidence::reference.
-  bool uses_reference_check = false;
+  // Optional.
+  const Judging* judging = nullptr;
 };
 
 }  // namespace gpuferry

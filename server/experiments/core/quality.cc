@@ -7,18 +7,24 @@ namespace gpuferry {
 void ExplainQuality(const Evidence& evidence, Findings& findings) {
   const Results results = evidence.results();
   if (const size_t count = results.Where(&v1::Measurement::disturbed).size(); count > 0) {
+    // Another process can only slow a GPU, so it takes nothing from a pass.
+    const bool passed =
+        std::ranges::count(findings.list(), v1::VERDICT_PASS, &v1::Finding::verdict) > 0;
     findings
-        .Warn("disturbed",
-              fmt::format("Another process used the GPU during {} of {}, so they may be too slow.",
-                          count, Counted(results.size(), "measurement")))
-        .Advise("Run again when the GPU is free.")
+        .Add("disturbed",
+             fmt::format("Another process was on the GPU during {} of {}, {}.", count,
+                         Counted(results.size(), "measurement"),
+                         passed ? "and it passed even so" : "so they may be too slow"),
+             passed ? v1::SEVERITY_INFO : v1::SEVERITY_WARNING)
+        .Advise(passed ? "" : "Run again when the GPU is free.")
         .Value("measurements", count);
   }
   if (evidence.gpu.traits.launches_block) {
     findings
-        .Warn("launch_blocking",
-              "CUDA_LAUNCH_BLOCKING is set, so kernels overlap with nothing and device-clock "
-              "figures include the time to queue the work.")
+        .Warn(
+            "launch_blocking",
+            "CUDA_LAUNCH_BLOCKING is set, so kernels overlap with nothing, duplex figures are not "
+            "those of a full link, and device-clock figures include the time to queue the work.")
         .Advise("Unset it in the daemon's environment.");
   } else if (evidence.gpu.gate_failed) {
     findings

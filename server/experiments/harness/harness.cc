@@ -97,8 +97,17 @@ absl::StatusOr<Measurements> Harness::MeasureLonger(const std::vector<Case>& cas
   return Measure(cases, clock, patient);
 }
 
+absl::StatusOr<Measurements> Harness::Remeasure(const std::vector<Case>& cases, v1::Clock clock,
+                                                double seconds) {
+  v1::Sampling patient = sampling_;
+  patient.set_case_seconds(std::max(seconds, sampling_.case_seconds()));
+  ASSIGN_OR_RETURN(Measurements measured, Measure(cases, clock, patient, false));
+  for (v1::Measurement& measurement : measured) measurement.set_remeasured(true);
+  return measured;
+}
+
 absl::StatusOr<Measurements> Harness::Measure(const std::vector<Case>& cases, v1::Clock clock,
-                                              const v1::Sampling& sampling) {
+                                              const v1::Sampling& sampling, bool until_settled) {
   std::vector<Series> group;
   for (const Case& subject : cases) {
     if (!subject.skip_reason.empty()) continue;
@@ -107,7 +116,7 @@ absl::StatusOr<Measurements> Harness::Measure(const std::vector<Case>& cases, v1
   }
   // A case that has settled is still sampled while others are, so that all cover the same period.
   const auto done = [&](const Series& series) {
-    return series.OutOfTime(sampling) || series.Settled(sampling);
+    return series.OutOfTime(sampling) || (until_settled && series.Settled(sampling));
   };
   while (!std::ranges::all_of(group, done)) {
     for (Series& series : group) {

@@ -44,6 +44,9 @@ class Harness {
   absl::StatusOr<Measurements> MeasureQuickly(const std::vector<Case>& cases, v1::Clock clock);
   // The same with five times as long to settle, for the figures that matter most.
   absl::StatusOr<Measurements> MeasureLonger(const std::vector<Case>& cases, v1::Clock clock);
+  // A second measurement, in which each case takes at least `seconds` however soon it settles.
+  absl::StatusOr<Measurements> Remeasure(const std::vector<Case>& cases, v1::Clock clock,
+                                         double seconds);
 
   // A measurement from one host-clock sample, for work that can be done only once.
   static v1::Measurement FromOneSample(v1::Measurement label, double seconds);
@@ -55,7 +58,7 @@ class Harness {
   struct Series;
 
   absl::StatusOr<Measurements> Measure(const std::vector<Case>& cases, v1::Clock clock,
-                                       const v1::Sampling& sampling);
+                                       const v1::Sampling& sampling, bool until_settled = true);
   absl::Status Verify(const Case& subject, v1::Clock clock);
   absl::Status WarmUp(Series& series, v1::Clock clock);
   absl::Status AddSample(Series& series, v1::Clock clock);

@@ -1,13 +1,16 @@
-
 #include "server/experiments/topology/findings.h"
 
 #include <absl/strings/str_join.h>
+
+#include "common/model/cases.h"
 
 namespace gpuferry {
 namespace {
 
 // A loss larger than this is more than noise.
 constexpr double kSharedBelow = 0.85;
+// Of the rate through the host.
+constexpr double kSlowPairBelow = 0.7;
 
 void ExplainSharing(const Results& sends, uint32_t gpu, Findings& findings) {
   const v1::Measurement& alone = sends.front();
@@ -80,6 +83,42 @@ void ExplainPeers(const Results& copies, uint32_t gpu, Findings& findings) {
       .Subject("peers", absl::StrJoin(reached, ","));
 }
 
+void ExplainBadPairs(const Evidence& evidence, Findings& findings) {
+  const uint32_t gpu = evidence.gpu.device.index();
+  const std::string advice =
+      "Boot with iommu=pt or with the IOMMU off, and turn ACS off on the PCIe switches. Until "
+      "then, "
+      "leave peer access off, as NCCL_P2P_DISABLE=1 does.";
+  for (const v1::Measurement& direct : evidence.gpu.measurements) {
+    if (!direct.peer_access()) continue;
+    const v1::Measurement* through_host = evidence.results().First([&](const v1::Measurement& m) {
+      return m.has_peer_access() && !m.peer_access() && m.peer_gpu() == direct.peer_gpu();
+    });
+    if (through_host == nullptr) continue;
+    if (direct.status() == v1::MEASUREMENT_STATUS_FAILED) {
+      findings
+          .Add(
+              "peer_wrong_data",
+              fmt::format("GPU {} loses data in direct copies to GPU {}, and not through the host. "
+                          "A translating IOMMU or PCIe ACS does that.",
+                          gpu, direct.peer_gpu()),
+              v1::SEVERITY_FAILURE)
+          .Advise(advice)
+          .Subject(direct, {"peer_gpu"});
+    } else if (IsMeasured(direct) &&
+               direct.bytes_per_second() < kSlowPairBelow * through_host->bytes_per_second()) {
+      findings
+          .Warn(
+              "peer_slow",
+              fmt::format("GPU {} copies to GPU {} at {} directly, and at {} through the host. ACS "
+                          "or an IOMMU may be sending that traffic through the CPU.",
+                          gpu, direct.peer_gpu(), RateOf(direct), RateOf(*through_host)))
+          .Advise(advice)
+          .Subject(direct, {"peer_gpu"});
+    }
+  }
+}
+
 }  // namespace
 
 void ExplainTopology(const Evidence& evidence, Findings& findings) {
@@ -92,6 +131,7 @@ void ExplainTopology(const Evidence& evidence, Findings& findings) {
   if (const Results nodes = sends.Where(&v1::Measurement::has_numa_node); !nodes.empty())
     ExplainNodes(nodes, gpu, findings);
   ExplainPeers(results.Where(&v1::Measurement::has_peer_access), gpu, findings);
+  ExplainBadPairs(evidence, findings);
 }
 
 }  // namespace gpuferry

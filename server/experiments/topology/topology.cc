@@ -1,3 +1,6 @@
+#include <absl/cleanup/cleanup.h>
+
+#include "common/model/errors.h"
 #include "server/experiments/copies/node_cases.h"
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/topology/findings.h"
@@ -25,25 +28,33 @@ ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t gpus) {
 absl::Status MeasureSharing(RunContext& context, CopyCases& copies, uint64_t bytes) {
   std::vector<OpposingTraffic> loads;
   for (const PeerGpu& peer : context.peers) {
-    ASSIGN_OR_RETURN(OpposingTraffic load,
-                     OpposingTraffic::Allocate(*peer.gpu, MemoryKind::kPinned));
-    loads.push_back(std::move(load));
+    RETURN_IF_ERROR(peer.near([&]() -> absl::Status {
+      ASSIGN_OR_RETURN(OpposingTraffic load,
+                       OpposingTraffic::Allocate(*peer.gpu, MemoryKind::kPinned));
+      loads.push_back(std::move(load));
+      return absl::OkStatus();
+    }));
   }
   for (const v1::Direction direction : {v1::DIRECTION_H2D, v1::DIRECTION_D2H}) {
-    ASSIGN_OR_RETURN(const Case alone, copies.Make({.direction = direction}, bytes));
-    std::vector<Case> cases = {alone};
-    const auto beside = [&](size_t first, size_t end) -> v1::Measurement& {
-      cases.push_back(alone);
-      cases.back().background = [&loads, direction, first, end] {
+    std::vector<Case> cases;
+    const auto add_beside = [&](size_t first, size_t end) -> absl::Status {
+      const auto start_loads = [&loads, direction, first, end] {
         std::vector<Traffic> traffic;
         for (size_t i = first; i < end; ++i) traffic.push_back(loads[i].Start(direction));
         return traffic;
       };
-      return cases.back().label;
+      ASSIGN_OR_RETURN(cases.emplace_back(),
+                       copies.Make({.direction = direction}, bytes, start_loads));
+      return absl::OkStatus();
     };
-    if (!loads.empty()) beside(0, loads.size()).set_all_at_once(true);
+    RETURN_IF_ERROR(add_beside(0, 0));
+    if (!loads.empty()) {
+      RETURN_IF_ERROR(add_beside(0, loads.size()));
+      cases.back().label.set_all_at_once(true);
+    }
     for (size_t i = 0; i < loads.size() && direction == v1::DIRECTION_H2D; ++i) {
-      beside(i, i + 1).set_peer_gpu(context.peers[i].device->index());
+      RETURN_IF_ERROR(add_beside(i, i + 1));
+      cases.back().label.set_peer_gpu(context.peers[i].device->index());
     }
     RETURN_IF_ERROR(context.MeasureAndReport(cases, v1::CLOCK_DEVICE));
   }
@@ -56,6 +67,12 @@ absl::Status MeasurePeerCopies(RunContext& context, CopyCases& copies, uint64_t 
   // Without peer access the driver copies through the host, partly on the calling thread.
   const CopyKind kind{
       .direction = v1::DIRECTION_D2D, .memory = v1::MEMORY_UNSPECIFIED, .call = v1::CALL_WAITED};
+  // A warm worker would keep it on for later runs.
+  const absl::Cleanup turn_off = [&] {
+    context.gpu.SetPeerAccess(*peer.gpu, false);
+    peer.gpu->SetPeerAccess(context.gpu, false);
+  };
+  absl::Status direct_copy;
   for (const bool direct : {true, false}) {
     ASSIGN_OR_RETURN(Case subject, copies.MakeWith(kind, *remote, *peer.gpu));
     subject.label.set_peer_gpu(peer.device->index());
@@ -63,7 +80,17 @@ absl::Status MeasurePeerCopies(RunContext& context, CopyCases& copies, uint64_t 
     const bool there = context.gpu.SetPeerAccess(*peer.gpu, direct);
     const bool back = peer.gpu->SetPeerAccess(context.gpu, direct);
     if (direct && !(there && back)) subject.skip_reason = "these GPUs have no peer access";
-    RETURN_IF_ERROR(context.MeasureAndReport({subject}, v1::CLOCK_HOST));
+    const absl::Status status = context.MeasureAndReport({subject}, v1::CLOCK_HOST);
+    if (!direct || ReasonOf(status) != v1::ERROR_REASON_WRONG_DATA) RETURN_IF_ERROR(status);
+    if (direct) direct_copy = status;
+  }
+  // The same data arrived right through the host, so the GPUs are not to blame.
+  if (!direct_copy.ok()) {
+    context.late_error.Update(
+        Failure(v1::ERROR_REASON_WRONG_PEER_DATA,
+                fmt::format("direct copies from GPU {} to GPU {} lose data", context.device.index(),
+                            peer.device->index()),
+                "a translating IOMMU or PCIe ACS does that; boot with iommu=pt, and turn ACS off"));
   }
   return peer.gpu->status();
 }

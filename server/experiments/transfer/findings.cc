@@ -1,6 +1,7 @@
 #include "server/experiments/transfer/findings.h"
 
 #include "common/model/checks.h"
+#include "common/model/links.h"
 #include "common/model/run.h"
 #include "server/experiments/transfer/crossover.h"
 
@@ -146,7 +147,7 @@ void ExplainTransfer(const Evidence& evidence, Findings& findings) {
                                          return !within || m.bytes() == one_way.back().bytes();
                                        })
                                        .HighestRate();
-    ExplainPeak(peak, one_way.back().bytes(), evidence.gpu.device.link(), findings);
+    ExplainPeak(peak, one_way.back().bytes(), NarrowestLink(evidence.gpu.device), findings);
     ExplainRamp(one_way, peak, findings);
     ExplainLatency(one_way, findings);
     ExplainStaging(one_way, findings);

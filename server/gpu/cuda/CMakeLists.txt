@@ -1,6 +1,5 @@
 # The real machine reaches CUDA through the CudaDriver interface, so it builds without a toolkit.
-gpuferry_library(gpuferry_real_machine SOURCES diagnosis.cc linux_host.cc real_machine.cc
-  DEPS gpuferry_gpu gpuferry_worker_host gpuferry_worker_proto)
+gpuferry_library(gpuferry_real_machine SOURCES linux_host.cc real_machine.cc DEPS gpuferry_machine)
 
 if(NOT GPUFERRY_HAS_CUDA)
   gpuferry_library(gpuferry_cuda SOURCES no_cuda_driver.cc DEPS gpuferry_gpu)

@@ -1,4 +1,4 @@
-#include "server/gpu/cuda/cuda_driver.h"
+#include "server/machine/cuda_driver.h"
 
 #include <array>
 

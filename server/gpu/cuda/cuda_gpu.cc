@@ -209,7 +209,9 @@ class CudaGpu final : public Gpu {
   }
 
   Traffic StartTraffic(Span to, Span from) override {
-    return {{}, [this, traffic = std::make_shared<CudaTraffic>(ordinal_, to, from)] {
+    return {{},
+            [this,
+             traffic = std::make_shared<CudaTraffic>(ordinal_, to, from, traits_.launches_block)] {
               status_.Update(traffic->Stop());
             }};
   }

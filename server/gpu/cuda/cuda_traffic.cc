@@ -4,13 +4,15 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 
 #include "common/base/units.h"
 #include "server/gpu/cuda/cuda_status.h"
 
 namespace gpuferry {
 
-CudaTraffic::CudaTraffic(int ordinal, Span to, Span from) {
+CudaTraffic::CudaTraffic(int ordinal, Span to, Span from, bool launches_block)
+    : launches_block_(launches_block) {
   std::promise<void> flowing;
   const std::future<void> started = flowing.get_future();
   // If the thread fails early, destroying the promise ends the wait below.
@@ -45,6 +47,12 @@ absl::Status CudaTraffic::CopyUntilStopped(int ordinal, Span to, Span from,
   for (cudaEvent_t& event : in_flight) {
     RETURN_IF_ERROR(check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming)));
   }
+  // Under CUDA_LAUNCH_BLOCKING, the driver starves other streams' copies while this one has work
+  // queued, so it must run dry after each copy. It also does so now and then without that setting,
+  // so that no driver can hold up a sample for ever.
+  constexpr std::chrono::microseconds kPause{100};
+  const std::chrono::milliseconds stretch(launches_block_ ? 0 : 500);
+  auto next_pause = std::chrono::steady_clock::now() + stretch;
   uint64_t offset = 0;
   for (size_t copy = 0; copy == 0 || !stopping_; ++copy) {
     cudaEvent_t event = in_flight.at(copy % in_flight.size());
@@ -55,6 +63,10 @@ absl::Status CudaTraffic::CopyUntilStopped(int ordinal, Span to, Span from,
     RETURN_IF_ERROR(check(cudaEventRecord(event, stream)));
     offset = (offset + bytes) % from.size;
     if (copy == 0) flowing.set_value();
+    if (std::chrono::steady_clock::now() < next_pause) continue;
+    RETURN_IF_ERROR(check(cudaStreamSynchronize(stream)));
+    std::this_thread::sleep_for(kPause);
+    next_pause = std::chrono::steady_clock::now() + stretch;
   }
   return check(cudaStreamSynchronize(stream));
 }

@@ -3,8 +3,8 @@
 #include <chrono>
 #include <memory>
 
-#include "server/gpu/cuda/cuda_driver.h"
-#include "server/gpu/machine.h"
+#include "server/machine/cuda_driver.h"
+#include "server/machine/machine.h"
 
 namespace gpuferry {
 

@@ -47,11 +47,24 @@ KeySetter Real(double& target, double lowest, double highest) {
 }
 
 absl::Status SetFault(const std::string& text, SimFault& fault) {
-  const std::vector<std::string> names = {"corrupt", "crash", "hang", "sticky", "oom"};
+  const std::vector<std::string> names = {"corrupt", "crash", "hang",  "sticky",
+                                          "oom",     "peer",  "loaded"};
   const auto found = std::ranges::find(names, text);
   if (found == names.end())
     return BadInput("{} is not one of {}", Quoted(text), ListInWords(names, "or"));
   fault = static_cast<SimFault>(found - names.begin() + 1);
+  return absl::OkStatus();
+}
+
+absl::Status SetLink(const std::string& text, std::optional<SimLink>& target) {
+  const std::vector<std::string> parts = Split(absl::AsciiStrToLower(text), 'x');
+  SimLink link;
+  if (parts.size() != 2 || !Whole(link.generation, 1, 6)(parts[0]).ok() ||
+      !Whole(link.width, 1, 16)(parts[1]).ok()) {
+    return BadInput("{} is not a generation from 1 to 6 and up to 16 lanes, such as 4x8",
+                    Quoted(text));
+  }
+  target = link;
   return absl::OkStatus();
 }
 
@@ -80,6 +93,31 @@ std::map<std::string, KeySetter> KeysOf(SimConfig& config) {
       {"throttled", Whole(config.throttled, 0, 1)},
       {"nvml", Whole(config.has_nvml, 0, 1)},
       {"busy", Whole(config.busy_gpu, 0, 63)},
+      {"busy-after", Real(config.busy_after, 0, 1e6)},
+      {"busy-scale", Real(config.busy_scale, 0.001, 1)},
+      {"busy-memory", Whole(config.busy_memory, 0, 1)},
+      {"port", Whole(config.port_width, 1, 16)},
+      {"uplink",
+       [&](const std::string& text) {
+         config.path_hidden = absl::AsciiStrToLower(text) == "hidden";
+         return config.path_hidden ? absl::OkStatus() : SetLink(text, config.uplink);
+       }},
+      {"best-uplink", [&](const std::string& text) { return SetLink(text, config.best_uplink); }},
+      {"vm", Whole(config.virtual_machine, 0, 1)},
+      {"h2d-scale", Real(config.send_scale, 0.001, 1000)},
+      {"d2h-scale", Real(config.receive_scale, 0.001, 1000)},
+      {"engine-scale", Real(config.engine_scale, 0.001, 1)},
+      {"peer-scale", Real(config.peer_scale, 0.001, 1000)},
+      {"confidential", Whole(config.confidential, 0, 1)},
+      {"exclusive", Whole(config.exclusive, 0, 1)},
+      {"iommu", Whole(config.iommu, 0, 1)},
+      {"aspm", Whole(config.aspm, 0, 1)},
+      {"aer", Whole(config.aer_errors, 0, UINT32_MAX)},
+      {"old-replays", Whole(config.old_replays, 0, UINT32_MAX)},
+      {"lost", Whole(config.lost_gpu, 0, 63)},
+      {"unlisted", Whole(config.unlisted_gpu, 0, 63)},
+      {"hidden", Whole(config.hidden_gpu, 0, 63)},
+      {"faulty", Whole(config.faulty_gpu, 0, 63)},
       {"busy-file",
        [&](const std::string& text) {
          config.busy_file = text;
@@ -90,21 +128,16 @@ std::map<std::string, KeySetter> KeysOf(SimConfig& config) {
 
 }  // namespace
 
-double SimConfig::LinkScale(uint32_t gpu) const {
-  return scale * width / model.width / (1U << (model.generation - generation)) *
-         (slow_gpu == gpu ? slow_scale : 1);
-}
-
 absl::StatusOr<SimConfig> SimConfig::Parse(std::string_view text) {
   const std::vector<std::string> parts = Split(text, ',');
   const auto* model = std::ranges::find(kModels, absl::AsciiStrToLower(parts[0]), &SimModel::key);
   if (model == kModels.end())
     return BadInput("{} is not one of k80, v100, t4 or h100", Quoted(parts[0]));
   SimConfig config{.model = *model,
-                   .width = model->width,
-                   .pageable_share = model->pageable_share,
                    .generation = model->generation,
-                   .slot_generation = model->generation};
+                   .width = model->width,
+                   .slot_generation = model->generation,
+                   .pageable_share = model->pageable_share};
   const std::map<std::string, KeySetter> keys = KeysOf(config);
   for (size_t i = 1; i < parts.size(); ++i) {
     const size_t equals = parts[i].find('=');

@@ -1,6 +1,7 @@
 // What --simulate MODEL[,KEY=VALUE...] asks for. The figures are a model's, not measurements.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -31,46 +32,90 @@ struct SimModel {
   bool migrates_on_demand;
 };
 
-enum class SimFault { kNone, kCorrupt, kCrash, kHang, kSticky, kOom };
+// kPeer corrupts only direct copies between GPUs, and kLoaded only copies beside other traffic.
+enum class SimFault { kNone, kCorrupt, kCrash, kHang, kSticky, kOom, kPeer, kLoaded };
+
+struct SimLink {
+  uint32_t generation = 0;
+  uint32_t width = 0;
+};
 
 struct SimConfig {
   SimModel model{};
   uint32_t gpus = 1;
-  uint32_t width = 16;
-  double scale = 1;
   double pace = 0;
   uint64_t seed = 1;
-  SimFault fault = SimFault::kNone;
-  // Which allocation fault=oom refuses, from 1.
-  uint32_t failing_allocation = 1;
-  uint32_t copy_engines = 2;
-  double pageable_share = 0;
   // The standard deviation between samples, and the largest change between runs, as fractions.
   double noise = 0.003;
   double drift = 0;
-  bool launches_block = false;
-  // This GPU's link runs at `slow_scale` of the others'.
-  std::optional<uint32_t> slow_gpu;
-  double slow_scale = 0.25;
+
+  // Each GPU's own link, and the best that its port can do.
+  uint32_t generation = 0;
+  uint32_t width = 16;
+  uint32_t slot_generation = 0;
+  std::optional<uint32_t> port_width;
+  // How many GPUs share each PCIe switch. Those behind one switch have peer access.
+  uint32_t gpus_per_switch = 1;
+  // The link above that switch, and the best that its ends can do, if that is more.
+  std::optional<SimLink> uplink;
+  std::optional<SimLink> best_uplink;
+  bool path_hidden = false;
+  bool virtual_machine = false;
   // NUMA nodes, with the GPUs spread over them. If `misplaced`, memory lands on the wrong one.
   uint32_t nodes = 1;
   bool misplaced = false;
-  // How many GPUs share each PCIe switch. Those behind one switch have peer access.
-  uint32_t gpus_per_switch = 1;
-  // What NVML would report.
-  uint32_t generation = 0;
-  uint32_t slot_generation = 0;
-  uint32_t replays = 0;
-  bool throttled = false;
+
+  // Factors on the speed of the link: all of it, one direction, the copy engines, peer copies.
+  double scale = 1;
+  double send_scale = 1;
+  double receive_scale = 1;
+  double engine_scale = 1;
+  double peer_scale = 1;
+  // This GPU's link runs at `slow_scale` of the others'.
+  std::optional<uint32_t> slow_gpu;
+  double slow_scale = 0.25;
+  uint32_t copy_engines = 2;
+  double pageable_share = 0;
+
+  bool confidential = false;
+  bool exclusive = false;
+  bool launches_block = false;
+  bool iommu = false;
+  bool aspm = false;
   bool has_nvml = true;
-  // Another process uses this GPU always, or every GPU while this file exists.
+  bool throttled = false;
+  // Errors in each run, and replays before the first.
+  uint32_t replays = 0;
+  uint32_t aer_errors = 0;
+  uint32_t old_replays = 0;
+
+  // Another process uses this GPU from `busy_after` virtual seconds into a run, or every GPU while
+  // this file exists. It leaves the GPU, and those on its switch, `busy_scale` of their speed.
   std::optional<uint32_t> busy_gpu;
+  double busy_after = 0;
   std::string busy_file;
+  double busy_scale = 1;
+  // Other processes keep copying host memory.
+  bool busy_memory = false;
+
+  // One that NVML counts and cannot reach, one that only the PCI bus shows, and one that a cgroup
+  // hides.
+  std::optional<uint32_t> lost_gpu;
+  std::optional<uint32_t> unlisted_gpu;
+  std::optional<uint32_t> hidden_gpu;
+  SimFault fault = SimFault::kNone;
+  // The only GPU that has the fault, if not all do.
+  std::optional<uint32_t> faulty_gpu;
+  // Which allocation fault=oom refuses, from 1.
+  uint32_t failing_allocation = 1;
 
   static absl::StatusOr<SimConfig> Parse(std::string_view text);
 
-  // The GPU's link speed as a share of the model's.
-  double LinkScale(uint32_t gpu) const;
+  // Unless `port` says otherwise, eight lanes are wired so, and fewer have trained down.
+  uint32_t PortWidth() const { return std::max(width, port_width.value_or(width == 8 ? 8 : 16)); }
+  bool Works(uint32_t gpu) const {
+    return lost_gpu != gpu && unlisted_gpu != gpu && hidden_gpu != gpu;
+  }
   uint32_t NodeOf(uint32_t gpu) const { return gpu * nodes / gpus; }
   bool ShareSwitch(uint32_t a, uint32_t b) const {
     return a / gpus_per_switch == b / gpus_per_switch;

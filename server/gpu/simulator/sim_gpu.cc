@@ -70,6 +70,8 @@ absl::StatusOr<Buffer> SimGpu::Allocate(MemoryKind kind, uint64_t bytes) {
 }
 
 absl::StatusOr<Buffer> SimGpu::Register(Span pageable, Access /*access*/) {
+  if (host_.config().confidential)
+    return absl::UnimplementedError("confidential computing does not allow registering memory");
   return memory_.Register(pageable);
 }
 
@@ -95,8 +97,7 @@ Owned<Event> SimGpu::CreateEvent(EventUse use) {
 double SimGpu::LinkSeconds(SimEngine direction, const void* address, double bytes) {
   const MemoryKind kind = memory_.KindAt(address);
   const SimConfig& config = host_.config();
-  double rate = direction == SimEngine::kSend ? config.model.send_rate : config.model.receive_rate;
-  rate *= config.LinkScale(index_);
+  double rate = host_.LinkRate(index_, direction);
   if (kind == MemoryKind::kPageable) {
     const bool staged = staging_ && bytes >= kSmallestStagedCopy;
     rate *= std::max(config.pageable_share, staged ? kStagedShare : 0);
@@ -111,18 +112,20 @@ double SimGpu::LinkSeconds(SimEngine direction, const void* address, double byte
 
 SimWork SimGpu::CopyWork(Span to, Span from) {
   const auto bytes = static_cast<double>(from.size);
+  const SimConfig& config = host_.config();
   SimWork work{.engine = SimEngine::kReceive, .latency = kCopyLatency * host_.Noise()};
   if (from.kind != MemoryKind::kDevice) {
     work.engine = SimEngine::kSend;
-    work.sending = LinkSeconds(work.engine, from.host, bytes);
+    work.sending = LinkSeconds(work.engine, from.host, bytes) / config.engine_scale;
   } else if (to.kind != MemoryKind::kDevice) {
-    work.receiving = LinkSeconds(work.engine, to.host, bytes);
+    work.receiving = LinkSeconds(work.engine, to.host, bytes) / config.engine_scale;
   } else if (memory_.KindAt(to.device) != MemoryKind::kDevice) {
     // Another GPU's memory. Without peer access the data stops in the host on its way.
-    work.receiving = LinkSeconds(work.engine, from.device, bytes) * (peer_access_ ? 1 : 1.5);
+    work.receiving =
+        LinkSeconds(work.engine, from.device, bytes) * (peer_access_ ? 1 / config.peer_scale : 1.5);
   } else {
     work.engine = SimEngine::kCompute;
-    work.local = 2 * bytes / host_.config().model.memory_rate * host_.Noise();
+    work.local = 2 * bytes / config.model.memory_rate * host_.Noise();
   }
   return work;
 }
@@ -137,8 +140,12 @@ void SimGpu::Copy(Span to, Span from, Stream stream) {
                  std::ranges::copy(taken, to.address());
                });
   } else if (host_.verifying()) {
-    AttachData(work, {from}, to.First(from.size),
-               [=] { std::memmove(to.address(), from.address(), from.size); });
+    const bool to_peer = to.kind == MemoryKind::kDevice && memory_.KindAt(to.device) != to.kind;
+    const bool dropped = (fault() == SimFault::kPeer && to_peer && peer_access_) ||
+                         (fault() == SimFault::kLoaded && host_.has_traffic());
+    AttachData(work, {from}, to.First(from.size), [=] {
+      if (!dropped) std::memmove(to.address(), from.address(), from.size);
+    });
   }
   const SimHandle copy = Submit(stream, std::move(work));
   if (!taken_at_once && (from.kind == MemoryKind::kPageable || to.kind == MemoryKind::kPageable))
@@ -240,7 +247,7 @@ void SimGpu::AttachData(SimWork& work, std::vector<Span> inputs, Span output,
 }
 
 void SimGpu::MaybeCorrupt(Span output, bool raced) {
-  if (!raced && host_.fault() != SimFault::kCorrupt) return;
+  if (!raced && fault() != SimFault::kCorrupt) return;
   std::byte& last = output.address()[output.size - 1];
   last = static_cast<std::byte>(static_cast<unsigned>(last) + 1);
 }
@@ -334,11 +341,12 @@ void SimGpu::Replay(Graph graph, Stream /*stream*/) {
   replaying_ = false;
 }
 
-Traffic SimGpu::StartTraffic(Span to, Span /*from*/) {
+Traffic SimGpu::StartTraffic(Span to, Span from) {
   const SimEngine direction =
       to.kind == MemoryKind::kDevice ? SimEngine::kSend : SimEngine::kReceive;
-  host_.SetTraffic(index_, direction, true);
-  return {{}, [this, direction] { host_.SetTraffic(index_, direction, false); }};
+  const std::optional<uint32_t> node = host_.NodeAt(to.host != nullptr ? to.host : from.host);
+  host_.SetTraffic(index_, node, direction, true);
+  return {{}, [=, this] { host_.SetTraffic(index_, node, direction, false); }};
 }
 
 void SimGpu::Fill(Span span, Pattern pattern) {
@@ -353,13 +361,13 @@ std::optional<uint64_t> SimGpu::FindWrongByte(Span span, Pattern pattern) {
 }
 
 void SimGpu::InjectFault() {
-  if (host_.fault() == SimFault::kCrash) {
+  if (fault() == SimFault::kCrash) {
     prctl(PR_SET_DUMPABLE, 0);  // Leave no core file.
     signal(SIGSEGV, SIG_DFL);
     raise(SIGSEGV);
   }
-  while (host_.fault() == SimFault::kHang) pause();
-  if (host_.fault() == SimFault::kSticky) {
+  while (fault() == SimFault::kHang) pause();
+  if (fault() == SimFault::kSticky) {
     status_.Update(
         Failure(v1::ERROR_REASON_GPU_ERROR,
                 "the simulated GPU met an illegal memory access, which is a sticky CUDA error"));

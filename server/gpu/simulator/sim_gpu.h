@@ -46,6 +46,7 @@ class SimGpu final : public Gpu {
  private:
   using Recording = std::vector<std::function<void()>>;
 
+  SimFault fault() const { return host_.FaultOf(index_); }
   // Seconds for `bytes` to cross the idle link, from or to the host memory at `address`.
   double LinkSeconds(SimEngine direction, const void* address, double bytes);
   SimWork CopyWork(Span to, Span from);

@@ -1,5 +1,7 @@
 #include "server/gpu/simulator/sim_host.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <numeric>
@@ -7,6 +9,7 @@
 
 #include "common/base/files.h"
 #include "common/base/units.h"
+#include "common/model/links.h"
 #include "kernels/args.h"
 
 namespace gpuferry {
@@ -19,6 +22,12 @@ constexpr double kForkSeconds = 4e-6;
 constexpr double kCallSeconds = 30e-9;
 constexpr double kThreadReadRate = 3e9;
 constexpr double kWriteRate = 2e9;
+constexpr double kUplinkEfficiency = 0.9;
+constexpr double kConfidentialRate = 5.3e9;
+// What busy host memory leaves of the CPU's copies, and of the link's each way.
+constexpr double kBusyMemoryShare = 0.46;
+constexpr double kBusyMemorySendShare = 0.84;
+constexpr double kBusyMemoryReceiveShare = 0.95;
 
 // From -1 to 1.
 double Signed(uint64_t bits) {
@@ -36,6 +45,42 @@ void SimHost::BeginRun(uint64_t ordinal) {
   run_seed_ = random_();
   fault_ = ordinal == 0 ? config_.fault : SimFault::kNone;
   allocations_ = 0;
+  run_start_ = now_;
+  ++runs_;
+}
+
+SimFault SimHost::FaultOf(uint32_t gpu) const {
+  return config_.faulty_gpu.value_or(gpu) == gpu ? fault_ : SimFault::kNone;
+}
+
+bool SimHost::IsBusy(uint32_t gpu) const {
+  return (config_.busy_gpu == gpu && now_ - run_start_ >= config_.busy_after) ||
+         (!config_.busy_file.empty() && access(config_.busy_file.c_str(), F_OK) == 0);
+}
+
+uint64_t SimHost::RunsOn(uint32_t gpu) const {
+  return runs_on_.contains(gpu) ? runs_on_.at(gpu).size() : 0;
+}
+
+double SimHost::LinkRate(uint32_t gpu, SimEngine direction) {
+  runs_on_[gpu].insert(runs_);
+  const SimModel& model = config_.model;
+  const bool sending = direction == SimEngine::kSend;
+  double rate = (sending ? model.send_rate : model.receive_rate) * config_.width / model.width /
+                (1U << (model.generation - config_.generation));
+  if (config_.uplink) {
+    v1::Link uplink;
+    uplink.set_generation(config_.uplink->generation);
+    uplink.set_width(config_.uplink->width);
+    rate = std::min(rate, kUplinkEfficiency * RawBytesPerSecond(uplink).value_or(rate));
+  }
+  if (config_.confidential) rate = std::min(rate, kConfidentialRate);
+  if (config_.busy_memory) rate *= sending ? kBusyMemorySendShare : kBusyMemoryReceiveShare;
+  if (config_.slow_gpu == gpu) rate *= config_.slow_scale;
+  const uint32_t other = config_.busy_gpu.value_or(gpu);
+  if (config_.busy_scale < 1 && config_.ShareSwitch(gpu, other) && IsBusy(other))
+    rate *= config_.busy_scale;
+  return rate * config_.scale * (sending ? config_.send_scale : config_.receive_scale);
 }
 
 bool SimHost::RefusesAllocation() {
@@ -57,14 +102,21 @@ absl::StatusOr<Buffer> SimHost::AllocateOnNode(uint32_t node, uint64_t bytes) {
   });
 }
 
+absl::StatusOr<Buffer> SimHost::MapBoundPages(uint64_t bytes) {
+  return node_ ? AllocateOnNode(*node_, bytes) : MapPages(bytes, Pages::kSparse);
+}
+
 std::optional<uint32_t> SimHost::NodeAt(const void* address) const {
   const auto found = bound_.find(address);
   return found == bound_.end() ? std::nullopt : std::optional(found->second);
 }
 
-void SimHost::SetTraffic(uint32_t gpu, SimEngine direction, bool flowing) {
+void SimHost::SetTraffic(uint32_t gpu, std::optional<uint32_t> node, SimEngine direction,
+                         bool flowing) {
+  traffic_ += flowing ? 1 : -1;
   for (const auto& [other, scheduler] : schedulers_) {
-    if (!config_.ShareSwitch(gpu, other)) continue;
+    const bool crosses_to_it = node == config_.NodeOf(other) && node != config_.NodeOf(gpu);
+    if (!config_.ShareSwitch(gpu, other) && !crosses_to_it) continue;
     scheduler->RunUntil(now_);
     scheduler->SetTraffic(direction, flowing);
   }
@@ -74,8 +126,10 @@ void SimHost::Parallel(uint32_t threads, uint64_t items, CpuCost cost, Body body
   if (BeginAccess()) body(0, items);
   const auto used =
       static_cast<double>(std::clamp<uint64_t>(items, 1, std::min(threads, this->threads())));
-  const double seconds = std::max(cost.bytes / std::min(kThreadByteRate * used, kHostByteRate),
-                                  cost.operations / (kThreadOperationRate * used));
+  const double byte_rate = std::min(kThreadByteRate * used, kHostByteRate) *
+                           (config_.busy_memory ? kBusyMemoryShare : 1);
+  const double seconds =
+      std::max(cost.bytes / byte_rate, cost.operations / (kThreadOperationRate * used));
   Spend((seconds + (used > 1 ? kForkSeconds : kCallSeconds)) * Noise());
 }
 

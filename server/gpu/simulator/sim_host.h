@@ -2,6 +2,7 @@
 
 #include <map>
 #include <random>
+#include <set>
 #include <vector>
 
 #include "server/gpu/host.h"
@@ -30,7 +31,7 @@ class SimHost final : public Host {
 
   const SimConfig& config() const { return config_; }
 
-  SimFault fault() const { return fault_; }
+  SimFault FaultOf(uint32_t gpu) const;
   // Counts an allocation, and says whether fault=oom refuses it.
   bool RefusesAllocation();
 
@@ -41,13 +42,25 @@ class SimHost final : public Host {
   // A factor near 1 that stays the same for one `kind` of work throughout a run.
   double Drift(uint64_t kind) const;
 
-  // The node that AllocateOnNode put this address on, if it did.
+  // Whether another process is on the GPU, and whether this one is.
+  bool IsBusy(uint32_t gpu) const;
+  bool IsOpen(uint32_t gpu) const { return schedulers_.contains(gpu); }
+  // In how many runs the GPU has copied something.
+  uint64_t RunsOn(uint32_t gpu) const;
+  // Bytes a second between the GPU and pinned memory on its own node. Counts as a use of the GPU.
+  double LinkRate(uint32_t gpu, SimEngine direction);
+
+  // Later allocations land on this node, if any.
+  void BindTo(std::optional<uint32_t> node) { node_ = node; }
+  absl::StatusOr<Buffer> MapBoundPages(uint64_t bytes);
+  // The node that an allocation which starts at this address was bound to, if any.
   std::optional<uint32_t> NodeAt(const void* address) const;
 
   // A GPU's work is brought up to date before the CPU touches data, and is slowed by the traffic of
-  // the GPUs on its switch.
+  // the GPUs on its switch. Traffic that crosses sockets slows the GPUs of the node that it uses.
   void Attach(uint32_t gpu, SimScheduler& scheduler) { schedulers_[gpu] = &scheduler; }
-  void SetTraffic(uint32_t gpu, SimEngine direction, bool flowing);
+  void SetTraffic(uint32_t gpu, std::optional<uint32_t> node, SimEngine direction, bool flowing);
+  bool has_traffic() const { return traffic_ > 0; }
 
  private:
   bool BeginAccess();
@@ -59,6 +72,11 @@ class SimHost final : public Host {
   uint32_t allocations_ = 0;
 
   double now_ = 0;
+  double run_start_ = 0;
+  uint64_t runs_ = 0;
+  std::map<uint32_t, std::set<uint64_t>> runs_on_;
+  int traffic_ = 0;
+  std::optional<uint32_t> node_;
   double sleep_owed_ = 0;
   std::map<uint32_t, SimScheduler*> schedulers_;
   std::map<const void*, uint32_t> bound_;

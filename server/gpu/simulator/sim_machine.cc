@@ -1,92 +1,146 @@
 #include "server/gpu/simulator/sim_machine.h"
 
-#include <unistd.h>
+#include <absl/strings/numbers.h>
 
-#include <map>
+#include <cmath>
+#include <numeric>
 
+#include "common/model/errors.h"
+#include "server/gpu/simulator/sim_files.h"
 #include "server/gpu/simulator/sim_gpu.h"
 
 namespace gpuferry {
 namespace {
 
-class SimMachine final : public Machine {
- public:
-  explicit SimMachine(const SimConfig& config) : host_(config) {}
+std::string UuidOf(const SimConfig& config, uint32_t gpu) {
+  const uint64_t bits =
+      Pattern{config.seed << 8 | std::hash<std::string_view>()(config.model.key) << 40}.Word(gpu);
+  return fmt::format("GPU-{:08x}-{:04x}-{:04x}-0000-{:012x}", bits >> 32, bits >> 16 & 0xFFFF,
+                     bits & 0xFFFF, gpu);
+}
 
-  worker::v1::Inventory Probe() override {
-    worker::v1::Inventory inventory;
-    v1::Environment& environment = *inventory.mutable_environment();
-    environment.set_cpu("Simulated CPU");
-    environment.set_cpu_threads(host_.threads());
-    for (uint32_t index = 0; index < config().gpus; ++index)
-      *environment.add_devices() = Describe(index);
+std::string NameOf(const SimModel& model) { return fmt::format("Simulated {}", model.name); }
+
+class SimNvml final : public Nvml {
+ public:
+  explicit SimNvml(std::shared_ptr<SimHost> host) : host_(std::move(host)) {}
+
+  std::optional<NvmlInventory> List() const override {
+    NvmlInventory inventory;
+    for (uint32_t gpu = 0; gpu < config().gpus; ++gpu) {
+      if (config().lost_gpu == gpu) inventory.gpus.push_back({NvmlGpu::Access::kLost});
+      if (config().Works(gpu)) inventory.gpus.push_back({.device = Describe(gpu)});
+    }
     return inventory;
   }
 
-  absl::StatusOr<bool> TryBeginRun(uint64_t ordinal) override {
-    host_.BeginRun(ordinal);
-    return true;
+  GpuActivity ReadActivity(const v1::Device& device, bool /*with_load*/) const override {
+    const std::optional<uint32_t> gpu = Find(device.uuid());
+    if (!gpu) return {};
+    return {.processes = std::vector<GpuProcess>((host_->IsOpen(*gpu) ? 1 : 0) +
+                                                 (host_->IsBusy(*gpu) ? 1 : 0))};
   }
 
-  void EndRun() override {}
-
-  std::optional<std::string> OtherUse(const v1::Device& device) override {
-    if (config().busy_gpu != device.index() && access(config().busy_file.c_str(), F_OK) != 0)
-      return std::nullopt;
-    return "1 other process";
-  }
-
-  absl::StatusOr<Gpu*> Open(v1::Device& device) override {
-    device.set_copy_engines(config().copy_engines);
-    if (config().misplaced) device.set_placement("anywhere, since the GPU's NUMA node is unknown");
-    if (device.has_numa_node()) {
-      device.set_placement(fmt::format("on NUMA node {}", device.numa_node()));
-      device.set_placed_near(true);
-    }
-    return &gpus_.try_emplace(device.index(), host_, device.index()).first->second;
-  }
-
-  Host& host() override { return host_; }
-
-  void ReadLink(v1::Device& device) override {
-    if (!config().has_nvml) return;
-    *device.mutable_link() = device.present_link();
-    device.set_pcie_replays_in_run(config().replays);
+  v1::Device ReadState(const std::string& uuid) const override {
+    v1::Device state;
+    const std::optional<uint32_t> gpu = Find(uuid);
+    if (!gpu) return state;
+    state.mutable_link()->set_generation(config().generation);
+    state.mutable_link()->set_width(config().width);
+    state.set_pcie_replays(config().old_replays + config().replays * host_->RunsOn(*gpu));
+    if (config().throttled) state.add_throttling("thermal");
+    return state;
   }
 
  private:
-  const SimConfig& config() const { return host_.config(); }
+  const SimConfig& config() const { return host_->config(); }
 
-  v1::Device Describe(uint32_t index) const {
-    const SimModel& model = config().model;
-    const uint64_t bits =
-        Pattern{config().seed << 8 | std::hash<std::string_view>()(model.key) << 40}.Word(index);
+  std::optional<uint32_t> Find(const std::string& uuid) const {
+    for (uint32_t gpu = 0; gpu < config().gpus; ++gpu) {
+      if (uuid == UuidOf(config(), gpu)) return gpu;
+    }
+    return std::nullopt;
+  }
+
+  v1::Device Describe(uint32_t gpu) const {
     v1::Device device;
-    device.set_index(index);
-    device.set_uuid(fmt::format("GPU-{:08x}-{:04x}-{:04x}-0000-{:012x}", bits >> 32,
-                                bits >> 16 & 0xFFFF, bits & 0xFFFF, index));
-    device.set_name(fmt::format("Simulated {}", model.name));
-    device.set_memory_bytes(model.memory_bytes);
-    device.set_compute_capability(std::string(model.capability));
-    if (config().nodes > 1 && !config().misplaced) device.set_numa_node(config().NodeOf(index));
-    if (!config().has_nvml) return device;
+    device.set_uuid(UuidOf(config(), gpu));
+    device.set_name(NameOf(config().model));
+    device.set_memory_bytes(config().model.memory_bytes);
+    device.set_compute_capability(std::string(config().model.capability));
+    device.set_pci_bus_id(SimBusId(gpu));
     device.mutable_max_link()->set_generation(config().slot_generation);
     device.mutable_max_link()->set_width(16);
-    device.mutable_present_link()->set_generation(config().generation);
-    device.mutable_present_link()->set_width(config().width);
-    device.set_pcie_replays(config().replays);
-    if (config().throttled) device.add_throttling("thermal");
+    device.set_serial(fmt::format("SIM{:06}{:02}", config().seed, gpu));
+    device.set_vbios_version("simulated");
+    device.set_confidential_computing(config().confidential);
+    device.set_exclusive_process(config().exclusive);
     return device;
   }
 
-  SimHost host_;
-  std::map<uint32_t, SimGpu> gpus_;
+  std::shared_ptr<SimHost> host_;
+};
+
+class SimCuda final : public CudaDriver {
+ public:
+  explicit SimCuda(std::shared_ptr<SimHost> host) : host_(std::move(host)) {}
+
+  // It has no version, and code for its own model.
+  CudaBuild build() const override { return {.architectures = {Capability()}}; }
+  int DriverVersion() override { return 1; }
+
+  absl::StatusOr<std::vector<CudaDevice>> List() override {
+    const SimConfig& config = host_->config();
+    std::vector<CudaDevice> devices;
+    for (uint32_t gpu = 0; gpu < config.gpus; ++gpu) {
+      if (!config.Works(gpu)) continue;
+      devices.push_back({static_cast<int>(gpu), UuidOf(config, gpu), NameOf(config.model),
+                         SimBusId(gpu), config.model.memory_bytes, Capability()});
+    }
+    return devices;
+  }
+
+  absl::StatusOr<std::unique_ptr<Gpu>> Open(int ordinal) override {
+    if (host_->config().exclusive && host_->IsBusy(ordinal))
+      return Failure(v1::ERROR_REASON_GPU_BUSY,
+                     "another process holds the simulated GPU exclusively");
+    return std::make_unique<SimGpu>(*host_, ordinal);
+  }
+
+ private:
+  int Capability() const {
+    double capability = 0;
+    return absl::SimpleAtod(std::string(host_->config().model.capability), &capability)
+               ? static_cast<int>(std::lround(capability * 10))
+               : 0;
+  }
+
+  std::shared_ptr<SimHost> host_;
 };
 
 }  // namespace
 
 std::unique_ptr<Machine> MakeSimMachine(const SimConfig& config) {
-  return std::make_unique<SimMachine>(config);
+  const auto host = std::make_shared<SimHost>(config);
+  const std::shared_ptr<const SystemFiles> files = MakeSimFiles(host);
+  MachineSources sources;
+  sources.files = files;
+  sources.topology = std::make_shared<HostTopology>(
+      HostTopology::Synthetic{.nodes = config.nodes, .cpus_per_node = host->threads()}, files);
+  sources.cuda = std::make_unique<SimCuda>(host);
+  sources.nvml = config.has_nvml ? std::make_unique<SimNvml>(host) : std::make_unique<Nvml>();
+  sources.facts.cpu = "Simulated CPU";
+  sources.facts.virtual_machine = config.virtual_machine || config.path_hidden;
+  sources.facts.threads = host->threads();
+  sources.lock = HostLock::Private();
+  sources.host_on = [host](std::optional<uint32_t> node) -> Host& {
+    host->BindTo(node);
+    return *host;
+  };
+  sources.on_run = [host](uint64_t ordinal) { host->BeginRun(ordinal); };
+  sources.allowed_cpus.resize(size_t{config.nodes} * host->threads());
+  std::iota(sources.allowed_cpus.begin(), sources.allowed_cpus.end(), 0);
+  return std::make_unique<Machine>(std::move(sources));
 }
 
 }  // namespace gpuferry

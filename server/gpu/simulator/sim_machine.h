@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "server/gpu/machine.h"
 #include "server/gpu/simulator/config.h"
+#include "server/machine/machine.h"
 
 namespace gpuferry {
 

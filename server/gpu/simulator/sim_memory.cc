@@ -21,7 +21,8 @@ absl::StatusOr<Buffer> SimMemory::Allocate(MemoryKind kind, uint64_t bytes) {
                  "the simulator could not allocate {} of {} memory: out of memory",
                  FormatBytes(bytes), NameOf(kind));
   }
-  ASSIGN_OR_RETURN(Buffer pages, MapPages(bytes, Pages::kSparse));
+  ASSIGN_OR_RETURN(Buffer pages,
+                   on_device > 0 ? MapPages(bytes, Pages::kSparse) : host_.MapBoundPages(bytes));
   std::byte* data = pages->host;
   regions_[data] = {bytes, kind};
   device_bytes_ += on_device;

@@ -1,4 +1,4 @@
-#include "server/gpu/cuda/diagnosis.h"
+#include "server/machine/diagnosis.h"
 
 #include <algorithm>
 
@@ -32,10 +32,41 @@ absl::Status NoGpuFound() {
                   "see whether nvidia-smi lists one; a container needs --gpus all");
 }
 
+absl::Status GpuLost() {
+  return Failure(v1::ERROR_REASON_GPU_LOST, "the driver cannot reach this GPU",
+                 "look for Xid errors in dmesg; it may have fallen off the bus");
+}
+
+absl::Status GpuNotListed() {
+  return Failure(v1::ERROR_REASON_GPU_LOST, "it is on the PCI bus, but the driver does not list it",
+                 "look for RmInitAdapter and Xid errors in dmesg; a power cycle may bring it back");
+}
+
 absl::Status GpuHidden() {
-  return Unusable("CUDA cannot see this GPU",
-                  "add it to the daemon's CUDA_VISIBLE_DEVICES, or unset that; in MIG mode it "
-                  "needs an instance");
+  return Failure(v1::ERROR_REASON_GPU_HIDDEN, "CUDA cannot see this GPU",
+                 "add it to the daemon's CUDA_VISIBLE_DEVICES, or unset that");
+}
+
+absl::Status GpuForbidden() {
+  return Failure(v1::ERROR_REASON_GPU_HIDDEN, "a cgroup or a container hides this GPU",
+                 "to measure it, give the daemon access to its /dev/nvidia file");
+}
+
+absl::Status ComputeProhibited() {
+  return Unusable("its compute mode is Prohibited, so no CUDA program can use it",
+                  "if that is not meant, set another mode with nvidia-smi --compute-mode");
+}
+
+absl::Status NoMigInstance() {
+  return Unusable("it is in MIG mode, and has no instance that the daemon can use",
+                  "create one with nvidia-smi mig, or turn MIG off");
+}
+
+absl::Status HiddenByMig(std::string_view uuid) {
+  return Unusable(
+      "a GPU of this host is in MIG mode, and CUDA then shows one instance and nothing else (from "
+      "driver 570 on, one for each GPU)",
+      fmt::format("check it on its own: CUDA_VISIBLE_DEVICES={} gpuferry --local check", uuid));
 }
 
 absl::Status AllGpusHidden(std::string_view mask) {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "server/gpu/cuda/cuda_driver.h"
+#include "server/machine/cuda_driver.h"
 
 namespace gpuferry {
 
@@ -12,7 +12,18 @@ std::string CudaVersionText(int version);
 
 absl::Status NoCudaInBuild();
 absl::Status NoGpuFound();
+// NVML counts it, and cannot reach it.
+absl::Status GpuLost();
+// It is on the PCI bus, and NVML does not count it.
+absl::Status GpuNotListed();
+// By CUDA_VISIBLE_DEVICES.
 absl::Status GpuHidden();
+// By a cgroup or a container.
+absl::Status GpuForbidden();
+absl::Status ComputeProhibited();
+absl::Status NoMigInstance();
+// `uuid` is what CUDA_VISIBLE_DEVICES would have to be.
+absl::Status HiddenByMig(std::string_view uuid);
 // `mask` is CUDA_VISIBLE_DEVICES.
 absl::Status AllGpusHidden(std::string_view mask);
 

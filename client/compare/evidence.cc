@@ -1,0 +1,87 @@
+#include "client/compare/evidence.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "common/model/checks.h"
+#include "common/model/names.h"
+
+namespace gpuferry {
+namespace {
+
+bool IsMissing(const v1::Finding& finding) {
+  return finding.skip_reason() == v1::ERROR_REASON_GPU_LOST;
+}
+
+void AddDoubts(const v1::Run& run, const std::string& which, v1::Comparison& comparison) {
+  if (run.state() != v1::RUN_STATE_SUCCEEDED) {
+    comparison.add_doubts(
+        fmt::format("the {} run did not succeed ({})", which,
+                    run.has_error() ? run.error().message() : NameOf(run.state())));
+    return;
+  }
+  for (const v1::Finding& finding : run.findings()) {
+    const bool was_chosen =
+        std::ranges::count(run.environment().devices(), finding.gpu(), &v1::Device::index) > 0;
+    if (finding.has_skip_reason() && !finding.has_verdict() && was_chosen)
+      comparison.add_doubts(fmt::format("the {} run left out GPU {}", which, finding.gpu()));
+  }
+}
+
+// A run that had no history to judge by does not know that a GPU has gone, but two runs show it.
+void AddVanished(const v1::Environment& before, const v1::Environment& after,
+                 v1::Comparison& comparison) {
+  const std::vector<const v1::Device*> now = AllDevices(after);
+  const auto is_there = [&](const v1::Device& gpu) {
+    return std::ranges::count(now, gpu.uuid(), &v1::Device::uuid) > 0;
+  };
+  const uint32_t had = before.has_gpu_count() ? before.gpu_count() : before.devices_size();
+  if (!after.has_gpu_count() || after.gpu_count() >= had ||
+      std::ranges::none_of(before.devices(), is_there))
+    return;
+  comparison.add_new_failures(
+      fmt::format("The host had {}, and now has {}.", Counted(had, "GPU"), after.gpu_count()));
+}
+
+}  // namespace
+
+const v1::Finding* VerdictOn(const v1::Run& run, uint32_t gpu) {
+  if (!run.has_verdict()) return nullptr;
+  const auto found = std::ranges::find_if(run.findings(), [&](const v1::Finding& finding) {
+    return finding.has_verdict() && finding.gpu() == gpu;
+  });
+  return found == run.findings().end() ? nullptr : &*found;
+}
+
+bool WasDisturbed(const v1::Run& run, const v1::Measurement& measurement) {
+  const v1::Finding* verdict = VerdictOn(run, measurement.gpu());
+  return measurement.disturbed() || (verdict != nullptr && IsOtherWork(verdict->likely_cause()));
+}
+
+void CompareEvidence(const v1::Run& before, const v1::Run& after,
+                     const std::map<uint32_t, uint32_t>& counterparts, v1::Comparison& comparison) {
+  AddDoubts(before, "earlier", comparison);
+  AddDoubts(after, "later", comparison);
+  // GPUs are missing for the first time if there are more of them than there were.
+  auto missing_before = std::ranges::count_if(before.findings(), IsMissing);
+  bool newly_missing = false;
+  for (const v1::Finding& finding : after.findings()) {
+    if (finding.verdict() != v1::VERDICT_FAIL && !IsMissing(finding)) continue;
+    const auto counterpart = counterparts.find(finding.gpu());
+    const v1::Finding* was =
+        counterpart == counterparts.end() ? nullptr : VerdictOn(before, counterpart->second);
+    // A floor is the user's own test, which the earlier run may not have been given.
+    const bool same_test = before.spec().check().standard() == after.spec().check().standard();
+    const bool lasting = IsMissing(finding) ? missing_before-- > 0
+                                            : was != nullptr && was->verdict() == v1::VERDICT_FAIL;
+    if (lasting) {
+      comparison.add_lasting_failures(finding.message());
+    } else if (finding.has_skip_reason() || (was != nullptr && same_test)) {
+      comparison.add_new_failures(finding.message());
+      newly_missing = newly_missing || IsMissing(finding);
+    }
+  }
+  if (!newly_missing) AddVanished(before.environment(), after.environment(), comparison);
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "gpuferry/worker/v1/worker.pb.h"
+
+namespace gpuferry {
+
+// How a check goes on after one GPU has cost it its worker.
+struct Resumption {
+  // About that GPU, if the worker did not live to say it.
+  std::optional<v1::Finding> finding;
+  // For a new worker: the GPUs that are left, and what was measured on the others.
+  worker::v1::Job job;
+};
+
+// `so_far` holds the events of `job`, which ended in `error`. Nothing if no GPU is still owed a
+// verdict, or if a new job would be no shorter than this one.
+std::optional<Resumption> Resume(const worker::v1::Job& job, const std::vector<v1::Event>& so_far,
+                                 const v1::RunError& error);
+
+}  // namespace gpuferry

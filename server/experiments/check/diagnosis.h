@@ -1,0 +1,44 @@
+// What is wrong with a GPU, and what would explain its figures.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/experiments/check/figures.h"
+
+namespace gpuferry {
+
+// A share of what wiring, a sibling or the past allows, below which a warning becomes a failure.
+inline constexpr double kFailBelowShare = 0.65;
+
+struct Diagnosis {
+  v1::Cause cause = v1::CAUSE_UNSPECIFIED;
+  // A clause for the verdict's sentence.
+  std::string words;
+  std::string advice;
+  // What it warrants by itself.
+  v1::Verdict verdict = v1::VERDICT_WARN;
+};
+
+// Other work that slows a healthy GPU.
+struct Contention {
+  Diagnosis diagnosis;
+  // The least share of its speed that it can have left the GPU.
+  double share_left = 1;
+};
+
+// Load on the host's memory, or on a GPU that shares a hop. `usual` may be null.
+std::optional<Contention> FindContention(const v1::Device& device, const v1::UsualLevel* usual);
+
+// From the experiments that a slow GPU is given.
+std::optional<Diagnosis> FindWrongNode(const Evidence& evidence, const Figures& figures);
+std::optional<Diagnosis> FindSlowCopyEngine(const v1::Device& device, const Figures& figures);
+
+// Settings and load that can slow a link and often do not, in words.
+std::vector<std::string> Suspects(const v1::Device& device);
+
+// Says so if the host's memory or CPUs were busy, whether or not that cost the GPU anything.
+void ExplainHostLoad(const v1::Device& device, const v1::UsualLevel* usual, Findings& findings);
+
+}  // namespace gpuferry

@@ -1,0 +1,176 @@
+#include "server/experiments/check/past.h"
+
+#include <cmath>
+#include <ranges>
+
+#include "common/model/checks.h"
+#include "common/model/links.h"
+#include "server/experiments/harness/statistics.h"
+
+namespace gpuferry {
+namespace {
+
+using Records = std::vector<const v1::CheckRecord*>;
+
+// The least drift that is allowed for, and how many checks' worth of weight it has against the
+// GPU's own.
+constexpr double kLeastDrift = 0.018;
+constexpr double kPriorChecks = 12;
+// From this many checks on, the level is kept, unless a new one is higher by kImprovement.
+constexpr uint32_t kSettledChecks = 15;
+constexpr double kImprovement = 1.03;
+// The level stays within this share of the baseline, which is itself only one check.
+constexpr double kLeastOfBaseline = 0.97;
+
+// One check is slow if it is kSuddenDeviations under the level. So is the last of kLastingChecks
+// in a row that are each kLastingDeviations under it.
+constexpr double kSuddenDeviations = 4.2;
+constexpr double kLastingDeviations = 2.2;
+constexpr size_t kLastingChecks = 3;
+constexpr double kSmallestLoss = 0.045;
+constexpr double kLargestUnflaggedLoss = 0.15;
+
+Rates RatesOf(const v1::CheckRecord& record) {
+  return {record.h2d_bytes_per_second(), record.d2h_bytes_per_second()};
+}
+
+const v1::Device& GpuOf(const v1::CheckRecord& record) { return record.environment().devices(0); }
+
+bool IsBelow(const Rates& rates, const v1::UsualLevel& usual, double deviations) {
+  // The level has an error of its own: a median's variance is pi/2 times a mean's.
+  const double checks = std::max(1U, usual.checks());
+  const double deviation = usual.drift() * std::sqrt(1 + (checks > 2 ? M_PI / 2 : 1) / checks);
+  const double loss =
+      std::clamp(-std::expm1(-deviations * deviation), kSmallestLoss, kLargestUnflaggedLoss);
+  return rates.ShareOf(gpuferry::RatesOf(usual)) < 1 - loss;
+}
+
+// A check that was low at the time never enters the level, so a loss cannot become the norm.
+bool IsHealthy(const v1::CheckRecord& record) {
+  const v1::Cause cause = record.likely_cause();
+  return IsEvidence(record) && record.verdict() != v1::VERDICT_FAIL &&
+         cause != v1::CAUSE_SLOWER_THAN_BASELINE &&
+         !(record.has_usual() && (record.usual().slower() ||
+                                  IsBelow(RatesOf(record), record.usual(), kLastingDeviations)));
+}
+
+// From the steps between successive checks, which a trend or one jump hardly changes.
+double Drift(const std::vector<double>& rates) {
+  constexpr double kDeviationsPerMedianStep = 1.4826 / M_SQRT2;
+  std::vector<double> steps;
+  for (size_t i = 1; i < rates.size(); ++i)
+    steps.push_back(std::abs(std::log(rates[i] / rates[i - 1])));
+  if (steps.empty()) return kLeastDrift;
+  const double seen = kDeviationsPerMedianStep * Summarize(steps).median;
+  const auto weight = static_cast<double>(steps.size());
+  return std::max(kLeastDrift,
+                  std::sqrt((kPriorChecks * kLeastDrift * kLeastDrift + weight * seen * seen) /
+                            (kPriorChecks + weight)));
+}
+
+// `healthy` is not empty.
+v1::UsualLevel LevelOf(const Records& healthy) {
+  std::vector<double> h2d;
+  std::vector<double> d2h;
+  std::vector<double> host;
+  for (const v1::CheckRecord* record : healthy) {
+    h2d.push_back(record->h2d_bytes_per_second());
+    d2h.push_back(record->d2h_bytes_per_second());
+    if (const v1::Diagnostics& seen = GpuOf(*record).diagnostics();
+        seen.has_host_copy_bytes_per_second()) {
+      host.push_back(seen.host_copy_bytes_per_second());
+    }
+  }
+  v1::UsualLevel level;
+  level.set_h2d_bytes_per_second(Summarize(h2d).median);
+  level.set_d2h_bytes_per_second(Summarize(d2h).median);
+  level.set_checks(static_cast<uint32_t>(healthy.size()));
+  level.set_drift(std::max(Drift(h2d), Drift(d2h)));
+  if (!host.empty()) level.set_host_copy_bytes_per_second(Summarize(host).median);
+  for (const v1::CheckRecord* record : healthy) {
+    if (!level.has_link() || IsBetterLink(GpuOf(*record).link(), level.link()))
+      *level.mutable_link() = GpuOf(*record).link();
+  }
+  return level;
+}
+
+// The level from the recent healthy checks, or the one that was handed on.
+std::optional<v1::UsualLevel> ChooseLevel(const Records& healthy, const v1::UsualLevel* handed_on) {
+  if (healthy.empty()) return handed_on == nullptr ? std::nullopt : std::optional(*handed_on);
+  v1::UsualLevel fresh = LevelOf(healthy);
+  if (handed_on == nullptr ||
+      (handed_on->checks() < kSettledChecks && fresh.checks() >= handed_on->checks())) {
+    return fresh;
+  }
+  v1::UsualLevel level = *handed_on;
+  if (fresh.checks() < kSettledChecks) return level;
+  level.set_drift(fresh.drift());
+  if (fresh.has_host_copy_bytes_per_second())
+    level.set_host_copy_bytes_per_second(fresh.host_copy_bytes_per_second());
+  if (fresh.h2d_bytes_per_second() > kImprovement * level.h2d_bytes_per_second())
+    level.set_h2d_bytes_per_second(fresh.h2d_bytes_per_second());
+  if (fresh.d2h_bytes_per_second() > kImprovement * level.d2h_bytes_per_second())
+    level.set_d2h_bytes_per_second(fresh.d2h_bytes_per_second());
+  if (IsBetterLink(fresh.link(), level.link())) *level.mutable_link() = fresh.link();
+  return level;
+}
+
+// Sets `slower`, and since when. `checks` are oldest first.
+void Compare(const Rates& best, const Records& checks, v1::UsualLevel& usual) {
+  size_t low_in_a_row = 0;
+  const v1::CheckRecord* first_low = nullptr;
+  for (const v1::CheckRecord* record : checks | std::views::reverse) {
+    if (!IsEvidence(*record)) continue;
+    if (!IsBelow(RatesOf(*record), usual, kLastingDeviations)) break;
+    ++low_in_a_row;
+    first_low = record;
+  }
+  const bool lasting = low_in_a_row + 1 >= kLastingChecks;
+  usual.set_slower(IsBelow(best, usual, lasting ? kLastingDeviations : kSuddenDeviations));
+  usual.clear_slower_since_run_id();
+  usual.clear_slower_since_time();
+  if (!usual.slower() || first_low == nullptr) return;
+  // The step may be older than the checks that were sent.
+  const v1::UsualLevel& then = first_low->usual();
+  const bool older = then.has_slower_since_run_id();
+  usual.set_slower_since_run_id(older ? then.slower_since_run_id() : first_low->run_id());
+  *usual.mutable_slower_since_time() = older ? then.slower_since_time() : first_low->time();
+}
+
+}  // namespace
+
+std::optional<v1::UsualLevel> CompareWithPast(const worker::v1::GpuHistory& history,
+                                              const v1::Device& device, const Rates& best) {
+  const auto comparable = [&](const v1::CheckRecord& record) {
+    return HasFigures(record) &&
+           GpuOf(record).confidential_computing() == device.confidential_computing();
+  };
+  const v1::CheckRecord* baseline = comparable(history.baseline()) ? &history.baseline() : nullptr;
+  Records checks;
+  Records healthy;
+  if (baseline != nullptr) healthy.push_back(baseline);
+  const v1::UsualLevel* handed_on = nullptr;
+  for (const v1::CheckRecord& record : history.checks()) {
+    if (!comparable(record)) continue;
+    checks.push_back(&record);
+    if (IsHealthy(record)) healthy.push_back(&record);
+    if (record.has_usual() &&
+        (baseline == nullptr || record.usual().baseline_run_id() == baseline->run_id())) {
+      handed_on = &record.usual();
+    }
+  }
+  std::optional<v1::UsualLevel> usual = ChooseLevel(healthy, handed_on);
+  if (!usual) return usual;
+  usual->clear_baseline_run_id();
+  if (baseline != nullptr) {
+    usual->set_baseline_run_id(baseline->run_id());
+    usual->set_h2d_bytes_per_second(std::max(usual->h2d_bytes_per_second(),
+                                             kLeastOfBaseline * baseline->h2d_bytes_per_second()));
+    usual->set_d2h_bytes_per_second(std::max(usual->d2h_bytes_per_second(),
+                                             kLeastOfBaseline * baseline->d2h_bytes_per_second()));
+  }
+  Compare(best, checks, *usual);
+  return usual;
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,176 @@
+#include "server/machine/inventory.h"
+
+#include <absl/strings/numbers.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/base/text.h"
+#include "common/model/checks.h"
+#include "common/model/errors.h"
+#include "common/model/links.h"
+#include "server/host/pci.h"
+#include "server/machine/diagnosis.h"
+
+namespace gpuferry {
+namespace {
+
+std::vector<NvmlGpu> DescribeWithoutNvml(std::vector<CudaDevice> visible,
+                                         const SystemFiles& files) {
+  std::ranges::sort(visible, {}, &CudaDevice::pci_bus_id);
+  std::vector<NvmlGpu> gpus;
+  for (const CudaDevice& found : visible) {
+    v1::Device& device = gpus.emplace_back().device;
+    device.set_uuid(found.uuid);
+    device.set_name(CleanUtf8(found.name));
+    device.set_pci_bus_id(found.pci_bus_id);
+    device.set_compute_capability(
+        fmt::format("{}.{}", found.capability / 10, found.capability % 10));
+    if (const v1::Link best = ReadPciMaxLink(files, found.pci_bus_id); RawBytesPerSecond(best))
+      *device.mutable_max_link() = best;
+  }
+  return gpus;
+}
+
+class Survey {
+ public:
+  explicit Survey(const MachineSources& sources) : sources_(sources) {}
+
+  absl::Status ListGpus(v1::Environment& environment) {
+    if (sources_.cuda == nullptr) return NoCudaInBuild();
+    const CudaBuild build = sources_.cuda->build();
+    if (build.runtime_version > 0)
+      environment.set_cuda_version(CudaVersionText(build.runtime_version));
+    const std::optional<NvmlInventory> known = sources_.nvml->List();
+    if (known && known->driver_version) environment.set_driver_version(*known->driver_version);
+    driver_ = known && known->cuda_version ? *known->cuda_version : sources_.cuda->DriverVersion();
+    RETURN_IF_ERROR(CheckDriver(build, driver_));
+
+    // CUDA is asked only where it may see other GPUs than NVML does.
+    const bool any_mig = known && std::ranges::any_of(known->gpus, &NvmlGpu::mig_mode);
+    if (!known || sources_.mask || any_mig) {
+      ASSIGN_OR_RETURN(visible_, sources_.cuda->List());
+    }
+    for (const NvmlGpu& gpu :
+         known
+             ? known->gpus
+             : DescribeWithoutNvml(visible_.value_or(std::vector<CudaDevice>()), *sources_.files)) {
+      v1::Device& device = *environment.add_devices() = Describe(gpu);
+      device.set_index(environment.devices_size() - 1);
+    }
+    // Without NVML, a GPU that the mask hides cannot be told from one that is lost.
+    const bool listed_all = known || !sources_.mask;
+    const std::vector<PciGpu> on_bus = ListPciGpus(*sources_.files);
+    AddUnlisted(on_bus, listed_all, environment);
+    if (listed_all || !on_bus.empty()) {
+      environment.set_gpu_count(static_cast<uint32_t>(
+          std::ranges::count_if(AllDevices(environment), [](auto* gpu) { return !IsLost(*gpu); })));
+    }
+    if (sources_.mask && visible_ && visible_->empty()) return AllGpusHidden(*sources_.mask);
+    return environment.devices().empty() ? NoGpuFound() : absl::OkStatus();
+  }
+
+ private:
+  v1::Device Describe(const NvmlGpu& gpu) const {
+    v1::Device device = gpu.device;
+    if (gpu.access != NvmlGpu::Access::kGranted) {
+      device.set_name("unknown");
+      SetProblem(gpu.access == NvmlGpu::Access::kLost ? GpuLost() : GpuForbidden(), device);
+      return device;
+    }
+    if (const auto node = sources_.topology->NodeOfPciDevice(device.pci_bus_id()))
+      device.set_numa_node(*node);
+    ReadPciSettings(*sources_.files, device);
+    ReadLinkState(sources_, false, device);
+    const CudaDevice* in_cuda = visible_ ? FindInCuda(*visible_, device) : nullptr;
+    if (in_cuda != nullptr) device.set_memory_bytes(in_cuda->memory_bytes);
+    const absl::Status usable =
+        visible_ && in_cuda == nullptr ? WhyNotInCuda(gpu) : CheckUsable(gpu);
+    if (!usable.ok()) SetProblem(usable, device);
+    return device;
+  }
+
+  absl::Status WhyNotInCuda(const NvmlGpu& gpu) const {
+    if (sources_.mask) return GpuHidden();
+    if (gpu.mig_mode && gpu.device.mig_instances().empty()) return NoMigInstance();
+    return HiddenByMig(gpu.mig_mode ? gpu.device.mig_instances(0) : gpu.device.uuid());
+  }
+
+  absl::Status CheckUsable(const NvmlGpu& gpu) const {
+    if (gpu.compute_prohibited) return ComputeProhibited();
+    double capability = 0;
+    if (!absl::SimpleAtod(gpu.device.compute_capability(), &capability)) return absl::OkStatus();
+    return CheckCodeFor(sources_.cuda->build(), static_cast<int>(std::lround(capability * 10)),
+                        driver_);
+  }
+
+  // NVML gives no address for a GPU that it cannot reach, so each of those first takes one of the
+  // bus's that is left over.
+  static void AddUnlisted(std::vector<PciGpu> on_bus, bool listed_all,
+                          v1::Environment& environment) {
+    std::erase_if(on_bus, [&](const PciGpu& gpu) {
+      return std::ranges::count(environment.devices(), gpu.bus_id, &v1::Device::pci_bus_id) > 0;
+    });
+    for (v1::Device& device : *environment.mutable_devices()) {
+      if (device.has_pci_bus_id() || on_bus.empty()) continue;
+      auto alike = std::ranges::find(on_bus, !IsLost(device), &PciGpu::hidden);
+      if (alike == on_bus.end()) alike = on_bus.begin();
+      device.set_pci_bus_id(alike->bus_id);
+      on_bus.erase(alike);
+    }
+    for (const PciGpu& gpu : on_bus) {
+      v1::Device& device = *environment.add_other_devices();
+      device.set_index(environment.devices_size() + environment.other_devices_size() - 1);
+      device.set_name("unknown");
+      device.set_pci_bus_id(gpu.bus_id);
+      SetProblem(gpu.hidden || !listed_all ? GpuForbidden() : GpuNotListed(), device);
+    }
+  }
+
+  const MachineSources& sources_;
+  int driver_ = 0;
+  std::optional<std::vector<CudaDevice>> visible_;
+};
+
+}  // namespace
+
+worker::v1::Inventory TakeInventory(const MachineSources& sources) {
+  worker::v1::Inventory inventory;
+  v1::Environment& environment = *inventory.mutable_environment();
+  if (sources.facts.cpu) environment.set_cpu(*sources.facts.cpu);
+  environment.set_cpu_threads(sources.facts.threads);
+  if (const absl::Status status = Survey(sources).ListGpus(environment); !status.ok())
+    SetProblem(status, inventory);
+  return inventory;
+}
+
+const CudaDevice* FindInCuda(const std::vector<CudaDevice>& visible, const v1::Device& device) {
+  auto found = std::ranges::find(visible, device.uuid(), &CudaDevice::uuid);
+  if (found == visible.end())
+    found = std::ranges::find(visible, device.pci_bus_id(), &CudaDevice::pci_bus_id);
+  return found == visible.end() ? nullptr : &*found;
+}
+
+void ReadLinkState(const MachineSources& sources, bool loaded, v1::Device& device) {
+  const v1::Device state = sources.nvml->ReadState(device.uuid());
+  *device.mutable_throttling() = state.throttling();
+  device.clear_pcie_replays();
+  if (state.has_pcie_replays()) device.set_pcie_replays(state.pcie_replays());
+  if (const auto errors = ReadAerErrors(*sources.files, device.pci_bus_id()))
+    device.set_aer_errors(*errors);
+
+  device.clear_link();
+  device.clear_present_link();
+  const v1::Link link =
+      state.has_link() ? state.link() : ReadPciLink(*sources.files, device.pci_bus_id());
+  if (link.has_generation() || link.has_width())
+    *(loaded ? device.mutable_link() : device.mutable_present_link()) = link;
+
+  const std::vector<v1::Hop> hops = ReadPciPath(*sources.files, device.pci_bus_id(), loaded);
+  device.mutable_path()->Assign(hops.begin(), hops.end());
+  device.set_path_visibility(hops.empty()                    ? v1::PATH_VISIBILITY_HIDDEN
+                             : sources.facts.virtual_machine ? v1::PATH_VISIBILITY_PARTIAL
+                                                             : v1::PATH_VISIBILITY_COMPLETE);
+}
+
+}  // namespace gpuferry

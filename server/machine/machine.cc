@@ -1,0 +1,100 @@
+#include "server/machine/machine.h"
+
+#include "server/host/pci.h"
+#include "server/machine/diagnosis.h"
+#include "server/machine/inventory.h"
+
+namespace gpuferry {
+namespace {
+
+constexpr double kUtilisationLagSeconds = 2.5;
+
+}  // namespace
+
+worker::v1::Inventory Machine::Probe() {
+  worker::v1::Inventory inventory = TakeInventory(sources_);
+  for (v1::Device& device : *inventory.mutable_environment()->mutable_devices())
+    ReadOtherUse(device).WriteTo(device);
+  return inventory;
+}
+
+absl::StatusOr<bool> Machine::TryBeginRun(uint64_t ordinal) {
+  RETURN_IF_ERROR(sources_.lock.status());
+  if (!sources_.lock->TryLockForRun()) return false;
+  if (sources_.on_run) sources_.on_run(ordinal);
+  return true;
+}
+
+void Machine::EndRun() {
+  if (!at_start_.empty()) sources_.lock->RecordActivity();
+  at_start_.clear();
+  sources_.lock->UnlockAfterRun();
+}
+
+OtherUse Machine::ReadOtherUse(const v1::Device& device) {
+  // Without the lock, another worker's context cannot be told from a job's.
+  if (!sources_.lock.ok()) return {};
+  HostLock& lock = *sources_.lock;
+  if (at_start_.contains(device.uuid())) lock.RecordActivity();
+  // NVML's utilisation lags, so soon after a run of ours it says nothing about others.
+  const bool with_load = lock.SecondsSinceActivity() > kUtilisationLagSeconds;
+  const GpuActivity activity = sources_.nvml->ReadActivity(device, with_load);
+  return JudgeActivity(
+      activity, lock.OtherContexts(device.index()) + (gpus_.contains(device.uuid()) ? 1 : 0));
+}
+
+Placement Machine::PlaceNear(const v1::Device& device) {
+  const std::optional<uint32_t> node =
+      device.has_numa_node() ? std::optional(device.numa_node()) : std::nullopt;
+  const HostTopology& topology = *sources_.topology;
+  Placement placement = topology.Apply(topology.PlanPlacement(node, sources_.allowed_cpus));
+  host_ = &sources_.host_on(node);
+  return placement;
+}
+
+absl::StatusOr<Gpu*> Machine::Open(v1::Device& device) {
+  RETURN_IF_ERROR(sources_.lock.status());
+  const Placement placement = PlaceNear(device);
+  device.set_placement(placement.description);
+  if (placement.near) device.set_placed_near(*placement.near);
+  if (!at_start_.contains(device.uuid())) {
+    v1::Device& start = at_start_[device.uuid()] = sources_.nvml->ReadState(device.uuid());
+    if (const auto errors = ReadAerErrors(*sources_.files, device.pci_bus_id()))
+      start.set_aer_errors(*errors);
+  }
+  for (const auto& [uuid, other] : gpus_) {
+    if (uuid != device.uuid()) other->ClearBufferCache();
+  }
+  if (!gpus_.contains(device.uuid())) {
+    ASSIGN_OR_RETURN(std::unique_ptr<Gpu> opened, CreateContext(device));
+    gpus_[device.uuid()] = std::move(opened);
+  }
+  Gpu* gpu = gpus_[device.uuid()].get();
+  device.set_copy_engines(gpu->traits().copy_engines);
+  return gpu;
+}
+
+absl::StatusOr<std::unique_ptr<Gpu>> Machine::CreateContext(const v1::Device& device) {
+  ASSIGN_OR_RETURN(const std::vector<CudaDevice> visible, sources_.cuda->List());
+  const CudaDevice* match = FindInCuda(visible, device);
+  if (match == nullptr) return GpuHidden();
+  // Registered first, or another worker could take the new context for a job's.
+  sources_.lock->RegisterContext(device.index());
+  absl::StatusOr<std::unique_ptr<Gpu>> gpu = sources_.cuda->Open(match->ordinal);
+  if (!gpu.ok()) sources_.lock->UnregisterContext(device.index());
+  return gpu;
+}
+
+void Machine::ReadLink(v1::Device& device) {
+  ReadLinkState(sources_, true, device);
+  const v1::Device& start = at_start_[device.uuid()];
+  // Unless a counter was read both times, its growth is unknown.
+  if (start.has_pcie_replays() && device.has_pcie_replays() &&
+      device.pcie_replays() >= start.pcie_replays()) {
+    device.set_pcie_replays_in_run(device.pcie_replays() - start.pcie_replays());
+  }
+  if (start.has_aer_errors() && device.aer_errors() >= start.aer_errors())
+    device.set_aer_errors_in_run(device.aer_errors() - start.aer_errors());
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,52 @@
+// A whole machine as the worker sees it. This one class reads real and simulated sources alike.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "gpuferry/worker/v1/worker.pb.h"
+#include "server/gpu/gpu.h"
+#include "server/host/cpu_load.h"
+#include "server/machine/occupancy.h"
+#include "server/machine/sources.h"
+
+namespace gpuferry {
+
+class Machine {
+ public:
+  explicit Machine(MachineSources sources) : sources_(std::move(sources)) {}
+
+  // Describes the host and its GPUs without creating a CUDA context.
+  worker::v1::Inventory Probe();
+
+  // Takes the host-wide run lock; false if another daemon's run has it. `ordinal` counts this
+  // daemon's runs.
+  absl::StatusOr<bool> TryBeginRun(uint64_t ordinal);
+  void EndRun();
+
+  OtherUse ReadOtherUse(const v1::Device& device);
+
+  // Binds the calling thread, and the memory that it allocates, to the GPU's NUMA node.
+  Placement PlaceNear(const v1::Device& device);
+  // Does that, opens the GPU if it is not open, and fills in `device`.
+  absl::StatusOr<Gpu*> Open(v1::Device& device);
+  // Valid after either.
+  Host& host() { return *host_; }
+
+  // Adds the state of the GPU's link and path to `device`. Call it while they are under load.
+  void ReadLink(v1::Device& device);
+
+  CpuTimes ReadCpuTimes() const { return gpuferry::ReadCpuTimes(*sources_.files); }
+
+ private:
+  absl::StatusOr<std::unique_ptr<Gpu>> CreateContext(const v1::Device& device);
+
+  MachineSources sources_;
+  Host* host_ = nullptr;
+  // These two are by UUID. The second has each GPU that the present run has opened, as it was then.
+  std::map<std::string, std::unique_ptr<Gpu>> gpus_;
+  std::map<std::string, v1::Device> at_start_;
+};
+
+}  // namespace gpuferry
