@@ -1,0 +1,233 @@
+"""What a check finds must reach history, metrics, compare and fleets, and stay there."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+from programs import QUICK, Client, finding, wait_for
+
+
+def words(text):
+    return " ".join(text.split())
+
+
+def verdicts(result):
+    return {f["gpu"]: f["subject"]["verdict"] for f in result["findings"] if "verdict" in f}
+
+
+@pytest.fixture
+def host(daemon, home):
+    """Restarts one host's daemon on another machine, with the same history."""
+    running = []
+
+    def restart(simulation, *options):
+        if running:
+            running.pop().stop()
+        running.append(daemon(simulation, *options, folder=home / "state"))
+        Path("hosts").write_text(running[0].address)
+        return running[0]
+
+    return restart
+
+
+def test_a_gpu_missing_from_the_baseline_fails_everywhere_until_that_is_accepted(host):
+    client = host("h100,gpus=8").client
+    whole = client.json("check")
+    client("runs baseline last")
+    server = host("h100,gpus=7")
+    client, uuid = server.client, whole["environment"]["devices"][7]["uuid"]
+    assert uuid in finding(client.json("check", status=1), "gpu_missing")["message"]
+    assert "gpu-missing" in client("history").stdout.partition(uuid)[2]
+    assert server.series("gpuferry_check_verdict", UUID=uuid) == [2]
+    assert uuid in client("compare", whole["id"], "last", status=1).stdout
+    assert uuid in client("fleet check --hosts hosts", status=1).stdout
+
+    assert "accepts that it is gone" in words(client("runs baseline last").stderr)
+    client("check --strict")
+    assert server.series("gpuferry_check_verdict") == [0] * 7
+
+
+def test_fewer_gpus_than_last_time_warn_and_fewer_than_expected_fail(host):
+    host("v100,gpus=2").client("check --gpu 0")
+    client = host("v100").client
+    for _ in range(2):
+        assert verdicts(client.json("check")) == {0: "pass", 1: "warn"}
+    assert client.json("check --expect-gpus 2", status=1)["spec"]["check"]["standard"]
+    assert "expect" in client("check --expect-gpus 0", status=2).stderr
+    assert verdicts(host("v100", "--expect-gpus=3").client.json("check", status=1))[2] == "fail"
+
+
+def test_two_saved_runs_show_a_lost_gpu_without_any_history(daemon):
+    for name, gpus in (("before.json", 2), ("after.json", 1)):
+        Path(name).write_text(daemon(f"v100,gpus={gpus}").client("check --format json").stdout)
+    assert "now has 1" in Client()("compare before.json after.json", status=1).stdout
+
+
+def test_a_host_that_lost_its_only_gpu_records_that_even_on_a_schedule(host):
+    host("v100").client("check")
+    server = host("v100,lost=0", "--schedule=200ms")
+    wait_for(lambda: server.series("gpuferry_check_verdict") == [2])
+    assert server.client.json("check", status=4)["error"]["fault"] == "FAULT_GPU"
+    assert server.client.json("history")["checks"][0]["cause"] == "gpu-missing"
+
+
+def test_wrong_data_is_the_latest_check_after_a_restart_too(host, home):
+    host("v100").client("check")
+    host("v100,fault=corrupt").client("check", status=4)
+    (home / "busy").touch()
+    server = host(f"v100,busy-file={home}/busy")
+    assert "(fail, wrong-data)" in words(server.client("history").stdout)
+    assert server.series("gpuferry_check_verdict") == [2]
+    (row,) = Client().json("fleet check --hosts hosts --max-age 1d", status=1)["rows"]
+    assert (row["status"], row["likely_cause"]) == ("HOST_STATUS_STORED", "CAUSE_WRONG_DATA")
+    listed = server.client.json("runs list")["runs"]
+    assert [run.get("verdict") for run in listed] == [None, "VERDICT_FAIL", "VERDICT_PASS"]
+    assert " fail " in server.client("runs list").stdout
+
+
+def test_compare_cannot_tell_from_a_run_that_timed_out_or_was_disturbed(host):
+    good = host("v100").client.json("check")["id"]
+    for simulation, options, status in [
+        ("v100,pace=20", "--timeout 1500ms", 4),
+        ("v100,busy=0", "--when-busy run", 0),
+    ]:
+        client = host(simulation).client
+        client(f"check {options}", status=status)
+        for pair in ([good, "last"], ["last", good]):
+            told = client("compare", *pair, status=4).stdout
+            assert "Cannot tell" in told and "No regression" not in told
+
+
+def test_a_baseline_says_what_it_accepts_and_must_be_evidence(host):
+    host("v100").client("check")
+    client = host("v100,scale=0.62").client
+    client("check", status=1)
+    assert "GPU 0 failed" in (told := words(client("runs baseline last").stderr))
+    assert "accepts 7.6" in told
+    client("check --strict")
+    client = host("v100,busy=0,busy-scale=0.3").client
+    client("check --when-busy run")
+    assert "other work" in client("runs baseline last", status=2).stderr
+
+
+def test_a_decline_shows_with_no_baseline_and_no_nvml(host):
+    for scale, status in ((1, 0), (1, 0), (0.1, 1)):
+        host(f"h100,nvml=0,scale={scale}").client("check", status=status)
+    steps = [host(f"v100,scale={s}").client.json("check", status=None) for s in (1, 0.9, 0.8, 0.7)]
+    assert [verdicts(step)[0] for step in steps] == ["pass", "pass", "warn", "warn"]
+    assert steps[1]["id"] in finding(steps[3], "verdict")["message"]
+
+
+@pytest.mark.parametrize("fault", ["corrupt", "sticky", "crash", "hang"])
+def test_one_gpus_fault_costs_the_others_nothing(daemon, fault):
+    server = daemon(f"v100,gpus=4,slow=0,fault={fault},faulty=1", "--hang-timeout=2s")
+    result = server.client.json("check", status=4)
+    own = {1: "fail"} if fault in ("corrupt", "sticky") else {}
+    assert verdicts(result) == {0: "fail", 2: "pass", 3: "pass"} | own
+    assert result["error"]["fault"] == ("FAULT_GPU" if own else "FAULT_GPUFERRY")
+    assert len(server.client.json("history")["checks"]) == 3 + len(own)
+
+
+def test_an_idle_process_is_no_dead_end(daemon):
+    server = daemon("v100,busy=0")
+    assert "--when-busy run" in server.client("check --timeout 1s", status=5).stderr
+    server.client("check --when-busy run --strict")
+    assert server.series("gpuferry_check_verdict") == [0]
+
+
+def test_unknown_is_neither_free_nor_busy(daemon):
+    server = daemon("v100,nvml=0")
+    assert server.series("gpuferry_device_busy") == []
+    (gpu,) = server.client.json("devices")["environment"]["devices"]
+    assert gpu["occupancy"] == "OCCUPANCY_UNKNOWN"
+
+
+def test_exclusive_mode_leaves_no_worker_behind(daemon):
+    server = daemon("v100,exclusive=1", "--keep-warm=1h", "--schedule=100ms")
+    server.client(QUICK)
+    assert "leaves out GPU 0" in server.log.read_text()
+    assert not any(run["scheduled"] for run in server.client.json("runs list")["runs"])
+    quiet = daemon("v100,exclusive=1", "--keep-warm=1h")
+    quiet.client(QUICK)
+    assert quiet.workers() == []
+
+
+def test_devices_shows_the_path(daemon):
+    assert "5 x16 > 4 x8" in daemon("h100,uplink=4x8").client("devices").stdout
+    told = words(daemon("h100,gpus=3,uplink=hidden,unlisted=1,hidden=2").client("devices").stdout)
+    for part in ("whole PCIe path", "0000:91:00.0: it is on the PCI bus", "hides 1 more GPU"):
+        assert part in told
+
+
+GPUS = 3
+# Each sickness of GPU {0}, with whether a process on that GPU hides it from a check.
+SICKNESSES = {
+    "fault=corrupt,faulty={0}": True,
+    "fault=sticky,faulty={0}": True,
+    "slow={0},slow-scale=0.3": True,
+    "slow={0},slow-scale=0.75": True,
+    "lost={0}": False,
+    "unlisted={0}": False,
+    f"gpus={GPUS - 1}": False,
+}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_sequence_of_events_says_pass_when_the_newest_evidence_is_bad(host, home, seed):
+    rng = random.Random(seed)
+    busy = home / "busy"
+    machine = f"v100,gpus={GPUS},busy-file={busy}"
+    server = host(machine)
+    good = server.client.json("check")
+    uuids = [gpu["uuid"] for gpu in good["environment"]["devices"]]
+    if rng.random() < 0.5:
+        server.client("runs baseline last")
+    bad = set()
+
+    for _ in range(6):
+        sickness = rng.choice([None, None, *SICKNESSES])
+        sick = GPUS - 1 if sickness and "gpus" in sickness else rng.randrange(GPUS)
+        # Other trouble, which is no evidence either way about the GPUs that it touches.
+        trouble = rng.choice([None, None, "busy", "crash"])
+        keys = [sickness.format(sick)] if sickness else []
+        if trouble == "crash" and "fault" not in "".join(keys):
+            keys.append("fault=crash")
+        if trouble == "busy":
+            busy.touch()
+        measured = trouble != "busy" and "fault=crash" not in keys
+        now = ",".join([machine, *keys])
+
+        server = host(now)
+        done = server.client("check --when-busy skip --strict --format json", status=None)
+        check = json.loads(done.stdout)
+        if measured:
+            bad.clear()
+        seen = sickness and (measured or not SICKNESSES[sickness])
+        if seen:
+            bad.add(uuids[sick])
+        story = (now, trouble, bad)
+        clean = measured and not sickness
+        assert (done.returncode == 0) == clean, story
+        told = server.client("compare", good["id"], check["id"], status=None)
+        assert (told.returncode == 0) == clean, (story, told.stdout)
+
+        # The stored verdicts, after a restart, with every GPU busy.
+        busy.touch()
+        server = host(now)
+        latest = {}
+        for record in server.client.json("history")["checks"]:
+            latest.setdefault(record["environment"]["devices"][0]["uuid"], record["verdict"])
+        assert {uuid for uuid in uuids if latest[uuid] != "VERDICT_PASS"} == bad, story
+        for uuid in uuids:
+            (value,) = server.series("gpuferry_check_verdict", UUID=uuid)
+            assert (value > 0) == (uuid in bad), story
+        fleet = Client()(
+            "fleet check --hosts hosts --max-age 1d --strict --format json", status=None
+        )
+        rows = json.loads(fleet.stdout)["rows"]
+        if sickness and not SICKNESSES[sickness]:
+            bad.add(uuids[sick])
+        assert sum(row.get("verdict") == "VERDICT_PASS" for row in rows) == GPUS - len(bad), story
+        assert (fleet.returncode == 0) == (not bad), story
+        busy.unlink()
