@@ -40,6 +40,13 @@ target_include_directories(fake_nvml SYSTEM PRIVATE ${GPUFERRY_NVML_INCLUDE_DIR}
 
 gpuferry_test(gpu_test SOURCES gpu/contract_test.cc gpu/kernels_test.cc gpu/rig.cc
   DEPS gpuferry_cuda gpuferry_real_machine gpuferry_simulator gpuferry_workloads)
+if(GPUFERRY_HAS_CUDA)
+  # The fake defines every function of the runtime and every launcher that the back end calls, so
+  # the linker takes none from the real libraries.
+  gpuferry_test(cuda_back_end_test
+    SOURCES gpu/cuda_back_end_test.cc support/fake_cuda.cc support/fake_launchers.cc
+    DEPS gpuferry_cuda gpuferry_real_machine gpuferry_simulated gpuferry_test_support)
+endif()
 gpuferry_test(compare_test SOURCES client/compare_test.cc DEPS gpuferry_compare gpuferry_simulated)
 gpuferry_test(render_test SOURCES client/render_test.cc DEPS gpuferry_formats gpuferry_report gpuferry_simulated)
 gpuferry_test(experiments_test

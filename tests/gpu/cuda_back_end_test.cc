@@ -1,0 +1,180 @@
+// The real CUDA back end and the staged copier, on a fake runtime with three devices.
+
+#include <numeric>
+
+#include "common/model/cases.h"
+#include "kernels/launch.h"
+#include "kernels/staged/staged_copier.h"
+#include "server/gpu/cuda/real_machine.h"
+#include "tests/support/fake_cuda.h"
+#include "tests/support/scratch_folder.h"
+#include "tests/support/simulated.h"
+#include "tests/support/status.h"
+
+namespace gpuferry {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+class FakeRuntime : public testing::Test {
+ protected:
+  void SetUp() override {
+    for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_LAUNCH_BLOCKING"}) unsetenv(name);
+    fake_cuda::Reset(MakeCudaDriver()->build().architectures.back());
+  }
+  void TearDown() override { EXPECT_EQ(fake_cuda::LiveObjects(), 0); }
+};
+
+TEST_F(FakeRuntime, RefusesWhatCudaRefuses) {
+  cudaStream_t stream = nullptr;
+  cudaEvent_t event = nullptr;
+  void* memory = nullptr;
+  cudaStreamCreate(&stream);
+  cudaMalloc(&memory, 8);
+  cudaSetDevice(1);
+  cudaEventCreateWithFlags(&event, 0);
+  LaunchFill(memory, 8, {}, stream);
+  LaunchFill(memory, 8, {}, nullptr);
+  cudaEventRecord(event, stream);
+  cudaDeviceEnablePeerAccess(2, 0);
+  EXPECT_THAT(fake_cuda::Violations(),
+              ElementsAre(HasSubstr("another device's stream"), HasSubstr("cannot reach"),
+                          HasSubstr("event"), HasSubstr("impossible")));
+  cudaDeviceEnablePeerAccess(0, 0);
+  LaunchFill(memory, 8, {}, nullptr);
+  EXPECT_EQ(fake_cuda::Violations().size(), 4U);
+  cudaEventDestroy(event);
+  cudaStreamDestroy(stream);
+  cudaFree(memory);
+}
+
+class BackEnd : public FakeRuntime {
+ protected:
+  void TearDown() override {
+    machine_.reset();
+    EXPECT_THAT(fake_cuda::Violations(), IsEmpty());
+    FakeRuntime::TearDown();
+  }
+
+  v1::Run Try(const std::string& experiment) {
+    if (machine_ == nullptr) {
+      machine_ = MakeRealMachine(
+          MakeCudaDriver(),
+          {.nvml_library = "/nowhere", .lock_folder = root_.path(), .root = root_.path()});
+    }
+    return RunOn(*machine_,
+                 "{'sampling': {'min_samples': 1, 'case_seconds': 0}, " + experiment + "}");
+  }
+
+  // Every case that is not skipped must verify, on each of `gpus`.
+  v1::Run Run(const std::string& experiment, size_t gpus = fake_cuda::kDevices) {
+    v1::Run run = Try(experiment);
+    EXPECT_EQ(run.state(), v1::RUN_STATE_SUCCEEDED) << run.error().message();
+    std::set<uint32_t> verified;
+    for (const v1::Measurement& m : run.measurements()) {
+      if (m.verified()) verified.insert(m.gpu());
+    }
+    EXPECT_EQ(verified.size(), gpus);
+    return run;
+  }
+
+ private:
+  ScratchFolder root_;
+  std::unique_ptr<Machine> machine_;
+};
+
+TEST_F(BackEnd, ChecksEveryGpu) {
+  const v1::Run run = Run("'check': {}");
+  EXPECT_EQ(std::ranges::count(run.findings(), "verdict", &v1::Finding::code), fake_cuda::kDevices);
+}
+
+TEST_F(BackEnd, CopiesInEveryWayOnEveryGpu) {
+  Run("'gpus': 'all', 'transfer': {'sizes': '3MB', 'directions': ['h2d', 'd2h', 'd2d', 'duplex'], "
+      "'engines': ['copy', 'kernel', 'staged'], 'calls': ['async', 'blocking'], 'memories': "
+      "['pageable', "
+      "'pinned', 'write-combined', 'registered', 'managed', 'managed-prefetch']}");
+}
+
+TEST_F(BackEnd, RunsEveryStrategyOnEveryGpu) {
+  const v1::Run run =
+      Run("'gpus': 'all', 'overlap': {'workload': 'add', 'sizes': '1MiB', 'jobs': 4}");
+  EXPECT_GT(std::ranges::count(run.measurements(), v1::STRATEGY_GRAPH, &v1::Measurement::strategy),
+            0);
+  Run("'gpus': 'all', 'offload': {'workloads': 'heat', 'elements': 4096}");
+}
+
+TEST_F(BackEnd, CopiesBetweenPeersAndLeavesPeerAccessOff) {
+  const v1::Run run = Run("'topology': {'size': '1MiB'}");
+  std::vector<std::pair<uint32_t, uint32_t>> direct;
+  for (const v1::Measurement& m : run.measurements()) {
+    if (m.peer_access() && IsMeasured(m)) direct.emplace_back(m.gpu(), m.peer_gpu());
+  }
+  // CUDA's devices 0 and 1 are the last two on the bus.
+  EXPECT_THAT(direct, ElementsAre(std::pair(1, 2), std::pair(2, 1)));
+  EXPECT_EQ(fake_cuda::PeerLinks(), 0);
+}
+
+TEST_F(BackEnd, BlockingLaunchesStarveNoCopyAndGetTheirWarning) {
+  setenv("CUDA_LAUNCH_BLOCKING", "1", 1);
+  for (const char* experiment :
+       {"'gpus': '0', 'check': {}", "'transfer': {'sizes': '1MiB', 'directions': 'duplex'}",
+        "'overlap': {'workload': 'add', 'sizes': '1MiB'}"}) {
+    EXPECT_TRUE(Has(Run(experiment, 1), "launch_blocking")) << experiment;
+  }
+}
+
+TEST_F(BackEnd, AGpuThatCannotBeOpenedCostsTheOthersNothing) {
+  fake_cuda::FailCreation(1);
+  const v1::Run run = Try("'check': {}");
+  EXPECT_EQ(FindingOf(run, "gpu_unavailable", 0).skip_reason(), v1::ERROR_REASON_OUT_OF_RESOURCES);
+  EXPECT_TRUE(FindingOf(run, "verdict", 1).has_verdict() &&
+              FindingOf(run, "verdict", 2).has_verdict());
+  EXPECT_NE(run.error().fault(), v1::FAULT_GPU);
+}
+
+class Staged : public BackEnd {
+ protected:
+  // Odd sizes and addresses, and many more chunks than buffers.
+  static cudaError_t RoundTrip(StagedCopier& copier, void* device) {
+    std::vector<uint32_t> sent(kBytes / 4 + 1);
+    std::iota(sent.begin(), sent.end(), 1);
+    const char* from = reinterpret_cast<const char*>(sent.data()) + 1;
+    std::string back(kBytes, '\0');
+    if (const cudaError_t error = copier.ToDevice(device, from, kBytes)) return error;
+    if (const cudaError_t error = copier.ToHost(back.data(), device, kBytes)) return error;
+    EXPECT_TRUE(back == std::string(from, kBytes));
+    return cudaSuccess;
+  }
+
+  static constexpr size_t kBytes = 5'000'003;
+  const StagedCopier::Options options = {.threads = 2, .chunk_bytes = size_t{128} << 10};
+};
+
+TEST_F(Staged, CopiesOnEachDevice) {
+  for (int ordinal = 0; ordinal < fake_cuda::kDevices; ++ordinal) {
+    void* device = nullptr;
+    cudaSetDevice(ordinal);
+    cudaMalloc(&device, kBytes);
+    StagedCopier copier(options);
+    EXPECT_EQ(RoundTrip(copier, device), cudaSuccess);
+    cudaFree(device);
+  }
+}
+
+TEST_F(Staged, RecoversFromAFailureAtAnyStepOfItsFirstCopy) {
+  void* device = nullptr;
+  cudaMalloc(&device, kBytes);
+  int failures = 0;
+  for (bool failed = true; failed; failures += failed ? 1 : 0) {
+    StagedCopier copier(options);
+    fake_cuda::FailCreation(failures + 1);
+    failed = RoundTrip(copier, device) != cudaSuccess;
+    EXPECT_EQ(RoundTrip(copier, device), cudaSuccess) << failures;
+  }
+  EXPECT_GE(failures, 4);
+  cudaFree(device);
+}
+
+}  // namespace
+}  // namespace gpuferry
