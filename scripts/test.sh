@@ -23,3 +23,5 @@ has_driver || say "there is no GPU here: the tests that need one are skipped"
 ctest --test-dir "$ROOT/build" --parallel "$(nproc)" --output-on-failure --no-tests=error
 cd "$ROOT"
 "$PYTHON" -m pytest --numprocesses 3
+# One at a time, since each needs the GPU to itself.
+"$PYTHON" -m pytest tests/real_gpu

@@ -1,0 +1,186 @@
+"""The real programs on a real GPU, which must be healthy and otherwise idle.
+
+They need only pytest. To test an unpacked tarball, set GPUFERRY_BIN to its bin folder.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+BUILD = Path(os.environ.get("GPUFERRY_BUILD", HERE.parents[1] / "build"))
+BIN = Path(os.environ.get("GPUFERRY_BIN", BUILD / "bin")).resolve()
+QUICK = "run transfer --sizes 16MiB --memory pinned"
+
+
+def first_gpu():
+    if not shutil.which("nvidia-smi"):
+        return None
+    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+    listed = subprocess.run(query, capture_output=True, text=True).stdout.split()
+    return listed[0] if listed and listed[0].startswith("GPU-") else None
+
+
+UUID = first_gpu()
+pytestmark = pytest.mark.skipif(not UUID, reason="needs a GPU")
+
+
+@pytest.fixture
+def gpuferry():
+    """Runs a command on a private daemon, with a history of the test's own."""
+    with tempfile.TemporaryDirectory(prefix="gpu-", dir="/tmp") as state:
+
+        def run(words, status=0, cpus=None, **variables):
+            own = {k: v for k, v in os.environ.items() if not k.startswith(("GPUFERRY", "CUDA_"))}
+            done = subprocess.run(
+                [BIN / "gpuferry", "--local", *words.split(), "--format=json"],
+                env=own | {"XDG_STATE_HOME": state, "XDG_CONFIG_HOME": state} | variables,
+                preexec_fn=cpus and (lambda: os.sched_setaffinity(0, cpus)),
+                capture_output=True,
+                text=True,
+                timeout=100,
+            )
+            result = json.loads(done.stdout or "{}") | {"stderr": done.stderr}
+            assert status in (None, done.returncode), (done.stderr, result.get("findings"))
+            return result | {"status": done.returncode}
+
+        yield run
+
+
+@pytest.fixture
+def neighbour():
+    """Starts other programs, which end with the test."""
+    started = []
+
+    def start(*arguments, count=1):
+        command = [sys.executable, HERE / "neighbour.py", *map(str, arguments)]
+        variables = os.environ | {"CUDA_VISIBLE_DEVICES": UUID}
+        new = [
+            subprocess.Popen(command, stdout=subprocess.PIPE, env=variables) for _ in range(count)
+        ]
+        started.extend(new)
+        assert all(process.stdout.readline() for process in new)
+        return new[0]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def findings(result):
+    return {f["code"]: f for f in result["findings"] if f.get("gpu") == 0}
+
+
+def verdict(result):
+    return findings(result)["verdict"]["subject"]
+
+
+def test_thirty_checks_in_a_row_pass(gpuferry):
+    for _ in range(30):
+        result = gpuferry("check --gpu 0")
+        assert verdict(result) == {"verdict": "pass"}, result["findings"]
+    (gpu,) = result["environment"]["devices"]
+    assert gpu["uuid"] == UUID and gpu["vbios_version"] and gpu["occupancy"] == "OCCUPANCY_FREE"
+    assert all(m["verified"] for m in result["measurements"])
+
+
+def test_our_own_last_run_is_not_a_neighbour(gpuferry):
+    for _ in range(3):
+        gpuferry(QUICK + " --when-busy skip")
+
+
+def test_more_gpus_than_there_are_fail(gpuferry):
+    count = gpuferry("devices")["environment"]["gpu_count"]
+    gpuferry(f"check --gpu 0 --expect-gpus {count}")
+    gpuferry(f"check --gpu 0 --expect-gpus {count + 1}", status=1)
+
+
+@pytest.mark.parametrize("words", ["check --gpu 0", QUICK + " --direction duplex", "run overlap"])
+def test_blocking_launches_end_with_their_warning(gpuferry, words):
+    assert "launch_blocking" in findings(gpuferry(words, CUDA_LAUNCH_BLOCKING="1"))
+
+
+@pytest.mark.parametrize("loading", ["LAZY", "EAGER"])
+def test_a_kernels_first_launch_does_not_block_behind_the_gate(gpuferry, loading):
+    result = gpuferry(QUICK + " --engine kernel", CUDA_MODULE_LOADING=loading)
+    assert "gate_failed" not in findings(result)
+
+
+def test_more_work_than_the_launch_queue_holds_ends(gpuferry):
+    result = gpuferry("run transfer --sizes 1KiB --memory pinned --repeats 5000")
+    assert all(m["verified"] for m in result["measurements"])
+
+
+def test_one_hardware_queue_is_named_and_hangs_nothing(gpuferry):
+    assert "shared_queues" in findings(gpuferry("run overlap", CUDA_DEVICE_MAX_CONNECTIONS="1"))
+    assert verdict(gpuferry("check --gpu 0", CUDA_DEVICE_MAX_CONNECTIONS="1"))["verdict"] == "pass"
+
+
+def test_a_mask_by_uuid_is_followed_and_an_empty_one_loses_no_gpu(gpuferry):
+    gpuferry("check")
+    masked = gpuferry("check --strict", CUDA_VISIBLE_DEVICES=UUID)
+    assert [gpu["uuid"] for gpu in masked["environment"]["devices"]] == [UUID]
+    assert "CUDA_VISIBLE_DEVICES" in gpuferry("check", status=4, CUDA_VISIBLE_DEVICES="")["stderr"]
+    assert {check["verdict"] for check in gpuferry("history")["checks"]} == {"VERDICT_PASS"}
+
+
+def test_one_cpu_is_enough_and_the_run_says_where_it_ran(gpuferry):
+    result = gpuferry("check --gpu 0", cpus={max(os.sched_getaffinity(0))})
+    assert verdict(result)["verdict"] != "fail"
+    assert result["environment"]["cpu_threads"] == 1
+    assert result["environment"]["devices"][0]["placement"]
+
+
+def test_a_proxy_does_not_capture_the_local_connection(gpuferry):
+    assert gpuferry("devices", http_proxy="http://proxy.invalid:1")["environment"]["devices"]
+
+
+def test_an_idle_process_does_not_void_a_full_speed_result(gpuferry, neighbour):
+    neighbour("idle")
+    assert "--when-busy run" in gpuferry("check --gpu 0 --timeout 2s", status=5)["stderr"]
+    result = gpuferry("check --gpu 0 --when-busy run --strict")
+    assert verdict(result) == {"verdict": "pass"} and "disturbed" in findings(result)
+
+
+def test_a_process_that_shares_the_link_gives_no_verdict(gpuferry, neighbour):
+    gpuferry("check --gpu 0")
+    neighbour("copy")
+    assert verdict(gpuferry("check --gpu 0 --when-busy run")).get("cause") in (
+        "other-process",
+        None,
+    )
+    assert {check["verdict"] for check in gpuferry("history")["checks"]} == {"VERDICT_PASS"}
+
+
+def test_a_job_that_starts_at_any_moment_never_causes_a_failure(gpuferry, neighbour):
+    for _ in range(3):
+        gpuferry("check --gpu 0")
+    noticed = 0
+    for step in range(20):
+        job = neighbour("copy", step * 0.04)
+        result = gpuferry("check --gpu 0 --when-busy skip", status=None)
+        job.kill()
+        job.wait()
+        assert result["status"] in (0, 5), result["findings"]
+        noticed += bool({"disturbed", "gpu_busy"} & findings(result).keys())
+    assert noticed > 0
+    assert "VERDICT_FAIL" not in {check["verdict"] for check in gpuferry("history")["checks"]}
+
+
+def test_busy_host_memory_is_named_and_fails_no_gpu(gpuferry, neighbour):
+    cpus = len(os.sched_getaffinity(0))
+    if cpus < 8:
+        pytest.skip("needs eight CPUs to load the memory")
+    for _ in range(3):
+        gpuferry("check --gpu 0")
+    neighbour("memory", count=min(cpus - 2, 30))
+    result = gpuferry("check --gpu 0")
+    assert {"host_memory_busy", "host_cpus_busy"} & findings(result).keys(), result["findings"]
+    assert verdict(result).get("cause") in ("host-memory-busy", None)
