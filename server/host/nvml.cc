@@ -73,11 +73,16 @@ class Library {
     GpuActivity activity;
     nvmlDevice_t gpu = Find(uuid);
     if (gpu == nullptr) return activity;
-    activity.processes = IsInMigMode(gpu) ? ListInstanceProcesses(gpu) : ListProcesses(gpu);
-    if (!with_load) return activity;
-    if (nvmlUtilization_t use{}; NVML(nvmlDeviceGetUtilizationRates)(gpu, &use) == NVML_SUCCESS)
+    if (IsInMigMode(gpu)) return {.processes = ListInstanceProcesses(gpu)};
+    // Read first, so that a process which starts meanwhile is listed and not unaccounted for.
+    activity.used_memory_bytes = UsedMemory(gpu);
+    if (const std::optional<Records> records = ListComputeRecords(gpu)) {
+      activity.processes = NamesOf(*records, "");
+      activity.listed_memory_bytes = MemoryOf(*records, gpu);
+    }
+    if (nvmlUtilization_t use{};
+        with_load && NVML(nvmlDeviceGetUtilizationRates)(gpu, &use) == NVML_SUCCESS)
       activity.utilisation_percent = use.gpu;
-    if (activity.utilisation_percent > 0U) activity.used_memory_bytes = UsedMemory(gpu);
     return activity;
   }
 
@@ -110,38 +115,56 @@ class Library {
     return {reinterpret_cast<Signature*>(dlsym(handle_, name))};
   }
 
+  using Records = std::vector<nvmlProcessInfo_t>;
+
   // Which versions of these functions nvml.h declares depends on its age, so they go by name.
-  std::optional<std::vector<unsigned>> ListPids(nvmlDevice_t gpu, const std::string& name) const {
+  std::optional<Records> ListRecords(nvmlDevice_t gpu, std::string_view kind) const {
     // The records of _v3 changed size between drivers, so _v2 comes first, and there is room for
     // more than any version needs.
     constexpr unsigned kRoom = 256;
-    std::vector<nvmlProcessInfo_t> records(size_t{4} * kRoom);
+    Records records(size_t{4} * kRoom);
     using Call = nvmlReturn_t(nvmlDevice_t, unsigned*, nvmlProcessInfo_t*);
     for (const char* version : {"_v2", "_v3", ""}) {
+      const std::string name = fmt::format("nvmlDeviceGet{}RunningProcesses{}", kind, version);
       unsigned count = kRoom;
-      const nvmlReturn_t result =
-          Symbol<Call>((name + version).c_str())(gpu, &count, records.data());
+      const nvmlReturn_t result = Symbol<Call>(name.c_str())(gpu, &count, records.data());
       if (result == NVML_ERROR_FUNCTION_NOT_FOUND) continue;
       if (result != NVML_SUCCESS && result != NVML_ERROR_INSUFFICIENT_SIZE) break;
-      std::vector<unsigned> pids(std::min(count, kRoom));
-      for (size_t i = 0; i < pids.size(); ++i) pids[i] = records[i].pid;
-      return pids;
+      records.resize(std::min(count, kRoom));
+      return records;
     }
     return std::nullopt;
   }
 
-  std::optional<std::vector<GpuProcess>> ListProcesses(nvmlDevice_t gpu) const {
-    std::optional<std::vector<unsigned>> pids =
-        ListPids(gpu, "nvmlDeviceGetComputeRunningProcesses");
-    if (!pids) return std::nullopt;
-    for (const unsigned client : ListPids(gpu, "nvmlDeviceGetMPSComputeRunningProcesses")
-                                     .value_or(std::vector<unsigned>())) {
-      if (std::ranges::count(*pids, client) == 0) pids->push_back(client);
+  std::optional<Records> ListComputeRecords(nvmlDevice_t gpu) const {
+    std::optional<Records> records = ListRecords(gpu, "Compute");
+    if (!records) return records;
+    for (const nvmlProcessInfo_t& client : ListRecords(gpu, "MPSCompute").value_or(Records())) {
+      if (std::ranges::count(*records, client.pid, &nvmlProcessInfo_t::pid) == 0)
+        records->push_back(client);
     }
+    return records;
+  }
+
+  std::vector<GpuProcess> NamesOf(const Records& records, const std::string& mig_instance) const {
     std::vector<GpuProcess> processes;
-    for (const unsigned pid : *pids)
-      processes.push_back({.name = Text(NVML(nvmlSystemGetProcessName), pid).value_or("")});
+    processes.reserve(records.size());
+    for (const nvmlProcessInfo_t& record : records)
+      processes.push_back(
+          {Text(NVML(nvmlSystemGetProcessName), record.pid).value_or(""), mig_instance});
     return processes;
+  }
+
+  std::optional<uint64_t> MemoryOf(const Records& compute, nvmlDevice_t gpu) const {
+    uint64_t total = 0;
+    for (const Records& records : {compute, ListRecords(gpu, "Graphics").value_or(Records())}) {
+      for (const nvmlProcessInfo_t& record : records) {
+        if (record.usedGpuMemory == static_cast<unsigned long long>(NVML_VALUE_NOT_AVAILABLE))
+          return std::nullopt;
+        total += record.usedGpuMemory;
+      }
+    }
+    return total;
   }
 
   // In MIG mode, the parent's handle tells an unprivileged caller nothing.
@@ -150,10 +173,11 @@ class Library {
     const std::vector<nvmlDevice_t> instances = MigInstances(gpu);
     bool all_answered = !instances.empty();
     for (nvmlDevice_t instance : instances) {
-      const std::optional<std::vector<GpuProcess>> processes = ListProcesses(instance);
-      all_answered = all_answered && processes;
-      for (const GpuProcess& process : processes.value_or(std::vector<GpuProcess>()))
-        all.push_back({process.name, Text(NVML(nvmlDeviceGetUUID), instance).value_or("")});
+      const std::optional<Records> records = ListComputeRecords(instance);
+      all_answered = all_answered && records;
+      std::ranges::move(NamesOf(records.value_or(Records()),
+                                Text(NVML(nvmlDeviceGetUUID), instance).value_or("")),
+                        std::back_inserter(all));
     }
     if (!all_answered && all.empty()) return std::nullopt;
     return all;

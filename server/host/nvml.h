@@ -42,7 +42,9 @@ struct GpuActivity {
   std::optional<std::vector<GpuProcess>> processes;
   // Up to a second old.
   std::optional<uint32_t> utilisation_percent;
+  // All that is in use, and what listed processes, graphics ones included, account for.
   std::optional<uint64_t> used_memory_bytes;
+  std::optional<uint64_t> listed_memory_bytes;
 };
 
 // As it stands, this is a machine without NVML.
@@ -51,7 +53,7 @@ class Nvml {
   virtual ~Nvml() = default;
 
   virtual std::optional<NvmlInventory> List() const { return std::nullopt; }
-  // The utilisation and the memory in use cost milliseconds, so they are read only `with_load`.
+  // The utilisation costs milliseconds, so it is read only `with_load`.
   virtual GpuActivity ReadActivity(const v1::Device& /*device*/, bool /*with_load*/) const {
     return {};
   }

@@ -11,6 +11,8 @@ namespace {
 constexpr uint32_t kBusyPercent = 20;
 // Any CUDA context takes more than this.
 constexpr uint64_t kSmallestContextBytes = 32 * kMiB;
+// What the driver itself may hold, beyond its reserve.
+constexpr uint64_t kMostDriverBytes = 200 * kMiB;
 
 }  // namespace
 
@@ -42,7 +44,11 @@ OtherUse JudgeActivity(const GpuActivity& activity, uint32_t own_contexts) {
     return {v1::OCCUPANCY_BUSY, fmt::format("other work, at {}% utilisation",
                                             activity.utilisation_percent.value_or(0))};
   }
-  return {activity.processes ? v1::OCCUPANCY_FREE : v1::OCCUPANCY_UNKNOWN};
+  // Memory that no listed process holds may be such a job's, idle or hidden by our own load.
+  const bool unaccounted =
+      activity.listed_memory_bytes &&
+      activity.used_memory_bytes > *activity.listed_memory_bytes + kMostDriverBytes;
+  return {activity.processes && !unaccounted ? v1::OCCUPANCY_FREE : v1::OCCUPANCY_UNKNOWN};
 }
 
 }  // namespace gpuferry

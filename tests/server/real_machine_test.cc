@@ -130,8 +130,12 @@ TEST_F(Hardware, AnIdleMpsServerAndEccScrubbingLeaveAGpuFree) {
   EXPECT_EQ(Device(0).used_by(), "2 other processes");
   nvml->mps_clients = 0;
   nvml->utilisation = 100;
-  nvml->used_bytes = 0;
   EXPECT_EQ(Device(0).occupancy(), v1::OCCUPANCY_FREE);
+}
+
+TEST_F(Hardware, MemoryThatNoListedProcessHoldsLeavesOccupancyUnknown) {
+  nvml->used_bytes = 500 << 20;
+  EXPECT_EQ(Device(0).occupancy(), v1::OCCUPANCY_UNKNOWN);
 }
 
 TEST_F(Hardware, AStallIsUnknownUntilItEndsAndMakesUpNoReplays) {
@@ -143,7 +147,6 @@ TEST_F(Hardware, AStallIsUnknownUntilItEndsAndMakesUpNoReplays) {
   ASSERT_OK(machine->Open(device).status());
   EXPECT_EQ(machine->ReadOtherUse(device).occupancy, v1::OCCUPANCY_UNKNOWN);
   nvml->hanging = false;
-  nvml->hanging.notify_all();
   while (machine->ReadOtherUse(device).occupancy != v1::OCCUPANCY_FREE) std::this_thread::yield();
   machine->ReadLink(device);
   EXPECT_EQ(device.pcie_replays(), 150U);
@@ -193,6 +196,7 @@ TEST_F(Hardware, WorkersTakeTurnsAndDoNotTakeEachOtherForNeighbours) {
   const std::unique_ptr<Machine> second = Make();
   v1::Device device = Device(0);
   nvml->utilisation = 90;
+  nvml->used_bytes = 500 << 20;
   EXPECT_EQ(second->ReadOtherUse(device).description, "other work, at 90% utilisation");
   EXPECT_TRUE(Must(first->TryBeginRun(0)));
   EXPECT_FALSE(Must(second->TryBeginRun(0)));

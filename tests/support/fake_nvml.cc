@@ -4,6 +4,7 @@
 
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <nvml.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -100,7 +101,7 @@ nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t /*gpu*/, unsigned* 
   return Give(value, 4U);
 }
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t /*gpu*/, unsigned* value) {
-  nvml_state.hanging.wait(true);
+  while (nvml_state.hanging) usleep(1000);
   return nvml_state.link_supported ? Give(value, nvml_state.generation) : NVML_ERROR_NOT_SUPPORTED;
 }
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t /*gpu*/, unsigned* value) {

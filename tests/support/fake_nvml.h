@@ -11,7 +11,7 @@ struct NvmlState {
   unsigned processes = 0;
   bool mps_server = false;
   unsigned mps_clients = 0;
-  unsigned long long used_bytes = 1ULL << 30;
+  unsigned long long used_bytes = 0;
   unsigned utilisation = 0;
   unsigned replays = 0;
   unsigned long long throttle_reasons = 0;
