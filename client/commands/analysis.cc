@@ -68,7 +68,8 @@ absl::StatusOr<int> RunCompare(const Context& context, const Request& request) {
                               {"simulated", comparison.simulated() ? "true" : "false"}};
       });
   if (comparison.regression()) return kExitVerdict;
-  return comparison.doubts().empty() ? kExitFine : kExitRunFailed;
+  if (!comparison.doubts().empty()) return kExitRunFailed;
+  return context.strict && !comparison.new_warnings().empty() ? kExitVerdict : kExitFine;
 }
 
 absl::StatusOr<std::string> PageFor(const Request& request, std::vector<v1::Run> runs) {

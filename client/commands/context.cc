@@ -38,7 +38,8 @@ ExitStatus ExitStatusOf(const absl::Status& error) {
 
 ExitStatus ExitStatusOf(const v1::Run& run, bool strict) {
   if (run.state() == v1::RUN_STATE_BUSY && run.verdict() == v1::VERDICT_FAIL) return kExitVerdict;
-  if (run.state() == v1::RUN_STATE_BUSY && run.measurements().empty()) return kExitBusy;
+  if (run.state() == v1::RUN_STATE_BUSY && (run.measurements().empty() || run.spec().has_check()))
+    return kExitBusy;
   if (run.state() != v1::RUN_STATE_SUCCEEDED) return kExitRunFailed;
   const auto counts = [&](const v1::Finding& finding) {
     return finding.severity() >= (strict ? v1::SEVERITY_WARNING : v1::SEVERITY_FAILURE);

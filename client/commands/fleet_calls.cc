@@ -4,13 +4,12 @@
 
 #include <algorithm>
 #include <atomic>
-#include <map>
 #include <mutex>
 #include <set>
 #include <thread>
 
 #include "client/commands/live_run.h"
-#include "client/compare/evidence.h"
+#include "client/commands/stored_checks.h"
 #include "client/compare/saved_runs.h"
 #include "client/display/progress.h"
 #include "common/base/files.h"
@@ -20,7 +19,6 @@
 #include "common/model/json.h"
 #include "common/model/names.h"
 #include "common/model/run.h"
-#include "common/model/upgrade.h"
 
 namespace gpuferry {
 namespace {
@@ -28,98 +26,7 @@ namespace {
 constexpr double kCheckSeconds = 30;
 constexpr double kRunSeconds = 600;
 
-template <typename Item, typename Test>
-void CopyWhere(const google::protobuf::RepeatedPtrField<Item>& from,
-               google::protobuf::RepeatedPtrField<Item>& to, Test test) {
-  for (const Item& item : from) {
-    if (test(item)) *to.Add() = item;
-  }
-}
-
-// For each GPU that `run` skipped, its latest stored check within --max-age. A schedule checks GPUs
-// as they become idle, so these may be in several runs; the result has the id and times of the
-// oldest.
-absl::StatusOr<std::optional<v1::Run>> StoredCheck(Connection& daemon, const v1::Run& run,
-                                                   double max_age_seconds) {
-  // Their present numbers, by UUID.
-  std::map<std::string, uint32_t> wanted;
-  for (const v1::Device& device : daemon.devices().environment().devices()) {
-    const v1::Finding* verdict = VerdictOn(run, device.index());
-    if (std::ranges::count(run.spec().gpus(), std::to_string(device.index())) > 0 &&
-        (verdict == nullptr || verdict->likely_cause() == v1::CAUSE_OTHER_PROCESS))
-      wanted[device.uuid()] = device.index();
-  }
-  if (wanted.empty()) return std::nullopt;
-  v1::ListChecksRequest request;
-  request.set_page_size(1000);
-  request.mutable_since_time()->set_seconds(
-      std::max<int64_t>(0, absl::ToUnixSeconds(absl::Now() - absl::Seconds(max_age_seconds)) + 1));
-  ASSIGN_OR_RETURN(const v1::ListChecksResponse history, daemon.List(request));
-  std::optional<v1::Run> merged;
-  v1::Run source;
-  v1::Run parts;
-  for (const v1::CheckRecord& check : history.checks()) {
-    const v1::Device& gpu = check.environment().devices(0);
-    const auto now = wanted.extract(gpu.uuid());
-    if (now.empty()) continue;
-    if (source.id() != check.run_id()) {
-      ASSIGN_OR_RETURN(source, daemon.Get(check.run_id()));
-    }
-    (*parts.mutable_environment()->add_devices() = gpu).set_index(now.mapped());
-    for (const v1::Measurement& m : source.measurements()) {
-      if (m.gpu() == gpu.index()) (*parts.add_measurements() = m).set_gpu(now.mapped());
-    }
-    for (const v1::Finding& finding : source.findings()) {
-      if (finding.gpu() == gpu.index()) (*parts.add_findings() = finding).set_gpu(now.mapped());
-    }
-    merged = source;
-  }
-  if (!merged) return merged;
-  *merged->mutable_environment()->mutable_devices() = parts.environment().devices();
-  *merged->mutable_environment()->mutable_other_devices() = run.environment().other_devices();
-  *merged->mutable_measurements() = parts.measurements();
-  *merged->mutable_findings() = parts.findings();
-  merged->set_measurement_count(parts.measurements_size());
-  // The findings say what became of these GPUs. The source's error may have been another's.
-  merged->set_state(v1::RUN_STATE_SUCCEEDED);
-  merged->clear_error();
-  merged->clear_verdict();
-  Upgrade(*merged);
-  return merged;
-}
-
-struct Answer {
-  // Empty if the host did not get as far as a run.
-  v1::Run to_save;
-  // One, or two if some of its GPUs were measured and stored checks replace the others.
-  std::vector<HostResult> results;
-};
-
-Answer WithStored(const v1::Run& fresh, v1::Run stored) {
-  stored.set_target(fresh.target());
-  const auto not_stored = [&](uint32_t gpu) {
-    return std::ranges::count(stored.environment().devices(), gpu, &v1::Device::index) == 0;
-  };
-  v1::Run rest = fresh;
-  rest.clear_findings();
-  rest.mutable_environment()->clear_devices();
-  CopyWhere(fresh.findings(), *rest.mutable_findings(),
-            [&](const v1::Finding& finding) { return not_stored(finding.gpu()); });
-  CopyWhere(fresh.environment().devices(), *rest.mutable_environment()->mutable_devices(),
-            [&](const v1::Device& device) { return not_stored(device.index()); });
-
-  HostResult from_history = HostResult::Of(stored);
-  from_history.status = v1::HOST_STATUS_STORED;
-  if (fresh.state() != v1::RUN_STATE_BUSY)
-    return {fresh, {from_history, HostResult::Of(std::move(rest))}};
-  // Nothing was measured, so the findings that name other busy or missing GPUs are all that is
-  // left.
-  from_history.run.mutable_findings()->MergeFrom(rest.findings());
-  Upgrade(from_history.run);
-  return {from_history.run, {from_history}};
-}
-
-absl::StatusOr<Answer> Ask(const Target& target, const FleetCall& call) {
+absl::StatusOr<HostAnswer> Ask(const Target& target, const FleetCall& call) {
   if (Interrupted()) return absl::CancelledError("interrupted");
   ConnectOptions options = call.connect;
   options.server = target.address;
@@ -150,11 +57,9 @@ absl::StatusOr<Answer> Ask(const Target& target, const FleetCall& call) {
   run.set_target(CleanUtf8(target.name));
   if (call.max_age_seconds &&
       (run.state() == v1::RUN_STATE_BUSY || run.state() == v1::RUN_STATE_SUCCEEDED)) {
-    ASSIGN_OR_RETURN(const std::optional<v1::Run> stored,
-                     StoredCheck(*daemon, run, *call.max_age_seconds));
-    if (stored) return WithStored(run, *stored);
+    return WithStoredChecks(*daemon, run, *call.max_age_seconds);
   }
-  return Answer{run, {HostResult::Of(run)}};
+  return HostAnswer{run, {HostResult::Of(run)}};
 }
 
 HostResult ResultOfError(const Target& target, const absl::Status& error) {
@@ -172,7 +77,7 @@ HostResult ResultOfError(const Target& target, const absl::Status& error) {
 
 absl::StatusOr<std::vector<HostResult>> CallFleet(const std::vector<Target>& targets,
                                                   const FleetCall& call, const Terminal& terminal) {
-  std::vector<Answer> answers(targets.size());
+  std::vector<HostAnswer> answers(targets.size());
   std::atomic<size_t> next = 0;
   std::mutex mutex;
   std::set<size_t> pending;
@@ -183,9 +88,10 @@ absl::StatusOr<std::vector<HostResult>> CallFleet(const std::vector<Target>& tar
 
   const auto serve = [&] {
     for (size_t i = next++; i < targets.size(); i = next++) {
-      absl::StatusOr<Answer> answer = Ask(targets[i], call);
-      answers[i] = answer.ok() ? *std::move(answer)
-                               : Answer{.results = {ResultOfError(targets[i], answer.status())}};
+      absl::StatusOr<HostAnswer> answer = Ask(targets[i], call);
+      answers[i] = answer.ok()
+                       ? *std::move(answer)
+                       : HostAnswer{.results = {ResultOfError(targets[i], answer.status())}};
       const v1::Run& run = answers[i].to_save;
       const std::lock_guard guard(mutex);
       if (!call.folder.empty() && !run.id().empty())
@@ -204,7 +110,7 @@ absl::StatusOr<std::vector<HostResult>> CallFleet(const std::vector<Target>& tar
   for (std::thread& caller : callers) caller.join();
   RETURN_IF_ERROR(saved);
   std::vector<HostResult> results;
-  for (Answer& answer : answers) std::ranges::move(answer.results, std::back_inserter(results));
+  for (HostAnswer& answer : answers) std::ranges::move(answer.results, std::back_inserter(results));
   return results;
 }
 

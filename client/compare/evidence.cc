@@ -13,6 +13,12 @@ bool IsMissing(const v1::Finding& finding) {
   return finding.skip_reason() == v1::ERROR_REASON_GPU_LOST;
 }
 
+// Where a missing GPU was, or else its number.
+std::string SlotOf(const v1::Finding& finding) {
+  const auto address = finding.subject().find("pci_bus_id");
+  return address == finding.subject().end() ? std::to_string(finding.gpu()) : address->second;
+}
+
 void AddDoubts(const v1::Run& run, const std::string& which, v1::Comparison& comparison) {
   if (run.state() != v1::RUN_STATE_SUCCEEDED) {
     comparison.add_doubts(
@@ -45,36 +51,31 @@ void AddVanished(const v1::Environment& before, const v1::Environment& after,
 
 }  // namespace
 
-const v1::Finding* VerdictOn(const v1::Run& run, uint32_t gpu) {
-  if (!run.has_verdict()) return nullptr;
-  const auto found = std::ranges::find_if(run.findings(), [&](const v1::Finding& finding) {
-    return finding.has_verdict() && finding.gpu() == gpu;
-  });
-  return found == run.findings().end() ? nullptr : &*found;
-}
-
 bool WasDisturbed(const v1::Run& run, const v1::Measurement& measurement) {
   const v1::Finding* verdict = VerdictOn(run, measurement.gpu());
-  return measurement.disturbed() || (verdict != nullptr && IsOtherWork(verdict->likely_cause()));
+  return measurement.disturbed() || (verdict != nullptr && verdict->beside_other_work());
 }
 
 void CompareEvidence(const v1::Run& before, const v1::Run& after,
                      const std::map<uint32_t, uint32_t>& counterparts, v1::Comparison& comparison) {
   AddDoubts(before, "earlier", comparison);
   AddDoubts(after, "later", comparison);
-  // GPUs are missing for the first time if there are more of them than there were.
-  auto missing_before = std::ranges::count_if(before.findings(), IsMissing);
   bool newly_missing = false;
   for (const v1::Finding& finding : after.findings()) {
-    if (finding.verdict() != v1::VERDICT_FAIL && !IsMissing(finding)) continue;
+    if (finding.verdict() <= v1::VERDICT_PASS && !IsMissing(finding)) continue;
     const auto counterpart = counterparts.find(finding.gpu());
     const v1::Finding* was =
         counterpart == counterparts.end() ? nullptr : VerdictOn(before, counterpart->second);
     // A floor is the user's own test, which the earlier run may not have been given.
     const bool same_test = before.spec().check().standard() == after.spec().check().standard();
-    const bool lasting = IsMissing(finding) ? missing_before-- > 0
-                                            : was != nullptr && was->verdict() == v1::VERDICT_FAIL;
-    if (lasting) {
+    const auto same_loss = [&](const v1::Finding& earlier) {
+      return IsMissing(earlier) && SlotOf(earlier) == SlotOf(finding);
+    };
+    if (finding.verdict() == v1::VERDICT_WARN && !IsMissing(finding)) {
+      if (was != nullptr && was->verdict() == v1::VERDICT_PASS)
+        comparison.add_new_warnings(finding.message());
+    } else if (IsMissing(finding) ? std::ranges::any_of(before.findings(), same_loss)
+                                  : was != nullptr && was->verdict() == v1::VERDICT_FAIL) {
       comparison.add_lasting_failures(finding.message());
     } else if (finding.has_skip_reason() || (was != nullptr && same_test)) {
       comparison.add_new_failures(finding.message());

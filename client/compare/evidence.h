@@ -8,9 +8,6 @@
 
 namespace gpuferry {
 
-// The finding that holds the GPU's verdict, or null.
-const v1::Finding* VerdictOn(const v1::Run& run, uint32_t gpu);
-
 // Whether other work may have slowed it, by its own mark or by its check's verdict.
 bool WasDisturbed(const v1::Run& run, const v1::Measurement& measurement);
 

@@ -14,6 +14,7 @@
 #include "client/experiments/view.h"
 #include "common/base/text.h"
 #include "common/model/cases.h"
+#include "common/model/checks.h"
 #include "common/model/names.h"
 
 namespace gpuferry {

@@ -17,7 +17,8 @@ std::string Consequence(const v1::CheckRecord& check) {
                      FormatRate(check.h2d_bytes_per_second()),
                      FormatRate(check.d2h_bytes_per_second()),
                      check.verdict() == v1::VERDICT_FAIL
-                         ? " A failure against its link, a floor or its siblings still stands."
+                         ? " Checks still fail if that is far under its link's range, a floor or "
+                           "its siblings, or if the link is under PCIe 3 x4."
                          : "");
 }
 

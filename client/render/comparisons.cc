@@ -110,6 +110,8 @@ std::vector<std::string> Conclusions(const v1::Comparison& comparison) {
     lines.push_back(fmt::format("Cannot tell whether anything {}got slower: {}.",
                                 comparison.regression() ? "else " : "", ListInWords(doubts)));
   }
+  for (const std::string& warning : comparison.new_warnings())
+    lines.push_back("A new warning: " + warning);
   for (const std::string& failure : comparison.lasting_failures())
     lines.push_back("In both runs: " + failure);
   if (count(v1::OUTCOME_FASTER) > 0)

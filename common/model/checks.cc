@@ -1,5 +1,7 @@
 #include "common/model/checks.h"
 
+#include <algorithm>
+
 #include "common/model/cases.h"
 #include "common/model/names.h"
 
@@ -18,6 +20,23 @@ void AddFigures(const v1::Run& run, uint32_t gpu, v1::CheckRecord& record) {
   }
 }
 
+std::vector<v1::Finding> VerdictsOf(const v1::Run& run) {
+  std::vector<v1::Finding> verdicts;
+  std::ranges::copy_if(run.findings(), std::back_inserter(verdicts), &v1::Finding::has_verdict);
+  // After wrong data, release 1 gave no verdict. Nor does a worker that dies just then.
+  for (const v1::Measurement& m : run.measurements()) {
+    if (!run.spec().has_check() || m.status() != v1::MEASUREMENT_STATUS_FAILED ||
+        std::ranges::count(verdicts, m.gpu(), &v1::Finding::gpu) > 0)
+      continue;
+    v1::Finding& finding = verdicts.emplace_back();
+    finding.set_gpu(m.gpu());
+    finding.set_verdict(v1::VERDICT_FAIL);
+    finding.set_likely_cause(v1::CAUSE_WRONG_DATA);
+    finding.set_skip_reason(v1::ERROR_REASON_WRONG_DATA);
+  }
+  return verdicts;
+}
+
 }  // namespace
 
 bool IsHeadline(const v1::Measurement& m) {
@@ -27,8 +46,7 @@ bool IsHeadline(const v1::Measurement& m) {
 
 std::vector<v1::CheckRecord> CheckRecordsOf(const v1::Run& run) {
   std::vector<v1::CheckRecord> records;
-  for (const v1::Finding& finding : run.findings()) {
-    if (!finding.has_verdict()) continue;
+  for (const v1::Finding& finding : VerdictsOf(run)) {
     v1::CheckRecord& record = records.emplace_back();
     record.set_run_id(run.id());
     *record.mutable_time() = run.end_time();
@@ -40,11 +58,8 @@ std::vector<v1::CheckRecord> CheckRecordsOf(const v1::Run& run) {
     for (const v1::Device* device : AllDevices(run.environment())) {
       if (device->index() == finding.gpu()) *environment.add_devices() = *device;
     }
-    record.set_verdict(finding.verdict());
-    if (finding.has_likely_cause()) {
-      record.set_likely_cause(finding.likely_cause());
-      record.set_cause(NameOf(finding.likely_cause()));
-    }
+    SetVerdict(finding.verdict(), finding.likely_cause(), record);
+    if (finding.beside_other_work()) record.set_beside_other_work(true);
     if (finding.has_usual()) *record.mutable_usual() = finding.usual();
     if (!finding.has_skip_reason()) AddFigures(run, finding.gpu(), record);
     if (environment.devices().empty()) records.pop_back();
@@ -57,13 +72,39 @@ bool HasFigures(const v1::CheckRecord& record) {
          !record.environment().devices().empty();
 }
 
-bool IsOtherWork(v1::Cause cause) {
-  return cause == v1::CAUSE_OTHER_PROCESS || cause == v1::CAUSE_HOST_MEMORY_BUSY ||
-         cause == v1::CAUSE_SHARED_LINK_BUSY;
+bool IsEvidence(const v1::CheckRecord& record) {
+  return HasFigures(record) && !record.beside_other_work();
 }
 
-bool IsEvidence(const v1::CheckRecord& record) {
-  return HasFigures(record) && !IsOtherWork(record.likely_cause());
+void SetVerdict(v1::Verdict verdict, v1::Cause cause, v1::CheckRecord& record) {
+  record.set_verdict(verdict);
+  record.clear_likely_cause();
+  record.clear_cause();
+  if (cause == v1::CAUSE_UNSPECIFIED) return;
+  record.set_likely_cause(cause);
+  record.set_cause(NameOf(cause));
+}
+
+void SetVerdict(v1::Verdict verdict, v1::Cause cause, v1::Finding& finding) {
+  finding.set_verdict(verdict);
+  finding.set_severity(verdict == v1::VERDICT_PASS   ? v1::SEVERITY_INFO
+                       : verdict == v1::VERDICT_WARN ? v1::SEVERITY_WARNING
+                                                     : v1::SEVERITY_FAILURE);
+  finding.clear_likely_cause();
+  // Released clients read both from the subject.
+  (*finding.mutable_subject())["verdict"] = NameOf(verdict);
+  finding.mutable_subject()->erase("cause");
+  if (cause == v1::CAUSE_UNSPECIFIED) return;
+  finding.set_likely_cause(cause);
+  (*finding.mutable_subject())["cause"] = NameOf(cause);
+}
+
+const v1::Finding* VerdictOn(const v1::Run& run, uint32_t gpu) {
+  if (!run.has_verdict()) return nullptr;
+  const auto found = std::ranges::find_if(run.findings(), [&](const v1::Finding& finding) {
+    return finding.has_verdict() && finding.gpu() == gpu;
+  });
+  return found == run.findings().end() ? nullptr : &*found;
 }
 
 void IncludeVerdict(const v1::Finding& finding, v1::Run& run) {

@@ -22,11 +22,15 @@ std::vector<v1::CheckRecord> CheckRecordsOf(const v1::Run& run);
 
 // A GPU that failed before it was measured has none.
 bool HasFigures(const v1::CheckRecord& record);
-// Whether the cause is load from others, and no fault of the GPU.
-bool IsOtherWork(v1::Cause cause);
 // Whether the figures show what the GPU can do, and not what other work left of it.
 bool IsEvidence(const v1::CheckRecord& record);
 
+// `cause` is unspecified for a pass.
+void SetVerdict(v1::Verdict verdict, v1::Cause cause, v1::CheckRecord& record);
+void SetVerdict(v1::Verdict verdict, v1::Cause cause, v1::Finding& finding);
+
+// The finding that holds the GPU's verdict, or null.
+const v1::Finding* VerdictOn(const v1::Run& run, uint32_t gpu);
 // Raises the run's verdict to the finding's.
 void IncludeVerdict(const v1::Finding& finding, v1::Run& run);
 

@@ -23,12 +23,14 @@ void Upgrade(v1::Finding& finding) {
     finding.set_verdict(*verdict);
   if (const auto cause = FromSubject<v1::Cause>(finding, "cause"); cause.ok())
     finding.set_likely_cause(*cause);
+  if (finding.likely_cause() == v1::CAUSE_OTHER_PROCESS) finding.set_beside_other_work(true);
 }
 
 void Upgrade(v1::CheckRecord& record) {
   if (record.has_likely_cause() || !record.has_cause()) return;
   if (const auto cause = ParseName<v1::Cause>(record.cause()); cause.ok())
     record.set_likely_cause(*cause);
+  if (record.likely_cause() == v1::CAUSE_OTHER_PROCESS) record.set_beside_other_work(true);
 }
 
 void Upgrade(v1::Run& run) {

@@ -55,6 +55,16 @@ bool IsHidden(const SystemFiles& files, const std::string& bus_id) {
          !files.MayOpen("/dev/nvidia" + ValueOf(about, "Device Minor"));
 }
 
+// The links at that level above the other GPUs, apart from those through the same port.
+void AddOtherBranches(const SystemFiles& files, size_t level, v1::Hop& hop) {
+  std::set<std::string> ports = {hop.port()};
+  for (const PciGpu& gpu : ListPciGpus(files)) {
+    const std::vector<std::string> lineage = Lineage(files, gpu.bus_id);
+    if (2 * level + 1 < lineage.size() && ports.insert(lineage[2 * level + 1]).second)
+      *hop.add_other_branches() = ReadLink(files, lineage[2 * level], "current");
+  }
+}
+
 }  // namespace
 
 std::vector<PciGpu> ListPciGpus(const SystemFiles& files) {
@@ -104,7 +114,8 @@ std::vector<v1::Hop> ReadPciPath(const SystemFiles& files, const std::string& bu
     hop.set_port(lineage[lower + 1]);
     const v1::Link below = ReadPciMaxLink(files, lineage[lower]);
     const v1::Link above = ReadPciMaxLink(files, hop.port());
-    if (!RawBytesPerSecond(below) || !RawBytesPerSecond(above)) return {};
+    // No real port has 32 lanes, and QEMU's all do.
+    if (!RawBytesPerSecond(below) || !RawBytesPerSecond(above) || above.width() > 16) return {};
     hop.mutable_max_link()->set_generation(std::min(below.generation(), above.generation()));
     hop.mutable_max_link()->set_width(std::min(below.width(), above.width()));
     if (!loaded) continue;
@@ -112,6 +123,8 @@ std::vector<v1::Hop> ReadPciPath(const SystemFiles& files, const std::string& bu
     *hop.mutable_link() = ReadPciLink(files, lineage[lower]);
     if (!RawBytesPerSecond(hop.link()) || !IsSameLink(hop.link(), ReadPciLink(files, hop.port())))
       return {};
+    if (lower > 0 && IsBetterLink(hop.max_link(), hop.link()))
+      AddOtherBranches(files, lower / 2, hop);
   }
   return hops;
 }

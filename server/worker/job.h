@@ -1,13 +1,11 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 
 #include "server/machine/machine.h"
+#include "server/worker/job_channel.h"
 
 namespace gpuferry {
-
-using ReplySink = std::function<void(const worker::v1::Reply&)>;
 
 // Carries out one run: takes the host, measures each GPU, and draws the findings. Events and
 // heartbeats go to `send` as they happen. It stops at the next sample once `cancelled` is set.

@@ -2,10 +2,12 @@
 
 import json
 import random
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
-from programs import QUICK, Client, finding, wait_for
+from programs import QUICK, Client, finding, runs, wait_for
 
 
 def words(text):
@@ -127,6 +129,87 @@ def test_one_gpus_fault_costs_the_others_nothing(daemon, fault):
     assert verdicts(result) == {0: "fail", 2: "pass", 3: "pass"} | own
     assert result["error"]["fault"] == ("FAULT_GPU" if own else "FAULT_GPUFERRY")
     assert len(server.client.json("history")["checks"]) == 3 + len(own)
+
+
+@pytest.mark.parametrize(("options", "start"), [("--when-busy yield", 0.8), ("--timeout 3s", 0)])
+def test_a_job_on_one_gpu_costs_the_others_nothing(daemon, options, start):
+    server = daemon(f"h100,gpus=4,slow=0,busy=2,busy-after={start}")
+    result = server.client.json(f"check {options}", status=1)
+    assert verdicts(result) == {0: "fail", 1: "pass", 3: "pass"}
+    assert len(server.client.json("history")["checks"]) == 3
+
+
+def test_a_lost_gpu_is_recorded_while_the_others_are_busy(daemon):
+    server = daemon("v100,gpus=2,lost=0,busy=1", "--schedule=200ms")
+    wait_for(lambda: server.series("gpuferry_check_verdict") == [2])
+
+
+def test_a_check_with_floors_of_its_own_still_brings_bad_news_and_its_end(host):
+    host("v100").client("check")
+    server = host("v100,width=1")
+    server.client("check --min-h2d 0.1GB/s --precision 2%", status=1)
+    assert server.series("gpuferry_check_verdict") == [2]
+    server = host("v100")
+    for _ in range(2):
+        server.client("check --min-h2d 99GB/s", status=1)
+    history = server.client.json("history")["checks"]
+    assert [check["verdict"][8:] for check in history] == ["PASS", "FAIL", "PASS"]
+
+
+def test_a_stored_check_meets_the_floor_and_a_stored_failure_is_saved(host):
+    host("v100,gpus=2").client("check")
+    host("v100,gpus=2,busy=1")
+    Client()("fleet check --hosts hosts --max-age 1d --gpu 1 --min-h2d 99GB/s", status=1)
+    host("v100,gpus=2,fault=corrupt,faulty=1").client("check", status=4)
+    host("v100,gpus=2,busy=1")
+    Client()("fleet check --hosts hosts --max-age 1d --out saved", status=1)
+    assert "wrong data" in words(Client()("fleet compare saved", status=1).stdout)
+
+
+def test_compare_tells_one_lost_gpu_from_another_and_shows_new_warnings(host):
+    first = host("v100,gpus=2,lost=1").client.json("check", status=1)["id"]
+    client = host("v100,gpus=2,lost=0").client
+    second = client.json("check", status=1)["id"]
+    client("compare", first, second, status=1)
+    assert "In both runs" in client("compare", second, second).stdout
+    good = host("v100,gpus=2").client.json("check")["id"]
+    client = host("v100,gpus=2,throttled=1").client
+    client("check")
+    assert "throttling" in client("compare --strict", good, "last", status=1).stdout
+
+
+def test_what_a_baseline_accepted_is_a_loss_again_once_it_is_cleared(host):
+    host("v100").client("check")
+    client = host("v100,scale=0.75").client
+    slow = client.json("check")["id"]
+    client("runs baseline last")
+    for _ in range(3):
+        client("check --strict")
+    client("runs baseline --clear", slow)
+    client("check --strict", status=1)
+
+
+def test_wrong_data_that_release_1_left_out_of_its_checks_enters_them(host, home):
+    host("v100").client("check")
+    server = host("v100,fault=corrupt")
+    server.client("check", status=4)
+    server.stop()
+    # That release stored no verdict, neither as an event nor as a record.
+    with closing(sqlite3.connect(home / "state/history.db")) as database, database:
+        database.execute("DELETE FROM checks WHERE run = 2")
+        for sequence, body in database.execute("SELECT sequence, body FROM events WHERE run = 2"):
+            event = runs.Event.FromString(body)
+            if event.HasField("finding"):
+                event.ClearField("finding")
+                change = "UPDATE events SET body = ? WHERE run = 2 AND sequence = ?"
+                database.execute(change, (event.SerializeToString(), sequence))
+    for _ in range(2):
+        server = host("v100,busy=0")
+        assert len(server.client.json("history")["checks"]) == 2
+    assert server.series("gpuferry_check_verdict") == [2]
+    assert "wrong data" in words(
+        Client()("fleet check --hosts hosts --max-age 1d", status=1).stdout
+    )
 
 
 def test_an_idle_process_is_no_dead_end(daemon):

@@ -71,6 +71,17 @@ TEST(Census, FewerThanLastTimeWarnsUntilABaselineAcceptsIt) {
               ElementsAre("3 fail gpu_missing"));
   EXPECT_THAT(Census("v100,gpus=3", {second, second}), IsEmpty());
   EXPECT_THAT(Census("v100,gpus=4", {.last = second}), IsEmpty());
+
+  // It accepts that loss, and not a later one.
+  v1::Environment again = Host("v100,gpus=3");
+  EXPECT_THAT(Census(again, {second, Host("v100,gpus=4")}), ElementsAre("3 warn gpu_missing"));
+  EXPECT_THAT(Census("v100,gpus=3", {second, again}), ElementsAre("3 warn gpu_missing"));
+}
+
+TEST(Census, ADriverThatRenamesTheCardsHidesNoLoss) {
+  v1::Environment before = Host("v100,gpus=2");
+  for (v1::Device& gpu : *before.mutable_devices()) gpu.set_name("V100-SXM2");
+  EXPECT_THAT(Census("v100", {.baseline = before}), ElementsAre("1 fail gpu_missing"));
 }
 
 TEST(Census, AHiddenGpuAReplacedCardAndAnotherKindOfMachineAreNoLoss) {

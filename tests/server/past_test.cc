@@ -11,7 +11,7 @@ namespace gpuferry {
 namespace {
 
 constexpr int kHistories = 2000;
-// Between checks, on the noisiest H100 host that we have measured.
+// Between checks. Our H100 hosts usually show from 0.2% to this.
 constexpr double kDrift = 0.016;
 
 class History {
@@ -131,8 +131,14 @@ TEST(Past, ARepairPassesAtOnceAndAnImprovementBecomesTheLevel) {
   History history = History(2).Healthy(20);
   for (int check = 0; check < 5; ++check) history.Check(0.5);
   EXPECT_FALSE(history.Flags(1));
-  for (int check = 0; check < 30; ++check) history.Check(1.12);
-  EXPECT_TRUE(history.Flags(0.98));
+  for (int check = 0; check < 30; ++check) history.Check(1.2);
+  EXPECT_TRUE(history.Flags(1.05));
+}
+
+TEST(Past, AHostThatMovesBetweenTwoSpeedsPasses) {
+  History history = History(1, 0.004).Healthy(10);
+  for (int check = 0; check < 200; ++check)
+    ASSERT_FALSE(history.Flags(check / 40 % 2 == 0 ? 0.94 : 1)) << check;
 }
 
 TEST(Past, ANoisierHostIsGivenMoreRoom) {

@@ -61,9 +61,27 @@ TEST_F(Pci, ASwitchIsOneHopAndEachHopIsAsGoodAsItsWorseEnd) {
   EXPECT_EQ(hops[1].port() + " " + DescribeLink(hops[1].max_link()), "0000:00:01.0 PCIe 4 x8");
 }
 
+TEST_F(Pci, AnUplinkBelowItsBestIsSetBesideTheOtherBranches) {
+  for (const int branch : {1, 2}) {
+    std::string path = fmt::format("0000:00:0{}.0", branch);
+    Add(path, "8 GT/s", 8 * branch, "8 GT/s", 16);
+    Add(path += fmt::format("/0000:1{}:00.0", branch), "8 GT/s", 8 * branch, "8 GT/s", 16);
+    Add(path += fmt::format("/0000:2{}:00.0", branch), "8 GT/s", 16);
+    const std::string gpu = Add(path + fmt::format("/0000:3{}:00.0", branch), "8 GT/s", 16);
+    root.Write(gpu + "/vendor", "0x10de");
+    root.Write(gpu + "/class", "0x030200");
+  }
+  const v1::Hop uplink = ReadPciPath(*files, "0000:31:00.0", true).at(1);
+  ASSERT_EQ(uplink.other_branches_size(), 1);
+  EXPECT_EQ(DescribeLink(uplink.other_branches(0)), "PCIe 3 x16");
+}
+
 TEST_F(Pci, ABridgeThatAHypervisorInventedIsNoPath) {
   Add("0000:00:02.0", "2.5 GT/s PCIe", 1);
   Add("0000:00:02.0/0000:01:00.0", "8.0 GT/s PCIe", 16);
+  Add("0000:00:03.0", "8.0 GT/s PCIe", 8, "16.0 GT/s PCIe", 32);
+  Add("0000:00:03.0/0000:02:00.0", "8.0 GT/s PCIe", 8, "8.0 GT/s PCIe", 16);
+  EXPECT_TRUE(ReadPciPath(*files, "0000:02:00.0", true).empty());
   Add("0000:00:06.0", "32.0 GT/s PCIe", 16);
   EXPECT_TRUE(ReadPciPath(*files, "0000:01:00.0", true).empty());
   EXPECT_TRUE(ReadPciPath(*files, "0000:00:06.0", true).empty());

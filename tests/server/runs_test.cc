@@ -115,7 +115,7 @@ TEST_F(Runs, OnlyACheckFailsForALostGpu) {
 
 TEST_F(Runs, AScheduleTakesFreeGpusAndContinuesAcrossARestart) {
   const Schedule hourly = Must(Schedule::Parse("1h"));
-  Scheduler scheduler({hourly}, queue, *store, clock);
+  Scheduler scheduler({hourly}, queue, inventory, *store, clock);
   scheduler.Start();
   inventory.RecordProbe([] {
     worker::v1::Inventory probed = InventoryOf("v100,gpus=2");
@@ -130,7 +130,7 @@ TEST_F(Runs, AScheduleTakesFreeGpusAndContinuesAcrossARestart) {
   EXPECT_THAT(run.spec().gpus(), ElementsAre("1"));
   EXPECT_FALSE(scheduler.QueueDueRuns());
 
-  Scheduler restarted({hourly}, queue, *store, clock);
+  Scheduler restarted({hourly}, queue, inventory, *store, clock);
   restarted.Start();
   EXPECT_GT(restarted.NextProbe(clock.Now()), 3000);
 }

@@ -98,10 +98,15 @@ TEST(Verdict, SeverityFollowsTheLossAgainstTheWiring) {
   EXPECT_EQ(Verdict(Check("h100,confidential=1,scale=0.2")), "fail unknown");
 }
 
-TEST(Verdict, AnUplinkThatTrainedDownFailsUnlessEveryBranchIsAlike) {
-  EXPECT_EQ(Verdict(Check("h100,gpus=2,switch=2,uplink=4x8,best-uplink=5x16")),
+TEST(Verdict, AnUplinkBelowItsBestIsTheBoardIfOtherBranchesAreAlike) {
+  const std::string board = "h100,gpus=4,switch=2,best-uplink=5x16,uplink=";
+  EXPECT_EQ(Verdict(Check(board + "4x8")), "pass");
+  EXPECT_EQ(Verdict(Simulate(board + "4x8,hidden=2", "{'check': {}, 'gpus': '0'}")), "pass");
+  EXPECT_EQ(Verdict(Check(board + "4x8,gpus=2")), "warn link-trained-down");
+  EXPECT_EQ(Verdict(Check(board + "4x8,gpus=2", Past(board + "5x16,gpus=2"))),
             "fail link-trained-down");
-  EXPECT_EQ(Verdict(Check("h100,gpus=4,switch=2,uplink=4x8,best-uplink=5x16")), "pass");
+  EXPECT_EQ(Verdict(Check(board + "1x4")), "fail link-trained-down");
+  EXPECT_EQ(Verdict(Check(board + "1x16,vm=1")), "warn link-trained-down");
   const std::string p5 = "h100,vm=1,best-uplink=4x8,uplink=";
   EXPECT_EQ(Verdict(Check(p5 + "4x4", Past(p5 + "4x8"))), "fail link-trained-down");
 }
@@ -116,8 +121,9 @@ TEST(Verdict, AHiddenPathIsDecidedByThePastOrTheOperator) {
   EXPECT_EQ(Verdict(Check("h100,uplink=hidden,width=4")), "warn narrow-wiring");
 }
 
-TEST(Verdict, ABaselineAcceptsAWarningButNotAFailure) {
-  for (const char* machine : {"v100,scale=0.55", "v100,width=1,port=1", "v100,nvml=0"})
+TEST(Verdict, ABaselineAcceptsWhatAWorkingMachineCouldBe) {
+  for (const char* machine :
+       {"v100,scale=0.55", "v100,width=1,port=1", "v100,nvml=0", "t4,port=16"})
     EXPECT_EQ(Verdict(Check(machine, Baseline(machine))), "pass") << machine;
   EXPECT_EQ(Verdict(Check("v100,width=1", Baseline("v100,width=1"))), "fail link-trained-down");
   EXPECT_EQ(Verdict(Check("v100,scale=0.3", Baseline("v100,scale=0.3"))), "fail unknown");
@@ -189,6 +195,7 @@ TEST(Verdict, BusyHostMemoryIsNamedAndTheGpuIsNotBlamed) {
   EXPECT_TRUE(Has(Check("h100,busy-memory=1"), "host_cpus_busy"));
   EXPECT_EQ(Verdict(Check("h100,uplink=hidden,busy-memory=1,scale=0.6", past)),
             "warn host-memory-busy");
+  EXPECT_EQ(Verdict(Check("h100,busy-memory=1,h2d-scale=0.7")), "warn host-memory-busy");
   // It cannot excuse any loss.
   EXPECT_EQ(Verdict(Check("h100,uplink=hidden,busy-memory=1,scale=0.1", past)),
             "fail slower-than-baseline");
@@ -201,6 +208,9 @@ TEST(Verdict, FullSpeedBesideAnotherProcessPassesAndLessIsNoVerdict) {
   EXPECT_EQ(FindingOf(idle, "disturbed").severity(), v1::SEVERITY_INFO);
   EXPECT_EQ(Verdict(Simulate("v100,scale=0.4,busy=0", anyway)), "warn other-process");
   EXPECT_EQ(Verdict(Simulate("v100,width=1,busy=0", anyway)), "fail link-trained-down");
+  const v1::Run throttled = Simulate("v100,busy=0,busy-scale=0.3,throttled=1", anyway);
+  EXPECT_EQ(Verdict(throttled), "warn throttling");
+  EXPECT_FALSE(IsEvidence(CheckRecordsOf(throttled).at(0)));
 }
 
 TEST(Verdict, AJobThatStartsAtAnyMomentFailsNoGpu) {
@@ -208,7 +218,7 @@ TEST(Verdict, AJobThatStartsAtAnyMomentFailsNoGpu) {
   const std::vector<v1::CheckRecord> past = Past(host);
   std::set<std::string> outcomes;
   for (int step = 0; step < 30; ++step) {
-    const std::string job = fmt::format(",busy=3,busy-scale=0.5,busy-after={}", step * 0.08);
+    const std::string job = fmt::format(",busy=3,busy-scale=0.2,busy-after={}", step * 0.08);
     const v1::Run run = Simulate(host + job, "{'check': {}, 'when_busy': 'skip'}", past);
     EXPECT_EQ(run.state(), v1::RUN_STATE_SUCCEEDED) << job;
     EXPECT_LT(run.verdict(), v1::VERDICT_FAIL) << job;
@@ -238,9 +248,11 @@ TEST(Verdict, EightLanesAreAFaultOnlyIfThereOnceWereSixteen) {
   EXPECT_EQ(Verdict(Check("v100,width=8", Past("v100"))), "fail link-trained-down");
 }
 
-TEST(Verdict, ASteadyLossAgainstThePastCountsAndANoisyHostDoesNot) {
+TEST(Verdict, ALossAgainstThePastCountsAndScatterDoesNot) {
   EXPECT_EQ(Verdict(Check("v100,scale=0.82", Past("v100"))), "warn slower-than-baseline");
-  EXPECT_EQ(Verdict(Check("v100,scale=0.82,noise=0.08", Past("v100"))), "pass");
+  EXPECT_EQ(Verdict(Check("v100,noise=0.08", Past("v100"))), "pass");
+  EXPECT_EQ(Verdict(Check("v100,scale=0.85,noise=0.08", Past("v100"))),
+            "warn slower-than-baseline");
   EXPECT_EQ(Verdict(Check("h100,nvml=0,scale=0.1", Past("h100,nvml=0"))),
             "fail slower-than-baseline");
   EXPECT_EQ(Verdict(Check("h100,confidential=1", Past("h100"))), "pass");

@@ -7,8 +7,8 @@
 
 namespace gpuferry {
 
-std::optional<Resumption> Resume(const worker::v1::Job& job, const std::vector<v1::Event>& so_far,
-                                 const v1::RunError& error) {
+Resumption Resume(const worker::v1::Job& job, const std::vector<v1::Event>& so_far,
+                  const v1::RunError& error, std::optional<uint32_t> last_gpu) {
   Resumption next{.job = job};
   v1::Run& finished = *next.job.mutable_finished();
   std::map<uint32_t, v1::Device> measured;
@@ -22,20 +22,18 @@ std::optional<Resumption> Resume(const worker::v1::Job& job, const std::vector<v
       settled.insert(event.finding().gpu());
   }
 
-  // GPUs are measured in order, so a worker that died was on the first that it had not finished.
   const bool died = error.reason() == v1::ERROR_REASON_WORKER_CRASHED ||
                     error.reason() == v1::ERROR_REASON_WORKER_HUNG;
+  if (died && last_gpu && settled.insert(*last_gpu).second) {
+    v1::ErrorDetail detail;
+    detail.set_reason(error.reason());
+    detail.set_message(error.message());
+    next.finding = LeftOut(*last_gpu, detail);
+  }
   next.job.clear_devices();
   for (const v1::Device& device : job.devices()) {
-    if (settled.contains(device.index()) || measured.contains(device.index())) continue;
-    if (died && !next.finding) {
-      v1::ErrorDetail detail;
-      detail.set_reason(error.reason());
-      detail.set_message(error.message());
-      next.finding = LeftOut(device.index(), detail);
-    } else {
+    if (!settled.contains(device.index()) && !measured.contains(device.index()))
       *next.job.add_devices() = device;
-    }
   }
   finished.mutable_environment()->clear_devices();
   for (const auto& [index, device] : measured) {
@@ -45,7 +43,7 @@ std::optional<Resumption> Resume(const worker::v1::Job& job, const std::vector<v
   const auto work_in = [](const worker::v1::Job& each) {
     return 2 * each.devices_size() + each.finished().environment().devices_size();
   };
-  if (work_in(next.job) == 0 || work_in(next.job) >= work_in(job)) return std::nullopt;
+  if (work_in(next.job) == 0 || work_in(next.job) >= work_in(job)) next.job.Clear();
   return next;
 }
 

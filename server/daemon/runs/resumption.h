@@ -6,17 +6,18 @@
 
 namespace gpuferry {
 
-// How a check goes on after one GPU has cost it its worker.
+// How a check goes on after one GPU has cost it its worker, by an error or by being needed
+// for another process.
 struct Resumption {
   // About that GPU, if the worker did not live to say it.
   std::optional<v1::Finding> finding;
-  // For a new worker: the GPUs that are left, and what was measured on the others.
+  // For a new worker: the GPUs that are left, and what was measured on the others. It has no spec
+  // if no GPU is still owed a verdict, or if it would be no shorter than the last job.
   worker::v1::Job job;
 };
 
-// `so_far` holds the events of `job`, which ended in `error`. Nothing if no GPU is still owed a
-// verdict, or if a new job would be no shorter than this one.
-std::optional<Resumption> Resume(const worker::v1::Job& job, const std::vector<v1::Event>& so_far,
-                                 const v1::RunError& error);
+// `so_far` holds the events of `job`, which ended in `error` on `last_gpu`.
+Resumption Resume(const worker::v1::Job& job, const std::vector<v1::Event>& so_far,
+                  const v1::RunError& error, std::optional<uint32_t> last_gpu);
 
 }  // namespace gpuferry

@@ -44,6 +44,13 @@ v1::Device IdentityOf(const v1::Device& device) {
   return identity;
 }
 
+// A check that took several workers ends as the gravest of their jobs did.
+int Gravity(const v1::Ended& ended) {
+  if (ended.error().fault() == v1::FAULT_GPU) return 3;
+  if (ended.state() == v1::RUN_STATE_BUSY) return 0;
+  return ended.state() == v1::RUN_STATE_SUCCEEDED ? 1 : 2;
+}
+
 // Why a check that found no GPU to measure fails.
 absl::Status NothingToMeasure(const std::vector<v1::Finding>& census,
                               const worker::v1::Inventory& known) {
@@ -77,14 +84,16 @@ v1::Ended RunExecutor::Execute(const std::string& id, const v1::RunSpec& spec,
   };
 
   v1::Ended ended = supervisor_.Run(*job, store, stop_or_time_out);
-  for (v1::Ended last = ended; resumable && last.state() == v1::RUN_STATE_FAILED &&
-                               !supervisor_.has_worker() && !stop_or_time_out();) {
-    const std::optional<Resumption> next = Resume(*job, std::exchange(events, {}), last.error());
-    if (!next || (next->finding && !Append(id, *next->finding).ok())) break;
-    job = next->job;
+  for (v1::Ended last = ended; resumable && last.has_error() && !stop_or_time_out();) {
+    // A worker that gave way to another process still holds a context on that GPU.
+    if (spec.when_busy() == v1::WHEN_BUSY_YIELD) supervisor_.KillWorker();
+    if (supervisor_.has_worker()) break;
+    const Resumption next =
+        Resume(*job, std::exchange(events, {}), last.error(), supervisor_.last_gpu());
+    if ((next.finding && !Append(id, *next.finding).ok()) || !next.job.has_spec()) break;
+    job = next.job;
     last = supervisor_.Run(*job, store, stop_or_time_out);
-    if (ended.error().fault() != v1::FAULT_GPU && last.error().fault() == v1::FAULT_GPU)
-      ended = last;
+    if (Gravity(last) > Gravity(ended)) ended = last;
   }
   return ended;
 }
@@ -145,6 +154,7 @@ worker::v1::Job RunExecutor::MakeJob(const v1::RunSpec& spec,
 }
 
 absl::Status RunExecutor::AddWhatVerdictsNeed(const v1::Environment& host, worker::v1::Job& job) {
+  *job.mutable_floors() = policy_.floors;
   *job.mutable_neighbours() = host.devices();
   for (const v1::Device& device : job.devices()) {
     ASSIGN_OR_RETURN((*job.mutable_histories())[device.uuid()], store_.HistoryOf(device.uuid()));

@@ -58,7 +58,9 @@ double Schedule::NextProbe(double last_probe) const {
   return pending_gpus_.empty() ? due_ : std::min(due_, last_probe + kIdlePollSeconds);
 }
 
-std::optional<v1::RunSpec> Schedule::Due(double now, const std::vector<v1::Device>& devices) {
+std::optional<v1::RunSpec> Schedule::Due(double now, const std::vector<v1::Device>& devices,
+                                         bool lost_gpus) {
+  const bool census = now >= due_ && lost_gpus && spec_.has_check();
   if (now >= due_) {
     pending_gpus_.clear();
     for (const v1::Device& device : devices) {
@@ -77,7 +79,7 @@ std::optional<v1::RunSpec> Schedule::Due(double now, const std::vector<v1::Devic
     const bool unknown = device.occupancy() == v1::OCCUPANCY_UNKNOWN;
     if (unknown) unknown_gpus_.insert(gpu);
     const bool free = !device.has_used_by() && (!unknown || were_unknown.contains(gpu));
-    if ((free || spec.when_busy() == v1::WHEN_BUSY_RUN) && pending_gpus_.contains(gpu))
+    if ((free || census || spec.when_busy() == v1::WHEN_BUSY_RUN) && pending_gpus_.contains(gpu))
       spec.add_gpus(gpu);
   }
   return spec.gpus().empty() ? std::nullopt : std::optional(spec);

@@ -29,7 +29,9 @@ class Schedule {
   double NextProbe(double last_probe) const;
 
   // The run to make now, given the GPUs that the spec covers as they were just seen.
-  std::optional<v1::RunSpec> Due(double now, const std::vector<v1::Device>& devices);
+  // If the host has `lost_gpus` that no check knows of, a check is due even if no GPU is free.
+  std::optional<v1::RunSpec> Due(double now, const std::vector<v1::Device>& devices,
+                                 bool lost_gpus = false);
 
   // Records how a run from Due ended. One that yielded to another process stays pending.
   void Ended(const v1::RunSpec& spec, v1::RunState state);

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "common/base/text.h"
+#include "common/model/checks.h"
 #include "common/model/run.h"
 
 namespace gpuferry {
@@ -44,12 +45,20 @@ double Scheduler::NextProbe(double last_probe) const {
   return next;
 }
 
+bool Scheduler::HasUnreportedLoss() const {
+  const v1::Environment now = inventory_.Get().value_or(worker::v1::Inventory()).environment();
+  const v1::Environment then =
+      store_.CheckedHost(Store::Which::kLatest, inventory_.simulated()).value_or(v1::Environment());
+  if (now.has_gpu_count() && then.has_gpu_count()) return now.gpu_count() < then.gpu_count();
+  return std::ranges::any_of(AllDevices(now), [](const v1::Device* gpu) { return IsLost(*gpu); });
+}
+
 bool Scheduler::QueueDueRuns() {
   bool queued = false;
   for (Schedule& schedule : schedules_) {
     const std::vector<v1::Device> devices =
         queue_.Validate(schedule.spec()).value_or(Admitted()).devices;
-    const std::optional<v1::RunSpec> due = schedule.Due(clock_.Now(), devices);
+    const std::optional<v1::RunSpec> due = schedule.Due(clock_.Now(), devices, HasUnreportedLoss());
     if (!due) continue;
     const absl::Status status = queue_.SubmitScheduled(
         *due, [&schedule, spec = *due](v1::RunState state) { schedule.Ended(spec, state); });

@@ -9,8 +9,13 @@ namespace gpuferry {
 // Queues the runs of the daemon's schedules as they fall due. For one thread.
 class Scheduler {
  public:
-  Scheduler(std::vector<Schedule> schedules, RunQueue& queue, Store& store, const Clock& clock)
-      : schedules_(std::move(schedules)), queue_(queue), store_(store), clock_(clock) {}
+  Scheduler(std::vector<Schedule> schedules, RunQueue& queue, const DeviceInventory& inventory,
+            Store& store, const Clock& clock)
+      : schedules_(std::move(schedules)),
+        queue_(queue),
+        inventory_(inventory),
+        store_(store),
+        clock_(clock) {}
 
   // Continues each schedule from its last run in the history. Call it after the first probe.
   void Start();
@@ -21,9 +26,11 @@ class Scheduler {
 
  private:
   std::optional<double> LastRunOf(const Schedule& schedule) const;
+  bool HasUnreportedLoss() const;
 
   std::vector<Schedule> schedules_;
   RunQueue& queue_;
+  const DeviceInventory& inventory_;
   Store& store_;
   const Clock& clock_;
 };

@@ -93,6 +93,7 @@ v1::Ended Supervisor::Run(const worker::v1::Job& job, const EventSink& sink,
                           const StopRequest& stop) {
   worker::v1::Request request;
   *request.mutable_job() = job;
+  last_gpu_.reset();
   if (const absl::Status sent = Send(request, [&] { return stop().has_value(); }); !sent.ok()) {
     return stop().value_or(EndedBy(v1::RUN_STATE_FAILED, sent));
   }
@@ -110,6 +111,7 @@ v1::Ended Supervisor::Run(const worker::v1::Job& job, const EventSink& sink,
       const absl::Status lost = received.ok() ? HandleHang() : HandleCrash();
       return ending.value_or(EndedBy(v1::RUN_STATE_FAILED, lost));
     }
+    if (reply.has_measuring()) last_gpu_ = reply.measuring();
     if (reply.has_event() && stored.ok()) stored = sink(reply.event());
     if (reply.has_done()) {
       if (reply.done().retire()) DiscardWorker(WorkerLoss::kCudaError);

@@ -24,6 +24,9 @@ class Supervisor {
   absl::StatusOr<worker::v1::Inventory> Probe(const std::function<bool()>& give_up);
   v1::Ended Run(const worker::v1::Job& job, const EventSink& sink, const StopRequest& stop);
 
+  // The GPU that the latest job had turned to, if any.
+  std::optional<uint32_t> last_gpu() const { return last_gpu_; }
+
   bool has_worker() const { return process_ != nullptr && !killed_; }
   // This frees the worker's GPU memory and contexts.
   void KillWorker();
@@ -43,6 +46,7 @@ class Supervisor {
   RunObserver& observer_;
   std::unique_ptr<WorkerProcess> process_;
   bool killed_ = false;
+  std::optional<uint32_t> last_gpu_;
 };
 
 }  // namespace gpuferry

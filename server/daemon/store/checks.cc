@@ -23,6 +23,55 @@ absl::StatusOr<v1::CheckRecord> Store::ReadCheck(const Row& row) {
   return record;
 }
 
+absl::Status Store::AddChecks(int64_t serial, const v1::Run& run,
+                              const std::vector<v1::CheckRecord>& records) {
+  const auto insert = [&](const v1::CheckRecord& record, bool standard) {
+    const bool counts = standard && record.likely_cause() != v1::CAUSE_OTHER_PROCESS;
+    return writer_->Execute(
+        "INSERT INTO checks (run, gpu_uuid, standard, verdict, body) VALUES (?, ?, ?, ?, ?)",
+        {serial, record.environment().devices(0).uuid(), int64_t{counts ? 1 : 0},
+         int64_t{record.verdict()}, Blob{record.SerializeAsString()}});
+  };
+  for (v1::CheckRecord record : records) {
+    // Wrong data and a missing GPU have nothing to do with floors or sampling.
+    const bool standard = run.spec().check().standard() || !HasFigures(record);
+    RETURN_IF_ERROR(insert(record, standard));
+    const v1::Device& gpu = record.environment().devices(0);
+    const v1::Finding* finding = VerdictOn(run, gpu.index());
+    if (standard || finding == nullptr || !finding->has_standard_verdict()) continue;
+
+    // Other checks enter the history only with bad news, or with the end of it.
+    int64_t latest = v1::VERDICT_PASS;
+    RETURN_IF_ERROR(writer_->Execute(
+        "SELECT verdict FROM checks WHERE gpu_uuid = ? AND standard ORDER BY serial DESC LIMIT 1",
+        {gpu.uuid()}, [&](const Row& row) {
+          latest = row.Integer(0);
+          return absl::OkStatus();
+        }));
+    if (finding->standard_verdict() == v1::VERDICT_PASS && latest == v1::VERDICT_PASS) continue;
+    SetVerdict(finding->standard_verdict(), finding->standard_cause(), record);
+    RETURN_IF_ERROR(insert(record, true));
+  }
+  return absl::OkStatus();
+}
+
+// Release 1 kept no record of a check that found wrong data. Only those after the last record can
+// still be a GPU's latest.
+absl::Status Store::AddUnrecordedFailures() {
+  std::vector<int64_t> serials;
+  RETURN_IF_ERROR(writer_->Execute(
+      "SELECT serial FROM runs WHERE state = ? AND +experiment = ? AND serial > "
+      "ifnull((SELECT max(run) FROM checks), 0) ORDER BY serial DESC LIMIT 100",
+      {int64_t{v1::RUN_STATE_FAILED}, int64_t{v1::EXPERIMENT_CHECK}}, [&](const Row& row) {
+        serials.insert(serials.begin(), row.Integer(0));
+        return absl::OkStatus();
+      }));
+  for (const int64_t serial : serials)
+    RETURN_IF_ERROR(
+        writer_->Transaction([&] { return UpdateDerivedTables(serial, v1::RUN_STATE_FAILED); }));
+  return absl::OkStatus();
+}
+
 absl::Status Store::VisitChecks(const std::string& condition, const std::vector<SqlValue>& values,
                                 const CheckVisitor& visit) {
   const std::lock_guard guard(read_mutex_);

@@ -35,6 +35,8 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path) {
   ASSIGN_OR_RETURN(store->writer_, Database::Open(path));
   RETURN_IF_ERROR(PrepareSchema(*store->writer_, path));
   ASSIGN_OR_RETURN(store->run_count_, store->writer_->Integer("SELECT count(*) FROM runs"));
+  // On a full disk, the history still has to open. The next start tries again.
+  store->AddUnrecordedFailures().IgnoreError();
   ASSIGN_OR_RETURN(store->reader_, Database::Open(path));
   RETURN_IF_ERROR(store->reader_->ExecuteScript("PRAGMA query_only = ON"));
   return store;

@@ -77,6 +77,9 @@ class Store {
   static absl::StatusOr<v1::Run> ReadSummary(const Row& row);
   absl::Status Insert(const RunRow& run, v1::Event& event);
   absl::Status UpdateDerivedTables(int64_t serial, v1::RunState state);
+  absl::Status AddChecks(int64_t serial, const v1::Run& run,
+                         const std::vector<v1::CheckRecord>& records);
+  absl::Status AddUnrecordedFailures();
   absl::Status CheckIsEvidence(const std::string& id, int64_t serial);
 
   static constexpr std::string_view kCheckColumns =

@@ -48,13 +48,6 @@ struct Paging {
   }
 };
 
-// A check with floors or sampling of its own stays out of the history, unless what it found has
-// nothing to do with either.
-bool EntersHistory(const v1::CheckRecord& record, bool standard) {
-  if (record.likely_cause() == v1::CAUSE_OTHER_PROCESS) return false;
-  return standard || !HasFigures(record);
-}
-
 }  // namespace
 
 absl::Status Store::UpdateDerivedTables(int64_t serial, v1::RunState state) {
@@ -78,7 +71,8 @@ absl::Status Store::UpdateDerivedTables(int64_t serial, v1::RunState state) {
     // In a check, the verdict says whether another process spoiled the figures.
     const auto vouches = [&](const v1::CheckRecord& record) {
       return record.environment().devices(0).index() == m.gpu() && HasFigures(record) &&
-             record.likely_cause() != v1::CAUSE_OTHER_PROCESS && (!m.disturbed() || IsHeadline(m));
+             !(record.beside_other_work() && record.environment().devices(0).has_used_by()) &&
+             (!m.disturbed() || IsHeadline(m));
     };
     const bool trusted =
         run.spec().has_check() ? std::ranges::any_of(records, vouches) : !m.disturbed();
@@ -87,14 +81,7 @@ absl::Status Store::UpdateDerivedTables(int64_t serial, v1::RunState state) {
                                      {m.gpu_uuid(), int64_t{standard ? 1 : 0}, CaseKey(m), serial,
                                       Blob{m.SerializeAsString()}}));
   }
-  for (const v1::CheckRecord& record : records) {
-    const bool counts = EntersHistory(record, standard);
-    RETURN_IF_ERROR(writer_->Execute(
-        "INSERT INTO checks (run, gpu_uuid, standard, verdict, body) VALUES (?, ?, ?, ?, ?)",
-        {serial, record.environment().devices(0).uuid(), int64_t{counts ? 1 : 0},
-         int64_t{record.verdict()}, Blob{record.SerializeAsString()}}));
-  }
-  return absl::OkStatus();
+  return AddChecks(serial, run, records);
 }
 
 absl::StatusOr<v1::Run> Store::ReadSummary(const Row& row) {

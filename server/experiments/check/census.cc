@@ -1,6 +1,8 @@
 #include "server/experiments/check/census.h"
 
+#include <absl/time/clock.h>
 #include <fmt/ranges.h>
+#include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
 #include <set>
@@ -72,7 +74,7 @@ class Census {
   // As when a disk moves to another type of instance.
   bool IsAnotherMachine(const Gpus& earlier) const {
     const auto same_model = [](const v1::Device& a, const v1::Device& b) {
-      return a.name() == b.name();
+      return IsSameCard(a, b) || a.name() == b.name();
     };
     return !present_.empty() && std::ranges::none_of(earlier, [&](const v1::Device* was) {
       return IsPresent(*was, same_model);
@@ -102,6 +104,9 @@ class Census {
   void Add(v1::Device gpu, v1::Verdict verdict, const std::string& witness) {
     while (!taken_numbers_.insert(gpu.index()).second) gpu.set_index(gpu.index() + 1);
     if (gpu.name().empty()) gpu.set_name("unknown");
+    if (!IsLost(gpu))
+      *gpu.mutable_missing_since_time() =
+          google::protobuf::util::TimeUtil::NanosecondsToTimestamp(absl::GetCurrentTimeNanos());
     SetProblem(Failure(v1::ERROR_REASON_GPU_LOST, "it is missing"), gpu);
     missing_.push_back({std::move(gpu), verdict, witness});
   }
@@ -129,7 +134,7 @@ v1::Finding Explain(const Missing& gone, size_t present) {
                 .Add("gpu_missing", fmt::format("{} is missing: the host has {}, and {}.", name,
                                                 Counted(present, "GPU"), gone.witness))
                 .Advise("Look for Xid errors in dmesg; a power cycle may bring it back." +
-                        std::string(gone.gpu.uuid().empty()
+                        std::string(identity.empty()
                                         ? ""
                                         : " If it was taken out on purpose, accept this check with "
                                           "'gpuferry runs baseline'."));
@@ -160,10 +165,13 @@ std::vector<v1::Finding> TakeCensus(const v1::RunSpec& spec, const EarlierHosts&
     Gpus in_baseline = AllDevices(earlier.baseline);
     Gpus in_last = AllDevices(earlier.last);
     std::erase_if(in_last, [&](const v1::Device* gpu) {
-      return IsLost(*gpu) && (gpu->uuid().empty() ||
-                              std::ranges::any_of(in_baseline, [&](const v1::Device* accepted) {
-                                return IsLost(*accepted) && IsSameCard(*accepted, *gpu);
-                              }));
+      const auto accepts = [&](const v1::Device* then) {
+        return IsLost(*then) && IsSameCardOrSlot(*then, *gpu) &&
+               then->missing_since_time() == gpu->missing_since_time();
+      };
+      // One that only --expect-gpus knew of has nothing to be known by.
+      return IsLost(*gpu) &&
+             (!IsSameCardOrSlot(*gpu, *gpu) || std::ranges::any_of(in_baseline, accepts));
     });
     std::erase_if(in_baseline, [](const v1::Device* gpu) { return IsLost(*gpu); });
     census.Expect(in_baseline, v1::VERDICT_FAIL,

@@ -7,6 +7,8 @@ namespace {
 constexpr double kBusyMemoryBelow = 0.7;
 // Another way of copying shows a cause if the usual way reaches less than this share of it.
 constexpr double kClearlySlowerBelow = 0.85;
+// What busy GPUs are taken to leave of a hop that they may not share at all.
+constexpr double kShareOfUnseenHop = 0.2;
 
 // The host's copy rate as a share of the usual, if that is low.
 std::optional<double> SlowHostCopy(const v1::Device& device, const v1::UsualLevel* usual) {
@@ -38,13 +40,21 @@ std::string BusyMemory(const v1::Diagnostics& seen, const v1::UsualLevel& usual)
 
 std::optional<Contention> FindContention(const v1::Device& device, const v1::UsualLevel* usual) {
   const v1::Diagnostics& seen = device.diagnostics();
+  const std::string quiet_host =
+      "Check again when the host is quiet. If it is quiet already, look at its DIMMs, or for "
+      "another tenant.";
   if (const std::optional<double> share = SlowHostCopy(device, usual)) {
+    return Contention{{v1::CAUSE_HOST_MEMORY_BUSY,
+                       "the host's memory is busy, so this is no verdict on the GPU", quiet_host},
+                      *share};
+  }
+  // With no usual rate to hold the host's copies against, only the CPUs' load can tell.
+  if ((usual == nullptr || !usual->has_host_copy_bytes_per_second()) && !BusyCpus(seen).empty()) {
     return Contention{
         {v1::CAUSE_HOST_MEMORY_BUSY,
-         "this is no verdict on the GPU, since " + BusyMemory(seen, *usual),
-         "Check again when the host is quiet. If it is quiet already, look at its DIMMs, or for "
-         "another tenant."},
-        *share};
+         "other processes may be keeping the host's memory busy, so this is no verdict on the GPU",
+         quiet_host},
+        kBusyMemoryBelow};
   }
   if (seen.busy_neighbours().empty()) return std::nullopt;
   std::vector<std::string> gpus;
@@ -55,7 +65,7 @@ std::optional<Contention> FindContention(const v1::Device& device, const v1::Usu
        fmt::format("it {} a PCIe hop with GPU{} {}, which another process is using",
                    known ? "shares" : "may share", gpus.size() > 1 ? "s" : "", ListInWords(gpus)),
        "Check again when the whole host is free."},
-      1.0 / static_cast<double>(1 + gpus.size())};
+      known ? 0 : kShareOfUnseenHop};
 }
 
 std::optional<Diagnosis> FindWrongNode(const Evidence& evidence, const Figures& figures) {

@@ -18,16 +18,21 @@ constexpr double kLeastDrift = 0.018;
 constexpr double kPriorChecks = 12;
 // From this many checks on, the level is kept, unless a new one is higher by kImprovement.
 constexpr uint32_t kSettledChecks = 15;
-constexpr double kImprovement = 1.03;
+constexpr double kImprovement = 1.1;
 // The level stays within this share of the baseline, which is itself only one check.
 constexpr double kLeastOfBaseline = 0.97;
 
-// One check is slow if it is kSuddenDeviations under the level. So is the last of kLastingChecks
-// in a row that are each kLastingDeviations under it.
-constexpr double kSuddenDeviations = 4.2;
-constexpr double kLastingDeviations = 2.2;
-constexpr size_t kLastingChecks = 3;
-constexpr double kSmallestLoss = 0.045;
+// A check is slow if it is far under the level, or if it and the ones before it are all low and
+// their mean is well under it. Each limit is a number of standard deviations, and a least loss,
+// since a healthy host in a cloud can move between two speeds that are some percent apart.
+struct Limit {
+  double checks;
+  double deviations;
+  double least_loss;
+};
+constexpr Limit kSudden = {1, 4.2, 0.08};
+constexpr Limit kLow = {1, 2.2, 0.045};
+constexpr Limit kLasting = {3, 3.9, 0.07};
 constexpr double kLargestUnflaggedLoss = 0.15;
 
 Rates RatesOf(const v1::CheckRecord& record) {
@@ -36,12 +41,13 @@ Rates RatesOf(const v1::CheckRecord& record) {
 
 const v1::Device& GpuOf(const v1::CheckRecord& record) { return record.environment().devices(0); }
 
-bool IsBelow(const Rates& rates, const v1::UsualLevel& usual, double deviations) {
+bool IsBelow(const Rates& rates, const v1::UsualLevel& usual, const Limit& limit) {
   // The level has an error of its own: a median's variance is pi/2 times a mean's.
   const double checks = std::max(1U, usual.checks());
-  const double deviation = usual.drift() * std::sqrt(1 + (checks > 2 ? M_PI / 2 : 1) / checks);
-  const double loss =
-      std::clamp(-std::expm1(-deviations * deviation), kSmallestLoss, kLargestUnflaggedLoss);
+  const double deviation =
+      usual.drift() * std::sqrt(1 / limit.checks + (checks > 2 ? M_PI / 2 : 1) / checks);
+  const double loss = std::clamp(-std::expm1(-limit.deviations * deviation), limit.least_loss,
+                                 kLargestUnflaggedLoss);
   return rates.ShareOf(gpuferry::RatesOf(usual)) < 1 - loss;
 }
 
@@ -50,8 +56,8 @@ bool IsHealthy(const v1::CheckRecord& record) {
   const v1::Cause cause = record.likely_cause();
   return IsEvidence(record) && record.verdict() != v1::VERDICT_FAIL &&
          cause != v1::CAUSE_SLOWER_THAN_BASELINE &&
-         !(record.has_usual() && (record.usual().slower() ||
-                                  IsBelow(RatesOf(record), record.usual(), kLastingDeviations)));
+         !(record.has_usual() &&
+           (record.usual().slower() || IsBelow(RatesOf(record), record.usual(), kLow)));
 }
 
 // From the steps between successive checks, which a trend or one jump hardly changes.
@@ -116,17 +122,21 @@ std::optional<v1::UsualLevel> ChooseLevel(const Records& healthy, const v1::Usua
 }
 
 // Sets `slower`, and since when. `checks` are oldest first.
-void Compare(const Rates& best, const Records& checks, v1::UsualLevel& usual) {
-  size_t low_in_a_row = 0;
+void Compare(const Rates& rates, const Records& checks, v1::UsualLevel& usual) {
+  Rates mean = rates;
+  double low_in_a_row = 1;
   const v1::CheckRecord* first_low = nullptr;
   for (const v1::CheckRecord* record : checks | std::views::reverse) {
     if (!IsEvidence(*record)) continue;
-    if (!IsBelow(RatesOf(*record), usual, kLastingDeviations)) break;
-    ++low_in_a_row;
+    if (!IsBelow(RatesOf(*record), usual, kLow)) break;
     first_low = record;
+    if (++low_in_a_row > kLasting.checks) continue;
+    mean.h2d += (record->h2d_bytes_per_second() - mean.h2d) / low_in_a_row;
+    mean.d2h += (record->d2h_bytes_per_second() - mean.d2h) / low_in_a_row;
   }
-  const bool lasting = low_in_a_row + 1 >= kLastingChecks;
-  usual.set_slower(IsBelow(best, usual, lasting ? kLastingDeviations : kSuddenDeviations));
+  usual.set_slower(IsBelow(rates, usual, kSudden) ||
+                   (low_in_a_row >= kLasting.checks && IsBelow(rates, usual, kLow) &&
+                    IsBelow(mean, usual, kLasting)));
   usual.clear_slower_since_run_id();
   usual.clear_slower_since_time();
   if (!usual.slower() || first_low == nullptr) return;
@@ -140,7 +150,7 @@ void Compare(const Rates& best, const Records& checks, v1::UsualLevel& usual) {
 }  // namespace
 
 std::optional<v1::UsualLevel> CompareWithPast(const worker::v1::GpuHistory& history,
-                                              const v1::Device& device, const Rates& best) {
+                                              const v1::Device& device, const Rates& rates) {
   const auto comparable = [&](const v1::CheckRecord& record) {
     return HasFigures(record) &&
            GpuOf(record).confidential_computing() == device.confidential_computing();
@@ -151,7 +161,10 @@ std::optional<v1::UsualLevel> CompareWithPast(const worker::v1::GpuHistory& hist
   if (baseline != nullptr) healthy.push_back(baseline);
   const v1::UsualLevel* handed_on = nullptr;
   for (const v1::CheckRecord& record : history.checks()) {
-    if (!comparable(record)) continue;
+    const bool acceptance_withdrawn =
+        record.usual().accepted() &&
+        record.usual().baseline_run_id() != history.baseline().run_id();
+    if (!comparable(record) || acceptance_withdrawn) continue;
     checks.push_back(&record);
     if (IsHealthy(record)) healthy.push_back(&record);
     if (record.has_usual() &&
@@ -162,6 +175,7 @@ std::optional<v1::UsualLevel> CompareWithPast(const worker::v1::GpuHistory& hist
   std::optional<v1::UsualLevel> usual = ChooseLevel(healthy, handed_on);
   if (!usual) return usual;
   usual->clear_baseline_run_id();
+  usual->set_accepted(baseline != nullptr && baseline->verdict() != v1::VERDICT_PASS);
   if (baseline != nullptr) {
     usual->set_baseline_run_id(baseline->run_id());
     usual->set_h2d_bytes_per_second(std::max(usual->h2d_bytes_per_second(),
@@ -169,7 +183,7 @@ std::optional<v1::UsualLevel> CompareWithPast(const worker::v1::GpuHistory& hist
     usual->set_d2h_bytes_per_second(std::max(usual->d2h_bytes_per_second(),
                                              kLeastOfBaseline * baseline->d2h_bytes_per_second()));
   }
-  Compare(best, checks, *usual);
+  Compare(rates, checks, *usual);
   return usual;
 }
 

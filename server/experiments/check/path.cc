@@ -1,5 +1,6 @@
 #include "server/experiments/check/path.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -20,10 +21,25 @@ constexpr uint32_t kFewestOrdinaryLanes = 4;
 
 double Raw(const v1::Link& link) { return RawBytesPerSecond(link).value_or(0); }
 
+// No slot in service is of generation 1, or of generation 2 between ends that can do 4 or later.
+bool IsFarTooOld(const v1::Link& link, const v1::Link& best) {
+  return (link.generation() == 1 && best.generation() > 1) ||
+         (link.generation() == 2 && best.generation() >= 4);
+}
+
+// A board may join two chips with fewer lanes, or one generation less, than both have.
+bool CouldBeTheBoard(const v1::Hop& hop) {
+  return !IsFarTooOld(hop.link(), hop.max_link()) &&
+         hop.link().generation() + 1 >= hop.max_link().generation() &&
+         std::ranges::none_of(hop.other_branches(), [&](const v1::Link& other) {
+           return IsBetterLink(other, hop.link());
+         });
+}
+
 class PathJudge {
  public:
-  PathJudge(const GpuResults& gpu, const std::vector<GpuResults>& all)
-      : device_(gpu.device), all_(all), rates_(Figures::Of(gpu).pinned) {}
+  explicit PathJudge(const GpuResults& gpu)
+      : device_(gpu.device), rates_(Figures::Of(gpu).pinned) {}
 
   PathJudgement Judge() {
     if (Raw(device_.link()) == 0) {
@@ -40,6 +56,8 @@ class PathJudge {
     const v1::Link& narrowest = believable ? NarrowestLink(device_) : device_.link();
     const bool limited_above = Raw(narrowest) < Raw(device_.link());
     SetRange(narrowest, limited_above);
+    result_.may_be_built_so =
+        narrowest.width() >= kFewestOrdinaryLanes && narrowest.generation() >= 3;
     if (believable && device_.path_visibility() == v1::PATH_VISIBILITY_COMPLETE) {
       JudgeEveryHop(narrowest);
     } else {
@@ -83,21 +101,6 @@ class PathJudge {
     result_.range = range;
   }
 
-  // A board may connect fewer lanes between two chips than both have. Then every branch is alike.
-  bool IsAlikeOnOtherBranches(int level) const {
-    const v1::Hop& own = device_.path(level);
-    bool any = false;
-    for (const GpuResults& other : all_) {
-      if (other.device.path_size() != device_.path_size() ||
-          other.device.path(level).port() == own.port()) {
-        continue;
-      }
-      if (!IsSameLink(other.device.path(level).link(), own.link())) return false;
-      any = true;
-    }
-    return any;
-  }
-
   std::string HopInWords(int level) const {
     const v1::Hop& hop = device_.path(level);
     if (level == 0)
@@ -111,8 +114,12 @@ class PathJudge {
     std::optional<int> worst;
     for (int level = 0; level < device_.path_size(); ++level) {
       const v1::Hop& hop = device_.path(level);
-      const bool down = IsBetterLink(hop.max_link(), hop.link()) &&
-                        (level == 0 || !IsAlikeOnOtherBranches(level));
+      bool down = IsBetterLink(hop.max_link(), hop.link());
+      if (down && level > 0 && CouldBeTheBoard(hop)) {
+        // Other branches that are alike show that it is the board. Without any, nothing does.
+        down = false;
+        if (hop.other_branches().empty() && Raw(hop.link()) < Raw(device_.link())) DoubtHop(level);
+      }
       wired = std::min(wired, Raw(down ? hop.max_link() : hop.link()));
       if (down && (!worst || Raw(hop.link()) < Raw(device_.path(*worst).link()))) worst = level;
     }
@@ -130,14 +137,19 @@ class PathJudge {
     result_.fault_is_certain = true;
   }
 
-  // Without the port, a link that trained down looks like a lesser slot. Clouds wire eight lanes
-  // on purpose, but no slot in service is of generation 1, or two behind a card of 4 or later.
+  void DoubtHop(int level) {
+    result_.fault = TrainedDown("", v1::VERDICT_WARN);
+    result_.fault->words =
+        HopInWords(level) + ", so it has trained down or the board is built that way";
+  }
+
+  // Without the port, a link that trained down looks like a lesser slot. Clouds wire eight lanes on
+  // purpose.
   void JudgeOwnLink() {
     const v1::Link& link = device_.link();
     const v1::Link& best = device_.max_link();
     if (link.generation() < best.generation()) {
-      result_.fault_is_certain =
-          link.generation() == 1 || (link.generation() == 2 && best.generation() >= 4);
+      result_.fault_is_certain = IsFarTooOld(link, best);
       const std::string reason = fmt::format("the card can do {}", DescribeLink(best));
       result_.fault = TrainedDown(reason, v1::VERDICT_FAIL);
       if (result_.fault_is_certain) return;
@@ -154,8 +166,11 @@ class PathJudge {
 
   void FindDoubtfulHop() {
     for (int level = 1; level < device_.path_size(); ++level) {
-      if (IsBetterLink(device_.path(level).max_link(), device_.path(level).link()))
-        result_.doubtful_hop = TrainedDown(HopInWords(level), v1::VERDICT_WARN);
+      const v1::Hop& hop = device_.path(level);
+      if (!IsBetterLink(hop.max_link(), hop.link())) continue;
+      result_.doubtful_hop = TrainedDown(HopInWords(level), v1::VERDICT_WARN);
+      if (!result_.fault && !CouldBeTheBoard(hop) && Raw(hop.link()) < Raw(device_.link()))
+        result_.fault = result_.doubtful_hop;
     }
   }
 
@@ -179,16 +194,13 @@ class PathJudge {
   }
 
   const v1::Device& device_;
-  const std::vector<GpuResults>& all_;
   Rates rates_;
   PathJudgement result_;
 };
 
 }  // namespace
 
-PathJudgement JudgePath(const GpuResults& gpu, const std::vector<GpuResults>& all) {
-  return PathJudge(gpu, all).Judge();
-}
+PathJudgement JudgePath(const GpuResults& gpu) { return PathJudge(gpu).Judge(); }
 
 Diagnosis TrainedDown(const std::string& reason, v1::Verdict verdict) {
   return {v1::CAUSE_LINK_TRAINED_DOWN, "the link has trained down, as " + reason,

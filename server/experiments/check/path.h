@@ -22,14 +22,15 @@ struct PathJudgement {
   std::optional<Diagnosis> fault;
   // Whether `fault` is proven, and not merely something that a VM cannot rule out.
   bool fault_is_certain = false;
+  // Whether a slot or a BIOS setting could give such a path on purpose.
+  bool may_be_built_so = false;
   // These only explain slow figures: a hidden hop that would give them, and a visible one that is
   // below what a VM says it can do.
   std::optional<Diagnosis> hidden_hop;
   std::optional<Diagnosis> doubtful_hop;
 };
 
-// `all` is every GPU of the run.
-PathJudgement JudgePath(const GpuResults& gpu, const std::vector<GpuResults>& all);
+PathJudgement JudgePath(const GpuResults& gpu);
 
 // `reason` says what shows it: "both ends can do PCIe 5 x16".
 Diagnosis TrainedDown(const std::string& reason, v1::Verdict verdict);

@@ -28,21 +28,16 @@ struct Symptom {
   double margin;
 };
 
-// Two rates, with as many digits as it takes to tell them apart.
-std::string Under(double rate, double limit) {
-  const int digits = FormatRate(rate) == FormatRate(limit) ? 5 : 3;
-  return fmt::format("{:#.{}g} GB/s is under {:#.{}g}", rate / 1e9, digits, limit / 1e9, digits);
-}
-
 class Judge {
  public:
-  explicit Judge(const Evidence& evidence)
+  Judge(const Evidence& evidence, const v1::CheckSpec& floors)
       : evidence_(evidence),
+        floors_(floors),
         device_(evidence.gpu.device),
         history_(*evidence.history),
         figures_(Figures::Of(evidence.gpu)),
-        path_(JudgePath(evidence.gpu, evidence.all)),
-        usual_(CompareWithPast(history_, device_, figures_.best_pinned)),
+        path_(JudgePath(evidence.gpu)),
+        usual_(CompareWithPast(history_, device_, figures_.pinned)),
         link_fault_(path_.fault),
         reported_(ReportedSigns(evidence)),
         slow_direction_(FindSlowDirection(device_, figures_)),
@@ -69,10 +64,12 @@ class Judge {
                                                     figures_.pinned.InWords(), path_.expectation)};
     for (const Symptom& symptom : symptoms_) clauses.push_back(symptom.words);
     clauses.push_back(diagnosis.words);
+    if (other_work_ && other_work_->diagnosis.cause != diagnosis.cause)
+      clauses.push_back(other_work_->diagnosis.words);
     if (accepted_)
       clauses.push_back("its baseline " + history_.baseline().run_id() + " accepts that");
     if (!symptoms_.empty() && device_.occupancy() == v1::OCCUPANCY_UNKNOWN)
-      clauses.emplace_back("NVML could not say whether another process was using it");
+      clauses.emplace_back("it is unknown whether another process was using it");
     std::erase(clauses, "");
 
     FindingBuilder finding = findings.Add("verdict", absl::StrJoin(clauses, "; ") + ".");
@@ -84,7 +81,14 @@ class Judge {
       finding.Value("expected_low_bytes_per_second", path_.range->low)
           .Value("expected_high_bytes_per_second", path_.range->high);
     }
-    if (usual_) finding.Usual(*usual_);
+    if (usual_) *finding.message().mutable_usual() = *usual_;
+    if (other_work_) finding.message().set_beside_other_work(true);
+    if (!evidence_.spec.check().standard()) {
+      const Judge standard(evidence_, *evidence_.daemon_floors);
+      finding.message().set_standard_verdict(standard.Verdict());
+      if (standard.Verdict() != v1::VERDICT_PASS)
+        finding.message().set_standard_cause(standard.Diagnose().cause);
+    }
 
     for (const WarningSign* sign : Signs()) {
       FindingBuilder warning =
@@ -114,7 +118,7 @@ class Judge {
   }
 
   void AgainstExpectation() {
-    const v1::CheckSpec& spec = evidence_.spec.check();
+    const v1::CheckSpec& spec = floors_;
     for (const auto& [way, floor, word] :
          {std::tuple(&Rates::h2d, spec.min_h2d_bytes_per_second(), "in"),
           std::tuple(&Rates::d2h, spec.min_d2h_bytes_per_second(), "out")}) {
@@ -128,7 +132,10 @@ class Judge {
         const double low = path_.range->low;
         // The first clause has both figures, which is enough unless they round alike.
         symptoms_.push_back(
-            {Against::kRange, FormatRate(rate) == FormatRate(low) ? Under(rate, low) : "",
+            {Against::kRange,
+             FormatRate(rate) == FormatRate(low)
+                 ? fmt::format("{:.5g} GB/s is under {:.5g}", rate / 1e9, low / 1e9)
+                 : "",
              path_.hidden_hop ? kNeverFails : figures_.best_pinned.*way / (kFailBelowRange * low)});
       }
     }
@@ -152,7 +159,7 @@ class Judge {
     for (const GpuResults& other : evidence_.all) {
       if (other.device.uuid() == device_.uuid() || other.device.name() != device_.name()) continue;
       // A slot that is seen to be wired differently is no fault.
-      const std::optional<double> wired = JudgePath(other, evidence_.all).wired_bytes_per_second;
+      const std::optional<double> wired = JudgePath(other).wired_bytes_per_second;
       if (wired && path_.wired_bytes_per_second && wired != path_.wired_bytes_per_second) continue;
       if (const Figures figures = Figures::Of(other); figures.complete())
         siblings.emplace_back(figures.pinned, &other.device);
@@ -192,13 +199,15 @@ class Judge {
         {Against::kPast, words, figures_.best_pinned.ShareOf(level) / kFailBelowShare});
   }
 
-  // An operator who marks a check with a warning as the baseline accepts its speed and its link.
+  // An operator who marks a check that did not pass as the baseline accepts its speed and its link,
+  // unless no working machine could be like that.
   void ApplyBaseline() {
     if (!usual_ || !usual_->has_baseline_run_id() || usual_->slower() ||
         history_.baseline().verdict() == v1::VERDICT_PASS) {
       return;
     }
-    const bool accepts_link = link_fault_ && link_fault_->verdict == v1::VERDICT_WARN &&
+    const bool accepts_link = link_fault_ &&
+                              (link_fault_->verdict == v1::VERDICT_WARN || path_.may_be_built_so) &&
                               link_fault_->cause == history_.baseline().likely_cause() &&
                               !IsBetterLink(usual_->link(), device_.link());
     const auto only_warns = [](const Symptom& symptom) { return symptom.margin >= 1; };
@@ -259,19 +268,22 @@ class Judge {
     const v1::Cause cause = Has(Against::kPast)      ? v1::CAUSE_SLOWER_THAN_BASELINE
                             : Has(Against::kSibling) ? v1::CAUSE_SLOWER_THAN_SIBLINGS
                                                      : v1::CAUSE_UNKNOWN;
+    const bool acceptable = std::ranges::all_of(symptoms_, [](const Symptom& symptom) {
+      return symptom.against == Against::kPast || symptom.margin >= 1;
+    });
     std::string words = "the cause is unknown";
     if (device_.path_visibility() != v1::PATH_VISIBILITY_COMPLETE)
       words += ", and this host hides the PCIe path";
     if (const std::vector<std::string> suspects = Suspects(device_); !suspects.empty())
       words += "; these are only suspects: " + ListInWords(suspects);
-    return {
-        cause, words,
-        std::string(
-            "Reseat the card; on a cloud, stop and start the instance to get another host.") +
-            (Has(Against::kPast) ? " To accept this speed, use 'gpuferry runs baseline'." : "")};
+    return {cause, words,
+            std::string(
+                "Reseat the card; on a cloud, stop and start the instance to get another host.") +
+                (acceptable ? " To accept this speed, use 'gpuferry runs baseline'." : "")};
   }
 
   const Evidence& evidence_;
+  const v1::CheckSpec& floors_;
   const v1::Device& device_;
   const worker::v1::GpuHistory& history_;
   const Figures figures_;
@@ -291,11 +303,14 @@ class Judge {
 }  // namespace
 
 void ExplainCheck(const Evidence& evidence, Findings& findings) {
-  if (Figures::Of(evidence.gpu).complete()) Judge(evidence).Write(findings);
+  if (Figures::Of(evidence.gpu).complete()) Judge(evidence, evidence.spec.check()).Write(findings);
 }
 
 bool IsSuspect(const Evidence& evidence) {
-  return Figures::Of(evidence.gpu).complete() && Judge(evidence).Verdict() != v1::VERDICT_PASS;
+  return Figures::Of(evidence.gpu).complete() &&
+         (Judge(evidence, evidence.spec.check()).Verdict() != v1::VERDICT_PASS ||
+          (!evidence.spec.check().standard() &&
+           Judge(evidence, *evidence.daemon_floors).Verdict() != v1::VERDICT_PASS));
 }
 
 void ExplainGpuFault(const v1::Device& device, const v1::ErrorDetail& error, Findings& findings) {

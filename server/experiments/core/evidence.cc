@@ -6,6 +6,7 @@
 #include <map>
 
 #include "common/model/cases.h"
+#include "common/model/checks.h"
 
 namespace gpuferry {
 namespace {
@@ -85,19 +86,7 @@ FindingBuilder& FindingBuilder::CodeSketch(const std::string& code) {
 }
 
 FindingBuilder& FindingBuilder::Verdict(v1::Verdict verdict, v1::Cause cause) {
-  finding_.set_verdict(verdict);
-  finding_.set_severity(verdict == v1::VERDICT_PASS   ? v1::SEVERITY_INFO
-                        : verdict == v1::VERDICT_WARN ? v1::SEVERITY_WARNING
-                                                      : v1::SEVERITY_FAILURE);
-  // Released clients read both from the subject.
-  Subject("verdict", NameOf(verdict));
-  if (cause == v1::CAUSE_UNSPECIFIED) return *this;
-  finding_.set_likely_cause(cause);
-  return Subject("cause", NameOf(cause));
-}
-
-FindingBuilder& FindingBuilder::Usual(const v1::UsualLevel& usual) {
-  *finding_.mutable_usual() = usual;
+  SetVerdict(verdict, cause, finding_);
   return *this;
 }
 

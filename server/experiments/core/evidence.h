@@ -61,8 +61,9 @@ struct Evidence {
   const GpuResults& gpu;
   // Every GPU that the run measured, this one included.
   const std::vector<GpuResults>& all;
-  // This GPU's earlier checks, if the experiment gives verdicts; and the time now. Never null.
+  // For verdicts: this GPU's earlier checks, the daemon's own floors, and the time. Never null.
   const worker::v1::GpuHistory* history = &worker::v1::GpuHistory::default_instance();
+  const v1::CheckSpec* daemon_floors = &v1::CheckSpec::default_instance();
   double unix_seconds = 0;
 
   Results results() const { return Results(gpu.measurements); }
@@ -81,7 +82,8 @@ class FindingBuilder {
   FindingBuilder& CodeSketch(const std::string& code);
   // `cause` is unspecified for a pass.
   FindingBuilder& Verdict(v1::Verdict verdict, v1::Cause cause);
-  FindingBuilder& Usual(const v1::UsualLevel& usual);
+  // For the fields that only one kind of finding has.
+  v1::Finding& message() { return finding_; }
   // Says that the run left this GPU out, or could not finish it.
   FindingBuilder& SkipReason(v1::ErrorReason reason);
 

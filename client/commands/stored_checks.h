@@ -1,0 +1,19 @@
+// fleet check --max-age: a stored check takes the place of a GPU that was busy.
+#pragma once
+
+#include "client/compare/fleet.h"
+#include "client/connect/connection.h"
+
+namespace gpuferry {
+
+struct HostAnswer {
+  // Empty if the host did not get as far as a run.
+  v1::Run to_save;
+  // One, or two if some of its GPUs were measured and stored checks replace the others.
+  std::vector<HostResult> results;
+};
+
+absl::StatusOr<HostAnswer> WithStoredChecks(Connection& daemon, const v1::Run& fresh,
+                                            double max_age_seconds);
+
+}  // namespace gpuferry
