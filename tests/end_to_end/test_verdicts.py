@@ -42,6 +42,7 @@ def test_a_gpu_missing_from_the_baseline_fails_everywhere_until_that_is_accepted
     assert uuid in finding(client.json("check", status=1), "gpu_missing")["message"]
     assert "gpu-missing" in client("history").stdout.partition(uuid)[2]
     assert server.series("gpuferry_check_verdict", UUID=uuid) == [2]
+    assert server.series("gpuferry_link_lanes", UUID=uuid) == []
     assert uuid in client("compare", whole["id"], "last", status=1).stdout
     assert uuid in client("fleet check --hosts hosts", status=1).stdout
 

@@ -44,6 +44,11 @@ v1::Device IdentityOf(const v1::Device& device) {
   return identity;
 }
 
+v1::Environment WithIdentitiesOnly(v1::Environment host) {
+  for (v1::Device& device : *host.mutable_devices()) device = IdentityOf(device);
+  return host;
+}
+
 // A check that took several workers ends as the gravest of their jobs did.
 int Gravity(const v1::Ended& ended) {
   if (ended.error().fault() == v1::FAULT_GPU) return 3;
@@ -128,7 +133,8 @@ absl::StatusOr<worker::v1::Job> RunExecutor::Start(const std::string& id, const 
                      store_.CheckedHost(Store::Which::kBaseline, inventory_.simulated()));
     ASSIGN_OR_RETURN(const v1::Environment last,
                      store_.CheckedHost(Store::Which::kLatest, inventory_.simulated()));
-    census = experiment->judging->take_census(spec, {baseline, last}, environment);
+    census = experiment->judging->take_census(
+        spec, {WithIdentitiesOnly(baseline), WithIdentitiesOnly(last)}, environment);
   }
   RETURN_IF_ERROR(log_.Append(id, started));
   for (const v1::Finding& finding : census) RETURN_IF_ERROR(Append(id, finding));
