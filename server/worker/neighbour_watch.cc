@@ -7,8 +7,10 @@ namespace gpuferry {
 namespace {
 
 constexpr std::chrono::milliseconds kExitTime{250};
-// Shorter than any process takes to create a context and use it.
-constexpr double kIntervalSeconds = 0.05;
+// No process creates a context, uses it and exits in less. A look also wakes another CPU, which
+// shifts the next samples, so it is rarer within a case than between cases.
+constexpr double kWithinCaseSeconds = 0.25;
+constexpr double kBetweenCasesSeconds = 0.05;
 
 bool MayShareHop(const v1::Device& a, const v1::Device& b) {
   return a.path_visibility() != v1::PATH_VISIBILITY_COMPLETE ||
@@ -42,22 +44,22 @@ NeighbourWatch::NeighbourWatch(Machine& machine, v1::Device& device)
       device_(device),
       busy_looks_(device.has_used_by() ? 1 : 0),
       disturbed_(device.has_used_by()),
-      next_look_(machine.host().Now() + kIntervalSeconds) {}
+      last_look_(machine.host().Now()) {}
 
 void NeighbourWatch::Look() {
   const OtherUse use = machine_.ReadOtherUse(device_);
-  next_look_ = machine_.host().Now() + kIntervalSeconds;
+  last_look_ = machine_.host().Now();
   busy_looks_ = use.busy() ? std::min(busy_looks_ + 1, 2) : 0;
   disturbed_ = disturbed_ || use.busy();
   if (use.occupancy != v1::OCCUPANCY_FREE && !device_.has_used_by()) use.WriteTo(device_);
 }
 
 void NeighbourWatch::LookIfDue() {
-  if (machine_.host().Now() >= next_look_) Look();
+  if (machine_.host().Now() >= last_look_ + kWithinCaseSeconds) Look();
 }
 
 bool NeighbourWatch::TakeDisturbance() {
-  LookIfDue();
+  if (machine_.host().Now() >= last_look_ + kBetweenCasesSeconds) Look();
   return std::exchange(disturbed_, busy_looks_ > 0);
 }
 

@@ -31,7 +31,7 @@ class NeighbourWatch {
   v1::Device& device_;
   int busy_looks_;
   bool disturbed_;
-  double next_look_;
+  double last_look_;
 };
 
 }  // namespace gpuferry

@@ -93,7 +93,7 @@ absl::StatusOr<Measurements> Harness::MeasureQuickly(const std::vector<Case>& ca
 absl::StatusOr<Measurements> Harness::MeasureLonger(const std::vector<Case>& cases,
                                                     v1::Clock clock) {
   v1::Sampling patient = sampling_;
-  patient.set_case_seconds(5 * sampling_.case_seconds());
+  patient.set_case_seconds(3 * sampling_.case_seconds());
   return Measure(cases, clock, patient);
 }
 
