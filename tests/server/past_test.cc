@@ -11,7 +11,7 @@ namespace gpuferry {
 namespace {
 
 constexpr int kHistories = 2000;
-// Between checks. Our H100 hosts usually show from 0.2% to this.
+// Between checks, as a fraction.
 constexpr double kDrift = 0.016;
 
 class History {

@@ -248,11 +248,11 @@ TEST(Verdict, EightLanesAreAFaultOnlyIfThereOnceWereSixteen) {
   EXPECT_EQ(Verdict(Check("v100,width=8", Past("v100"))), "fail link-trained-down");
 }
 
-TEST(Verdict, ALossAgainstThePastCountsAndScatterDoesNot) {
+TEST(Verdict, ASteadyLossAgainstThePastCountsAndANoisyHostDoesNot) {
   EXPECT_EQ(Verdict(Check("v100,scale=0.82", Past("v100"))), "warn slower-than-baseline");
-  EXPECT_EQ(Verdict(Check("v100,noise=0.08", Past("v100"))), "pass");
-  EXPECT_EQ(Verdict(Check("v100,scale=0.85,noise=0.08", Past("v100"))),
-            "warn slower-than-baseline");
+  const v1::Run noisy = Check("v100,scale=0.82,noise=0.08", Past("v100"));
+  EXPECT_EQ(Verdict(noisy), "pass");
+  EXPECT_THAT(FindingOf(noisy, "verdict").message(), HasSubstr("but its fastest samples"));
   EXPECT_EQ(Verdict(Check("h100,nvml=0,scale=0.1", Past("h100,nvml=0"))),
             "fail slower-than-baseline");
   EXPECT_EQ(Verdict(Check("h100,confidential=1", Past("h100"))), "pass");

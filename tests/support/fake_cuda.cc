@@ -113,7 +113,10 @@ cudaError_t Violate(const std::string& rule, cudaError_t error = cudaErrorInvali
 }
 
 bool MayCreate() {
-  if (State().creations_left < 0 || State().creations_left-- > 0) return true;
+  int& left = State().creations_left;
+  const bool refused = left == 0;
+  if (left >= 0) --left;
+  if (!refused) return true;
   last_error = cudaErrorMemoryAllocation;
   return false;
 }

@@ -61,7 +61,15 @@ bool IsHealthy(const v1::CheckRecord& record) {
 }
 
 // From the steps between successive checks, which a trend or one jump hardly changes.
-double Drift(const std::vector<double>& rates) {
+double Drift(Records checks, double Rates::*way) {
+  // A dip counts as drift only once it has ended, or a loss would excuse itself.
+  while (!checks.empty() && !IsHealthy(*checks.back())) checks.pop_back();
+  std::vector<double> rates;
+  for (const v1::CheckRecord* record : checks) {
+    const Rates both = RatesOf(*record);
+    if (IsEvidence(*record) && !record->usual().slower() && record->verdict() != v1::VERDICT_FAIL)
+      rates.push_back(both.*way);
+  }
   constexpr double kDeviationsPerMedianStep = 1.4826 / M_SQRT2;
   std::vector<double> steps;
   for (size_t i = 1; i < rates.size(); ++i)
@@ -91,7 +99,6 @@ v1::UsualLevel LevelOf(const Records& healthy) {
   level.set_h2d_bytes_per_second(Summarize(h2d).median);
   level.set_d2h_bytes_per_second(Summarize(d2h).median);
   level.set_checks(static_cast<uint32_t>(healthy.size()));
-  level.set_drift(std::max(Drift(h2d), Drift(d2h)));
   if (!host.empty()) level.set_host_copy_bytes_per_second(Summarize(host).median);
   for (const v1::CheckRecord* record : healthy) {
     if (!level.has_link() || IsBetterLink(GpuOf(*record).link(), level.link()))
@@ -110,7 +117,6 @@ std::optional<v1::UsualLevel> ChooseLevel(const Records& healthy, const v1::Usua
   }
   v1::UsualLevel level = *handed_on;
   if (fresh.checks() < kSettledChecks) return level;
-  level.set_drift(fresh.drift());
   if (fresh.has_host_copy_bytes_per_second())
     level.set_host_copy_bytes_per_second(fresh.host_copy_bytes_per_second());
   if (fresh.h2d_bytes_per_second() > kImprovement * level.h2d_bytes_per_second())
@@ -122,7 +128,8 @@ std::optional<v1::UsualLevel> ChooseLevel(const Records& healthy, const v1::Usua
 }
 
 // Sets `slower`, and since when. `checks` are oldest first.
-void Compare(const Rates& rates, const Records& checks, v1::UsualLevel& usual) {
+void Compare(const Figures& figures, const Records& checks, v1::UsualLevel& usual) {
+  const Rates& rates = figures.pinned;
   Rates mean = rates;
   double low_in_a_row = 1;
   const v1::CheckRecord* first_low = nullptr;
@@ -134,9 +141,10 @@ void Compare(const Rates& rates, const Records& checks, v1::UsualLevel& usual) {
     mean.h2d += (record->h2d_bytes_per_second() - mean.h2d) / low_in_a_row;
     mean.d2h += (record->d2h_bytes_per_second() - mean.d2h) / low_in_a_row;
   }
-  usual.set_slower(IsBelow(rates, usual, kSudden) ||
-                   (low_in_a_row >= kLasting.checks && IsBelow(rates, usual, kLow) &&
-                    IsBelow(mean, usual, kLasting)));
+  const bool lasting = low_in_a_row >= kLasting.checks && IsBelow(mean, usual, kLasting);
+  // A fault slows every sample. Other tenants of the host can slow most of them for minutes.
+  usual.set_slower((lasting || IsBelow(rates, usual, kSudden)) &&
+                   IsBelow(figures.best_pinned, usual, kLow));
   usual.clear_slower_since_run_id();
   usual.clear_slower_since_time();
   if (!usual.slower() || first_low == nullptr) return;
@@ -150,7 +158,7 @@ void Compare(const Rates& rates, const Records& checks, v1::UsualLevel& usual) {
 }  // namespace
 
 std::optional<v1::UsualLevel> CompareWithPast(const worker::v1::GpuHistory& history,
-                                              const v1::Device& device, const Rates& rates) {
+                                              const v1::Device& device, const Figures& figures) {
   const auto comparable = [&](const v1::CheckRecord& record) {
     return HasFigures(record) &&
            GpuOf(record).confidential_computing() == device.confidential_computing();
@@ -174,6 +182,7 @@ std::optional<v1::UsualLevel> CompareWithPast(const worker::v1::GpuHistory& hist
   }
   std::optional<v1::UsualLevel> usual = ChooseLevel(healthy, handed_on);
   if (!usual) return usual;
+  usual->set_drift(std::max(Drift(checks, &Rates::h2d), Drift(checks, &Rates::d2h)));
   usual->clear_baseline_run_id();
   usual->set_accepted(baseline != nullptr && baseline->verdict() != v1::VERDICT_PASS);
   if (baseline != nullptr) {
@@ -183,7 +192,7 @@ std::optional<v1::UsualLevel> CompareWithPast(const worker::v1::GpuHistory& hist
     usual->set_d2h_bytes_per_second(std::max(usual->d2h_bytes_per_second(),
                                              kLeastOfBaseline * baseline->d2h_bytes_per_second()));
   }
-  Compare(rates, checks, *usual);
+  Compare(figures, checks, *usual);
   return usual;
 }
 

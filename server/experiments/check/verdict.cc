@@ -16,6 +16,8 @@ constexpr double kFailBelowRange = 0.75;
 constexpr double kWarnBelowSibling = 0.85;
 // The least share of the link that an unseen process is taken to leave.
 constexpr double kShareBesideUnseenProcess = 0.4;
+// Of the usual level, for a GPU that is not taken to be slower.
+constexpr double kWorthSayingBelow = 0.85;
 constexpr double kNeverFails = 1;
 
 // A way in which the figures are too low.
@@ -37,7 +39,7 @@ class Judge {
         history_(*evidence.history),
         figures_(Figures::Of(evidence.gpu)),
         path_(JudgePath(evidence.gpu)),
-        usual_(CompareWithPast(history_, device_, figures_.pinned)),
+        usual_(CompareWithPast(history_, device_, figures_)),
         link_fault_(path_.fault),
         reported_(ReportedSigns(evidence)),
         slow_direction_(FindSlowDirection(device_, figures_)),
@@ -66,6 +68,14 @@ class Judge {
     clauses.push_back(diagnosis.words);
     if (other_work_ && other_work_->diagnosis.cause != diagnosis.cause)
       clauses.push_back(other_work_->diagnosis.words);
+    if (usual_ && !usual_->slower() &&
+        figures_.pinned.ShareOf(RatesOf(*usual_)) < kWorthSayingBelow) {
+      clauses.push_back(
+          fmt::format("that is {} of its usual, but its fastest samples reach {}, as on a host "
+                      "with other tenants",
+                      Percent(figures_.pinned.ShareOf(RatesOf(*usual_))),
+                      Percent(figures_.best_pinned.ShareOf(RatesOf(*usual_)))));
+    }
     if (accepted_)
       clauses.push_back("its baseline " + history_.baseline().run_id() + " accepts that");
     if (!symptoms_.empty() && device_.occupancy() == v1::OCCUPANCY_UNKNOWN)
