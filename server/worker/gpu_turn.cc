@@ -2,7 +2,6 @@
 
 #include "common/model/errors.h"
 #include "common/model/run.h"
-#include "server/experiments/harness/opposing_traffic.h"
 
 namespace gpuferry {
 
@@ -37,12 +36,9 @@ absl::Status GpuTurn::Run(const Body& body) {
 }
 
 absl::Status GpuTurn::ReadLinkUnderLoad(Gpu& gpu) {
-  constexpr uint64_t kLoadBytes = 256 * kKiB;
-  // A check has just released buffers of this size, and pinning a new one takes milliseconds.
-  const uint64_t bytes = job_.spec().has_check() ? OpposingTraffic::kBytes : kLoadBytes;
-  ASSIGN_OR_RETURN(const Buffer host, gpu.AllocateCached(MemoryKind::kPinned, bytes));
+  ASSIGN_OR_RETURN(const Buffer host, gpu.AllocateCached(MemoryKind::kPinned, 256 * kKiB));
   ASSIGN_OR_RETURN(const Buffer on_device, gpu.AllocateCached(MemoryKind::kDevice, host->size));
-  const Traffic traffic = gpu.StartTraffic(*on_device, host->First(kLoadBytes));
+  const Traffic traffic = gpu.StartTraffic(*on_device, *host);
   machine_.ReadLink(results_.device);
   return absl::OkStatus();
 }
