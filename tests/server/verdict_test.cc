@@ -253,6 +253,8 @@ TEST(Verdict, ASteadyLossAgainstThePastCountsAndANoisyHostDoesNot) {
   const v1::Run noisy = Check("v100,scale=0.82,noise=0.08", Past("v100"));
   EXPECT_EQ(Verdict(noisy), "pass");
   EXPECT_THAT(FindingOf(noisy, "verdict").message(), HasSubstr("but its fastest samples"));
+  EXPECT_EQ(Verdict(Check("h100,scale=0.56,noise=0.1")), "pass");
+  EXPECT_EQ(Verdict(Check("h100,scale=0.56")), "warn unknown");
   EXPECT_EQ(Verdict(Check("h100,nvml=0,scale=0.1", Past("h100,nvml=0"))),
             "fail slower-than-baseline");
   EXPECT_EQ(Verdict(Check("h100,confidential=1", Past("h100"))), "pass");

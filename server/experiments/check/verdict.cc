@@ -13,6 +13,8 @@ namespace {
 
 // Below this part of the lowest passing figure, a warning becomes a failure.
 constexpr double kFailBelowRange = 0.75;
+// A fastest sample this far above that figure shows that the link is sound.
+constexpr double kWellInRange = 1.15;
 constexpr double kWarnBelowSibling = 0.85;
 // The least share of the link that an unseen process is taken to leave.
 constexpr double kShareBesideUnseenProcess = 0.4;
@@ -68,13 +70,10 @@ class Judge {
     clauses.push_back(diagnosis.words);
     if (other_work_ && other_work_->diagnosis.cause != diagnosis.cause)
       clauses.push_back(other_work_->diagnosis.words);
-    if (usual_ && !usual_->slower() &&
-        figures_.pinned.ShareOf(RatesOf(*usual_)) < kWorthSayingBelow) {
-      clauses.push_back(
-          fmt::format("that is {} of its usual, but its fastest samples reach {}, as on a host "
-                      "with other tenants",
-                      Percent(figures_.pinned.ShareOf(RatesOf(*usual_))),
-                      Percent(figures_.best_pinned.ShareOf(RatesOf(*usual_)))));
+    if (contended_) {
+      clauses.push_back(fmt::format(
+          "that is low, but its fastest samples reach {}, as on a host with other tenants",
+          figures_.best_pinned.InWords()));
     }
     if (accepted_)
       clauses.push_back("its baseline " + history_.baseline().run_id() + " accepts that");
@@ -140,6 +139,10 @@ class Judge {
              rate / floor});
       } else if (floor <= 0 && path_.range && rate < path_.range->low) {
         const double low = path_.range->low;
+        if (rate >= kFailBelowRange * low && figures_.best_pinned.*way >= kWellInRange * low) {
+          contended_ = true;
+          continue;
+        }
         // The first clause has both figures, which is enough unless they round alike.
         symptoms_.push_back(
             {Against::kRange,
@@ -191,7 +194,10 @@ class Judge {
   void AgainstPast() {
     if (!usual_) return;
     AgainstLink(usual_->link(), "it used to run at ");
-    if (!usual_->slower()) return;
+    if (!usual_->slower()) {
+      contended_ = contended_ || figures_.pinned.ShareOf(RatesOf(*usual_)) < kWorthSayingBelow;
+      return;
+    }
     const Rates level = RatesOf(*usual_);
     std::string words = fmt::format(
         "that is {} of its usual {} ({}{})", Percent(figures_.pinned.ShareOf(level)),
@@ -308,6 +314,8 @@ class Judge {
   // Whether there is nothing to judge the figures by, and whether the baseline excused something.
   bool unjudged_ = false;
   bool accepted_ = false;
+  // Whether most samples were low and some were not.
+  bool contended_ = false;
 };
 
 }  // namespace
