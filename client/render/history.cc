@@ -16,6 +16,7 @@
 #include "common/model/links.h"
 #include "common/model/names.h"
 #include "common/model/run.h"
+#include "common/model/times.h"
 
 namespace gpuferry {
 namespace {

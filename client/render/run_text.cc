@@ -1,7 +1,6 @@
 #include "client/render/run_text.h"
 
 #include <absl/strings/str_join.h>
-#include <absl/time/time.h>
 
 #include <map>
 
@@ -123,11 +122,6 @@ std::vector<std::string> SkippedCases(const v1::Run& run) {
   for (const auto& [reason, count] : counts)
     lines.push_back(fmt::format("Skipped {} (-): {}.", Counted(count, "case"), reason));
   return lines;
-}
-
-std::string FormatTime(const google::protobuf::Timestamp& time) {
-  return absl::FormatTime("%Y-%m-%d %H:%M:%SZ", absl::FromUnixSeconds(time.seconds()),
-                          absl::UTCTimeZone());
 }
 
 std::string SimulatedBanner(bool simulated, const Terminal& terminal) {

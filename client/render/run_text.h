@@ -28,9 +28,6 @@ std::string DescribeFault(v1::Fault fault);
 // Which cases were skipped and why, a line for each reason.
 std::vector<std::string> SkippedCases(const v1::Run& run);
 
-// "2026-01-31 12:00:00Z".
-std::string FormatTime(const google::protobuf::Timestamp& time);
-
 // The line that starts a simulated table; otherwise empty.
 std::string SimulatedBanner(bool simulated, const Terminal& terminal);
 

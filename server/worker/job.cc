@@ -61,7 +61,7 @@ class JobRun {
     std::vector<v1::Device> devices;
     for (v1::Device device : job_.devices()) {
       RETURN_IF_ERROR(channel_.Checkpoint());
-      while (Look(device) == Turn::kLater) RETURN_IF_ERROR(AwaitAny({device}));
+      while (MustWaitFor(device)) RETURN_IF_ERROR(AwaitAny({device}));
       if (MayMeasure(device)) devices.push_back(device);
     }
     if (devices.empty()) return first_busy_;
@@ -81,7 +81,7 @@ class JobRun {
     for (bool planned = false;;) {
       for (v1::Device& device : std::exchange(pending, {})) {
         RETURN_IF_ERROR(channel_.Checkpoint());
-        if (Look(device) == Turn::kLater) pending.push_back(device);
+        if (MustWaitFor(device)) pending.push_back(device);
         if (!MayMeasure(device)) continue;
         if (!std::exchange(planned, true)) Plan(job_.devices_size());
         RETURN_IF_ERROR(Measure(device));
@@ -112,15 +112,15 @@ class JobRun {
     return !device.has_used_by() || spec_.when_busy() == v1::WHEN_BUSY_RUN;
   }
 
-  // Notes the GPU's occupancy, and applies the spec's `when_busy`.
-  enum class Turn { kNow, kLater, kNever };
-  Turn Look(v1::Device& device) {
+  // Notes the GPU's occupancy, and applies the spec's `when_busy`. If that leaves the GPU out, this
+  // says so.
+  bool MustWaitFor(v1::Device& device) {
     ConfirmedOtherUse(machine_, device).WriteTo(device);
-    if (MayMeasure(device)) return Turn::kNow;
-    if (spec_.when_busy() == v1::WHEN_BUSY_WAIT) return Turn::kLater;
+    if (MayMeasure(device)) return false;
+    if (spec_.when_busy() == v1::WHEN_BUSY_WAIT) return true;
     first_busy_.Update(Busy(NameOf(device), device.used_by()));
     channel_.Send(LeftOut(device.index(), ToDetail(Busy("it", device.used_by()))));
-    return Turn::kNever;
+    return false;
   }
 
   absl::Status AwaitAny(const std::vector<v1::Device>& busy) {

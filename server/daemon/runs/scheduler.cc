@@ -54,11 +54,13 @@ bool Scheduler::HasUnreportedLoss() const {
 }
 
 bool Scheduler::QueueDueRuns() {
+  if (schedules_.empty()) return false;
+  const bool lost_gpus = HasUnreportedLoss();
   bool queued = false;
   for (Schedule& schedule : schedules_) {
     const std::vector<v1::Device> devices =
         queue_.Validate(schedule.spec()).value_or(Admitted()).devices;
-    const std::optional<v1::RunSpec> due = schedule.Due(clock_.Now(), devices, HasUnreportedLoss());
+    const std::optional<v1::RunSpec> due = schedule.Due(clock_.Now(), devices, lost_gpus);
     if (!due) continue;
     const absl::Status status = queue_.SubmitScheduled(
         *due, [&schedule, spec = *due](v1::RunState state) { schedule.Ended(spec, state); });

@@ -170,8 +170,8 @@ std::vector<v1::Finding> TakeCensus(const v1::RunSpec& spec, const EarlierHosts&
                then->missing_since_time() == gpu->missing_since_time();
       };
       // One that only --expect-gpus knew of has nothing to be known by.
-      return IsLost(*gpu) &&
-             (!IsSameCardOrSlot(*gpu, *gpu) || std::ranges::any_of(in_baseline, accepts));
+      const bool anonymous = gpu->uuid().empty() && gpu->pci_bus_id().empty();
+      return IsLost(*gpu) && (anonymous || std::ranges::any_of(in_baseline, accepts));
     });
     std::erase_if(in_baseline, [](const v1::Device* gpu) { return IsLost(*gpu); });
     census.Expect(in_baseline, v1::VERDICT_FAIL,

@@ -1,9 +1,9 @@
 #include "server/experiments/check/verdict.h"
 
 #include <absl/strings/str_join.h>
-#include <absl/time/time.h>
 
 #include "common/model/links.h"
+#include "common/model/times.h"
 #include "server/experiments/check/past.h"
 #include "server/experiments/check/path.h"
 #include "server/experiments/check/warning_signs.h"
@@ -205,11 +205,8 @@ class Judge {
         usual_->has_baseline_run_id() ? " from its baseline " + usual_->baseline_run_id() + " on"
                                       : "");
     if (usual_->has_slower_since_run_id()) {
-      words +=
-          fmt::format(", and has been low since {} at {}", usual_->slower_since_run_id(),
-                      absl::FormatTime("%Y-%m-%d %H:%M:%SZ",
-                                       absl::FromUnixSeconds(usual_->slower_since_time().seconds()),
-                                       absl::UTCTimeZone()));
+      words += fmt::format(", and has been low since {} at {}", usual_->slower_since_run_id(),
+                           FormatTime(usual_->slower_since_time()));
     }
     symptoms_.push_back(
         {Against::kPast, words, figures_.best_pinned.ShareOf(level) / kFailBelowShare});
