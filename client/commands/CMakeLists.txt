@@ -1,6 +1,6 @@
-gpuferry_library(gpuferry_commands
-  SOURCES analysis.cc bandwidth_test.cc context.cc fleet.cc fleet_calls.cc live_run.cc machine.cc
-          root.cc run.cc runs.cc spec_flags.cc stored_checks.cc
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+list(FILTER sources EXCLUDE REGEX "/main[.]cc$")
+gpuferry_library(gpuferry_commands SOURCES ${sources}
   DEPS gpuferry_bandwidth_test gpuferry_connect gpuferry_flags gpuferry_formats gpuferry_import
        gpuferry_report)
 gpuferry_program(gpuferry SOURCES main.cc DEPS gpuferry_commands)

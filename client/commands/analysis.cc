@@ -11,6 +11,7 @@
 #include "client/import/import.h"
 #include "client/render/comparisons.h"
 #include "client/report/pages.h"
+#include "client/report/run_page.h"
 #include "client/report/trace.h"
 #include "common/base/files.h"
 #include "common/base/text.h"

@@ -27,6 +27,7 @@ struct Context {
   ConnectOptions connect;
   const Format* format = &DefaultFormat();
   bool strict = false;
+  bool details = false;
   // Unset: on a terminal only.
   std::optional<bool> plot;
   std::string config;

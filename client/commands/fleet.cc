@@ -1,17 +1,11 @@
-#include "client/compare/fleet.h"
-
-#include <absl/time/clock.h>
-
 #include <algorithm>
 #include <filesystem>
 
 #include "client/commands/commands.h"
 #include "client/commands/fleet_calls.h"
+#include "client/commands/fleet_verdict.h"
 #include "client/commands/live_run.h"
 #include "client/commands/spec_flags.h"
-#include "client/compare/compare.h"
-#include "client/compare/saved_runs.h"
-#include "client/render/comparisons.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -24,36 +18,8 @@ struct Request {
   std::string hosts_file;
   std::string dns_name;
   FleetCall call;
-  std::vector<std::string> inputs;
-  FleetOptions grouping{.threshold = kDefaultThreshold};
+  FleetVerdict verdict;
 };
-
-ExitStatus ExitStatusOf(const v1::FleetReport& report, bool strict) {
-  const auto any = [&](auto test) { return std::ranges::any_of(report.rows(), test); };
-  if (any([&](const v1::FleetRow& row) {
-        // Wrong data is a failed verdict, but its status is that of a failed run.
-        return row.status() != v1::HOST_STATUS_FAILED &&
-               (row.outlier() || row.verdict() >= (strict ? v1::VERDICT_WARN : v1::VERDICT_FAIL));
-      }))
-    return kExitVerdict;
-  if (any([](const v1::FleetRow& row) { return row.status() == v1::HOST_STATUS_FAILED; }))
-    return kExitRunFailed;
-  if (any([](const v1::FleetRow& row) { return row.status() == v1::HOST_STATUS_UNREACHABLE; }))
-    return kExitUnreachable;
-  return any([](const v1::FleetRow& row) { return row.status() != v1::HOST_STATUS_BUSY; })
-             ? kExitFine
-             : kExitBusy;
-}
-
-absl::StatusOr<int> Judge(const Context& context, const std::vector<HostResult>& hosts,
-                          FleetOptions grouping) {
-  grouping.now = absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch());
-  ASSIGN_OR_RETURN(const v1::FleetReport report, CompareFleet(hosts, grouping));
-  context.PrintRows(
-      report, report.rows(), [&] { return RenderFleet(report, context.out); },
-      [](const v1::FleetRow&) { return LeadingColumns(); });
-  return ExitStatusOf(report, context.strict);
-}
 
 absl::StatusOr<std::vector<Target>> TargetsOf(const Request& request) {
   if (request.hosts_file.empty() == request.dns_name.empty())
@@ -66,7 +32,8 @@ absl::StatusOr<std::vector<Target>> TargetsOf(const Request& request) {
   return targets;
 }
 
-absl::StatusOr<int> RunOnFleet(const Context& context, const Request& request) {
+absl::StatusOr<int> RunOnFleet(const Context& context, Request& request) {
+  RETURN_IF_ERROR(request.verdict.Prepare());
   FleetCall call = request.call;
   ASSIGN_OR_RETURN(call.spec, request.spec.Build());
   if (!call.spec.has_when_busy()) call.spec.set_when_busy(v1::WHEN_BUSY_SKIP);
@@ -85,15 +52,7 @@ absl::StatusOr<int> RunOnFleet(const Context& context, const Request& request) {
   ASSIGN_OR_RETURN(std::vector<HostResult> hosts, CallFleet(targets, call, context.err));
   for (HostResult& host : hosts)
     host.error.set_message(request.spec.InTermsOfFlags(host.error.message(), call.spec));
-  return Judge(context, hosts, request.grouping);
-}
-
-std::vector<Flag> GroupingFlags(Request& request) {
-  return {
-      {"--group-by", "LABEL", "Group by this label of the host or the run, instead of by GPU name",
-       Into(request.grouping.group_label)},
-      {"--threshold", "NUMBER", "The least slowdown that makes an outlier (5%)",
-       Into(request.grouping.threshold, ParseShare)}};
+  return request.verdict.Print(context, std::move(hosts));
 }
 
 Command CallingCommand(const Context& context, const std::string& name, v1::Experiment experiment,
@@ -110,25 +69,11 @@ Command CallingCommand(const Context& context, const std::string& name, v1::Expe
        {"--max-age", "TIME", "For a busy GPU, accept a stored check this recent, such as 7d",
         Into(request->call.max_age_seconds, ParseSeconds)},
        {"--parallel", "N", "Hosts at once (256)", Into(request->call.parallel, ParseCount)}});
-  for (Flag& flag : GroupingFlags(*request)) flags.push_back(std::move(flag));
+  for (Flag& flag : request->verdict.Flags()) flags.push_back(std::move(flag));
   return {.name = name,
           .summary = std::move(summary),
           .flags = std::move(flags),
           .action = [&context, request] { return RunOnFleet(context, *request); }};
-}
-
-Command CompareCommand(const Context& context) {
-  const auto request = std::make_shared<Request>();
-  std::vector<Flag> flags = GroupingFlags(*request);
-  flags.insert(flags.begin(),
-               {"inputs", "DIR|FILE", "Saved runs", Append(request->inputs), true, true});
-  return {.name = "compare",
-          .summary = "Find the outliers among saved runs, and set groups side by side.",
-          .flags = std::move(flags),
-          .action = [&context, request]() -> absl::StatusOr<int> {
-            ASSIGN_OR_RETURN(std::vector<v1::Run> runs, ReadSavedRuns(request->inputs));
-            return Judge(context, HostResult::OfAll(std::move(runs)), request->grouping);
-          }};
 }
 
 }  // namespace
@@ -144,7 +89,7 @@ std::vector<Command> FleetCommands(const Context& context) {
                                           "Check every host, and name the slow ones."),
                            CallingCommand(context, "run", v1::EXPERIMENT_UNSPECIFIED,
                                           "Run one experiment on every host."),
-                           CompareCommand(context)}}};
+                           FleetCompareCommand(context)}}};
 }
 
 }  // namespace gpuferry

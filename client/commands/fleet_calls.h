@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/compare/fleet.h"
+#include "client/compare/host_result.h"
 #include "client/connect/hosts_file.h"
 #include "client/connect/options.h"
 #include "client/display/terminal.h"

@@ -46,6 +46,8 @@ std::vector<Flag> GlobalFlags(Context& context) {
       {"--format", "FORMAT", FormatNames() + " (table)", Into(context.format, ParseFormat)},
       {"--plot", "", "Draw charts in a pipe too; --plot=false draws none",
        Into(context.plot, ParseSwitch)},
+      {"--details", "", "Show every table and finding, not only the main ones",
+       Into(context.details)},
       {"--strict", "", "Exit 1 on a warning too", Into(context.strict)},
       {"--config", "FILE", "A TOML file of these options (~/.config/gpuferry/client.toml)",
        Into(context.config)},

@@ -1,7 +1,7 @@
 // fleet check --max-age: a stored check takes the place of a GPU that was busy.
 #pragma once
 
-#include "client/compare/fleet.h"
+#include "client/compare/host_result.h"
 #include "client/connect/connection.h"
 
 namespace gpuferry {

@@ -1,2 +1,2 @@
-gpuferry_library(gpuferry_compare SOURCES compare.cc drift.cc evidence.cc fleet.cc saved_runs.cc
-  DEPS gpuferry_views)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+gpuferry_library(gpuferry_compare SOURCES ${sources} DEPS gpuferry_views)

@@ -3,24 +3,12 @@
 #include <string>
 #include <vector>
 
+#include "client/compare/host_result.h"
 #include "common/base/status.h"
 #include "gpuferry/v1/comparison.pb.h"
 #include "gpuferry/v1/run.pb.h"
 
 namespace gpuferry {
-
-struct HostResult {
-  std::string host;
-  v1::HostStatus status = v1::HOST_STATUS_MEASURED;
-  // Empty unless the host got as far as a run.
-  v1::Run run;
-  // Why there is no result.
-  v1::RunError error;
-
-  // From a run that has ended, under the name that it was saved with.
-  static HostResult Of(v1::Run run);
-  static std::vector<HostResult> OfAll(std::vector<v1::Run> runs);
-};
 
 struct FleetOptions {
   // Empty: group by the GPU's name.

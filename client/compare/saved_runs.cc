@@ -78,29 +78,6 @@ absl::Status CheckComplete(const v1::Run& run) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<std::string>> FilesIn(const std::vector<std::string>& paths) {
-  std::vector<std::string> files;
-  std::set<fs::path> seen;
-  for (const std::string& path : paths) {
-    std::error_code error;
-    std::set<std::string> found = {path};
-    if (fs::is_directory(path, error)) {
-      found.clear();
-      for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
-        const std::string ending = absl::AsciiStrToLower(entry.path().extension().string());
-        if ((ending == ".json" || ending == ".jsonl") &&
-            !entry.path().filename().string().starts_with('.'))
-          found.insert(entry.path());
-      }
-      if (found.empty()) return BadInput("the folder {} holds no .json file", Quoted(path));
-    }
-    std::ranges::copy_if(found, std::back_inserter(files), [&](const std::string& file) {
-      return seen.insert(fs::absolute(file, error).lexically_normal()).second;
-    });
-  }
-  return files;
-}
-
 }  // namespace
 
 absl::StatusOr<v1::Run> ParseSavedRun(const std::string& text) {
@@ -128,22 +105,52 @@ absl::StatusOr<v1::Run> ReadSavedRun(const std::string& path) {
   return run;
 }
 
-absl::StatusOr<std::vector<v1::Run>> ReadSavedRuns(const std::vector<std::string>& paths) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> files, FilesIn(paths));
-  std::vector<absl::StatusOr<v1::Run>> read(files.size());
+absl::StatusOr<std::vector<std::string>> SavedRunFiles(const std::vector<std::string>& paths) {
+  std::vector<std::string> files;
+  std::set<fs::path> seen;
+  for (const std::string& path : paths) {
+    std::error_code error;
+    std::set<std::string> found = {path};
+    if (fs::is_directory(path, error)) {
+      found.clear();
+      for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
+        const std::string ending = absl::AsciiStrToLower(entry.path().extension().string());
+        if ((ending == ".json" || ending == ".jsonl") &&
+            !entry.path().filename().string().starts_with('.'))
+          found.insert(entry.path());
+      }
+      if (found.empty()) return BadInput("the folder {} holds no .json file", Quoted(path));
+    }
+    std::ranges::copy_if(found, std::back_inserter(files), [&](const std::string& file) {
+      return seen.insert(fs::absolute(file, error).lexically_normal()).second;
+    });
+  }
+  return files;
+}
+
+absl::Status ForEachSavedRun(const std::vector<std::string>& files,
+                             const std::function<void(size_t index, v1::Run run)>& take) {
+  std::vector<absl::Status> statuses(files.size());
   std::atomic<size_t> next = 0;
   std::vector<std::thread> readers(std::clamp<size_t>(std::thread::hardware_concurrency(), 1, 8));
   for (std::thread& reader : readers) {
     reader = std::thread([&] {
-      for (size_t i = next++; i < files.size(); i = next++) read[i] = ReadSavedRun(files[i]);
+      for (size_t i = next++; i < files.size(); i = next++) {
+        absl::StatusOr<v1::Run> run = ReadSavedRun(files[i]);
+        statuses[i] = run.status();
+        if (run.ok()) take(i, *std::move(run));
+      }
     });
   }
   for (std::thread& reader : readers) reader.join();
-  std::vector<v1::Run> runs;
-  runs.reserve(read.size());
-  for (absl::StatusOr<v1::Run>& run : read) {
-    ASSIGN_OR_RETURN(runs.emplace_back(), std::move(run));
-  }
+  for (const absl::Status& status : statuses) RETURN_IF_ERROR(status);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<v1::Run>> ReadSavedRuns(const std::vector<std::string>& paths) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> files, SavedRunFiles(paths));
+  std::vector<v1::Run> runs(files.size());
+  RETURN_IF_ERROR(ForEachSavedRun(files, [&](size_t i, v1::Run run) { runs[i] = std::move(run); }));
   return runs;
 }
 

@@ -1,6 +1,7 @@
 // Runs in files, as --format json and --format jsonl write them.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,14 @@ namespace gpuferry {
 absl::StatusOr<v1::Run> ParseSavedRun(const std::string& text);
 absl::StatusOr<v1::Run> ReadSavedRun(const std::string& path);
 
-// Files, and the .json and .jsonl files in folders.
+// Files, and the .json and .jsonl files in folders, each once.
+absl::StatusOr<std::vector<std::string>> SavedRunFiles(const std::vector<std::string>& paths);
+
+// Reads the files on several threads, and gives each run to `take` there, with its file's position.
+// So only what `take` keeps stays in memory. The error is that of the first bad file.
+absl::Status ForEachSavedRun(const std::vector<std::string>& files,
+                             const std::function<void(size_t index, v1::Run run)>& take);
+
 absl::StatusOr<std::vector<v1::Run>> ReadSavedRuns(const std::vector<std::string>& paths);
 
 // A file name for a host's run that stays within its folder, and differs for different names.

@@ -1,3 +1,2 @@
-gpuferry_library(gpuferry_render
-  SOURCES baseline.cc comparisons.cc history.cc lists.cc plot.cc run_text.cc timelines.cc
-  DEPS gpuferry_compare)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+gpuferry_library(gpuferry_render SOURCES ${sources} DEPS gpuferry_compare)

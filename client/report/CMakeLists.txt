@@ -1,4 +1,5 @@
-gpuferry_library(gpuferry_report SOURCES html.cc pages.cc svg.cc trace.cc DEPS gpuferry_render)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+gpuferry_library(gpuferry_report SOURCES ${sources} DEPS gpuferry_render)
 
 file(READ style.css GPUFERRY_STYLE)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS style.css)

@@ -52,6 +52,22 @@ std::string HtmlTable(const Grid& grid) {
   return html + "</tr></table></div>\n";
 }
 
+std::string HtmlItems(const std::string& items_html) {
+  return items_html.empty() ? "" : "<ul>" + items_html + "</ul>";
+}
+
+std::string HtmlList(const std::vector<std::string>& lines) {
+  std::string html;
+  for (const std::string& line : lines) html += "<li>" + Escape(line) + "</li>\n";
+  return HtmlItems(html);
+}
+
+std::string HtmlTables(const std::vector<Grid>& grids) {
+  std::string html;
+  for (const Grid& grid : grids) html += HtmlTable(grid);
+  return html;
+}
+
 std::string HtmlFigure(const std::string& caption, const std::string& html, bool wide) {
   return fmt::format("<figure{}><figcaption>{}</figcaption>{}</figure>\n",
                      wide ? R"( class="wide")" : "", Escape(caption), html);

@@ -8,7 +8,6 @@
 
 namespace gpuferry {
 
-std::string RunPage(const v1::Run& run);
 std::string ComparisonPage(const v1::Comparison& comparison, const v1::Run& before,
                            const v1::Run& after);
 std::string FleetPage(const v1::FleetReport& report);

@@ -4,6 +4,7 @@
 #include "client/formats/csv.h"
 #include "client/render/run_text.h"
 #include "client/report/pages.h"
+#include "client/report/run_page.h"
 #include "client/report/trace.h"
 #include "common/base/text.h"
 #include "common/model/run.h"

@@ -5,6 +5,7 @@
 #include "client/render/comparisons.h"
 #include "client/render/run_text.h"
 #include "client/report/pages.h"
+#include "client/report/run_page.h"
 #include "client/report/trace.h"
 #include "tests/fuzz/target.h"
 

@@ -1,0 +1,18 @@
+// A run as an HTML report, and the parts of it that other reports show too.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/display/chart.h"
+#include "gpuferry/v1/run.pb.h"
+
+namespace gpuferry {
+
+std::string RunPage(const v1::Run& run);
+
+std::string HtmlFindings(const v1::Run& run);
+std::string HtmlEnvironment(const v1::Run& run);
+std::string HtmlCharts(const std::vector<Chart>& charts);
+
+}  // namespace gpuferry
