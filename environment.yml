@@ -20,6 +20,7 @@ dependencies:
   - libsqlite
   - openssl
   - prometheus-cpp
+  - rapidjson
   - spdlog>=1.14
   - tomlplusplus
   - zlib

@@ -8,7 +8,7 @@ file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} RESOLVED_DEPENDENCIES_VAR 
 set(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
 file(MAKE_DIRECTORY "${prefix}/lib/gpuferry" "${prefix}/share/doc/gpuferry/licenses")
 
-set(packages libcli11-dev)
+set(packages libcli11-dev rapidjson-dev)
 foreach(library ${libraries})
   cmake_path(GET library FILENAME name)
   file(COPY_FILE "${library}" "${prefix}/lib/gpuferry/${name}")

@@ -9,6 +9,9 @@ find_package(ICU REQUIRED COMPONENTS uc)
 find_package(OpenSSL REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
 
+# RapidJSON is only headers, and its releases name their package file's variables differently.
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
+
 # Current protobuf releases need their own package file; Debian's 3.21 has none.
 find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)

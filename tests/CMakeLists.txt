@@ -23,7 +23,8 @@ if(GPUFERRY_SANITIZE STREQUAL "thread")
   set_tests_properties(connection_test PROPERTIES DISABLED ON)
 endif()
 gpuferry_test(client_test
-  SOURCES client/bandwidth_test_test.cc client/input_files_test.cc client/retry_test.cc
+  SOURCES client/bandwidth_test_test.cc client/fast_json_test.cc client/input_files_test.cc
+          client/retry_test.cc
   DEPS gpuferry_compare gpuferry_bandwidth_test gpuferry_import gpuferry_connect rapidcheck)
 if(NOT GPUFERRY_SERVER)
   return()
@@ -54,7 +55,8 @@ gpuferry_test(experiments_test
           server/past_test.cc server/verdict_test.cc
   DEPS gpuferry_simulated rapidcheck)
 gpuferry_test(runs_test
-  SOURCES server/access_test.cc server/event_stream_test.cc server/rescue_test.cc
+  SOURCES server/access_test.cc server/event_stream_test.cc
+          server/rescue_test.cc
           server/run_ages_test.cc server/run_queue_test.cc server/runs_test.cc
           server/schedule_test.cc server/store_test.cc server/supervisor_test.cc
           support/fake_worker.cc

@@ -8,6 +8,7 @@
 #include <set>
 #include <thread>
 
+#include "client/compare/fast_json.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/model/json.h"
@@ -18,10 +19,20 @@ namespace gpuferry {
 namespace {
 
 namespace fs = std::filesystem;
+using google::protobuf::FieldDescriptor;
+
+template <typename Message>
+absl::Status Parse(std::string_view json, Message& message) {
+  static const FastJsonParser kParser(*Message::descriptor());
+  if (kParser.Parse(json, message)) return absl::OkStatus();
+  return FromJson(json, UnknownFields::kIgnore, message);
+}
 
 // Tools that rewrite JSON often put a space where a timestamp has its T.
-absl::Status ParseLeniently(std::string json, google::protobuf::Message& message) {
-  if (FromJson(json, UnknownFields::kIgnore, message).ok()) return absl::OkStatus();
+template <typename Message>
+absl::Status ParseLeniently(std::string_view text, Message& message) {
+  if (Parse(text, message).ok()) return absl::OkStatus();
+  std::string json(text);
   constexpr std::string_view kKeyEnd = "time\":";
   for (size_t at = 0; (at = json.find(kKeyEnd, at)) != std::string::npos;) {
     at += kKeyEnd.size();
@@ -30,7 +41,7 @@ absl::Status ParseLeniently(std::string json, google::protobuf::Message& message
     const size_t date_end = json.find_first_not_of("0123456789-", quote + 1);
     if (date_end == quote + sizeof "2000-01-01" && json[date_end] == ' ') json[date_end] = 'T';
   }
-  return FromJson(json, UnknownFields::kIgnore, message);
+  return Parse(json, message);
 }
 
 absl::StatusOr<v1::Run> ApplyEventLines(const std::vector<std::string>& lines) {
@@ -47,14 +58,23 @@ absl::StatusOr<v1::Run> ApplyEventLines(const std::vector<std::string>& lines) {
   return run;
 }
 
+std::vector<const FieldDescriptor*> FiguresOf(const google::protobuf::Descriptor& type) {
+  std::vector<const FieldDescriptor*> figures;
+  for (int i = 0; i < type.field_count(); ++i) {
+    const FieldDescriptor* field = type.field(i);
+    if (field->cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE && !field->is_repeated())
+      figures.push_back(field);
+  }
+  return figures;
+}
+
 // JSON can hold NaN, and numbers whose ratios overflow. No time or rate is like that.
-absl::Status CheckFigures(const google::protobuf::Message& message) {
-  for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
-    const google::protobuf::FieldDescriptor* field = message.GetDescriptor()->field(i);
-    if (field->cpp_type() != google::protobuf::FieldDescriptor::CPPTYPE_DOUBLE ||
-        field->is_repeated())
-      continue;
-    const double value = message.GetReflection()->GetDouble(message, field);
+template <typename Message>
+absl::Status CheckFigures(const Message& message) {
+  static const std::vector<const FieldDescriptor*> kFigures = FiguresOf(*Message::descriptor());
+  const google::protobuf::Reflection& reflection = *Message::GetReflection();
+  for (const FieldDescriptor* field : kFigures) {
+    const double value = reflection.GetDouble(message, field);
     if (value != 0 && !(value > 1e-40 && value < 1e40))
       return BadInput("one of its measurements has {} for {}", value, std::string(field->name()));
   }

@@ -6,7 +6,7 @@ BUILD_PACKAGES=(
   g++ cmake ninja-build pkg-config ccache mold
   libabsl-dev libcli11-dev libfmt-dev libgrpc++-dev libprotobuf-dev libspdlog-dev libsqlite3-dev
   libssl-dev libtomlplusplus-dev prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
-  libcivetweb-dev libhwloc-dev libicu-dev zlib1g-dev
+  libcivetweb-dev libhwloc-dev libicu-dev rapidjson-dev zlib1g-dev
 )
 TEST_PACKAGES=(
   libgmock-dev libgtest-dev librapidcheck-dev
