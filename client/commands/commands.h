@@ -12,6 +12,7 @@ std::vector<Command> MeasuringCommands(const Context& context);
 std::vector<Command> HistoryCommands(const Context& context);
 // compare, report and import.
 std::vector<Command> AnalysisCommands(const Context& context);
+std::vector<Command> ExportCommands(const Context& context);
 std::vector<Command> FleetCommands(const Context& context);
 // devices, credentials and bridge.
 std::vector<Command> MachineCommands(const Context& context);

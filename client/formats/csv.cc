@@ -1,8 +1,11 @@
 #include "client/formats/csv.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
+
+#include <algorithm>
 
 #include "client/formats/format.h"
 #include "common/base/text.h"
@@ -42,6 +45,9 @@ std::string WriteEvent(const v1::Event& event, const v1::Run& so_far) {
 }  // namespace
 
 std::string CsvCell(const std::string& text) {
+  const auto is_plain = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_'; };
+  // Most cells are like this, and an export has millions.
+  if (!text.starts_with('-') && std::ranges::all_of(text, is_plain)) return text;
   double number = 0;
   const bool formula = text.find_first_of("=+-@\t\r") == 0 && !absl::SimpleAtod(text, &number);
   std::string cell = (formula ? "'" : "") + PrintableLines(text);

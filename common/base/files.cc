@@ -14,6 +14,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "common/base/replace_file.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
@@ -51,6 +52,7 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, uint64_t most_byte
   std::array<char, 16 * kKiB> block{};
   struct stat about {};
   fstat(file.valid() ? file.get() : STDIN_FILENO, &about);
+  contents.reserve(std::min<uint64_t>(about.st_size, most_bytes));
   // A pipe has no size.
   while (std::max<uint64_t>(contents.size(), about.st_size) <= most_bytes) {
     const ssize_t got = read(file.valid() ? file.get() : STDIN_FILENO, block.data(), block.size());
@@ -62,19 +64,7 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, uint64_t most_byte
 }
 
 absl::Status WriteFile(const std::string& path, std::string_view contents, mode_t mode) {
-  const std::string draft = fmt::format("{}.{}.tmp", path, getpid());
-  const std::string failure = "cannot write " + Quoted(path);
-  // Renaming onto a device or a pipe would replace it.
-  if (struct stat about{}; stat(path.c_str(), &about) == 0 && !S_ISREG(about.st_mode)) {
-    ASSIGN_OR_RETURN(const Fd special, OpenFile(path, O_WRONLY));
-    return WithContext(failure, WriteAll(special.get(), contents));
-  }
-  const Fd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-  if (!file.valid()) return SystemError(failure);
-  absl::Status status = WithContext(failure, WriteAll(file.get(), contents));
-  if (status.ok() && rename(draft.c_str(), path.c_str()) != 0) status = SystemError(failure);
-  if (!status.ok()) unlink(draft.c_str());
-  return status;
+  return ReplaceFile(path, mode, [&](int fd) { return WriteAll(fd, contents); });
 }
 
 absl::Status WriteAll(int fd, std::string_view bytes) {

@@ -1,0 +1,218 @@
+// export: the measurements of any runs as one table.
+#include <algorithm>
+#include <deque>
+#include <filesystem>
+#include <future>
+#include <map>
+#include <span>
+#include <thread>
+
+#include "client/commands/commands.h"
+#include "client/commands/run_spool.h"
+#include "client/compare/saved_runs.h"
+#include "client/formats/tidy_table.h"
+#include "common/base/replace_file.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+
+namespace gpuferry {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint64_t kSpoolMemory = 32 * kMiB;
+constexpr size_t kRowsInBatch = 4000;
+
+struct Request {
+  std::vector<std::string> inputs;
+  std::string output = "-";
+};
+
+// What is kept in memory of one run.
+struct Entry {
+  std::string file;
+  absl::StatusOr<RunSpool::Place> place = RunSpool::Place();
+  std::pair<std::string, std::string> id_and_origin;
+  std::string target;
+  // Of two copies of a run, the one that knows more has the greater.
+  std::tuple<uint64_t, bool, bool> knowledge;
+  size_t rows = 0;
+};
+
+// Reads every input, since the header needs all the labels and an error must come before any row.
+class Inputs {
+ public:
+  explicit Inputs(const Context& context) : source_(context) {}
+
+  absl::Status Read(const std::vector<std::string>& inputs) {
+    std::vector<std::string> files;
+    std::vector<size_t> places_of_files;
+    for (const std::string& input : inputs) {
+      std::error_code error;
+      if (input == "-" || !fs::exists(input, error)) {
+        ASSIGN_OR_RETURN(const v1::Run run, source_.Load(input));
+        Take(run, entries_.emplace_back(Entry{.file = input == "-" ? input : ""}));
+        continue;
+      }
+      ASSIGN_OR_RETURN(const std::vector<std::string> found, SavedRunFiles({input}));
+      for (const std::string& file : found) {
+        files.push_back(file);
+        places_of_files.push_back(entries_.size());
+        entries_.push_back({.file = file});
+      }
+    }
+    RETURN_IF_ERROR(ForEachSavedRun(
+        files, [&](size_t i, const v1::Run& run) { Take(run, entries_[places_of_files[i]]); }));
+    for (const Entry& entry : entries_) RETURN_IF_ERROR(entry.place.status());
+    return absl::OkStatus();
+  }
+
+  const std::vector<Entry>& entries() const { return entries_; }
+  const std::set<std::string>& label_keys() const { return label_keys_; }
+  const RunSpool& spool() const { return spool_; }
+
+ private:
+  void Take(const v1::Run& run, Entry& entry) {
+    entry.place = spool_.Add(run);
+    // An imported run's id comes from its figures, which two hosts can share.
+    std::error_code error;
+    entry.id_and_origin = {run.id(), run.has_imported_from()
+                                         ? fs::weakly_canonical(entry.file, error).string()
+                                         : run.environment().host()};
+    entry.target = run.target();
+    entry.knowledge = {run.last_sequence(), run.has_missed_call(), run.has_target()};
+    entry.rows = run.measurements_size();
+    const std::lock_guard guard(mutex_);
+    for (const auto* labels : {&run.spec().labels(), &run.environment().labels()}) {
+      for (const auto& [key, value] : *labels) label_keys_.insert(key);
+    }
+  }
+
+  RunSource source_;
+  RunSpool spool_{kSpoolMemory};
+  std::vector<Entry> entries_;
+  std::mutex mutex_;
+  std::set<std::string> label_keys_;
+};
+
+// Each run once, where it first came. A copy without a target is the same run as one with a target.
+std::vector<const Entry*> Distinct(const std::vector<Entry>& entries) {
+  std::vector<const Entry*> distinct;
+  std::map<std::pair<std::string, std::string>, std::map<std::string, size_t>> seen;
+  for (const Entry& entry : entries) {
+    std::map<std::string, size_t>& by_target = seen[entry.id_and_origin];
+    if (auto unnamed = by_target.extract("")) by_target[entry.target] = unnamed.mapped();
+    const auto known = entry.target.empty() ? by_target.begin() : by_target.find(entry.target);
+    if (known == by_target.end()) {
+      by_target[entry.target] = distinct.size();
+      distinct.push_back(&entry);
+    } else if (entry.knowledge > distinct[known->second]->knowledge) {
+      distinct[known->second] = &entry;
+    }
+  }
+  return distinct;
+}
+
+// A host that could not be measured would otherwise drop out of the table unnoticed.
+void WarnOfRunsWithoutRows(const std::vector<const Entry*>& runs) {
+  constexpr size_t kMostNamed = 5;
+  std::vector<std::string> names;
+  for (const Entry* run : runs) {
+    if (run->rows == 0)
+      names.push_back(Quoted(run->file.empty() ? run->id_and_origin.first : run->file));
+  }
+  const size_t count = names.size();
+  if (count == 0) return;
+  if (count > kMostNamed) {
+    names.resize(kMostNamed);
+    names.push_back(fmt::format("{} more", count - kMostNamed));
+  }
+  fputs(fmt::format("warning: no rows for {} that measured nothing: {}\n", Counted(count, "run"),
+                    ListInWords(names))
+            .c_str(),
+        stderr);
+}
+
+// Formats batches of runs on several threads, and gives them to `write` in order.
+absl::Status WriteTable(const TidyTable& table, const RunSpool& spool,
+                        std::span<const Entry* const> runs,
+                        const std::function<absl::Status(const std::string&)>& write) {
+  const auto format = [&](size_t first, size_t end) -> absl::StatusOr<std::string> {
+    std::string text;
+    for (size_t i = first; i < end; ++i) {
+      ASSIGN_OR_RETURN(const v1::Run run, spool.Get(*runs[i]->place));
+      text += table.Rows(run, runs[i]->file, i == 0);
+    }
+    return text;
+  };
+  const size_t threads = std::clamp<size_t>(std::thread::hardware_concurrency(), 2, 8);
+  std::deque<std::future<absl::StatusOr<std::string>>> batches;
+  RETURN_IF_ERROR(write(table.Start()));
+  for (size_t next = 0; next < runs.size() || !batches.empty();) {
+    if (next < runs.size() && batches.size() <= threads) {
+      const size_t first = next;
+      for (size_t rows = 0; next < runs.size() && rows < kRowsInBatch;) rows += runs[next++]->rows;
+      batches.push_back(std::async(std::launch::async, format, first, next));
+      continue;
+    }
+    ASSIGN_OR_RETURN(const std::string text, batches.front().get());
+    batches.pop_front();
+    RETURN_IF_ERROR(write(text));
+  }
+  return write(table.End());
+}
+
+absl::StatusOr<TidyTable::Syntax> SyntaxOf(const Format& format) {
+  if (&format == &DefaultFormat() || format.name == "csv") return TidyTable::Syntax::kCsv;
+  if (format.name == "jsonl") return TidyTable::Syntax::kJsonLines;
+  if (format.name == "json") return TidyTable::Syntax::kJson;
+  return BadInput("export writes csv, json or jsonl, and not {}", format.name);
+}
+
+absl::StatusOr<int> RunExport(const Context& context, const Request& request) {
+  ASSIGN_OR_RETURN(const TidyTable::Syntax syntax, SyntaxOf(*context.format));
+  Inputs inputs(context);
+  RETURN_IF_ERROR(inputs.Read(request.inputs));
+  std::vector<const Entry*> runs = Distinct(inputs.entries());
+  WarnOfRunsWithoutRows(runs);
+  std::erase_if(runs, [](const Entry* run) { return run->rows == 0; });
+  const TidyTable table(syntax, inputs.label_keys());
+
+  if (request.output == "-") {
+    RETURN_IF_ERROR(WriteTable(table, inputs.spool(), runs, [](const std::string& text) {
+      Print(text);
+      return absl::OkStatus();
+    }));
+    return kExitFine;
+  }
+  for (const Entry& entry : inputs.entries()) {
+    std::error_code error;
+    if (fs::equivalent(entry.file == "-" ? "/dev/stdin" : entry.file, request.output, error))
+      return BadInput("{} is an input, and would be overwritten", Quoted(request.output));
+  }
+  const absl::Status status = ReplaceFile(request.output, 0644, [&](int fd) {
+    return WriteTable(table, inputs.spool(), runs,
+                      [fd](const std::string& text) { return WriteAll(fd, text); });
+  });
+  if (!status.ok()) return AsBadInput(status);
+  fputs(fmt::format("wrote {}\n", Printable(request.output)).c_str(), stderr);
+  return kExitFine;
+}
+
+}  // namespace
+
+std::vector<Command> ExportCommands(const Context& context) {
+  const auto request = std::make_shared<Request>();
+  return {{.name = "export",
+           .summary = "Write the measurements of any runs as one CSV table, for pandas or R.",
+           .examples =
+               "Examples:\n  gpuferry export before/ after/ -o fleet.csv\n  gpuferry export "
+               "last old.json --format jsonl",
+           .flags = {{"inputs", "RUN|DIR", "Ids, saved files or folders of them",
+                      Append(request->inputs), true, true},
+                     {"-o,--output", "FILE", "The file to write (standard output)",
+                      Into(request->output)}},
+           .action = [&context, request] { return RunExport(context, *request); }}};
+}
+
+}  // namespace gpuferry
