@@ -58,6 +58,7 @@ std::vector<v1::CheckRecord> CheckRecordsOf(const v1::Run& run) {
     for (const v1::Device* device : AllDevices(run.environment())) {
       if (device->index() == finding.gpu()) *environment.add_devices() = *device;
     }
+    if (finding.has_bad_since_time()) *record.mutable_bad_since_time() = finding.bad_since_time();
     SetVerdict(finding.verdict(), finding.likely_cause(), record);
     if (finding.beside_other_work()) record.set_beside_other_work(true);
     if (finding.has_usual()) *record.mutable_usual() = finding.usual();
@@ -78,6 +79,7 @@ bool IsEvidence(const v1::CheckRecord& record) {
 
 void SetVerdict(v1::Verdict verdict, v1::Cause cause, v1::CheckRecord& record) {
   record.set_verdict(verdict);
+  if (verdict == v1::VERDICT_PASS) record.clear_bad_since_time();
   record.clear_likely_cause();
   record.clear_cause();
   if (cause == v1::CAUSE_UNSPECIFIED) return;

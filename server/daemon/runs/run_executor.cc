@@ -80,7 +80,7 @@ v1::Ended RunExecutor::Execute(const std::string& id, const v1::RunSpec& spec,
     waiting_for = event.waiting().reason();
     if (event.has_device()) inventory_.RecordRun(event.device());
     if (resumable) events.push_back(event);
-    return log_.Append(id, event);
+    return event.has_finding() ? Append(id, event.finding()) : log_.Append(id, event);
   };
   const auto stop_or_time_out = [&] {
     std::optional<v1::Ended> ending = stop();
@@ -106,6 +106,8 @@ v1::Ended RunExecutor::Execute(const std::string& id, const v1::RunSpec& spec,
 absl::Status RunExecutor::Append(const std::string& id, const v1::Finding& finding) {
   v1::Event event;
   *event.mutable_finding() = finding;
+  // A verdict is worth storing even if the past cannot be read.
+  store_.AddBadSince(id, *event.mutable_finding()).IgnoreError();
   return log_.Append(id, event);
 }
 

@@ -55,6 +55,8 @@ absl::Status Store::AddChecks(int64_t serial, const v1::Run& run,
         }));
     if (finding->standard_verdict() == v1::VERDICT_PASS && latest == v1::VERDICT_PASS) continue;
     SetVerdict(finding->standard_verdict(), finding->standard_cause(), record);
+    if (record.verdict() != v1::VERDICT_PASS && finding->has_bad_since_time())
+      *record.mutable_bad_since_time() = finding->bad_since_time();
     RETURN_IF_ERROR(insert(record, true));
   }
   return absl::OkStatus();

@@ -85,6 +85,8 @@ class Store {
   absl::StatusOr<v1::Environment> CheckedHost(Which which, bool simulated);
   // The records of the GPUs that the latest check missed.
   absl::StatusOr<std::vector<v1::CheckRecord>> MissingGpus(bool simulated);
+  // For a verdict that is about to be appended to this run: sets `bad_since_time`, if it has one.
+  absl::Status AddBadSince(const std::string& id, v1::Finding& finding);
   // The latest undisturbed result of each copy whose size is one that metrics export.
   absl::StatusOr<std::vector<LatestValue>> Latest(const std::string& gpu_uuid);
 
@@ -121,6 +123,8 @@ class Store {
   absl::Status VisitChecks(const std::string& condition, const std::vector<SqlValue>& values,
                            const CheckVisitor& visit);
   absl::StatusOr<v1::Run> FindCheckRun(Which which, bool simulated);
+  absl::StatusOr<std::optional<google::protobuf::Timestamp>> StartOfBadSpell(const v1::Device& gpu,
+                                                                             bool simulated);
 
   std::unique_ptr<HistoryFile> file_;
   std::mutex write_mutex_;
