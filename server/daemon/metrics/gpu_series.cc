@@ -7,8 +7,10 @@
 #include "common/base/text.h"
 #include "common/model/cases.h"
 #include "common/model/checks.h"
+#include "common/model/gpu_list.h"
 #include "common/model/links.h"
 #include "common/model/names.h"
+#include "server/daemon/metrics/node_problem.h"
 
 namespace gpuferry {
 namespace {
@@ -142,6 +144,24 @@ void AddTransfer(LabelList labels, const LatestValue& latest, Gauges& gauges) {
              std::move(labels), m.bytes_per_second());
 }
 
+void AddNodeProblem(const LabelList& node, const NodeProblem& problem, Gauges& gauges) {
+  const bool judged = problem.verdict != v1::VERDICT_UNSPECIFIED;
+  gauges.Add("node_problem_info",
+             "Why the host needs action or could not be judged, and what to do.",
+             With(node, {{"needs_action", problem.needs_action ? "true" : "false"},
+                         {"verdict", judged ? NameOf(problem.verdict) : ""},
+                         {"cause", judged ? NameOf(problem.cause) : ""},
+                         {"gpus", GpuRanges(problem.gpus)},
+                         {"problem", problem.words},
+                         {"remedy", problem.remedy}}),
+             1);
+  if (!problem.needs_action) return;
+  gauges.Add("node_problem_rank", "For sorting the hosts that need action: lower is worse.", node,
+             problem.rank);
+  gauges.Add("node_bad_since_timestamp_seconds", "Since when the host has needed action.", node,
+             static_cast<double>(problem.since_unix_seconds));
+}
+
 }  // namespace
 
 std::vector<prometheus::MetricFamily> GpuSeries(const worker::v1::Inventory& inventory,
@@ -149,16 +169,16 @@ std::vector<prometheus::MetricFamily> GpuSeries(const worker::v1::Inventory& inv
   Gauges gauges;
   AddHost(inventory, gauges);
   const bool simulated = inventory.environment().has_simulation();
+  const LabelList node = {{"simulated", simulated ? "true" : "false"}};
   const auto labels_of = [&](const v1::Device& device) {
-    return LabelList{{"gpu", std::to_string(device.index())},
-                     {"UUID", device.uuid()},
-                     {"simulated", simulated ? "true" : "false"}};
+    return With({{"gpu", std::to_string(device.index())}, {"UUID", device.uuid()}}, node);
   };
+  std::vector<v1::CheckRecord> checks;
   for (const v1::Device& device : inventory.environment().devices()) {
     const LabelList gpu = labels_of(device);
     AddDevice(gpu, device, gauges);
     if (const auto check = store.LatestCheck(device.uuid()).value_or(std::nullopt))
-      AddCheck(gpu, *check, gauges);
+      AddCheck(gpu, checks.emplace_back(*check), gauges);
     for (const LatestValue& latest :
          store.Latest(device.uuid()).value_or(std::vector<LatestValue>()))
       AddTransfer(gpu, latest, gauges);
@@ -169,8 +189,9 @@ std::vector<prometheus::MetricFamily> GpuSeries(const worker::v1::Inventory& inv
     // One that is back has this check among its own series, until the next.
     if (gone.uuid().empty() ||
         std::ranges::count(inventory.environment().devices(), gone.uuid(), &v1::Device::uuid) == 0)
-      AddCheck(labels_of(gone), check, gauges);
+      AddCheck(labels_of(gone), checks.emplace_back(check), gauges);
   }
+  if (const auto problem = ProblemOfNode(inventory, checks)) AddNodeProblem(node, *problem, gauges);
   return gauges.Take();
 }
 
