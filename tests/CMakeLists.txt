@@ -24,7 +24,7 @@ if(GPUFERRY_SANITIZE STREQUAL "thread")
 endif()
 gpuferry_test(client_test
   SOURCES client/bandwidth_test_test.cc client/fast_json_test.cc client/input_files_test.cc
-          client/retry_test.cc
+          client/prices_test.cc client/retry_test.cc
   DEPS gpuferry_compare gpuferry_bandwidth_test gpuferry_import gpuferry_connect rapidcheck)
 if(NOT GPUFERRY_SERVER)
   return()

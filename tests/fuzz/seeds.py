@@ -31,6 +31,10 @@ WRITTEN = {
         "ssh://me@[fe80::1%eth0]:22/",
         "10.0.0.0/8, [fe80::]/10,*.example:1 kex_exchange_identification: Connection closed",
     ],
+    "prices": [
+        'Title\ninstance,dollars_per_hour,currency\r\np3,"$1,234.50",USD\n"a ""b""",1.006,\n,,\n',
+        "\ufeffsep=;\n# note\np3;3,06 $\rp4;1\u00a0234,5/hr;\np5;2E+01\n",
+    ],
     "settings": [
         'listen = "a"\ninsecure = true\nmax_host_memory = 1e3\n[label]\nzone = "b"\n',
         "label = ['a', 1.5]\na.b = { c = [[1]], d = 1979-05-27T07:32:00Z }\n[[e]]\nf = '''g'''",

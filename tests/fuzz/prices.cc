@@ -1,0 +1,17 @@
+// Price files.
+#include "client/compare/prices.h"
+
+#include "common/base/text.h"
+#include "tests/fuzz/target.h"
+
+namespace gpuferry {
+
+void Fuzz(const std::string& input) {
+  const absl::StatusOr<Prices> prices = ParsePrices(input);
+  if (!Accepted(prices.status())) return;
+  Require(!prices->empty());
+  for (const auto& [name, price] : *prices)
+    Require(!name.empty() && Printable(name) == name && price > 0 && price <= 1e6);
+}
+
+}  // namespace gpuferry
