@@ -1,4 +1,4 @@
 gpuferry_library(gpuferry_model
-  SOURCES cases.cc causes.cc checks.cc error_text.cc errors.cc gpu_list.cc json.cc labels.cc
-          links.cc names.cc recipes.cc run.cc spec_file.cc times.cc upgrade.cc
+  SOURCES answers.cc cases.cc causes.cc check_answer.cc checks.cc error_text.cc errors.cc gpu_list.cc
+          json.cc labels.cc links.cc names.cc recipes.cc repeats.cc run.cc spec_file.cc times.cc upgrade.cc
   DEPS gpuferry_base gpuferry_proto)

@@ -35,6 +35,22 @@ bool GivesVerdicts(const v1::RunSpec& spec) {
   return experiment.ok() && (*experiment)->judging != nullptr;
 }
 
+std::optional<v1::Finding> AnswerOf(const v1::Run& run) {
+  const absl::StatusOr<const Experiment*> experiment = FindExperiment(run.spec());
+  const bool stopped =
+      run.state() == v1::RUN_STATE_CANCELLED || run.state() == v1::RUN_STATE_INTERRUPTED;
+  if (!experiment.ok() || stopped || (run.state() != v1::RUN_STATE_SUCCEEDED && !run.has_verdict()))
+    return std::nullopt;
+  const Answer answer = (*experiment)->answer(run);
+  if (answer.sentences.empty()) return std::nullopt;
+  v1::Finding finding;
+  finding.set_code(std::string(kAnswerCode));
+  finding.set_severity(v1::SEVERITY_INFO);
+  finding.set_message(AnswerText(answer.sentences));
+  finding.mutable_values()->insert(answer.values.begin(), answer.values.end());
+  return finding;
+}
+
 absl::Status ResolveExperiment(v1::RunSpec& spec, const SpecContext& context) {
   ASSIGN_OR_RETURN(const Experiment* experiment, FindExperiment(spec));
   if (const absl::Status status = experiment->resolve(spec, context); !status.ok()) {

@@ -6,6 +6,7 @@
 #include "common/model/cases.h"
 #include "common/model/run.h"
 #include "common/model/spec_file.h"
+#include "server/experiments/registry.h"
 #include "server/gpu/simulator/sim_machine.h"
 #include "server/worker/job.h"
 #include "tests/support/status.h"
@@ -53,6 +54,7 @@ v1::Run RunOn(Machine& machine, const std::string& spec, const std::vector<v1::C
                             if (reply.has_event()) ApplyEvent(reply.event(), run);
                           }).ended();
   ApplyEvent(last, run);
+  if (const std::optional<v1::Finding> answer = AnswerOf(run)) *run.add_findings() = *answer;
   return run;
 }
 

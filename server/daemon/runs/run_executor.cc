@@ -40,6 +40,8 @@ v1::Device IdentityOf(const v1::Device& device) {
   identity.set_name(device.name());
   if (device.has_pci_bus_id()) identity.set_pci_bus_id(device.pci_bus_id());
   if (device.has_serial()) identity.set_serial(device.serial());
+  if (device.has_missing_since_time())
+    *identity.mutable_missing_since_time() = device.missing_since_time();
   if (device.has_problem()) SetProblem(ProblemOf(device), identity);
   return identity;
 }
@@ -70,7 +72,20 @@ absl::Status NothingToMeasure(const std::vector<v1::Finding>& census,
 
 v1::Ended RunExecutor::Execute(const std::string& id, const v1::RunSpec& spec,
                                const Supervisor::StopRequest& stop) {
-  absl::StatusOr<worker::v1::Job> job = Start(id, spec);
+  v1::Run run;
+  run.set_id(id);
+  *run.mutable_spec() = spec;
+  v1::Ended ended = Measure(run, stop);
+  run.set_state(ended.state());
+  // Only the daemon has seen the census and every worker. A client can do without the answer, so a
+  // history that has just filled up does not fail the run for it.
+  if (const std::optional<v1::Finding> answer = AnswerOf(run)) Append(run, *answer).IgnoreError();
+  return ended;
+}
+
+v1::Ended RunExecutor::Measure(v1::Run& run, const Supervisor::StopRequest& stop) {
+  const v1::RunSpec& spec = run.spec();
+  absl::StatusOr<worker::v1::Job> job = Start(run);
   if (!job.ok()) return EndedBy(v1::RUN_STATE_FAILED, job.status());
   const bool resumable = GivesVerdicts(spec) && job->devices_size() > 1;
   const double deadline = clock_.Now() + spec.timeout_seconds();
@@ -80,7 +95,7 @@ v1::Ended RunExecutor::Execute(const std::string& id, const v1::RunSpec& spec,
     waiting_for = event.waiting().reason();
     if (event.has_device()) inventory_.RecordRun(event.device());
     if (resumable) events.push_back(event);
-    return event.has_finding() ? Append(id, event.finding()) : log_.Append(id, event);
+    return event.has_finding() ? Append(run, event.finding()) : Append(run, event);
   };
   const auto stop_or_time_out = [&] {
     std::optional<v1::Ended> ending = stop();
@@ -95,7 +110,7 @@ v1::Ended RunExecutor::Execute(const std::string& id, const v1::RunSpec& spec,
     if (supervisor_.has_worker()) break;
     const Resumption next =
         Resume(*job, std::exchange(events, {}), last.error(), supervisor_.last_gpu());
-    if ((next.finding && !Append(id, *next.finding).ok()) || !next.job.has_spec()) break;
+    if ((next.finding && !Append(run, *next.finding).ok()) || !next.job.has_spec()) break;
     job = next.job;
     last = supervisor_.Run(*job, store, stop_or_time_out);
     if (Gravity(last) > Gravity(ended)) ended = last;
@@ -103,21 +118,33 @@ v1::Ended RunExecutor::Execute(const std::string& id, const v1::RunSpec& spec,
   return ended;
 }
 
-absl::Status RunExecutor::Append(const std::string& id, const v1::Finding& finding) {
+absl::Status RunExecutor::Append(v1::Run& run, const v1::Event& event) {
+  RETURN_IF_ERROR(log_.Append(run.id(), event));
+  ApplyEvent(event, run);
+  // Timelines are most of a large run's size, and no answer uses them.
+  if (event.has_measurement()) {
+    google::protobuf::RepeatedPtrField<v1::PhaseSpan>().Swap(
+        run.mutable_measurements()->rbegin()->mutable_timeline());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunExecutor::Append(v1::Run& run, const v1::Finding& finding) {
   v1::Event event;
   *event.mutable_finding() = finding;
   // A verdict is worth storing even if the past cannot be read.
-  store_.AddBadSince(id, *event.mutable_finding()).IgnoreError();
-  return log_.Append(id, event);
+  store_.AddBadSince(run.id(), *event.mutable_finding()).IgnoreError();
+  return Append(run, event);
 }
 
-absl::StatusOr<worker::v1::Job> RunExecutor::Start(const std::string& id, const v1::RunSpec& spec) {
+absl::StatusOr<worker::v1::Job> RunExecutor::Start(v1::Run& run) {
+  const v1::RunSpec& spec = run.spec();
   // The machine may have changed while the run waited, so it is admitted again.
   ASSIGN_OR_RETURN(const worker::v1::Inventory known, inventory_.Get());
-  ASSIGN_OR_RETURN(const Admitted run, Admit(spec, known, policy_, Admission::kAgain));
-  if (!inventory_.simulated()) RETURN_IF_ERROR(CheckFreeMemory(run.needs.host_bytes));
+  ASSIGN_OR_RETURN(const Admitted admitted, Admit(spec, known, policy_, Admission::kAgain));
+  if (!inventory_.simulated()) RETURN_IF_ERROR(CheckFreeMemory(admitted.needs.host_bytes));
   ASSIGN_OR_RETURN(const Experiment* experiment, FindExperiment(spec));
-  worker::v1::Job job = MakeJob(spec, run.devices);
+  worker::v1::Job job = MakeJob(spec, admitted.devices);
 
   v1::Event started;
   v1::Environment& environment = *started.mutable_started()->mutable_environment() =
@@ -138,8 +165,8 @@ absl::StatusOr<worker::v1::Job> RunExecutor::Start(const std::string& id, const 
     census = experiment->judging->take_census(
         spec, {WithIdentitiesOnly(baseline), WithIdentitiesOnly(last)}, environment);
   }
-  RETURN_IF_ERROR(log_.Append(id, started));
-  for (const v1::Finding& finding : census) RETURN_IF_ERROR(Append(id, finding));
+  RETURN_IF_ERROR(Append(run, started));
+  for (const v1::Finding& finding : census) RETURN_IF_ERROR(Append(run, finding));
   if (job.devices().empty()) return NothingToMeasure(census, known);
   return job;
 }

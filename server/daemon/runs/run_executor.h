@@ -26,10 +26,14 @@ class RunExecutor {
                     const Supervisor::StopRequest& stop);
 
  private:
-  absl::StatusOr<worker::v1::Job> Start(const std::string& id, const v1::RunSpec& spec);
+  // These apply each event that they store to `run`.
+  v1::Ended Measure(v1::Run& run, const Supervisor::StopRequest& stop);
+  absl::StatusOr<worker::v1::Job> Start(v1::Run& run);
+  absl::Status Append(v1::Run& run, const v1::Event& event);
+  absl::Status Append(v1::Run& run, const v1::Finding& finding);
+
   worker::v1::Job MakeJob(const v1::RunSpec& spec, const std::vector<v1::Device>& devices);
   absl::Status AddWhatVerdictsNeed(const v1::Environment& host, worker::v1::Job& job);
-  absl::Status Append(const std::string& id, const v1::Finding& finding);
 
   const Policy policy_;
   const std::string scratch_dir_;

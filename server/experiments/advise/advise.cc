@@ -108,6 +108,7 @@ absl::Status Run(const v1::RunSpec& run, RunContext& context) {
 }  // namespace
 
 extern const Experiment kAdviseExperiment = {
-    v1::EXPERIMENT_ADVISE, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainAdvice};
+    v1::EXPERIMENT_ADVISE, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainAdvice,
+    AnswerAdvice};
 
 }  // namespace gpuferry

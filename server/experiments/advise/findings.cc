@@ -86,6 +86,12 @@ void ExplainAssumptions(const v1::AdviseSpec& spec, const v1::Measurement& kerne
 
 }  // namespace
 
+std::string GainInWords(double speedup) {
+  // RatioInWords would call the least gain that is worth advising a tie.
+  return speedup < 1.1 ? fmt::format("{:.1f}% faster than", (speedup - 1) * 100)
+                       : RatioInWords(1, speedup);
+}
+
 void ExplainAdvice(const Evidence& evidence, Findings& findings) {
   const v1::AdviseSpec& spec = evidence.spec.advise();
   const Results results = evidence.results();
@@ -106,10 +112,7 @@ void ExplainAdvice(const Evidence& evidence, Findings& findings) {
     message += fmt::format(" The nearest, {}, takes {}.", SettingOf(*next.measurement),
                            FormatSeconds(next.Total(repeats)));
   } else if (&chosen != &plain) {
-    const double speedup = plain.Total(repeats) / chosen.Total(repeats);
-    // RatioInWords would call the least gain that is worth advising a tie.
-    const std::string gain = speedup < 1.1 ? fmt::format("{:.1f}% faster than", (speedup - 1) * 100)
-                                           : RatioInWords(1, speedup);
+    const std::string gain = GainInWords(plain.Total(repeats) / chosen.Total(repeats));
     message = fmt::format(
         "Use {}: {} a run{}, which for {} is {} plain copies from {} memory ({} against {}).",
         SettingOf(*chosen.measurement), TimeOf(*chosen.measurement),

@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "common/model/check_answer.h"
 #include "common/model/checks.h"
 #include "server/experiments/check/census.h"
 #include "server/experiments/check/verdict.h"
@@ -133,6 +134,7 @@ constexpr Judging kJudging = {TakeCensus, IsSuspect, Remeasure, ExplainGpuFault}
 }  // namespace
 
 extern const Experiment kCheckExperiment = {
-    v1::EXPERIMENT_CHECK, GpuUse::kAllByDefault, Resolve, NeedsOf, Run, ExplainCheck, &kJudging};
+    v1::EXPERIMENT_CHECK, GpuUse::kAllByDefault, Resolve,  NeedsOf, Run,
+    ExplainCheck,         AnswerCheck,           &kJudging};
 
 }  // namespace gpuferry

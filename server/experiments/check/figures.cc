@@ -5,7 +5,7 @@
 namespace gpuferry {
 
 std::string Rates::InWords() const {
-  return fmt::format("{} in and {} out", FormatNumber(h2d / 1e9), FormatRate(d2h));
+  return fmt::format("{} to the GPU and {} back", FormatRate(h2d), FormatNumber(d2h / 1e9));
 }
 
 Figures Figures::Of(const GpuResults& gpu) {

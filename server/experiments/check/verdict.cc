@@ -64,8 +64,8 @@ class Judge {
   void Write(Findings& findings) const {
     const v1::Verdict verdict = Verdict();
     const Diagnosis diagnosis = verdict == v1::VERDICT_PASS ? Diagnosis{} : Diagnose();
-    std::vector<std::string> clauses = {fmt::format("GPU {} moves {}{}", device_.index(),
-                                                    figures_.pinned.InWords(), path_.expectation)};
+    std::vector<std::string> clauses = {
+        fmt::format("GPU {}: {}{}", device_.index(), figures_.pinned.InWords(), path_.expectation)};
     for (const Symptom& symptom : symptoms_) clauses.push_back(symptom.words);
     clauses.push_back(diagnosis.words);
     if (other_work_ && other_work_->diagnosis.cause != diagnosis.cause)
@@ -129,8 +129,8 @@ class Judge {
   void AgainstExpectation() {
     const v1::CheckSpec& spec = floors_;
     for (const auto& [way, floor, word] :
-         {std::tuple(&Rates::h2d, spec.min_h2d_bytes_per_second(), "in"),
-          std::tuple(&Rates::d2h, spec.min_d2h_bytes_per_second(), "out")}) {
+         {std::tuple(&Rates::h2d, spec.min_h2d_bytes_per_second(), "to the GPU"),
+          std::tuple(&Rates::d2h, spec.min_d2h_bytes_per_second(), "back")}) {
       const double rate = figures_.pinned.*way;
       if (rate < floor) {
         symptoms_.push_back(

@@ -21,6 +21,12 @@ Results::Results(const std::vector<v1::Measurement>& measurements) {
   }
 }
 
+Results::Results(const v1::Run& run) {
+  for (const v1::Measurement& measurement : run.measurements()) {
+    if (IsMeasured(measurement)) rows_.push_back(&measurement);
+  }
+}
+
 Results Results::Where(const Test& test) const {
   Results chosen;
   std::ranges::copy_if(rows_, std::back_inserter(chosen.rows_),
@@ -143,9 +149,13 @@ std::string RateOf(const v1::Measurement& measurement) {
 std::string Percent(double fraction) { return fmt::format("{:.0f}%", fraction * 100); }
 
 std::string RatioInWords(double seconds, double other_seconds) {
+  return TimesInWords(seconds, other_seconds) + " as";
+}
+
+std::string TimesInWords(double seconds, double other_seconds) {
   const double ratio = std::max(seconds, other_seconds) / std::min(seconds, other_seconds);
-  if (ratio < kSmallestDifference) return "about as fast as";
-  return fmt::format("{:.{}f} times as {} as", ratio, ratio < 10 ? 1 : 0,
+  if (ratio < kSmallestDifference) return "about as fast";
+  return fmt::format("{:.{}f} times as {}", ratio, ratio < 10 ? 1 : 0,
                      seconds < other_seconds ? "fast" : "slow");
 }
 

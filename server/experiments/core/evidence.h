@@ -10,6 +10,7 @@
 #include "common/model/names.h"
 #include "gpuferry/v1/check.pb.h"
 #include "gpuferry/v1/measurement.pb.h"
+#include "gpuferry/v1/run.pb.h"
 #include "gpuferry/v1/spec.pb.h"
 #include "gpuferry/worker/v1/worker.pb.h"
 #include "server/gpu/gpu.h"
@@ -27,6 +28,7 @@ class Results {
 
   Results() = default;
   explicit Results(const std::vector<v1::Measurement>& measurements);
+  explicit Results(const v1::Run& run);
 
   Results Where(const Test& test) const;
   // Those that agree in the named fields, group by group.
@@ -133,6 +135,8 @@ std::string RateOf(const v1::Measurement& measurement);
 std::string Percent(double fraction);
 // "2.1 times as fast as", "1.4 times as slow as" or "about as fast as".
 std::string RatioInWords(double seconds, double other_seconds);
+// The same without the last "as".
+std::string TimesInWords(double seconds, double other_seconds);
 // "to the GPU", "from the GPU" or "within the GPU".
 std::string DirectionInWords(const v1::Measurement& measurement);
 

@@ -6,6 +6,7 @@
 
 #include "gpuferry/v1/environment.pb.h"
 #include "gpuferry/v1/spec.pb.h"
+#include "server/experiments/core/answer.h"
 #include "server/experiments/core/evidence.h"
 #include "server/experiments/harness/harness.h"
 
@@ -100,6 +101,8 @@ struct Experiment {
   // Once for each GPU, after all have been measured: turns the measurements into findings.
   void (*explain)(const Evidence& evidence, Findings& findings);
 
+  // Optional. In the daemon, after the last finding: sums the run up in two lines.
+  Answer (*answer)(const v1::Run& run) = AnswerWithFirstFinding;
   // Optional.
   const Judging* judging = nullptr;
 };

@@ -206,6 +206,6 @@ absl::Status Run(const v1::RunSpec& run, RunContext& context) {
 }  // namespace
 
 extern const Experiment kFileExperiment = {
-    v1::EXPERIMENT_FILE, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainFile};
+    v1::EXPERIMENT_FILE, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainFile, AnswerFile};
 
 }  // namespace gpuferry

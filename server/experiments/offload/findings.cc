@@ -2,57 +2,10 @@
 
 #include <algorithm>
 
+#include "server/experiments/offload/point.h"
+
 namespace gpuferry {
 namespace {
-
-// A kernel that takes longer than this is not waiting on its launch.
-constexpr double kLaunchBoundSeconds = 50e-6;
-
-bool IsCpu(const v1::Measurement& m) {
-  return m.strategy() == v1::STRATEGY_CPU_SINGLE || m.strategy() == v1::STRATEGY_CPU_ALL;
-}
-
-// The strategies' results at one workload, type, size and number of iterations.
-struct Point {
-  explicit Point(const Results& cases)
-      : results(cases),
-        cpu(cases.Where(IsCpu).Fastest()),
-        pinned(cases.Of(v1::STRATEGY_PINNED)),
-        resident(cases.Of(v1::STRATEGY_RESIDENT)),
-        best(cases
-                 .Where([](const v1::Measurement& m) {
-                   return !IsCpu(m) && m.strategy() != v1::STRATEGY_RESIDENT;
-                 })
-                 .Fastest()),
-        plain(cases.Of(v1::STRATEGY_PAGEABLE) != nullptr ? cases.Of(v1::STRATEGY_PAGEABLE) : best) {
-  }
-
-  bool Wins(const v1::Measurement* gpu) const {
-    return gpu != nullptr && cpu != nullptr && IsClearlyFaster(*gpu, *cpu);
-  }
-  bool Loses(const v1::Measurement* gpu) const {
-    return gpu != nullptr && cpu != nullptr && IsClearlyFaster(*cpu, *gpu);
-  }
-  uint64_t elements() const { return results.front().elements(); }
-
-  Results results;
-  const v1::Measurement* cpu;
-  const v1::Measurement* pinned;
-  const v1::Measurement* resident;
-  // With the inputs on the host: the fastest strategy, and the naive one.
-  const v1::Measurement* best;
-  const v1::Measurement* plain;
-};
-
-std::vector<Point> PointsOf(const Results& results, const std::string& axis) {
-  std::vector<Point> points;
-  for (const Results& cases : results.GroupedBy({axis})) points.emplace_back(cases);
-  return points;
-}
-
-std::string WorkInWords(const v1::Measurement& m) {
-  return fmt::format("{} {}", NameOf(m.dtype()), NameOf(m.workload()));
-}
 
 std::string CpuInWords(const v1::Measurement& m) {
   return fmt::format("the CPU on {}", Counted(m.threads(), "thread"));
@@ -150,70 +103,9 @@ void ExplainBreakEven(const std::vector<Point>& points, bool by_size, Findings& 
   for (const auto& [strategy, from] : values) finding.Value(strategy, from);
 }
 
-struct LossReason {
-  std::string_view name;
-  std::string_view words;
-  std::string_view advice;
-};
-
-constexpr LossReason kTooLittleData = {
-    "too-little-data", "there is too little data to pay for the calls", "batch small calls"};
-constexpr LossReason kLowIntensity = {
-    "too-little-arithmetic",
-    "there is too little arithmetic per byte: even pinned copies alone outlast the CPU",
-    "keep the data on the GPU"};
-constexpr LossReason kCopies = {"copies", "the copies cost more than the kernel saves",
-                                "make the copies cheaper with pinned memory and overlap"};
-constexpr LossReason kPinnedCopies = {"copies", "moving the data costs more than the kernel saves",
-                                      "keep the data on the GPU"};
-constexpr LossReason kSlowKernel = {"slow-kernel",
-                                    "the kernel is no faster than the CPU even on resident data",
-                                    "use a GPU that is faster at this arithmetic"};
-constexpr LossReason kWideType = {
-    "wide-type", "the type is wider than it may need to be: the GPU wins in 32 bits",
-    "use 32 bits if they suffice"};
-
-// `narrow` is the same point in 32 bits, and `smallest` the same series at its smallest size.
-const LossReason& ReasonForLoss(const Point& point, const Point& smallest,
-                                const std::optional<Point>& narrow) {
-  if (narrow && narrow->Wins(narrow->plain)) return kWideType;
-  if (point.resident != nullptr && !point.Wins(point.resident)) {
-    const double each = point.resident->median_seconds() / point.resident->iterations();
-    return each > kLaunchBoundSeconds ? kSlowKernel : kTooLittleData;
-  }
-  if (point.plain->median_seconds() / point.plain->iterations() < kLaunchBoundSeconds &&
-      point.resident == nullptr)
-    return kTooLittleData;
-  // A quarter of the data, or less, takes over half the time.
-  if (smallest.plain != nullptr && 4 * smallest.elements() <= point.elements() &&
-      smallest.plain->median_seconds() > point.plain->median_seconds() / 2)
-    return kTooLittleData;
-  if (point.pinned != nullptr && point.resident != nullptr && !point.Wins(point.best) &&
-      point.pinned->median_seconds() - point.resident->median_seconds() >=
-          point.cpu->median_seconds())
-    return kLowIntensity;
-  const v1::Strategy strategy = point.plain->strategy();
-  return strategy == v1::STRATEGY_PAGEABLE || strategy == v1::STRATEGY_STAGED ? kCopies
-                                                                              : kPinnedCopies;
-}
-
-std::optional<Point> Narrower(const Results& all, const v1::Measurement& wide) {
-  if (wide.dtype() != v1::DTYPE_FLOAT64 && wide.dtype() != v1::DTYPE_INT64) return std::nullopt;
-  const Results narrow = all.Where([&](const v1::Measurement& m) {
-    return m.workload() == wide.workload() && m.elements() == wide.elements() &&
-           m.iterations() == wide.iterations() &&
-           m.dtype() == (wide.dtype() == v1::DTYPE_FLOAT64 ? v1::DTYPE_FLOAT32 : v1::DTYPE_INT32);
-  });
-  return narrow.empty() ? std::nullopt : std::optional(Point(narrow));
-}
-
 // One finding for each run of sizes that loses for the same reason.
 void ExplainLosses(const std::vector<Point>& sizes, const Results& all, Findings& findings) {
-  const auto cause_at = [&](size_t i) -> const LossReason* {
-    const Point& point = sizes[i];
-    if (!point.Loses(point.plain)) return nullptr;
-    return &ReasonForLoss(point, sizes.front(), Narrower(all, *point.plain));
-  };
+  const auto cause_at = [&](size_t i) { return ReasonForLoss(sizes[i], sizes.front(), all); };
   for (size_t first = 0; first < sizes.size(); ++first) {
     const LossReason* cause = cause_at(first);
     if (cause == nullptr) continue;
@@ -285,13 +177,7 @@ void ExplainAllocation(const Results& results, Findings& findings) {
 void ExplainOffload(const Evidence& evidence, Findings& findings) {
   const Results results = evidence.results();
   if (results.empty()) return;
-  const auto allocation = results.First([](const v1::Measurement& m) {
-    return m.allocation() == v1::ALLOCATION_ONCE;
-  }) != nullptr
-                              ? v1::ALLOCATION_ONCE
-                              : v1::ALLOCATION_EACH_CALL;
-  const Results compared =
-      results.Where([&](const v1::Measurement& m) { return m.allocation() == allocation; });
+  const Results compared = WithOneAllocation(results);
   for (const Results& series : compared.GroupedBy({"workload", "dtype"})) {
     // Sizes are compared at the fewest iterations, and iterations at the largest size.
     const std::vector<Point> sizes = PointsOf(series.Where([&](const v1::Measurement& m) {

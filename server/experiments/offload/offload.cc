@@ -104,6 +104,7 @@ absl::Status Run(const v1::RunSpec& run, RunContext& context) {
 }  // namespace
 
 extern const Experiment kOffloadExperiment = {
-    v1::EXPERIMENT_OFFLOAD, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainOffload};
+    v1::EXPERIMENT_OFFLOAD, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainOffload,
+    AnswerOffload};
 
 }  // namespace gpuferry

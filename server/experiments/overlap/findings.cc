@@ -46,11 +46,6 @@ struct SizeResults {
   const v1::Measurement* mapped;
 };
 
-std::string JobsOf(const v1::Measurement& m) {
-  return fmt::format("{} of {}", Counted(m.jobs(), NameOf(m.workload()) + " job"),
-                     FormatBytes(m.bytes() / m.jobs()));
-}
-
 void ExplainBest(const SizeResults& at_size, Findings& findings) {
   const v1::Measurement& best = *at_size.best;
   std::vector<std::string> comparisons;

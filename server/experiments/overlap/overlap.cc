@@ -74,6 +74,7 @@ absl::Status Run(const v1::RunSpec& run, RunContext& context) {
 }  // namespace
 
 extern const Experiment kOverlapExperiment = {
-    v1::EXPERIMENT_OVERLAP, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainOverlap};
+    v1::EXPERIMENT_OVERLAP, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainOverlap,
+    AnswerOverlap};
 
 }  // namespace gpuferry

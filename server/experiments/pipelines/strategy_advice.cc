@@ -1,6 +1,7 @@
 #include "server/experiments/pipelines/strategy_advice.h"
 
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/model/names.h"
 
 namespace gpuferry {
@@ -61,6 +62,11 @@ bool UsesRing(const v1::Measurement& m) {
 }
 
 }  // namespace
+
+std::string JobsOf(const v1::Measurement& m) {
+  return fmt::format("{} of {}", Counted(m.jobs(), NameOf(m.workload()) + " job"),
+                     FormatBytes(m.bytes() / m.jobs()));
+}
 
 std::string SettingOf(const v1::Measurement& m) {
   if (!m.has_streams()) return NameOf(m.strategy());

@@ -7,6 +7,9 @@
 
 namespace gpuferry {
 
+// "10 matmul jobs of 3 MiB".
+std::string JobsOf(const v1::Measurement& measurement);
+
 // "lanes with 16 chunks and a ring of 4".
 std::string SettingOf(const v1::Measurement& measurement);
 

@@ -3,16 +3,17 @@
 #include <absl/strings/str_join.h>
 
 #include "common/model/cases.h"
+#include "common/model/gpu_list.h"
+#include "server/experiments/topology/groups.h"
 
 namespace gpuferry {
 namespace {
 
-// A loss larger than this is more than noise.
-constexpr double kSharedBelow = 0.85;
 // Of the rate through the host.
 constexpr double kSlowPairBelow = 0.7;
 
-void ExplainSharing(const Results& sends, uint32_t gpu, Findings& findings) {
+void ExplainSharing(const Results& sends, uint32_t gpu, const Partners& sharers,
+                    Findings& findings) {
   const v1::Measurement& alone = sends.front();
   const v1::Measurement* together = sends.First(&v1::Measurement::all_at_once);
   if (together == nullptr) {
@@ -21,24 +22,23 @@ void ExplainSharing(const Results& sends, uint32_t gpu, Findings& findings) {
                                            gpu, RateOf(alone)));
     return;
   }
-  const auto slowed = [&](const v1::Measurement& m) {
-    return m.bytes_per_second() < kSharedBelow * alone.bytes_per_second();
-  };
-  std::vector<std::string> partners;
-  for (const v1::Measurement* pair : sends.Where(&v1::Measurement::has_peer_gpu).Where(slowed))
-    partners.push_back(std::to_string(pair->peer_gpu()));
+  const bool slowed = IsSlowed(*together, alone);
+  const std::set<uint32_t> partners =
+      sharers.contains(gpu) ? sharers.at(gpu) : std::set<uint32_t>();
   std::string outcome =
       alone.bytes() < kLinkFillingBytes
           ? fmt::format("copies of {} may be too small to show a shared bottleneck",
                         FormatBytes(alone.bytes()))
           : "it shares no bottleneck";
-  if (slowed(*together))
+  if (slowed)
     outcome = "no single GPU slows it, so the limit is the host's memory or a link that all share";
-  if (!partners.empty())
-    outcome = fmt::format("it shares a bottleneck with GPU{} {}", partners.size() > 1 ? "s" : "",
-                          ListInWords(partners));
+  if (!partners.empty()) {
+    const std::string groups = GroupsInWords(sharers);
+    outcome = groups.empty() ? "it shares a bottleneck with " + GpusInWords(partners)
+                             : "there is a bottleneck within GPUs " + groups;
+  }
   findings
-      .Add(slowed(*together) || !partners.empty() ? "shared_bottleneck" : "independent_link",
+      .Add(slowed || !partners.empty() ? "shared_bottleneck" : "independent_link",
            fmt::format("GPU {} takes {} alone and {} while all are copying: {}.", gpu,
                        RateOf(alone), RateOf(*together), outcome))
       .Advise(partners.empty() ? "" : "Spread transfer-heavy jobs over GPUs that do not share.")
@@ -72,18 +72,20 @@ void ExplainNodes(const Results& nodes, uint32_t gpu, Findings& findings) {
       .Value("slowdown", worst->median_seconds() / best.median_seconds());
 }
 
-void ExplainPeers(const Results& copies, uint32_t gpu, Findings& findings) {
+void ExplainPeers(const Results& copies, uint32_t gpu, const Partners& peers, Findings& findings) {
   const Results direct = copies.Where(&v1::Measurement::peer_access);
   const v1::Measurement* through_host =
       copies.Where([](const v1::Measurement& m) { return !m.peer_access(); }).HighestRate();
   if (through_host == nullptr) return;
-  std::vector<std::string> reached;
-  for (const v1::Measurement* copy : direct) reached.push_back(std::to_string(copy->peer_gpu()));
-  const std::string with_access =
-      direct.empty()
-          ? "has peer access to no other GPU"
-          : fmt::format("has peer access to GPU{} {}, at up to {}", reached.size() > 1 ? "s" : "",
-                        ListInWords(reached), RateOf(*direct.HighestRate()));
+  std::string with_access = "has peer access to no other GPU";
+  const std::set<uint32_t> reached = peers.contains(gpu) ? peers.at(gpu) : std::set<uint32_t>();
+  if (!reached.empty()) {
+    const std::string groups = GroupsInWords(peers);
+    with_access = fmt::format("has peer access {}, at up to {}",
+                              groups.empty() ? "to " + GpusInWords(reached)
+                                             : fmt::format("within its group ({})", groups),
+                              RateOf(*direct.HighestRate()));
+  }
   findings
       .Add("peer_copies", fmt::format("GPU {} {}; without it, copies reach {}.", gpu, with_access,
                                       RateOf(*through_host)))
@@ -137,10 +139,17 @@ void ExplainTopology(const Evidence& evidence, Findings& findings) {
   const Results sends =
       results.Where([](const v1::Measurement& m) { return m.direction() == v1::DIRECTION_H2D; });
   if (sends.empty()) return;
-  ExplainSharing(sends, gpu, findings);
+  // A finding names every group, so that it reads the same for each GPU and is said once.
+  Partners sharers;
+  Partners peers;
+  for (const GpuResults& each : evidence.all) {
+    AddSharers(Results(each.measurements), sharers);
+    AddPeers(Results(each.measurements), peers);
+  }
+  ExplainSharing(sends, gpu, sharers, findings);
   if (const Results nodes = sends.Where(&v1::Measurement::has_numa_node); !nodes.empty())
     ExplainNodes(nodes, gpu, findings);
-  ExplainPeers(results.Where(&v1::Measurement::has_peer_access), gpu, findings);
+  ExplainPeers(results.Where(&v1::Measurement::has_peer_access), gpu, peers, findings);
   ExplainBadPairs(evidence, findings);
 }
 

@@ -108,6 +108,7 @@ absl::Status Run(const v1::RunSpec& run, RunContext& context) {
 }  // namespace
 
 extern const Experiment kTopologyExperiment = {
-    v1::EXPERIMENT_TOPOLOGY, GpuUse::kAllTogether, Resolve, NeedsOf, Run, ExplainTopology};
+    v1::EXPERIMENT_TOPOLOGY, GpuUse::kAllTogether, Resolve, NeedsOf, Run,
+    ExplainTopology,         AnswerTopology};
 
 }  // namespace gpuferry

@@ -109,6 +109,7 @@ absl::Status Run(const v1::RunSpec& run, RunContext& context) {
 }  // namespace
 
 extern const Experiment kTransferExperiment = {
-    v1::EXPERIMENT_TRANSFER, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainTransfer};
+    v1::EXPERIMENT_TRANSFER, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run,
+    ExplainTransfer,         AnswerTransfer};
 
 }  // namespace gpuferry
