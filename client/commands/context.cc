@@ -75,7 +75,8 @@ absl::StatusOr<std::unique_ptr<Connection>> Context::Connect(Connection::Purpose
 
 void Context::PrintRun(const v1::Run& run) const {
   Output output = OutputOf(
-      run, run.measurements(), [&] { return RenderRun(run, out, plot.value_or(out.interactive)); },
+      run, run.measurements(),
+      [&] { return RenderRun(run, out, plot.value_or(out.interactive), details); },
       [&](const v1::Measurement&) { return LeadingColumnsOf(run); });
   output.keep_whole = true;
   Print(format->write(output));
@@ -98,11 +99,14 @@ absl::StatusOr<std::string> RunSource::ResolveId(const std::string& id) {
   return newest.runs(0).id();
 }
 
-absl::StatusOr<v1::Run> RunSource::Load(const std::string& id_or_file) {
+bool RunSource::IsFile(const std::string& id_or_file) {
   std::error_code error;
-  if (id_or_file == "-" || id_or_file.find_first_of("./") != std::string::npos ||
-      std::filesystem::exists(id_or_file, error))
-    return ReadSavedRun(id_or_file);
+  return id_or_file == "-" || id_or_file.find_first_of("./") != std::string::npos ||
+         std::filesystem::exists(id_or_file, error);
+}
+
+absl::StatusOr<v1::Run> RunSource::Load(const std::string& id_or_file) {
+  if (IsFile(id_or_file)) return ReadSavedRun(id_or_file);
   ASSIGN_OR_RETURN(const std::string id, ResolveId(id_or_file));
   return connection_->Get(id);
 }

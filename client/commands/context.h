@@ -58,6 +58,9 @@ class RunSource {
  public:
   explicit RunSource(const Context& context) : context_(context) {}
 
+  // Whether it names a file or a folder, and not a stored run.
+  static bool IsFile(const std::string& id_or_file);
+
   absl::StatusOr<Connection*> connection();
   absl::StatusOr<std::string> ResolveId(const std::string& id);
   absl::StatusOr<v1::Run> Load(const std::string& id_or_file);

@@ -21,7 +21,8 @@ absl::StatusOr<int> ListDevices(const Context& context) {
                    context.Connect(Connection::Purpose::kGpus));
   const v1::ListDevicesResponse& devices = daemon->devices();
   context.PrintRows(
-      devices, devices.environment().devices(), [&] { return RenderDevices(devices, context.out); },
+      devices, devices.environment().devices(),
+      [&] { return RenderDevices(devices, context.out, context.details); },
       [&](const v1::Device& device) {
         return LeadingColumns{{"host", devices.environment().host()},
                               {"simulated", devices.simulated() ? "true" : "false"},

@@ -114,7 +114,8 @@ Command HistoryCommand(const Context& context) {
     ASSIGN_OR_RETURN(const auto history, listing->Fetch<v1::ListChecksResponse>(
                                              context, &v1::ListChecksResponse::checks_size));
     context.PrintRows(
-        history, history.checks(), [&] { return RenderHistory(history, context.out); },
+        history, history.checks(),
+        [&] { return RenderHistory(history, context.out, context.details); },
         [](const v1::CheckRecord& check) {
           const v1::Environment& host = check.environment();
           const v1::Device& gpu =

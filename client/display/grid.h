@@ -33,7 +33,8 @@ struct Grid {
   std::vector<std::vector<Cell>> rows;
 };
 
-// Leaves out empty columns. If it is too wide, the columns after the first continue below.
+// Leaves out empty columns. To fit the width, headings take two lines, then long texts wrap, and if
+// that is not enough, the columns after the first continue below.
 std::string RenderGrid(const Grid& grid, const Terminal& terminal);
 
 // A grid whose rows and columns appear as cells are put into them. The cells are right-aligned.
@@ -51,11 +52,15 @@ class Pivot {
   Pivot(std::string title, Column first) : grid_{std::move(title), {std::move(first)}, {}} {}
 
   void Put(const Label& row, const Label& column, Cell cell);
+  // Adds to what the cell holds, after a semicolon.
+  void Append(const Label& row, const Label& column, const std::string& text);
   // Adds a column before any cell does, to fix its position. Returns that position.
   size_t Reserve(const Label& column);
   const Grid& grid() const { return grid_; }
 
  private:
+  Cell& CellAt(const Label& row, const Label& column);
+
   Grid grid_;
   // Their positions in the grid.
   std::map<Label, size_t> rows_;

@@ -12,6 +12,17 @@
 #include "common/base/units.h"
 
 namespace gpuferry {
+namespace {
+
+// In bytes. A colour code counts as a character.
+size_t FirstCharacterSize(std::string_view text) {
+  if (text[0] == '\x1b') return std::min(text.find('m'), text.size() - 1) + 1;
+  size_t size = 1;
+  while (size < text.size() && (text[size] & 0xC0) == 0x80) ++size;
+  return size;
+}
+
+}  // namespace
 
 Terminal Terminal::Of(int fd) {
   Terminal terminal;
@@ -36,18 +47,36 @@ std::string Terminal::Paint(Colour paint, std::string_view text) const {
 
 std::string Terminal::Wrap(const std::string& lead, const std::string& text) const {
   const size_t indent = DisplayWidth(lead);
-  std::string wrapped = lead;
-  size_t column = indent;
-  for (const std::string& word : Split(text, ' ')) {
-    if (column > indent) {
-      const bool fits = column + 1 + DisplayWidth(word) <= width;
-      wrapped += fits ? " " : "\n" + std::string(indent, ' ');
-      column = fits ? column + 1 : indent;
+  std::string wrapped;
+  for (const std::string& line : WrapWords(text, width - std::min(indent, width / 2)))
+    wrapped.append(wrapped.empty() ? lead : std::string(indent, ' ')).append(line).append("\n");
+  return wrapped;
+}
+
+std::vector<std::string> WrapWords(const std::string& text, size_t width) {
+  std::vector<std::string> lines(1);
+  size_t column = 0;
+  const auto append = [&](std::string_view piece, size_t gap) {
+    const size_t columns = DisplayWidth(piece);
+    if (column > 0 && column + gap + columns > width) {
+      lines.emplace_back();
+      column = 0;
     }
-    wrapped += word;
-    column += DisplayWidth(word);
+    if (column == 0) gap = 0;
+    lines.back().append(gap, ' ').append(piece);
+    column += gap + columns;
+  };
+  for (const std::string& word : Split(text, ' ')) {
+    if (DisplayWidth(word) <= width) {
+      append(word, 1);
+      continue;
+    }
+    for (size_t at = 0, size = 0; at < word.size(); at += size) {
+      size = FirstCharacterSize(std::string_view(word).substr(at));
+      append(std::string_view(word).substr(at, size), at == 0 ? 1 : 0);
+    }
   }
-  return wrapped + "\n";
+  return lines;
 }
 
 size_t DisplayWidth(std::string_view text) {

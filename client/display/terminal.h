@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gpuferry {
 
@@ -25,6 +26,9 @@ struct Terminal {
   // Breaks text at spaces to fit. The first line starts with `lead`, and the others under its end.
   std::string Wrap(const std::string& lead, const std::string& text) const;
 };
+
+// Breaks text at spaces into lines of at most `width` columns, and within a word that is longer.
+std::vector<std::string> WrapWords(const std::string& text, size_t width);
 
 // The columns that text takes, not counting colour codes.
 size_t DisplayWidth(std::string_view text);

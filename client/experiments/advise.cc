@@ -12,6 +12,8 @@ constexpr std::array kFlags = std::to_array<FieldFlag>({
      {"--in", ValueKind::kSize, "What your job sends to the GPU", "", /*required=*/true}},
     {v1::AdviseSpec::kOutputBytesFieldNumber,
      {"--out", ValueKind::kSize, "What it gets back", "", /*required=*/true}},
+    {v1::AdviseSpec::kOutputBytesFieldNumber,
+     {"--out-size", ValueKind::kSize, "What it gets back, where --out is a fleet's folder"}},
     {v1::AdviseSpec::kKernelSecondsFieldNumber,
      {"--kernel", ValueKind::kTime, "Its kernel's time on resident data", "", /*required=*/true}},
     {v1::AdviseSpec::kReadsFieldNumber,
@@ -21,9 +23,9 @@ constexpr std::array kFlags = std::to_array<FieldFlag>({
     {v1::AdviseSpec::kRepeatsFieldNumber, kRepeatsFlag},
 });
 
-void Tabulate(const v1::Run& run, const v1::Measurement& m, Tables& tables) {
-  if (m.has_phase()) return TabulatePhase(GpuPrefix(run, m) + "each step alone", m, tables);
-  TabulateStrategy(GpuPrefix(run, m) + "one run, without set-up", m, /*show_chunks=*/true, tables);
+void Tabulate(const v1::Run& /*run*/, const v1::Measurement& m, Tables& tables) {
+  if (m.has_phase()) return TabulatePhase("Each step alone", m, tables);
+  TabulateStrategy("One run, without set-up", m, /*show_chunks=*/true, tables);
 }
 
 }  // namespace

@@ -20,21 +20,23 @@ constexpr std::array kFlags = std::to_array<FieldFlag>({
 
 void Tabulate(const v1::Run& /*run*/, const v1::Measurement& m, Tables& tables) {
   if (m.has_numa_node()) return TabulateNode(m, tables);
-  Pivot& table = tables.At("GB/s to the GPU (h2d) and back (d2h)", {"GPU", Align::kRight});
+  Pivot& table = tables.At("Bandwidth in GB/s, latency, and a pipeline's speed against the ideal",
+                           {"GPU", Align::kRight});
   const Pivot::Label gpu = {std::to_string(m.gpu())};
-  for (const char* column : {"h2d", "d2h", "duplex h2d", "duplex d2h", "pageable h2d",
-                             "pageable d2h", "latency", "overlap"})
-    table.Reserve({column});
+  const Pivot::Label latency = {FormatBytes(kCheckLatencyBytes) + " latency"};
+  const Pivot::Label pipeline = {"pipeline vs ideal"};
+  for (const char* kind : {"pinned", "duplex", "pageable"}) {
+    for (const char* way : {"to", "from"}) table.Reserve({fmt::format("{} {} GPU", kind, way)});
+  }
+  table.Reserve(latency);
   if (m.strategy() == v1::STRATEGY_LANES)
-    table.Put(gpu, {"overlap"},
+    table.Put(gpu, pipeline,
               FigureCell(m, fmt::format("{:.0f}%", 100 * m.ideal_seconds() / m.median_seconds())));
   if (m.bytes() == kCheckLatencyBytes && m.direction() == v1::DIRECTION_H2D)
-    table.Put(gpu, {"latency"}, TimeCell(m));
+    table.Put(gpu, latency, TimeCell(m));
   if (!m.has_direction() || m.bytes() == kCheckLatencyBytes) return;
-  const std::string column =
-      fmt::format("{}{}{}", m.duplex() ? "duplex " : "",
-                  m.memory() == v1::MEMORY_PAGEABLE ? "pageable " : "", NameOf(m.direction()));
-  table.Put(gpu, {column}, RateCell(m));
+  table.Put(gpu, {fmt::format("{} {}", m.duplex() ? "duplex" : NameOf(m.memory()), WayOf(m))},
+            RateCell(m));
 }
 
 }  // namespace

@@ -23,18 +23,19 @@ constexpr std::array kFlags = std::to_array<FieldFlag>({
     {v1::FileSpec::kReadersFieldNumber, {"--readers", ValueKind::kCount, "Threads that read it"}},
 });
 
-void Tabulate(const v1::Run& run, const v1::Measurement& m, Tables& tables) {
+void Tabulate(const v1::Run& /*run*/, const v1::Measurement& m, Tables& tables) {
   if (m.phase() == v1::PHASE_WRITE) return;
-  Pivot& table =
-      tables.At(fmt::format("{}{} from the file, through the GPU and back to host memory",
-                            GpuPrefix(run, m), FormatBytes(m.bytes())),
-                {"strategy"});
+  Pivot& table = tables.Of(m.gpu(),
+                           fmt::format("{} from the file, through the GPU and back to host memory",
+                                       FormatBytes(m.bytes())),
+                           {"strategy"});
   const Pivot::Label row = {NameOf(m.strategy())};
   if (m.has_phase())
-    return table.Put(row, {m.phase() == v1::PHASE_SETUP ? "set-up" : "from disk"}, TimeCell(m));
+    return table.Put(row, {m.phase() == v1::PHASE_SETUP ? "set-up time" : "first read from disk"},
+                     TimeCell(m));
   const std::string passes = Counted(m.iterations(), "pass");
-  table.Put(row, {passes}, TimeCell(m));
-  table.Put(row, {"GB/s", passes}, RateCell(m));
+  table.Put(row, {"time for " + passes}, TimeCell(m));
+  table.Put(row, {"GB/s for " + passes}, RateCell(m));
 }
 
 void AddToCharts(const v1::Run& run, const v1::Measurement& m, Charts& charts) {

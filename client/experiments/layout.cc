@@ -8,7 +8,7 @@
 
 namespace gpuferry {
 
-Tables::Tables(const v1::Run& run) {
+Tables::Tables(const v1::Run& run) : several_gpus_(run.environment().devices_size() > 1) {
   for (const v1::Measurement& m : run.measurements()) {
     if (m.strategy() == v1::STRATEGY_PINNED && IsMeasured(m))
       serial_pinned_.try_emplace({m.gpu(), m.elements()}, &m);
@@ -20,17 +20,27 @@ const v1::Measurement* Tables::SerialPinned(const v1::Measurement& m) const {
   return found == serial_pinned_.end() ? nullptr : found->second;
 }
 
-Pivot& Tables::At(const std::string& title, const Column& first) {
-  const auto [place, added] = by_title_.try_emplace(title, pivots_.size());
-  return added ? pivots_.emplace_back(title, first) : pivots_[place->second];
+Pivot& Tables::At(const std::string& title, const Column& first, Role role) {
+  return Find(std::nullopt, title, first, role);
 }
 
-std::vector<Grid> Tables::Grids() const {
-  std::vector<Grid> grids;
-  for (const Pivot& pivot : pivots_) {
-    if (!pivot.grid().rows.empty()) grids.push_back(pivot.grid());
+Pivot& Tables::Of(uint32_t gpu, const std::string& title, const Column& first, Role role) {
+  return Find(several_gpus_ ? std::optional(gpu) : std::nullopt, title, first, role);
+}
+
+Pivot& Tables::Find(std::optional<uint32_t> gpu, const std::string& title, const Column& first,
+                    Role role) {
+  const auto [place, added] = places_.try_emplace({gpu, title}, entries_.size());
+  if (added) entries_.push_back({Pivot(title, first), role, gpu});
+  return entries_[place->second].pivot;
+}
+
+std::vector<RunTable> Tables::All() const {
+  std::vector<RunTable> tables;
+  for (const auto& [pivot, role, gpu] : entries_) {
+    if (!pivot.grid().rows.empty()) tables.push_back({pivot.grid(), role, gpu});
   }
-  return grids;
+  return tables;
 }
 
 Chart& Charts::Add(Chart blank, const std::string& series, double x, const v1::Measurement& m) {

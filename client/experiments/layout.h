@@ -9,6 +9,23 @@
 
 namespace gpuferry {
 
+// When a table is shown. --details shows all but a summary, in full.
+enum class Role {
+  kMain,
+  // A main table with a row for each size or count, of which some may be left out.
+  kSweep,
+  kDetail,
+  // A sweep that stands in for tables of detail.
+  kSummary,
+};
+
+struct RunTable {
+  Grid grid;
+  Role role = Role::kMain;
+  // Set if the table is one GPU's, and the run has several. The title does not name it.
+  std::optional<uint32_t> gpu;
+};
+
 // A run's tables, by title, in the order of their first use.
 class Tables {
  public:
@@ -18,13 +35,25 @@ class Tables {
   const v1::Measurement* SerialPinned(const v1::Measurement& m) const;
 
   // The table of that title, which is added if need be. `first` is its column of row names.
-  Pivot& At(const std::string& title, const Column& first);
+  Pivot& At(const std::string& title, const Column& first, Role role = Role::kMain);
+  // The same for a table that each GPU has.
+  Pivot& Of(uint32_t gpu, const std::string& title, const Column& first, Role role = Role::kMain);
   // Those that have rows.
-  std::vector<Grid> Grids() const;
+  std::vector<RunTable> All() const;
 
  private:
-  std::deque<Pivot> pivots_;
-  std::map<std::string, size_t> by_title_;
+  struct Entry {
+    Pivot pivot;
+    Role role;
+    std::optional<uint32_t> gpu;
+  };
+
+  Pivot& Find(std::optional<uint32_t> gpu, const std::string& title, const Column& first,
+              Role role);
+
+  const bool several_gpus_;
+  std::deque<Entry> entries_;
+  std::map<std::pair<std::optional<uint32_t>, std::string>, size_t> places_;
   // By GPU and number of elements.
   std::map<std::pair<uint32_t, uint64_t>, const v1::Measurement*> serial_pinned_;
 };

@@ -1,3 +1,5 @@
+#include <absl/strings/str_replace.h>
+
 #include <array>
 
 #include "client/experiments/view.h"
@@ -23,24 +25,52 @@ constexpr std::array kFlags = std::to_array<FieldFlag>({
      {"--allocation", ValueKind::kList, "once, each-call"}},
 });
 
-std::string WorkOf(const v1::Run& run, const v1::Measurement& m) {
-  return fmt::format("{}{} {}", GpuPrefix(run, m), NameOf(m.dtype()), NameOf(m.workload()));
+std::string WorkOf(const v1::Measurement& m) {
+  return fmt::format("{} {}", NameOf(m.dtype()), NameOf(m.workload()));
+}
+
+// With several workloads or types, one table says what would take a dozen findings.
+void TabulateLosses(const v1::Run& run, Tables& tables) {
+  const v1::OffloadSpec& spec = run.spec().offload();
+  if (spec.workloads_size() < 2 && spec.dtypes_size() < 2) return;
+  for (const v1::Finding& finding : run.findings()) {
+    if (finding.code() != "gpu_loses") continue;
+    const auto subject = [&](const char* key) {
+      return finding.subject().count(key) > 0 ? finding.subject().at(key) : "";
+    };
+    const auto elements = [&](const char* name) {
+      return FormatQuantity(Quantity::kCount,
+                            finding.values().count(name) > 0 ? finding.values().at(name) : 0);
+    };
+    const std::string first = elements("first_elements");
+    const std::string last = elements("last_elements");
+    tables
+        .Of(finding.gpu(), "Numbers of elements at which the GPU loses to the CPU, by cause",
+            {"workload"})
+        .Append({subject("dtype") + " " + subject("workload")},
+                {absl::StrReplaceAll(subject("cause"), {{"-", " "}})},
+                first == last ? first : fmt::format("{} to {}", first, last));
+  }
 }
 
 void Tabulate(const v1::Run& run, const v1::Measurement& m, Tables& tables) {
-  const bool iterated = run.spec().offload().iterations_size() > 1 || m.iterations() > 1;
+  const v1::OffloadSpec& spec = run.spec().offload();
+  const bool iterated = spec.iterations_size() > 1 || m.iterations() > 1;
   const bool allocates = m.allocation() == v1::ALLOCATION_EACH_CALL;
-  const std::string title = WorkOf(run, m) + (allocates ? ", output allocated on each call" : "");
+  const std::string title = fmt::format("Time for {} by strategy{}", WorkOf(m),
+                                        allocates ? ", output allocated on each call" : "");
   const std::string row =
       FormatCount(m.elements()) + (iterated ? fmt::format(" x {}", m.iterations()) : "");
-  tables.At(title, {iterated ? "elements x steps" : "elements", Align::kRight})
+  tables
+      .Of(m.gpu(), title, {iterated ? "elements x steps" : "elements", Align::kRight},
+          allocates && spec.allocations_size() > 1 ? Role::kDetail : Role::kSweep)
       .Put({row}, {NameOf(m.strategy())}, TimeCell(m));
 }
 
 void AddToCharts(const v1::Run& run, const v1::Measurement& m, Charts& charts) {
   if (m.allocation() == v1::ALLOCATION_EACH_CALL && run.spec().offload().allocations_size() > 1)
     return;
-  const std::string work = WorkOf(run, m);
+  const std::string work = GpuPrefix(run, m) + WorkOf(m);
   charts.Add({fmt::format("Break-even by size: {}, {}", work, Counted(m.iterations(), "iteration")),
               "elements", Quantity::kCount, Quantity::kSeconds},
              NameOf(m.strategy()), static_cast<double>(m.elements()), m);
@@ -52,7 +82,10 @@ void AddToCharts(const v1::Run& run, const v1::Measurement& m, Charts& charts) {
 
 }  // namespace
 
-extern const View kOffloadView = {
-    .name = v1::EXPERIMENT_OFFLOAD, .flags = kFlags, .tabulate = Tabulate, .chart = AddToCharts};
+extern const View kOffloadView = {.name = v1::EXPERIMENT_OFFLOAD,
+                                  .flags = kFlags,
+                                  .prepare_tables = TabulateLosses,
+                                  .tabulate = Tabulate,
+                                  .chart = AddToCharts};
 
 }  // namespace gpuferry

@@ -26,11 +26,13 @@ constexpr std::array kFlags = std::to_array<FieldFlag>({
      {"--tune-time", ValueKind::kTime, "The same for this long"}},
 });
 
-void Tabulate(const v1::Run& run, const v1::Measurement& m, Tables& tables) {
+constexpr std::array kMinorFindings = std::to_array<std::string_view>(
+    {"pipeline_efficiency", "overlapped_phases", "shared_queues", "mapped_output"});
+
+void Tabulate(const v1::Run& /*run*/, const v1::Measurement& m, Tables& tables) {
   if (m.tuning() == v1::TUNING_TRIAL) return;
-  const std::string work =
-      fmt::format("{}{} {}, {} elements: ", GpuPrefix(run, m), NameOf(m.dtype()),
-                  NameOf(m.workload()), FormatCount(m.elements()));
+  const std::string work = fmt::format("{} {}, {} elements: ", NameOf(m.dtype()),
+                                       NameOf(m.workload()), FormatCount(m.elements()));
   if (m.has_phase()) return TabulatePhase(work + "one job's phases alone", m, tables);
   const std::string what =
       m.has_tuning() ? "the best settings, measured again" : Counted(m.jobs(), "job");
@@ -39,7 +41,9 @@ void Tabulate(const v1::Run& run, const v1::Measurement& m, Tables& tables) {
 
 }  // namespace
 
-extern const View kOverlapView = {
-    .name = v1::EXPERIMENT_OVERLAP, .flags = kFlags, .tabulate = Tabulate};
+extern const View kOverlapView = {.name = v1::EXPERIMENT_OVERLAP,
+                                  .flags = kFlags,
+                                  .tabulate = Tabulate,
+                                  .minor_findings = kMinorFindings};
 
 }  // namespace gpuferry

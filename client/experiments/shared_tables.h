@@ -10,6 +10,8 @@ void TabulatePhase(const std::string& title, const v1::Measurement& m, Tables& t
 // A row for one overlap strategy, with its speed-up over serial pinned copies.
 void TabulateStrategy(const std::string& title, const v1::Measurement& m, bool show_chunks,
                       Tables& tables);
+// For headings: "to GPU", "from GPU" or "within GPU".
+std::string WayOf(const v1::Measurement& m);
 // A cell for a copy to or from one NUMA node.
 void TabulateNode(const v1::Measurement& m, Tables& tables);
 

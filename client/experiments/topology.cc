@@ -12,17 +12,18 @@ constexpr std::array kFlags = std::to_array<FieldFlag>({
 });
 
 Pivot& SharingTable(Tables& tables) {
-  return tables.At("GB/s alone and all at once", {"GPU", Align::kRight});
+  return tables.At("GB/s for each GPU alone, and while all are copying", {"GPU", Align::kRight});
 }
 
 Pivot& PairTable(Tables& tables) {
-  return tables.At("h2d GB/s while one other GPU copies", {"GPU", Align::kRight});
+  return tables.At("GB/s to the GPU while one other GPU copies", {"GPU", Align::kRight},
+                   Role::kDetail);
 }
 
 Pivot& PeerTable(bool peer_access, Tables& tables) {
   return tables.At(
       fmt::format("GB/s from GPU to GPU, {} peer access", peer_access ? "with" : "without"),
-      {"from", Align::kRight});
+      {"from GPU", Align::kRight}, Role::kDetail);
 }
 
 Pivot::Label Beside(uint32_t gpu) { return {fmt::format("beside {}", gpu)}; }
@@ -44,8 +45,8 @@ void Tabulate(const v1::Run& /*run*/, const v1::Measurement& m, Tables& tables) 
     return PeerTable(m.peer_access(), tables).Put(gpu, To(m.peer_gpu()), RateCell(m));
   if (m.has_peer_gpu()) return PairTable(tables).Put(gpu, Beside(m.peer_gpu()), RateCell(m));
   if (m.has_numa_node()) return TabulateNode(m, tables);
-  SharingTable(tables).Put(
-      gpu, {NameOf(m.direction()) + (m.all_at_once() ? " together" : " alone")}, RateCell(m));
+  SharingTable(tables).Put(gpu, {WayOf(m) + (m.all_at_once() ? ", all copying" : ", alone")},
+                           RateCell(m));
 }
 
 }  // namespace

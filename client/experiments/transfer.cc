@@ -1,5 +1,6 @@
 #include <array>
 
+#include "client/experiments/shared_tables.h"
 #include "client/experiments/view.h"
 #include "common/model/cases.h"
 #include "common/model/checks.h"
@@ -22,6 +23,9 @@ constexpr std::array kFlags = std::to_array<FieldFlag>({
     {v1::TransferSpec::kRepeatsFieldNumber, kRepeatsFlag},
 });
 
+constexpr std::array kMinorFindings =
+    std::to_array<std::string_view>({"small_copy_latency", "early_return"});
+
 // What tells one curve of a sweep from another, such as "pinned" or "pinned kernel".
 std::string VariantOf(const v1::Measurement& m) {
   std::string variant = m.has_memory() ? NameOf(m.memory()) : "device";
@@ -29,19 +33,38 @@ std::string VariantOf(const v1::Measurement& m) {
   return variant;
 }
 
-// What one table or chart covers, such as "h2d, async calls, device clock".
-std::string SweepOf(const v1::Run& run, const v1::Measurement& m) {
-  return fmt::format("{}{}{}, {} calls, {} clock", GpuPrefix(run, m), NameOf(m.direction()),
-                     m.duplex() ? " in duplex" : "", NameOf(m.call()), NameOf(m.clock()));
+// What one table or chart covers, such as "to GPU, async calls, device clock".
+std::string SweepOf(const v1::Measurement& m) {
+  return fmt::format("{}{}, {} calls, {} clock", WayOf(m), m.duplex() ? " in duplex" : "",
+                     NameOf(m.call()), NameOf(m.clock()));
+}
+
+// Several sweeps side by side, with only their rates. A heading says what the title does not.
+void Summarise(const v1::TransferSpec& spec, const v1::Measurement& m, const Pivot::Label& row,
+               Tables& tables) {
+  const bool one_way = spec.directions_size() == 1 && !m.duplex();
+  const std::string calls = NameOf(m.call());
+  const std::string title =
+      fmt::format("GB/s{}, {} calls, {} clock", one_way ? " " + WayOf(m) : "",
+                  spec.calls_size() > 1 ? "by kind of" : calls, NameOf(m.clock()));
+  const std::string heading =
+      fmt::format("{}{}{}{}", spec.calls_size() > 1 ? calls + " " : "", VariantOf(m),
+                  m.duplex() ? " duplex" : "", one_way ? "" : " " + WayOf(m));
+  tables.Of(m.gpu(), title, {"size", Align::kRight}, Role::kSummary)
+      .Put(row, {heading}, RateCell(m));
 }
 
 void Tabulate(const v1::Run& run, const v1::Measurement& m, Tables& tables) {
-  Pivot& table = tables.At(SweepOf(run, m), {"size", Align::kRight});
+  const v1::TransferSpec& spec = run.spec().transfer();
+  const bool several = spec.directions_size() > 1 || spec.calls_size() > 1;
   const Pivot::Label row = {FormatBytes(m.bytes()), std::to_string(m.bytes())};
+  if (several) Summarise(spec, m, row, tables);
+  Pivot& table = tables.Of(m.gpu(), "Copies " + SweepOf(m), {"size", Align::kRight},
+                           several ? Role::kDetail : Role::kSweep);
   const std::string variant = VariantOf(m);
   table.Put(row, {variant + " GB/s"}, RateCell(m));
-  table.Put(row, {"time", variant}, IsMeasured(m) ? FormatSeconds(m.median_seconds()) : "");
-  table.Put(row, {"+/-", variant}, Uncertainty(m));
+  table.Put(row, {variant + " time"}, IsMeasured(m) ? FormatSeconds(m.median_seconds()) : "");
+  table.Put(row, {variant + " uncertainty"}, Uncertainty(m));
 }
 
 std::optional<Marker> CrossoverOf(const v1::Run& run, const v1::Measurement& m) {
@@ -61,25 +84,28 @@ std::optional<Marker> CrossoverOf(const v1::Run& run, const v1::Measurement& m) 
 void AddToCharts(const v1::Run& run, const v1::Measurement& m, Charts& charts) {
   const std::optional<Marker> crossover = CrossoverOf(run, m);
   const auto size = static_cast<double>(m.bytes());
-  Chart& bandwidth =
-      charts.Add({"Bandwidth: " + SweepOf(run, m), "size", Quantity::kBytes, Quantity::kRate},
-                 VariantOf(m), size, m);
+  Chart& bandwidth = charts.Add(
+      {GpuPrefix(run, m) + "Bandwidth " + SweepOf(m), "size", Quantity::kBytes, Quantity::kRate},
+      VariantOf(m), size, m);
   bandwidth.boundary = crossover;
   for (const v1::Device& device : run.environment().devices()) {
     const std::optional<double> raw = RawBytesPerSecond(NarrowestLink(device));
     if (raw && device.index() == m.gpu() && m.direction() != v1::DIRECTION_D2D)
       bandwidth.level = {DescribeLink(NarrowestLink(device)) + " limit", *raw};
   }
-  Chart& time = charts.Add(
-      {"Time for one copy: " + SweepOf(run, m), "size", Quantity::kBytes, Quantity::kSeconds},
-      VariantOf(m), size, m);
+  Chart& time = charts.Add({GpuPrefix(run, m) + "Time for one copy " + SweepOf(m), "size",
+                            Quantity::kBytes, Quantity::kSeconds},
+                           VariantOf(m), size, m);
   time.boundary = crossover;
   time.report_only = true;
 }
 
 }  // namespace
 
-extern const View kTransferView = {
-    .name = v1::EXPERIMENT_TRANSFER, .flags = kFlags, .tabulate = Tabulate, .chart = AddToCharts};
+extern const View kTransferView = {.name = v1::EXPERIMENT_TRANSFER,
+                                   .flags = kFlags,
+                                   .tabulate = Tabulate,
+                                   .chart = AddToCharts,
+                                   .minor_findings = kMinorFindings};
 
 }  // namespace gpuferry

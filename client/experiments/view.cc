@@ -9,8 +9,8 @@
 
 namespace gpuferry {
 
-void TabulateCase(const v1::Run& run, const v1::Measurement& m, Tables& tables) {
-  tables.At(GpuPrefix(run, m) + NameOf(m.experiment()), {"case"})
+void TabulateCase(const v1::Run& /*run*/, const v1::Measurement& m, Tables& tables) {
+  tables.Of(m.gpu(), NameOf(m.experiment()), {"case"})
       .Put({DescribeCase(m), CaseKey(m)}, {"time"}, TimeCell(m));
 }
 
@@ -36,13 +36,22 @@ const View& ViewOf(v1::Experiment experiment) {
   return found == AllViews().end() ? kDefault : **found;
 }
 
-std::vector<Grid> TablesOf(const v1::Run& run) {
+std::vector<RunTable> AllTablesOf(const v1::Run& run) {
   Tables tables(run);
   if (const auto prepare = ViewOf(ExperimentOf(run.spec())).prepare_tables) prepare(run, tables);
   // An imported run can hold the measurements of several experiments.
   for (const v1::Measurement& m : run.measurements())
     ViewOf(m.experiment()).tabulate(run, m, tables);
-  return tables.Grids();
+  return tables.All();
+}
+
+std::vector<Grid> TablesOf(const v1::Run& run) {
+  std::vector<Grid> grids;
+  for (RunTable& table : AllTablesOf(run)) {
+    if (table.gpu) table.grid.title = fmt::format("GPU {}: {}", *table.gpu, table.grid.title);
+    if (table.role != Role::kSummary) grids.push_back(std::move(table.grid));
+  }
+  return grids;
 }
 
 std::vector<Chart> ChartsOf(const v1::Run& run) {

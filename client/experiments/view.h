@@ -30,6 +30,8 @@ struct View {
   double (*drift)(const v1::Measurement& m) = UsualDrift;
   // Optional: the cases to prefer when a fleet is ranked.
   bool (*is_headline)(const v1::Measurement& m) = nullptr;
+  // The codes of the findings that only --details shows.
+  std::span<const std::string_view> minor_findings = {};
 };
 
 // One for each value of v1::Experiment. cmake/Experiments.cmake generates the definition.
@@ -37,6 +39,8 @@ std::span<const View* const> AllViews();
 // An experiment from a later release gets the defaults.
 const View& ViewOf(v1::Experiment experiment);
 
+std::vector<RunTable> AllTablesOf(const v1::Run& run);
+// Every figure, with each GPU's by itself. main_tables.h has the short form.
 std::vector<Grid> TablesOf(const v1::Run& run);
 std::vector<Chart> ChartsOf(const v1::Run& run);
 

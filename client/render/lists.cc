@@ -1,18 +1,23 @@
 #include "client/render/lists.h"
 
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
 
+#include "client/experiments/main_tables.h"
 #include "client/render/comparisons.h"
 #include "client/render/run_text.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/model/answers.h"
 #include "common/model/checks.h"
 #include "common/model/errors.h"
+#include "common/model/gpu_list.h"
 #include "common/model/labels.h"
 #include "common/model/links.h"
 #include "common/model/names.h"
+#include "common/model/repeats.h"
 #include "common/model/run.h"
 #include "common/model/times.h"
 
@@ -21,13 +26,13 @@ namespace {
 
 // What the table of GPUs has no room for.
 std::vector<std::string> NotesOn(const v1::Environment& host) {
-  std::vector<std::string> notes;
+  std::vector<Statement> statements;
   size_t hidden = 0;
   for (const v1::Device* gpu : AllDevices(host)) {
     const bool listed = gpu->index() < static_cast<uint32_t>(host.devices_size());
     const auto note = [&](const std::string& text) {
-      notes.push_back(fmt::format("GPU {}{}: {}", gpu->index(),
-                                  listed ? "" : " at " + gpu->pci_bus_id(), text));
+      statements.push_back(
+          {gpu->index(), listed ? text : fmt::format("at {}, {}", gpu->pci_bus_id(), text)});
     };
     if (!listed && !IsLost(*gpu)) {
       ++hidden;
@@ -40,6 +45,9 @@ std::vector<std::string> NotesOn(const v1::Environment& host) {
     if (!gpu->mig_instances().empty())
       note("in MIG mode, with " + absl::StrJoin(gpu->mig_instances(), ", "));
   }
+  std::vector<std::string> notes;
+  for (const Repeat& alike : MergeRepeats(statements))
+    notes.push_back(WithGpus(statements[alike.members.front()].key, alike.gpus));
   if (hidden > 0)
     notes.push_back(fmt::format("A cgroup or a container hides {}.", Counted(hidden, "more GPU")));
   if (std::ranges::any_of(host.devices(), [](const v1::Device& gpu) {
@@ -51,16 +59,88 @@ std::vector<std::string> NotesOn(const v1::Environment& host) {
   return notes;
 }
 
+std::string Are(const std::set<uint32_t>& gpus, std::string_view what) {
+  return fmt::format("{} {} {}.", GpusInWords(gpus), gpus.size() == 1 ? "is" : "are", what);
+}
+
+Cell AnswerDevices(const v1::Environment& host) {
+  std::map<std::string, size_t> models;
+  std::set<uint32_t> lost;
+  std::set<uint32_t> unusable;
+  std::set<uint32_t> busy;
+  size_t usable = 0;
+  size_t idle = 0;
+  for (const v1::Device* gpu : AllDevices(host)) {
+    if (IsLost(*gpu)) lost.insert(gpu->index());
+  }
+  for (const v1::Device& gpu : host.devices()) {
+    if (!ProblemOf(gpu).ok()) {
+      if (!IsLost(gpu)) unusable.insert(gpu.index());
+      continue;
+    }
+    ++usable;
+    ++models[gpu.name()];
+    if (gpu.has_used_by()) busy.insert(gpu.index());
+    if (gpu.occupancy() == v1::OCCUPANCY_FREE) ++idle;
+  }
+  std::vector<std::string> sentences;
+  if (!lost.empty()) sentences.push_back(Are(lost, "lost"));
+  if (!unusable.empty()) sentences.push_back(Are(unusable, "not usable"));
+  std::vector<std::string> kinds;
+  kinds.reserve(models.size());
+  for (const auto& [name, count] : models)
+    kinds.push_back(models.size() == 1 ? name : fmt::format("{} {}", count, name));
+  sentences.push_back(
+      usable == 0 ? "There is no usable GPU."
+                  : fmt::format("{}: {}.", Counted(usable, "usable GPU"), ListInWords(kinds)));
+  if (!busy.empty()) sentences.push_back(Are(busy, "in use"));
+  if (usable > 0 && idle == usable)
+    sentences.emplace_back(usable == 1 ? "It is free." : "All are free.");
+  return {AnswerText(sentences), lost.empty() ? Colour::kBold : Colour::kRed};
+}
+
+std::string GpusOf(const v1::RunSpec& spec) {
+  std::set<uint32_t> numbers;
+  for (const std::string& gpu : spec.gpus()) {
+    uint32_t number = 0;
+    if (!absl::SimpleAtoi(gpu, &number)) return absl::StrJoin(spec.gpus(), ", ");
+    numbers.insert(number);
+  }
+  return GpuRanges(numbers);
+}
+
+Cell AnswerRunList(const v1::ListRunsResponse& list) {
+  std::map<v1::RunState, size_t> states;
+  std::map<v1::Verdict, size_t> verdicts;
+  for (const v1::Run& run : list.runs()) {
+    ++states[run.state()];
+    ++verdicts[run.verdict()];
+  }
+  std::vector<std::string> counts;
+  counts.reserve(states.size());
+  for (const auto& [state, count] : states)
+    counts.push_back(fmt::format("{} {}", count, NameOf(state)));
+  std::string text = fmt::format("{}{}: {}.", list.next_page_token().empty() ? "" : "The newest ",
+                                 Counted(list.runs_size(), "run"), ListInWords(counts));
+  for (const v1::Verdict verdict : {v1::VERDICT_FAIL, v1::VERDICT_WARN}) {
+    if (verdicts[verdict] > 0)
+      text += fmt::format(" {} gave the verdict {}.", Counted(verdicts[verdict], "check"),
+                          NameOf(verdict));
+  }
+  return {text, Colour::kBold};
+}
+
 }  // namespace
 
-std::string RenderDevices(const v1::ListDevicesResponse& devices, const Terminal& terminal) {
+std::string RenderDevices(const v1::ListDevicesResponse& devices, const Terminal& terminal,
+                          bool details) {
   const v1::Environment& host = devices.environment();
   std::vector<std::string> facts = {host.cpu(), Counted(host.cpu_threads(), "thread"),
                                     FormatBytes(host.memory_bytes()), LabelsInWords(host.labels())};
   if (host.has_driver_version()) facts.push_back("driver " + host.driver_version());
   if (host.has_cuda_version()) facts.push_back("built with CUDA " + host.cuda_version());
   std::erase(facts, "");
-  std::string text = SimulatedBanner(devices.simulated(), terminal) +
+  std::string text = RenderAnswer({AnswerDevices(host)}, devices.simulated(), terminal) +
                      terminal.Wrap("", Printable(host.host() + ": " + absl::StrJoin(facts, ", ")));
   if (AllDevices(host).empty()) return text;
 
@@ -68,9 +148,9 @@ std::string RenderDevices(const v1::ListDevicesResponse& devices, const Terminal
                         {"name"},
                         {"memory", Align::kRight},
                         {"best link"},
-                        {"under load"},
+                        {"link under load"},
                         {"path to the CPU"},
-                        {"NUMA", Align::kRight},
+                        {"NUMA node", Align::kRight},
                         {"in use by"},
                         {"UUID"}}};
   for (const v1::Device& device : host.devices()) {
@@ -83,38 +163,43 @@ std::string RenderDevices(const v1::ListDevicesResponse& devices, const Terminal
                                                                               : device.used_by(),
          device.uuid()});
   }
-  if (!grid.rows.empty()) text += "\n" + RenderGrid(grid, terminal);
+  Grid brief = grid;
+  for (std::vector<Cell>& row : brief.rows) row.pop_back();
+  brief = MergeGpuRows(brief);
+  const bool merge = !details && brief.rows.size() < grid.rows.size();
+  if (!grid.rows.empty()) text += "\n" + RenderGrid(merge ? brief : grid, terminal);
   const std::vector<std::string> notes = NotesOn(host);
   if (!notes.empty()) text += "\n";
   for (const std::string& note : notes) text += terminal.Wrap("", Printable(note));
-  return text;
+  return text + DetailsHint({merge ? "a row for each GPU, with its UUID" : ""}, terminal);
 }
 
 std::string RenderRunList(const v1::ListRunsResponse& list, const Terminal& terminal) {
   if (list.runs().empty()) return "No runs.\n";
   Grid grid{.columns = {{"id"},
                         {"created", Align::kRight},
-                        {"what"},
+                        {"experiment or recipe"},
                         {"GPUs"},
                         {"state"},
                         {"verdict"},
-                        {"results", Align::kRight},
+                        {"cases", Align::kRight},
                         {"notes"}}};
+  const bool all_simulated = std::ranges::all_of(list.runs(), &v1::Run::simulated);
   for (const v1::Run& run : list.runs()) {
-    std::vector<std::string> notes = {run.simulated() ? "simulated" : "",
+    std::vector<std::string> notes = {run.simulated() && !all_simulated ? "simulated" : "",
                                       run.baseline() ? "baseline" : "",
                                       run.scheduled() ? "scheduled" : "", run.waiting().reason(),
                                       LabelsInWords(run.spec().labels())};
     std::erase(notes, "");
     const bool went_wrong =
         run.state() == v1::RUN_STATE_FAILED || run.state() == v1::RUN_STATE_INTERRUPTED;
-    grid.rows.push_back({run.id(), FormatTime(run.create_time()), KindOf(run),
-                         absl::StrJoin(run.spec().gpus(), ","),
+    grid.rows.push_back({run.id(), FormatTime(run.create_time()), KindOf(run), GpusOf(run.spec()),
                          Cell(NameOf(run.state()), went_wrong ? Colour::kRed : Colour::kPlain),
                          VerdictCell(run.verdict()), std::to_string(run.measurement_count()),
                          absl::StrJoin(notes, ", ")});
   }
-  return RenderGrid(grid, terminal);
+  return RenderAnswer({AnswerRunList(list)}, all_simulated, terminal) + "\n" +
+         RenderGrid(grid, terminal);
 }
 
 }  // namespace gpuferry

@@ -5,7 +5,9 @@
 
 namespace gpuferry {
 
-std::string RenderDevices(const v1::ListDevicesResponse& devices, const Terminal& terminal);
+// Without `details`, GPUs that are alike share a row.
+std::string RenderDevices(const v1::ListDevicesResponse& devices, const Terminal& terminal,
+                          bool details = false);
 std::string RenderRunList(const v1::ListRunsResponse& list, const Terminal& terminal);
 
 }  // namespace gpuferry

@@ -13,7 +13,7 @@
 namespace gpuferry {
 namespace {
 
-constexpr size_t kRows = 12;
+constexpr size_t kRows = 10;
 constexpr size_t kMargin = 12;
 constexpr std::array kColours = {Colour::kCyan,  Colour::kYellow, Colour::kMagenta,
                                  Colour::kGreen, Colour::kBlue,   Colour::kRed};
@@ -143,7 +143,7 @@ std::string PlotTimelines(const Timelines& timelines, const Terminal& terminal) 
     if (const std::string distortion = DistortionOf(*m); !distortion.empty())
       name += fmt::format(", {}: untraced, it takes {}", distortion,
                           FormatSeconds(m->median_seconds()));
-    text += fmt::format("  {}\n", name);
+    text += terminal.Wrap("  ", name);
     for (const v1::Phase phase : {v1::PHASE_SEND, v1::PHASE_COMPUTE, v1::PHASE_RECEIVE}) {
       text += fmt::format("{:>{}} {}{}\n", NameOf(phase), kMargin - 1, terminal.Pick("│", "|"),
                           Lane(*m, phase, time, columns, terminal));

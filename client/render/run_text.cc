@@ -1,27 +1,37 @@
 #include "client/render/run_text.h"
 
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 
-#include <map>
+#include <algorithm>
 
+#include "client/experiments/main_tables.h"
 #include "client/experiments/view.h"
 #include "client/render/plot.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/model/cases.h"
 #include "common/model/labels.h"
 #include "common/model/links.h"
 #include "common/model/names.h"
+#include "common/model/repeats.h"
 #include "common/model/run.h"
 
 namespace gpuferry {
 namespace {
 
+constexpr std::ptrdiff_t kMostLines = 60;
+// For findings that are not essential, without their code sketches.
+constexpr std::ptrdiff_t kMostFindingLines = 20;
+// Of a sweep: fewer would not show its shape.
+constexpr size_t kFewestRows = 9;
+
+std::ptrdiff_t LinesIn(const std::string& text) { return std::ranges::count(text, '\n'); }
+
 double SecondsOf(const google::protobuf::Timestamp& time) {
   return static_cast<double>(time.seconds()) + time.nanos() / 1e9;
 }
 
-std::string Heading(const v1::Run& run, const Terminal& terminal) {
+std::string WhatItRanOn(const v1::Run& run, const Terminal& terminal) {
   const v1::Environment& host = run.environment();
   std::string line = fmt::format("Run {}: {}", run.id(), KindOf(run));
   if (!host.host().empty()) line += " on " + host.host();
@@ -36,7 +46,7 @@ std::string Heading(const v1::Run& run, const Terminal& terminal) {
   if (run.has_waiting()) line += fmt::format(" ({})", run.waiting().reason());
   if (!run.spec().labels().empty())
     line += fmt::format(" [{}]", LabelsInWords(run.spec().labels()));
-  std::string text = SimulatedBanner(run.simulated(), terminal) + Printable(line) + "\n";
+  std::vector<Statement> gpus;
   for (const v1::Device& device : host.devices()) {
     std::vector<std::string> facts = {device.name(), DescribeLink(device.link())};
     if (!IsSameLink(NarrowestLink(device), device.link()))
@@ -45,59 +55,157 @@ std::string Heading(const v1::Run& run, const Terminal& terminal) {
     if (device.has_numa_node()) facts.push_back(device.placement());
     if (host.has_driver_version()) facts.push_back("driver " + host.driver_version());
     std::erase(facts, "");
-    text += Printable(fmt::format("GPU {}: {}", device.index(), absl::StrJoin(facts, ", "))) + "\n";
+    gpus.push_back({.gpu = device.index(), .key = absl::StrJoin(facts, ", ")});
   }
+  std::string text = terminal.Wrap("", Printable(line));
+  for (const Repeat& alike : MergeRepeats(gpus))
+    text += terminal.Wrap("", Printable(WithGpus(gpus[alike.members.front()].key, alike.gpus)));
   return text;
 }
 
-std::string Plots(const v1::Run& run, const Terminal& terminal) {
-  std::string text;
+std::string Footer(const v1::Run& run, const Terminal& terminal) {
+  std::string text = "\n";
+  for (const std::string& line : SkippedCases(run)) text += terminal.Wrap("", Printable(line));
+  return text + WhatItRanOn(run, terminal);
+}
+
+std::vector<std::string> Plots(const v1::Run& run, const Terminal& terminal) {
+  std::vector<std::string> plots;
   for (const Chart& chart : ChartsOf(run)) {
-    if (!chart.report_only) text += "\n" + PlotChart(chart, terminal);
+    if (!chart.report_only) plots.push_back("\n" + PlotChart(chart, terminal));
   }
   for (const Timelines& timelines : TimelinesOf(run))
-    text += "\n" + PlotTimelines(timelines, terminal);
-  return text;
+    plots.push_back("\n" + PlotTimelines(timelines, terminal));
+  return plots;
 }
 
-std::string RenderFinding(const v1::Run& run, const v1::Finding& finding,
-                          const Terminal& terminal) {
+std::string RenderFinding(const MergedFinding& merged, const Terminal& terminal) {
+  const v1::Finding& finding = *merged.first;
   const Cell tag = TagOf(finding);
   const std::string lead =
       tag.text.empty() ? "  - " : "  " + terminal.Paint(tag.colour, tag.text) + ": ";
-  std::string text = terminal.Wrap(lead, Printable(TextOf(run, finding)));
+  std::string text = terminal.Wrap(lead, Printable(merged.text));
   const std::string indent(DisplayWidth(lead), ' ');
+  for (const std::string& note : merged.notes) text += terminal.Wrap(indent, Printable(note));
   if (finding.has_advice())
     text +=
         terminal.Wrap(indent + terminal.Paint(Colour::kCyan, "-> "), Printable(finding.advice()));
-  if (!finding.has_sketch()) return text;
-  text += "\n";
-  for (size_t start = 0, end = 0; (end = finding.sketch().find('\n', start)) != std::string::npos;
-       start = end + 1) {
-    text += indent + "   " + Printable(finding.sketch().substr(start, end - start)) + "\n";
+  const std::vector<std::string> sketch =
+      absl::StrSplit(finding.sketch(), '\n', absl::SkipWhitespace());
+  for (const std::string& line : sketch) {
+    const size_t depth = std::min<size_t>(line.find_first_not_of(' '), 8);
+    text += terminal.Wrap(indent + std::string(5 + depth, ' '), Printable(line));
   }
-  return text + "\n";
+  return text;
+}
+
+std::string UnderHeading(const std::string& findings, const Terminal& terminal) {
+  return findings.empty() ? "" : "\n" + terminal.Paint(Colour::kBold, "Findings") + "\n" + findings;
+}
+
+std::string Everything(const v1::Run& run, const Terminal& terminal, bool plots) {
+  std::string findings;
+  for (const MergedFinding& finding : MergedFindingsOf(run))
+    findings += RenderFinding(finding, terminal);
+  std::string text = UnderHeading(findings, terminal);
+  for (const Grid& grid : TablesOf(run)) text += "\n" + RenderGrid(grid, terminal);
+  if (plots) text += absl::StrJoin(Plots(run, terminal), "");
+  return text + Footer(run, terminal);
+}
+
+// The part of the evidence that fits, and what it leaves out.
+struct Excerpt {
+  std::string text;
+  size_t left_out = 0;
+  size_t rows_left_out = 0;
+};
+
+// The first finding is always shown.
+Excerpt MainFindings(const v1::Run& run, std::ptrdiff_t room, const Terminal& terminal) {
+  Excerpt excerpt;
+  std::ptrdiff_t optional_room = kMostFindingLines;
+  bool full = false;
+  for (const MergedFinding& finding : MergedFindingsOf(run)) {
+    if (!finding.essential && (finding.minor || full)) {
+      ++excerpt.left_out;
+      continue;
+    }
+    const std::string text = RenderFinding(finding, terminal);
+    room -= LinesIn(text);
+    if (!finding.essential) {
+      optional_room -= LinesIn(text) - LinesIn(finding.first->sketch());
+      full = !excerpt.text.empty() && (room < 0 || optional_room < 0);
+    }
+    if (full && !finding.essential) {
+      ++excerpt.left_out;
+    } else {
+      excerpt.text += text;
+    }
+  }
+  excerpt.text = UnderHeading(excerpt.text, terminal);
+  return excerpt;
+}
+
+Excerpt FirstTables(const MainTables& main, size_t count, size_t rows, const Terminal& terminal) {
+  count = std::min(count, main.tables.size());
+  Excerpt excerpt{.left_out = main.hidden + main.tables.size() - count};
+  for (const RunTable& table : std::span(main.tables).first(count)) {
+    const bool sweep = table.role == Role::kSweep || table.role == Role::kSummary;
+    const Grid grid = sweep ? Thinned(table.grid, rows) : table.grid;
+    excerpt.rows_left_out += table.grid.rows.size() - grid.rows.size();
+    excerpt.text += "\n" + RenderGrid(grid, terminal);
+  }
+  return excerpt;
+}
+
+// As many tables as fit, and then as many of their rows. The first is always shown.
+Excerpt TablesThatFit(const MainTables& main, std::ptrdiff_t room, const Terminal& terminal) {
+  const auto fit = [&](size_t count, size_t rows) {
+    return LinesIn(FirstTables(main, count, rows, terminal).text) <= room;
+  };
+  size_t count = 1;
+  while (count < main.tables.size() && fit(count + 1, kFewestRows)) ++count;
+  size_t rows = kFewestRows;
+  while (rows < kMostLines && fit(count, rows + 1)) ++rows;
+  return FirstTables(main, count, rows, terminal);
+}
+
+std::string Some(size_t count, std::string_view noun) {
+  return count == 0 ? "" : Counted(count, noun);
+}
+
+std::string WhatMatters(const v1::Run& run, const Terminal& terminal, bool with_plots,
+                        std::ptrdiff_t room) {
+  const MainTables main = MainTablesOf(run);
+  const std::vector<std::string> plots =
+      with_plots ? Plots(run, terminal) : std::vector<std::string>();
+  const std::string footer = Footer(run, terminal);
+  std::string drawn = plots.empty() ? "" : plots.front();
+  // The findings' heading takes two lines, and the hint up to two.
+  constexpr std::ptrdiff_t kHeadingLines = 2;
+  constexpr std::ptrdiff_t kHintLines = 2;
+  room -= LinesIn(footer) + LinesIn(drawn) + kHintLines;
+
+  const Excerpt findings = MainFindings(
+      run, room - kHeadingLines - LinesIn(FirstTables(main, 1, kFewestRows, terminal).text),
+      terminal);
+  room -= LinesIn(findings.text);
+  const Excerpt tables = TablesThatFit(main, room, terminal);
+  room -= LinesIn(tables.text);
+  size_t shown = std::min<size_t>(plots.size(), 1);
+  for (; shown < plots.size() && (room -= LinesIn(plots[shown])) >= 0; ++shown)
+    drawn += plots[shown];
+  return findings.text + tables.text + drawn + footer +
+         DetailsHint({Some(findings.left_out, "finding"), Some(tables.left_out, "table"),
+                      Some(tables.rows_left_out, "row"), Some(plots.size() - shown, "plot"),
+                      main.merged ? "each GPU's own figures" : ""},
+                     terminal);
 }
 
 }  // namespace
 
 std::string KindOf(const v1::Run& run) {
   return run.spec().has_recipe() ? run.spec().recipe() : NameOf(ExperimentOf(run.spec()));
-}
-
-Cell TagOf(const v1::Finding& finding) {
-  const bool verdict = finding.has_verdict();
-  if (finding.severity() == v1::SEVERITY_FAILURE)
-    return {verdict ? "fail" : "failure", Colour::kRed};
-  if (finding.severity() == v1::SEVERITY_WARNING)
-    return {verdict ? "warn" : "warning", Colour::kYellow};
-  return {verdict ? "pass" : "", Colour::kGreen};
-}
-
-std::string TextOf(const v1::Run& run, const v1::Finding& finding) {
-  const bool name_gpu = run.environment().devices_size() > 1 && finding.has_gpu() &&
-                        !finding.message().starts_with("GPU ");
-  return name_gpu ? fmt::format("GPU {}: {}", finding.gpu(), finding.message()) : finding.message();
 }
 
 std::string DescribeFault(v1::Fault fault) {
@@ -113,32 +221,28 @@ std::string DescribeFault(v1::Fault fault) {
   }
 }
 
-std::vector<std::string> SkippedCases(const v1::Run& run) {
-  std::map<std::string, size_t> counts;
-  for (const v1::Measurement& m : run.measurements()) {
-    if (m.status() == v1::MEASUREMENT_STATUS_SKIPPED) ++counts[m.reason()];
+std::string RenderAnswer(std::vector<Cell> answer, bool simulated, const Terminal& terminal) {
+  if (simulated) {
+    answer.at(0).text.insert(0, "SIMULATED: ");
+    answer.emplace_back(kSimulatedNotice, Colour::kYellow);
   }
-  std::vector<std::string> lines;
-  lines.reserve(counts.size());
-  for (const auto& [reason, count] : counts)
-    lines.push_back(fmt::format("Skipped {} (-): {}.", Counted(count, "case"), reason));
-  return lines;
-}
-
-std::string SimulatedBanner(bool simulated, const Terminal& terminal) {
-  return simulated ? terminal.Wrap("", terminal.Paint(Colour::kYellow, kSimulatedNotice)) : "";
-}
-
-std::string RenderRun(const v1::Run& run, const Terminal& terminal, bool plots) {
-  std::string text = Heading(run, terminal);
-  for (const Grid& grid : TablesOf(run)) text += "\n" + RenderGrid(grid, terminal);
-  if (plots) text += Plots(run, terminal);
-  const std::vector<std::string> skipped = SkippedCases(run);
-  if (!skipped.empty()) text += "\n";
-  for (const std::string& line : skipped) text += terminal.Wrap("", Printable(line));
-  if (!run.findings().empty()) text += "\n" + terminal.Paint(Colour::kBold, "Findings") + "\n";
-  for (const v1::Finding& finding : run.findings()) text += RenderFinding(run, finding, terminal);
+  std::string text;
+  for (const Cell& line : answer)
+    text += terminal.Wrap("", terminal.Paint(line.colour, Printable(line.text)));
   return text;
+}
+
+std::string DetailsHint(std::vector<std::string> left_out, const Terminal& terminal) {
+  std::erase(left_out, "");
+  if (left_out.empty()) return "";
+  return terminal.Wrap(
+      "", terminal.Paint(Colour::kDim, fmt::format("--details adds {}.", ListInWords(left_out))));
+}
+
+std::string RenderRun(const v1::Run& run, const Terminal& terminal, bool plots, bool details) {
+  const std::string opening = RenderAnswer({OpeningOf(run)}, run.simulated(), terminal);
+  return opening + (details ? Everything(run, terminal, plots)
+                            : WhatMatters(run, terminal, plots, kMostLines - LinesIn(opening)));
 }
 
 }  // namespace gpuferry

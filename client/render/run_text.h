@@ -2,33 +2,30 @@
 #pragma once
 
 #include "client/display/grid.h"
+#include "client/render/run_summary.h"
 #include "gpuferry/v1/run.pb.h"
 
 namespace gpuferry {
 
 inline constexpr const char* kSimulatedNotice =
-    "SIMULATED: these figures come from a model, and say nothing about real hardware.";
+    "These figures come from a model, and say nothing about real hardware.";
 
-// What it ran on, its tables, its plots if wanted, and last its findings.
-std::string RenderRun(const v1::Run& run, const Terminal& terminal, bool plots);
+// Its answer, its findings, its tables, its plots if wanted, and what it ran on. Without `details`,
+// only as much as fits 60 lines, though always every warning and failure.
+std::string RenderRun(const v1::Run& run, const Terminal& terminal, bool plots,
+                      bool details = false);
 
 // Its recipe, or else its experiment.
 std::string KindOf(const v1::Run& run);
 
-// "pass", "warn" or "fail" for a verdict, "warning" or "failure" for other findings of weight, or
-// empty.
-Cell TagOf(const v1::Finding& finding);
-
-// Its message, which names its GPU if the run has several.
-std::string TextOf(const v1::Run& run, const v1::Finding& finding);
-
 // Whose fault a failed run was, in words; empty if it does not say.
 std::string DescribeFault(v1::Fault fault);
 
-// Which cases were skipped and why, a line for each reason.
-std::vector<std::string> SkippedCases(const v1::Run& run);
+// The lines that a command opens with. If it is simulated, its first word says so, so that even the
+// first line alone cannot pass for a measurement.
+std::string RenderAnswer(std::vector<Cell> answer, bool simulated, const Terminal& terminal);
 
-// The line that starts a simulated table; otherwise empty.
-std::string SimulatedBanner(bool simulated, const Terminal& terminal);
+// The line that says what --details would add; empty if that is nothing.
+std::string DetailsHint(std::vector<std::string> left_out, const Terminal& terminal);
 
 }  // namespace gpuferry

@@ -13,6 +13,17 @@ constexpr std::string_view kStyle =
 #include "report_style.inc"
     ;
 
+// Empty for a colour that means nothing in a report.
+std::string_view ClassOf(Colour colour) {
+  if (colour == Colour::kRed) return "bad";
+  if (colour == Colour::kYellow) return "warn";
+  return colour == Colour::kGreen ? "good" : "";
+}
+
+std::string BodyOf(const Section& section) {
+  return (section.table.rows.empty() ? "" : HtmlTable(section.table)) + HtmlList(section.notes);
+}
+
 }  // namespace
 
 std::string Escape(std::string_view text) {
@@ -22,11 +33,8 @@ std::string Escape(std::string_view text) {
 }
 
 std::string HtmlSpan(const Cell& cell) {
-  const char* style = cell.colour == Colour::kRed      ? "bad"
-                      : cell.colour == Colour::kYellow ? "warn"
-                      : cell.colour == Colour::kGreen  ? "good"
-                                                       : nullptr;
-  return style == nullptr || cell.text.empty()
+  const std::string_view style = ClassOf(cell.colour);
+  return style.empty() || cell.text.empty()
              ? Escape(cell.text)
              : fmt::format(R"(<span class="{}">{}</span>)", style, Escape(cell.text));
 }
@@ -69,14 +77,40 @@ std::string HtmlTables(const std::vector<Grid>& grids) {
 }
 
 std::string HtmlFigure(const std::string& caption, const std::string& html, bool wide) {
+  if (html.empty()) return "";
   return fmt::format("<figure{}><figcaption>{}</figcaption>{}</figure>\n",
                      wide ? R"( class="wide")" : "", Escape(caption), html);
 }
 
 std::string HtmlSection(const std::string& heading, const std::string& html) {
-  return html.empty()
-             ? ""
-             : fmt::format("<h2>{}</h2>\n<div class=\"tiles\">{}</div>\n", Escape(heading), html);
+  if (html.empty()) return "";
+  return fmt::format("{}\n<div class=\"tiles\">{}</div>\n",
+                     heading.empty() ? "" : "<h2>" + Escape(heading) + "</h2>", html);
+}
+
+std::string HtmlAnswer(const std::vector<Cell>& answer) {
+  std::string html;
+  for (const Cell& line : answer)
+    html += fmt::format("<p class=\"answer {}\">{}</p>\n", ClassOf(line.colour), Escape(line.text));
+  return html;
+}
+
+std::string HtmlSections(const std::vector<Section>& sections) {
+  std::string html;
+  for (const Section& section : sections) html += HtmlSection(section.heading, BodyOf(section));
+  return html;
+}
+
+std::string HtmlFolded(const std::vector<Section>& sections) {
+  std::string html;
+  for (const Section& section : sections) html += HtmlDetails(section.heading, BodyOf(section));
+  return html;
+}
+
+std::string HtmlDetails(const std::string& summary, const std::string& html) {
+  if (html.empty()) return "";
+  return fmt::format("<details><summary>{}</summary>\n<div class=\"tiles\">{}</div></details>\n",
+                     Escape(summary), html);
 }
 
 std::string HtmlPage(const std::string& title, const std::string& about, bool simulated,
@@ -91,7 +125,8 @@ std::string HtmlPage(const std::string& title, const std::string& about, bool si
 {4}</body></html>
 )",
       Escape(title), kStyle, Escape(about),
-      simulated ? fmt::format(R"(<p class="simulated">{}</p>)", kSimulatedNotice) : "", html);
+      simulated ? fmt::format(R"(<p class="simulated">SIMULATED. {}</p>)", kSimulatedNotice) : "",
+      html);
 }
 
 }  // namespace gpuferry

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "client/display/grid.h"
+#include "client/render/brief.h"
 
 namespace gpuferry {
 
@@ -17,9 +17,17 @@ std::string HtmlList(const std::vector<std::string>& lines);
 // A list around its <li> elements, or nothing if there are none.
 std::string HtmlItems(const std::string& items_html);
 std::string HtmlSpan(const Cell& cell);
+// These give nothing if `html` is empty.
 std::string HtmlFigure(const std::string& caption, const std::string& html, bool wide);
-// Nothing if `html` is empty.
 std::string HtmlSection(const std::string& heading, const std::string& html);
+
+// What a page opens with.
+std::string HtmlAnswer(const std::vector<Cell>& answer);
+std::string HtmlSections(const std::vector<Section>& sections);
+// Each is folded away under its heading.
+std::string HtmlFolded(const std::vector<Section>& sections);
+// A section that is closed until the reader opens it. Nothing if `html` is empty.
+std::string HtmlDetails(const std::string& summary, const std::string& html);
 
 // A whole document that loads nothing and runs no script.
 std::string HtmlPage(const std::string& title, const std::string& about, bool simulated,

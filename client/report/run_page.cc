@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "client/experiments/main_tables.h"
 #include "client/experiments/view.h"
 #include "client/render/run_text.h"
 #include "client/report/html.h"
@@ -18,24 +19,74 @@
 
 namespace gpuferry {
 
-std::string HtmlFindings(const v1::Run& run) {
-  std::string html;
+namespace {
+
+// What a page shows before anything is unfolded.
+constexpr size_t kMostFindings = 8;
+constexpr size_t kMostCharts = 4;
+constexpr size_t kMostTables = 8;
+constexpr size_t kMostRows = 25;
+
+// The part of a section that is shown at once, and the part that is folded away.
+struct Parts {
+  std::string main;
+  std::string rest;
+};
+
+std::string HtmlFinding(const MergedFinding& merged) {
+  const v1::Finding& finding = *merged.first;
+  std::string html = fmt::format("<li>{} {}", HtmlSpan(TagOf(finding)), Escape(merged.text));
+  for (const std::string& note : merged.notes)
+    html += fmt::format(R"(<span class="note">{}</span>)", Escape(note));
+  if (finding.has_advice())
+    html += fmt::format(R"(<span class="advice">{}</span>)", Escape(finding.advice()));
+  if (finding.has_sketch()) html += "<pre>" + Escape(finding.sketch()) + "</pre>";
+  return html + "</li>\n";
+}
+
+Parts FindingItems(const v1::Run& run) {
+  Parts items;
   if (run.has_error()) {
     const std::string fault = DescribeFault(run.error().fault());
-    html += fmt::format("<li>{} {}{}</li>", HtmlSpan({NameOf(run.state()), Colour::kRed}),
-                        Escape(run.error().message()),
-                        fault.empty() ? "" : Escape(" (fault: " + fault + ")"));
+    items.main = fmt::format("<li>{} {}{}</li>", HtmlSpan({NameOf(run.state()), Colour::kRed}),
+                             Escape(run.error().message()),
+                             fault.empty() ? "" : Escape(" (fault: " + fault + ")"));
   }
-  for (const v1::Finding& finding : run.findings()) {
-    html += fmt::format("<li>{} {}", HtmlSpan(TagOf(finding)), Escape(TextOf(run, finding)));
-    if (finding.has_advice())
-      html += fmt::format(R"(<span class="advice">{}</span>)", Escape(finding.advice()));
-    if (finding.has_sketch()) html += "<pre>" + Escape(finding.sketch()) + "</pre>";
-    html += "</li>\n";
+  size_t shown = 0;
+  for (const MergedFinding& finding : MergedFindingsOf(run)) {
+    const bool main = finding.essential || (!finding.minor && shown++ < kMostFindings);
+    (main ? items.main : items.rest) += HtmlFinding(finding);
   }
-  for (const std::string& line : SkippedCases(run)) html += "<li>" + Escape(line) + "</li>";
-  return HtmlItems(html);
+  for (const std::string& line : SkippedCases(run)) items.main += "<li>" + Escape(line) + "</li>";
+  return items;
 }
+
+Parts Figures(const v1::Run& run) {
+  Parts figures;
+  size_t shown = 0;
+  for (const Chart& chart : ChartsOf(run))
+    (shown++ < kMostCharts ? figures.main : figures.rest) += HtmlCharts({chart});
+  shown = 0;
+  for (const Timelines& timelines : TimelinesOf(run)) {
+    (shown++ == 0 ? figures.main : figures.rest) +=
+        HtmlFigure(timelines.title, TimelinesSvg(timelines), true);
+  }
+  return figures;
+}
+
+Parts Measurements(const v1::Run& run) {
+  Parts tables{.rest = HtmlTables(TablesOf(run))};
+  size_t shown = 0;
+  for (const RunTable& table : MainTablesOf(run).tables) {
+    if (shown++ == kMostTables) break;
+    tables.main +=
+        HtmlTable(table.role == Role::kMain ? table.grid : Thinned(table.grid, kMostRows));
+  }
+  if (tables.rest == tables.main) tables.rest.clear();
+  return tables;
+}
+
+}  // namespace
 
 std::string HtmlEnvironment(const v1::Run& run) {
   const v1::Environment& host = run.environment();
@@ -76,20 +127,24 @@ std::string HtmlCharts(const std::vector<Chart>& charts) {
   return html;
 }
 
-std::string RunPage(const v1::Run& run) {
-  std::string figures = HtmlCharts(ChartsOf(run));
-  for (const Timelines& timelines : TimelinesOf(run))
-    figures += HtmlFigure(timelines.title, TimelinesSvg(timelines), true);
+std::string RunPage(const v1::Run& run, const std::string& node_html) {
+  const Parts findings = FindingItems(run);
+  const Parts figures = Figures(run);
+  const Parts tables = Measurements(run);
   const std::string machine = run.environment().devices().empty()
                                   ? run.environment().host()
                                   : run.environment().devices(0).name();
-  return HtmlPage(fmt::format("{} on {}", KindOf(run), machine),
-                  fmt::format("Run {}{}", run.id(),
-                              run.has_end_time() ? ", " + FormatTime(run.end_time()) : ""),
-                  run.simulated(),
-                  HtmlSection("Findings", HtmlFindings(run)) + HtmlSection("Charts", figures) +
-                      HtmlSection("Measurements", HtmlTables(TablesOf(run))) +
-                      HtmlSection("Environment", HtmlEnvironment(run)));
+  return HtmlPage(
+      fmt::format("{} on {}", KindOf(run), machine),
+      fmt::format("Run {}{}{}", run.id(),
+                  run.environment().host().empty() ? "" : " on " + run.environment().host(),
+                  run.has_end_time() ? ", " + FormatTime(run.end_time()) : ""),
+      run.simulated(),
+      HtmlAnswer({OpeningOf(run)}) + HtmlSection("Findings", HtmlItems(findings.main)) +
+          HtmlDetails("More findings", HtmlItems(findings.rest)) + node_html +
+          HtmlSection("Charts", figures.main) + HtmlDetails("More charts", figures.rest) +
+          HtmlSection("Measurements", tables.main) + HtmlDetails("Every measurement", tables.rest) +
+          HtmlDetails("Environment", HtmlEnvironment(run)));
 }
 
 }  // namespace gpuferry

@@ -9,9 +9,9 @@
 
 namespace gpuferry {
 
-std::string RunPage(const v1::Run& run);
+// `node_html` comes after the findings.
+std::string RunPage(const v1::Run& run, const std::string& node_html = "");
 
-std::string HtmlFindings(const v1::Run& run);
 std::string HtmlEnvironment(const v1::Run& run);
 std::string HtmlCharts(const std::vector<Chart>& charts);
 

@@ -11,11 +11,11 @@ namespace {
 
 void AddSeries(const Chart& chart, size_t index, const Axis& x, const Axis& y, Drawing& drawing) {
   const Series& series = chart.series[index];
-  std::string path;
+  std::vector<std::pair<double, double>> places;
+  places.reserve(series.points.size());
   for (const Point& point : series.points)
-    path += fmt::format("{:.1f},{:.1f} ", drawing.X(x, point.x), drawing.Y(y, point.y));
-  drawing.Add(fmt::format(R"(<polyline class="curve s{}" data-series="{}" points="{}"/>)",
-                          index % 8, Escape(series.name), path));
+    places.emplace_back(drawing.X(x, point.x), drawing.Y(y, point.y));
+  drawing.Curve(index, series.name, places);
   for (const Point& point : series.points) {
     const double across = drawing.X(x, point.x);
     std::string tip = fmt::format("{} at {}: {}", series.name, FormatQuantity(chart.x, point.x),
@@ -36,11 +36,8 @@ std::string ChartSvg(const Chart& chart) {
   const Axis x = Axis::Across(chart);
   const Axis y = Axis::Up(chart);
   drawing.AxisAcross(x);
-  for (const double tick : y.Ticks(7)) {
-    drawing.Add(
-        Drawing::Line(drawing.left, drawing.Y(y, tick), drawing.right, drawing.Y(y, tick), "grid"));
-    drawing.Text(drawing.left - 6, drawing.Y(y, tick), "end", FormatQuantity(chart.y, tick));
-  }
+  drawing.AxisUp(y);
+  drawing.AxisTitle(chart.x_name);
   if (chart.level) {
     const double level = drawing.Y(y, chart.level->value);
     drawing.Add(Drawing::Line(drawing.left, level, drawing.right, level, "marker"));
@@ -76,8 +73,8 @@ std::string TimelinesSvg(const Timelines& timelines) {
   double y = drawing.top;
   for (const v1::Measurement* m : timelines.strategies) {
     const std::string distortion = DistortionOf(*m);
-    if (!distortion.empty()) drawing.Text(drawing.left - 8, y + 2.2 * kLane, "end", distortion);
-    drawing.Text(drawing.left - 8, y + (distortion.empty() ? 1.5 : 0.8) * kLane, "end",
+    if (!distortion.empty()) drawing.Text(drawing.left - 8, y + 2.4 * kLane, "end", distortion);
+    drawing.Text(drawing.left - 8, y + (distortion.empty() ? 1.5 : 0.6) * kLane, "end",
                  fmt::format("{}, {}", NameOf(m->strategy()), FormatSeconds(m->median_seconds())),
                  "name");
     for (const v1::PhaseSpan& span : m->timeline()) {

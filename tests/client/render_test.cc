@@ -1,3 +1,5 @@
+#include <absl/strings/str_split.h>
+
 #include <regex>
 
 #include "client/experiments/view.h"
@@ -30,10 +32,16 @@ TEST(Terminal, OutputFitsTheWidthAndNeedsNoUnicodeOrColour) {
   }
 }
 
-TEST(Terminal, ATableStartsWithTheSimulationAndEndsInFindings) {
-  const std::string text = RenderRun(Simulate("v100", "{'check': {}}"), {}, false);
-  EXPECT_THAT(text, testing::StartsWith("SIMULATED"));
-  EXPECT_THAT(text.substr(text.find("Findings")), HasSubstr("pass: GPU 0 moves 12.4 in"));
+TEST(Terminal, AGridKeepsToAnyWidthAndLosesNoCell) {
+  const Grid grid{
+      .columns = {{"node"}, {"a heading of some length", Align::kRight}, {"why"}},
+      .rows = {{"gpu-node-17.example", "12.5", "the link has trained down to four lanes"}}};
+  for (size_t width = 40; width <= 100; ++width) {
+    const std::string text = RenderGrid(grid, {.width = width});
+    for (const auto line : absl::StrSplit(text, '\n')) EXPECT_LE(line.size(), width) << text;
+    for (const char* word : {"gpu-node-17.example", "12.5", "trained", "lanes"})
+      EXPECT_THAT(text, HasSubstr(word));
+  }
 }
 
 TEST(Terminal, AColumnAlignsAsItSaysWhateverItHolds) {

@@ -11,6 +11,17 @@ from programs import PATIENCE, stop, tool
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
 --disable-component-update --disable-sync --disable-dev-shm-usage --remote-debugging-pipe""".split()
 
+# Pairs of a drawing's labels that overlap, and labels that leave their drawing.
+OVERPRINTED = """[...document.querySelectorAll('svg')].flatMap(svg => {
+    const frame = svg.getBoundingClientRect();
+    const labels = [...svg.querySelectorAll('text')].map(t => [t.textContent, t.getBoundingClientRect()]);
+    const cross = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 0.5 &&
+        Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 0.5;
+    return labels.flatMap(([text, box], i) => [
+        ...(box.left < frame.left - 1 || box.right > frame.right + 1 ? [[text]] : []),
+        ...labels.slice(0, i).filter(([, other]) => cross(box, other)).map(([other]) => [other, text])]);
+})"""
+
 
 class Browser:
     def __init__(self, profile):
@@ -70,6 +81,11 @@ class Browser:
         return self.call("Runtime.evaluate", expression=expression, returnByValue=True)["result"][
             "value"
         ]
+
+    def overprinted(self):
+        """Unfolds the whole page first."""
+        self.evaluate("[...document.querySelectorAll('details')].map(each => each.open = true)")
+        return self.evaluate(OVERPRINTED)
 
     def prefer(self, scheme):
         self.call(

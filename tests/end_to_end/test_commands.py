@@ -53,9 +53,9 @@ def test_the_four_formats_hold_the_same_run(daemon):
     assert {(r["run_id"], r["simulated"]) for r in rows} == {(result["id"], "true")}
     assert {row["memory"] for row in rows} == {"pinned", "pageable"}
 
-    table = " ".join(client("runs show last").stdout.split())
-    assert table.startswith("SIMULATED")
-    assert all(f["message"] in table.partition("Findings")[2] for f in result["findings"])
+    table = " ".join(client("runs show last --details").stdout.split())
+    assert table.startswith(f"SIMULATED: {finding(result, 'answer')['message']}")
+    assert all(f["message"] in table for f in result["findings"])
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
@@ -136,7 +136,7 @@ def test_a_terminal_gets_progress_and_plots_and_a_pipe_gets_neither():
     assert "s left" in shown and "\x1b[1m" in shown and "│" in shown
     plain = on_terminal(V100.command(sweep), 72, NO_COLOR="1", LANG="C")
     assert plain.isascii() and not re.search(r"\x1b\[\d+m", plain)
-    plot = plain[plain.index("Bandwidth: ") :]
+    plot = plain[plain.index("Bandwidth to GPU") :]
     assert max(len(line) for line in plot.splitlines()) <= 72
     piped = V100(sweep)
     assert piped.stderr == "" and "\x1b" not in piped.stdout and "│" not in piped.stdout

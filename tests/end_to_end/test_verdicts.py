@@ -61,6 +61,18 @@ def test_fewer_gpus_than_last_time_warn_and_fewer_than_expected_fail(host):
     assert verdicts(host("v100", "--expect-gpus=3").client.json("check", status=1))[2] == "fail"
 
 
+def test_a_baseline_accepts_one_loss_of_a_gpu_and_not_its_next(host):
+    host("h100,gpus=2").client("check")
+    client = host("h100").client
+    client("check")
+    client("runs baseline last")
+    client("check --strict")
+    host("h100,gpus=2").client("check --strict")
+    client = host("h100").client
+    for _ in range(2):
+        assert finding(client.json("check --strict", status=1), "gpu_missing")
+
+
 def test_two_saved_runs_show_a_lost_gpu_without_any_history(daemon):
     for name, gpus in (("before.json", 2), ("after.json", 1)):
         Path(name).write_text(daemon(f"v100,gpus={gpus}").client("check --format json").stdout)
@@ -240,7 +252,7 @@ def test_exclusive_mode_leaves_no_worker_behind(daemon):
 def test_devices_shows_the_path(daemon):
     assert "5 x16 > 4 x8" in daemon("h100,uplink=4x8").client("devices").stdout
     told = words(daemon("h100,gpus=3,uplink=hidden,unlisted=1,hidden=2").client("devices").stdout)
-    for part in ("whole PCIe path", "0000:91:00.0: it is on the PCI bus", "hides 1 more GPU"):
+    for part in ("whole PCIe path", "0000:91:00.0, it is on the PCI bus", "hides 1 more GPU"):
         assert part in told
 
 
