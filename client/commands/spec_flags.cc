@@ -195,7 +195,8 @@ std::string ScopeOf(std::string_view name) {
 
 }  // namespace
 
-std::vector<Flag> SpecFlags::For(v1::Experiment experiment) {
+std::vector<Flag> SpecFlags::For(v1::Experiment experiment, std::string_view reserved) {
+  reserved_ = reserved;
   const bool any = experiment == v1::EXPERIMENT_UNSPECIFIED;
   std::vector<Flag> flags;
   if (any) {
@@ -209,7 +210,7 @@ std::vector<Flag> SpecFlags::For(v1::Experiment experiment) {
   const auto add = [&](std::span<const FieldFlag> targets) {
     for (const FieldFlag& target : targets) {
       const std::string_view name = target.flag.name;
-      if (std::ranges::count(flags, name, &Flag::name) > 0) continue;
+      if (name == reserved || std::ranges::count(flags, name, &Flag::name) > 0) continue;
       flags.push_back({std::string(name), ValueNameOf(target.flag),
                        (any ? ScopeOf(name) : "") + std::string(target.flag.help) +
                            (target.flag.required ? " (required)" : ""),
@@ -265,16 +266,22 @@ bool SpecFlags::WasGiven(std::string_view flag) const {
 absl::Status SpecFlags::CheckComplete(const v1::RunSpec& spec) const {
   v1::RunSpec copy = spec;
   std::vector<std::string> missing;
-  for (const Binding& each : BindingsIn(copy, ExperimentOf(spec))) {
-    if (each.flag->required &&
-        !each.message->GetReflection()->HasField(*each.message, each.field)) {
-      missing.push_back(fmt::format("{} {}{}", each.flag->name, ValueNameOf(*each.flag),
-                                    file_.empty() ? "" : " (" + each.path + " in the spec)"));
+  std::string hint = "see 'gpuferry run --help'";
+  const std::vector<Binding> bindings = BindingsIn(copy, ExperimentOf(spec));
+  for (const Binding& each : bindings) {
+    if (!each.flag->required || each.message->GetReflection()->HasField(*each.message, each.field))
+      continue;
+    std::string_view name = each.flag->name;
+    for (const Binding& other : bindings) {
+      if (name != reserved_ || other.field != each.field || other.flag == each.flag) continue;
+      name = other.flag->name;
+      hint = fmt::format("this command has another use for {}, so give {}", reserved_, name);
     }
+    missing.push_back(fmt::format("{} {}{}", name, ValueNameOf(*each.flag),
+                                  file_.empty() ? "" : " (" + each.path + " in the spec)"));
   }
   if (missing.empty()) return absl::OkStatus();
-  return WithHint(BadInput("{} needs {}", NameOf(ExperimentOf(spec)), ListInWords(missing)),
-                  "see 'gpuferry run --help'");
+  return WithHint(BadInput("{} needs {}", NameOf(ExperimentOf(spec)), ListInWords(missing)), hint);
 }
 
 std::string SpecFlags::InTermsOfFlags(const std::string& refusal, const v1::RunSpec& spec) const {
@@ -282,7 +289,7 @@ std::string SpecFlags::InTermsOfFlags(const std::string& refusal, const v1::RunS
   std::string reworded;
   for (const Binding& each : BindingsIn(copy, ExperimentOf(spec))) {
     // Two flags can set one field.
-    if (refusal.starts_with(each.path + ": ") &&
+    if (refusal.starts_with(each.path + ": ") && each.flag->name != reserved_ &&
         (WasGiven(each.flag->name) || (file_.empty() && reworded.empty())))
       reworded = std::string(each.flag->name) + refusal.substr(each.path.size());
   }

@@ -10,8 +10,9 @@ namespace gpuferry {
 class SpecFlags {
  public:
   // The flags of one experiment; or, if it is unspecified, those of all, with WHAT and --spec to
-  // choose one. They refer to this object.
-  std::vector<Flag> For(v1::Experiment experiment);
+  // choose one. They refer to this object. `reserved` is a name that the command uses for something
+  // else; another flag has to set its field.
+  std::vector<Flag> For(v1::Experiment experiment, std::string_view reserved = "");
 
   // The experiment, recipe or spec file, with the flags in place of its fields.
   absl::StatusOr<v1::RunSpec> Build() const;
@@ -27,6 +28,7 @@ class SpecFlags {
   bool WasGiven(std::string_view flag) const;
   absl::StatusOr<v1::RunSpec> Base() const;
 
+  std::string reserved_;
   std::string what_;
   std::string file_;
   // The name and the value of each flag that was given.

@@ -23,16 +23,21 @@ void CopyGpus(const v1::Run& from, const GpuTest& test, v1::Run& to) {
     if (test(m.gpu())) *to.add_measurements() = m;
   }
   for (const v1::Finding& finding : from.findings()) {
-    if (test(finding.gpu())) *to.add_findings() = finding;
+    if (finding.has_gpu() && test(finding.gpu())) *to.add_findings() = finding;
   }
   to.set_measurement_count(to.measurements_size());
   Upgrade(to);
 }
 
-v1::Run WithoutGpus(v1::Run run) {
+// It keeps the findings on the whole host, but not the answer, which sums up the GPUs.
+v1::Run WithoutGpus(const v1::Run& whole) {
+  v1::Run run = whole;
   run.mutable_environment()->clear_devices();
   run.clear_measurements();
   run.clear_findings();
+  for (const v1::Finding& finding : whole.findings()) {
+    if (!finding.has_gpu() && finding.code() != "answer") *run.add_findings() = finding;
+  }
   run.clear_verdict();
   return run;
 }
@@ -71,9 +76,16 @@ void AddStored(const v1::Run& source, const v1::CheckRecord& check, uint32_t num
     verdict.set_code("verdict");
     verdict.set_message(source.error().message());
   }
+  // The merged run has another check's times, so the finding has to hold its own.
+  if (verdict.verdict() == v1::VERDICT_PASS) {
+    verdict.clear_bad_since_time();
+  } else if (check.has_bad_since_time() || !verdict.has_bad_since_time()) {
+    *verdict.mutable_bad_since_time() =
+        check.has_bad_since_time() ? check.bad_since_time() : check.time();
+  }
   *to.add_findings() = verdict;
   for (const v1::Finding& finding : source.findings()) {
-    if (finding.gpu() == gpu.index() && !finding.has_verdict())
+    if (finding.has_gpu() && finding.gpu() == gpu.index() && !finding.has_verdict())
       (*to.add_findings() = finding).set_gpu(number);
   }
 }
@@ -108,6 +120,8 @@ absl::StatusOr<std::optional<v1::Run>> FetchStored(Connection& daemon, const v1:
   }
   if (source.id().empty()) return std::nullopt;
   v1::Run stored = WithoutGpus(source);
+  // What was said of the host then may no longer hold.
+  stored.clear_findings();
   CopyGpus(
       parts, [](uint32_t) { return true; }, stored);
   *stored.mutable_environment()->mutable_other_devices() = fresh.environment().other_devices();
@@ -131,7 +145,7 @@ absl::StatusOr<HostAnswer> WithStoredChecks(Connection& daemon, const v1::Run& f
   v1::Run rest = WithoutGpus(fresh);
   CopyGpus(fresh, not_stored, rest);
   if (rest.measurements().empty()) {
-    // The findings that name other busy or missing GPUs are all that is left.
+    // The findings on the host, and on other busy or missing GPUs, are all that is left.
     from_history.run.mutable_findings()->MergeFrom(rest.findings());
     Upgrade(from_history.run);
     return HostAnswer{from_history.run, {from_history}};

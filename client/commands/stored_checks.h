@@ -7,7 +7,6 @@
 namespace gpuferry {
 
 struct HostAnswer {
-  // Empty if the host did not get as far as a run.
   v1::Run to_save;
   // One, or two if some of its GPUs were measured and stored checks replace the others.
   std::vector<HostResult> results;

@@ -16,6 +16,7 @@
 #include "client/connect/retry.h"
 #include "client/connect/rpc_status.h"
 #include "client/connect/ssh.h"
+#include "client/connect/watchdog.h"
 #include "common/base/text.h"
 #include "common/model/run.h"
 #include "common/model/upgrade.h"
@@ -69,12 +70,16 @@ class Ticker {
 class Connection::Session final : public Dialer {
  public:
   explicit Session(const ConnectOptions& options)
-      : options_(options), address_(options.server.value_or(*Address::Parse(kDefaultAddress))) {}
+      : options_(options),
+        address_(options.server.value_or(*Address::Parse(kDefaultAddress))),
+        watchdog_(options.out_of_time) {
+    if (options.out_of_time) watchdog_ticker_.emplace([this] { watchdog_.Tick(); });
+  }
 
   // Closes the channel first, so that the remote bridge stops its daemon before ssh is killed.
   ~Session() override {
     stub_.reset();
-    if (ssh_) ssh_->Wait(is_private ? 2 : 0);
+    if (ssh_) ssh_->Wait(is_private && watchdog_.status().ok() ? 2 : 0);
   }
 
   absl::Status Open(Purpose purpose) {
@@ -118,7 +123,12 @@ class Connection::Session final : public Dialer {
   absl::StatusOr<v1::Run> Watch(const RunListener& listener, Opener open,
                                 std::string_view lost_hint = "") {
     WatchState watch;
-    const Ticker ticker([&] { SendCancelIfAsked(listener, watch); });
+    const Ticker ticker([&] {
+      SendCancelIfAsked(listener, watch);
+      // A run can be silent while it ends, so this shows the watchdog that its daemon is alive.
+      if (v1::ListDevicesResponse ignored; watchdog_.out_of_time())
+        CallOnce(&Stub::ListDevices, v1::ListDevicesRequest(), ignored).IgnoreError();
+    });
     const auto notice = [&] {
       const std::lock_guard guard(watch.mutex);
       if (listener.on_notice) listener.on_notice("lost the connection; reconnecting");
@@ -160,12 +170,13 @@ class Connection::Session final : public Dialer {
 
   bool over_ssh() const { return address_.kind == Address::Kind::kSsh; }
 
-  bool CanReconnect() const override { return !is_private; }
+  bool CanReconnect() const override { return !is_private && watchdog_.status().ok(); }
 
   absl::Status Dial() override {
     std::shared_ptr<grpc::Channel> channel;
     if (over_ssh()) {
-      ASSIGN_OR_RETURN(SshTunnel tunnel, OpenSshTunnel(address_, options_));
+      ASSIGN_OR_RETURN(SshTunnel tunnel,
+                       OpenSshTunnel(address_, options_, [this] { return watchdog_.status(); }));
       ssh_ = std::move(tunnel.ssh);
       is_private = tunnel.is_private;
       channel = MakeChannel(std::move(tunnel.socket));
@@ -186,7 +197,8 @@ class Connection::Session final : public Dialer {
     grpc::ClientContext context;
     AddToken(context);
     context.set_deadline(DeadlineIn(options_.connect_seconds));
-    return FromGrpc((stub().get()->*method)(&context, request, &response), context);
+    Watchdog::Call call(watchdog_, context);
+    return call.Finish(FromGrpc((stub().get()->*method)(&context, request, &response), context));
   }
 
   absl::Status Retry(const std::function<absl::Status(bool& progressed)>& attempt,
@@ -211,15 +223,17 @@ class Connection::Session final : public Dialer {
     grpc::ClientContext context;
     AddToken(context);
     const std::shared_ptr<Stub> held = stub();
+    Watchdog::Call call(watchdog_, context);
     auto [reader, response] = open(*held, context, watch.run.last_sequence());
     while (refused.ok() && reader->Read(&response)) {
       progressed = true;
+      watchdog_.HeardFromDaemon();
       const std::lock_guard guard(watch.mutex);
       ApplyEvent(response.event(), watch.run);
       if (listener.on_event) refused = listener.on_event(response.event(), watch.run);
     }
     if (!refused.ok()) context.TryCancel();
-    const absl::Status status = FromGrpc(reader->Finish(), context);
+    const absl::Status status = call.Finish(FromGrpc(reader->Finish(), context));
     if (!refused.ok() || HasEnded(watch.run.state())) return absl::OkStatus();
     return status.ok() ? absl::UnavailableError("the stream ended early") : status;
   }
@@ -272,6 +286,8 @@ class Connection::Session final : public Dialer {
   std::optional<Process> ssh_;
   std::mutex stub_mutex_;
   std::shared_ptr<Stub> stub_;
+  Watchdog watchdog_;
+  std::optional<Ticker> watchdog_ticker_;
 };
 
 Connection::Connection(std::unique_ptr<Session> session) : session_(std::move(session)) {}

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,6 +37,9 @@ struct ConnectOptions {
 
   double connect_seconds = 10;
   double reconnect_seconds = 60;
+  // Optional, and called from other threads. While it returns true, a second of silence from the
+  // daemon ends every call, and the connection is not made again.
+  std::function<bool()> out_of_time;
 };
 
 }  // namespace gpuferry

@@ -153,7 +153,8 @@ void Relay(int from, int to) {
 
 }  // namespace
 
-absl::StatusOr<SshTunnel> OpenSshTunnel(const Address& address, const ConnectOptions& options) {
+absl::StatusOr<SshTunnel> OpenSshTunnel(const Address& address, const ConnectOptions& options,
+                                        const std::function<absl::Status()>& still_wanted) {
   const std::vector<std::string> arguments = SshCommand(address, options);
   const double timeout = options.ssh_interactive
                              ? std::max(kInteractiveSeconds, options.connect_seconds)
@@ -161,7 +162,11 @@ absl::StatusOr<SshTunnel> OpenSshTunnel(const Address& address, const ConnectOpt
   LoginPacer alone(SystemClock());
   LoginPacer& pacer = options.ssh_logins != nullptr ? *options.ssh_logins : alone;
   absl::StatusOr<SshTunnel> tunnel;
-  RETURN_IF_ERROR(pacer.LogIn(timeout, [&](const auto& keep_waiting, bool& dropped) {
+  RETURN_IF_ERROR(pacer.LogIn(timeout, [&](const auto& in_time, bool& dropped) {
+    const auto keep_waiting = [&] {
+      RETURN_IF_ERROR(still_wanted());
+      return in_time();
+    };
     tunnel = LogIn(arguments, options.ssh_interactive, keep_waiting, dropped);
     return tunnel.status();
   }));

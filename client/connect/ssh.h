@@ -16,7 +16,9 @@ struct SshTunnel {
   bool is_private = false;
 };
 
-absl::StatusOr<SshTunnel> OpenSshTunnel(const Address& address, const ConnectOptions& options);
+// It stops waiting once `still_wanted` fails.
+absl::StatusOr<SshTunnel> OpenSshTunnel(const Address& address, const ConnectOptions& options,
+                                        const std::function<absl::Status()>& still_wanted);
 
 // The far side. It uses the daemon at `options.server` if one answers, or else a private one.
 absl::Status RunBridge(const ConnectOptions& options);

@@ -1,0 +1,138 @@
+#include "client/commands/fleet_hosts.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "client/commands/live_run.h"
+#include "client/connect/login_pacer.h"
+#include "client/display/progress.h"
+#include "client/render/brief.h"
+#include "common/base/clock.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/model/errors.h"
+#include "common/model/run.h"
+
+namespace gpuferry {
+namespace {
+
+constexpr size_t kMostNamed = 5;
+
+absl::StatusOr<std::vector<Target>> ReadHostsFile(const std::string& path) {
+  const absl::StatusOr<std::string> text = ReadFile(path);
+  if (!text.ok()) return WithContext("--hosts", AsBadInput(text.status()));
+  absl::StatusOr<std::vector<Target>> targets = ParseHosts(*text);
+  RETURN_IF_ERROR(WithContext(Printable(path), targets.status()));
+  return targets;
+}
+
+// Each warning once, for all the hosts that gave it.
+void SayWarnings(const std::vector<Target>& targets, const std::vector<std::string>& warnings,
+                 bool details, ProgressBar& bar) {
+  std::map<std::string, std::vector<std::string>> hosts;
+  for (size_t i = 0; i < targets.size(); ++i) {
+    if (!warnings[i].empty()) hosts[warnings[i]].push_back(targets[i].name);
+  }
+  for (const auto& [warning, names] : hosts)
+    bar.Say(fmt::format("warning: {}: {}", SomeInWords(names, details ? SIZE_MAX : kMostNamed),
+                        warning));
+}
+
+}  // namespace
+
+std::vector<Flag> HostFlags::Flags() {
+  return {{"--hosts", "FILE", "One host a line, each as --server takes it", Into(file_)},
+          {"--dns", "NAME[:PORT]", "Every address of this name, instead", Into(dns_name_)},
+          {"--parallel", "N", "Hosts at once (256)", Into(parallel_, ParseCount)}};
+}
+
+absl::StatusOr<HostList> HostFlags::Resolve(const Context& context) const {
+  if (parallel_ == 0) return BadInput("--parallel: it must be above 0");
+  if (file_.empty() == dns_name_.empty()) return BadInput("give either --hosts FILE or --dns NAME");
+  HostList hosts{.connect = context.connect, .parallel = parallel_};
+  ASSIGN_OR_RETURN(hosts.targets, file_.empty() ? HostsOfName(dns_name_) : ReadHostsFile(file_));
+  // TLS is verified against the DNS name, since the certificates do not list the IP addresses.
+  if (!dns_name_.empty() && hosts.connect.tls_name.empty())
+    hosts.connect.tls_name = Address::Parse(dns_name_)->host;
+  return hosts;
+}
+
+HostCall::HostCall(Target target, ConnectOptions options)
+    : target_(std::move(target)), options_(std::move(options)) {
+  options_.server = target_.address;
+  options_.local = false;
+  options_.ssh_interactive = false;
+  options_.reconnect_seconds = std::min(options_.reconnect_seconds, options_.connect_seconds);
+  options_.out_of_time = [this] { return Interrupted() || Overdue(); };
+}
+
+absl::StatusOr<Connection*> HostCall::Connect(double timeout_seconds) {
+  RETURN_IF_ERROR(CheckInTime());
+  ASSIGN_OR_RETURN(daemon_, Connection::Open(options_, Connection::Purpose::kGpus));
+  deadline_ = SystemClock().Now() + timeout_seconds;
+  return daemon_.get();
+}
+
+bool HostCall::Overdue() const { return SystemClock().Now() > deadline_; }
+
+void HostCall::AllowAtLeast(double seconds) {
+  deadline_ = std::max(deadline_.load(), SystemClock().Now() + seconds);
+}
+
+absl::Status HostCall::CheckInTime() const {
+  if (Interrupted()) return absl::CancelledError("interrupted");
+  return Overdue() ? absl::DeadlineExceededError("it did not finish within --timeout")
+                   : absl::OkStatus();
+}
+
+void CallHosts(const Context& context, const HostList& hosts,
+               const std::function<void(size_t index, HostCall& call)>& visit) {
+  CatchInterrupts();
+  const std::vector<Target>& targets = hosts.targets;
+  std::vector<std::string> warnings(targets.size());
+  std::atomic<size_t> next = 0;
+  std::mutex mutex;
+  std::set<size_t> pending;
+  for (size_t i = 0; i < targets.size(); ++i) pending.insert(i);
+  LoginPacer logins(SystemClock(), Interrupted);
+  ConnectOptions options = hosts.connect;
+  options.ssh_logins = &logins;
+  ProgressBar bar(context.err);
+  bar.Update(0, Counted(targets.size(), "host"));
+
+  const auto serve = [&] {
+    for (size_t i = next++; i < targets.size(); i = next++) {
+      HostCall call(targets[i], options);
+      visit(i, call);
+      if (call.daemon() != nullptr) warnings[i] = call.daemon()->devices().history().message();
+      const std::lock_guard guard(mutex);
+      pending.erase(i);
+      const size_t done = targets.size() - pending.size();
+      bar.Update(
+          static_cast<double>(done) / static_cast<double>(targets.size()),
+          fmt::format("{}/{} hosts{}", done, targets.size(),
+                      pending.empty() ? "" : ", waiting for " + targets[*pending.begin()].name));
+    }
+  };
+  std::vector<std::thread> callers(std::min<uint64_t>(hosts.parallel, targets.size()));
+  for (std::thread& caller : callers) caller = std::thread(serve);
+  for (std::thread& caller : callers) caller.join();
+  SayWarnings(targets, warnings, context.details, bar);
+}
+
+bool IsUnreachable(const absl::Status& error) { return ExitStatusOf(error) == kExitUnreachable; }
+
+v1::RunError RunErrorOf(const absl::Status& error) {
+  v1::RunError result;
+  // Without a reason it is not a daemon's answer, and nobody can say whose fault it is.
+  if (ReasonOf(error) != v1::ERROR_REASON_UNSPECIFIED)
+    result = EndedBy(v1::RUN_STATE_FAILED, error).error();
+  result.set_message(CleanUtf8(MessageOf(error)));
+  return result;
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+
+#include "common/base/status.h"
+#include "gpuferry/v1/run.pb.h"
+
+namespace gpuferry {
+
+// A fleet command's --out. Trouble with it is kept for the end, so that it costs no results.
+// Several threads may use it.
+class ResultsFolder {
+ public:
+  // Makes the folder. With an empty path, nothing is saved.
+  explicit ResultsFolder(std::string path);
+
+  void Save(const std::string& host, const v1::Run& run);
+  // Marks the host's earlier run as stale, if there is one.
+  void MarkMissed(const std::string& host, const v1::MissedCall& call);
+
+  absl::Status status() const;
+
+ private:
+  std::string path_;
+  absl::Status made_;
+
+  mutable std::mutex mutex_;
+  absl::Status first_failure_;
+  size_t failures_ = 0;
+};
+
+}  // namespace gpuferry
