@@ -49,6 +49,8 @@ if(GPUFERRY_HAS_CUDA)
     DEPS gpuferry_cuda gpuferry_real_machine gpuferry_simulated gpuferry_test_support)
 endif()
 gpuferry_test(compare_test SOURCES client/compare_test.cc DEPS gpuferry_compare gpuferry_simulated)
+gpuferry_test(fleet_test SOURCES client/fleet_change_test.cc client/fleet_test.cc support/fleets.cc
+  DEPS gpuferry_render gpuferry_simulated)
 gpuferry_test(render_test SOURCES client/render_test.cc DEPS gpuferry_formats gpuferry_report gpuferry_simulated)
 gpuferry_test(experiments_test
   SOURCES server/admission_test.cc server/census_test.cc server/findings_test.cc server/harness_test.cc

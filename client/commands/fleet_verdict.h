@@ -2,26 +2,37 @@
 #pragma once
 
 #include "client/commands/context.h"
-#include "client/compare/host_result.h"
+#include "client/compare/compare.h"
+#include "client/compare/fleet.h"
 
 namespace gpuferry {
 
-// The flags that say how a fleet is judged.
+// The flags that say how a fleet is judged and ranked. They refer to this object.
 class FleetVerdict {
  public:
-  FleetVerdict();
-  ~FleetVerdict();
-
-  // They refer to this object.
+  // Those that a report takes too.
+  std::vector<Flag> RankingFlags();
   std::vector<Flag> Flags();
-  // Refuses what it can before any host is called.
+  Flag MaxAgeFlag();
+
+  // Reads the prices, and so refuses a bad file before any host is called.
   absl::Status Prepare();
-  // Returns the exit status.
+
+  absl::StatusOr<v1::FleetReport> Judge(const FleetDigest& fleet) const;
+  // Whether the flags ask which group to choose.
+  bool groups_first() const;
+  // If the user gave one.
+  std::optional<double> threshold() const { return threshold_; }
+
+  // Each returns the exit status.
+  absl::StatusOr<int> Print(const Context& context, const FleetDigest& fleet) const;
   absl::StatusOr<int> Print(const Context& context, std::vector<HostResult> hosts) const;
 
  private:
-  struct Options;
-  std::unique_ptr<Options> options_;
+  FleetOptions options_;
+  std::optional<double> threshold_;
+  std::string prices_file_;
+  bool only_bad_ = false;
 };
 
 Command FleetCompareCommand(const Context& context);

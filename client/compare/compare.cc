@@ -8,6 +8,7 @@
 #include "client/compare/evidence.h"
 #include "common/base/text.h"
 #include "common/model/cases.h"
+#include "common/model/checks.h"
 #include "common/model/labels.h"
 #include "common/model/links.h"
 #include "common/model/run.h"
@@ -45,13 +46,23 @@ v1::CaseChange ChangeOf(const v1::Measurement& before, const v1::Measurement& af
   change.set_change(std::expm1(gain));
   change.set_change_low(std::expm1(gain - margin));
   change.set_change_high(std::expm1(gain + margin));
-  change.set_outcome(v1::OUTCOME_SAME);
-  if (std::abs(gain) > margin && std::abs(change.change()) >= threshold)
-    change.set_outcome(gain < 0 ? v1::OUTCOME_SLOWER : v1::OUTCOME_FASTER);
+  change.set_outcome(OutcomeOf(gain, margin, threshold));
   return change;
 }
 
 }  // namespace
+
+bool ShareGpu(const v1::Environment& a, const v1::Environment& b) {
+  const std::vector<const v1::Device*> others = AllDevices(b);
+  return std::ranges::any_of(AllDevices(a), [&](const v1::Device* gpu) {
+    return !gpu->uuid().empty() && std::ranges::count(others, gpu->uuid(), &v1::Device::uuid) > 0;
+  });
+}
+
+v1::Outcome OutcomeOf(double gain, double margin, double threshold) {
+  if (std::abs(gain) <= margin || std::abs(std::expm1(gain)) < threshold) return v1::OUTCOME_SAME;
+  return gain < 0 ? v1::OUTCOME_SLOWER : v1::OUTCOME_FASTER;
+}
 
 absl::Status RefuseMixing() {
   return BadInput("simulated results are never compared with real ones");
@@ -126,6 +137,7 @@ absl::StatusOr<v1::Comparison> Compare(const v1::Run& before, const v1::Run& aft
   comparison.set_before(before.id());
   comparison.set_after(after.id());
   comparison.set_simulated(after.simulated());
+  comparison.set_threshold(threshold);
   comparison.set_unmatched_cases(static_cast<uint32_t>(unmatched + earlier.size()));
   const double deviations = AlarmThreshold(std::max<size_t>(1, pairs.size()));
   for (const auto& [was, is] : pairs) {

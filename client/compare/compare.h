@@ -19,6 +19,12 @@ absl::StatusOr<v1::Comparison> Compare(const v1::Run& before, const v1::Run& aft
 std::vector<v1::Difference> Differences(const v1::Environment& before,
                                         const v1::Environment& after);
 
+// Whether some card, by its UUID, is in both.
+bool ShareGpu(const v1::Environment& a, const v1::Environment& b);
+
+// What a gain in speed amounts to. It and its `margin` of uncertainty are natural logarithms.
+v1::Outcome OutcomeOf(double gain, double margin, double threshold);
+
 absl::Status RefuseMixing();
 
 // Whether it has figures that can be compared with another run's.

@@ -1,27 +1,37 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
-#include <vector>
 
-#include "client/compare/host_result.h"
+#include "client/compare/digest.h"
 #include "common/base/status.h"
 #include "gpuferry/v1/comparison.pb.h"
-#include "gpuferry/v1/run.pb.h"
 
 namespace gpuferry {
 
 struct FleetOptions {
   // Empty: group by the GPU's name.
   std::string group_label;
-  // The least by which an outlier is slower than its group's median.
+  // The least difference that counts, between a GPU and its peers or between two groups.
   double threshold = 0;
   // Seconds since 1970.
   double now = 0;
+  // A saved run is stale beyond this age. Unset: a day beyond the newest of its kind.
+  std::optional<double> max_age_seconds;
+  // The group that the others are set against. Empty: the largest.
+  std::string reference;
+  // A case to rank the groups by, as DescribeCase gives it. Empty: what the runs suggest.
+  std::string rank_case;
+  // Dollars an hour, by group.
+  std::map<std::string, double> prices;
 };
 
-// Groups the GPUs, ranks them, finds the slow outliers by median and median absolute deviation, and
-// compares each group with the largest.
-absl::StatusOr<v1::FleetReport> CompareFleet(const std::vector<HostResult>& hosts,
-                                             const FleetOptions& options);
+// Finds the slow outliers among each group's GPUs of one model, judges each node, and compares and
+// ranks the groups.
+absl::StatusOr<v1::FleetReport> CompareFleet(const FleetDigest& fleet, const FleetOptions& options);
+
+// The run's value of that label, or else its host's.
+std::optional<std::string> LabelOf(const v1::Run& run, const std::string& key);
 
 }  // namespace gpuferry

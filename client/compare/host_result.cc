@@ -1,6 +1,7 @@
 #include "client/compare/host_result.h"
 
 #include "common/model/names.h"
+#include "common/model/times.h"
 
 namespace gpuferry {
 
@@ -11,16 +12,21 @@ HostResult HostResult::Of(v1::Run run) {
   if (run.state() != v1::RUN_STATE_SUCCEEDED)
     result.status =
         run.state() == v1::RUN_STATE_BUSY ? v1::HOST_STATUS_BUSY : v1::HOST_STATUS_FAILED;
+  if (run.has_missed_call()) {
+    // What it measured before says nothing about it now.
+    result.status =
+        run.missed_call().unreachable() ? v1::HOST_STATUS_UNREACHABLE : v1::HOST_STATUS_FAILED;
+    result.error = run.missed_call().error();
+    result.error.set_message(
+        fmt::format("{} (at {}; its last result is from {})", result.error.message(),
+                    FormatTime(run.missed_call().time()), FormatTime(run.end_time())));
+    run.clear_measurements();
+    run.clear_findings();
+    run.clear_verdict();
+  }
   if (result.error.message().empty()) result.error.set_message("the run is " + NameOf(run.state()));
   result.run = std::move(run);
   return result;
-}
-
-std::vector<HostResult> HostResult::OfAll(std::vector<v1::Run> runs) {
-  std::vector<HostResult> hosts;
-  hosts.reserve(runs.size());
-  for (v1::Run& run : runs) hosts.push_back(Of(std::move(run)));
-  return hosts;
 }
 
 }  // namespace gpuferry

@@ -18,7 +18,6 @@ struct HostResult {
 
   // From a run that has ended, under the name that it was saved with.
   static HostResult Of(v1::Run run);
-  static std::vector<HostResult> OfAll(std::vector<v1::Run> runs);
 };
 
 }  // namespace gpuferry

@@ -167,13 +167,6 @@ absl::Status ForEachSavedRun(const std::vector<std::string>& files,
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<v1::Run>> ReadSavedRuns(const std::vector<std::string>& paths) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> files, SavedRunFiles(paths));
-  std::vector<v1::Run> runs(files.size());
-  RETURN_IF_ERROR(ForEachSavedRun(files, [&](size_t i, v1::Run run) { runs[i] = std::move(run); }));
-  return runs;
-}
-
 std::string FileNameFor(const std::string& host) {
   std::string name;
   for (const char c : host) {

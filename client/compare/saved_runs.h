@@ -22,8 +22,6 @@ absl::StatusOr<std::vector<std::string>> SavedRunFiles(const std::vector<std::st
 absl::Status ForEachSavedRun(const std::vector<std::string>& files,
                              const std::function<void(size_t index, v1::Run run)>& take);
 
-absl::StatusOr<std::vector<v1::Run>> ReadSavedRuns(const std::vector<std::string>& paths);
-
 // A file name for a host's run that stays within its folder, and differs for different names.
 std::string FileNameFor(const std::string& host);
 

@@ -1,80 +1,147 @@
 #include "client/render/comparisons.h"
 
-#include <algorithm>
-#include <map>
-#include <set>
+#include <absl/strings/numbers.h>
 
-#include "client/render/run_text.h"
+#include <algorithm>
+#include <cmath>
+#include <map>
+
 #include "common/base/text.h"
-#include "common/base/units.h"
+#include "common/model/gpu_list.h"
 #include "common/model/names.h"
+#include "common/model/repeats.h"
 
 namespace gpuferry {
 namespace {
 
-constexpr size_t kRowsInTerminal = 60;
+constexpr size_t kMostCases = 20;
+constexpr size_t kMostVerdicts = 3;
 
-std::string Signed(double change) { return fmt::format("{:+.1f}%", change * 100); }
-
-// A time for a small copy, and a rate for a large one.
-std::string Figure(double seconds, double bytes) {
-  return bytes < kMiB ? FormatSeconds(seconds) : FormatRate(bytes / seconds);
+size_t Count(const v1::Comparison& comparison, v1::Outcome outcome) {
+  return std::ranges::count(comparison.cases(), outcome, &v1::CaseChange::outcome);
 }
 
-Cell OutcomeCell(v1::Outcome outcome) {
-  if (outcome == v1::OUTCOME_SLOWER) return {"slower", Colour::kRed};
-  return {NameOf(outcome), outcome == v1::OUTCOME_FASTER ? Colour::kGreen : Colour::kPlain};
-}
-
-bool HasResult(const v1::FleetRow& row) {
-  return row.status() == v1::HOST_STATUS_MEASURED || row.status() == v1::HOST_STATUS_STORED;
-}
-
-bool NeedsAttention(const v1::FleetRow& row) {
-  return row.outlier() || row.verdict() > v1::VERDICT_PASS || !HasResult(row);
-}
-
-std::string Problem(const v1::FleetRow& row) {
-  if (!HasResult(row))
-    return fmt::format(
-        "{} {}: {}{}", NameOfRow(row),
-        row.status() == v1::HOST_STATUS_FAILED ? "failed" : "is " + NameOf(row.status()),
-        row.message(), row.has_fault() ? " (fault: " + DescribeFault(row.fault()) + ")" : "");
-  if (!row.outlier())
-    return fmt::format("{} {}: {}", row.host(),
-                       row.verdict() == v1::VERDICT_FAIL ? "fails" : "has a warning",
-                       row.message());
-  return Trim(fmt::format("{} is an outlier, at {:.0f}% of its group's median for {}. {}",
-                          NameOfRow(row), row.relative_speed() * 100, row.worst_case(),
-                          row.message()));
-}
-
-void AddGroupConclusions(const v1::FleetReport& report, std::vector<std::string>& lines) {
-  for (const v1::GroupCase& summary : report.cases()) {
-    if (summary.name() != report.headline_case()) continue;
-    if (summary.has_outcome()) {
-      lines.push_back(fmt::format(
-          "{} is {} {} for {} ({}).", summary.group(),
-          summary.outcome() == v1::OUTCOME_SAME ? "not measurably different from"
-                                                : NameOf(summary.outcome()) + " than",
-          report.cases(0).group(), summary.name(), Signed(summary.relative_speed() - 1)));
-    }
-    if (summary.gpus() < 3)
-      lines.push_back(fmt::format("The group {} has {}, and finding outliers takes 3.",
-                                  summary.group(), Counted(summary.gpus(), "GPU")));
+std::vector<Cell> AnswerOf(const v1::Comparison& comparison,
+                           const std::vector<MergedChange>& changes) {
+  std::vector<Cell> answer;
+  const std::string all = Counted(comparison.cases_size(), "case");
+  if (const size_t slower = Count(comparison, v1::OUTCOME_SLOWER); slower > 0) {
+    answer.emplace_back(fmt::format("Regression in {} of {}; the worst is {} on {}, at {}.", slower,
+                                    all, changes[0].typical->name(), GpusInWords(changes[0].gpus),
+                                    SignedPercent(changes[0].least)),
+                        Colour::kRed);
   }
+  if (!comparison.new_failures().empty()) {
+    answer.emplace_back(fmt::format("Regression: {} that the earlier run did not have.",
+                                    Counted(comparison.new_failures_size(), "failure")),
+                        Colour::kRed);
+  }
+  if (!comparison.doubts().empty()) {
+    answer.emplace_back(
+        fmt::format("Cannot tell whether anything {}got slower: {}.",
+                    comparison.regression() ? "else " : "",
+                    SomeInWords({comparison.doubts().begin(), comparison.doubts().end()}, 2)),
+        Colour::kYellow);
+  }
+  if (!answer.empty()) return answer;
+  std::vector<std::string> news;
+  if (const size_t faster = Count(comparison, v1::OUTCOME_FASTER); faster > 0)
+    news.push_back(fmt::format("{} faster", faster));
+  if (!comparison.new_warnings().empty())
+    news.push_back(Counted(comparison.new_warnings_size(), "new warning"));
+  if (!comparison.lasting_failures().empty())
+    news.push_back(Counted(comparison.lasting_failures_size(), "failure") + " in both runs");
+  return {{fmt::format("No regression in {}{}.", all, news.empty() ? "" : "; " + ListInWords(news)),
+           comparison.new_warnings().empty() && comparison.lasting_failures().empty()
+               ? Colour::kGreen
+               : Colour::kYellow}};
 }
 
-std::string Render(bool simulated, const std::vector<Grid>& tables,
-                   const std::vector<std::string>& conclusions, const Terminal& terminal) {
-  std::string text = SimulatedBanner(simulated, terminal);
-  for (const Grid& grid : tables) text += RenderGrid(grid, terminal) + "\n";
-  text += terminal.Paint(Colour::kBold, "Findings") + "\n";
-  for (const std::string& line : conclusions) text += terminal.Wrap("  - ", Printable(line));
-  return text;
+Section Verdicts(const std::string& heading,
+                 const google::protobuf::RepeatedPtrField<std::string>& messages,
+                 const Room& room) {
+  std::vector<Statement> statements;
+  for (const std::string& message : messages) {
+    uint32_t gpu = 0;
+    const bool of_gpu =
+        message.starts_with("GPU ") &&
+        absl::SimpleAtoi(message.substr(4, message.find_first_of(" :", 4) - 4), &gpu);
+    statements.push_back(
+        {gpu, of_gpu ? "" : message, {of_gpu ? WithoutGpu(message, gpu) : message}});
+  }
+  Section section{heading};
+  for (const Repeat& alike : MergeRepeats(statements)) {
+    section.notes.push_back(alike.gpus.size() == 1 ? messages[static_cast<int>(alike.members[0])]
+                                                   : WithGpus(alike.texts[0], alike.gpus));
+  }
+  Shorten(room.Most(kMostVerdicts), section);
+  return section;
+}
+
+// What changed alike on several GPUs is said once.
+Section Machine(const v1::Comparison& comparison) {
+  struct Fact {
+    std::string what;
+    const v1::Difference* first;
+    std::set<uint32_t> gpus;
+  };
+  std::vector<Fact> facts;
+  for (const v1::Difference& difference : comparison.differences()) {
+    const std::vector<std::string> words = Split(difference.what(), ' ');
+    uint32_t gpu = 0;
+    if (words.size() != 3 || !absl::SimpleAtoi(words[1], &gpu)) {
+      facts.push_back({difference.what(), &difference});
+      continue;
+    }
+    const auto same = std::ranges::find_if(facts, [&](const Fact& fact) {
+      return fact.what == words[2] &&
+             (fact.what == "uuid" || (fact.first->before() == difference.before() &&
+                                      fact.first->after() == difference.after()));
+    });
+    (same == facts.end() ? facts.emplace_back(Fact{words[2], &difference}) : *same)
+        .gpus.insert(gpu);
+  }
+  Section section{"The machine"};
+  for (const auto& [what, first, gpus] : facts) {
+    section.notes.push_back(what == "uuid" && gpus.size() > 1
+                                ? GpusInWords(gpus) + " are other cards."
+                                : fmt::format("The {}{} changed from {} to {}.", what,
+                                              gpus.empty() ? "" : " of " + GpusInWords(gpus),
+                                              first->before(), first->after()));
+  }
+  if (facts.empty()) section.notes = {"Nothing that both runs record about it differs."};
+  return section;
+}
+
+Section Cases(const v1::Comparison& comparison, const std::vector<MergedChange>& changes) {
+  Section section{fmt::format("{} against {}", comparison.after(), comparison.before()),
+                  {.columns = {{"case"},
+                               {"GPUs"},
+                               {"before", Align::kRight},
+                               {"after", Align::kRight},
+                               {"change in speed", Align::kRight},
+                               {"could be", Align::kRight},
+                               {"outcome"}}}};
+  for (const MergedChange& merged : changes) {
+    const v1::CaseChange& change = *merged.typical;
+    section.table.rows.push_back(
+        {change.name(), GpuRanges(merged.gpus),
+         FigureOf(change.name(), change.bytes(), change.before_seconds()),
+         FigureOf(change.name(), change.bytes(), change.after_seconds()),
+         SignedPercent(change.change()),
+         fmt::format("{:+.0f}% to {:+.0f}%", change.change_low() * 100, change.change_high() * 100),
+         OutcomeCell(change.outcome(), change.change(), comparison.threshold())});
+  }
+  return section;
 }
 
 }  // namespace
+
+Cell OutcomeCell(v1::Outcome outcome, double change, double threshold) {
+  if (outcome == v1::OUTCOME_SLOWER) return {"slower", Colour::kRed};
+  if (outcome == v1::OUTCOME_SAME && std::abs(change) >= threshold) return "not enough to tell";
+  return {NameOf(outcome), outcome == v1::OUTCOME_FASTER ? Colour::kGreen : Colour::kPlain};
+}
 
 Cell VerdictCell(v1::Verdict verdict) {
   if (verdict == v1::VERDICT_UNSPECIFIED) return "";
@@ -83,147 +150,55 @@ Cell VerdictCell(v1::Verdict verdict) {
                                                          : Colour::kRed};
 }
 
-std::string NameOfRow(const v1::FleetRow& row) {
-  return row.gpu() > 0 ? fmt::format("{} GPU {}", row.host(), row.gpu()) : row.host();
-}
-
-std::vector<std::string> Conclusions(const v1::Comparison& comparison) {
-  const auto count = [&](v1::Outcome outcome) {
-    return std::ranges::count(comparison.cases(), outcome, &v1::CaseChange::outcome);
-  };
-  const std::string all = Counted(comparison.cases_size(), "case");
-  std::vector<std::string> lines = {fmt::format("No regression in {}.", all)};
-  const std::vector<std::string> doubts(comparison.doubts().begin(), comparison.doubts().end());
-  if (count(v1::OUTCOME_SLOWER) > 0) {
-    const v1::CaseChange& worst =
-        *std::ranges::min_element(comparison.cases(), {}, [](const v1::CaseChange& change) {
-          return change.outcome() == v1::OUTCOME_SLOWER ? change.change() : 0;
-        });
-    lines[0] = fmt::format("Regression in {} of {}; the worst is {} on GPU {}, at {}.",
-                           count(v1::OUTCOME_SLOWER), all, worst.name(), worst.gpu(),
-                           Signed(worst.change()));
-  }
-  if (count(v1::OUTCOME_SLOWER) == 0 && (comparison.regression() || !doubts.empty())) lines.clear();
-  for (const std::string& failure : comparison.new_failures())
-    lines.push_back("Regression: " + failure);
-  if (!doubts.empty()) {
-    lines.push_back(fmt::format("Cannot tell whether anything {}got slower: {}.",
-                                comparison.regression() ? "else " : "", ListInWords(doubts)));
-  }
-  for (const std::string& warning : comparison.new_warnings())
-    lines.push_back("A new warning: " + warning);
-  for (const std::string& failure : comparison.lasting_failures())
-    lines.push_back("In both runs: " + failure);
-  if (count(v1::OUTCOME_FASTER) > 0)
-    lines.push_back(fmt::format("Faster in {}.", Counted(count(v1::OUTCOME_FASTER), "case")));
-  if (comparison.unmatched_cases() > 0)
-    lines.push_back(fmt::format("Left out: {} that only one run has.",
-                                Counted(comparison.unmatched_cases(), "case")));
-  for (const v1::Difference& difference : comparison.differences())
-    lines.push_back(fmt::format("The {} changed from {} to {}.", difference.what(),
-                                difference.before(), difference.after()));
-  if (comparison.differences().empty())
-    lines.emplace_back("Nothing that both runs record about the machine differs.");
-  return lines;
-}
-
-std::vector<Grid> TablesOf(const v1::Comparison& comparison) {
-  Grid grid{.title = fmt::format("Speed of {} against {}", comparison.after(), comparison.before()),
-            .columns = {{"case"},
-                        {"GPU", Align::kRight},
-                        {"before", Align::kRight},
-                        {"after", Align::kRight},
-                        {"change", Align::kRight},
-                        {"could be", Align::kRight},
-                        {"outcome"}}};
+std::vector<MergedChange> MergeChanges(const v1::Comparison& comparison) {
+  std::map<std::pair<std::string_view, v1::Outcome>, size_t> places;
+  std::vector<std::vector<const v1::CaseChange*>> alike;
   for (const v1::CaseChange& change : comparison.cases()) {
-    const auto bytes = static_cast<double>(change.bytes());
-    grid.rows.push_back(
-        {change.name(), std::to_string(change.gpu()), Figure(change.before_seconds(), bytes),
-         Figure(change.after_seconds(), bytes), Signed(change.change()),
-         fmt::format("{:+.0f}% to {:+.0f}%", change.change_low() * 100, change.change_high() * 100),
-         OutcomeCell(change.outcome())});
+    const auto [place, added] = places.try_emplace({change.name(), change.outcome()}, alike.size());
+    (added ? alike.emplace_back() : alike[place->second]).push_back(&change);
   }
-  if (grid.rows.empty()) return {};
-  return {grid};
+  std::vector<MergedChange> merged;
+  for (std::vector<const v1::CaseChange*>& changes : alike) {
+    std::ranges::stable_sort(changes, {}, &v1::CaseChange::change);
+    MergedChange& one = merged.emplace_back(MergedChange{{},
+                                                         changes[(changes.size() - 1) / 2],
+                                                         changes.front()->change(),
+                                                         changes.back()->change()});
+    for (const v1::CaseChange* change : changes) one.gpus.insert(change->gpu());
+  }
+  std::ranges::stable_sort(merged, {}, [](const MergedChange& one) {
+    const v1::Outcome outcome = one.typical->outcome();
+    return std::pair(outcome == v1::OUTCOME_SLOWER ? one.least : 0, outcome == v1::OUTCOME_SAME);
+  });
+  return merged;
 }
 
-std::vector<std::string> Conclusions(const v1::FleetReport& report) {
-  std::vector<std::string> lines;
-  std::vector<std::string> busy;
-  std::set<std::string> hosts;
-  size_t fine = 0;
-  for (const v1::FleetRow& row : report.rows()) {
-    hosts.insert(row.host());
-    if (row.status() == v1::HOST_STATUS_BUSY) {
-      busy.push_back(NameOfRow(row));
-    } else if (NeedsAttention(row)) {
-      lines.push_back(Problem(row));
-    } else {
-      ++fine;
-    }
+Brief BriefOf(const v1::Comparison& comparison, const Room& room) {
+  const std::vector<MergedChange> changes = MergeChanges(comparison);
+  Section cases = Cases(comparison, changes);
+  Shorten(room.Most(kMostCases), cases);
+  const bool any_merged = std::ssize(changes) < comparison.cases_size();
+  if (any_merged) cases.notes.emplace_back("A row for several GPUs has the median GPU's figures.");
+  if (comparison.unmatched_cases() > 0) {
+    cases.notes.push_back(fmt::format("Left out: {} that only one run has.",
+                                      Counted(comparison.unmatched_cases(), "case")));
   }
-  if (!busy.empty())
-    lines.push_back(fmt::format(
-        "Busy, and not measured: {}. For a check, --max-age takes a stored one instead.",
-        ListInWords(busy)));
-  lines.push_back(fmt::format("Nothing stands out on {}{}, among {}.",
-                              lines.empty() ? "any of " : "the other ", Counted(fine, "GPU"),
-                              Counted(hosts.size(), "host")));
-  if (fine == 0) lines.pop_back();
-  AddGroupConclusions(report, lines);
-  return lines;
-}
-
-std::vector<Grid> TablesOf(const v1::FleetReport& report, size_t most_rows) {
-  Grid gpus{.title = report.headline_case().empty()
-                         ? "Hosts"
-                         : "Hosts, slowest first by " + report.headline_case(),
-            .columns = {{"host"},
-                        {"GPU", Align::kRight},
-                        {"group"},
-                        {"status"},
-                        {"verdict"},
-                        {"GB/s", Align::kRight},
-                        {"of median", Align::kRight},
-                        {"age", Align::kRight},
-                        {"notes"}}};
-  for (const v1::FleetRow& row : report.rows()) {
-    if (gpus.rows.size() >= most_rows && !NeedsAttention(row)) {
-      gpus.rows.push_back({fmt::format("({} more)", report.rows_size() - gpus.rows.size())});
-      break;
-    }
-    const bool old = row.status() == v1::HOST_STATUS_STORED || row.age_seconds() >= 120;
-    gpus.rows.push_back(
-        {row.host(), row.has_gpu() ? std::to_string(row.gpu()) : "", row.group(),
-         Cell(NameOf(row.status()), HasResult(row) ? Colour::kPlain : Colour::kYellow),
-         VerdictCell(row.verdict()),
-         row.has_bytes_per_second() ? FormatNumber(row.bytes_per_second() / 1e9) : "",
-         row.has_relative_speed() ? fmt::format("{:.0f}%", row.relative_speed() * 100) : "",
-         old ? FormatSeconds(std::max(1.0, row.age_seconds())) : "",
-         Cell(row.outlier() ? "outlier" : "", Colour::kRed)});
+  Brief brief{
+      comparison.simulated(),
+      AnswerOf(comparison, changes),
+      {Verdicts("New failures", comparison.new_failures(), room),
+       Verdicts("New warnings", comparison.new_warnings(), room),
+       Verdicts("In both runs", comparison.lasting_failures(), room), Machine(comparison), cases}};
+  if (!room.details) return brief;
+  if (comparison.doubts_size() > 3)
+    brief.details.push_back(Verdicts("Why it cannot tell", comparison.doubts(), room));
+  if (any_merged) {
+    std::vector<MergedChange> each;
+    for (const v1::CaseChange& change : comparison.cases())
+      each.push_back({{change.gpu()}, &change});
+    brief.details.push_back({"Every GPU", Cases(comparison, each).table});
   }
-  Pivot groups("Each group's median", {"case"});
-  for (const v1::GroupCase& summary : report.cases()) {
-    groups.Put(
-        {summary.name()}, {summary.group()},
-        Figure(summary.median_seconds(), summary.bytes_per_second() * summary.median_seconds()));
-    if (!summary.has_outcome()) continue;
-    Cell outcome = OutcomeCell(summary.outcome());
-    outcome.text = fmt::format("{} {:>6}", Signed(summary.relative_speed() - 1), outcome.text);
-    groups.Put({summary.name()}, {summary.group() + " against the first"}, outcome);
-  }
-  if (report.cases().empty()) return {gpus};
-  return {gpus, groups.grid()};
-}
-
-std::string RenderComparison(const v1::Comparison& comparison, const Terminal& terminal) {
-  return Render(comparison.simulated(), TablesOf(comparison), Conclusions(comparison), terminal);
-}
-
-std::string RenderFleet(const v1::FleetReport& report, const Terminal& terminal) {
-  return Render(report.simulated(), TablesOf(report, kRowsInTerminal), Conclusions(report),
-                terminal);
+  return brief;
 }
 
 }  // namespace gpuferry

@@ -1,24 +1,29 @@
-// Comparisons and fleet reports for people to read. Reports show the same words and tables.
+// Two runs compared, for people to read.
 #pragma once
 
-#include "client/display/grid.h"
+#include <set>
+
+#include "client/render/brief.h"
 #include "gpuferry/v1/comparison.pb.h"
 
 namespace gpuferry {
 
-std::vector<std::string> Conclusions(const v1::Comparison& comparison);
-std::vector<Grid> TablesOf(const v1::Comparison& comparison);
+Brief BriefOf(const v1::Comparison& comparison, const Room& room);
 
-std::vector<std::string> Conclusions(const v1::FleetReport& report);
-// The table of GPUs is cut after `most_rows`, but never before a GPU that needs attention.
-std::vector<Grid> TablesOf(const v1::FleetReport& report, size_t most_rows);
+// One case on all the GPUs where it had the same outcome.
+struct MergedChange {
+  std::set<uint32_t> gpus;
+  // That of the median GPU, and the least and greatest change.
+  const v1::CaseChange* typical = nullptr;
+  double least = 0;
+  double most = 0;
+};
 
-std::string RenderComparison(const v1::Comparison& comparison, const Terminal& terminal);
-std::string RenderFleet(const v1::FleetReport& report, const Terminal& terminal);
+// Regressions come first, and then other changes.
+std::vector<MergedChange> MergeChanges(const v1::Comparison& comparison);
 
+// A large change within its uncertainty is "not enough to tell", and not "same".
+Cell OutcomeCell(v1::Outcome outcome, double change, double threshold);
 Cell VerdictCell(v1::Verdict verdict);
-
-// "node7", or "node7 GPU 3".
-std::string NameOfRow(const v1::FleetRow& row);
 
 }  // namespace gpuferry

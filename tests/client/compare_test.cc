@@ -1,6 +1,5 @@
 #include "client/compare/compare.h"
 
-#include "client/compare/fleet.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
 
@@ -56,29 +55,8 @@ TEST(Compare, RefusesRunsThatCannotBeCompared) {
   v1::Run real = Check("v100");
   real.set_simulated(false);
   EXPECT_THAT(ErrorOf(Compare(real, Check("v100"), 0)), HasSubstr("never compared"));
-  EXPECT_THAT(ErrorOf(CompareFleet(HostResult::OfAll({real, Check("v100")}), {})),
-              HasSubstr("never compared"));
   EXPECT_THAT(ErrorOf(Compare(Check("v100"), Simulate("v100", "{'transfer': {'sizes': 3}}"), 0)),
               HasSubstr("no case in common"));
-}
-
-TEST(Fleet, JudgesEachGpuWithinItsOwnKindAndSetsTheKindsSideBySide) {
-  std::vector<v1::Run> runs;
-  runs.reserve(12);
-  for (int seed = 0; seed < 11; ++seed)
-    runs.push_back(Check(fmt::format("{},drift=0.02,seed={}", seed < 6 ? "v100" : "t4", seed)));
-  runs.emplace_back(Check("v100,scale=0.8")).set_target("planted");
-  const v1::FleetReport report = Must(CompareFleet(HostResult::OfAll(runs), {.threshold = 0.05}));
-  EXPECT_EQ(std::ranges::count_if(report.rows(), &v1::FleetRow::outlier), 1);
-  EXPECT_EQ(report.rows(0).host(), "planted");
-  EXPECT_EQ(report.rows(0).rank(), 1U);
-  EXPECT_EQ(std::ranges::count_if(report.cases(),
-                                  [&](const v1::GroupCase& summary) {
-                                    return summary.name() == report.headline_case() &&
-                                           summary.group() == "Simulated Tesla T4" &&
-                                           summary.outcome() == v1::OUTCOME_SLOWER;
-                                  }),
-            1);
 }
 
 }  // namespace

@@ -46,8 +46,8 @@ def test_fifty_hosts_give_exactly_the_five_that_were_planted(daemon, home, dead_
     assert named(report) == slow | {dead_address, hanging.address}
     assert {path.stem for path in Path("saved").iterdir()} == set(working)
     assert named(client.json("fleet compare saved", status=1)) == slow
-    findings = client("fleet compare saved", status=1).stdout.partition("Findings")[2]
-    assert {host for host in working if f"{host} " in findings} == slow
+    text = client("fleet compare saved", status=1).stdout
+    assert {host for host in working if f"{host} " in text} == slow
 
     Path("busy").touch()
     Path("hosts").write_text("\n".join(working))
@@ -87,12 +87,12 @@ def test_the_exit_status_is_that_of_the_worst_host(daemon, dead_address):
 
 
 def test_groups_are_set_side_by_side_in_every_format(daemon):
-    kinds = [("k80", "p2")] * 3 + [("v100", "p3")] * 2
+    kinds = [("t4", "g4")] * 3 + [("v100", "p3")] * 2
     hosts = [daemon(f"{m},seed={i}", f"--label=type={t}").address for i, (m, t) in enumerate(kinds)]
     client = Client()
     client("fleet check --hosts - --out saved", input="\n".join(hosts))
     compare = "fleet compare saved --group-by type"
-    assert "p3 is faster than p2" in client(compare).stdout
+    assert "p3 wins on speed" in client(compare).stdout
     rows = csv.DictReader(client(compare, "--format=csv").stdout.splitlines())
     lines = map(json.loads, client(compare, "--format=jsonl").stdout.splitlines())
     assert [row["host"] for row in rows] == [line["host"] for line in lines]

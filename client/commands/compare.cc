@@ -1,0 +1,106 @@
+#include "client/commands/compare.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "client/commands/commands.h"
+#include "client/compare/compare.h"
+#include "client/compare/fleet_change.h"
+#include "client/render/comparisons.h"
+#include "client/render/fleet_change.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+
+namespace gpuferry {
+namespace {
+
+template <typename Message>
+std::string TextOf(const Message& message, const Context& context) {
+  return RenderBrief(BriefOf(message, {context.out.width, context.details}), context.out,
+                     context.details);
+}
+
+template <typename Message>
+LeadingColumns SidesOf(const Message& message) {
+  return {{"before", message.before()},
+          {"after", message.after()},
+          {"simulated", message.simulated() ? "true" : "false"}};
+}
+
+template <typename Message>
+ExitStatus StatusOf(const Message& message, bool warnings_count) {
+  if (message.regression()) return kExitVerdict;
+  if (!message.doubts().empty()) return kExitRunFailed;
+  return warnings_count ? kExitVerdict : kExitFine;
+}
+
+absl::StatusOr<int> PrintRuns(const Context& context, const BeforeAndAfter& sides) {
+  RunSource source(context);
+  ASSIGN_OR_RETURN(const v1::Run earlier, source.Load(sides.before));
+  ASSIGN_OR_RETURN(const v1::Run later, source.Load(sides.after));
+  ASSIGN_OR_RETURN(const v1::Comparison comparison, sides.CompareRuns(earlier, later));
+  context.PrintRows(
+      comparison, comparison.cases(), [&] { return TextOf(comparison, context); },
+      [&](const v1::CaseChange&) { return SidesOf(comparison); });
+  return StatusOf(comparison, context.strict && !comparison.new_warnings().empty());
+}
+
+absl::StatusOr<int> PrintFolders(const Context& context, const BeforeAndAfter& sides) {
+  ASSIGN_OR_RETURN(const v1::FleetChange change, sides.CompareFolders());
+  Output output = OutputOf(
+      change, change.groups(), [&] { return TextOf(change, context); },
+      [&](const v1::ChangeRow&) { return SidesOf(change); });
+  for (const auto* rows : {&change.nodes(), &change.came(), &change.went(), &change.not_compared()})
+    output.rows.insert(output.rows.end(), rows->pointer_begin(), rows->pointer_end());
+  Print(context.format->write(output));
+  // Without a regression, the nodes that are listed are those with a new warning.
+  return StatusOf(change, context.strict && !change.nodes().empty());
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Comparison> BeforeAndAfter::CompareRuns(const v1::Run& earlier,
+                                                           const v1::Run& later) const {
+  ASSIGN_OR_RETURN(v1::Comparison comparison,
+                   Compare(earlier, later, threshold.value_or(kDefaultThreshold)));
+  if (before != "last") comparison.set_before(CleanUtf8(before));
+  if (after != "last") comparison.set_after(CleanUtf8(after));
+  return comparison;
+}
+
+absl::StatusOr<v1::FleetChange> BeforeAndAfter::CompareFolders() const {
+  ASSIGN_OR_RETURN(const FleetDigest earlier, FleetDigest::Read({before}));
+  ASSIGN_OR_RETURN(const FleetDigest later, FleetDigest::Read({after}));
+  ASSIGN_OR_RETURN(v1::FleetChange change,
+                   CompareFleets(earlier, later, threshold.value_or(kDefaultPooledThreshold)));
+  change.set_before(CleanUtf8(before));
+  change.set_after(CleanUtf8(after));
+  return change;
+}
+
+bool IsFolder(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::is_directory(path, error);
+}
+
+std::vector<Command> CompareCommands(const Context& context) {
+  const auto sides = std::make_shared<BeforeAndAfter>();
+  return {{.name = "compare",
+           .summary = "Did a run or a fleet get slower? Exits 1 if so, and 4 if it cannot tell.",
+           .examples = R"(Examples:
+  gpuferry compare before.json last
+  gpuferry compare before/ after/)",
+           .flags = {{"before", "RUN|DIR", "A run's id, last, a saved file, or a folder of them",
+                      Into(sides->before), true},
+                     {"after", "RUN|DIR", "The same", Into(sides->after), true},
+                     {"--threshold", "NUMBER",
+                      "The least slowdown that counts (5%, or 2.5% for folders)",
+                      Into(sides->threshold, ParseShare)}},
+           .action = [&context, sides] {
+             return IsFolder(sides->before) || IsFolder(sides->after)
+                        ? PrintFolders(context, *sides)
+                        : PrintRuns(context, *sides);
+           }}};
+}
+
+}  // namespace gpuferry

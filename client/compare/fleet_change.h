@@ -1,0 +1,15 @@
+#pragma once
+
+#include "client/compare/digest.h"
+#include "gpuferry/v1/comparison.pb.h"
+
+namespace gpuferry {
+
+inline constexpr double kDefaultPooledThreshold = 0.025;
+
+// Pairs the GPUs, and looks for losses that hosts share and for hosts that are worse on their own.
+// A change counts if it is beyond its uncertainty and at least `threshold`.
+absl::StatusOr<v1::FleetChange> CompareFleets(const FleetDigest& before, const FleetDigest& after,
+                                              double threshold);
+
+}  // namespace gpuferry

@@ -1,0 +1,61 @@
+// A fleet's rows while they are worked on, and the cohorts that they are judged in.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "client/compare/digest.h"
+#include "client/compare/spread.h"
+
+namespace gpuferry {
+
+// One GPU of one run, or a host without a result.
+struct Member {
+  v1::FleetRow row;
+  const HostDigest* host = nullptr;
+  // Null if the run does not list it.
+  const v1::Device* device = nullptr;
+  // Why the run left it out or could not finish it.
+  v1::ErrorReason skip_reason = v1::ERROR_REASON_UNSPECIFIED;
+  // The finding that holds its verdict, or null.
+  const v1::Finding* verdict = nullptr;
+  bool has_figures = false;
+  // For an outlier: how many standard deviations it is below its peers, and a typical one of them.
+  double deviations_below = 0;
+  const Member* peer = nullptr;
+};
+
+struct Figure {
+  Member* member;
+  const Timing* timing;
+
+  Sample AsSample() const;
+};
+
+std::vector<Sample> SamplesOf(const std::vector<Figure>& figures);
+
+// A group's GPUs of one model.
+struct Cohort {
+  std::string group;
+  std::string model;
+  std::vector<const Member*> members;
+  // By the case's number. None was disturbed.
+  std::map<uint32_t, std::vector<Figure>> cases;
+};
+
+struct Members {
+  // `group_label` is as in FleetOptions.
+  Members(const FleetDigest& fleet, const std::string& group_label);
+  Members(const Members&) = delete;
+  Members& operator=(const Members&) = delete;
+
+  std::deque<Member> all;
+  // The largest group's come first, and its largest first of those.
+  std::vector<Cohort> cohorts;
+  // In that order.
+  std::vector<std::string> groups;
+};
+
+}  // namespace gpuferry

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "client/compare/fleet.h"
+#include "client/compare/members.h"
+
+namespace gpuferry {
+
+// What each row and each node calls for. Adds both to the report, worst first. Outliers are already
+// marked.
+void JudgeNodes(const FleetDigest& fleet, const FleetOptions& options, Members& members,
+                v1::FleetReport& report);
+
+// The `cause` of a node whose saved run is too old to count.
+inline constexpr const char* kStaleCause = "stale";
+
+// The best link that every hop above the GPU is wired for.
+const v1::Link& WiredLink(const v1::Device& device);
+
+}  // namespace gpuferry

@@ -1,0 +1,41 @@
+// One case's change over many hosts. All in natural logarithms.
+#pragma once
+
+#include <vector>
+
+#include "client/compare/spread.h"
+
+namespace gpuferry {
+
+// One GPU's time for one case, on both sides.
+struct PairedTime {
+  uint32_t node = 0;
+  float before = 0;
+  float after = 0;
+  // The standard deviation of the difference on a healthy machine.
+  float deviation = 0;
+
+  double gain() const { return before - after; }
+};
+
+// A paired t-test with hosts as the unit, since a host's GPUs drift together.
+struct Pooled {
+  // `times` is not empty, and has each node's together. `deviations` is the z-score that counts as
+  // significant.
+  Pooled(const std::vector<PairedTime>& times, double deviations);
+
+  // Whether a host with this gain has changed as the rest have.
+  bool Explains(double host_gain) const;
+
+  // Without those that are far from the rest: one broken host must neither pass for a loss that all
+  // share, nor hide one.
+  size_t hosts = 0;
+  double before = 0;
+  double gain = 0;
+  double margin = 0;
+  // How far from the median a host may be.
+  double median = 0;
+  double reach = 0;
+};
+
+}  // namespace gpuferry

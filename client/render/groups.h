@@ -1,0 +1,24 @@
+// A fleet's groups for people to read: who wins, and by how much.
+#pragma once
+
+#include "client/render/brief.h"
+#include "gpuferry/v1/comparison.pb.h"
+
+namespace gpuferry {
+
+// Up to `most` sentences on who wins, or that there is not enough to tell. Cost comes first.
+std::vector<Cell> RankingAnswers(const v1::FleetReport& report, size_t most);
+// A table for each measure, with its costs beside it. `asked` is whether the user asked for a
+// ranking.
+std::vector<Section> RankingSections(const v1::FleetReport& report, const Room& room, bool asked);
+
+// Empty if no group is slower than another with the same hardware.
+Cell SlowGroupsAnswer(const v1::FleetReport& report);
+
+Section EveryCase(const v1::FleetReport& report);
+
+// The group, with the model if the group has several.
+std::string CohortOf(const v1::FleetReport& report, const std::string& group,
+                     const std::string& model);
+
+}  // namespace gpuferry
