@@ -10,8 +10,9 @@ namespace gpuferry {
 std::vector<Command> MeasuringCommands(const Context& context);
 // runs, with its subcommands, and history.
 std::vector<Command> HistoryCommands(const Context& context);
-// compare, report and import.
-std::vector<Command> AnalysisCommands(const Context& context);
+std::vector<Command> CompareCommands(const Context& context);
+std::vector<Command> ReportCommands(const Context& context);
+std::vector<Command> ImportCommands(const Context& context);
 std::vector<Command> ExportCommands(const Context& context);
 std::vector<Command> FleetCommands(const Context& context);
 // devices, credentials and bridge.

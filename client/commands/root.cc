@@ -130,8 +130,8 @@ absl::StatusOr<int> Run(std::vector<std::string> arguments) {
       .summary = "Measures how fast data moves between host and GPU, and says what to do about it.",
       .examples = std::string(kExamples),
       .flags = GlobalFlags(context)};
-  for (const auto commands : {MeasuringCommands, HistoryCommands, FleetCommands, AnalysisCommands,
-                              ExportCommands, MachineCommands}) {
+  for (const auto commands : {MeasuringCommands, HistoryCommands, FleetCommands, CompareCommands,
+                              ReportCommands, ImportCommands, ExportCommands, MachineCommands}) {
     std::ranges::move(commands(context), std::back_inserter(root.subcommands));
   }
   const std::vector<std::string> loose_words = TakeBandwidthTestArguments(arguments, root.flags);

@@ -1,27 +1,55 @@
 #include "client/report/pages.h"
 
-#include <absl/strings/str_join.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <ctime>
+#include <map>
 
 #include "client/experiments/view.h"
 #include "client/render/comparisons.h"
-#include "client/render/run_text.h"
+#include "client/render/fleet.h"
+#include "client/render/fleet_change.h"
+#include "client/render/groups.h"
 #include "client/report/comparison_svg.h"
 #include "client/report/html.h"
 #include "client/report/run_page.h"
 #include "common/base/text.h"
-#include "common/base/units.h"
-#include "common/model/labels.h"
-#include "common/model/links.h"
-#include "common/model/names.h"
-#include "common/model/run.h"
 #include "common/model/times.h"
 
 namespace gpuferry {
 namespace {
 
-constexpr size_t kMostFleetRows = 1000;
+constexpr size_t kMostRows = 1000;
+constexpr size_t kMostCharts = 4;
+constexpr Room kWholeLists = {.width = SIZE_MAX, .details = true};
+
+// A page shows what the terminal does, then its charts, and folds away the rest.
+template <typename MakeBrief>
+std::string PageOf(const std::string& title, const std::string& about, const MakeBrief& make,
+                   const std::string& charts_html, const std::string& last_html = "") {
+  const Brief brief = make(Room{.width = SIZE_MAX});
+  Brief whole = make(kWholeLists);
+  std::vector<Section> folded;
+  for (size_t i = 0; i < whole.evidence.size(); ++i) {
+    const Section& all = whole.evidence[i];
+    const Section& shown = brief.evidence[i];
+    if (all.table.rows.size() == shown.table.rows.size() && all.notes == shown.notes) continue;
+    folded.push_back(all);
+    folded.back().heading = "In full" + (all.heading.empty() ? "" : ": " + all.heading);
+  }
+  std::ranges::move(whole.details, std::back_inserter(folded));
+  for (Section& section : folded) Shorten(kMostRows, section);
+  return HtmlPage(title, about, brief.simulated,
+                  HtmlAnswer(brief.answer) + HtmlSections(brief.evidence) + charts_html +
+                      HtmlFolded(folded) + last_html);
+}
+
+std::string ChartsSection(const std::string& first_html, const std::vector<Chart>& charts) {
+  const auto cut = charts.begin() + std::min<std::ptrdiff_t>(std::ssize(charts), kMostCharts);
+  return HtmlSection("Charts", first_html + HtmlCharts({charts.begin(), cut})) +
+         HtmlDetails("More charts", HtmlCharts({cut, charts.end()}));
+}
 
 // The curves that both runs have, on the same axes.
 std::vector<Chart> Overlaid(const v1::Run& before, const v1::Run& after) {
@@ -39,30 +67,69 @@ std::vector<Chart> Overlaid(const v1::Run& before, const v1::Run& after) {
   return both;
 }
 
+// For each kind of copy that was measured at several sizes, a curve for each group.
+std::vector<Chart> GroupCurves(const v1::FleetReport& report) {
+  std::vector<Chart> charts;
+  for (const v1::GroupCase& summary : report.cases()) {
+    if (!summary.has_sweep()) continue;
+    const std::string title = summary.sweep() + ": each group's median bandwidth";
+    auto chart = std::ranges::find(charts, title, &Chart::title);
+    if (chart == charts.end()) chart = charts.insert(chart, {.title = title, .x_name = "size"});
+    const std::string cohort = CohortOf(report, summary.group(), summary.model());
+    if (chart->series.empty() || chart->series.back().name != cohort)
+      chart->series.push_back({cohort});
+    const double rate = summary.bytes_per_second();
+    chart->series.back().points.push_back({static_cast<double>(summary.bytes()), rate, rate, rate});
+  }
+  for (Chart& chart : charts) {
+    for (Series& series : chart.series) std::ranges::sort(series.points, {}, &Point::x);
+  }
+  // A line between a check's one tiny copy and its one large copy would be made up.
+  constexpr size_t kFewestSizes = 3;
+  std::erase_if(charts, [](Chart& chart) {
+    std::erase_if(chart.series,
+                  [](const Series& series) { return series.points.size() < kFewestSizes; });
+    return chart.series.empty();
+  });
+  std::ranges::stable_partition(charts, [&](const Chart& chart) {
+    return report.headline_case().starts_with(chart.title.substr(0, chart.title.find(':')));
+  });
+  return charts;
+}
+
 }  // namespace
 
 std::string ComparisonPage(const v1::Comparison& comparison, const v1::Run& before,
                            const v1::Run& after) {
-  return HtmlPage(
+  return PageOf(
       fmt::format("{} against {}", comparison.after(), comparison.before()),
       "Each change's range allows for drift between runs, and for the number of cases.",
-      comparison.simulated(),
-      HtmlSection("Findings", HtmlList(Conclusions(comparison))) +
-          HtmlSection("Charts", HtmlFigure("Change in speed", ChangesSvg(comparison), true) +
-                                    HtmlCharts(Overlaid(before, after))) +
-          HtmlSection("Cases", HtmlTables(TablesOf(comparison))) +
-          HtmlSection("Environment", HtmlEnvironment(before) + HtmlEnvironment(after)));
+      [&](const Room& room) { return BriefOf(comparison, room); },
+      ChartsSection(HtmlFigure("Change in speed", ChangesSvg(comparison), true),
+                    Overlaid(before, after)),
+      HtmlDetails("Environment", HtmlEnvironment(before) + HtmlEnvironment(after)));
 }
 
-std::string FleetPage(const v1::FleetReport& report) {
-  const std::string spread = SpreadSvg(report);
-  return HtmlPage(
-      "Fleet", "An outlier is slower than its group by more than drift and chance explain.",
-      report.simulated(),
-      HtmlSection("Findings", HtmlList(Conclusions(report))) +
-          HtmlSection("Spread",
-                      spread.empty() ? "" : HtmlFigure(report.headline_case(), spread, true)) +
-          HtmlSection("Hosts and groups", HtmlTables(TablesOf(report, kMostFleetRows))));
+std::string FleetPage(const v1::FleetReport& report, bool groups_first) {
+  google::protobuf::Timestamp now;
+  now.set_seconds(std::time(nullptr));
+  return PageOf(
+      "A fleet of " + Counted(report.nodes_size(), "node"),
+      fmt::format("As of {}. A GPU's peers are its group's GPUs of the same model.",
+                  FormatTime(now)),
+      [&](const Room& room) { return BriefOf(report, room, groups_first); },
+      ChartsSection(
+          HtmlFigure("Each GPU's rate: " + report.headline_case(), SpreadSvg(report), true),
+          GroupCurves(report)));
+}
+
+std::string FleetChangePage(const v1::FleetChange& change) {
+  return PageOf(
+      fmt::format("{} against {}", change.after(), change.before()),
+      "GPUs are paired by UUID, and each host counts once. A range allows for drift between runs, "
+      "and for the number of cases and groups.",
+      [&](const Room& room) { return BriefOf(change, room); },
+      ChartsSection(HtmlFigure("Change in speed", ChangesSvg(change), true), {}));
 }
 
 }  // namespace gpuferry

@@ -1,4 +1,4 @@
-// Self-contained HTML reports. The findings come first in each.
+// Self-contained HTML reports on more than one run. The answer comes first in each.
 #pragma once
 
 #include <string>
@@ -10,6 +10,8 @@ namespace gpuferry {
 
 std::string ComparisonPage(const v1::Comparison& comparison, const v1::Run& before,
                            const v1::Run& after);
-std::string FleetPage(const v1::FleetReport& report);
+// `groups_first` is as for BriefOf.
+std::string FleetPage(const v1::FleetReport& report, bool groups_first);
+std::string FleetChangePage(const v1::FleetChange& change);
 
 }  // namespace gpuferry

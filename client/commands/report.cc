@@ -1,0 +1,145 @@
+#include <algorithm>
+#include <filesystem>
+
+#include "client/commands/commands.h"
+#include "client/commands/compare.h"
+#include "client/commands/fleet_verdict.h"
+#include "client/commands/node_evidence.h"
+#include "client/compare/saved_runs.h"
+#include "client/report/pages.h"
+#include "client/report/run_page.h"
+#include "client/report/trace.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+
+namespace gpuferry {
+namespace {
+
+struct Request {
+  std::vector<std::string> inputs;
+  std::string output;
+  std::string trace;
+  bool fleet = false;
+  FleetVerdict verdict;
+  NodeFlags node;
+};
+
+absl::StatusOr<std::string> PageOfOne(RunSource& source, const Request& request,
+                                      const v1::Run& run) {
+  if (!run.spec().has_check() && !request.node.given()) return RunPage(run);
+  Connection* daemon = nullptr;
+  if (!RunSource::IsFile(request.inputs[0])) {
+    ASSIGN_OR_RETURN(daemon, source.connection());
+  }
+  ASSIGN_OR_RETURN(const NodeEvidence evidence, request.node.Gather(run, daemon, request.verdict));
+  return NodePage(run, evidence);
+}
+
+absl::StatusOr<std::string> PageOfFleet(RunSource& source, const Request& request) {
+  std::vector<std::string> paths;
+  std::vector<HostResult> stored;
+  for (const std::string& input : request.inputs) {
+    if (RunSource::IsFile(input)) {
+      paths.push_back(input);
+    } else {
+      ASSIGN_OR_RETURN(v1::Run run, source.Load(input));
+      stored.push_back(HostResult::Of(std::move(run)));
+    }
+  }
+  ASSIGN_OR_RETURN(const FleetDigest fleet, FleetDigest::Read(paths, std::move(stored)));
+  ASSIGN_OR_RETURN(const v1::FleetReport report, request.verdict.Judge(fleet));
+  return FleetPage(report, request.verdict.groups_first());
+}
+
+absl::StatusOr<std::string> PageOfSeveral(RunSource& source, const Request& request) {
+  if (request.fleet || request.inputs.size() != 2) return PageOfFleet(source, request);
+  const BeforeAndAfter sides{request.inputs[0], request.inputs[1], request.verdict.threshold()};
+  if (!IsFolder(sides.before) && !IsFolder(sides.after)) {
+    ASSIGN_OR_RETURN(const v1::Run earlier, source.Load(sides.before));
+    ASSIGN_OR_RETURN(const v1::Run later, source.Load(sides.after));
+    ASSIGN_OR_RETURN(const v1::Comparison comparison, sides.CompareRuns(earlier, later));
+    return ComparisonPage(comparison, earlier, later);
+  }
+  // Folders of different machines, or of different experiments, are parts of one fleet.
+  if (IsFolder(sides.before) && IsFolder(sides.after) && !request.verdict.groups_first()) {
+    ASSIGN_OR_RETURN(const v1::FleetChange change, sides.CompareFolders());
+    if (change.hosts() > 0) return FleetChangePage(change);
+  }
+  return PageOfFleet(source, request);
+}
+
+absl::Status Save(const Request& request, const std::string& path,
+                  const absl::StatusOr<std::string>& contents) {
+  RETURN_IF_ERROR(contents.status());
+  if (path == "-") {
+    Print(*contents);
+    return absl::OkStatus();
+  }
+  std::error_code error;
+  const auto is_path = [&](const std::string& input) {
+    return std::filesystem::equivalent(input, path, error);
+  };
+  if (std::ranges::any_of(request.inputs, is_path) ||
+      std::ranges::any_of(request.node.inputs(), is_path))
+    return BadInput("{} is an input, and would be overwritten", Quoted(path));
+  const absl::Status status = WriteFile(path, *contents);
+  if (!status.ok()) return AsBadInput(status);
+  fputs(fmt::format("wrote {}\n", Printable(path)).c_str(), stderr);
+  return absl::OkStatus();
+}
+
+// The one run that the inputs name. For a trace, that can be a folder's only one.
+absl::StatusOr<v1::Run> OnlyRun(RunSource& source, const Request& request) {
+  std::vector<std::string> names = request.inputs;
+  if (names.size() == 1 && IsFolder(names[0])) {
+    ASSIGN_OR_RETURN(names, SavedRunFiles(request.inputs));
+  }
+  if (names.size() != 1) return BadInput("--trace takes one run, not {}", names.size());
+  return source.Load(names[0]);
+}
+
+absl::StatusOr<int> RunReport(const Context& context, Request& request) {
+  if (request.output.empty() && request.trace.empty())
+    return BadInput("give -o REPORT.html, or --trace TRACE.json");
+  RETURN_IF_ERROR(request.verdict.Prepare());
+  const bool one = request.inputs.size() == 1 && !request.fleet && !IsFolder(request.inputs[0]);
+  if (!one && request.node.given())
+    return BadInput("--peers and --history are for one run's report");
+  RunSource source(context);
+  v1::Run run;
+  if (one || !request.trace.empty()) {
+    ASSIGN_OR_RETURN(run, OnlyRun(source, request));
+  }
+  if (!request.trace.empty()) RETURN_IF_ERROR(Save(request, request.trace, ChromeTrace(run)));
+  if (!request.output.empty()) {
+    RETURN_IF_ERROR(Save(request, request.output,
+                         one ? PageOfOne(source, request, run) : PageOfSeveral(source, request)));
+  }
+  return kExitFine;
+}
+
+}  // namespace
+
+std::vector<Command> ReportCommands(const Context& context) {
+  const auto request = std::make_shared<Request>();
+  std::vector<Flag> flags = {
+      {"inputs", "RUN|DIR", "Ids, saved files or folders of them", Append(request->inputs), true,
+       true},
+      {"-o,--output", "FILE", "The HTML file to write", Into(request->output)},
+      {"--trace", "FILE", "Write the run's timelines as Chrome trace JSON, for Perfetto",
+       Into(request->trace)},
+      {"--fleet", "", "Treat one or two runs, or two folders, as one fleet", Into(request->fleet)}};
+  std::ranges::move(request->node.Flags(), std::back_inserter(flags));
+  std::ranges::move(request->verdict.RankingFlags(), std::back_inserter(flags));
+  return {{.name = "report",
+           .summary = "Write one HTML file for a run, a node, a fleet, or a change in either.",
+           .examples = R"(Examples:
+  gpuferry report last -o run.html
+  gpuferry --server node7 report last --peers results/ -o ticket.html
+  gpuferry report results/ --group-by instance -o fleet.html
+  gpuferry report before/ after/ -o change.html)",
+           .flags = std::move(flags),
+           .action = [&context, request] { return RunReport(context, *request); }}};
+}
+
+}  // namespace gpuferry
