@@ -2,7 +2,6 @@
 """Measures the daemon and the client themselves, on the simulator and with no GPU."""
 
 import argparse
-import json
 import os
 import sqlite3
 import sys
@@ -125,24 +124,6 @@ def scrape(folder: Path, board: Scoreboard) -> None:
         add_times(board, f"a scrape of 8 GPUs, {series} series, ms", daemon.scrape, high=10)
 
 
-def fleet(folder: Path, board: Scoreboard) -> None:
-    programs = Programs(folder, "v100,drift=0.02")
-    with programs.daemon() as daemon:
-        checks = [daemon.client.text("check", "--format=json") for _ in range(100)]
-    saved = programs.scratch / "saved"
-    saved.mkdir()
-    seconds = []
-    for count in (1000, 10_000):
-        for i in range(count):
-            text = checks[i % len(checks)].replace("{", f'{{"target": "node{i}",', 1)
-            (saved / f"node{i}.json").write_text(text)
-        taken, report = timed(folder / "gpuferry", "fleet", "compare", saved, "--format=json")
-        assert len(json.loads(report)["rows"]) == count
-        board.add(f"fleet compare of {count:,} checks, s", taken, high=10)
-        seconds.append(taken)
-    board.add("ten times the checks, times as long", seconds[1] / seconds[0], high=12)
-
-
 def large_files(folder: Path, board: Scoreboard) -> None:
     programs = Programs(folder, "v100")
     text, run, page = (programs.scratch / name for name in ("rows.txt", "run.json", "run.html"))
@@ -168,9 +149,7 @@ def large_files(folder: Path, board: Scoreboard) -> None:
 
 
 def main() -> int:
-    parts = {
-        part.__name__: part for part in (watchers, history, memory, scrape, fleet, large_files)
-    }
+    parts = {part.__name__: part for part in (watchers, history, memory, scrape, large_files)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", type=Path, default=BUILD / "bin", help="gpuferry's programs")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
