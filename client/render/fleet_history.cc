@@ -177,6 +177,7 @@ std::vector<Cell> Answer(const std::vector<Host>& hosts) {
   std::string first =
       bad > 0
           ? fmt::format("{} of {} need{} action.", bad, all, bad == 1 ? "s" : "")
+      : hosts.size() == 1 ? (unknown > 0 ? "The node is not known to need action." : "The node needs no action.")
           : fmt::format("None of {} {} action.", all, unknown > 0 ? "is known to need" : "needs");
   first += fmt::format(" {} passed {} latest check", passing, passing == 1 ? "its" : "their");
   first += recovered > 0 ? fmt::format(", {} of them after a bad spell.", recovered) : ".";

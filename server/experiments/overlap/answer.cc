@@ -4,12 +4,6 @@
 namespace gpuferry {
 namespace {
 
-// The first that the fastest does not clearly beat, so that noise does not choose between equals.
-const v1::Measurement* AmongTheFastest(const Results& rivals) {
-  return rivals.First(
-      [&](const v1::Measurement& m) { return !IsClearlyFaster(*rivals.Fastest(), m); });
-}
-
 Answer AnswerOneGpu(const GpuOutcome& gpu) {
   const Results first_size =
       gpu.results.GroupedBy({"elements"}).front().Where(&v1::Measurement::has_strategy);
@@ -28,8 +22,7 @@ Answer AnswerOneGpu(const GpuOutcome& gpu) {
   const v1::Measurement* tuned =
       first_size.Where([](const v1::Measurement& m) { return m.tuning() == v1::TUNING_CONFIRMED; })
           .Fastest();
-  const v1::Measurement* pipeline =
-      AmongTheFastest(plain.Where(&v1::Measurement::has_ideal_seconds));
+  const v1::Measurement* pipeline = plain.Where(&v1::Measurement::has_ideal_seconds).Fastest();
   const v1::Measurement* mapped = plain.Of(v1::STRATEGY_MAPPED);
   if (tuned != nullptr) {
     add("tuned", fmt::format("the best setting ({})", SettingOf(*tuned)), *tuned);
