@@ -162,15 +162,17 @@ absl::Status WriteTable(const TidyTable& table, const RunSpool& spool,
   return write(table.End());
 }
 
-absl::StatusOr<TidyTable::Syntax> SyntaxOf(const Format& format) {
-  if (&format == &DefaultFormat() || format.name == "csv") return TidyTable::Syntax::kCsv;
-  if (format.name == "jsonl") return TidyTable::Syntax::kJsonLines;
-  if (format.name == "json") return TidyTable::Syntax::kJson;
+absl::StatusOr<TidyTable::Syntax> SyntaxOf(const Format& format, const fs::path& output) {
+  const bool chosen = &format != &DefaultFormat();
+  const std::string ending = chosen ? fmt::format(".{}", format.name) : output.extension().string();
+  if (ending == ".jsonl") return TidyTable::Syntax::kJsonLines;
+  if (ending == ".json") return TidyTable::Syntax::kJson;
+  if (ending == ".csv" || !chosen) return TidyTable::Syntax::kCsv;
   return BadInput("export writes csv, json or jsonl, and not {}", format.name);
 }
 
 absl::StatusOr<int> RunExport(const Context& context, const Request& request) {
-  ASSIGN_OR_RETURN(const TidyTable::Syntax syntax, SyntaxOf(*context.format));
+  ASSIGN_OR_RETURN(const TidyTable::Syntax syntax, SyntaxOf(*context.format, request.output));
   Inputs inputs(context);
   RETURN_IF_ERROR(inputs.Read(request.inputs));
   std::vector<const Entry*> runs = Distinct(inputs.entries());

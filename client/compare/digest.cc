@@ -157,7 +157,12 @@ class Digester {
       if (added) firsts.push_back(&host);
       host.node = entry->second;
     }
-    for (const HostDigest* host : firsts) fleet_.nodes.push_back(CleanUtf8(host->result.host));
+    for (const HostDigest* host : firsts) {
+      // Imported output may name no host.
+      const bool unnamed = host->result.host == host->run().id() && !host->file.empty();
+      fleet_.nodes.push_back(CleanUtf8(unnamed ? std::filesystem::path(host->file).stem().string()
+                                               : host->result.host));
+    }
     for (const bool whole_path : {false, true}) {
       std::unordered_map<std::string, size_t> uses;
       for (const std::string& name : fleet_.nodes) ++uses[name];

@@ -189,3 +189,17 @@ def test_runs_beyond_its_memory_go_through_a_temporary_file(home):
     ids = [row["run_id"] for row in offline.json("export runs")]
     assert ids == [f"r{i}" for i in range(8) for _ in run["measurements"]]
     assert not list(Path("spool").iterdir())
+
+
+def test_the_files_ending_chooses_the_format_unless_a_flag_does():
+    run = save("run.json", checked())
+    offline("export -o rows.jsonl", run)
+    assert Path("rows.jsonl").read_text() == offline("export --format jsonl", run).stdout
+    offline("export --format csv -o rows.json", run)
+    assert rows_of(Path("rows.json").read_text()) == exported(run)
+
+
+def test_an_imported_run_without_a_host_is_named_after_its_file():
+    Path("out.txt").write_text(BANDWIDTH_TEST)
+    save("saved/node7.json", offline.json("import out.txt"))
+    assert offline.json("fleet compare saved")["nodes"][0]["name"] == "node7"
