@@ -73,6 +73,13 @@ std::vector<Cell> Answer(const v1::FleetDevices& fleet, size_t nodes, const Note
                           : Cell("Look at " + ListInWords(trouble) + ".", Colour::kYellow)};
 }
 
+bool HasUnseenLink(const std::vector<Row>& host) {
+  return std::ranges::any_of(host, [](const Row& row) {
+    return row.state() == v1::DEVICE_STATE_OK && row.has_narrowest_link() &&
+           !row.device().has_link();
+  });
+}
+
 Grid KindsGrid(const std::string& title, const Column& first) {
   return {
       title, {first, {"GPUs each", Align::kRight}, {"model"}, {"driver"}, {"narrowest link"}}, {}};
@@ -118,6 +125,13 @@ std::string RenderFleetDevices(const v1::FleetDevices& fleet, const Terminal& te
   std::string text = RenderAnswer(Answer(fleet, hosts.size(), notes),
                                   std::ranges::any_of(fleet.rows(), &Row::simulated), terminal) +
                      Kinds(fleet, terminal, details);
+  if (const auto unseen = std::ranges::count_if(hosts, HasUnseenLink)) {
+    text += terminal.Wrap(
+        "  - ",
+        fmt::format("On {}, a link has not been under load and is shown at its best. 'fleet "
+                    "check' finds one that has trained down.",
+                    Counted(unseen, "node")));
+  }
   for (const HostNotes* list : {&notes.lost, &notes.unusable, &notes.odd, &notes.silent})
     text += list->Render(terminal, details);
   if (details) text += notes.hidden.Render(terminal, details);

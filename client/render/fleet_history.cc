@@ -175,12 +175,14 @@ std::vector<Cell> Answer(const std::vector<Host>& hosts) {
   const size_t unknown = hosts.size() - bad - passing;
   const std::string all = Counted(hosts.size(), "node");
   std::string first =
-      bad > 0
-          ? fmt::format("{} of {} need{} action.", bad, all, bad == 1 ? "s" : "")
-      : hosts.size() == 1 ? (unknown > 0 ? "The node is not known to need action." : "The node needs no action.")
+      bad > 0 ? fmt::format("{} of {} need{} action.", bad, all, bad == 1 ? "s" : "")
+      : hosts.size() == 1
+          ? (unknown > 0 ? "The node is not known to need action." : "The node needs no action.")
           : fmt::format("None of {} {} action.", all, unknown > 0 ? "is known to need" : "needs");
-  first += fmt::format(" {} passed {} latest check", passing, passing == 1 ? "its" : "their");
-  first += recovered > 0 ? fmt::format(", {} of them after a bad spell.", recovered) : ".";
+  if (passing > 0) {
+    first += fmt::format(" {} passed {} latest check", passing, passing == 1 ? "its" : "their");
+    first += recovered > 0 ? fmt::format(", {} after a bad spell.", recovered) : ".";
+  }
   const Cell opening(first, bad > 0 ? Colour::kRed : Colour::kBold);
   if (unknown == 0) return {opening};
 

@@ -81,6 +81,7 @@ def test_devices_sums_up_and_names_the_odd_and_the_lost(node, dead_address):
     ]
     for note in (
         f"{lost.address} (lost) GPU 2: ",
+        "On 7 nodes, a link has not been under load",
         "(short): 3 GPUs, where most have 4",
         "(narrow): PCIe 3 x4, where others have PCIe 3 x16",
         "(behind): driver 470.1, where most have",
@@ -247,7 +248,7 @@ def test_the_file_of_a_host_that_gave_no_run_stays_whole_and_says_so(daemon, dea
     )
     assert "cannot reach" in missed["error"]["message"]
     assert not saved(refusing)["missed_call"].get("unreachable")
-    assert len(list(Path("saved").iterdir())) == 2
+    assert sorted(path.suffix for path in Path("saved").iterdir()) == [".json", ".json", ".missed"]
     fleet("check --out saved", [refusing])
     assert "missed_call" not in saved(refusing)
 
