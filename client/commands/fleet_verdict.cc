@@ -7,6 +7,7 @@
 #include "client/compare/nodes.h"
 #include "client/compare/prices.h"
 #include "client/render/fleet.h"
+#include "client/render/groups.h"
 #include "client/render/run_text.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
@@ -23,7 +24,9 @@ ExitStatus ExitStatusOf(const v1::FleetReport& report, bool strict, bool stale_c
   if (!report.slow_groups().empty() || any([&](const v1::FleetRow& row) {
         // Wrong data is a failed verdict, but its status is that of a failed run.
         return row.status() != v1::HOST_STATUS_FAILED &&
-               (row.outlier() || row.verdict() >= (strict ? v1::VERDICT_WARN : v1::VERDICT_FAIL));
+               (row.outlier() || row.verdict() >= (strict ? v1::VERDICT_WARN : v1::VERDICT_FAIL) ||
+                (row.state() == v1::NODE_STATE_NEEDS_ACTION &&
+                 (strict || (!row.has_verdict() && row.likely_cause() == v1::CAUSE_GPU_MISSING))));
       }))
     return kExitVerdict;
   if (any([&](const v1::FleetRow& row) {
@@ -45,7 +48,9 @@ void PrintBadNodes(const Context& context, const v1::FleetReport& report) {
     if (node.state() == v1::NODE_STATE_NEEDS_ACTION) names += Printable(node.name()) + "\n";
   }
   Print(names);
-  fputs(RenderAnswer({NodesAnswer(report)}, report.simulated(), context.err).c_str(), stderr);
+  std::vector<Cell> answer = {NodesAnswer(report)};
+  if (!report.slow_groups().empty()) answer.push_back(SlowGroupsAnswer(report));
+  fputs(RenderAnswer(answer, report.simulated(), context.err).c_str(), stderr);
 }
 
 }  // namespace

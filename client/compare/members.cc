@@ -93,6 +93,15 @@ void AddHost(const Member& blank, const std::string& label, std::deque<Member>& 
     error_has_row = error_has_row || whole || member.row.has_reason();
   }
   if (!error_has_row) SetError(host.result, all.emplace_back(blank).row);
+  // A check has a finding for each of these.
+  if (run.spec().has_check() || run.has_missed_call()) return;
+  for (const v1::Device& device : run.environment().other_devices()) {
+    if (!IsLost(device)) continue;
+    Member& member = member_of(device.index());
+    member.skip_reason = v1::ERROR_REASON_GPU_LOST;
+    member.row.clear_model();
+    member.row.set_message(fmt::format("GPU {} is missing: {}", device.index(), device.problem()));
+  }
 }
 
 }  // namespace

@@ -25,6 +25,9 @@ struct Member {
   // For an outlier: how many standard deviations it is below its peers, and a typical one of them.
   double deviations_below = 0;
   const Member* peer = nullptr;
+  // Its least share of its peers' speed in the cases where it stands out, leaving aside those that
+  // depend on how the host is laid out.
+  double own_speed = 1;
 };
 
 struct Figure {

@@ -81,12 +81,22 @@ void JudgeOutlier(Member& member) {
         member.verdict->has_usual() ? "within range, and steady" : "within range; no past yet", "",
         row);
   }
-  if (row.relative_speed() >= kFaultyBelowPeers)
+  if (member.own_speed == 1)
+    return Set(v1::NODE_STATE_SLOWER_THAN_PEERS, "fine alone, so its layout may differ", "", row);
+  if (member.own_speed >= kFaultyBelowPeers)
     return Set(v1::NODE_STATE_SLOWER_THAN_PEERS, "no cause recorded", "check it", row);
   if (!row.has_likely_cause()) row.set_likely_cause(v1::CAUSE_UNKNOWN);
-  Set(v1::NODE_STATE_NEEDS_ACTION,
-      row.has_verdict() ? SummaryOf(row.likely_cause()).words : "far slower than peers",
-      row.has_verdict() ? SummaryOf(row.likely_cause()).remedy : "run a check for the cause", row);
+  // Its check had no peers to go by, so its own advice to accept the speed no longer holds.
+  Set(v1::NODE_STATE_NEEDS_ACTION, "far slower than peers",
+      row.has_verdict() ? SummaryOf(v1::CAUSE_UNKNOWN).remedy : "run a check for the cause", row);
+}
+
+// This takes no peers, so it shows even where a whole fleet has it. The generation is no evidence,
+// since a light load can leave it low.
+bool HasLostLanes(const v1::Device* gpu) {
+  return gpu != nullptr && gpu->path_visibility() == v1::PATH_VISIBILITY_COMPLETE &&
+         !gpu->path().empty() && gpu->link().has_width() &&
+         gpu->link().width() < gpu->path(0).max_link().width();
 }
 
 bool IsDoubtfulImport(const v1::Run& run) {
@@ -108,6 +118,11 @@ void JudgeRow(bool stale, Member& member) {
     Set(v1::NODE_STATE_UNKNOWN, NameOf(row.status()), "", row);
   } else if (row.outlier()) {
     JudgeOutlier(member);
+  } else if (!row.has_verdict() && HasLostLanes(member.device)) {
+    Set(v1::NODE_STATE_NEEDS_ACTION, v1::CAUSE_LINK_TRAINED_DOWN, row);
+    row.set_message(fmt::format("GPU {} ran at {}, and is wired for {}.", row.gpu(),
+                                DescribeLink(member.device->link()),
+                                DescribeLink(member.device->path(0).max_link())));
   }
   if (row.state() == v1::NODE_STATE_NEEDS_ACTION || row.state() == v1::NODE_STATE_UNKNOWN) return;
   if (stale) {

@@ -36,8 +36,10 @@ class Field {
                                              peers_.ErrorOfCentre());
       // A slow cluster is significant as a whole.
       const bool stands_out = i >= peers_.count || below > deviations_;
-      if (!stands_out || below <= member.deviations_below || -std::expm1(-loss) < threshold)
-        continue;
+      if (!stands_out || -std::expm1(-loss) < threshold) continue;
+      if (!DependsOnPosition(example))
+        member.own_speed = std::min(member.own_speed, std::exp(-loss));
+      if (below <= member.deviations_below) continue;
       member.deviations_below = below;
       member.peer = figures_[peers_.count / 2].member;
       member.row.set_outlier(true);

@@ -11,6 +11,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/model/cases.h"
+#include "common/model/checks.h"
 #include "common/model/names.h"
 
 namespace gpuferry {
@@ -70,7 +71,9 @@ std::optional<Contest> WholeInstance(const FleetDigest& fleet, const Members& me
     }
   }
   for (const auto& [key, rates] : parts) {
-    if (rates.size() != gpus_of(*key.second)) continue;
+    if (rates.size() != gpus_of(*key.second) ||
+        std::ranges::any_of(key.second->run().environment().other_devices(), IsLost))
+      continue;
     if (rates.size() > 1) large_measured[key.first] = true;
     double total = 0;
     for (const Sample& rate : rates) total += std::exp(rate.value);

@@ -261,7 +261,9 @@ Cell NodesAnswer(const v1::FleetReport& report) {
                                  slower == 1 ? "1 is" : fmt::format("{} are", slower),
                                  slower == 1 ? "its" : "their"));
   }
-  if (bad == 0 && std::ranges::none_of(report.nodes(), &v1::FleetNode::has_verdict))
+  if (bad == 0 && std::ranges::any_of(report.nodes(), [](const v1::FleetNode& node) {
+        return !node.has_verdict() && node.state() != v1::NODE_STATE_UNKNOWN;
+      }))
     text += ", as far as runs without a check can show";
   return {text + (others.empty() ? "" : "; " + ListInWords(others)) + ".", bad > 0 ? Colour::kRed
                                                                            : unknown > 0

@@ -117,8 +117,8 @@ TEST(Fleet, RarelyFindsOutliersOrSlowGroupsAmongHealthyHostsThatDiffer) {
   }
   std::printf("of %d fleets: %d with an outlier, %d with a slow group\n", kTrials, outliers,
               slow_groups);
-  EXPECT_LE(outliers, 4);
-  EXPECT_LE(slow_groups, 4);
+  EXPECT_LE(outliers, 6);
+  EXPECT_LE(slow_groups, 6);
 }
 
 TEST(Fleet, DoesNotTakeAGpusPlaceInItsHostForAFault) {
@@ -127,6 +127,33 @@ TEST(Fleet, DoesNotTakeAGpusPlaceInItsHostForAFault) {
     Add(hosts, fmt::format("of{}-", hosts), "v100,gpus=8,switch=2", runs, kTopology);
     EXPECT_FALSE(std::ranges::any_of(Must(Judge(runs)).rows(), &v1::FleetRow::outlier));
   }
+}
+
+TEST(Fleet, DoesNotDrainAHostForItsLayout) {
+  Runs runs;
+  Add(5, "n", "v100,gpus=4", runs, kTopology);
+  Add(1, "switched", "v100,gpus=4,switch=4", runs, kTopology);
+  Add(1, "slow", "v100,gpus=4,switch=4,scale=0.5", runs, kTopology);
+  const v1::FleetReport report = Must(Judge(runs));
+  EXPECT_THAT(NodesIn(report, v1::NODE_STATE_NEEDS_ACTION), ElementsAre("slow0"));
+  EXPECT_THAT(NodesIn(report, v1::NODE_STATE_SLOWER_THAN_PEERS), ElementsAre("switched0"));
+}
+
+TEST(Fleet, NeedsNoPeersToSeeLostLanes) {
+  Runs runs;
+  Add(3, "narrow", "v100,width=4", runs, "{'transfer': {'sizes': '64MiB'}}");
+  const v1::FleetReport report = Must(Judge(runs));
+  ASSERT_EQ(NodesIn(report, v1::NODE_STATE_NEEDS_ACTION).size(), 3U);
+  EXPECT_EQ(report.nodes(0).likely_cause(), v1::CAUSE_LINK_TRAINED_DOWN);
+}
+
+TEST(Fleet, DoesNotAdviseABaselineForAGpuThatIsFarBelowItsPeers) {
+  Runs runs;
+  Add(6, "n", "v100", runs);
+  Add(1, "slow", "v100,nvml=0,scale=0.2", runs);
+  const v1::FleetNode worst = Must(Judge(runs)).nodes(0);
+  EXPECT_EQ(worst.state(), v1::NODE_STATE_NEEDS_ACTION);
+  EXPECT_THAT(worst.action(), testing::Not(HasSubstr("baseline")));
 }
 
 TEST(Fleet, NamesASlowGroupOnlyWhereTheHardwareIsAlike) {

@@ -151,13 +151,14 @@ absl::StatusOr<worker::v1::Job> RunExecutor::Start(v1::Run& run) {
       known.environment();
   *environment.mutable_devices() = job.devices();
   environment.clear_other_devices();
+  for (const v1::Device* device : AllDevices(known.environment())) {
+    if ((experiment->judging != nullptr || IsLost(*device)) &&
+        std::ranges::count(job.devices(), device->index(), &v1::Device::index) == 0)
+      *environment.add_other_devices() = IdentityOf(*device);
+  }
   std::vector<v1::Finding> census;
   if (experiment->judging != nullptr) {
     RETURN_IF_ERROR(AddWhatVerdictsNeed(known.environment(), job));
-    for (const v1::Device* device : AllDevices(known.environment())) {
-      if (std::ranges::count(job.devices(), device->index(), &v1::Device::index) == 0)
-        *environment.add_other_devices() = IdentityOf(*device);
-    }
     ASSIGN_OR_RETURN(const v1::Environment baseline,
                      store_.CheckedHost(Store::Which::kBaseline, inventory_.simulated()));
     ASSIGN_OR_RETURN(const v1::Environment last,

@@ -33,6 +33,7 @@ void AddSharing(const v1::Run& run, const Partners& sharers, Answer& answer) {
   const std::set<std::string> codes = {"shared_bottleneck", "independent_link"};
   const auto alone = ValuesOf(run, codes, "alone_bytes_per_second");
   const auto together = ValuesOf(run, codes, "together_bytes_per_second");
+  if (alone.empty()) return;
   std::set<uint32_t> slowed;
   for (const auto& [gpu, rate] : ValuesOf(run, {"shared_bottleneck"}, "")) slowed.insert(gpu);
   std::string what = run.spec().topology().size() < kLinkFillingBytes
