@@ -74,7 +74,7 @@ std::vector<HostResult> RunOnHosts(const Context& context, const HostList& hosts
       folder.Save(call.target().name, answer->to_save);
       by_host[index] = std::move(answer->results);
     } else {
-      folder.MarkMissed(call.target().name, MissedCallOf(answer.status()));
+      folder.MarkMissed(call.target().name, request.spec, MissedCallOf(answer.status()));
       by_host[index] = {ResultOfError(call.target(), answer.status())};
     }
   });

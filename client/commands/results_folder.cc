@@ -15,25 +15,40 @@ ResultsFolder::ResultsFolder(std::string path) : path_(std::move(path)) {
   if (error) made_ = BadInput("--out: cannot make {}: {}", Quoted(path_), error.message());
 }
 
-void ResultsFolder::Save(const std::string& host, const v1::Run& run) {
-  if (path_.empty() || !made_.ok()) return;
-  const absl::Status written =
-      WriteFile(path_ + "/" + FileNameFor(host), ToJson(run, JsonLayout::kIndented));
-  if (written.ok()) return;
+bool ResultsFolder::Write(const std::string& file, const v1::Run& run) {
+  if (path_.empty() || !made_.ok()) return false;
+  const absl::Status written = WriteFile(file, ToJson(run, JsonLayout::kIndented));
+  if (written.ok()) return true;
   const std::lock_guard guard(mutex_);
   first_failure_.Update(written);
   ++failures_;
+  return false;
 }
 
-void ResultsFolder::MarkMissed(const std::string& host, const v1::MissedCall& call) {
-  const std::string file = path_ + "/" + FileNameFor(host);
-  if (std::error_code error; path_.empty() || !std::filesystem::is_regular_file(file, error))
-    return;
-  absl::StatusOr<v1::Run> run = ReadSavedRun(file);
-  // No other command takes such a file for a result either.
-  if (!run.ok()) return;
-  *run->mutable_missed_call() = call;
-  Save(host, *run);
+void ResultsFolder::Save(const std::string& host, const v1::Run& run) {
+  std::filesystem::path file = path_ + "/" + FileNameFor(host);
+  if (std::error_code error; Write(file, run))
+    std::filesystem::remove(file.replace_extension(kMissedEnding), error);
+}
+
+void ResultsFolder::MarkMissed(const std::string& host, const v1::RunSpec& spec,
+                               const v1::MissedCall& call) {
+  if (path_.empty()) return;
+  std::filesystem::path file = path_ + "/" + FileNameFor(host);
+  v1::Run run;
+  if (std::error_code error; std::filesystem::is_regular_file(file, error)) {
+    absl::StatusOr<v1::Run> earlier = ReadSavedRun(file);
+    // No other command takes such a file for a result either.
+    if (!earlier.ok()) return;
+    run = *std::move(earlier);
+  } else {
+    file.replace_extension(kMissedEnding);
+    run.set_target(CleanUtf8(host));
+    run.set_state(v1::RUN_STATE_FAILED);
+    *run.mutable_spec() = spec;
+  }
+  *run.mutable_missed_call() = call;
+  Write(file, run);
 }
 
 absl::Status ResultsFolder::status() const {

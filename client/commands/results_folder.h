@@ -16,12 +16,14 @@ class ResultsFolder {
   explicit ResultsFolder(std::string path);
 
   void Save(const std::string& host, const v1::Run& run);
-  // Marks the host's earlier run as stale, if there is one.
-  void MarkMissed(const std::string& host, const v1::MissedCall& call);
+  // Marks the host's earlier run as stale. Without one, it saves the miss alone.
+  void MarkMissed(const std::string& host, const v1::RunSpec& spec, const v1::MissedCall& call);
 
   absl::Status status() const;
 
  private:
+  bool Write(const std::string& file, const v1::Run& run);
+
   std::string path_;
   absl::Status made_;
 

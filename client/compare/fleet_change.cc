@@ -61,25 +61,38 @@ v1::ChangeRow RowOf(v1::ChangeKind kind, const FleetDigest& fleet, const GpuOfRu
   return row;
 }
 
+// A host that did not answer says nothing of which GPUs it has.
+void ListMoved(const std::vector<GpuOfRun>& gpus, v1::ChangeKind kind, const FleetDigest& own,
+               const FleetDigest& other, google::protobuf::RepeatedPtrField<v1::ChangeRow>& rows) {
+  std::set<std::string_view> silent;
+  for (const HostDigest& host : other.hosts) {
+    if (host.run().has_missed_call()) silent.insert(other.nodes[host.node]);
+  }
+  for (const GpuOfRun& gpu : gpus) {
+    if (!silent.contains(own.nodes[gpu.host->node])) *rows.Add() = RowOf(kind, own, gpu);
+  }
+}
+
 class Change {
  public:
   Change(const FleetDigest& before, const FleetDigest& after, double threshold)
       : before_(before), after_(after), pairing_(before, after) {
     change_.set_simulated(before.simulated || after.simulated);
     change_.set_threshold(threshold);
+    for (const GpuOfRun& gpu : pairing_.came) came_.emplace(gpu.host, gpu.device->index());
     MatchTimes();
   }
 
   v1::FleetChange Report() && {
     if (tests_ > 0) PoolGroups();
     JudgeHosts();
-    for (const GpuOfRun& gpu : pairing_.came)
-      *change_.add_came() = RowOf(v1::CHANGE_KIND_CAME, after_, gpu);
-    for (const GpuOfRun& gpu : pairing_.went)
-      *change_.add_went() = RowOf(v1::CHANGE_KIND_WENT, before_, gpu);
+    ListMoved(pairing_.came, v1::CHANGE_KIND_CAME, after_, before_, *change_.mutable_came());
+    ListMoved(pairing_.went, v1::CHANGE_KIND_WENT, before_, after_, *change_.mutable_went());
     if (tests_ == 0) {
-      change_.add_doubts(pairing_.pairs.empty() ? "the two folders have no GPU in common"
-                                                : "no GPU has an undisturbed case in both folders");
+      change_.add_doubts(matched_.empty() ? "the two folders have no GPU in common"
+                         : std::ranges::all_of(matched_, &Matched::same_run)
+                             ? "the two folders hold the same runs"
+                             : "no GPU has an undisturbed case in both folders");
     }
     change_.set_regression(std::ranges::any_of(change_.groups(), &v1::ChangeRow::regression) ||
                            std::ranges::any_of(change_.nodes(), &v1::ChangeRow::regression));
@@ -94,6 +107,8 @@ class Change {
     // With the case's number in the later fleet.
     std::vector<std::pair<uint32_t, PairedTime>> times;
     bool disturbed = false;
+    // As when a stored check stands in for a busy GPU both times.
+    bool same_run = false;
   };
 
   // An empty model or change stands for any.
@@ -123,7 +138,9 @@ class Change {
         const auto& [owner, was] = earlier[is.case_number];
         if (is.gpu != pair.after.device->index() || owner != &pair) continue;
         matched.disturbed = matched.disturbed || was->disturbed || is.disturbed;
-        if (was->disturbed || is.disturbed) continue;
+        matched.same_run = pair.before.host->run().id() == pair.after.host->run().id() &&
+                           was->seconds == is.seconds;
+        if (was->disturbed || is.disturbed || matched.same_run) continue;
         matched.times.push_back(
             {is.case_number,
              {pair.after.host->node, static_cast<float>(std::log(was->seconds)),
@@ -202,6 +219,7 @@ class Change {
         if (!group.model.empty()) row.set_model(group.model);
         if (!group.changes.empty()) row.set_changed(absl::StrJoin(group.changes, ", "));
         row.set_hosts(static_cast<uint32_t>(pooled.hosts));
+        if (pooled.far_hosts > 0) row.set_far_hosts(static_cast<uint32_t>(pooled.far_hosts));
         SetFigures(number, pooled.before, pooled.gain, pooled.margin, row);
         if (!row.regression() || pooled.hosts < kFewestToShare) continue;
         for (const Matched* matched : members) shared_[matched].emplace_back(number, pooled);
@@ -265,6 +283,15 @@ class Change {
     row.set_message(fresh[0]);
   }
 
+  // A GPU without an earlier run has only its own verdict to go by.
+  void AddNewcomers(const HostDigest& host, bool whole_host, v1::Comparison& evidence) const {
+    for (const v1::Finding& finding : host.run().findings()) {
+      if (!whole_host && !came_.contains({&host, finding.gpu()})) continue;
+      if (finding.verdict() == v1::VERDICT_FAIL) evidence.add_new_failures(finding.message());
+      if (finding.verdict() == v1::VERDICT_WARN) evidence.add_new_warnings(finding.message());
+    }
+  }
+
   void JudgeHost(const HostDigest& host, const HostDigest* earlier,
                  const std::vector<const Matched*>& pairs) {
     v1::ChangeRow row = RowOf(v1::CHANGE_KIND_NODE, after_, host);
@@ -279,8 +306,9 @@ class Change {
               matched->pair->before.device->index();
       }
       CompareEvidence(earlier->run(), host.run(), counterparts, evidence);
-      AddNewVerdict(host.run(), evidence, gpus, row);
     }
+    AddNewcomers(host, earlier == nullptr, evidence);
+    AddNewVerdict(host.run(), evidence, gpus, row);
     if (!gpus.empty()) row.set_gpus(GpuRanges(gpus));
     if (row.regression() || row.has_verdict()) *change_.add_nodes() = row;
 
@@ -291,6 +319,8 @@ class Change {
       reasons.emplace_back("the earlier call had no result");
     if (std::ranges::any_of(pairs, &Matched::disturbed))
       reasons.emplace_back("it ran beside other work");
+    if (!host.run().has_missed_call() && std::ranges::any_of(pairs, &Matched::same_run))
+      reasons.emplace_back("it was not measured again");
     if (reasons.empty() && !pairs.empty() &&
         std::ranges::all_of(pairs, [](const Matched* matched) { return matched->times.empty(); }))
       reasons.emplace_back("the two runs have no case in common");
@@ -326,6 +356,7 @@ class Change {
   const FleetDigest& before_;
   const FleetDigest& after_;
   const Pairing pairing_;
+  std::set<std::pair<const HostDigest*, uint32_t>> came_;
   std::vector<Matched> matched_;
   // The pooled losses that each pair is part of, by the case's number.
   std::unordered_map<const Matched*, std::vector<std::pair<uint32_t, Pooled>>> shared_;
@@ -340,7 +371,12 @@ class Change {
 
 absl::StatusOr<v1::FleetChange> CompareFleets(const FleetDigest& before, const FleetDigest& after,
                                               double threshold) {
-  if (before.simulated != after.simulated) return RefuseMixing();
+  const auto has_runs = [](const FleetDigest& fleet) {
+    return std::ranges::any_of(fleet.hosts,
+                               [](const HostDigest& host) { return !host.run().id().empty(); });
+  };
+  if (before.simulated != after.simulated && has_runs(before) && has_runs(after))
+    return RefuseMixing();
   return Change(before, after, threshold).Report();
 }
 

@@ -17,9 +17,9 @@ HostResult HostResult::Of(v1::Run run) {
     result.status =
         run.missed_call().unreachable() ? v1::HOST_STATUS_UNREACHABLE : v1::HOST_STATUS_FAILED;
     result.error = run.missed_call().error();
-    result.error.set_message(
-        fmt::format("{} (at {}; its last result is from {})", result.error.message(),
-                    FormatTime(run.missed_call().time()), FormatTime(run.end_time())));
+    result.error.set_message(fmt::format(
+        "{} (at {}{})", result.error.message(), FormatTime(run.missed_call().time()),
+        run.id().empty() ? "" : "; its last result is from " + FormatTime(run.end_time())));
     run.clear_measurements();
     run.clear_findings();
     run.clear_verdict();

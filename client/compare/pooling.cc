@@ -38,6 +38,7 @@ Pooled::Pooled(const std::vector<PairedTime>& times, double deviations) {
     gain += gains[i].value;
     squares += gains[i].value * gains[i].value;
   }
+  far_hosts = gains.size() - hosts;
   const auto count = static_cast<double>(hosts);
   before /= count;
   gain /= count;

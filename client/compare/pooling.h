@@ -30,6 +30,7 @@ struct Pooled {
   // Without those that are far from the rest: one broken host must neither pass for a loss that all
   // share, nor hide one.
   size_t hosts = 0;
+  size_t far_hosts = 0;
   double before = 0;
   double gain = 0;
   double margin = 0;

@@ -83,7 +83,8 @@ absl::Status CheckFigures(const Message& message) {
 
 // The parser ignores unknown fields, so any JSON object parses. This checks the required ones.
 absl::Status CheckComplete(const v1::Run& run) {
-  if (run.id().empty() || run.state() == v1::RUN_STATE_UNSPECIFIED)
+  if ((run.id().empty() && !(run.has_missed_call() && run.has_target())) ||
+      run.state() == v1::RUN_STATE_UNSPECIFIED)
     return BadInput("it has no run's id and state");
   if (run.measurements_size() != static_cast<int>(run.measurement_count()) &&
       run.measurements().empty())
@@ -135,7 +136,7 @@ absl::StatusOr<std::vector<std::string>> SavedRunFiles(const std::vector<std::st
       found.clear();
       for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
         const std::string ending = absl::AsciiStrToLower(entry.path().extension().string());
-        if ((ending == ".json" || ending == ".jsonl") &&
+        if ((ending == ".json" || ending == ".jsonl" || ending == kMissedEnding) &&
             !entry.path().filename().string().starts_with('.'))
           found.insert(entry.path());
       }

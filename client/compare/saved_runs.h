@@ -14,7 +14,7 @@ namespace gpuferry {
 absl::StatusOr<v1::Run> ParseSavedRun(const std::string& text);
 absl::StatusOr<v1::Run> ReadSavedRun(const std::string& path);
 
-// Files, and the .json and .jsonl files in folders, each once.
+// Files, and the .json, .jsonl and .missed files in folders, each once.
 absl::StatusOr<std::vector<std::string>> SavedRunFiles(const std::vector<std::string>& paths);
 
 // Reads the files on several threads, and gives each run to `take` there, with its file's position.
@@ -24,5 +24,9 @@ absl::Status ForEachSavedRun(const std::vector<std::string>& files,
 
 // A file name for a host's run that stays within its folder, and differs for different names.
 std::string FileNameFor(const std::string& host);
+
+// For a host that missed a call and has no earlier run. The file holds a run without an id, and has
+// its own ending so that scripts which read *.json find only results.
+inline constexpr const char* kMissedEnding = ".missed";
 
 }  // namespace gpuferry

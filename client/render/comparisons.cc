@@ -45,6 +45,10 @@ std::vector<Cell> AnswerOf(const v1::Comparison& comparison,
   }
   if (!answer.empty()) return answer;
   std::vector<std::string> news;
+  if (const auto unsure = std::ranges::count_if(
+          comparison.cases(),
+          [&](const v1::CaseChange& change) { return change.change() <= -comparison.threshold(); }))
+    news.push_back(fmt::format("{} may be slower, with not enough to tell", unsure));
   if (const size_t faster = Count(comparison, v1::OUTCOME_FASTER); faster > 0)
     news.push_back(fmt::format("{} faster", faster));
   if (!comparison.new_warnings().empty())

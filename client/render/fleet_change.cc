@@ -44,15 +44,23 @@ const v1::ChangeRow* ClearestLoss(const v1::FleetChange& change) {
   return clearest;
 }
 
-std::string NoRegression(const v1::FleetChange& change) {
+Cell NoRegression(const v1::FleetChange& change) {
+  for (const v1::ChangeRow* row : MainRows(change)) {
+    if (row->change() > -change.threshold()) continue;
+    return {fmt::format("Not enough to tell: {} lost {:.1f}% in {} ({}), which could be drift.",
+                        Counted(row->hosts(), "host"), -100 * row->change(), row->name(),
+                        GroupInWords(*row)),
+            Colour::kYellow};
+  }
   std::string text = fmt::format("No regression on {} with {}", Counted(change.hosts(), "host"),
                                  Counted(change.gpus(), "GPU"));
   const auto whole =
       std::ranges::find(change.groups(), change.headline_case(), &v1::ChangeRow::name);
-  if (whole == change.groups().end()) return text + ".";
-  return text + fmt::format(": {} changed by {} ({} to {}).", whole->name(),
-                            SignedPercent(whole->change()), SignedPercent(whole->change_low()),
-                            SignedPercent(whole->change_high()));
+  if (whole == change.groups().end()) return {text + ".", Colour::kGreen};
+  return {text + fmt::format(": {} changed by {} ({} to {}).", whole->name(),
+                             SignedPercent(whole->change()), SignedPercent(whole->change_low()),
+                             SignedPercent(whole->change_high())),
+          Colour::kGreen};
 }
 
 std::vector<Cell> AnswerOf(const v1::FleetChange& change) {
@@ -81,7 +89,7 @@ std::vector<Cell> AnswerOf(const v1::FleetChange& change) {
                                     ListInWords({change.doubts().begin(), change.doubts().end()})),
                         Colour::kYellow);
   }
-  if (answer.empty()) answer.emplace_back(NoRegression(change), Colour::kGreen);
+  if (answer.empty()) answer.push_back(NoRegression(change));
 
   std::vector<std::string> rest;
   if (const auto warned = std::ranges::count(change.nodes(), false, &v1::ChangeRow::regression))
@@ -109,7 +117,10 @@ Section GroupTable(const v1::FleetChange& change, const std::vector<const v1::Ch
   for (const v1::ChangeRow* row : rows) {
     section.table.rows.push_back(
         {row->has_model() ? row->model() : "all", row->has_changed() ? row->changed() : "any",
-         one_case ? "" : row->name(), std::to_string(row->hosts()), SignedPercent(row->change()),
+         one_case ? "" : row->name(),
+         row->has_far_hosts() ? fmt::format("{}/{}", row->hosts(), row->hosts() + row->far_hosts())
+                              : std::to_string(row->hosts()),
+         SignedPercent(row->change()),
          fmt::format("{:+.1f} to {}", 100 * row->change_low(), SignedPercent(row->change_high())),
          OutcomeCell(row->outcome(), row->change(), change.threshold())});
   }
@@ -214,6 +225,8 @@ std::string GroupInWords(const v1::ChangeRow& row) {
 Brief BriefOf(const v1::FleetChange& change, const Room& room) {
   Section groups = GroupTable(change, MainRows(change));
   Shorten(room.Most(kMostGroupRows), groups);
+  if (std::ranges::any_of(MainRows(change), &v1::ChangeRow::has_far_hosts))
+    groups.notes.emplace_back("A host that is far from the rest of its row is judged alone.");
   Section nodes = NodeTable(change, /*shared=*/false);
   Shorten(room.Most(kMostNodes), nodes);
   Section not_compared = Messages("Not compared, or only in part", change.not_compared());

@@ -102,6 +102,7 @@ TEST(FleetChange, TakesOneBrokenHostNeitherForASharedLossNorAsAReasonToMissOne) 
   const v1::FleetChange alone = Change(before, after);
   EXPECT_THAT(NodesOf(alone.nodes()), ElementsAre("n5"));
   EXPECT_EQ(alone.nodes(0).likely_cause(), v1::CAUSE_LINK_TRAINED_DOWN);
+  EXPECT_EQ(alone.groups(0).far_hosts(), 1U);
   EXPECT_EQ(AnswerOf(alone), "Regression: 1 node got worse on its own.");
 
   after = Checks(24, 2, "h100,scale=0.95");
@@ -121,11 +122,33 @@ TEST(FleetChange, FollowsAGpuByItsUuidAndListsThoseThatCameOrWent) {
   EXPECT_THAT(NodesOf(change.went()), ElementsAre("n1", "n3"));
 }
 
+TEST(FleetChange, NamesACardOrAHostThatArrivesBroken) {
+  Runs after = Checks(4, 2);
+  after[1] = OnHost("n1", CheckOf("h100,width=4", 1));
+  after[1].mutable_environment()->mutable_devices(0)->set_uuid("GPU-new");
+  after.push_back(OnHost("fresh", CheckOf("h100,fault=corrupt", 1)));
+  const v1::FleetChange change = Change(Checks(4, 1), after);
+  EXPECT_TRUE(change.regression());
+  EXPECT_THAT(NodesOf(change.nodes()), ElementsAre("fresh", "n1"));
+}
+
+TEST(FleetChange, DoesNotCallALossThatItCannotProveNoRegression) {
+  const Runs before = Checks(2, 1);
+  const v1::FleetChange change = Change(before, {Scaled(before[0], 0.96), Scaled(before[1], 0.96)});
+  EXPECT_FALSE(change.regression());
+  EXPECT_THAT(AnswerOf(change), HasSubstr("Not enough to tell: 2 hosts lost 4.0%"));
+}
+
 TEST(FleetChange, DoesNotPassWhatItCouldNotCompare) {
   const Runs before = Checks(3, 1);
   EXPECT_THAT(AnswerOf(Change(before, {OnHost("other", before[0])})),
               HasSubstr("no GPU in common"));
-  Runs after = before;
+  EXPECT_THAT(AnswerOf(Change(before, before)), HasSubstr("hold the same runs"));
+  Runs after = Checks(3, 2);
+  after[1] = before[1];
+  EXPECT_EQ(Change(before, after).hosts(), 2U);
+  EXPECT_EQ(Change(before, after).not_compared(0).message(), "it was not measured again");
+  after = Checks(3, 2);
   after[2].mutable_missed_call()->set_unreachable(true);
   const v1::FleetChange change = Change(before, after);
   EXPECT_THAT(AnswerOf(change), HasSubstr("Cannot tell"));

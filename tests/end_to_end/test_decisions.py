@@ -117,11 +117,42 @@ def test_an_old_file_is_no_fresh_pass(daemon):
     Client()("fleet compare --max-age 8d", path, status=0)
 
 
+def test_a_dead_host_is_not_lost_from_a_fresh_folder(daemon):
+    hosts = [daemon(f"v100,seed={i + 1}") for i in range(2)]
+    check_all(hosts, "before", status=0)
+    hosts[0].stop()
+    check_all(hosts, "after", status=3)
+    assert [path.stem for path in Path("after").glob("*.json")] == [hosts[1].address]
+    assert f"unreachable: {hosts[0].address}" in Client()("fleet compare after", status=3).stdout
+    change = Client().json("compare before after", status=4)
+    assert [row["host"] for row in change["not_compared"]] == [hosts[0].address]
+    assert not change.get("went")
+    assert "measured nothing" in Client()("export after").stderr
+
+    check_all(hosts[:1], "dead", status=3)
+    assert "did not answer" in Client()("compare before dead", status=4).stdout
+    Path(f"after/{hosts[0].address}.missed").rename(f"after/{hosts[1].address}.missed")
+    check_all(hosts[1:], "after", status=0)
+    assert not list(Path("after").glob("*.missed"))
+
+
+def test_a_lost_gpu_shows_in_any_run_and_its_host_is_no_whole_instance():
+    save("saved", {0: "v100,gpus=4", 1: "v100,gpus=4,lost=3"}, "run topology")
+    report = Client().json("fleet compare saved", status=None)
+    worst = report["nodes"][0]
+    assert (worst["host_name"], worst["likely_cause"]) == ("gpu01", "CAUSE_GPU_MISSING")
+    assert [each["standings"][0]["nodes"] for each in report["rankings"]] == [2, 1]
+    assert Client()("fleet compare saved --only-bad", status=1).stdout == "10.0.0.1\n"
+
+
 @pytest.mark.parametrize("hosts", [6, 12])
 def test_a_slow_zone_is_named(hosts):
     save("saved", {i: f"h100,drift=0.03,scale={0.7 if i % 2 else 1}" for i in range(hosts)})
     first = Client()("fleet compare saved --group-by zone", status=1).stdout.splitlines()[0]
     assert "Group b is " in first and "slower than a" in first
+    assert (
+        "Group b is " in Client()("fleet compare saved --group-by zone --only-bad", status=1).stderr
+    )
     assert "instance" in Client()("fleet compare saved --group-by nosuch", status=2).stderr
 
 
@@ -137,7 +168,9 @@ def test_a_fleet_before_and_after():
     for row in csv.DictReader(table):
         kinds.setdefault(row["kind"], set()).add(row["host_name"])
     assert kinds == {"group": {""}, "node": {"gpu10"}, "came": {"gpu12"}, "went": {"gpu11"}}
-    assert "No regression on 12 hosts" in client("compare before before").stdout
+    save("again", dict.fromkeys(range(12), "h100,gpus=2"), driver_version="550.54")
+    assert "No regression on 12 hosts" in client("compare before again").stdout
+    assert "the same runs" in client("compare before before", status=4).stdout
     assert "no GPU in common" in client("compare before after/12.json", status=4).stdout
     assert_golden("compare", client("compare before/10.json after/10.json", status=1).stdout)
 

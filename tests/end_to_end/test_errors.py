@@ -72,4 +72,4 @@ def test_a_fleet_says_whose_fault_each_failure_was(daemon, home, dead_address):
     faults = {row["host"]: row.get("fault") for row in rows}
     assert faults == {hosts[0]: "FAULT_GPU", hosts[1]: "FAULT_GPUFERRY", dead_address: None}
     text = " ".join(Client()("fleet compare saved", status=4).stdout.split())
-    assert "1 of 2 nodes needs action" in text and "(fault: gpuferry's own" in text
+    assert "1 of 3 nodes needs action" in text and "(fault: gpuferry's own" in text

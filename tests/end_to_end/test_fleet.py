@@ -44,8 +44,8 @@ def test_fifty_hosts_give_exactly_the_five_that_were_planted(daemon, home, dead_
     client = Client()
     report = client.json("fleet check --hosts hosts --out saved --timeout 100s", status=1)
     assert named(report) == slow | {dead_address, hanging.address}
-    assert {path.stem for path in Path("saved").iterdir()} == set(working)
-    assert named(client.json("fleet compare saved", status=1)) == slow
+    assert {path.stem for path in Path("saved").glob("*.json")} == set(working)
+    assert named(client.json("fleet compare saved", status=1)) == named(report)
     text = client("fleet compare saved", status=1).stdout
     assert {host for host in working if f"{host} " in text} == slow
 
