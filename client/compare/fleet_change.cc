@@ -81,6 +81,7 @@ class Change {
     change_.set_threshold(threshold);
     for (const GpuOfRun& gpu : pairing_.came) came_.emplace(gpu.host, gpu.device->index());
     MatchTimes();
+    host_deviations_ = AlarmThreshold(2 * tests_);
   }
 
   v1::FleetChange Report() && {
@@ -220,7 +221,9 @@ class Change {
         if (!group.changes.empty()) row.set_changed(absl::StrJoin(group.changes, ", "));
         row.set_hosts(static_cast<uint32_t>(pooled.hosts));
         if (pooled.far_hosts > 0) row.set_far_hosts(static_cast<uint32_t>(pooled.far_hosts));
-        SetFigures(number, pooled.before, pooled.gain, pooled.margin, row);
+        // One host has no spread to estimate, so its own test applies.
+        const double margin = pooled.hosts == 1 ? host_deviations_ * pooled.drift : pooled.margin;
+        SetFigures(number, pooled.before, pooled.gain, margin, row);
         if (!row.regression() || pooled.hosts < kFewestToShare) continue;
         for (const Matched* matched : members) shared_[matched].emplace_back(number, pooled);
       }
@@ -331,7 +334,6 @@ class Change {
   }
 
   void JudgeHosts() {
-    host_deviations_ = AlarmThreshold(2 * tests_);
     std::unordered_map<const HostDigest*, std::vector<const Matched*>> pairs;
     for (const Matched& matched : matched_) pairs[matched.pair->after.host].push_back(&matched);
     // A host that has lost all its GPUs is still known by its name.

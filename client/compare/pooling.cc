@@ -29,6 +29,7 @@ Pooled::Pooled(const std::vector<PairedTime>& times, double deviations) {
   }
   const Spread spread(gains);
   median = spread.centre;
+  drift = spread.drift;
   reach = kFarDeviations * spread.deviation;
   double squares = 0;
   for (size_t i = 0; i < gains.size(); ++i) {
@@ -44,8 +45,7 @@ Pooled::Pooled(const std::vector<PairedTime>& times, double deviations) {
   gain /= count;
   const double freedom = kPriorHosts + count - 1;
   const double variance =
-      (kPriorHosts * spread.drift * spread.drift + std::max(0.0, squares - count * gain * gain)) /
-      freedom;
+      (kPriorHosts * drift * drift + std::max(0.0, squares - count * gain * gain)) / freedom;
   margin = StudentFor(deviations, freedom) * std::sqrt(variance / count);
 }
 

@@ -34,6 +34,8 @@ struct Pooled {
   double before = 0;
   double gain = 0;
   double margin = 0;
+  // The standard deviation that one healthy host is allowed.
+  double drift = 0;
   // How far from the median a host may be.
   double median = 0;
   double reach = 0;

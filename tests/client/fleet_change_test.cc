@@ -139,6 +139,12 @@ TEST(FleetChange, DoesNotCallALossThatItCannotProveNoRegression) {
   EXPECT_THAT(AnswerOf(change), HasSubstr("Not enough to tell: 2 hosts lost 4.0%"));
 }
 
+TEST(FleetChange, GivesAPoolOfOneHostThatHostsOwnRange) {
+  const Runs before = Checks(1, 1);
+  const v1::FleetChange change = Change(before, {Scaled(before[0], 0.8)});
+  EXPECT_NEAR(MainRows(change)[0]->change_low(), change.nodes(0).change_low(), 1e-6);
+}
+
 TEST(FleetChange, DoesNotPassWhatItCouldNotCompare) {
   const Runs before = Checks(3, 1);
   EXPECT_THAT(AnswerOf(Change(before, {OnHost("other", before[0])})),

@@ -14,12 +14,14 @@ FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-back
 # Pairs of a drawing's labels that overlap, and labels that leave their drawing.
 OVERPRINTED = """[...document.querySelectorAll('svg')].flatMap(svg => {
     const frame = svg.getBoundingClientRect();
-    const labels = [...svg.querySelectorAll('text')].map(t => [t.textContent, t.getBoundingClientRect()]);
+    const labels = [...svg.querySelectorAll('text')]
+        .map(t => [t.textContent, t.getBoundingClientRect()]);
     const cross = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 0.5 &&
         Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 0.5;
     return labels.flatMap(([text, box], i) => [
         ...(box.left < frame.left - 1 || box.right > frame.right + 1 ? [[text]] : []),
-        ...labels.slice(0, i).filter(([, other]) => cross(box, other)).map(([other]) => [other, text])]);
+        ...labels.slice(0, i).filter(([, other]) => cross(box, other))
+            .map(([other]) => [other, text])]);
 })"""
 
 

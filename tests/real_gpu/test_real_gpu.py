@@ -184,7 +184,9 @@ def test_a_proxy_does_not_capture_the_local_connection(gpuferry):
 def test_an_idle_process_does_not_void_a_full_speed_result(gpuferry, neighbour):
     neighbour("idle")
     assert "--when-busy run" in gpuferry("check --gpu 0 --timeout 2s", status=5)["stderr"]
-    result = gpuferry("check --gpu 0 --when-busy run --strict")
+    result = gpuferry("check --gpu 0 --when-busy run --strict", status=None)
+    # Other tenants of a cloud host can cause that warning.
+    assert result["status"] == (1 if "noisy" in findings(result) else 0)
     assert verdict(result) == {"verdict": "pass"} and "disturbed" in findings(result)
 
 
