@@ -225,15 +225,19 @@ absl::StatusOr<FleetDigest> FleetDigest::Beside(const v1::Run& run,
 }
 
 uint32_t FleetDigest::Headline(const std::vector<size_t>& reach) const {
-  const auto merit = [&](const v1::Measurement& m) {
+  const auto merit = [&](uint32_t number) {
+    const v1::Measurement& m = cases[number];
     const auto is_headline = ViewOf(m.experiment()).is_headline;
-    return std::tuple(reach[&m - cases.data()], is_headline != nullptr && is_headline(m),
-                      !m.has_phase(), !m.duplex() && !DependsOnPosition(m),
-                      m.memory() == v1::MEMORY_PINNED, m.direction() == v1::DIRECTION_H2D,
-                      m.bytes(), m.engine() == v1::ENGINE_COPY,
+    return std::tuple(reach[number], is_headline != nullptr && is_headline(m), !m.has_phase(),
+                      !m.duplex() && !DependsOnPosition(m), m.memory() == v1::MEMORY_PINNED,
+                      m.direction() == v1::DIRECTION_H2D, m.bytes(), m.engine() == v1::ENGINE_COPY,
                       m.strategy() != v1::STRATEGY_RESIDENT, -m.median_seconds());
   };
-  return static_cast<uint32_t>(std::ranges::max_element(cases, {}, merit) - cases.begin());
+  uint32_t best = 0;
+  for (uint32_t number = 1; number < cases.size(); ++number) {
+    if (merit(best) < merit(number)) best = number;
+  }
+  return best;
 }
 
 bool DependsOnPosition(const v1::Measurement& m) {

@@ -123,6 +123,7 @@ class Change {
     for (const v1::Measurement& m : after_.cases) numbers.emplace(CaseKey(m), numbers.size());
     // A case that only the earlier runs have gets a slot that nothing reads.
     std::vector<uint32_t> renumbered;
+    renumbered.reserve(before_.cases.size());
     for (const v1::Measurement& m : before_.cases)
       renumbered.push_back(numbers.try_emplace(CaseKey(m), after_.cases.size()).first->second);
     std::vector<std::pair<const GpuPair*, const Timing*>> earlier(after_.cases.size() + 1);

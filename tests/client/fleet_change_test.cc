@@ -43,7 +43,7 @@ TEST(FleetChange, CatchesASharedLossOfFivePercentAndRarelyCriesWolf) {
   constexpr int kTrials = 500;
   Runs healthy = Checks(600, 1);
   Runs slow = Checks(300, 2, "h100,scale=0.95");
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp): seeded on purpose.
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): seeded on purpose.
   // Healthy hosts differ from one another by far more than the loss.
   std::uniform_real_distribution<double> own_speed(41.0 / 55, 1);
   int false_alarms = 0;

@@ -100,7 +100,7 @@ TEST(Fleet, FindsALargeSlowMinorityOrHalfAFleet) {
 TEST(Fleet, RarelyFindsOutliersOrSlowGroupsAmongHealthyHostsThatDiffer) {
   Runs pool;
   Add(200, "n", "h100", pool);
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp): seeded on purpose.
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): seeded on purpose.
   std::uniform_real_distribution<double> own_speed(41.0 / 55, 1);
   constexpr int kTrials = 200;
   int outliers = 0;

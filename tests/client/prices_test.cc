@@ -36,7 +36,7 @@ TEST(Prices, AreReadAsSpreadsheetsSaveThem) {
            "GPU prices; on demand,\n\n" + plain,
            "# from the \"console\nCurrency,instance,usd-per-hour\nUSD,p3,3.06E+00\n,p4,32.773\n",
            "p3,3.06\np4,32.773\np3,3.060\n", "\"p3\";\"3,06\";\n\"p4\";\"32,773\";\n",
-           plain + "\uFEFF" + plain}) {
+           fmt::format("{0}\uFEFF{0}", plain)}) {
     EXPECT_EQ(ParsePrices(file), absl::StatusOr<Prices>({{"p3", 3.06}, {"p4", 32.773}}))
         << Printable(file) << ": " << ErrorOf(ParsePrices(file));
   }

@@ -78,3 +78,8 @@ def test_a_run_that_failed_does_not_open_with_good_news(daemon):
     for fault, opening in [("corrupt", "wrong data"), ("crash", "failed")]:
         text = daemon(f"v100,fault={fault}").client("check", status=4).stdout
         assert opening in text.splitlines()[0] and "pass" not in text
+
+
+def test_copies_that_never_pay_are_said_not_to():
+    words = "run offload --workload heat --elements 64 --iterations 1,4"
+    assert "copies are not paid for within 4 steps" in Client("--simulate", "v100")(words).stdout

@@ -50,7 +50,10 @@ void Fuzz(const std::string& input) {
     evidence.fleet = *report;
   }
   RequireHarmlessPage(NodePage(*run, evidence));
-  if (const auto change = CompareFleets(*fleet, *fleet, 0.025); Accepted(change.status())) {
+  // A run is never compared with itself.
+  FleetDigest later = *fleet;
+  for (HostDigest& host : later.hosts) host.result.run.mutable_id()->append("-again");
+  if (const auto change = CompareFleets(*fleet, later, 0.025); Accepted(change.status())) {
     RequireHarmlessBrief(*change);
     RequireHarmlessPage(FleetChangePage(*change));
   }

@@ -32,10 +32,12 @@ Answer WhenAreTheCopiesPaidFor(const v1::Finding& break_even, const Point& most)
   const uint32_t steps = most.best->iterations();
   Answer answer{.values = {{"speedup", most.cpu->median_seconds() / most.best->median_seconds()}}};
   std::vector<std::string> parts;
+  bool paid = false;
   for (const v1::Measurement* m : {most.pinned, most.results.Of(v1::STRATEGY_PAGEABLE)}) {
     if (m == nullptr) continue;
     const std::string memory = NameOf(m->strategy());
     const double from = answer.values[memory + "_iterations"] = ValueOf(break_even, memory);
+    paid = paid || !std::isnan(from);
     parts.push_back(
         std::isnan(from)
             ? fmt::format("not within {} with {} memory", Counted(steps, "step"), memory)
@@ -44,8 +46,9 @@ Answer WhenAreTheCopiesPaidFor(const v1::Finding& break_even, const Point& most)
   }
   if (parts.empty()) return IsItWorthIt(most);
   answer.sentences = {
-      fmt::format("For {}, the copies are paid for {}.", WorkInWords(*most.best),
-                  ListInWords(parts)),
+      fmt::format("For {}, the copies are {}.", WorkInWords(*most.best),
+                  paid ? "paid for " + ListInWords(parts)
+                       : "not paid for within " + Counted(steps, "step")),
       fmt::format("At {} the GPU is {} the CPU.", Counted(steps, "step"),
                   RatioInWords(most.best->median_seconds(), most.cpu->median_seconds()))};
   return answer;
