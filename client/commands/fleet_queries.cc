@@ -1,10 +1,10 @@
 #include "client/commands/fleet_queries.h"
 
 #include <absl/strings/str_replace.h>
-#include <absl/time/time.h>
 
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/model/times.h"
 
 namespace gpuferry {
 
@@ -32,9 +32,7 @@ absl::StatusOr<HostList> FleetQuery::Resolve(const Context& context) const {
 }
 
 std::string TimeCell(const google::protobuf::Timestamp& time) {
-  if (time.seconds() == 0) return "";
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromUnixSeconds(time.seconds()),
-                          absl::UTCTimeZone());
+  return time.seconds() == 0 ? "" : FormatRfc3339(time);
 }
 
 }  // namespace gpuferry

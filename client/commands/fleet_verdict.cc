@@ -12,6 +12,7 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/model/run.h"
 
 namespace gpuferry {
 namespace {

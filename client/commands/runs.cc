@@ -12,16 +12,12 @@
 #include "common/model/links.h"
 #include "common/model/names.h"
 #include "common/model/run.h"
+#include "common/model/times.h"
 
 namespace gpuferry {
 namespace {
 
 constexpr uint64_t kLargestPage = 1000;
-
-std::string IsoTime(const google::protobuf::Timestamp& time) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromUnixSeconds(time.seconds()),
-                          absl::UTCTimeZone());
-}
 
 // The flags that both lists have.
 template <typename Request>
@@ -99,9 +95,9 @@ Command ListCommand(const Context& context) {
         list, list.runs(), [&] { return RenderRunList(list, context.out); },
         [](const v1::Run& run) {
           return LeadingColumns{
-              {"create_time", IsoTime(run.create_time())},      {"host", run.environment().host()},
-              {"experiment", NameOf(ExperimentOf(run.spec()))}, {"recipe", run.spec().recipe()},
-              {"labels", LabelsInWords(run.spec().labels())},   {"error", run.error().message()}};
+              {"create_time", FormatRfc3339(run.create_time())}, {"host", run.environment().host()},
+              {"experiment", NameOf(ExperimentOf(run.spec()))},  {"recipe", run.spec().recipe()},
+              {"labels", LabelsInWords(run.spec().labels())},    {"error", run.error().message()}};
         });
     return kExitFine;
   };
@@ -121,9 +117,9 @@ Command HistoryCommand(const Context& context) {
           const v1::Device& gpu =
               host.devices().empty() ? v1::Device::default_instance() : host.devices(0);
           return LeadingColumns{
-              {"time", IsoTime(check.time())},      {"host", host.host()},
-              {"gpu", std::to_string(gpu.index())}, {"gpu_uuid", gpu.uuid()},
-              {"link", DescribeLink(gpu.link())},   {"driver_version", host.driver_version()}};
+              {"time", FormatRfc3339(check.time())}, {"host", host.host()},
+              {"gpu", std::to_string(gpu.index())},  {"gpu_uuid", gpu.uuid()},
+              {"link", DescribeLink(gpu.link())},    {"driver_version", host.driver_version()}};
         });
     return kExitFine;
   };

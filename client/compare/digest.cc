@@ -18,7 +18,6 @@
 #include "common/base/text.h"
 #include "common/model/cases.h"
 #include "common/model/checks.h"
-#include "common/model/names.h"
 #include "common/model/run.h"
 
 namespace gpuferry {
@@ -152,7 +151,7 @@ class Digester {
       if (!host.run().has_target() && !host.run().environment().devices().empty())
         machine += '\n' + host.run().environment().devices(0).uuid();
       const size_t repeat =
-          repeats[{machine, host.kind(), host.result.status == v1::HOST_STATUS_STORED}]++;
+          repeats[{machine, KindOf(host.run()), host.result.status == v1::HOST_STATUS_STORED}]++;
       const auto [entry, added] = numbers.try_emplace({machine, repeat}, firsts.size());
       if (added) firsts.push_back(&host);
       host.node = entry->second;
@@ -184,10 +183,6 @@ class Digester {
 };
 
 }  // namespace
-
-std::string HostDigest::kind() const {
-  return run().spec().has_recipe() ? run().spec().recipe() : NameOf(ExperimentOf(run().spec()));
-}
 
 const v1::Device* HostDigest::device(uint32_t gpu) const {
   for (const auto* list : {&run().environment().devices(), &run().environment().other_devices()}) {

@@ -31,8 +31,6 @@ struct HostDigest {
   uint32_t node = 0;
 
   const v1::Run& run() const { return result.run; }
-  // Its recipe, or else its experiment.
-  std::string kind() const;
   // Null if the run does not list it.
   const v1::Device* device(uint32_t gpu) const;
 };

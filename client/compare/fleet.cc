@@ -52,13 +52,6 @@ std::vector<size_t> ReachOf(const FleetDigest& fleet, const Members& members) {
 
 }  // namespace
 
-std::optional<std::string> LabelOf(const v1::Run& run, const std::string& key) {
-  for (const auto* labels : {&run.spec().labels(), &run.environment().labels()}) {
-    if (labels->count(key) > 0) return labels->at(key);
-  }
-  return std::nullopt;
-}
-
 absl::StatusOr<v1::FleetReport> CompareFleet(const FleetDigest& fleet,
                                              const FleetOptions& options) {
   RETURN_IF_ERROR(CheckLabel(fleet, options.group_label));

@@ -31,7 +31,4 @@ struct FleetOptions {
 // ranks the groups.
 absl::StatusOr<v1::FleetReport> CompareFleet(const FleetDigest& fleet, const FleetOptions& options);
 
-// The run's value of that label, or else its host's.
-std::optional<std::string> LabelOf(const v1::Run& run, const std::string& key);
-
 }  // namespace gpuferry

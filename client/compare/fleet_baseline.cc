@@ -67,8 +67,7 @@ BaselineReview ReviewBaseline(const v1::Run& check, const v1::Environment& host,
     const auto same = [&](const Row& row) {
       return gpu.uuid().empty() ? row.gpu() == gpu.index() : row.gpu_uuid() == gpu.uuid();
     };
-    if (succeeded && gpu.problem_detail().reason() != v1::ERROR_REASON_GPU_HIDDEN &&
-        std::ranges::none_of(rows, same))
+    if (succeeded && !IsHidden(gpu) && std::ranges::none_of(rows, same))
       rows.emplace_back(RowFor(gpu)).set_message("left out of the check");
   }
   if (!possible && std::ranges::none_of(rows, &Row::has_message)) {

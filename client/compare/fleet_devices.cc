@@ -31,8 +31,7 @@ v1::Link NarrowestKnownLink(const v1::Device& device) {
 
 v1::DeviceState StateOf(const v1::Device& device, bool listed) {
   if (IsLost(device)) return v1::DEVICE_STATE_LOST;
-  if (!listed || device.problem_detail().reason() == v1::ERROR_REASON_GPU_HIDDEN)
-    return v1::DEVICE_STATE_HIDDEN;
+  if (!listed || IsHidden(device)) return v1::DEVICE_STATE_HIDDEN;
   return ProblemOf(device).ok() ? v1::DEVICE_STATE_OK : v1::DEVICE_STATE_UNUSABLE;
 }
 

@@ -85,8 +85,7 @@ HistoryDigest::HistoryDigest(const v1::ListDevicesResponse& devices, HistoryWind
                              absl::Time now)
     : devices_(devices), window_(window), unix_now_(static_cast<double>(absl::ToUnixSeconds(now))) {
   for (const v1::Device& gpu : devices.environment().devices()) {
-    if (gpu.problem_detail().reason() != v1::ERROR_REASON_GPU_HIDDEN)
-      gpus_[KeyOf(gpu)].device = gpu;
+    if (!IsHidden(gpu)) gpus_[KeyOf(gpu)].device = gpu;
   }
   for (const v1::Device& gpu : devices.environment().other_devices()) {
     if (IsLost(gpu)) gpus_[KeyOf(gpu)].device = gpu;

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "client/compare/fleet.h"
 #include "common/base/text.h"
 #include "common/model/checks.h"
+#include "common/model/run.h"
 
 namespace gpuferry {
 namespace {

@@ -10,6 +10,7 @@
 #include "common/model/checks.h"
 #include "common/model/links.h"
 #include "common/model/names.h"
+#include "common/model/run.h"
 #include "common/model/times.h"
 
 namespace gpuferry {
@@ -150,7 +151,7 @@ std::optional<double> AgeOfRun(const HostDigest& host, double now) {
 std::vector<bool> FindStale(const FleetDigest& fleet, const FleetOptions& options) {
   std::map<std::string, double> newest;
   for (const HostDigest& host : fleet.hosts) {
-    double& age = newest.try_emplace(host.kind(), INFINITY).first->second;
+    double& age = newest.try_emplace(KindOf(host.run()), INFINITY).first->second;
     age = std::min(age, AgeOfRun(host, options.now).value_or(INFINITY));
   }
   std::vector<bool> stale;
@@ -160,7 +161,7 @@ std::vector<bool> FindStale(const FleetDigest& fleet, const FleetOptions& option
     stale.push_back(!host.file.empty() &&
                     (options.max_age_seconds
                          ? age.value_or(INFINITY) > *options.max_age_seconds
-                         : age > newest[host.kind()] + kStaleAfterNewestSeconds));
+                         : age > newest[KindOf(host.run())] + kStaleAfterNewestSeconds));
   }
   return stale;
 }

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "common/model/checks.h"
+#include "common/model/run.h"
 
 namespace gpuferry {
 namespace {
@@ -26,7 +27,7 @@ std::string IdentityOf(const FleetDigest& fleet, const HostDigest& host, const v
 std::vector<Entry> EntriesOf(const FleetDigest& fleet) {
   std::vector<Entry> entries;
   for (const HostDigest& host : fleet.hosts) {
-    const std::string kind = host.kind();
+    const std::string kind = KindOf(host.run());
     for (const v1::Device& gpu : host.run().environment().devices()) {
       if (!IsLost(gpu))
         entries.push_back(

@@ -13,6 +13,7 @@
 #include "common/model/cases.h"
 #include "common/model/checks.h"
 #include "common/model/names.h"
+#include "common/model/run.h"
 
 namespace gpuferry {
 namespace {
@@ -124,7 +125,7 @@ std::vector<Contest> Jobs(const FleetDigest& fleet, const Members& members) {
       if (!IsJob(example)) continue;
       for (const Figure& figure : figures) {
         const HostDigest& host = *figure.member->host;
-        Problem& problem = kinds[host.kind()][ProblemOf(host.run().spec(), example)];
+        Problem& problem = kinds[KindOf(host.run())][ProblemOf(host.run().spec(), example)];
         problem.size = static_cast<double>(example.bytes()) * std::max(example.iterations(), 1U);
         const Timing*& best = problem.best[{cohort.group, figure.member}];
         if (best == nullptr || figure.timing->seconds < best->seconds) best = figure.timing;

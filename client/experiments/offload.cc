@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/model/names.h"
+#include "common/model/run.h"
 
 namespace gpuferry {
 namespace {
@@ -35,9 +36,6 @@ void TabulateLosses(const v1::Run& run, Tables& tables) {
   if (spec.workloads_size() < 2 && spec.dtypes_size() < 2) return;
   for (const v1::Finding& finding : run.findings()) {
     if (finding.code() != "gpu_loses") continue;
-    const auto subject = [&](const char* key) {
-      return finding.subject().count(key) > 0 ? finding.subject().at(key) : "";
-    };
     const auto elements = [&](const char* name) {
       return FormatQuantity(Quantity::kCount,
                             finding.values().count(name) > 0 ? finding.values().at(name) : 0);
@@ -47,8 +45,8 @@ void TabulateLosses(const v1::Run& run, Tables& tables) {
     tables
         .Of(finding.gpu(), "Numbers of elements at which the GPU loses to the CPU, by cause",
             {"workload"})
-        .Append({subject("dtype") + " " + subject("workload")},
-                {absl::StrReplaceAll(subject("cause"), {{"-", " "}})},
+        .Append({SubjectOf(finding, "dtype") + " " + SubjectOf(finding, "workload")},
+                {absl::StrReplaceAll(SubjectOf(finding, "cause"), {{"-", " "}})},
                 first == last ? first : fmt::format("{} to {}", first, last));
   }
 }

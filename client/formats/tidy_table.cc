@@ -1,6 +1,5 @@
 #include "client/formats/tidy_table.h"
 
-#include <absl/time/time.h>
 #include <fmt/format.h>
 #include <google/protobuf/wrappers.pb.h>
 
@@ -16,6 +15,8 @@
 #include "common/model/json.h"
 #include "common/model/links.h"
 #include "common/model/names.h"
+#include "common/model/run.h"
+#include "common/model/times.h"
 
 namespace gpuferry {
 namespace {
@@ -33,17 +34,10 @@ void AppendJsonString(const std::string& text, std::string& json) {
   json += Trim(ToJson(value, JsonLayout::kOneLine));
 }
 
-// Whole seconds, so that a reader that infers the format from the first row fits every row.
-std::string IsoTime(const google::protobuf::Timestamp* time) {
-  if (time == nullptr) return "";
-  return absl::FormatTime("%E4Y-%m-%dT%H:%M:%SZ", absl::FromUnixSeconds(time->seconds()),
-                          absl::UTCTimeZone());
-}
-
-const google::protobuf::Timestamp* TimeOf(const v1::Run& run) {
-  if (run.has_end_time()) return &run.end_time();
-  if (run.has_start_time()) return &run.start_time();
-  return run.has_create_time() ? &run.create_time() : nullptr;
+std::string TimeOf(const v1::Run& run) {
+  if (run.has_end_time()) return FormatRfc3339(run.end_time());
+  if (run.has_start_time()) return FormatRfc3339(run.start_time());
+  return run.has_create_time() ? FormatRfc3339(run.create_time()) : "";
 }
 
 const v1::Device& DeviceOf(const v1::Run& run, const v1::Measurement& m) {
@@ -64,13 +58,6 @@ v1::Finding JudgementOf(const v1::Run& run, const v1::Measurement& m) {
       SetVerdict(record.verdict(), record.likely_cause(), derived);
   }
   return derived;
-}
-
-std::string LabelOf(const v1::Run& run, const std::string& key) {
-  for (const auto* labels : {&run.spec().labels(), &run.environment().labels()}) {
-    if (const auto found = labels->find(key); found != labels->end()) return found->second;
-  }
-  return "";
 }
 
 }  // namespace
@@ -164,7 +151,7 @@ void TidyTable::AddContext(const v1::Run& run, const std::string& file,
   const v1::Finding judgement = JudgementOf(run, measurement);
   cells.Text("gpu_name", gpu.name());
   cells.Text("driver_version", host.driver_version());
-  cells.Text("time", IsoTime(TimeOf(run)));
+  cells.Text("time", TimeOf(run));
   cells.Text("verdict", FieldText(judgement, "verdict"));
   cells.Text("cause", FieldText(judgement, "likely_cause"));
   cells.Link("link_", gpu.link());
@@ -179,7 +166,8 @@ void TidyTable::AddContext(const v1::Run& run, const std::string& file,
   cells.Switch("stale", run.has_missed_call());
   cells.Text("imported_from", run.imported_from());
   cells.Text("file", file);
-  for (const std::string& key : label_keys_) cells.Text("label_" + key, LabelOf(run, key));
+  for (const std::string& key : label_keys_)
+    cells.Text("label_" + key, LabelOf(run, key).value_or(""));
 }
 
 std::string TidyTable::Start() const {

@@ -204,10 +204,6 @@ std::string WhatMatters(const v1::Run& run, const Terminal& terminal, bool with_
 
 }  // namespace
 
-std::string KindOf(const v1::Run& run) {
-  return run.spec().has_recipe() ? run.spec().recipe() : NameOf(ExperimentOf(run.spec()));
-}
-
 std::string DescribeFault(v1::Fault fault) {
   switch (fault) {
     case v1::FAULT_GPU:

@@ -15,9 +15,6 @@ inline constexpr const char* kSimulatedNotice =
 std::string RenderRun(const v1::Run& run, const Terminal& terminal, bool plots,
                       bool details = false);
 
-// Its recipe, or else its experiment.
-std::string KindOf(const v1::Run& run);
-
 // Whose fault a failed run was, in words; empty if it does not say.
 std::string DescribeFault(v1::Fault fault);
 

@@ -125,4 +125,8 @@ bool IsLost(const v1::Device& device) {
   return device.problem_detail().reason() == v1::ERROR_REASON_GPU_LOST;
 }
 
+bool IsHidden(const v1::Device& device) {
+  return device.problem_detail().reason() == v1::ERROR_REASON_GPU_HIDDEN;
+}
+
 }  // namespace gpuferry

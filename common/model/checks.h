@@ -38,5 +38,7 @@ void IncludeVerdict(const v1::Finding& finding, v1::Run& run);
 std::vector<const v1::Device*> AllDevices(const v1::Environment& environment);
 // Whether the GPU should be there and is not. A hidden one is not lost.
 bool IsLost(const v1::Device& device);
+// Whether a mask, a cgroup or a container keeps the GPU from the daemon.
+bool IsHidden(const v1::Device& device);
 
 }  // namespace gpuferry

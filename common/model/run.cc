@@ -69,6 +69,22 @@ google::protobuf::Message& MutableExperimentSpec(v1::Experiment experiment, v1::
       &spec, v1::RunSpec::descriptor()->FindFieldByName(name));
 }
 
+std::string KindOf(const v1::Run& run) {
+  return run.spec().has_recipe() ? run.spec().recipe() : NameOf(ExperimentOf(run.spec()));
+}
+
+std::optional<std::string> LabelOf(const v1::Run& run, const std::string& key) {
+  for (const auto* labels : {&run.spec().labels(), &run.environment().labels()}) {
+    if (const auto found = labels->find(key); found != labels->end()) return found->second;
+  }
+  return std::nullopt;
+}
+
+std::string SubjectOf(const v1::Finding& finding, const std::string& key) {
+  const auto found = finding.subject().find(key);
+  return found == finding.subject().end() ? "" : found->second;
+}
+
 v1::Ended EndedBy(v1::RunState state, const absl::Status& cause) {
   v1::Ended ended;
   ended.set_state(state);

@@ -1,6 +1,9 @@
 // Building a Run from its events, and the helpers that client and daemon share.
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "common/base/status.h"
 #include "gpuferry/v1/run.pb.h"
 
@@ -15,6 +18,13 @@ bool HasEnded(v1::RunState state);
 v1::Experiment ExperimentOf(const v1::RunSpec& spec);
 // That field, which this selects if it was not selected.
 google::protobuf::Message& MutableExperimentSpec(v1::Experiment experiment, v1::RunSpec& spec);
+
+// Its recipe, or else its experiment.
+std::string KindOf(const v1::Run& run);
+// The run's value of that label, or else its host's.
+std::optional<std::string> LabelOf(const v1::Run& run, const std::string& key);
+// Empty if the finding lacks it.
+std::string SubjectOf(const v1::Finding& finding, const std::string& key);
 
 // The last event of a run that ended in `state` because of `cause`, which may be OK.
 v1::Ended EndedBy(v1::RunState state, const absl::Status& cause);

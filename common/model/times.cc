@@ -12,6 +12,11 @@ std::string FormatTime(const google::protobuf::Timestamp& time) {
                           absl::UTCTimeZone());
 }
 
+std::string FormatRfc3339(const google::protobuf::Timestamp& time) {
+  return absl::FormatTime("%E4Y-%m-%dT%H:%M:%SZ", absl::FromUnixSeconds(time.seconds()),
+                          absl::UTCTimeZone());
+}
+
 std::optional<double> AgeOf(const google::protobuf::Timestamp& time, double unix_now) {
   constexpr double kSkewSeconds = 300;
   const double age = std::floor(unix_now) - static_cast<double>(time.seconds());

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/model/causes.h"
+#include "common/model/checks.h"
 
 namespace gpuferry {
 namespace {
@@ -58,7 +59,7 @@ std::optional<NodeProblem> ProblemOfNode(const worker::v1::Inventory& inventory,
   bool any_usable = false;
   for (const v1::Device& gpu : inventory.environment().devices()) {
     // Hiding a GPU is a choice.
-    if (gpu.problem_detail().reason() == v1::ERROR_REASON_GPU_HIDDEN) continue;
+    if (IsHidden(gpu)) continue;
     const auto is_its = [&](const auto& check) { return GpuOf(check).uuid() == gpu.uuid(); };
     if (gpu.has_problem()) unusable.gpus.insert(gpu.index());
     if (std::ranges::none_of(checks, is_its)) unchecked.gpus.insert(gpu.index());

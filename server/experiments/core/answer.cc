@@ -89,11 +89,6 @@ const v1::Finding* GpuOutcome::First(std::string_view code) const {
   return found.empty() ? nullptr : found.front();
 }
 
-std::string SubjectOf(const v1::Finding& finding, const std::string& key) {
-  const auto found = finding.subject().find(key);
-  return found == finding.subject().end() ? "" : found->second;
-}
-
 double ValueOf(const v1::Finding& finding, const std::string& name) {
   const auto found = finding.values().find(name);
   return found == finding.values().end() ? NAN : found->second;

@@ -18,8 +18,7 @@ struct GpuOutcome {
   const v1::Finding* First(std::string_view code) const;
 };
 
-// Empty, or NaN, if the finding lacks it.
-std::string SubjectOf(const v1::Finding& finding, const std::string& key);
+// NaN if the finding lacks it.
 double ValueOf(const v1::Finding& finding, const std::string& name);
 
 // Says once what the GPUs answer alike, and names any that differ. A GPU for which `answer` has no
