@@ -8,7 +8,9 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from programs import Daemon, clean_environment, stop
+from programs import Daemon, clean_environment, is_locked, stop, wait_for
+
+PRIVATE_DAEMON_LOCK = ".local/state/gpuferry/local/daemon.lock"
 
 
 @pytest.fixture(autouse=True)
@@ -20,6 +22,8 @@ def home():
         contextlib.chdir(folder),
     ):
         yield Path(folder)
+        # A client that is killed, or exits at once, does not wait for its private daemon to stop.
+        wait_for(lambda: not any(map(is_locked, Path(folder).glob(PRIVATE_DAEMON_LOCK))))
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Starts the real programs. Every daemon has a state folder and ports of its own."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -83,6 +84,15 @@ def is_alive(pid):
         return "State:\tZ" not in Path(f"/proc/{pid}/status").read_text()
     except OSError:
         return False
+
+
+def is_locked(path):
+    with path.open("a") as file:
+        try:
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            return True
+    return False
 
 
 def children(pid):
