@@ -4,7 +4,7 @@ endif()
 
 add_subdirectory(staged)
 gpuferry_library(gpuferry_kernels
-  SOURCES copy.cu elementwise.cu gate.cu heat.cu matmul.cu pattern.cu synthetic.cu transform.cu)
+  SOURCES copy.cu elementwise.cu heat.cu matmul.cu pattern.cu spin.cu synthetic.cu transform.cu)
 if(GPUFERRY_WERROR)
   target_compile_options(gpuferry_kernels PRIVATE -Werror=all-warnings)
 endif()

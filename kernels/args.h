@@ -22,7 +22,8 @@ enum class KernelId {
   kPolar,
   kMatmul,
   kHeat,
-  kSynthetic
+  kSynthetic,
+  kSpin
 };
 
 enum class ElementType { kFloat32, kFloat64, kInt32, kInt64 };
@@ -45,6 +46,8 @@ struct KernelArgs {
   // The synthetic kernel's multiply-adds for each element, and how often it reads each.
   uint32_t rounds = 0;
   uint32_t reads = 1;
+  // How long the spin kernel lasts.
+  uint64_t nanoseconds = 0;
 };
 
 // Calls `body` with a zero of the element type.

@@ -21,6 +21,7 @@ void LaunchPolar(const KernelArgs& args, cudaStream_t stream);
 void LaunchMatmul(const KernelArgs& args, cudaStream_t stream);
 void LaunchHeat(const KernelArgs& args, cudaStream_t stream);
 void LaunchSynthetic(const KernelArgs& args, cudaStream_t stream);
+void LaunchSpin(const KernelArgs& args, cudaStream_t stream);
 
 // `data` is aligned to 8 bytes. The check lowers `*first_wrong` to the first offset that differs.
 void LaunchFill(void* data, uint64_t bytes, Pattern pattern, cudaStream_t stream);

@@ -36,5 +36,8 @@ const Kernel kCopyKernel = {KernelId::kCopy, Cost, Items, Copy};
 const Kernel kCopyFromHostKernel = {KernelId::kCopyFromHost, Cost, Items, Copy};
 const Kernel kDuplexCopyKernel = {KernelId::kDuplexCopy, Cost, Items, DuplexCopy};
 const Kernel kTransformKernel = {KernelId::kTransform, Cost, Items, Transform};
+const Kernel kSpinKernel = {
+    KernelId::kSpin, Cost, Items,
+    [](const KernelArgs& /*args*/, uint64_t /*first*/, uint64_t /*end*/) {}};
 
 }  // namespace gpuferry

@@ -26,6 +26,13 @@ class Host {
 
   // Seconds on a steady clock.
   virtual double Now() = 0;
+  // Keeps the calling thread busy until then.
+  virtual void SpinUntil(double time) = 0;
+
+  // Pageable memory that was never touched, so that the first write to each page faults.
+  virtual absl::StatusOr<Buffer> MapFreshPages(uint64_t bytes, Pages pages) {
+    return MapPages(bytes, pages);
+  }
 
   // How many threads may run at once.
   virtual uint32_t threads() const = 0;

@@ -34,6 +34,8 @@ extern const Kernel kCopyFromHostKernel;
 extern const Kernel kDuplexCopyKernel;
 // Each byte b becomes 5b + 1. The output may be the input.
 extern const Kernel kTransformKernel;
+// Touches no data, and lasts `nanoseconds`.
+extern const Kernel kSpinKernel;
 
 }  // namespace gpuferry
 

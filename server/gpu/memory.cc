@@ -20,7 +20,8 @@ absl::StatusOr<Buffer> MapPages(uint64_t bytes, Pages pages) {
            MAP_PRIVATE | MAP_ANONYMOUS | (pages == Pages::kSparse ? MAP_NORESERVE : 0), -1, 0);
   if (data == MAP_FAILED)
     return SystemError(fmt::format("cannot allocate {} of host memory", FormatBytes(bytes)));
-  madvise(data, bytes, pages == Pages::kHuge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+  if (pages != Pages::kDefault)
+    madvise(data, bytes, pages == Pages::kHuge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
   return Buffer(
       {.host = static_cast<std::byte*>(data), .size = bytes, .kind = MemoryKind::kPageable},
       [data, bytes] { munmap(data, bytes); });

@@ -37,6 +37,8 @@ enum class Pages {
   kSparse,
   // Huge pages where the system grants them, which makes pinning quicker.
   kHuge,
+  // Whatever the system gives a large malloc.
+  kDefault,
 };
 
 // Pageable memory that starts on a page boundary.

@@ -29,6 +29,16 @@ TEST_P(Contract, CopiesArriveWholeBothWaysFromEveryKindOfMemory) {
   }
 }
 
+TEST_P(Contract, TheSpinKernelLastsAtLeastItsTime) {
+  const Owned<Event> start = gpu().CreateEvent(EventUse::kTiming);
+  const Owned<Event> end = gpu().CreateEvent(EventUse::kTiming);
+  gpu().Record(*start, kDefaultStream);
+  gpu().Launch(kSpinKernel, {.nanoseconds = 5'000'000}, kDefaultStream);
+  gpu().Record(*end, kDefaultStream);
+  gpu().SynchronizeDevice();
+  EXPECT_GE(gpu().ElapsedSeconds(*start, *end), 4.9e-3);
+}
+
 TEST_P(Contract, ABlockingCopyToTheHostHasArrivedWhenItReturns) {
   const Pattern pattern = FreshPattern();
   const Buffer device = Filled(kDevice, 4 * kMiB, pattern);

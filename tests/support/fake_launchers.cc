@@ -41,6 +41,7 @@ void LaunchHeat(const KernelArgs& args, cudaStream_t stream) { Launch(kHeatKerne
 void LaunchSynthetic(const KernelArgs& args, cudaStream_t stream) {
   Launch(kSyntheticKernel, args, stream);
 }
+void LaunchSpin(const KernelArgs& args, cudaStream_t stream) { Launch(kSpinKernel, args, stream); }
 
 void LaunchFill(void* data, uint64_t bytes, Pattern pattern, cudaStream_t stream) {
   fake_cuda::Launch(stream, {data},

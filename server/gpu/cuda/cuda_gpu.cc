@@ -274,6 +274,8 @@ class CudaGpu final : public Gpu {
         return LaunchHeat(args, stream);
       case KernelId::kSynthetic:
         return LaunchSynthetic(args, stream);
+      case KernelId::kSpin:
+        return LaunchSpin(args, stream);
     }
   }
 

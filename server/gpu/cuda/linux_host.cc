@@ -16,6 +16,11 @@ LinuxHost::LinuxHost(const HostTopology& topology, uint32_t threads, CpuList cpu
 
 double LinuxHost::Now() { return SystemClock().Now(); }
 
+void LinuxHost::SpinUntil(double time) {
+  while (Now() < time) {
+  }
+}
+
 absl::StatusOr<Buffer> LinuxHost::AllocateOnNode(uint32_t node, uint64_t bytes) {
   ASSIGN_OR_RETURN(Buffer pages, MapPages(bytes, Pages::kHuge));
   if (!topology_.BindMemory(pages->host, bytes, node))

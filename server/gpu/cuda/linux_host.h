@@ -12,6 +12,7 @@ class LinuxHost final : public Host {
   LinuxHost(const HostTopology& topology, uint32_t threads, CpuList cpus);
 
   double Now() override;
+  void SpinUntil(double time) override;
   uint32_t threads() const override { return pool_.size(); }
   std::vector<uint32_t> nodes() const override { return topology_.AllowedNodes(); }
   absl::StatusOr<Buffer> AllocateOnNode(uint32_t node, uint64_t bytes) override;

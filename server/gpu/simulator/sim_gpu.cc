@@ -119,6 +119,7 @@ SimWork SimGpu::CopyWork(Span to, Span from) {
     work.sending = LinkSeconds(work.engine, from.host, bytes) / config.engine_scale;
   } else if (to.kind != MemoryKind::kDevice) {
     work.receiving = LinkSeconds(work.engine, to.host, bytes) / config.engine_scale;
+    work.latency += host_.TakeFaultSeconds(to.host) / (staging_ ? host_.threads() : 1);
   } else if (memory_.KindAt(to.device) != MemoryKind::kDevice) {
     // Another GPU's memory. Without peer access the data stops in the host on its way.
     work.receiving =
@@ -196,6 +197,9 @@ SimWork SimGpu::KernelWork(const Kernel& kernel, const KernelArgs& args) {
   work.local = std::max(local_bytes / model.memory_rate,
                         cost.operations / (wide ? model.float64_rate : model.float32_rate)) *
                host_.Noise();
+  work.local += static_cast<double>(args.nanoseconds) / 1e9;
+  // Its one thread leaves the GPU to other kernels.
+  if (kernel.id == KernelId::kSpin) work.engine = SimEngine::kNone;
   return work;
 }
 

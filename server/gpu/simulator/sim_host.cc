@@ -22,6 +22,8 @@ constexpr double kForkSeconds = 4e-6;
 constexpr double kCallSeconds = 30e-9;
 constexpr double kThreadReadRate = 3e9;
 constexpr double kWriteRate = 2e9;
+constexpr double kFaultRate = 1.3e9;
+constexpr double kHugeFaultRate = 2.5e9;
 constexpr double kUplinkEfficiency = 0.9;
 constexpr double kConfidentialRate = 5.3e9;
 // What busy host memory leaves of the CPU's copies, and of the link's each way.
@@ -100,6 +102,21 @@ absl::StatusOr<Buffer> SimHost::AllocateOnNode(uint32_t node, uint64_t bytes) {
   return Buffer(span, [this, span, kept = std::make_shared<Buffer>(std::move(pages))] {
     bound_.erase(span.host);
   });
+}
+
+absl::StatusOr<Buffer> SimHost::MapFreshPages(uint64_t bytes, Pages pages) {
+  ASSIGN_OR_RETURN(Buffer mapped, MapPages(bytes, Pages::kSparse));
+  const Span span = *mapped;
+  fault_seconds_[span.host] =
+      static_cast<double>(bytes) / (pages == Pages::kHuge ? kHugeFaultRate : kFaultRate);
+  return Buffer(span, [this, span, kept = std::make_shared<Buffer>(std::move(mapped))] {
+    fault_seconds_.erase(span.host);
+  });
+}
+
+double SimHost::TakeFaultSeconds(const void* address) {
+  const auto taken = fault_seconds_.extract(address);
+  return taken ? taken.mapped() : 0;
 }
 
 absl::StatusOr<Buffer> SimHost::MapBoundPages(uint64_t bytes) {

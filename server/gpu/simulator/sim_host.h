@@ -17,6 +17,8 @@ class SimHost final : public Host {
   explicit SimHost(SimConfig config);
 
   double Now() override { return now_; }
+  void SpinUntil(double time) override { Spend(std::max(0.0, time - now_)); }
+  absl::StatusOr<Buffer> MapFreshPages(uint64_t bytes, Pages pages) override;
   uint32_t threads() const override { return 8; }
   std::vector<uint32_t> nodes() const override;
   absl::StatusOr<Buffer> AllocateOnNode(uint32_t node, uint64_t bytes) override;
@@ -55,6 +57,9 @@ class SimHost final : public Host {
   // The node that an allocation which starts at this address was bound to, if any.
   std::optional<uint32_t> NodeAt(const void* address) const;
 
+  // One thread's time to fault in the memory at this address, which is then no longer fresh.
+  double TakeFaultSeconds(const void* address);
+
   // A GPU's work is brought up to date before the CPU touches data, and is slowed by the traffic of
   // the GPUs on its switch. Traffic that crosses sockets slows the GPUs of the node that it uses.
   void Attach(uint32_t gpu, SimScheduler& scheduler) { schedulers_[gpu] = &scheduler; }
@@ -80,6 +85,7 @@ class SimHost final : public Host {
   double sleep_owed_ = 0;
   std::map<uint32_t, SimScheduler*> schedulers_;
   std::map<const void*, uint32_t> bound_;
+  std::map<const void*, double> fault_seconds_;
 };
 
 }  // namespace gpuferry

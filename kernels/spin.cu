@@ -1,3 +1,5 @@
+// The kernels that only let time pass.
+
 #include "kernels/launch.h"
 
 namespace gpuferry {
@@ -19,7 +21,17 @@ __global__ void Gate(GateFlags* flags, uint64_t timeout_ns) {
   }
 }
 
+__global__ void Spin(uint64_t nanoseconds) {
+  const uint64_t start = Nanoseconds();
+  while (Nanoseconds() - start < nanoseconds) {
+  }
+}
+
 }  // namespace
+
+void LaunchSpin(const KernelArgs& args, cudaStream_t stream) {
+  Spin<<<1, 1, 0, stream>>>(args.nanoseconds);
+}
 
 void LaunchGate(GateFlags* flags, uint64_t timeout_ns, cudaStream_t stream) {
   Gate<<<1, 1, 0, stream>>>(flags, timeout_ns);
