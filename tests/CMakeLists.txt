@@ -80,6 +80,7 @@ target_link_options(shifted_clock PRIVATE -fno-sanitize=all)
 target_link_libraries(shifted_clock PRIVATE ${CMAKE_DL_LIBS})
 
 add_subdirectory(fuzz)
+add_subdirectory(recorder)
 
 # For the end-to-end tests, the benchmarks and the Python example.
 file(GLOB public_protos ${PROJECT_SOURCE_DIR}/proto/gpuferry/v1/*.proto)

@@ -1,0 +1,22 @@
+// Finds the libcupti that suits the process.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "recorder/cupti_abi.h"
+
+namespace gpuferry::recorder {
+
+// The paths of the process's shared libraries.
+std::vector<std::string> LoadedLibraries();
+
+// Paths and sonames, the best first. A libcupti that the program has loaded is the only one: two in
+// one process would clash.
+std::vector<std::string> CuptiCandidates();
+
+// Nothing if it cannot be loaded, or lacks a function.
+std::optional<cupti::Functions> LoadCupti(const std::string& path);
+
+}  // namespace gpuferry::recorder

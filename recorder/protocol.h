@@ -1,0 +1,23 @@
+// What the client and the recorder agree on. Each recorded process writes one file in the folder,
+// with a Chrome trace event on each line.
+#pragma once
+
+namespace gpuferry::recorder {
+
+inline constexpr const char* kFolderVariable = "GPUFERRY_RECORDER_FOLDER";
+// Whole milliseconds from the start of CUDA in the process, and from the start of the recording.
+inline constexpr const char* kSkipVariable = "GPUFERRY_RECORDER_SKIP";
+inline constexpr const char* kDurationVariable = "GPUFERRY_RECORDER_DURATION";
+// Optional: the only libcupti to try.
+inline constexpr const char* kCuptiVariable = "GPUFERRY_RECORDER_CUPTI";
+
+// This file appears in the folder when a process has been recorded for the whole duration.
+inline constexpr const char* kTimeUpFile = "time-up";
+
+// Categories of events beyond those of PyTorch's profiler. The name of the first is the version of
+// CUPTI, of the second a framework that is loaded, and of the third what went wrong, in words.
+inline constexpr const char* kRecorderCategory = "gpuferry_recorder";
+inline constexpr const char* kFrameworkCategory = "gpuferry_framework";
+inline constexpr const char* kProblemCategory = "gpuferry_problem";
+
+}  // namespace gpuferry::recorder

@@ -1,0 +1,98 @@
+// fake_cuda_program MODE loads the injected library as the CUDA driver would, and makes up the
+// records of a loop: 64 MB of pageable memory to the GPU, a kernel, and 1 MB back.
+//   plain             20 steps
+//   profiled-before   the same under another profiler, which starts before CUDA
+//   profiled-after    or after ten steps
+//   window            steps from before the recording starts until after it ends
+//   endless           steps until a signal, with a line of output once the recording has ended
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+#include "recorder/protocol.h"
+#include "tests/recorder/fake_cupti.h"
+
+namespace gpuferry::cupti {
+namespace {
+
+class Program {
+ public:
+  void StartProfiler() const { Find<decltype(FakeStartProfiler)>(cupti_, "FakeStartProfiler")(); }
+
+  // Returns whether all of it was recorded.
+  bool Step() {
+    const CopyRecord send{
+        .kind = kMemcpy, .copy_kind = kHostToDevice, .source_kind = kPageable, .bytes = 64'000'000};
+    const CopyRecord receive{.kind = kMemcpy,
+                             .copy_kind = kDeviceToHost,
+                             .destination_kind = kPinned,
+                             .bytes = 1'000'000};
+    const KernelRecord kernel{.kind = kConcurrentKernel, .name = "_Z5RelaxPKfPf\"\n"};
+    const bool sent = Run(kMemcpyCall, send, 8'600'000);
+    const bool ran = Run(kLaunchCall, kernel, 3'000'000);
+    const bool received = Run(kMemcpyCall, receive, 80'000);
+    Emit(CallRecord{.kind = kRuntimeCall, .callback = kErrorCall, .start = now_, .end = now_});
+    return sent && ran && received;
+  }
+
+  template <typename Function>
+  static Function* Find(void* library, const char* name) {
+    return reinterpret_cast<Function*>(dlsym(library, name));
+  }
+
+ private:
+  template <typename Record>
+  bool Emit(const Record& record) const {
+    return Find<decltype(FakeEmit)>(cupti_, "FakeEmit")(&record.kind, sizeof record);
+  }
+
+  template <typename Record>
+  bool Run(FakeCallback callback, Record work, uint64_t nanoseconds) {
+    constexpr uint64_t kCall = 5000;
+    work.correlation = ++correlation_;
+    work.start = std::max(now_ + kCall, gpu_free_);
+    work.end = gpu_free_ = work.start + nanoseconds;
+    const CallRecord call{.kind = kRuntimeCall,
+                          .callback = callback,
+                          .start = now_,
+                          .end = (callback == kMemcpyCall ? work.end : now_) + kCall,
+                          .correlation = work.correlation};
+    now_ = call.end + kCall;
+    const bool called = Emit(call);
+    return Emit(work) && called;
+  }
+
+  void* cupti_ = dlopen(FAKE_CUPTI, RTLD_NOW);
+  uint64_t now_ = 1'798'000'000'000'000'001;
+  uint64_t gpu_free_ = 0;
+  uint32_t correlation_ = 0;
+};
+
+void Run(const std::string& mode) {
+  Program program;
+  if (mode == "profiled-before") program.StartProfiler();
+  Program::Find<int()>(dlopen(std::getenv("CUDA_INJECTION64_PATH"), RTLD_NOW),
+                       "InitializeInjection")();
+  if (mode != "window" && mode != "endless") {
+    for (int step = 0; step < 20; ++step) {
+      program.Step();
+      if (step == 9 && mode == "profiled-after") program.StartProfiler();
+    }
+    return;
+  }
+  const std::string time_up =
+      std::string(std::getenv(recorder::kFolderVariable)) + "/" + recorder::kTimeUpFile;
+  int steps = 0;
+  for (; access(time_up.c_str(), F_OK) != 0; usleep(1000)) steps += program.Step() ? 1 : 0;
+  fprintf(stderr, "traced %d steps, then %s\n", steps, program.Step() ? "more" : "none");
+  if (mode == "endless") pause();
+}
+
+}  // namespace
+}  // namespace gpuferry::cupti
+
+int main(int argc, char** argv) { gpuferry::cupti::Run(argc > 1 ? argv[1] : "plain"); }
