@@ -1,4 +1,4 @@
 foreach(folder connect display experiments compare render report formats import bandwidth_test
-               commands)
+               diagnose commands)
   add_subdirectory(${folder})
 endforeach()

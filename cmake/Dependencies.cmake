@@ -7,7 +7,9 @@ find_package(fmt CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(ICU REQUIRED COMPONENTS uc)
 find_package(OpenSSL REQUIRED)
+find_package(SQLite3 REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # RapidJSON is only headers, and its releases name their package file's variables differently.
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
@@ -21,8 +23,6 @@ find_package(gRPC CONFIG REQUIRED)
 
 if(GPUFERRY_SERVER)
   find_package(spdlog CONFIG REQUIRED)
-  find_package(SQLite3 REQUIRED)
-  find_package(ZLIB REQUIRED)
 
   # hwloc's pkg-config file from conda-forge needs libxml2's development package.
   find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)

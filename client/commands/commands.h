@@ -8,6 +8,8 @@ namespace gpuferry {
 
 // check, run, advise and recipes.
 std::vector<Command> MeasuringCommands(const Context& context);
+inline constexpr std::string_view kDiagnoseCommand = "diagnose";
+std::vector<Command> DiagnoseCommands(const Context& context);
 // runs, with its subcommands, and history.
 std::vector<Command> HistoryCommands(const Context& context);
 std::vector<Command> CompareCommands(const Context& context);
@@ -20,6 +22,10 @@ std::vector<Command> MachineCommands(const Context& context);
 
 // Returns the exit status.
 int RunBandwidthTest(const Context& context, const std::vector<std::string>& arguments);
+
+// Sets the signals, limits and variables that the client wants. A program that is recorded would
+// inherit them, so that command calls this afterwards.
+void PrepareProcess();
 
 // The whole program.
 int RunClient(std::vector<std::string> arguments);

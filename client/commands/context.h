@@ -31,6 +31,8 @@ struct Context {
   // Unset: on a terminal only.
   std::optional<bool> plot;
   std::string config;
+  // The words after "diagnose ... --".
+  std::vector<std::string> program;
   Terminal out;
   Terminal err;
 

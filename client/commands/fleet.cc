@@ -24,6 +24,7 @@ absl::StatusOr<int> RunOnFleet(const Context& context, Request& request) {
   ASSIGN_OR_RETURN(run.spec, request.spec.Build());
   RETURN_IF_ERROR(request.spec.CheckComplete(run.spec));
   if (!run.spec.has_when_busy()) run.spec.set_when_busy(v1::WHEN_BUSY_SKIP);
+  if (run.spec.has_replay()) run.spec.mutable_replay()->set_what_if(true);
   if (run.max_age_seconds && !run.spec.has_check()) return BadInput("--max-age is for checks");
   ASSIGN_OR_RETURN(const HostList hosts, request.hosts.Resolve(context));
 

@@ -1,6 +1,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
+#include <cstdlib>
 #include <filesystem>
 
 #include "client/commands/commands.h"
@@ -23,6 +25,7 @@ allowed, 4 the run failed or was cancelled, 5 the GPU was busy.
 
 Examples:
   gpuferry --local check                           is this machine normal?
+  gpuferry --local diagnose -- python train.py     why is my program slow?
   gpuferry --server ssh://me@gpu1 run matmul-overlap
   gpuferry --simulate v100 run transfer            try it with no GPU)";
 
@@ -123,15 +126,29 @@ std::vector<std::string> TakeBandwidthTestArguments(std::vector<std::string>& ar
   return words;
 }
 
+// None of a recorded program's words are ours to parse.
+std::vector<std::string> TakeProgram(std::vector<std::string>& arguments) {
+  const auto dashes = std::ranges::find(arguments, "--");
+  if (dashes == arguments.end() || std::find(arguments.begin(), dashes, kDiagnoseCommand) == dashes)
+    return {};
+  std::vector<std::string> program(dashes + 1, arguments.end());
+  arguments.erase(dashes, arguments.end());
+  return program;
+}
+
 absl::StatusOr<int> Run(std::vector<std::string> arguments) {
-  Context context{.out = Terminal::Of(STDOUT_FILENO), .err = Terminal::Of(STDERR_FILENO)};
+  Context context{.program = TakeProgram(arguments),
+                  .out = Terminal::Of(STDOUT_FILENO),
+                  .err = Terminal::Of(STDERR_FILENO)};
+  if (context.program.empty()) PrepareProcess();
   Command root{
       .name = "gpuferry",
       .summary = "Measures how fast data moves between host and GPU, and says what to do about it.",
       .examples = std::string(kExamples),
       .flags = GlobalFlags(context)};
-  for (const auto commands : {MeasuringCommands, HistoryCommands, FleetCommands, CompareCommands,
-                              ReportCommands, ImportCommands, ExportCommands, MachineCommands}) {
+  for (const auto commands :
+       {MeasuringCommands, DiagnoseCommands, HistoryCommands, FleetCommands, CompareCommands,
+        ReportCommands, ImportCommands, ExportCommands, MachineCommands}) {
     std::ranges::move(commands(context), std::back_inserter(root.subcommands));
   }
   const std::vector<std::string> loose_words = TakeBandwidthTestArguments(arguments, root.flags);
@@ -147,11 +164,21 @@ absl::StatusOr<int> Run(std::vector<std::string> arguments) {
   ASSIGN_OR_RETURN(const Invocation invocation,
                    ParseCommandLine(root, static_cast<int>(argv.size()), argv.data()));
   if (invocation.command == nullptr) return kExitFine;
+  if (!context.program.empty() && invocation.command->name != kDiagnoseCommand)
+    return BadInput("unexpected argument {}", Quoted(context.program[0]));
   RETURN_IF_ERROR(ApplySettings(root.flags, invocation.given, context));
   return invocation.command->action();
 }
 
 }  // namespace
+
+void PrepareProcess() {
+  signal(SIGPIPE, SIG_IGN);
+  setenv("GRPC_VERBOSITY", "NONE", 0);
+  // The system's resolver knows /etc/hosts, mDNS and VPNs, which gRPC's own may not.
+  setenv("GRPC_DNS_RESOLVER", "native", 0);
+  AllowManyFiles();
+}
 
 int RunClient(std::vector<std::string> arguments) {
   const absl::StatusOr<int> outcome = Run(std::move(arguments));

@@ -101,7 +101,8 @@ std::vector<Command> MeasuringCommands(const Context& context) {
       RunCommand(context, v1::EXPERIMENT_ADVISE, "Which way should your own job move its data?",
                  R"(Examples:
   gpuferry advise --in 200MB --out 50MB --kernel 8ms
-  gpuferry advise --in 1GB --out 4kB --kernel 20ms --repeats 100 --no-split)"),
+  gpuferry advise --in 1GB --out 4kB --kernel 20ms --repeats 100 --no-split
+  gpuferry advise --in 100MB --out 100MB --kernel 5ms --framework pytorch --loop)"),
       {.name = "recipes",
        .summary = "List the ready-made experiments.",
        .action = [&context] { return ListRecipes(context); }},

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "client/diagnose/diagnosis.h"
+#include "client/diagnose/read_trace.h"
 #include "client/experiments/view.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -64,6 +66,8 @@ std::string ValueNameOf(const SpecFlag& flag) {
       return "RATE";
     case ValueKind::kPath:
       return "PATH";
+    case ValueKind::kTrace:
+      return "FILE";
     case ValueKind::kLabel:
       return "KEY=VALUE";
   }
@@ -157,6 +161,17 @@ std::vector<Binding> BindingsIn(v1::RunSpec& spec, v1::Experiment experiment) {
   return bindings;
 }
 
+// The framework comes with the profile, unless its own flag says otherwise.
+absl::Status SetProfile(const std::string& path, v1::ReplaySpec& spec) {
+  ASSIGN_OR_RETURN(Trace trace, ReadTrace(path));
+  DiagnosisOptions options;
+  if (spec.has_framework()) options.framework = spec.framework();
+  ASSIGN_OR_RETURN(const Diagnosis diagnosis, Diagnose(std::move(trace), options));
+  spec.clear_profile();
+  spec.MergeFrom(diagnosis.replay);
+  return absl::OkStatus();
+}
+
 // Sets the flag's field in `changes`. A switch that is turned off also clears it in `base`.
 absl::Status Apply(std::string_view name, const std::string& text, v1::Experiment experiment,
                    v1::RunSpec& base, v1::RunSpec& changes) {
@@ -169,6 +184,7 @@ absl::Status Apply(std::string_view name, const std::string& text, v1::Experimen
   }
   const SpecFlag& flag = *bound->flag;
   if (flag.kind == ValueKind::kLabel) return AddLabel(text, *changes.mutable_labels());
+  if (flag.kind == ValueKind::kTrace) return SetProfile(text, *changes.mutable_replay());
   if (flag.implied_value.empty()) return SetField(flag, text, bound->field, *bound->message);
 
   ASSIGN_OR_RETURN(const bool on, ParseSwitch(text));

@@ -69,7 +69,10 @@ absl::Status RefuseMixing() {
 }
 
 bool IsComparable(const v1::Measurement& measurement) {
-  return IsMeasured(measurement) && std::isfinite(measurement.median_seconds()) &&
+  // Every replay has the same set-up case, whatever its program.
+  const bool replay_setup =
+      measurement.experiment() == v1::EXPERIMENT_REPLAY && measurement.has_phase();
+  return IsMeasured(measurement) && std::isfinite(measurement.median_seconds()) && !replay_setup &&
          measurement.tuning() != v1::TUNING_TRIAL;
 }
 

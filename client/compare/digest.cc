@@ -18,6 +18,7 @@
 #include "common/base/text.h"
 #include "common/model/cases.h"
 #include "common/model/checks.h"
+#include "common/model/fixes.h"
 #include "common/model/run.h"
 
 namespace gpuferry {
@@ -72,6 +73,7 @@ class Digester {
     for (const v1::Measurement* m : FinalMeasurements(result.run.measurements())) {
       const v1::Finding* verdict = VerdictOn(result.run, m->gpu());
       if (!IsComparable(*m) || (verdict != nullptr && verdict->has_skip_reason())) continue;
+      if (m->has_fix() && MissedItsRecording(result.run, m->gpu())) continue;
       host.timings.push_back({NumberOf(*m, CaseFields(*m, wire), {index, host.timings.size()}),
                               m->gpu(), m->median_seconds(),
                               static_cast<float>(RunToRunDeviation(*m)),
@@ -83,6 +85,7 @@ class Digester {
     }
     result.run.mutable_measurements()->Swap(&failed);
     KeepFindings(result.run);
+    DropOperations(result.run);
     host.result = std::move(result);
   }
 

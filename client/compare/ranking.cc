@@ -23,8 +23,8 @@ struct Contest {
   v1::Measure measure;
   std::string name;
   std::map<std::string, std::vector<Sample>> samples;
-  // For a job: by group, how often each strategy was the quickest.
-  std::map<std::string, std::map<v1::Strategy, size_t>> quickest;
+  // For a job: by group, how often each strategy or fix was the quickest.
+  std::map<std::string, std::map<std::string, size_t>> quickest;
 };
 
 Sample RateOf(const Figure& figure, const v1::Measurement& example) {
@@ -90,9 +90,9 @@ std::optional<Contest> WholeInstance(const FleetDigest& fleet, const Members& me
 
 // Whether this is a whole job on the GPU, with its copies.
 bool IsJob(const v1::Measurement& m) {
-  return !m.has_direction() && !m.has_phase() && m.experiment() != v1::EXPERIMENT_CHECK &&
-         m.strategy() != v1::STRATEGY_RESIDENT && m.strategy() != v1::STRATEGY_CPU_SINGLE &&
-         m.strategy() != v1::STRATEGY_CPU_ALL;
+  return !m.has_direction() && !m.has_phase() && !m.profiled() &&
+         m.experiment() != v1::EXPERIMENT_CHECK && m.strategy() != v1::STRATEGY_RESIDENT &&
+         m.strategy() != v1::STRATEGY_CPU_SINGLE && m.strategy() != v1::STRATEGY_CPU_ALL;
 }
 
 // The same for every strategy that does the same work.
@@ -102,6 +102,10 @@ std::string ProblemOf(const v1::RunSpec& spec, const v1::Measurement& m) {
                        FormatBytes(spec.advise().output_bytes()),
                        FormatSeconds(spec.advise().kernel_seconds()));
   }
+  if (spec.has_replay()) {
+    return fmt::format("a step that moves {}, recorded at {}", FormatBytes(m.bytes()),
+                       FormatSeconds(spec.replay().profile().step_seconds()));
+  }
   std::vector<std::string> words;
   if (m.has_dtype()) words.push_back(NameOf(m.dtype()));
   if (m.has_workload()) words.push_back(NameOf(m.workload()));
@@ -109,6 +113,14 @@ std::string ProblemOf(const v1::RunSpec& spec, const v1::Measurement& m) {
                                    : FormatBytes(m.bytes()));
   if (m.iterations() > 1) words.push_back(fmt::format("x{}", m.iterations()));
   return absl::StrJoin(words, " ");
+}
+
+// A replay is ranked as the program is, and again as it could at best be.
+std::vector<std::string> ContestsOf(const v1::Run& run, const v1::Measurement& m) {
+  if (!m.has_fix()) return {KindOf(run)};
+  std::vector<std::string> kinds = {"replay at best, with a fix"};
+  if (m.fix() == v1::FIX_NONE) kinds.emplace_back("replay");
+  return kinds;
 }
 
 // For each recipe or experiment, the largest problem that the most groups have, done on each GPU in
@@ -125,10 +137,12 @@ std::vector<Contest> Jobs(const FleetDigest& fleet, const Members& members) {
       if (!IsJob(example)) continue;
       for (const Figure& figure : figures) {
         const HostDigest& host = *figure.member->host;
-        Problem& problem = kinds[KindOf(host.run())][ProblemOf(host.run().spec(), example)];
-        problem.size = static_cast<double>(example.bytes()) * std::max(example.iterations(), 1U);
-        const Timing*& best = problem.best[{cohort.group, figure.member}];
-        if (best == nullptr || figure.timing->seconds < best->seconds) best = figure.timing;
+        for (const std::string& kind : ContestsOf(host.run(), example)) {
+          Problem& problem = kinds[kind][ProblemOf(host.run().spec(), example)];
+          problem.size = static_cast<double>(example.bytes()) * std::max(example.iterations(), 1U);
+          const Timing*& best = problem.best[{cohort.group, figure.member}];
+          if (best == nullptr || figure.timing->seconds < best->seconds) best = figure.timing;
+        }
       }
     }
   }
@@ -144,7 +158,8 @@ std::vector<Contest> Jobs(const FleetDigest& fleet, const Members& members) {
     for (const auto& [key, timing] : problem.best) {
       contest.samples[key.first].push_back(
           {std::log(timing->seconds), timing->deviation, key.second->host->node});
-      ++contest.quickest[key.first][fleet.cases[timing->case_number].strategy()];
+      const v1::Measurement& way = fleet.cases[timing->case_number];
+      ++contest.quickest[key.first][way.has_fix() ? NameOf(way.fix()) : NameOf(way.strategy())];
     }
   }
   return contests;
@@ -202,7 +217,7 @@ v1::Ranking Rank(const Contest& contest, bool by_cost, const std::vector<std::st
     if (contest.quickest.contains(group)) {
       const auto most_often = std::ranges::max_element(
           contest.quickest.at(group), {}, [](const auto& entry) { return entry.second; });
-      standing.set_strategy(NameOf(most_often->first));
+      standing.set_strategy(most_often->first);
     }
     if (base != entries.end() && group != reference) {
       const double margin = deviations * std::hypot(estimate.error, base->second.error);

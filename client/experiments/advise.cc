@@ -21,6 +21,15 @@ constexpr std::array kFlags = std::to_array<FieldFlag>({
     {v1::AdviseSpec::kSplittableFieldNumber,
      {"--no-split", ValueKind::kName, "The job cannot be cut into independent chunks", "false"}},
     {v1::AdviseSpec::kRepeatsFieldNumber, kRepeatsFlag},
+    {v1::AdviseSpec::kFrameworkFieldNumber, kFrameworkFlag},
+    {v1::AdviseSpec::kLoopFieldNumber,
+     {"--loop", ValueKind::kName, "The next batch is ready, and can be sent during this one",
+      "true"}},
+    {v1::AdviseSpec::kFreshOutputFieldNumber,
+     {"--fresh-output", ValueKind::kName, "Each output lands in newly allocated memory", "true"}},
+    {v1::AdviseSpec::kFreshOutputFieldNumber,
+     {"--reused-output", ValueKind::kName, "It does not, though a Python job's large one would",
+      "false"}},
 });
 
 void Tabulate(const v1::Run& /*run*/, const v1::Measurement& m, Tables& tables) {

@@ -6,12 +6,13 @@
 namespace gpuferry {
 
 // How a flag's value is read, and what --help calls it. Sizes and counts set integer fields;
-// number, time and rate set doubles; a name or a list sets enums or strings. A field that is not
-// repeated refuses a second value.
+// number, time and rate set doubles; a name or a list sets enums or strings; a trace sets a
+// profile. A field that is not repeated refuses a second value.
 enum class ValueKind {
   kName,
   kList,
   kPath,
+  kTrace,
   kSize,
   kSizes,
   kCount,
@@ -54,6 +55,8 @@ inline constexpr SpecFlag kStrategyFlag = {"--strategy", ValueKind::kList,
                                            "Only these; --dry-run shows the experiment's own"};
 inline constexpr SpecFlag kOpsPerByteFlag = {"--ops-per-byte", ValueKind::kNumber,
                                              "Arithmetic of the synthetic workload"};
+inline constexpr SpecFlag kFrameworkFlag = {
+    "--framework", ValueKind::kName, "What your program is in: cuda, pytorch, cupy, numba or jax"};
 inline constexpr SpecFlag kRepeatsFlag = {
     "--repeats", ValueKind::kCount, "Copies in a sample; or runs of your job on the same buffers"};
 

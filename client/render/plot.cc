@@ -127,7 +127,7 @@ std::string PlotTimelines(const Timelines& timelines, const Terminal& terminal) 
   std::vector<const v1::Measurement*> shown;
   const v1::Measurement* best = nullptr;
   for (const v1::Measurement* m : timelines.strategies) {
-    if (m->strategy() == v1::STRATEGY_PINNED) shown.push_back(m);
+    if (m->strategy() == v1::STRATEGY_PINNED || m->has_fix()) shown.push_back(m);
     if (m->has_ideal_seconds() && (best == nullptr || m->median_seconds() < best->median_seconds()))
       best = m;
   }
@@ -139,7 +139,7 @@ std::string PlotTimelines(const Timelines& timelines, const Terminal& terminal) 
   for (const v1::Measurement* m : shown) time.high = std::max(time.high, EndOf(*m));
   std::string text = terminal.Wrap("", terminal.Paint(Colour::kBold, timelines.title));
   for (const v1::Measurement* m : shown) {
-    std::string name = NameOf(m->strategy());
+    std::string name = NameOfTimeline(*m);
     if (const std::string distortion = DistortionOf(*m); !distortion.empty())
       name += fmt::format(", {}: untraced, it takes {}", distortion,
                           FormatSeconds(m->median_seconds()));

@@ -7,6 +7,7 @@
 #include "client/experiments/layout.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/model/fixes.h"
 #include "common/model/names.h"
 
 namespace gpuferry {
@@ -16,14 +17,20 @@ std::vector<Timelines> TimelinesOf(const v1::Run& run) {
   std::unordered_map<std::string, size_t> places;
   for (const v1::Measurement& m : run.measurements()) {
     if (!(EndOf(m) > 0)) continue;
-    const std::string title =
-        fmt::format("{}Timeline of {}, {} elements", GpuPrefix(run, m),
-                    Counted(m.jobs(), NameOf(m.workload()) + " job"), FormatCount(m.elements()));
+    const std::string title = m.has_fix()
+                                  ? GpuPrefix(run, m) + "Timeline of one replayed step"
+                                  : fmt::format("{}Timeline of {}, {} elements", GpuPrefix(run, m),
+                                                Counted(m.jobs(), NameOf(m.workload()) + " job"),
+                                                FormatCount(m.elements()));
     const auto [place, added] = places.try_emplace(title, groups.size());
     if (added) groups.push_back({title});
     groups[place->second].strategies.push_back(&m);
   }
   return groups;
+}
+
+std::string NameOfTimeline(const v1::Measurement& traced) {
+  return traced.has_fix() ? NameOfCase(traced) : NameOf(traced.strategy());
 }
 
 double EndOf(const v1::Measurement& traced) {

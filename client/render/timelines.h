@@ -15,6 +15,9 @@ struct Timelines {
 
 std::vector<Timelines> TimelinesOf(const v1::Run& run);
 
+// Its strategy, or its fix.
+std::string NameOfTimeline(const v1::Measurement& traced);
+
 // When the last phase of the trace ends.
 double EndOf(const v1::Measurement& traced);
 

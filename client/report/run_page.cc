@@ -135,7 +135,7 @@ std::string RunPage(const v1::Run& run, const std::string& node_html) {
                                   ? run.environment().host()
                                   : run.environment().devices(0).name();
   return HtmlPage(
-      fmt::format("{} on {}", KindOf(run), machine),
+      KindOf(run) + (machine.empty() ? "" : " on " + machine),
       fmt::format("Run {}{}{}", run.id(),
                   run.environment().host().empty() ? "" : " on " + run.environment().host(),
                   run.has_end_time() ? ", " + FormatTime(run.end_time()) : ""),

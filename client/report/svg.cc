@@ -67,15 +67,15 @@ std::string TimelinesSvg(const Timelines& timelines) {
   std::vector<double> ends;
   std::ranges::transform(timelines.strategies, std::back_inserter(ends),
                          [](const v1::Measurement* m) { return EndOf(*m); });
-  const Axis time{.quantity = Quantity::kSeconds,
-                  .high = std::min(std::ranges::max(ends), 5 * std::ranges::min(ends))};
+  Axis time{.quantity = Quantity::kSeconds, .high = std::ranges::max(ends)};
+  if (ends.size() > 2) time.high = std::min(time.high, 5 * std::ranges::min(ends));
   drawing.AxisAcross(time);
   double y = drawing.top;
   for (const v1::Measurement* m : timelines.strategies) {
     const std::string distortion = DistortionOf(*m);
     if (!distortion.empty()) drawing.Text(drawing.left - 8, y + 2.4 * kLane, "end", distortion);
     drawing.Text(drawing.left - 8, y + (distortion.empty() ? 1.5 : 0.6) * kLane, "end",
-                 fmt::format("{}, {}", NameOf(m->strategy()), FormatSeconds(m->median_seconds())),
+                 fmt::format("{}, {}", NameOfTimeline(*m), FormatSeconds(m->median_seconds())),
                  "name");
     for (const v1::PhaseSpan& span : m->timeline()) {
       if (span.start_seconds() >= time.high) continue;
@@ -87,7 +87,7 @@ std::string TimelinesSvg(const Timelines& timelines) {
                       FormatSeconds(span.end_seconds() - span.start_seconds())),
           fmt::format(
               R"(<rect data-series="{}" x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{}"/>)",
-              NameOf(m->strategy()), from, y + kLane * static_cast<double>(lane),
+              NameOfTimeline(*m), from, y + kLane * static_cast<double>(lane),
               std::max(1.2, drawing.X(time, span.end_seconds()) - from), kLane));
     }
     if (EndOf(*m) > time.high)

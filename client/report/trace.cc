@@ -40,7 +40,7 @@ absl::StatusOr<std::string> ChromeTrace(const v1::Run& run) {
   }
   if (events.empty())
     return WithHint(BadInput("run {} has no timeline", Quoted(run.id())),
-                    "overlap runs record one");
+                    "overlap runs and replays record one");
   return fmt::format("{{\"traceEvents\":[\n{}\n]}}\n", absl::StrJoin(events, ",\n"));
 }
 

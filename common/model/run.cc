@@ -85,6 +85,13 @@ std::string SubjectOf(const v1::Finding& finding, const std::string& key) {
   return found == finding.subject().end() ? "" : found->second;
 }
 
+void DropOperations(v1::Run& run) {
+  if (!run.spec().has_replay()) return;
+  // Clearing would keep the memory.
+  google::protobuf::RepeatedPtrField<v1::Operation>().Swap(
+      run.mutable_spec()->mutable_replay()->mutable_profile()->mutable_operations());
+}
+
 v1::Ended EndedBy(v1::RunState state, const absl::Status& cause) {
   v1::Ended ended;
   ended.set_state(state);

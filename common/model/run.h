@@ -26,6 +26,9 @@ std::optional<std::string> LabelOf(const v1::Run& run, const std::string& key);
 // Empty if the finding lacks it.
 std::string SubjectOf(const v1::Finding& finding, const std::string& key);
 
+// Leaves out the bulk of a replay's spec, where many runs are held at once.
+void DropOperations(v1::Run& run);
+
 // The last event of a run that ended in `state` because of `cause`, which may be OK.
 v1::Ended EndedBy(v1::RunState state, const absl::Status& cause);
 

@@ -1,4 +1,4 @@
-foreach(folder harness workloads core copies pipelines)
+foreach(folder harness workloads core copies pipelines steps)
   add_subdirectory(${folder})
 endforeach()
 
@@ -6,5 +6,5 @@ endforeach()
 list(TRANSFORM GPUFERRY_EXPERIMENTS APPEND "/*.cc" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 gpuferry_library(gpuferry_experiments SOURCES registry.cc ${sources}
-  DEPS gpuferry_copies gpuferry_pipelines)
+  DEPS gpuferry_copies gpuferry_steps)
 gpuferry_experiment_table(gpuferry_experiments Experiment server/experiments/registry.h)

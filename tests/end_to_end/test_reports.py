@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 from browser import Browser
+from made_traces import RECORDED
 from programs import Client
 
 HTML = '<img src=x onerror="alert(1)"></table>&amp;'
@@ -27,6 +28,11 @@ RUNS = [
     ("run file --size 8MB --passes 1,4", {"mapped", "registered", "chunked"}, "Time by passes"),
     ("run topology", set(), "from GPU to GPU"),
     ("advise --in 8MB --out 2MB --kernel 1ms", set(), "cuda"),
+    (
+        f"run replay --what-if --trace {RECORDED}/blur.json.gz",
+        {"unchanged", "send a step ahead"},
+        "replayed step",
+    ),
     ("check", set(), "should give"),
 ]
 

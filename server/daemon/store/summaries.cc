@@ -159,6 +159,7 @@ absl::StatusOr<v1::ListRunsResponse> Store::List(const v1::ListRunsRequest& requ
                                        return absl::OkStatus();
                                      }
                                      ASSIGN_OR_RETURN(*response.add_runs(), ReadSummary(row));
+                                     DropOperations(*response.mutable_runs()->rbegin());
                                      bytes += response.runs().rbegin()->ByteSizeLong();
                                      last = row.Integer(4);
                                      return absl::OkStatus();

@@ -2,12 +2,17 @@
 
 #include "common/base/units.h"
 #include "server/experiments/advise/findings.h"
+#include "server/experiments/advise/steps.h"
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/harness/data_check.h"
 #include "server/experiments/pipelines/strategy_bench.h"
 
 namespace gpuferry {
 namespace {
+
+constexpr uint64_t kLoopRepeats = 1000;
+// From this size, malloc maps new pages for each array, and returns them when it is freed.
+constexpr uint64_t kAlwaysMappedBytes = 32 * kMiB;
 
 Work SyntheticWork(const v1::AdviseSpec& spec) {
   return {.workload = &WorkloadOf(v1::WORKLOAD_SYNTHETIC),
@@ -16,9 +21,19 @@ Work SyntheticWork(const v1::AdviseSpec& spec) {
           .reads = spec.reads()};
 }
 
+// JAX owns its host buffers and streams. Only Numba's kernels can use mapped memory, and the staged
+// copier is a C++ class.
+bool Allows(v1::Framework framework, v1::Strategy strategy) {
+  if (framework == v1::FRAMEWORK_CUDA || strategy == v1::STRATEGY_PAGEABLE) return true;
+  if (framework == v1::FRAMEWORK_JAX) return false;
+  return strategy == v1::STRATEGY_PINNED || strategy == v1::STRATEGY_STREAMS ||
+         (strategy == v1::STRATEGY_MAPPED && framework == v1::FRAMEWORK_NUMBA);
+}
+
+// Those that the synthetic kernel runs. With a fresh output, the pageable ones are steps instead.
 std::vector<Candidate> CandidatesFor(const v1::AdviseSpec& spec) {
   std::vector<Candidate> candidates;
-  if (spec.memory() == v1::MEMORY_PAGEABLE)
+  if (spec.memory() == v1::MEMORY_PAGEABLE && !spec.fresh_output())
     candidates = {{v1::STRATEGY_PAGEABLE, 1}, {v1::STRATEGY_STAGED, 1}};
   candidates.insert(candidates.end(), {{v1::STRATEGY_PINNED, 1}, {v1::STRATEGY_MAPPED, 1}});
   const Work work = SyntheticWork(spec);
@@ -29,6 +44,8 @@ std::vector<Candidate> CandidatesFor(const v1::AdviseSpec& spec) {
     candidates.insert(candidates.end(),
                       {{v1::STRATEGY_STREAMS, chunks, 4}, {v1::STRATEGY_LANES, chunks}});
   }
+  std::erase_if(candidates,
+                [&](const Candidate& each) { return !Allows(spec.framework(), each.strategy); });
   return candidates;
 }
 
@@ -42,7 +59,19 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   if (!spec.has_reads()) spec.set_reads(1);
   if (!spec.has_splittable()) spec.set_splittable(true);
   if (!spec.has_memory()) spec.set_memory(v1::MEMORY_PAGEABLE);
-  if (!spec.has_repeats()) spec.set_repeats(1);
+  if (!spec.has_framework()) spec.set_framework(v1::FRAMEWORK_CUDA);
+  if (!spec.has_loop()) spec.set_loop(false);
+  if (!spec.has_repeats()) spec.set_repeats(spec.loop() ? kLoopRepeats : 1);
+  const bool pageable = spec.memory() == v1::MEMORY_PAGEABLE;
+  if (!spec.has_fresh_output()) {
+    spec.set_fresh_output(pageable && spec.framework() != v1::FRAMEWORK_CUDA &&
+                          spec.output_bytes() >= kAlwaysMappedBytes);
+  }
+  RETURN_IF_ERROR(CheckChoice("framework", spec.framework()));
+  if (spec.fresh_output() && !pageable)
+    return BadInput("fresh_output: only pageable memory can be fresh");
+  if (spec.framework() == v1::FRAMEWORK_JAX && !pageable)
+    return BadInput("memory: JAX takes its data from pageable memory");
   RETURN_IF_ERROR(CheckRange("kernel_seconds", spec.kernel_seconds(), 0, 5));
   RETURN_IF_ERROR(CheckRange("reads", spec.reads(), 1, 1024));
   RETURN_IF_ERROR(CheckRange("repeats", static_cast<double>(spec.repeats()), 1, 1e15));
@@ -54,8 +83,11 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
 ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
   const Work work = SyntheticWork(run.advise());
   const std::vector<Candidate> candidates = CandidatesFor(run.advise());
-  ResourceNeeds needs = StrategyBench::MemoryNeeds(work, {candidates[0].strategy});
+  const bool pageable = run.advise().memory() == v1::MEMORY_PAGEABLE;
+  ResourceNeeds needs =
+      StrategyBench::MemoryNeeds(work, {pageable ? v1::STRATEGY_PAGEABLE : v1::STRATEGY_PINNED});
   needs.AddCases(candidates.size() + 4, Problem::Footprint(work));
+  needs.AddStage(NeedsOfSteps(run.advise(), work));
   return needs;
 }
 
@@ -93,16 +125,22 @@ absl::Status MeasurePinning(RunContext& context, const Work& work) {
   return context.MeasureAndReport({subject}, v1::CLOCK_HOST);
 }
 
+// Returns the kernel's time.
+absl::StatusOr<double> MeasureCandidates(const v1::AdviseSpec& spec, RunContext& context) {
+  StrategyBench bench(context, SyntheticWork(spec));
+  RETURN_IF_ERROR(Calibrate(bench, context, spec.kernel_seconds()));
+  ASSIGN_OR_RETURN(const Phases phases, bench.MeasurePhases(StrategyBench::Duplex::kLeaveOut));
+  ASSIGN_OR_RETURN(const Measurements measured, bench.Measure(CandidatesFor(spec), nullptr));
+  context.reporter.Report(measured);
+  return phases.compute;
+}
+
 absl::Status Run(const v1::RunSpec& run, RunContext& context) {
   const v1::AdviseSpec& spec = run.advise();
   if (spec.memory() == v1::MEMORY_PAGEABLE)
     RETURN_IF_ERROR(MeasurePinning(context, SyntheticWork(spec)));
-  StrategyBench bench(context, SyntheticWork(spec));
-  RETURN_IF_ERROR(Calibrate(bench, context, spec.kernel_seconds()));
-  RETURN_IF_ERROR(bench.MeasurePhases(StrategyBench::Duplex::kLeaveOut).status());
-  ASSIGN_OR_RETURN(const Measurements measured, bench.Measure(CandidatesFor(spec), nullptr));
-  context.reporter.Report(measured);
-  return absl::OkStatus();
+  ASSIGN_OR_RETURN(const double kernel_seconds, MeasureCandidates(spec, context));
+  return MeasureSteps(spec, SyntheticWork(spec), kernel_seconds, context);
 }
 
 }  // namespace

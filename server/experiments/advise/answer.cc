@@ -21,7 +21,8 @@ Answer AnswerOneGpu(const GpuOutcome& gpu) {
   const v1::Measurement& chosen = *CaseOf(*advice, gpu.results);
   Answer answer{.values = {advice->values().begin(), advice->values().end()}};
   answer.sentences.push_back(
-      &chosen == gpu.results.First(&v1::Measurement::has_strategy)
+      chosen.strategy() ==
+              (spec.memory() == v1::MEMORY_PINNED ? v1::STRATEGY_PINNED : v1::STRATEGY_PAGEABLE)
           ? fmt::format("Keep plain copies from {} memory: {} a run, which nothing clearly beats "
                         "over {}.",
                         NameOf(spec.memory()), TimeOf(chosen), Counted(spec.repeats(), "run"))

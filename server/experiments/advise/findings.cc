@@ -4,7 +4,9 @@
 #include <cmath>
 #include <span>
 
+#include "common/model/fixes.h"
 #include "server/experiments/pipelines/strategy_advice.h"
+#include "server/experiments/steps/fix_advice.h"
 
 namespace gpuferry {
 namespace {
@@ -27,14 +29,22 @@ std::vector<Option> OptionsOf(const Evidence& evidence, const Results& results) 
   const v1::Measurement* pinning = results.Of(v1::PHASE_SETUP);
   std::vector<Option> options;
   for (const v1::Measurement* m : results.Where(&v1::Measurement::has_strategy)) {
-    double setup = pinning == nullptr || m->strategy() == v1::STRATEGY_PAGEABLE
-                       ? 0
-                       : pinning->median_seconds();
+    const bool pins = pinning != nullptr && m->strategy() != v1::STRATEGY_PAGEABLE &&
+                      evidence.spec.advise().framework() != v1::FRAMEWORK_JAX;
+    double setup = pins ? pinning->median_seconds() : 0;
     // Staging pins only its own ring.
     if (pinning != nullptr && m->strategy() == v1::STRATEGY_STAGED)
       setup = static_cast<double>(evidence.gpu.traits.staging_bytes) / pinning->bytes_per_second();
+    // Sending ahead pins a second input.
+    if (pins && m->strategy() == v1::STRATEGY_AHEAD)
+      setup +=
+          static_cast<double>(evidence.spec.advise().input_bytes()) / pinning->bytes_per_second();
     options.push_back({m, setup});
   }
+  std::ranges::stable_sort(options, {}, [](const Option& option) {
+    const v1::Strategy strategy = option.measurement->strategy();
+    return std::pair(strategy != v1::STRATEGY_PAGEABLE, strategy != v1::STRATEGY_STAGED);
+  });
   return options;
 }
 
@@ -51,6 +61,28 @@ const Option& Choose(const std::vector<Option>& options, double repeats) {
   });
 }
 
+std::string SketchOf(const v1::AdviseSpec& spec, const v1::Measurement& m) {
+  const Ways ways = {spec.input_bytes() > 0, spec.output_bytes() > 0};
+  if (m.strategy() == v1::STRATEGY_AHEAD)
+    return CodeSketchOf(v1::FIX_AHEAD, spec.framework(), ways);
+  if (spec.framework() == v1::FRAMEWORK_CUDA)
+    return CodeSketchOf(m, spec.memory() == v1::MEMORY_PAGEABLE);
+  if (m.strategy() == v1::STRATEGY_PAGEABLE) return "";
+  if (m.strategy() == v1::STRATEGY_MAPPED) return MappedSketchOf(spec.framework());
+  return m.has_streams() ? ChunkedSketchOf(spec.framework(), m.jobs(), m.streams())
+                         : CodeSketchOf(v1::FIX_PIN, spec.framework(), ways);
+}
+
+std::string AdviceOf(const v1::AdviseSpec& spec, const v1::Measurement& m) {
+  if (m.strategy() == v1::STRATEGY_AHEAD)
+    return CommandOf(v1::FIX_AHEAD, spec.framework()) + ". " +
+           ConditionOf(v1::FIX_AHEAD, spec.framework());
+  if (spec.framework() == v1::FRAMEWORK_CUDA) return HowTo(m);
+  if (m.strategy() == v1::STRATEGY_PAGEABLE) return "Keep the copies as they are.";
+  return m.strategy() == v1::STRATEGY_PINNED ? CommandOf(v1::FIX_PIN, spec.framework()) + "."
+                                             : HowTo(m);
+}
+
 void ExplainAssumptions(const v1::AdviseSpec& spec, const v1::Measurement& kernel,
                         Findings& findings) {
   const bool whole_floats =
@@ -58,14 +90,17 @@ void ExplainAssumptions(const v1::AdviseSpec& spec, const v1::Measurement& kerne
   findings
       .Add("assumptions",
            fmt::format(
-               "This assumes data that starts in {} memory, {} on the same buffers, a job "
+               "This assumes {}, data that starts in {} memory{}, {} on the same buffers, a job "
                "that {} be cut into independent chunks, and a kernel that reads "
                "each input byte {}, in order; a synthetic kernel of {} stood in for yours{}.",
-               NameOf(spec.memory()), Counted(spec.repeats(), "run"),
-               spec.splittable() ? "can" : "cannot",
+               TitleOf(spec.framework()), NameOf(spec.memory()),
+               spec.fresh_output() ? " and comes back into fresh pages" : "",
+               Counted(spec.repeats(), "run"), spec.splittable() ? "can" : "cannot",
                spec.reads() == 1 ? "once" : fmt::format("{} times", spec.reads()), TimeOf(kernel),
                whole_floats ? "" : ", with the sizes rounded up to a multiple of 4 bytes"))
-      .Advise("Change these with --memory, --repeats, --no-split and --reads.")
+      .Advise(
+          "Change these with --framework, --memory, --fresh-output, --loop, --repeats, --no-split "
+          "and --reads; or let 'gpuferry diagnose' read them from your program.")
       .Value("kernel_seconds", kernel.median_seconds());
   if (kernel.median_seconds() < 0.9 * spec.kernel_seconds()) {
     findings
@@ -123,8 +158,8 @@ void ExplainAdvice(const Evidence& evidence, Findings& findings) {
         FormatSeconds(plain.Total(repeats)));
   }
   findings.Add("advice", message)
-      .Advise(HowTo(*chosen.measurement))
-      .CodeSketch(CodeSketchOf(*chosen.measurement, spec.memory() == v1::MEMORY_PAGEABLE))
+      .Advise(AdviceOf(spec, *chosen.measurement))
+      .CodeSketch(SketchOf(spec, *chosen.measurement))
       .Subject(*chosen.measurement, {"strategy", "jobs", "streams"})
       .Value("seconds", chosen.measurement->median_seconds())
       .Value("setup_seconds", chosen.setup_seconds)

@@ -168,7 +168,7 @@ absl::Status Harness::Verify(const Case& subject, v1::Clock clock) {
 absl::Status Harness::WarmUp(Series& series, v1::Clock clock) {
   const Case& subject = *series.subject;
   ASSIGN_OR_RETURN(const double once, Time(subject, 1, v1::CLOCK_HOST));
-  if (clock == v1::CLOCK_HOST && once >= kSelfWarmingSeconds) {
+  if (clock == v1::CLOCK_HOST && once >= kSelfWarmingSeconds && subject.fewest_repeats == 1) {
     series.samples.push_back(once);
     series.seconds_spent = once;
   }
@@ -180,6 +180,7 @@ absl::Status Harness::WarmUp(Series& series, v1::Clock clock) {
   series.repeats =
       as_asked ? subject.repeats
                : static_cast<uint32_t>(std::min<double>(std::ceil(sample / each), kMostRepeats));
+  series.repeats = std::max(series.repeats, subject.fewest_repeats);
   if (clock == v1::CLOCK_DEVICE) series.repeats = std::min(series.repeats, kMostGatedRepeats);
   return absl::OkStatus();
 }

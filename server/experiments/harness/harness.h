@@ -31,6 +31,8 @@ struct Case {
   // a millisecond. The device clock allows at most 128. Measurement.repeats says how many were
   // made.
   uint32_t repeats = 0;
+  // Optional: a sample has at least this many, however long they take.
+  uint32_t fewest_repeats = 1;
 };
 
 class Harness {

@@ -69,6 +69,7 @@ std::string JobsOf(const v1::Measurement& m) {
 }
 
 std::string SettingOf(const v1::Measurement& m) {
+  if (m.strategy() == v1::STRATEGY_AHEAD) return "prefetching of the next batch";
   if (!m.has_streams()) return NameOf(m.strategy());
   return fmt::format("{} with {} {}", NameOf(m.strategy()), Counted(m.jobs(), "chunk"),
                      UsesRing(m) ? fmt::format("and a ring of {}", m.streams())

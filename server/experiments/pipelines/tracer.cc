@@ -22,7 +22,7 @@ void Tracer::Trace(uint32_t job, v1::Phase phase, Stream stream, absl::FunctionR
   latest_[stream.handle] = key;
   awaited_[stream.handle].clear();
   Step& step = steps_.at(key);
-  // Every strategy begins with the first phase of job 0.
+  // A pass begins with the first phase of its first job.
   if (key == steps_.begin()->first) {
     gpu_.Record(*origin_, stream);
     host_origin_ = host_.Now();
@@ -38,7 +38,9 @@ void Tracer::NoteRecord(Event event, Stream stream) {
 }
 
 void Tracer::NoteWait(Stream stream, Event event) {
-  awaited_[stream.handle].push_back(recorded_after_.at(event.handle));
+  // An event from before the pass has happened already.
+  if (const auto step = recorded_after_.find(event.handle); step != recorded_after_.end())
+    awaited_[stream.handle].push_back(step->second);
 }
 
 void Tracer::NoteCapture() {

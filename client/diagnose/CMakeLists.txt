@@ -1,0 +1,4 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+gpuferry_library(gpuferry_diagnose SOURCES ${sources} DEPS gpuferry_model)
+target_include_directories(gpuferry_diagnose SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
+target_link_libraries(gpuferry_diagnose PRIVATE absl::flat_hash_map SQLite::SQLite3 ZLIB::ZLIB)

@@ -1,0 +1,183 @@
+#include <rapidjson/error/en.h>
+#include <rapidjson/reader.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "client/diagnose/chrome_event.h"
+#include "client/diagnose/readers.h"
+#include "common/base/units.h"
+
+namespace gpuferry {
+namespace {
+
+constexpr int kDeepest = 64;
+// The parser holds a string whole.
+constexpr uint64_t kLongestValue = 64 * kMiB;
+
+// RapidJSON's input stream over zlib, which also passes a plain file through.
+class GzipStream {
+ public:
+  using Ch = char;
+
+  GzipStream(gzFile file, std::string_view start) : file_(file), buffer_(256 * kKiB) {
+    if (start.starts_with("\xEF\xBB\xBF")) start.remove_prefix(3);
+    next_ = buffer_.data();
+    end_ = std::ranges::copy(start, buffer_.data()).out;
+    if (next_ == end_) Refill();
+  }
+
+  char Peek() const { return *next_; }
+  char Take() {
+    const char taken = *next_;
+    if (++next_ == end_) Refill();
+    return taken;
+  }
+  size_t Tell() const { return passed_ + (next_ - buffer_.data()); }
+  // Only for parsing in place.
+  char* PutBegin() { return nullptr; }
+  void Put(char /*unused*/) {}
+  size_t PutEnd(char* /*unused*/) { return 0; }
+
+  void NoteValue() { since_value_ = 0; }
+  bool ended() const { return ended_; }
+  bool overlong() const { return since_value_ > kLongestValue; }
+
+ private:
+  void Refill() {
+    passed_ += ended_ ? 0 : end_ - buffer_.data();
+    since_value_ += buffer_.size();
+    const int size = ended_ || overlong()
+                         ? 0
+                         : gzread(file_, buffer_.data(), static_cast<unsigned>(buffer_.size()));
+    ended_ = size <= 0;
+    if (ended_) buffer_[0] = '\0';
+    next_ = buffer_.data();
+    end_ = next_ + std::max(size, 1);
+  }
+
+  gzFile file_;
+  std::vector<char> buffer_;
+  const char* next_;
+  const char* end_;
+  size_t passed_ = 0;
+  uint64_t since_value_ = 0;
+  bool ended_ = false;
+};
+
+// Finds the events in {"traceEvents": [...]}, or in a bare list.
+class EventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, EventHandler> {
+ public:
+  EventHandler(GzipStream& stream, Trace& trace) : stream_(stream), trace_(trace) {}
+
+  bool Default() {
+    field_ = nullptr;
+    stream_.NoteValue();
+    return true;
+  }
+  bool String(const char* text, rapidjson::SizeType size, bool /*copy*/) {
+    if (field_ != nullptr) field_->assign(text, size);
+    return Default();
+  }
+  bool Key(const char* text, rapidjson::SizeType size, bool /*copy*/) {
+    const std::string_view key(text, size);
+    if (depth_ == 1) key_is_events_ = key == "traceEvents";
+    if (list_depth_ == 0) return true;
+    if (depth_ == list_depth_ + 1) {
+      in_arguments_ = key == "args";
+      field_ = FieldOf(key);
+    } else if (depth_ == list_depth_ + 2 && in_arguments_) {
+      field_ = ArgumentOf(key);
+    }
+    return true;
+  }
+  bool StartObject() { return Enter(); }
+  bool EndObject(rapidjson::SizeType /*members*/) {
+    if (--depth_ != list_depth_ || list_depth_ == 0) return true;
+    AddEvent(event_, trace_);
+    event_.Clear();
+    return true;
+  }
+  bool StartArray() {
+    if (depth_ == 0 || (depth_ == 1 && list_depth_ == 0 && key_is_events_)) {
+      list_depth_ = depth_ + 1;
+      found_list_ = true;
+    }
+    return Enter();
+  }
+  bool EndArray(rapidjson::SizeType /*elements*/) {
+    if (depth_-- == list_depth_) list_depth_ = 0;
+    return true;
+  }
+
+  const absl::Status& status() const { return status_; }
+  bool found_list() const { return found_list_; }
+
+ private:
+  bool Enter() {
+    if (++depth_ > kDeepest) status_ = BadInput("it is nested beyond the limit of {}", kDeepest);
+    return Default() && status_.ok();
+  }
+
+  std::string* FieldOf(std::string_view key) {
+    if (key == "ph") return &event_.phase;
+    if (key == "cat") return &event_.category;
+    if (key == "name") return &event_.name;
+    if (key == "pid") return &event_.pid;
+    if (key == "tid") return &event_.tid;
+    if (key == "ts") return &event_.time;
+    return key == "dur" ? &event_.duration : nullptr;
+  }
+
+  std::string* ArgumentOf(std::string_view key) {
+    if (key == "process") return &event_.process;
+    if (key == "device") return &event_.device;
+    if (key == "stream") return &event_.stream;
+    if (key == "correlation") return &event_.correlation;
+    if (key == "bytes") return &event_.bytes;
+    return key == "Call stack" ? &event_.call_stack : nullptr;
+  }
+
+  GzipStream& stream_;
+  Trace& trace_;
+  ChromeEvent event_;
+  // Where the next value goes, if it is wanted.
+  std::string* field_ = nullptr;
+  int depth_ = 0;
+  // The depth inside the list of events; 0 outside it.
+  int list_depth_ = 0;
+  bool key_is_events_ = false;
+  bool in_arguments_ = false;
+  bool found_list_ = false;
+  absl::Status status_;
+};
+
+}  // namespace
+
+absl::StatusOr<Trace> ReadChromeTrace(gzFile file, std::string_view start) {
+  Trace trace;
+  GzipStream stream(file, start);
+  EventHandler handler(stream, trace);
+  const rapidjson::ParseResult parsed =
+      rapidjson::Reader()
+          .Parse<rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseTrailingCommasFlag |
+                 rapidjson::kParseNanAndInfFlag>(stream, handler);
+  RETURN_IF_ERROR(handler.status());
+  if (stream.overlong())
+    return BadInput("it has a value beyond the limit of {}", FormatBytes(kLongestValue));
+  int error = Z_OK;
+  gzerror(file, &error);
+  if (error == Z_ERRNO) return AsBadInput(SystemError("it cannot be read"));
+  if (error != Z_OK && error != Z_BUF_ERROR) return BadInput("its gzip data is damaged");
+  if (error == Z_BUF_ERROR || (parsed.IsError() && stream.ended() && handler.found_list()))
+    return BadInput("it is cut short, after {} bytes of JSON", FormatCount(stream.Tell()));
+  if (!handler.found_list())
+    return BadInput("it is neither a PyTorch profiler trace nor an Nsight Systems SQLite export");
+  if (parsed.IsError()) {
+    return BadInput("its JSON is broken at byte {}: {}", FormatCount(parsed.Offset()),
+                    rapidjson::GetParseError_En(parsed.Code()));
+  }
+  return trace;
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,41 @@
+// What the client and the daemon both say of profiles, fixes and frameworks.
+#pragma once
+
+#include <string>
+
+#include "gpuferry/v1/run.pb.h"
+
+namespace gpuferry {
+
+// The limits of a profile.
+inline constexpr int kMostOperations = 10'000;
+inline constexpr uint32_t kMostProfileStreams = 8;
+inline constexpr double kLongestStepSeconds = 10;
+
+// A copy up to this size costs more for its call than for its bytes.
+inline constexpr uint64_t kSmallCopyBytes = 64 << 10;
+// The most of the host's time between two small copies that is put down to making the second.
+inline constexpr double kCopyCallSeconds = 30e-6;
+
+// Whether it is the replay of the program as it is, without the profiler's cost.
+bool IsUnchanged(const v1::Measurement& measurement);
+
+// Whether the run is a replay that failed its self-check on that GPU, and so predicts nothing.
+bool MissedItsRecording(const v1::Run& run, uint32_t gpu);
+
+// Whether the fix needs data to be independent in a way that no trace shows.
+bool IsUpperBound(v1::Fix fix);
+
+// "unchanged", "as recorded", or a fix's name and what it does, in a few words.
+std::string NameOfCase(const v1::Measurement& replay);
+
+// "step", or "pass" if the profile is not one whole step of a loop.
+std::string PassOf(const v1::Profile& profile);
+
+// "PyTorch", or "CUDA C++".
+std::string TitleOf(v1::Framework framework);
+
+// NumPy asks for huge pages for its arrays, and PyTorch and malloc do not.
+bool UsesHugePages(v1::Framework framework);
+
+}  // namespace gpuferry

@@ -1,0 +1,214 @@
+#include "server/experiments/replay/findings.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/model/fixes.h"
+#include "server/experiments/steps/fix_advice.h"
+#include "server/experiments/steps/step_plan.h"
+
+namespace gpuferry {
+namespace {
+
+constexpr double kSmallestGain = 1.05;
+// A more involved fix has to be this many times as fast.
+constexpr double kWorthwhileGain = 1.03;
+// How far the replay may be from the recording, as a share of it.
+constexpr double kTolerance = 0.15;
+// How much a copy's call and its wait can differ between machines.
+constexpr double kCallSpreadSeconds = 10e-6;
+
+Results FixesThatGain(const Results& results) {
+  const v1::Measurement* unchanged = results.First(IsUnchanged);
+  return results.Where([&](const v1::Measurement& m) {
+    return m.fix() > v1::FIX_NONE && unchanged != nullptr && IsClearlyFaster(m, *unchanged);
+  });
+}
+
+const v1::Measurement* Simplest(const Results& fixes) {
+  const v1::Measurement* fastest = fixes.Fastest();
+  return fixes.First([&](const v1::Measurement& m) {
+    return m.median_seconds() <= kWorthwhileGain * fastest->median_seconds();
+  });
+}
+
+double CopySeconds(const v1::Measurement& replay) {
+  double seconds = 0;
+  for (const v1::PhaseSpan& span : replay.timeline())
+    seconds += span.phase() == v1::PHASE_COMPUTE ? 0 : span.end_seconds() - span.start_seconds();
+  return seconds;
+}
+
+double CopySeconds(const v1::Profile& profile) {
+  double seconds = 0;
+  for (const v1::Operation& each : profile.operations())
+    seconds += each.bytes() > 0 ? each.gpu_seconds() : 0;
+  return seconds;
+}
+
+// Whether the replay can be believed.
+bool CheckAgainstRecording(const v1::ReplaySpec& spec, const Results& results, Findings& findings) {
+  const v1::Measurement& replayed = *results.First(&v1::Measurement::has_fix);
+  const double recorded = spec.profile().step_seconds();
+  const double error = replayed.median_seconds() - recorded;
+  const double copying = CopySeconds(*results.First(IsUnchanged));
+  const double extra = copying - CopySeconds(spec.profile());
+  const double unexplained = error - std::clamp(error, std::min(extra, 0.0), std::max(extra, 0.0));
+  const auto copies = std::ranges::count_if(spec.profile().operations(), &v1::Operation::bytes);
+  const double tolerance = kTolerance * std::max(recorded, replayed.median_seconds()) +
+                           kCallSpreadSeconds * static_cast<double>(copies);
+  const bool close = std::abs(error) <= kTolerance * recorded;
+  const bool copies_explain = std::abs(unexplained) <= tolerance;
+  const bool believed = close || (spec.what_if() && copies_explain);
+  std::string message = fmt::format(
+      "The unchanged replay takes {} against the recording's {}, {} {}", TimeOf(replayed),
+      FormatSeconds(recorded), Percent(std::abs(error) / recorded), error > 0 ? "more" : "less");
+  if (!close && copies_explain && std::min(copying, copying - extra) > 0) {
+    const auto bytes = static_cast<double>(replayed.bytes());
+    message += fmt::format(": its copies move {} here, and moved {} there",
+                           FormatRate(bytes / copying), FormatRate(bytes / (copying - extra)));
+  }
+  FindingBuilder finding =
+      believed ? findings.Add(close ? "replay_check" : "other_link", message + ".")
+               : findings.Warn("replay_mismatch", message + ". No gain is promised.");
+  finding.Value("recorded_seconds", recorded).Value("replayed_seconds", replayed.median_seconds());
+  if (believed) return true;
+  finding.Advise(copies_explain
+                     ? "If the trace is from another machine, --what-if gives the gains on this "
+                       "one's link. If not, record and replay while the machine is quiet."
+                     : "The program does something that a replay cannot follow, such as polling "
+                       "or waiting in several threads. Trust only the recording's own figures.");
+  return false;
+}
+
+// Which ways the copies go that the fix packs, stages or pins.
+Ways WaysOf(const v1::ReplaySpec& spec, v1::Fix fix) {
+  const StepPlan plan = *PlanOf(spec.profile(), spec.framework(), fix);
+  Ways ways{false, false};
+  for (int i = 0; i < spec.profile().operations_size(); ++i) {
+    const v1::Operation& was = spec.profile().operations(i);
+    const Action& now = plan.actions[i];
+    const bool moved =
+        now.is_copy() && (was.staged_by_framework() || (was.memory() == v1::MEMORY_PAGEABLE &&
+                                                        now.memory != HostMemory::kPageable));
+    const bool changed = fix == v1::FIX_PACK ? now.kind != was.kind() : moved;
+    if (changed && was.kind() == v1::OPERATION_KIND_SEND) ways.send = true;
+    if (changed && was.kind() == v1::OPERATION_KIND_RECEIVE) ways.receive = true;
+  }
+  return ways;
+}
+
+std::string SketchOf(const v1::ReplaySpec& spec, v1::Fix fix) {
+  if (fix != v1::FIX_ALL) return CodeSketchOf(fix, spec.framework(), WaysOf(spec, fix));
+  const bool ahead = PlanOf(spec.profile(), spec.framework(), v1::FIX_AHEAD).has_value();
+  return CodeSketchOf(ahead ? v1::FIX_AHEAD : v1::FIX_ASYNC, spec.framework(), WaysOf(spec, fix)) +
+         SketchOf(spec, v1::FIX_PACK);
+}
+
+double SetupSeconds(const v1::Measurement& fix, const Results& results) {
+  const v1::Measurement* pinning = results.Of(v1::PHASE_SETUP);
+  return static_cast<double>(fix.pinned_bytes()) / pinning->bytes_per_second();
+}
+
+// The program's time, of which the replay may be a part.
+double WholeSeconds(const v1::Measurement& replay, const v1::ReplaySpec& spec) {
+  return replay.median_seconds() + spec.profile().rest_seconds();
+}
+
+uint64_t StepsToRepay(const v1::Measurement& fix, const Results& results) {
+  const double gain = results.First(IsUnchanged)->median_seconds() - fix.median_seconds();
+  return static_cast<uint64_t>(std::ceil(SetupSeconds(fix, results) / gain));
+}
+
+void ExplainFix(const std::string& code, const v1::ReplaySpec& spec, const v1::Measurement& fix,
+                const Results& results, Findings& findings) {
+  const double before = WholeSeconds(*results.First(IsUnchanged), spec);
+  const double after = WholeSeconds(fix, spec);
+  const double setup = SetupSeconds(fix, results);
+  const Ways ways = WaysOf(spec, fix.fix());
+  const bool pins = ways.send || ways.receive;
+  std::string message = fmt::format(
+      "{}: {}{} against {}.", CommandOf(fix.fix(), spec.framework(), pins),
+      IsUpperBound(fix.fix()) ? "at best " : "", FormatSeconds(after), FormatSeconds(before));
+  if (setup > 0) {
+    message += fmt::format(" It pins {}{} in {}, repaid in {}.", pins ? "" : "another ",
+                           FormatBytes(fix.pinned_bytes()), FormatSeconds(setup),
+                           Counted(StepsToRepay(fix, results), PassOf(spec.profile())));
+  }
+  findings.Add(code, message)
+      .Advise(ConditionOf(fix.fix(), spec.framework()))
+      .CodeSketch(SketchOf(spec, fix.fix()))
+      .Subject(fix, {"fix"})
+      .Subject("framework", NameOf(spec.framework()))
+      .Value("seconds", after)
+      .Value("unchanged_seconds", before)
+      .Value("speedup", before / after)
+      .Value("setup_seconds", setup)
+      .Value("pinned_bytes", fix.pinned_bytes())
+      .Value("break_even_steps", StepsToRepay(fix, results))
+      .Value("upper_bound", IsUpperBound(fix.fix()) ? 1 : 0);
+}
+
+// `gaining` would gain but for their set-up.
+void ExplainNoGain(const v1::ReplaySpec& spec, const Results& results, const Results& gaining,
+                   Findings& findings) {
+  const double before = WholeSeconds(*results.First(IsUnchanged), spec);
+  const v1::Measurement* nearest =
+      gaining.empty()
+          ? results.Where([](const v1::Measurement& m) { return m.fix() > v1::FIX_NONE; }).Fastest()
+          : Simplest(gaining);
+  std::string message = "No fix applies to these copies.";
+  if (nearest != nullptr) {
+    message = fmt::format(
+        "{}: the nearest, {}, takes {} against {}.",
+        gaining.empty() ? "No fix clearly gains 5%" : "In a single pass no fix repays its set-up",
+        Quoted(NameOfCase(*nearest)), FormatSeconds(WholeSeconds(*nearest, spec)),
+        FormatSeconds(before));
+  }
+  FindingBuilder finding =
+      findings.Add("nothing_to_gain", message).Value("unchanged_seconds", before);
+  if (gaining.empty()) return;
+  finding.Value("break_even_steps", StepsToRepay(*nearest, results))
+      .Advise("If this is part of a loop, record four steps or more.");
+}
+
+}  // namespace
+
+const v1::Measurement* BestFix(const Results& results) { return Simplest(FixesThatGain(results)); }
+
+void ExplainReplay(const Evidence& evidence, Findings& findings) {
+  const v1::ReplaySpec& spec = evidence.spec.replay();
+  const Results results = evidence.results();
+  const v1::Measurement* unchanged = results.First(IsUnchanged);
+  if (unchanged == nullptr || !CheckAgainstRecording(spec, results, findings)) return;
+
+  const Results gaining = FixesThatGain(results).Where([&](const v1::Measurement& m) {
+    return kSmallestGain * WholeSeconds(m, spec) < WholeSeconds(*unchanged, spec);
+  });
+  const bool once = !spec.profile().loop();
+  const Results fixes = gaining.Where([&](const v1::Measurement& m) {
+    return !once || kWorthwhileGain * (m.median_seconds() + SetupSeconds(m, results)) <
+                        unchanged->median_seconds();
+  });
+  if (fixes.empty()) return ExplainNoGain(spec, results, gaining, findings);
+  // Beside an upper bound stands the best that needs nothing of the data.
+  const v1::Measurement* best = Simplest(fixes);
+  const v1::Measurement* certain =
+      Simplest(fixes.Where([](const v1::Measurement& m) { return !IsUpperBound(m.fix()); }));
+  const auto gain = [&](const v1::Measurement* m) {
+    return unchanged->median_seconds() - m->median_seconds();
+  };
+  std::vector<const v1::Measurement*> main = {best};
+  if (certain != nullptr && certain != best && gain(certain) > gain(best) / 2)
+    main.insert(main.begin(), certain);
+  for (const v1::Measurement* fix : main) ExplainFix("fix", spec, *fix, results, findings);
+  for (const v1::Measurement* fix : fixes) {
+    if (std::ranges::count(main, fix) == 0) ExplainFix("other_fix", spec, *fix, results, findings);
+  }
+  findings.Add("assumptions",
+               "Kernels and the host's own work take as long as they did in the recording; only "
+               "the copies and waits are this machine's. \"At best\" marks an upper bound: a trace "
+               "does not show which data depends on which.");
+}
+
+}  // namespace gpuferry

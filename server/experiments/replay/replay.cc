@@ -1,0 +1,181 @@
+#include <algorithm>
+
+#include "common/model/cases.h"
+#include "common/model/fixes.h"
+#include "server/experiments/core/spec_rules.h"
+#include "server/experiments/harness/data_check.h"
+#include "server/experiments/replay/findings.h"
+#include "server/experiments/steps/step_player.h"
+
+namespace gpuferry {
+namespace {
+
+// From the simplest to the most involved.
+constexpr std::array kFixes = {v1::FIX_NONE,  v1::FIX_PACK,  v1::FIX_PIN, v1::FIX_STAGE,
+                               v1::FIX_ASYNC, v1::FIX_AHEAD, v1::FIX_ALL};
+// The samples of all cases would take this long if no fix gained anything.
+constexpr double kSamplingSeconds = 8;
+// A profiler's cost below this share of the step needs no replay of its own.
+constexpr double kNegligibleCost = 0.01;
+constexpr uint64_t kMostCopyBytes = uint64_t{1} << 40;
+constexpr uint64_t kPinningSampleBytes = 32 * kMiB;
+
+struct Variants {
+  std::vector<StepPlan> plans;
+  std::vector<v1::Measurement> labels;
+};
+
+uint64_t BytesOf(const v1::Profile& profile) {
+  uint64_t bytes = 0;
+  for (const v1::Operation& operation : profile.operations()) bytes += operation.bytes();
+  return bytes;
+}
+
+Variants VariantsOf(const v1::ReplaySpec& spec) {
+  const v1::Profile& profile = spec.profile();
+  Variants variants;
+  const auto add = [&](v1::Fix fix, StepPlan plan) -> v1::Measurement& {
+    v1::Measurement& label = variants.labels.emplace_back();
+    label.set_fix(fix);
+    label.set_bytes(BytesOf(profile));
+    if (plan.pinned_bytes > 0) label.set_pinned_bytes(plan.pinned_bytes);
+    variants.plans.push_back(std::move(plan));
+    return label;
+  };
+  double profiler_seconds = 0;
+  for (const v1::Operation& each : profile.operations())
+    profiler_seconds += each.profiler_seconds();
+  if (profiler_seconds > kNegligibleCost * profile.step_seconds())
+    add(v1::FIX_NONE, RecordedPlan(profile)).set_profiled(true);
+  for (const v1::Fix fix : kFixes) {
+    if (std::optional<StepPlan> plan = PlanOf(profile, spec.framework(), fix))
+      add(fix, *std::move(plan));
+  }
+  return variants;
+}
+
+absl::Status CheckOperation(const v1::Operation& op, const v1::Profile& profile, int index) {
+  RETURN_IF_ERROR(CheckChoice("kind", op.kind()));
+  RETURN_IF_ERROR(CheckRange("host_seconds", op.host_seconds(), 0, kLongestStepSeconds));
+  RETURN_IF_ERROR(CheckRange("profiler_seconds", op.profiler_seconds(), 0, op.host_seconds()));
+  RETURN_IF_ERROR(CheckRange("pageable_seconds", op.pageable_seconds(), 0, op.host_seconds()));
+  RETURN_IF_ERROR(CheckRange("gpu_seconds", op.gpu_seconds(), 0, kLongestStepSeconds));
+  RETURN_IF_ERROR(CheckRange("stream", op.stream(), 0, kMostProfileStreams - 1));
+  if (op.has_after()) {
+    const int count = profile.operations_size();
+    RETURN_IF_ERROR(CheckRange("after", op.after(), 1, count + index));
+    const int source = (index + count - static_cast<int>(op.after())) % count;
+    if (profile.operations(source).kind() == v1::OPERATION_KIND_WAIT)
+      return BadInput("after: it names a wait");
+  }
+  const bool receive = op.kind() == v1::OPERATION_KIND_RECEIVE;
+  if (op.fresh() && !(receive && op.memory() == v1::MEMORY_PAGEABLE))
+    return BadInput("fresh: only a receive into pageable memory takes it");
+  if (!receive && op.kind() != v1::OPERATION_KIND_SEND)
+    return op.bytes() == 0 ? absl::OkStatus() : BadInput("bytes: only a copy takes it");
+  RETURN_IF_ERROR(CheckRange("bytes", static_cast<double>(op.bytes()), 1, kMostCopyBytes));
+  return CheckChoice("memory", op.memory(), {v1::MEMORY_PAGEABLE, v1::MEMORY_PINNED});
+}
+
+absl::Status CheckProfile(const v1::Profile& profile) {
+  if (profile.operations().empty()) return BadInput("profile: it has no operations");
+  if (profile.operations_size() > kMostOperations)
+    return BadInput("profile: it has over {} operations", FormatCount(kMostOperations));
+  RETURN_IF_ERROR(
+      CheckRange("profile.step_seconds", profile.step_seconds(), 1e-9, kLongestStepSeconds));
+  RETURN_IF_ERROR(CheckRange("profile.rest_seconds", profile.rest_seconds(), 0, 1e10));
+  double host_seconds = 0;
+  std::array<double, kMostProfileStreams> stream_seconds{};
+  for (int i = 0; i < profile.operations_size(); ++i) {
+    const v1::Operation& op = profile.operations(i);
+    if (const absl::Status status = CheckOperation(op, profile, i); !status.ok())
+      return BadInput("profile.operations[{}].{}", i, MessageOf(status));
+    host_seconds += op.host_seconds();
+    stream_seconds.at(op.stream()) += op.gpu_seconds();
+  }
+  if (std::max(host_seconds, std::ranges::max(stream_seconds)) > kLongestStepSeconds)
+    return BadInput("profile: its operations take over {}", FormatSeconds(kLongestStepSeconds));
+  return absl::OkStatus();
+}
+
+absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
+  v1::ReplaySpec& spec = *run.mutable_replay();
+  if (!spec.has_framework()) spec.set_framework(v1::FRAMEWORK_CUDA);
+  if (!spec.has_what_if()) spec.set_what_if(false);
+  RETURN_IF_ERROR(CheckChoice("framework", spec.framework()));
+  RETURN_IF_ERROR(CheckProfile(spec.profile()));
+  if (!run.sampling().has_min_samples()) {
+    double round_seconds = 0;
+    for (const StepPlan& plan : VariantsOf(spec).plans)
+      round_seconds += StepsInSample(plan) * spec.profile().step_seconds();
+    run.mutable_sampling()->set_min_samples(
+        static_cast<uint32_t>(std::clamp(kSamplingSeconds / round_seconds, 1.0, 9.0)));
+  }
+  return absl::OkStatus();
+}
+
+ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
+  const Variants variants = VariantsOf(run.replay());
+  ResourceNeeds needs;
+  needs.AddMemory(MemoryKind::kPinned, kPinningSampleBytes);
+  needs.AddCases(1, kPinningSampleBytes);
+  ResourceNeeds replays;
+  StepLayout::Of(variants.plans).AddTo(replays);
+  replays.AddCases(variants.plans.size(), BytesOf(run.replay().profile()));
+  needs.AddStage(replays);
+  return needs;
+}
+
+// The time to allocate pinned memory and free it, from which each fix's set-up is scaled.
+absl::Status MeasurePinning(RunContext& context) {
+  Case subject;
+  subject.label.set_phase(v1::PHASE_SETUP);
+  subject.label.set_bytes(kPinningSampleBytes);
+  subject.run = [&] {
+    return context.gpu.Allocate(MemoryKind::kPinned, kPinningSampleBytes).status();
+  };
+  subject.verify = [&]() -> absl::Status {
+    const uint64_t bytes = std::min(kPinningSampleBytes, context.host.verifiable_bytes());
+    ASSIGN_OR_RETURN(const Buffer pinned, context.gpu.Allocate(MemoryKind::kPinned, bytes));
+    const Pattern pattern = FreshPattern();
+    WritePattern(context.gpu, context.host, *pinned, pattern);
+    return CheckPattern(context.gpu, context.host, {.device = pinned->device, .size = bytes},
+                        pattern);
+  };
+  ASSIGN_OR_RETURN(const Measurements measured,
+                   context.harness.MeasureQuickly({subject}, v1::CLOCK_HOST));
+  context.reporter.Report(measured);
+  return absl::OkStatus();
+}
+
+absl::Status Run(const v1::RunSpec& run, RunContext& context) {
+  const v1::ReplaySpec& spec = run.replay();
+  RETURN_IF_ERROR(MeasurePinning(context));
+  Variants variants = VariantsOf(spec);
+  StepPlayer player(context, StepLayout::Of(variants.plans), spec.framework());
+  RETURN_IF_ERROR(player.Allocate());
+  std::vector<Case> cases;
+  for (size_t i = 0; i < variants.plans.size(); ++i) {
+    if (variants.labels[i].fix() == v1::FIX_STAGE)
+      variants.labels[i].set_pinned_bytes(context.gpu.traits().staging_bytes);
+    cases.push_back(player.CaseFor(variants.plans[i], variants.labels[i]));
+  }
+  ASSIGN_OR_RETURN(Measurements measured, context.harness.Measure(cases, v1::CLOCK_HOST));
+  const v1::Measurement* best = BestFix(Results(measured));
+  for (size_t i = 0; i < measured.size(); ++i) {
+    if (!IsUnchanged(measured[i]) && &measured[i] != best) continue;
+    RETURN_IF_ERROR(context.reporter.Checkpoint());
+    ASSIGN_OR_RETURN(const std::vector<v1::PhaseSpan> spans, player.Trace(variants.plans[i]));
+    measured[i].mutable_timeline()->Assign(spans.begin(), spans.end());
+  }
+  context.reporter.Report(measured);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+extern const Experiment kReplayExperiment = {
+    v1::EXPERIMENT_REPLAY, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainReplay,
+    AnswerReplay};
+
+}  // namespace gpuferry

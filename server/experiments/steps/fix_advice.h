@@ -1,0 +1,30 @@
+// How to make each fix, in a framework's own terms.
+#pragma once
+
+#include <string>
+
+#include "gpuferry/v1/terms.pb.h"
+
+namespace gpuferry {
+
+// Which ways the copies go that a fix changes.
+struct Ways {
+  bool send = true;
+  bool receive = true;
+};
+
+// "Pin and reuse the host buffers", to open a sentence. `pins` is whether any are pageable.
+std::string CommandOf(v1::Fix fix, v1::Framework framework, bool pins = true);
+
+// What has to be true of the program for the fix to give its gain, as a sentence.
+std::string ConditionOf(v1::Fix fix, v1::Framework framework);
+
+// The lines to change.
+std::string CodeSketchOf(v1::Fix fix, v1::Framework framework, Ways ways);
+
+// For a Python framework: a job cut into chunks that take turns on streams. Empty if it has none.
+std::string ChunkedSketchOf(v1::Framework framework, uint32_t chunks, uint32_t streams);
+// Likewise, a kernel on mapped memory.
+std::string MappedSketchOf(v1::Framework framework);
+
+}  // namespace gpuferry
