@@ -1,5 +1,6 @@
 """seeds.py FOLDER: writes each fuzzer's first inputs to FOLDER/TARGET."""
 
+import gzip
 import json
 import os
 import random
@@ -12,6 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 RELEASED = ROOT / "tests/end_to_end/released"
+TRACES = ROOT / "tests/end_to_end/traces"
 GPU = "/sys/bus/pci/devices/0000:02:00.0"
 PORT = "/sys/bus/pci/devices/0000:00:01.0"
 
@@ -23,6 +25,7 @@ RUNS = [
     "run file --size 2MB --passes 1,2 --strategy chunked",
     "run topology --size 1MiB",
     "advise --in 1MB --out 4kB --kernel 1ms --no-split",
+    f"run replay --trace {TRACES / 'blur.json.gz'}",
 ]
 WRITTEN = {
     "values": "64MiB 1.5gb 2^25 3.2e7 1..1GiB,5kB..9kB:20 1M..9M+2M 1h30m 20GB/s 5% a=b".split(),
@@ -115,6 +118,12 @@ def generated(folder):
             output("compat bandwidthTest " + more) for more in ("", "--csv", "--device=all")
         ],
         "history": histories(folder),
+        "trace": with_extremes(
+            [
+                gzip.decompress((TRACES / f"{n}.json.gz").read_bytes()).decode()
+                for n in ("score", "blur")
+            ]
+        ),
     }
 
 

@@ -39,7 +39,7 @@ def gpuferry():
         def run(words, status=0, cpus=None, **variables):
             own = {k: v for k, v in os.environ.items() if not k.startswith(("GPUFERRY", "CUDA_"))}
             done = subprocess.run(
-                [BIN / "gpuferry", "--local", *words.split(), "--format=json"],
+                [BIN / "gpuferry", "--local", "--format=json", *words.split()],
                 env=own | {"XDG_STATE_HOME": state, "XDG_CONFIG_HOME": state} | variables,
                 preexec_fn=cpus and (lambda: os.sched_setaffinity(0, cpus)),
                 capture_output=True,
@@ -225,3 +225,34 @@ def test_busy_host_memory_is_named_and_fails_no_gpu(gpuferry, neighbour):
     result = gpuferry("check --gpu 0")
     assert {"host_memory_busy", "host_cpus_busy"} & findings(result).keys(), result["findings"]
     assert verdict(result).get("cause") in ("host-memory-busy", None)
+
+
+def record(gpuferry, folder, options, script):
+    """Records a shell script in which $COPIER is a CUDA program."""
+    (folder / "script").write_text(script)
+    copier = f"{sys.executable} {HERE / 'copier.py'}"
+    words = f"diagnose {options} -- sh {folder / 'script'}"
+    result = gpuferry(words, status=None, COPIER=copier)
+    if "no libcupti was found" in result["stderr"]:
+        pytest.skip("needs CUPTI")
+    assert "findings" in result, result
+    return result, {each["code"]: each for each in result["findings"]}
+
+
+def test_a_recording_has_every_copy_of_every_process(gpuferry, tmp_path):
+    result, found = record(gpuferry, tmp_path, "--offline", "$COPIER 0.2; $COPIER 0.2; exit 7")
+    steps = sum(map(int, result["stderr"].split()))
+    assert result["status"] == 7 and "incomplete_recording" not in found
+    totals = found["profile_totals"]["values"]
+    assert totals["h2d_copies"] == totals["d2h_copies"] == steps
+    assert totals["pageable_bytes"] == steps * 2 * (64 << 20)
+
+
+def test_a_window_of_a_program_is_replayed_and_its_fix_gains(gpuferry, tmp_path):
+    result, found = record(gpuferry, tmp_path, "--skip 1500ms --duration 500ms", "$COPIER 2.5")
+    assert result["status"] == 0 and "incomplete_recording" not in found
+    assert 2 < found["profile_totals"]["values"]["h2d_copies"] < int(result["stderr"].split()[-1])
+    assert found["host_waits"]["values"]["waits"] == 2
+    assert all(m["verified"] for m in result["measurements"])
+    times = {m.get("fix"): m["median_seconds"] for m in result["measurements"]}
+    assert times["FIX_PIN"] < times["FIX_NONE"]

@@ -1,0 +1,131 @@
+"""`diagnose -- COMMAND`, with the real recorder in a fake CUDA program with a fake CUPTI."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+from programs import BUILD, PATIENCE, Client, finding, run
+from pytest import approx
+
+PROGRAM = BUILD / "tests/recorder/fake_cuda_program"
+client = Client()
+
+
+def record(options, *command, status=0, **more):
+    done = client(f"diagnose --offline --format=json {options} --", *command, status=status, **more)
+    return json.loads(done.stdout), done.stderr
+
+
+def sends(diagnosis):
+    return finding(diagnosis, "profile_totals")["values"]["h2d_copies"]
+
+
+def test_a_program_is_recorded_replayed_and_saved(home, monkeypatch):
+    (home / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(home / "tmp"))
+    text = client("--simulate v100 diagnose --save t.json.gz --", PROGRAM).stdout
+    assert text.startswith("SIMULATED: Copies take 74%") and "cudaMallocHost" in text
+    assert not list((home / "tmp").iterdir())
+    assert (home / "t.json.gz").read_bytes().startswith(b"\x1f\x8b")
+    saved = client.json("diagnose --offline t.json.gz")
+    assert saved == record("--save t.json", PROGRAM)[0] and sends(saved) == 20
+    assert finding(saved, "time_split")["values"]["step_seconds"] == approx(0.01171)
+    names = {e["name"] for e in json.loads((home / "t.json").read_text())["traceEvents"]}
+    assert "cudaMemcpy_v3020" in names and "cudaGetLastError_v3020" not in names
+
+
+def test_a_recording_that_could_not_be_replayed_is_kept(home, monkeypatch, dead_address):
+    monkeypatch.setenv("TMPDIR", str(home))
+    said = client("--server", dead_address, "diagnose", "--", PROGRAM, status=3).stderr
+    assert sends(client.json("diagnose --offline", re.search("recording at (.*)", said)[1])) == 20
+
+
+def test_child_processes_are_followed_and_kept_apart():
+    diagnosis, _ = record("", "sh", "-c", '"$0" & "$0"; wait', PROGRAM)
+    assert sends(diagnosis) == 40
+    assert finding(diagnosis, "time_split")["values"]["step_seconds"] == approx(0.01171)
+
+
+@pytest.mark.parametrize(("ending", "status"), [("exit 7", 7), ("kill -TERM $$", 143)])
+def test_the_programs_words_streams_and_status_are_its_own(ending, status):
+    script = f'"$0"; cat; echo "$@"; echo trouble >&2; {ending}'
+    words = ["--help", "--", "--format", "compat", "bandwidthTest"]
+    done = client(
+        "diagnose --offline -- sh -c", script, PROGRAM, *words, input="in\n", status=status
+    )
+    assert (
+        done.stdout.startswith(f"in\n{' '.join(words)}\nCopies take") and done.stderr == "trouble\n"
+    )
+
+
+def test_the_program_inherits_nothing_else_of_ours():
+    # The masks' high bits are the C library's own signals.
+    script = "grep -E 'Sig(Ign|Blk)' /proc/self/status | cut -c 18-\n"
+    script += "ulimit -n; ls /proc/self/fd; env | sort"
+    limited = ["sh", "-c", 'ulimit -Sn 512; exec "$@"', "sh"]
+    alone = run(*limited, "sh", "-c", script).stdout.splitlines()
+    recorded = run(*limited, *client.command("diagnose -- sh -c", script), status=2).stdout
+    ours = ("GPUFERRY_RECORDER_", "CUDA_INJECTION64_PATH=")
+    assert [line for line in recorded.splitlines() if not line.startswith(ours)] == alone
+
+
+def test_a_window_leaves_out_the_start_and_the_rest():
+    diagnosis, said = record("--skip 1s --duration 200ms", PROGRAM, "window")
+    steps = int(re.search(r"traced (\d+) steps, then none", said)[1])
+    assert 0 < sends(diagnosis) < steps - 1
+    assert "--skip" in client("diagnose --skip 1h --", PROGRAM, status=2).stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_program_and_the_diagnosis_still_comes(number):
+    command = client.command("diagnose --offline --duration 300ms --", PROGRAM, "endless")
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(
+        command,
+        text=True,
+        process_group=0,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **pipes,
+    ) as process:
+        assert "after Ctrl-C" in process.stderr.readline() + process.stderr.readline()
+        (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
+        assert process.communicate(timeout=PATIENCE)[0].startswith("Copies take")
+        assert process.returncode == 128 + number
+
+
+def test_a_missing_or_clashing_cupti_is_named_and_the_program_still_runs(home, monkeypatch):
+    def complaint(options, mode="plain"):
+        done = client(f"diagnose {options} -- sh -c", f'"$0" {mode} && echo ran', PROGRAM, status=2)
+        assert done.stdout == "ran\n"
+        return done.stderr
+
+    (home / "text.so").write_text("no library")
+    assert "text.so cannot be loaded" in complaint("--cupti text.so")
+    assert "another profiler" in complaint("", "profiled-before")
+    monkeypatch.setenv("FAKE_CUPTI_TOO_NEW", "1")
+    assert "CUPTI_ERROR_NOT_COMPATIBLE" in complaint("")
+
+
+def test_a_profiler_that_starts_later_is_named():
+    done = client("diagnose --offline --", PROGRAM, "profiled-after", status=None)
+    assert "another profiler" in done.stdout + done.stderr
+
+
+def test_what_cannot_work_is_refused_before_the_program_runs(home, monkeypatch):
+    def complaint(options):
+        return client(f"diagnose {options} -- touch ran", status=2).stderr
+
+    assert "--save: cannot write" in complaint("--save no/such/t.json")
+    assert "--cupti: cannot read" in complaint("--cupti nothing.so")
+    assert "--duration" in complaint("--duration 0")
+    assert "--framework" in complaint("--framework keras")
+    assert (
+        "cannot start 'no-such-program'" in client("diagnose -- no-such-program", status=2).stderr
+    )
+    assert "never started CUDA" in client("diagnose -- true", status=2).stderr
+    monkeypatch.setenv("CUDA_INJECTION64_PATH", "/nsys.so")
+    assert "another profiler" in complaint("")
+    assert not (home / "ran").exists()

@@ -1,0 +1,26 @@
+// A profiler's trace, through to its diagnosis.
+#include <sys/mman.h>
+
+#include "client/diagnose/diagnosis.h"
+#include "client/diagnose/read_trace.h"
+#include "common/base/files.h"
+#include "common/model/fixes.h"
+#include "tests/fuzz/target.h"
+
+namespace gpuferry {
+
+void Fuzz(const std::string& input) {
+  const Fd file(memfd_create("trace", 0));
+  Require(WriteAll(file.get(), input).ok());
+  absl::StatusOr<Trace> trace = ReadTrace(fmt::format("/proc/self/fd/{}", file.get()));
+  if (!Accepted(trace.status())) return;
+  const v1::Profile profile = Diagnose(*std::move(trace), {})->replay.profile();
+  Require(profile.step_seconds() > 0 && !profile.operations().empty() &&
+          profile.operations_size() <= kMostOperations);
+  for (const v1::Operation& each : profile.operations()) {
+    Require(each.profiler_seconds() >= 0 && each.profiler_seconds() <= each.host_seconds() &&
+            each.pageable_seconds() >= 0 && each.pageable_seconds() <= each.host_seconds());
+  }
+}
+
+}  // namespace gpuferry
