@@ -44,6 +44,13 @@ absl::Status ParseLeniently(std::string_view text, Message& message) {
   return Parse(json, message);
 }
 
+// A whole run can be on one line too, and have a label of that name.
+bool IsEvent(std::string_view line) {
+  if (line.find("\"run_id\"") == std::string::npos) return false;
+  v1::Event event;
+  return !ParseLeniently(line, event).ok() || !event.run_id().empty();
+}
+
 absl::StatusOr<v1::Run> ApplyEventLines(const std::vector<std::string>& lines) {
   v1::Run run;
   for (size_t i = 0; i < lines.size(); ++i) {
@@ -105,7 +112,7 @@ absl::StatusOr<v1::Run> ParseSavedRun(const std::string& text) {
   const std::string decoded = Trim(DecodeText(text));
   const std::string_view first_line = std::string_view(decoded).substr(0, decoded.find('\n'));
   absl::StatusOr<v1::Run> run = v1::Run();
-  if (first_line.find("\"run_id\"") != std::string::npos) {
+  if (IsEvent(first_line)) {
     run = ApplyEventLines(Split(decoded, '\n'));
   } else if (const absl::Status parsed = ParseLeniently(decoded, *run); !parsed.ok()) {
     run = parsed;

@@ -113,6 +113,11 @@ def test_the_later_copy_of_a_run_wins():
         assert len(exported(*inputs)) == len(run["measurements"])
 
 
+def test_a_run_on_one_line_may_have_a_label_named_run_id():
+    run = Client("--simulate=v100").json("check --label run_id=7")
+    assert {row["label_run_id"] for row in exported(save("run.json", run))} == {"7"}
+
+
 def test_two_hosts_that_printed_the_same_figures_both_count():
     imported = offline.json("import -", input=BANDWIDTH_TEST)
     files = [save(f"runs/{host}.json", imported) for host in "ab"]
