@@ -1,0 +1,1 @@
+"""The stubs of the gRPC API. scripts/python_stubs.sh writes this folder."""
