@@ -1,0 +1,39 @@
+"""Calls gpuferry daemons, which measure how fast data moves between a host and its GPUs.
+
+with gpuferry.connect("ssh://me@gpu1") as host:
+    host.check().verdict
+    host.run("transfer", sizes="1KiB..1GiB").to_pandas()
+gpuferry.fleet("hosts.txt").check().save("today")
+gpuferry.load("today").plot()
+"""
+
+from ._errors import AccessError, BusyError, ConnectError, Error, InputError, RunError
+from ._fleet import Fleet, fleet
+from ._host import Host, connect
+from ._live_run import LiveRun
+from ._run import Run
+from ._runs import Runs, load
+from ._table import Table
+
+__version__ = "0.1.0"
+__all__ = [
+    "AccessError",
+    "BusyError",
+    "ConnectError",
+    "Error",
+    "Fleet",
+    "Host",
+    "InputError",
+    "LiveRun",
+    "Run",
+    "RunError",
+    "Runs",
+    "Table",
+    "connect",
+    "fleet",
+    "load",
+]
+
+# So that tracebacks use the public names.
+for _kind in (AccessError, BusyError, ConnectError, Error, InputError, RunError):
+    _kind.__module__ = __name__

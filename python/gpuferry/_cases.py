@@ -1,0 +1,32 @@
+"""Chooses the rows and the columns that a table or a plot shows."""
+
+from collections.abc import Iterable, Sequence
+
+from ._fields import Row
+from ._rows import CASE_FIELDS
+
+# These mostly follow from the other fields.
+_DETAILS = ("elements", "clock", "call", "streams", "jobs")
+# One of these says something only where two cases have different values for it.
+_DEFAULTS = ("engine", "dtype")
+
+
+def main_rows(rows: Iterable[Row]) -> list[Row]:
+    """By GPU, without the steps towards a result: replaced rows, single phases and trials."""
+    final = sorted((row for row in rows if not row["replaced"]), key=lambda row: row["gpu"] or 0)
+    return [row for row in final if not row["phase"] and row["tuning"] != "trial"] or final
+
+
+def telling_columns(rows: Sequence[Row], first: Iterable[str]) -> list[str]:
+    """Those of `first` and of a case that tell these rows apart."""
+
+    def count(names: Sequence[str]) -> int:
+        return len({tuple(row[name] for name in names) for row in rows})
+
+    names = [name for name in dict.fromkeys([*first, *CASE_FIELDS]) if count([name]) > 1]
+    single = [name for name in _DEFAULTS if len({row[name] for row in rows} - {None}) == 1]
+    for needless in (*_DETAILS, *single):
+        others = [name for name in names if name != needless]
+        if count(others) == count(names):
+            names = others
+    return names

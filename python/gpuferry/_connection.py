@@ -1,0 +1,220 @@
+"""Calls one daemon, and connects again when the connection is lost."""
+
+import threading
+import time
+import weakref
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import grpc
+from google.protobuf.message import Message
+
+from ._bridge import Bridge
+from ._channel import open_channel, proxy_variable
+from ._dial import bridge_over_ssh, bridge_to_private_daemon
+from ._errors import ConnectError, Error, InputError
+from ._rpc_errors import TooOld, error_of
+from ._settings import Settings
+from .v1 import run_pb2, service_pb2, service_pb2_grpc
+
+_CANCEL_SECONDS = 2
+# gRPC takes a much longer timeout for one that has passed.
+_LONGEST_TIMEOUT = 1e8
+
+
+class _Link:
+    """A channel, and any bridge behind it. They close with the last reference, or at exit."""
+
+    def __init__(self, channel: grpc.Channel, bridge: Bridge | None = None) -> None:
+        self.stub = service_pb2_grpc.BenchmarkServiceStub(channel)
+        self.is_private = bridge is not None and bridge.is_private
+        self.close = weakref.finalize(self, self._close, channel, bridge)
+
+    @staticmethod
+    def _close(channel: grpc.Channel, bridge: Bridge | None) -> None:
+        channel.close()
+        if bridge:
+            bridge.close(patience=6 if bridge.is_private else 0.5)
+
+
+class Connection:
+    """Any thread may use it. An interactive one lets ssh ask questions."""
+
+    def __init__(self, settings: Settings, interactive: bool) -> None:
+        self.settings = settings
+        self.name = "the private daemon" if settings.local else str(settings.address)
+        self._interactive = interactive
+        self._metadata = [("authorization", f"Bearer {settings.token}")] if settings.token else []
+        self._lock = threading.Lock()
+        self._link: _Link | None = None
+        self._calls: set[grpc.Call] = set()
+        self._abort_cause: Error | None = None
+
+    @property
+    def is_private(self) -> bool:
+        return self._link is not None and self._link.is_private
+
+    def open(self) -> None:
+        request = service_pb2.ListDevicesRequest()
+        try:
+            link = self._dial(None)
+            deadline = time.monotonic() + self.settings.connect_timeout
+            for attempt in range(1, 2**31):
+                try:
+                    self._call_once(link, "ListDevices", request)
+                    return
+                except ConnectError as error:
+                    if time.monotonic() > deadline:
+                        raise
+                    if error.reason == "daemon-starting":
+                        time.sleep(0.05)
+                    elif attempt == 1 and not self._has_bridge:
+                        # gRPC 1.51 can report a failure to connect that did not happen.
+                        link = self._dial(link)
+                    else:
+                        raise
+        except BaseException as error:
+            self.close()
+            if isinstance(error, ConnectError | TooOld):
+                raise self._unreachable(error) from None
+            raise
+
+    def call(self, method: str, request: Message) -> Any:
+        with closing(self._retry(lambda link: [self._call_once(link, method, request)])) as answers:
+            return next(answers)
+
+    def watch(self, run_id: str, after: int) -> Generator[run_pb2.Event, None, None]:
+        """Each later event once, up to the run's end."""
+
+        def events(link: _Link) -> Iterator[run_pb2.Event]:
+            nonlocal after
+            request = service_pb2.WatchRunRequest(id=run_id, after_sequence=after)
+            with self._calling(link, link.stub.WatchRun, request, None) as stream:
+                for response in stream:
+                    after = response.event.sequence
+                    yield response.event
+                    if response.event.HasField("ended"):
+                        return
+            raise ConnectError("the stream ended early")
+
+        return self._retry(events, f"the run may go on; follow it with watch({run_id!r})")
+
+    def try_to_cancel(self, run_id: str) -> None:
+        """One quick attempt, even after `abort`."""
+        with self._lock:
+            if self._link and self._link.close.alive:
+                request = service_pb2.CancelRunRequest(id=run_id)
+                call = self._link.stub.CancelRun.future(request, _CANCEL_SECONDS, self._metadata)
+                call.exception()
+
+    def abort(self, cause: Error) -> None:
+        """Makes every call, present or later, raise `cause`."""
+        self._abort_cause = self._abort_cause or cause
+        for call in self._calls.copy():
+            call.cancel()
+
+    def close(self) -> None:
+        self.abort(InputError("this connection is closed", "connect again"))
+        with self._lock:
+            if self._link:
+                self._link.close()
+
+    @property
+    def _has_bridge(self) -> bool:
+        return self.settings.local or self.settings.address.kind == "ssh"
+
+    def _check_wanted(self) -> None:
+        if self._abort_cause:
+            raise self._abort_cause from None
+
+    def _dial(self, lost: _Link | None) -> _Link:
+        with self._lock:
+            self._check_wanted()
+            if self._link is not None and self._link is not lost:
+                return self._link
+            if lost:
+                lost.close()
+            if not self._has_bridge:
+                self._link = _Link(open_channel(self.settings.address, self.settings))
+                return self._link
+            bridge, address = (
+                bridge_to_private_daemon(self.settings, self._check_wanted)
+                if self.settings.local
+                else bridge_over_ssh(self.settings, self._interactive, self._check_wanted)
+            )
+            self._link = _Link(open_channel(address, Settings()), bridge)
+            return self._link
+
+    @contextmanager
+    def _calling(
+        self, link: _Link, start: Callable[..., Any], request: Message, timeout: float | None
+    ) -> Iterator[Any]:
+        with self._lock:
+            self._check_wanted()
+            if not link.close.alive:
+                raise ConnectError("the connection was lost")
+            call = start(request, timeout, self._metadata)
+        self._calls.add(call)
+        try:
+            self._check_wanted()
+            yield call
+        except (grpc.RpcError, grpc.FutureCancelledError):
+            self._check_wanted()
+            raise error_of(call) from None
+        finally:
+            call.cancel()
+            self._calls.discard(call)
+
+    def _call_once(self, link: _Link, method: str, request: Message) -> Any:
+        timeout = min(self.settings.connect_timeout, _LONGEST_TIMEOUT)
+        with self._calling(link, getattr(link.stub, method).future, request, timeout) as call:
+            return call.result()
+
+    def _retry(
+        self, attempt: Callable[[_Link], Any], hint: str | None = None
+    ) -> Generator[Any, None, None]:
+        """What `attempt` yields. It starts again on a new link while the daemon may come back."""
+        link, lost, deadline = self._link, False, None
+        while True:
+            try:
+                link = self._dial(link) if lost or link is None else link
+                for item in attempt(link):
+                    deadline = None
+                    yield item
+                return
+            except TooOld as error:
+                raise self._unreachable(error) from None
+            except ConnectError as error:
+                deadline = deadline or time.monotonic() + self.settings.reconnect_for
+                if self.is_private or time.monotonic() >= deadline:
+                    raise self._unreachable(error, hint) from None
+                lost = True
+                time.sleep(1 if self._has_bridge else 0.1)
+
+    def _unreachable(self, cause: Error, hint: str | None = None) -> ConnectError:
+        address, name = self.settings.address, self.name
+        if isinstance(cause, TooOld):
+            usual = "check the address and its port, or upgrade gpuferryd there"
+        elif self._has_bridge:
+            usual = None
+        elif self.settings.server is None:
+            usual = "start gpuferryd, name another host, or pass local=True for a private daemon"
+        elif self.settings.uses_tls:
+            usual = (
+                "check that it serves TLS, that tls_ca signed its certificate, that the certificate"
+                " names this host (or pass tls_name), and any client certificate"
+            )
+        else:
+            usual = (
+                "check that gpuferryd listens there; if it serves TLS, pass tls_ca; or use ssh://"
+            )
+        if not self._has_bridge and (proxy := proxy_variable(address)):
+            name += f" through the proxy in {proxy}"
+            usual = f"to connect directly, add {address.host} to no_proxy; otherwise {usual}"
+        return ConnectError(
+            f"cannot reach {name}: {cause.message}",
+            hint or cause.hint or usual,
+            cause.reason,
+            cause.fault,
+        )

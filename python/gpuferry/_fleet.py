@@ -1,0 +1,164 @@
+"""Calls many hosts at once."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from dataclasses import replace
+from threading import Timer
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ._address import Address
+from ._connection import Connection
+from ._errors import AccessError, ConnectError, Error, InputError, RunError, concerning
+from ._fields import parse_enum
+from ._files import read_text
+from ._host import Host, What, spec_for
+from ._hosts_file import distinct, parse_hosts
+from ._progress import ProgressBar
+from ._run import Run
+from ._runs import Runs
+from ._settings import Options, Settings, read_settings
+from ._text import StrPath
+from ._values import Time, parse_seconds
+from .v1 import error_pb2, run_pb2, spec_pb2
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_T = TypeVar("_T")
+_CHECK_SECONDS, _RUN_SECONDS = 30, 600
+
+
+def _missed(name: str, spec: spec_pb2.RunSpec, error: Error) -> Run:
+    """What `fleet --out` keeps of a host that gave no run."""
+    message = run_pb2.Run(target=name, state=run_pb2.RUN_STATE_FAILED, spec=spec)
+    call: Any = message.missed_call
+    call.time.seconds = int(time.time())
+    call.unreachable = isinstance(error, ConnectError | AccessError)
+    call.error.message = error.message
+    if error.hint:
+        call.error.hint = error.hint
+    for field, enum in (("reason", error_pb2.ErrorReason), ("fault", error_pb2.Fault)):
+        # A later release's value has a number for its name.
+        if value := getattr(error, field):
+            number = int(value) if value.isdigit() else parse_enum(enum.DESCRIPTOR, value)
+            setattr(call.error, field, number)
+    return Run(message)
+
+
+class Fleet:
+    """Hosts to call together, from `fleet`. It connects for each call, and holds nothing open.
+
+    Attributes:
+        hosts: Their names.
+    """
+
+    def __init__(self, hosts: dict[str, Address], settings: Settings, parallel: int) -> None:
+        self._addresses, self._settings, self._parallel = hosts, settings, parallel
+        self.hosts = tuple(hosts)
+
+    def check(self, *, progress: bool | None = None, **arguments: Any) -> Runs:
+        """Checks every host, as `run("check")` does."""
+        return self.run("check", progress=progress, **arguments)
+
+    def run(self, what: What, /, *, progress: bool | None = None, **arguments: Any) -> Runs:
+        """One Run for each host, in order. A failure is not raised, but is that Run's `error`.
+
+        Busy GPUs are skipped unless `when_busy` is given. A host has `timeout` in all: by default
+        30 s for a check, and otherwise 10 minutes.
+        """
+        spec = spec_for(what, arguments)
+        spec.when_busy = spec.when_busy or spec_pb2.WHEN_BUSY_SKIP
+        timeout = spec.timeout_seconds or (
+            _CHECK_SECONDS if spec.HasField("check") else _RUN_SECONDS
+        )
+        runs: dict[str, Run] = {}
+        bar = ProgressBar(progress)
+        try:
+            bar.update(0, f"0/{len(self.hosts)} hosts")
+            with closing(self.map(lambda host: host.run(spec, progress=False), timeout)) as results:
+                for name, result in results:
+                    if isinstance(result, Error):
+                        result = result.run or _missed(name, spec, result)
+                    result.message.target = name
+                    runs[name] = result
+                    text = f"{len(runs)}/{len(self.hosts)} hosts"
+                    bar.update(len(runs) / len(self.hosts), text, at_once=True)
+        finally:
+            bar.clear()
+        return Runs(runs[name] for name in self.hosts)
+
+    def map(
+        self, function: Callable[[Host], _T], timeout: Time = "10m"
+    ) -> Generator[tuple[str, _T | Error], None, None]:
+        """Yields each host's name with what `function` returned or its Error, as each finishes.
+
+        After `timeout`, or Ctrl-C, or once the generator is closed, a host's calls fail and the
+        run that it waits for is cancelled.
+        """
+        with concerning("timeout"):
+            seconds = min(parse_seconds(timeout), 1e6)
+        connections = {
+            name: Connection(replace(self._settings, server=address), interactive=False)
+            for name, address in self._addresses.items()
+        }
+
+        def call(name: str) -> tuple[str, _T | Error]:
+            connection = connections[name]
+            overdue = RunError(
+                f"it had not finished after {seconds:g} s", None, "timeout", "request"
+            )
+            timer = Timer(seconds, connection.abort, [overdue])
+            timer.start()
+            connected = False
+            try:
+                connection.open()
+                connected = True
+                with Host(connection) as host:
+                    return name, function(host)
+            except Error as error:
+                if error is overdue and not connected:
+                    return name, ConnectError(f"cannot reach {connection.name}: no answer in time")
+                return name, error
+            finally:
+                timer.cancel()
+
+        pool = ThreadPoolExecutor(self._parallel, "gpuferry")
+        try:
+            pending: set[Future[Any]] = {pool.submit(call, name) for name in connections}
+            while pending:
+                # On Windows, a wait without a timeout does not notice Ctrl-C.
+                done, pending = wait(pending, 0.2, FIRST_COMPLETED)
+                yield from (future.result() for future in done)
+        finally:
+            for connection in connections.values():
+                connection.abort(RunError("the fleet's call was cancelled", None, "cancelled"))
+            pool.shutdown(cancel_futures=True)
+
+    def __repr__(self) -> str:
+        return f"<gpuferry.Fleet of {len(self.hosts)}>"
+
+
+def fleet(
+    hosts: StrPath | Iterable[str], *, parallel: int = 64, **options: Unpack[Options]
+) -> Fleet:
+    """Names many daemons, by a list of addresses or a hosts file. The options are `connect`'s.
+
+    `parallel` hosts are called at once. Each takes up to six of the process's open files.
+    """
+    if isinstance(hosts, str | os.PathLike):
+        text = read_text(hosts, most_mebibytes=16)
+        with concerning(hosts):
+            addresses = parse_hosts(text)
+    else:
+        with concerning("hosts"):
+            addresses = distinct(map(str, hosts))
+    if parallel < 1:
+        raise InputError("parallel: it must be 1 or more")
+    settings = read_settings(next(iter(addresses)), options)
+    reconnect_for = min(settings.reconnect_for, settings.connect_timeout)
+    return Fleet(addresses, replace(settings, reconnect_for=reconnect_for), parallel)

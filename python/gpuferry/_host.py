@@ -1,0 +1,203 @@
+"""One daemon's GPUs, runs and history."""
+
+from __future__ import annotations
+
+import sys
+import time
+import uuid
+import warnings
+from contextlib import ExitStack, suppress
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from ._connection import Connection
+from ._errors import Error, InputError, concerning
+from ._fields import parse_enum, value_of
+from ._live_run import LiveRun
+from ._run import Run
+from ._settings import Options, read_settings
+from ._spec import build_spec, parse_labels
+from ._table import Table, table_of_checks, table_of_devices, table_of_runs
+from ._values import Time, parse_seconds
+from .v1 import check_pb2, environment_pb2, run_pb2, service_pb2, spec_pb2, terms_pb2
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+What = str | Run | spec_pb2.RunSpec
+_LARGEST_PAGE = 1000
+
+
+def spec_for(what: What, arguments: dict[str, Any]) -> spec_pb2.RunSpec:
+    return build_spec(what.message.spec if isinstance(what, Run) else what, arguments)
+
+
+class Host:
+    """A connection to one daemon, from `connect`. Several threads may share it."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._at_close = ExitStack()
+        self._at_close.callback(connection.close)
+
+    def devices(self) -> Table[environment_pb2.Device]:
+        """The GPUs, with any that are lost. It puts no work on them."""
+        answer = self._connection.call("ListDevices", service_pb2.ListDevicesRequest())
+        if answer.HasField("problem") and not answer.environment.devices:
+            message, _, hint = answer.problem.partition("\nhint: ")
+            detail = answer.problem_detail
+            reason = value_of(detail, "reason") if detail.reason else None
+            raise Error(message, hint or None, reason, value_of(detail, "fault"))
+        return table_of_devices(answer)
+
+    def check(self, *, progress: bool | None = None, **arguments: Any) -> Run:
+        """Gives each GPU a verdict, as in `check(min_h2d="20GB/s").verdict`."""
+        return self.run("check", progress=progress, **arguments)
+
+    def run(self, what: What, /, *, progress: bool | None = None, **arguments: Any) -> Run:
+        """Runs an experiment or a recipe, or repeats a run. Ctrl-C cancels it.
+
+        The arguments are the command line's flags, as in
+        `run("transfer", sizes="1KiB..1GiB", memory=["pinned", "pageable"], timeout="5m")`.
+        """
+        with self.start(what, **arguments) as live:
+            return live.wait(progress)
+
+    def start(self, what: What, /, **arguments: Any) -> LiveRun:
+        """Queues a run as `run` does, and returns at once."""
+        spec = spec_for(what, arguments)
+        request = service_pb2.CreateRunRequest(spec=spec, request_id=uuid.uuid4().hex)
+        try:
+            live = LiveRun(self._connection, self._connection.call("CreateRun", request).run.id)
+        except KeyboardInterrupt:
+            # The daemon may have taken the run. The same request id gives the same one.
+            with suppress(Error):
+                self._connection.try_to_cancel(self._connection.call("CreateRun", request).run.id)
+            raise
+        # Other clients may keep a private daemon alive, and this one must leave no work in it.
+        if self._connection.is_private:
+            self._at_close.enter_context(live)
+        return live
+
+    def dry_run(self, what: What, /, **arguments: Any) -> spec_pb2.RunSpec:
+        """The spec that `run` would run, checked by the daemon and with its defaults filled in."""
+        request = service_pb2.CreateRunRequest(spec=spec_for(what, arguments), validate_only=True)
+        spec: spec_pb2.RunSpec = self._connection.call("CreateRun", request).run.spec
+        return spec
+
+    def watch(self, run: str | Run = "last") -> LiveRun:
+        """Follows any run from its first event."""
+        return LiveRun(self._connection, self._id_of(run))
+
+    def get(self, run: str | Run = "last") -> Run:
+        """A stored run as it stands, whether or not it succeeded."""
+        request = service_pb2.GetRunRequest(id=self._id_of(run))
+        results = run_pb2.Run()
+        while True:
+            page = self._connection.call("GetRun", request)
+            results.measurements.extend(page.run.measurements)
+            results.findings.extend(page.run.findings)
+            request.page_token = page.next_page_token
+            if not page.next_page_token:
+                del page.run.measurements[:], page.run.findings[:]
+                results.MergeFrom(page.run)
+                return Run(results)
+
+    def runs(
+        self,
+        *,
+        since: Time | datetime | None = None,
+        state: str | None = None,
+        experiment: str | None = None,
+        recipe: str | None = None,
+        labels: dict[str, Any] | str | None = None,
+        limit: int | None = 50,
+    ) -> Table[run_pb2.Run]:
+        """The stored runs that match, newest first, without the results that `get` fetches."""
+        request: Any = service_pb2.ListRunsRequest(recipe=recipe, labels=parse_labels(labels or {}))
+        with concerning("state"):
+            if state is not None:
+                request.state = parse_enum(run_pb2.RunState.DESCRIPTOR, state)
+        with concerning("experiment"):
+            if experiment is not None:
+                request.experiment = parse_enum(terms_pb2.Experiment.DESCRIPTOR, experiment)
+        return table_of_runs(self._list("ListRuns", request, "runs", since, limit))
+
+    def history(
+        self, *, since: Time | datetime | None = None, limit: int | None = None
+    ) -> Table[check_pb2.CheckRecord]:
+        """Each GPU's standard checks, newest first."""
+        request = service_pb2.ListChecksRequest()
+        return table_of_checks(self._list("ListChecks", request, "checks", since, limit))
+
+    def set_baseline(self, run: str | Run, *, clear: bool = False) -> None:
+        """Makes a run the one that later checks are judged against, or removes that mark."""
+        request = service_pb2.SetBaselineRequest(id=self._id_of(run), clear=clear)
+        self._connection.call("SetBaseline", request)
+
+    def delete(self, run: str | Run) -> None:
+        """Removes an ended run from the history."""
+        self._connection.call("DeleteRun", service_pb2.DeleteRunRequest(id=self._id_of(run)))
+
+    def close(self) -> None:
+        """Ends the connection, and with it any ssh and any private daemon."""
+        self._at_close.close()
+
+    def _id_of(self, run: str | Run) -> str:
+        if run != "last":
+            return run.id if isinstance(run, Run) else run
+        request = service_pb2.ListRunsRequest(page_size=1)
+        for newest in self._connection.call("ListRuns", request).runs:
+            return str(newest.id)
+        raise InputError("the history has no run yet")
+
+    def _list(
+        self,
+        method: str,
+        request: Any,
+        field: str,
+        since: Time | datetime | None,
+        limit: int | None,
+    ) -> list[Any]:
+        if limit is not None and limit < 1:
+            raise InputError("limit: it must be 1 or more, or None for all")
+        if since is not None:
+            with concerning("since"):
+                at = (
+                    since.timestamp()
+                    if isinstance(since, datetime)
+                    else time.time() - parse_seconds(since)
+                )
+            request.since_time.seconds = max(0, int(at))
+        history = self._connection.call("ListDevices", service_pb2.ListDevicesRequest()).history
+        if history.message:
+            warnings.warn(str(Error(history.message, history.hint)), stacklevel=3)
+        items: list[Any] = []
+        while True:
+            request.page_size = min(_LARGEST_PAGE, limit - len(items) if limit else _LARGEST_PAGE)
+            page = self._connection.call(method, request)
+            items += getattr(page, field)
+            request.page_token = page.next_page_token
+            if not page.next_page_token or len(items) == limit:
+                return items
+
+    def __enter__(self) -> Host:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<gpuferry.Host {self._connection.name}>"
+
+
+def connect(server: str | None = None, **options: Unpack[Options]) -> Host:
+    """Connects to a daemon: "gpu1", "[::1]:7461", "unix:PATH" or "ssh://me@gpu1".
+
+    The options are the command line's, such as `tls_ca`, `token_file`, `local` and `simulate`.
+    Those not given come from its variables, such as GPUFERRY_SERVER, and its config file.
+    """
+    interactive = sys.stdin is not None and sys.stdin.isatty()
+    connection = Connection(read_settings(server, options), interactive)
+    connection.open()
+    return Host(connection)

@@ -1,0 +1,147 @@
+"""Draws measurements: curves where they sweep a size or a count, and otherwise bars."""
+
+from __future__ import annotations
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ._cases import main_rows, telling_columns
+from ._errors import InputError
+from ._fields import Row
+from ._layout import SIMULATED, format_cell, format_number, format_size, import_extra
+from ._text import printable, quoted
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_CURVES = 10
+_MOST_PANELS = 24
+# In the order in which they move from a crowded legend to panels of their own.
+_PANEL_FIELDS = "experiment workload dtype allocation direction call duplex engine memory".split()
+_RATE, _TIME = "bytes_per_second", "median_seconds"
+
+
+def _varying(rows: Sequence[Row], names: Iterable[str]) -> list[str]:
+    return [name for name in names if len({row[name] for row in rows}) > 1]
+
+
+def _group(rows: Iterable[Row], names: Sequence[str]) -> dict[str, list[Row]]:
+    """By a label made of those columns."""
+
+    def word(name: str, value: Any) -> str:
+        if isinstance(value, bool):
+            return name if value else ""
+        if isinstance(value, int) and name != "bytes":
+            return f"{name} {value}"
+        return format_cell(name, value)
+
+    groups = defaultdict(list)
+    for row in rows:
+        label = ", ".join(filter(None, (word(name, row[name]) for name in names)))
+        # Matplotlib would typeset the text between two dollar signs.
+        groups[label.replace("$", r"\$")].append(row)
+    return groups
+
+
+def _median(rows: Iterable[Row], y: str) -> float:
+    return statistics.median(float(row[y]) for row in rows) * (1e-9 if y == _RATE else 1e3)
+
+
+def _sweep(rows: Sequence[Row], names: Sequence[str]) -> str | None:
+    """The column along which some case has three points or more."""
+    for x in ("bytes", "iterations"):
+        cases = _group(rows, [name for name in names if name != x]).values()
+        if any(len({row[x] for row in case}) >= 3 for case in cases):
+            return x
+    return None
+
+
+def _draw_curves(axes: Any, rows: Sequence[Row], names: Sequence[str], x: str, y: str) -> None:
+    curves = _group([row for row in rows if row[x]], names)
+    lines = []
+    for number, curve in enumerate(curves.values()):
+        points = sorted((each[0][x], _median(each, y)) for each in _by_value(curve, x))
+        style = ("-", "--", ":", "-.")[number // _MOST_CURVES % 4]
+        lines += axes.plot(*zip(*points, strict=True), marker=".", linestyle=style)
+    axes.set_xscale("log", base=2 if all(row[x] % 1000 for row in rows if row[x]) else 10)
+    if x == "bytes":
+        axes.xaxis.set_major_formatter(lambda size, _: format_size(size))
+    axes.set_xlabel("size" if x == "bytes" else x)
+    if y == _RATE:
+        axes.set(ylabel="GB/s", ylim=(0, None))
+    else:
+        axes.set(ylabel="median time (ms)", yscale="log")
+    axes.grid(alpha=0.3)
+    if names:
+        axes.legend(lines, list(curves), fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def _by_value(rows: Iterable[Row], name: str) -> Iterable[list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row[name]].append(row)
+    return groups.values()
+
+
+def _draw_bars(axes: Any, bars: Mapping[str, list[Row]], y: str) -> None:
+    lengths = [_median(rows, y) for rows in bars.values()]
+    drawn = axes.barh(range(len(bars)), lengths, tick_label=list(bars))
+    axes.bar_label(
+        drawn, [format_number(length) for length in lengths], padding=2, fontsize="small"
+    )
+    axes.tick_params(axis="y", labelsize="small")
+    axes.set(xlabel="GB/s" if y == _RATE else "median time (ms)", ylim=(len(bars) - 0.4, -0.6))
+    axes.margins(x=0.12)
+
+
+def _select(rows: Sequence[Row], by: Sequence[str], where: Mapping[str, object]) -> list[Row]:
+    for name in [*by, *where]:
+        if rows and name not in rows[0]:
+            raise InputError(f"there is no column {quoted(name)}", "to_pandas() has them all")
+    chosen = main_rows(
+        row for row in rows if row[_TIME] and all(row[k] == v for k, v in where.items())
+    )
+    if not chosen:
+        raise InputError("no measurement matches" if where else "nothing was measured")
+    return chosen
+
+
+def plot(all_rows: Sequence[Row], title: str, by: Sequence[str], where: Row) -> Figure:
+    rows = _select(all_rows, by, where)
+    names = telling_columns(rows, by)
+    x = _sweep(rows, names)
+    names = [name for name in names if name != x]
+    of_copies = all(row["experiment"] in ("transfer", "check", "topology") for row in rows)
+    y = _RATE if of_copies and all(row[_RATE] for row in rows) else _TIME
+
+    # The times of different sizes do not share a scale.
+    split = ["bytes"] if y == _TIME and not x and "bytes" in names else []
+    for name in _PANEL_FIELDS:
+        most = max(len(_group(panel, names)) for panel in _group(rows, split).values())
+        if name in names and most > (_MOST_CURVES if x else 3 * _MOST_CURVES):
+            split.append(name)
+    panels = _group(rows, split)
+    if len(panels) > _MOST_PANELS:
+        hint = f"choose some, as in plot({split[0]}={rows[0][split[0]]!r})"
+        raise InputError(f"these cases would take {len(panels)} panels", hint)
+
+    heights = [3.6 if x else 1 + 0.22 * len(_group(each, names)) for each in panels.values()]
+    figure: Figure
+    figure, grid = import_extra("matplotlib.pyplot", "plot").subplots(
+        len(panels),
+        squeeze=False,
+        figsize=(9, 0.6 + sum(heights)),
+        height_ratios=heights,
+        layout="constrained",
+    )
+    for (axes,), (label, panel) in zip(grid, panels.items(), strict=True):
+        axes.set_title(label, fontsize="medium")
+        if x:
+            _draw_curves(axes, panel, _varying(panel, names), x, y)
+        else:
+            _draw_bars(axes, _group(panel, _varying(panel, names)), y)
+    lines = [printable(title)] + [SIMULATED] * any(row["simulated"] for row in rows)
+    figure.suptitle("\n".join(lines), parse_math=False)
+    return figure

@@ -1,0 +1,119 @@
+"""Many runs, from a fleet or from files."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from ._errors import Error, InputError
+from ._fields import Row
+from ._layout import SIMULATED, as_html, as_text, to_frame
+from ._plot import plot
+from ._rows import columns_for, rows_of
+from ._run import Run
+from ._saved import files_in, read_run, write_into_folder
+from ._text import StrPath, quoted
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.figure import Figure
+
+_MOST_HOSTS_DRAWN = 6
+_WORST_FIRST = ["fail", "warn", "without a result", "pass", "succeeded"]
+
+
+def _outcome(run: Run) -> str:
+    succeeded = run.state == "succeeded" and not run.error
+    return run.verdict or ("succeeded" if succeeded else "without a result")
+
+
+class Runs(list[Run]):
+    """A list of runs that is also one table. `Runs(some)` makes one."""
+
+    @property
+    def errors(self) -> dict[str, Error]:
+        """For each host whose run did not succeed, or that gave none, why."""
+        return {run.host: error for run in self if (error := run.error)}
+
+    def rows(self) -> list[Row]:
+        """A dict for each measurement, with the columns of `gpuferry export`."""
+        columns = columns_for(run.message for run in self)
+        return [row for run in self for row in rows_of(run.message, run.file, columns)]
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """The rows, with real types. A host that measured nothing has none, so see `errors`."""
+        return to_frame(self.rows(), columns_for(run.message for run in self))
+
+    def plot(self, by: str | Sequence[str] | None = None, **where: object) -> Figure:
+        """Draws each group's median, of the rows that have the values in `where`.
+
+        `by` names the columns that make a group, such as "label_instance". By default it is the
+        host, or the GPU's model if there are many hosts.
+        """
+        if by is None:
+            by = "host" if len({run.host for run in self}) <= _MOST_HOSTS_DRAWN else "gpu_name"
+        columns = [by] if isinstance(by, str) else list(by)
+        title = f"Medians by {', '.join(columns)}"
+        chosen = ", ".join(f"{name} {value}" for name, value in where.items())
+        return plot(self.rows(), f"{title}: {chosen}" if where else title, columns, where)
+
+    def save(self, folder: StrPath) -> None:
+        """Writes a folder as `fleet --out` does, for `load` and `gpuferry fleet compare`."""
+        names = Counter(run.message.target or run.id for run in self)
+        for name in (name for name, count in names.items() if count > 1):
+            raise InputError(
+                f"a folder holds one run of each host, and {quoted(name)} has {names[name]}",
+                "save them in separate folders",
+            )
+        # A mark has to read the host's earlier file, which could be damaged.
+        for run in sorted(self, key=lambda run: not run.id):
+            write_into_folder(run.message, folder)
+
+    def _summary(self) -> tuple[list[str], list[Row], list[str]]:
+        rows: list[Row] = [
+            {"host": run.host, "outcome": _outcome(run), "answer": run.answer} for run in self
+        ]
+        rows.sort(key=lambda row: _WORST_FIRST.index(row["outcome"]))
+        counts = Counter(row["outcome"] for row in rows)
+        total = f"{len(self)} run" + "s" * (len(self) != 1)
+        lines = [f"{total}: " + ", ".join(f"{n} {kind}" for kind, n in counts.items())]
+        lines += [SIMULATED] * any(run.simulated for run in self)
+        return lines if self else ["There are no runs."], rows, ["host", "outcome", "answer"]
+
+    def __repr__(self) -> str:
+        return as_text(*self._summary())
+
+    def _repr_html_(self) -> str:
+        return as_html(*self._summary())
+
+
+def _distinct(runs: Iterable[Run]) -> Runs:
+    """Each run once, where it first came, from the copy that knows most."""
+
+    def knowledge(run: Run) -> tuple[int, bool, bool]:
+        message = run.message
+        return message.last_sequence, message.HasField("missed_call"), bool(message.target)
+
+    kept = Runs()
+    places: dict[tuple[str, str], list[int]] = {}
+    for run in runs:
+        # An imported run's id comes from its figures, which two hosts can share.
+        imported = run.message.imported_from
+        origin = os.path.realpath(run.file or "") if imported else run.message.environment.host
+        copies = places.setdefault((run.id, origin), [])
+        for place in copies:
+            if len({run.message.target, kept[place].message.target} - {""}) <= 1:
+                kept[place] = max(kept[place], run, key=knowledge)
+                break
+        else:
+            copies.append(len(kept))
+            kept.append(run)
+    return kept
+
+
+def load(path: StrPath, *more: StrPath) -> Runs:
+    """Reads saved runs: files of `--format json` or `jsonl`, or folders of them."""
+    files = [file for each in (path, *more) for file in files_in(each)]
+    return _distinct(Run(read_run(file), file) for file in files)

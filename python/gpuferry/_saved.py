@@ -1,0 +1,109 @@
+"""Reads and writes the files of `--format json`, `--format jsonl` and `fleet --out`."""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from google.protobuf import json_format
+
+from ._errors import InputError
+from ._events import apply_event
+from ._files import read_text, replace_file
+from ._text import StrPath, quoted
+from .v1 import measurement_pb2, run_pb2
+
+_NOT_SPACE = re.compile(r"\S")
+# Tools that rewrite JSON often put a space where a timestamp has its T.
+_SPACED_TIME = re.compile(r'((?<!\\)"\w*time": *"\d{4}-\d\d-\d\d) ')
+_UNFIT_FOR_A_NAME = r"^\.|[/%\\\x00-\x1f]" + ('|[:*?"<>|]' if sys.platform == "win32" else "")
+
+
+def _objects_in(text: str) -> list[dict[str, Any]]:
+    objects, end, decoder = [], 0, json.JSONDecoder()
+    while start := _NOT_SPACE.search(text, end):
+        members, end = decoder.raw_decode(text, start.start())
+        if not isinstance(members, dict):
+            raise ValueError("it is not a JSON object")
+        objects.append(members)
+    return objects
+
+
+def _parse(text: str) -> run_pb2.Run:
+    objects = _objects_in(_SPACED_TIME.sub(r"\1T", text))
+    run = run_pb2.Run()
+    if len(objects) == 1 and "sequence" not in objects[0]:
+        return json_format.ParseDict(objects[0], run, ignore_unknown_fields=True)
+    for members in objects:
+        if "sequence" not in members:
+            raise ValueError("it holds several objects that are not a run's events")
+        event = json_format.ParseDict(members, run_pb2.Event(), ignore_unknown_fields=True)
+        if event.sequence != run.last_sequence + 1:
+            raise ValueError(f"event {event.sequence} follows event {run.last_sequence}")
+        apply_event(event, run)
+    return run
+
+
+def _check_complete(run: run_pb2.Run) -> None:
+    """Unknown fields are ignored, so any JSON object parses."""
+    if not (run.id or run.HasField("missed_call")) or not run.state:
+        raise ValueError("it has no run's id and state")
+    if run.measurement_count and not run.measurements:
+        raise ValueError("it is a list entry, without its measurements")
+    for each in run.measurements:
+        measured = each.status == measurement_pb2.MEASUREMENT_STATUS_OK
+        if not each.status or (measured and not each.median_seconds > 0):
+            raise ValueError("one of its measurements has no status or no median_seconds")
+        for field, value in each.ListFields():
+            if isinstance(value, float) and value != 0 and not 1e-40 < value < 1e40:
+                raise ValueError(f"one of its measurements has {value} for {field.name}")
+
+
+def read_run(path: StrPath) -> run_pb2.Run:
+    text = read_text(path, most_mebibytes=256)
+    try:
+        run = _parse(text)
+        _check_complete(run)
+    except (ValueError, TypeError, RecursionError, json_format.ParseError) as error:
+        raise InputError(
+            f"{path}: not a saved run: {str(error)[:300]}",
+            "save one with --format json; 'gpuferry import' converts other programs' output",
+        ) from None
+    return run
+
+
+def write_run(run: run_pb2.Run, path: StrPath) -> None:
+    replace_file(path, json_format.MessageToJson(run, preserving_proto_field_name=True) + "\n")
+
+
+def files_in(path: StrPath) -> list[str]:
+    """A folder's saved runs by name, or else the file itself."""
+    folder = os.path.expanduser(path)
+    if not os.path.isdir(folder):
+        return [folder]
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError as error:
+        raise InputError(f"cannot read {quoted(path)}: {error.strerror}") from None
+    endings = (".json", ".jsonl", ".missed")
+    names = [name for name in names if name.lower().endswith(endings) and name[0] != "."]
+    if not names:
+        raise InputError(f"the folder {quoted(path)} holds no .json file")
+    return [os.path.join(folder, name) for name in names]
+
+
+def write_into_folder(run: run_pb2.Run, folder: StrPath) -> None:
+    """As `fleet --out` does: a host that gave no run keeps its last, which is marked as stale."""
+    name = re.sub(_UNFIT_FOR_A_NAME, lambda c: f"%{ord(c[0]):02X}", run.target or run.id)
+    saved, marker = (Path(folder, name + end).expanduser() for end in (".json", ".missed"))
+    if run.id:
+        write_run(run, saved)
+        marker.unlink(missing_ok=True)
+    elif saved.is_file():
+        earlier = read_run(saved)
+        earlier.missed_call.CopyFrom(run.missed_call)
+        write_run(earlier, saved)
+    else:
+        write_run(run, marker)

@@ -1,0 +1,165 @@
+"""Builds a RunSpec from keyword arguments, which take the names of its fields or of their flags."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from google.protobuf.message import Message
+
+from ._errors import InputError, concerning
+from ._fields import Descriptor, is_repeated, parse_enum
+from ._text import one_of, quoted
+from ._values import (
+    parse_count,
+    parse_list,
+    parse_number,
+    parse_rate,
+    parse_seconds,
+    parse_size,
+    parse_switch,
+)
+from .v1.spec_pb2 import RunSpec
+
+EXPERIMENTS = [field.name for field in RunSpec.DESCRIPTOR.oneofs_by_name["experiment"].fields]
+# The daemon expands a recipe. Its experiment only says where the arguments go.
+RECIPES = {
+    "pinned-vs-pageable": "transfer",
+    "matmul-overlap": "overlap",
+    "vector-add": "offload",
+    "heat": "offload",
+    "elementwise": "offload",
+    "big-file": "file",
+}
+# The flags that are named otherwise than their fields.
+_FIELDS = {
+    "allocation": "allocations",
+    "call": "calls",
+    "case_time": "case_seconds",
+    "direction": "directions",
+    "dtype": "dtypes",
+    "engine": "engines",
+    "file": "path",
+    "gpu": "gpus",
+    "in": "input_bytes",
+    "kernel": "kernel_seconds",
+    "label": "labels",
+    "memory": "memories",
+    "min_d2h": "min_d2h_bytes_per_second",
+    "min_h2d": "min_h2d_bytes_per_second",
+    "ops_per_byte": "operations_per_byte",
+    "out": "output_bytes",
+    "out_size": "output_bytes",
+    "size": "sizes",
+    "strategy": "strategies",
+    "timeout": "timeout_seconds",
+    "tune_time": "tune_seconds",
+    "workload": "workloads",
+}
+# What each of these flags sets when it is on.
+_SWITCHES = {
+    "no_split": ("splittable", False),
+    "reused_output": ("fresh_output", False),
+    "tune": ("tune_seconds", 10),
+}
+# Other 64-bit fields are sizes.
+_COUNTS = ("elements", "repeats")
+
+
+def parse_labels(value: Any) -> dict[str, str]:
+    """From a mapping, "KEY=VALUE", or several of those."""
+    if isinstance(value, Mapping):
+        return {str(key): str(text) for key, text in value.items()}
+    labels = {}
+    for item in _items(value):
+        key, equals, text = str(item).partition("=")
+        if not equals:
+            raise InputError(f"{quoted(item)} is not KEY=VALUE")
+        labels[key.strip()] = text.strip()
+    return labels
+
+
+def _items(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _parse(field: Descriptor, value: Any) -> list[Any]:
+    if field.type == field.TYPE_BOOL:
+        return [parse_switch(value)]
+    if field.type == field.TYPE_DOUBLE:
+        if field.name.endswith("_seconds"):
+            return [parse_seconds(value)]
+        return [(parse_rate if field.name.endswith("_per_second") else parse_number)(value)]
+    if field.type in (field.TYPE_UINT32, field.TYPE_UINT64):
+        is_size = field.type == field.TYPE_UINT64 and field.name not in _COUNTS
+        text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+        numbers = parse_list(text, parse_size if is_size else parse_count)
+        if field.type == field.TYPE_UINT32 and max(numbers) >= 2**32:
+            raise InputError(f"{max(numbers)} is too large")
+        return numbers
+    # A file's path is on the daemon's host, so it has that system's slashes.
+    text = str(value).replace(os.sep, "/") if isinstance(value, os.PathLike) else str(value)
+    words = [word.strip() for word in text.split(",")] if is_repeated(field) else [text]
+    return [parse_enum(field.enum_type, word) for word in words] if field.enum_type else words
+
+
+def _assign(message: Any, field: Descriptor, value: Any) -> None:
+    if field.name == "labels":
+        message.labels.update(parse_labels(value))
+        return
+    values = [each for item in _items(value) for each in _parse(field, item)]
+    if not values:
+        raise InputError("it needs a value")
+    if is_repeated(field):
+        getattr(message, field.name)[:] = values
+    elif len(values) > 1:
+        raise InputError(f"here it takes one value, not {len(values)}")
+    else:
+        setattr(message, field.name, values[0])
+
+
+def _base(what: str | RunSpec) -> tuple[RunSpec, str]:
+    """The spec before any argument, and its experiment."""
+    spec = RunSpec()
+    if isinstance(what, RunSpec):
+        spec.CopyFrom(what)
+    elif (name := str(what).strip().lower().replace("_", "-")) in RECIPES:
+        spec.recipe = name
+    elif name.replace("-", "_") in EXPERIMENTS:
+        getattr(spec, name.replace("-", "_")).SetInParent()
+    else:
+        raise InputError(f"{quoted(what)} is not {one_of([*EXPERIMENTS, *RECIPES])}")
+    return spec, spec.WhichOneof("experiment") or RECIPES.get(spec.recipe, "")
+
+
+def build_spec(what: str | RunSpec, arguments: Mapping[str, Any]) -> RunSpec:
+    spec, experiment = _base(what)
+    owners: list[Message] = [getattr(spec, experiment)] if experiment else []
+    fields = {
+        field.name: (owner, field)
+        for owner in [*owners, spec.sampling, spec]
+        for field in owner.DESCRIPTOR.fields
+        if field.name == "labels"
+        or not (field.message_type or field.name in ("recipe", "standard"))
+    }
+    set_by: dict[str, str] = {}
+    for keyword, value in arguments.items():
+        if value is None:
+            continue
+        flag = keyword.removesuffix("_")  # As in in_, since in is Python's word.
+        name = _SWITCHES[flag][0] if flag in _SWITCHES else flag
+        name = name if name in fields else _FIELDS.get(name, name)
+        with concerning(keyword):
+            if name not in fields:
+                raise InputError(
+                    f"the {experiment} experiment does not take it", "it takes " + ", ".join(fields)
+                )
+            if set_by.setdefault(name, keyword) != keyword and name != "labels":
+                raise InputError(f"it sets the same as {set_by[name]}")
+            owner, field = fields[name]
+            if flag not in _SWITCHES:
+                _assign(owner, field, value)
+            elif parse_switch(value):
+                _assign(owner, field, _SWITCHES[flag][1])
+            elif owner.HasField(name):
+                owner.ClearField(name)
+    return spec
