@@ -30,6 +30,11 @@ dependencies:
   - python
   - grpcio
   - protobuf
+  - matplotlib-base
+  - pandas
+  - pip
+  - python-build
+  - setuptools
   - pytest
   - pytest-xdist
   - pyyaml

@@ -16,7 +16,7 @@ import grpc
 from programs import BUILD, Daemon, Json, Programs, resident_mib, timed
 from scoreboard import Scoreboard
 
-sys.path.insert(0, str(BUILD / "python"))
+sys.path.insert(0, str(BUILD.parent / "python"))
 from gpuferry.v1 import service_pb2 as api
 from gpuferry.v1 import service_pb2_grpc
 

@@ -22,6 +22,13 @@ say "ruff and mypy"
 ruff check --quiet
 ruff format --check --quiet
 mypy
+mypy --platform win32 python/gpuferry
+say "the Python package's stubs"
+stubs=$(mktemp -d)
+trap 'rm -rf "$stubs"' EXIT
+scripts/python_stubs.sh "$stubs"
+diff -r -q -x __pycache__ "$stubs/gpuferry/v1" python/gpuferry/v1 ||
+  die "they are out of date" "run scripts/python_stubs.sh"
 say clang-tidy
 if [[ $# -gt 0 ]]; then printf '%s\0' "$@"; else files '*.cc' ':!tests/end_to_end/released'; fi |
   xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build --quiet 2>&1 |

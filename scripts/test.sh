@@ -23,5 +23,9 @@ has_driver || say "there is no GPU here: the tests that need one are skipped"
 ctest --test-dir "$ROOT/build" --parallel "$(nproc)" --output-on-failure --no-tests=error
 cd "$ROOT"
 "$PYTHON" -m pytest --numprocesses 3
+if [[ $* == --all ]]; then
+  say "the Python package again, with the current protobuf, grpcio, pandas and matplotlib"
+  "$TOOLS/checkers/bin/python" -m pytest --numprocesses 3 tests/end_to_end/test_python_*.py
+fi
 # One at a time, since each needs the GPU to itself.
 "$PYTHON" -m pytest tests/real_gpu

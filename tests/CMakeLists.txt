@@ -82,12 +82,5 @@ target_link_libraries(shifted_clock PRIVATE ${CMAKE_DL_LIBS})
 add_subdirectory(fuzz)
 add_subdirectory(recorder)
 
-# For the end-to-end tests, the benchmarks and the Python example.
-file(GLOB public_protos ${PROJECT_SOURCE_DIR}/proto/gpuferry/v1/*.proto)
-set(stubs ${PROJECT_BINARY_DIR}/python)
-file(MAKE_DIRECTORY ${stubs})
-add_custom_command(OUTPUT ${stubs}/gpuferry/v1/service_pb2.py
-  COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR}/proto --python_out=${stubs} --grpc_out=${stubs}
-          --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_python_plugin> ${public_protos}
-  DEPENDS ${public_protos} VERBATIM)
-add_custom_target(python_stubs ALL DEPENDS ${stubs}/gpuferry/v1/service_pb2.py)
+gpuferry_program(read_values SOURCES support/read_values.cc DEPS gpuferry_connect)
+set_target_properties(read_values PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

@@ -10,7 +10,8 @@ BUILD_PACKAGES=(
 )
 TEST_PACKAGES=(
   libgmock-dev libgtest-dev librapidcheck-dev
-  python3-grpcio python3-protobuf python3-pytest python3-pytest-xdist python3-yaml
+  python3-build python3-grpcio python3-matplotlib python3-pandas python3-pip python3-protobuf
+  python3-pytest python3-pytest-xdist python3-setuptools python3-wheel python3-yaml
 )
 
 library_source() {
@@ -87,7 +88,10 @@ install_libraries() {
 install_checkers() {
   apt_install chromium chromium-sandbox clang-format-16 clang-tidy-22 git openssh-client \
     openssh-server prometheus shellcheck systemd
-  conda_install "$TOOLS/checkers" buf etcd grpcurl kubernetes-helm kubernetes-server mypy ruff
+  # With the current releases of what the Python package uses, beside the system's old ones.
+  conda_install "$TOOLS/checkers" buf etcd grpcurl kubernetes-helm kubernetes-server mypy ruff \
+    grpcio ipykernel matplotlib-base nbclient pandas pandas-stubs pip protobuf pytest pytest-xdist \
+    python-build setuptools types-protobuf
   # Only these go on the PATH, and not the Python that came with them.
   mkdir -p "$TOOLS/bin"
   local program

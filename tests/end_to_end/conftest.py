@@ -9,6 +9,7 @@ from unittest import mock
 
 import pytest
 from programs import Daemon, clean_environment, is_locked, stop, wait_for
+from ssh_server import sshd  # noqa: F401
 
 PRIVATE_DAEMON_LOCK = ".local/state/gpuferry/local/daemon.lock"
 

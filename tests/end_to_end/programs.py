@@ -18,7 +18,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GPUFERRY_BUILD", ROOT / "build")).resolve()
 BIN = BUILD / "bin"
-sys.path.insert(0, str(BUILD / "python"))
+sys.path.insert(0, str(ROOT / "python"))
 from gpuferry.v1 import run_pb2, service_pb2, service_pb2_grpc  # noqa: E402
 
 api, runs = service_pb2, run_pb2

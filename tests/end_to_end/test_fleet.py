@@ -2,12 +2,10 @@
 
 import csv
 import json
-import os
 import signal
-import sys
 from pathlib import Path
 
-from programs import BUILD, QUICK, ROOT, Client, need_localhost, run
+from programs import QUICK, Client, need_localhost
 
 PLANTED = {7: "scale=0.85", 20: "scale=0.5", 33: "width=4"}
 
@@ -105,13 +103,3 @@ def test_a_dns_name_stands_for_its_addresses_and_names_their_certificate(daemon)
     name = server.address.replace("127.0.0.1", "localhost")
     (row,) = Client().json("fleet check --tls-ca keys/ca.pem --dns", name)["rows"]
     assert (row["host"], row["verdict"]) == (server.address, "VERDICT_PASS")
-
-
-def test_the_python_example_ranks_a_fleet(daemon, dead_address):
-    fast, slow = daemon().address, daemon("v100,scale=0.3").address
-    os.environ["PYTHONPATH"] = str(BUILD / "python")
-    example = [sys.executable, ROOT / "examples/fleet.py"]
-    assert "(simulated)" in run(*example, fast).stdout
-    lines = run(*example, fast, slow, dead_address, status=1).stdout.splitlines()
-    assert [line.split()[0] for line in lines] == [dead_address, slow, fast]
-    assert " fail " in lines[1] and " pass " in lines[2]
