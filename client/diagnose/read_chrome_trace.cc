@@ -70,6 +70,7 @@ class EventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Even
  public:
   EventHandler(GzipStream& stream, Trace& trace) : stream_(stream), trace_(trace) {}
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON dispatches statically.
   bool Default() {
     field_ = nullptr;
     stream_.NoteValue();
@@ -109,6 +110,7 @@ class EventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Even
     if (depth_-- == list_depth_) list_depth_ = 0;
     return true;
   }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
   const absl::Status& status() const { return status_; }
   bool found_list() const { return found_list_; }

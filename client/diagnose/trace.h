@@ -70,7 +70,7 @@ struct Range {
 class Names {
  public:
   Names() { NumberOf(""); }
-  Names(Names&&) = default;
+  Names(Names&&) noexcept = default;
   Names& operator=(Names&&) = default;
 
   uint32_t NumberOf(std::string_view name);

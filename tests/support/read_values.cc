@@ -12,7 +12,7 @@
 namespace gpuferry {
 namespace {
 
-std::string Show(double value) { return fmt::to_string(value); }
+std::string Show(double value) { return fmt::format("{}", value); }
 
 std::string Show(const std::vector<uint64_t>& values) { return absl::StrJoin(values, ","); }
 
@@ -46,8 +46,8 @@ std::string Read(const std::string& kind, const std::string& text) {
 }  // namespace gpuferry
 
 int main() {
-  for (std::string request; std::getline(std::cin, request, '\0');) {
-    const size_t space = request.find(' ');
-    std::cout << gpuferry::Read(request.substr(0, space), request.substr(space + 1)) << '\n';
-  }
+  std::string kind;
+  std::string text;
+  while (std::getline(std::cin, kind, ' ') && std::getline(std::cin, text, '\0'))
+    std::cout << gpuferry::Read(kind, text) << '\n';
 }
