@@ -6,8 +6,9 @@ import sys
 import gpuferry
 
 runs = gpuferry.fleet(sys.argv[1:]).check()
-for host, error in runs.errors.items():
-    print(f"{host} has no result: {error.message}")
+for run in runs:
+    if run.verdict != "pass":
+        print(f"{run.host}: {run.answer}")
 
 rows = runs.to_pandas()
 sends = rows[(rows.memory == "pinned") & (rows.direction == "h2d") & (rows.bytes == 64 * 2**20)]

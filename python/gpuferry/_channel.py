@@ -75,33 +75,45 @@ def _pem(option: str, path: str) -> bytes | None:
     return text.encode()
 
 
-def open_channel(address: Address, settings: Settings) -> grpc.Channel:
+def credentials_for(settings: Settings) -> grpc.ChannelCredentials | None:
+    if not settings.uses_tls:
+        return None
+    if bool(settings.tls_cert) != bool(settings.tls_key):
+        raise InputError("tls_cert and tls_key go together")
+    return grpc.ssl_channel_credentials(
+        _pem("tls_ca", settings.tls_ca),
+        _pem("tls_key", settings.tls_key),
+        _pem("tls_cert", settings.tls_cert),
+    )
+
+
+def check_settings_fit(address: Address, settings: Settings) -> None:
+    if settings.simulate:
+        raise InputError(
+            f"simulate is for a private daemon, and {address} is another",
+            "start that one with gpuferryd --simulate",
+        )
     if settings.token and not (address.is_local or settings.uses_tls or settings.insecure):
         raise InputError(
             "the token would cross the network unencrypted",
             "pass tls_ca, or use ssh://; insecure=True sends it anyway",
         )
+    if address.kind == "unix" and "," in address.host:
+        raise InputError("grpcio cannot open a socket whose path has a comma", "link to it")
+
+
+def open_channel(address: Address, settings: Settings) -> grpc.Channel:
+    check_settings_fit(address, settings)
     # The system's resolver knows mDNS and VPNs, which gRPC's own may not.
     os.environ.setdefault("GRPC_DNS_RESOLVER", "native")
     options = _OPTIONS | {"grpc.enable_http_proxy": int(proxy_variable(address) is not None)}
-    if address.kind == "unix":
-        if "," in address.host:
-            raise InputError("grpcio cannot open a socket whose path has a comma", "link to it")
-        target = "unix:" + urllib.parse.quote(address.host)
-        options["grpc.default_authority"] = "localhost"
-    else:
-        target = f"dns:///{address}"
-    if not settings.uses_tls:
-        return grpc.insecure_channel(target, list(options.items()))
-
-    if bool(settings.tls_cert) != bool(settings.tls_key):
-        raise InputError("tls_cert and tls_key go together")
-    credentials = grpc.ssl_channel_credentials(
-        _pem("tls_ca", settings.tls_ca),
-        _pem("tls_key", settings.tls_key),
-        _pem("tls_cert", settings.tls_cert),
-    )
-    if settings.tls_name:
-        options.pop("grpc.default_authority", None)
+    is_unix = address.kind == "unix"
+    target = "unix:" + urllib.parse.quote(address.host) if is_unix else f"dns:///{address}"
+    credentials = credentials_for(settings)
+    if credentials and settings.tls_name:
         options["grpc.ssl_target_name_override"] = settings.tls_name
-    return grpc.secure_channel(target, credentials, list(options.items()))
+    elif is_unix:
+        options["grpc.default_authority"] = "localhost"
+    if credentials:
+        return grpc.secure_channel(target, credentials, list(options.items()))
+    return grpc.insecure_channel(target, list(options.items()))

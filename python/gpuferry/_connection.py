@@ -1,5 +1,6 @@
 """Calls one daemon, and connects again when the connection is lost."""
 
+import os
 import threading
 import time
 import weakref
@@ -24,15 +25,19 @@ _LONGEST_TIMEOUT = 1e8
 
 
 class _Link:
-    """A channel, and any bridge behind it. They close with the last reference, or at exit."""
+    """A channel, and any bridge behind it. They close with the last reference."""
 
     def __init__(self, channel: grpc.Channel, bridge: Bridge | None = None) -> None:
         self.stub = service_pb2_grpc.BenchmarkServiceStub(channel)
         self.is_private = bridge is not None and bridge.is_private
-        self.close = weakref.finalize(self, self._close, channel, bridge)
+        self.close = weakref.finalize(self, self._close, channel, bridge, os.getpid())
+        # Our exit ends a bridge by itself, and until then a run may have to be cancelled.
+        self.close.atexit = False  # type: ignore[misc]
 
     @staticmethod
-    def _close(channel: grpc.Channel, bridge: Bridge | None) -> None:
+    def _close(channel: grpc.Channel, bridge: Bridge | None, owner: int) -> None:
+        if os.getpid() != owner:
+            return  # A forked child would shut its parent's socket down.
         channel.close()
         if bridge:
             bridge.close(patience=6 if bridge.is_private else 0.5)

@@ -21,6 +21,8 @@ def read_text(path: StrPath, most_mebibytes: int) -> str:
 
 def replace_file(path: StrPath, text: str) -> None:
     """In one step, so that a failure leaves the old file whole."""
+    if os.path.basename(path) in ("", ".", ".."):
+        raise InputError(f"cannot write {quoted(path)}: it names a folder")
     target = Path(path).expanduser()
     partial = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:

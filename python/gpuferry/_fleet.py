@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import replace
 from threading import Timer
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ._address import Address
+from ._channel import check_settings_fit, credentials_for
 from ._connection import Connection
 from ._errors import AccessError, ConnectError, Error, InputError, RunError, concerning
 from ._fields import parse_enum
@@ -23,6 +23,7 @@ from ._run import Run
 from ._runs import Runs
 from ._settings import Options, Settings, read_settings
 from ._text import StrPath
+from ._threads import as_finished
 from ._values import Time, parse_seconds
 from .v1 import error_pb2, run_pb2, spec_pb2
 
@@ -48,6 +49,27 @@ def _missed(name: str, spec: spec_pb2.RunSpec, error: Error) -> Run:
             number = int(value) if value.isdigit() else parse_enum(enum.DESCRIPTOR, value)
             setattr(call.error, field, number)
     return Run(message)
+
+
+def _run_on(host: Host, spec: spec_pb2.RunSpec) -> Run:
+    """Past the fleet's timeout, it keeps what was measured."""
+    with host.start(spec) as live:
+        try:
+            return live.wait(progress=False)
+        except RunError as error:
+            if error.run or error.reason != "timeout" or not live.run.message.state:
+                raise
+            overdue = run_pb2.RunError(code="CANCELLED", message=error.message)
+    run = live.run.message
+    if run.HasField("plan"):
+        run.state = run_pb2.RUN_STATE_FAILED
+        overdue.reason, overdue.fault = error_pb2.ERROR_REASON_TIMEOUT, error_pb2.FAULT_REQUEST
+    else:
+        run.state = run_pb2.RUN_STATE_BUSY
+        overdue.reason = error_pb2.ERROR_REASON_GPU_BUSY
+        overdue.message += ", and was still waiting for its turn"
+    run.error.CopyFrom(overdue)
+    return live.run
 
 
 class Fleet:
@@ -80,7 +102,7 @@ class Fleet:
         bar = ProgressBar(progress)
         try:
             bar.update(0, f"0/{len(self.hosts)} hosts")
-            with closing(self.map(lambda host: host.run(spec, progress=False), timeout)) as results:
+            with closing(self.map(lambda host: _run_on(host, spec), timeout)) as results:
                 for name, result in results:
                     if isinstance(result, Error):
                         result = result.run or _missed(name, spec, result)
@@ -113,6 +135,7 @@ class Fleet:
                 f"it had not finished after {seconds:g} s", None, "timeout", "request"
             )
             timer = Timer(seconds, connection.abort, [overdue])
+            timer.daemon = True
             timer.start()
             connected = False
             try:
@@ -127,17 +150,11 @@ class Fleet:
             finally:
                 timer.cancel()
 
-        pool = ThreadPoolExecutor(self._parallel, "gpuferry")
-        try:
-            pending: set[Future[Any]] = {pool.submit(call, name) for name in connections}
-            while pending:
-                # On Windows, a wait without a timeout does not notice Ctrl-C.
-                done, pending = wait(pending, 0.2, FIRST_COMPLETED)
-                yield from (future.result() for future in done)
-        finally:
+        def interrupt() -> None:
             for connection in connections.values():
                 connection.abort(RunError("the fleet's call was cancelled", None, "cancelled"))
-            pool.shutdown(cancel_futures=True)
+
+        return as_finished(call, connections, self._parallel, interrupt)
 
     def __repr__(self) -> str:
         return f"<gpuferry.Fleet of {len(self.hosts)}>"
@@ -160,5 +177,10 @@ def fleet(
     if parallel < 1:
         raise InputError("parallel: it must be 1 or more")
     settings = read_settings(next(iter(addresses)), options)
+    # A mistake here must not pass for each host's failure.
+    if direct := [address for address in addresses.values() if address.kind != "ssh"]:
+        credentials_for(settings)
+        for address in direct:
+            check_settings_fit(address, settings)
     reconnect_for = min(settings.reconnect_for, settings.connect_timeout)
     return Fleet(addresses, replace(settings, reconnect_for=reconnect_for), parallel)

@@ -6,12 +6,13 @@ import sys
 import time
 import uuid
 import warnings
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from ._connection import Connection
 from ._errors import Error, InputError, concerning
+from ._events import has_ended
 from ._fields import parse_enum, value_of
 from ._live_run import LiveRun
 from ._run import Run
@@ -24,12 +25,14 @@ from .v1 import check_pb2, environment_pb2, run_pb2, service_pb2, spec_pb2, term
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-What = str | Run | spec_pb2.RunSpec
+What = str | Run | run_pb2.Run | spec_pb2.RunSpec
+Which = str | Run | run_pb2.Run | LiveRun
 _LARGEST_PAGE = 1000
 
 
 def spec_for(what: What, arguments: dict[str, Any]) -> spec_pb2.RunSpec:
-    return build_spec(what.message.spec if isinstance(what, Run) else what, arguments)
+    message = what.message if isinstance(what, Run) else what
+    return build_spec(message.spec if isinstance(message, run_pb2.Run) else message, arguments)
 
 
 class Host:
@@ -37,8 +40,7 @@ class Host:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._at_close = ExitStack()
-        self._at_close.callback(connection.close)
+        self._cancel_at_close: set[LiveRun] = set()
 
     def devices(self) -> Table[environment_pb2.Device]:
         """The GPUs, with any that are lost. It puts no work on them."""
@@ -68,7 +70,9 @@ class Host:
         spec = spec_for(what, arguments)
         request = service_pb2.CreateRunRequest(spec=spec, request_id=uuid.uuid4().hex)
         try:
-            live = LiveRun(self._connection, self._connection.call("CreateRun", request).run.id)
+            live = LiveRun(
+                self._connection, self._connection.call("CreateRun", request).run.id, is_ours=True
+            )
         except KeyboardInterrupt:
             # The daemon may have taken the run. The same request id gives the same one.
             with suppress(Error):
@@ -76,7 +80,9 @@ class Host:
             raise
         # Other clients may keep a private daemon alive, and this one must leave no work in it.
         if self._connection.is_private:
-            self._at_close.enter_context(live)
+            ended = [each for each in self._cancel_at_close.copy() if has_ended(each.run.message)]
+            self._cancel_at_close.difference_update(ended)
+            self._cancel_at_close.add(live)
         return live
 
     def dry_run(self, what: What, /, **arguments: Any) -> spec_pb2.RunSpec:
@@ -85,11 +91,11 @@ class Host:
         spec: spec_pb2.RunSpec = self._connection.call("CreateRun", request).run.spec
         return spec
 
-    def watch(self, run: str | Run = "last") -> LiveRun:
+    def watch(self, run: Which = "last") -> LiveRun:
         """Follows any run from its first event."""
-        return LiveRun(self._connection, self._id_of(run))
+        return LiveRun(self._connection, self._id_of(run), is_ours=False)
 
-    def get(self, run: str | Run = "last") -> Run:
+    def get(self, run: Which = "last") -> Run:
         """A stored run as it stands, whether or not it succeeded."""
         request = service_pb2.GetRunRequest(id=self._id_of(run))
         results = run_pb2.Run()
@@ -130,22 +136,26 @@ class Host:
         request = service_pb2.ListChecksRequest()
         return table_of_checks(self._list("ListChecks", request, "checks", since, limit))
 
-    def set_baseline(self, run: str | Run, *, clear: bool = False) -> None:
+    def set_baseline(self, run: Which, *, clear: bool = False) -> None:
         """Makes a run the one that later checks are judged against, or removes that mark."""
         request = service_pb2.SetBaselineRequest(id=self._id_of(run), clear=clear)
         self._connection.call("SetBaseline", request)
 
-    def delete(self, run: str | Run) -> None:
+    def delete(self, run: Which) -> None:
         """Removes an ended run from the history."""
         self._connection.call("DeleteRun", service_pb2.DeleteRunRequest(id=self._id_of(run)))
 
     def close(self) -> None:
         """Ends the connection, and with it any ssh and any private daemon."""
-        self._at_close.close()
+        try:
+            for live in self._cancel_at_close.copy():
+                live.__exit__()
+        finally:
+            self._connection.close()
 
-    def _id_of(self, run: str | Run) -> str:
+    def _id_of(self, run: Which) -> str:
         if run != "last":
-            return run.id if isinstance(run, Run) else run
+            return run if isinstance(run, str) else run.id
         request = service_pb2.ListRunsRequest(page_size=1)
         for newest in self._connection.call("ListRuns", request).runs:
             return str(newest.id)

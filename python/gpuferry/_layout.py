@@ -64,7 +64,7 @@ def format_cell(column: str, value: object) -> str:
             return f"{format_number(value * scale)} {unit}"
         if column.endswith("bytes"):
             return format_size(value)
-    return printable(str(value))
+    return printable(str(value).replace("\nhint: ", "; "))
 
 
 def _grid(rows: Sequence[Row], columns: Sequence[str]) -> tuple[list[list[str]], list[str]]:

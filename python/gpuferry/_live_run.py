@@ -13,15 +13,17 @@ from .v1 import run_pb2, service_pb2
 
 
 class LiveRun:
-    """A run that may still be going. Leaving its `with` block before the end cancels it.
+    """A run that may still be going.
+
+    If it came from `start`, Ctrl-C in `wait` cancels it, and so does leaving its `with` block.
 
     Attributes:
         id: The run's id.
         run: What the events have said so far.
     """
 
-    def __init__(self, connection: Connection, run_id: str) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, run_id: str, is_ours: bool) -> None:
+        self._connection, self._is_ours = connection, is_ours
         self.id = run_id
         self.run = Run(run_pb2.Run(id=run_id))
 
@@ -46,6 +48,9 @@ class LiveRun:
                         bar.update(share, f"waiting: {event.waiting.reason}", at_once=True)
                     else:
                         bar.update(share, self._count(), at_once=event.HasField("started"))
+        except KeyboardInterrupt:
+            self.__exit__()
+            raise
         finally:
             bar.clear()
         if self.run.error and self.run.verdict != "fail":
@@ -64,5 +69,6 @@ class LiveRun:
         return self
 
     def __exit__(self, *error: object) -> None:
-        if not has_ended(self.run.message):
+        if self._is_ours and not has_ended(self.run.message):
+            self._is_ours = False
             self._connection.try_to_cancel(self.id)

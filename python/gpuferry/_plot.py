@@ -11,7 +11,9 @@ from ._cases import main_rows, telling_columns
 from ._errors import InputError
 from ._fields import Row
 from ._layout import SIMULATED, format_cell, format_number, format_size, import_extra
+from ._rows import CASE_FIELDS
 from ._text import printable, quoted
+from ._values import parse_size
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,6 +33,8 @@ def _group(rows: Iterable[Row], names: Sequence[str]) -> dict[str, list[Row]]:
     """By a label made of those columns."""
 
     def word(name: str, value: Any) -> str:
+        if value is None and name not in CASE_FIELDS:
+            return f"no {name}"
         if isinstance(value, bool):
             return name if value else ""
         if isinstance(value, int) and name != "bytes":
@@ -100,6 +104,8 @@ def _select(rows: Sequence[Row], by: Sequence[str], where: Mapping[str, object])
     for name in [*by, *where]:
         if rows and name not in rows[0]:
             raise InputError(f"there is no column {quoted(name)}", "to_pandas() has them all")
+    if isinstance(size := where.get("bytes"), str):
+        where = {**where, "bytes": parse_size(size)}
     chosen = main_rows(
         row for row in rows if row[_TIME] and all(row[k] == v for k, v in where.items())
     )

@@ -74,9 +74,11 @@ class Run:
 
     @property
     def verdict(self) -> Verdict | None:
-        """The worst of a check's verdicts. A stale or unfinished check never passes."""
+        """The worst of a check's verdicts. One that is stale or left out a GPU never passes."""
         verdict = worst(verdict for verdict, _ in verdicts_of(self.message).values())
-        if verdict == "pass" and (self.state != "succeeded" or self.error):
+        # Release 1 has the code alone.
+        skipped = any(each.skip_reason or each.code == "gpu_busy" for each in self.message.findings)
+        if verdict == "pass" and (skipped or self.state != "succeeded" or self.error):
             return None
         return cast(Verdict | None, verdict)
 

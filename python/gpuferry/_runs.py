@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, SupportsIndex, overload
 
 from ._errors import Error, InputError
 from ._fields import Row
@@ -25,12 +25,26 @@ _WORST_FIRST = ["fail", "warn", "without a result", "pass", "succeeded"]
 
 
 def _outcome(run: Run) -> str:
-    succeeded = run.state == "succeeded" and not run.error
+    succeeded = run.state == "succeeded" and not (run.error or run.message.spec.HasField("check"))
     return run.verdict or ("succeeded" if succeeded else "without a result")
 
 
 class Runs(list[Run]):
     """A list of runs that is also one table. `Runs(some)` makes one."""
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> Run: ...
+    @overload
+    def __getitem__(self, index: slice) -> Runs: ...
+    def __getitem__(self, index: SupportsIndex | slice) -> Run | Runs:
+        return (
+            Runs(super().__getitem__(index))
+            if isinstance(index, slice)
+            else super().__getitem__(index)
+        )
+
+    def __add__(self, other: list[Run]) -> Runs:  # type: ignore[override]
+        return Runs([*self, *other])
 
     @property
     def errors(self) -> dict[str, Error]:
@@ -50,14 +64,15 @@ class Runs(list[Run]):
         """Draws each group's median, of the rows that have the values in `where`.
 
         `by` names the columns that make a group, such as "label_instance". By default it is the
-        host, or the GPU's model if there are many hosts.
+        host, or the GPU's model if there are many hosts. Stale rows need `stale=True`.
         """
         if by is None:
             by = "host" if len({run.host for run in self}) <= _MOST_HOSTS_DRAWN else "gpu_name"
         columns = [by] if isinstance(by, str) else list(by)
         title = f"Medians by {', '.join(columns)}"
         chosen = ", ".join(f"{name} {value}" for name, value in where.items())
-        return plot(self.rows(), f"{title}: {chosen}" if where else title, columns, where)
+        title = f"{title}: {chosen}" if where else title
+        return plot(self.rows(), title, [*columns, "simulated"], {"stale": False} | where)
 
     def save(self, folder: StrPath) -> None:
         """Writes a folder as `fleet --out` does, for `load` and `gpuferry fleet compare`."""
@@ -113,7 +128,9 @@ def _distinct(runs: Iterable[Run]) -> Runs:
     return kept
 
 
-def load(path: StrPath, *more: StrPath) -> Runs:
-    """Reads saved runs: files of `--format json` or `jsonl`, or folders of them."""
-    files = [file for each in (path, *more) for file in files_in(each)]
+def load(*paths: StrPath | Iterable[StrPath]) -> Runs:
+    """Reads saved runs: files of `--format json` or `jsonl`, folders of them, or lists of those."""
+    groups = [[each] if isinstance(each, str | os.PathLike) else each for each in paths]
+    if not (files := [file for group in groups for path in group for file in files_in(path)]):
+        raise InputError("there is no file to load")
     return _distinct(Run(read_run(file), file) for file in files)

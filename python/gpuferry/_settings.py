@@ -24,22 +24,22 @@ else:
 class Options(TypedDict, total=False):
     """The command line's options of the same names, and the token itself."""
 
-    local: bool
-    simulate: str
-    data_dir: StrPath
-    config: StrPath
-    token: str
-    token_file: StrPath
-    tls: bool
-    tls_ca: StrPath
-    tls_name: str
-    tls_cert: StrPath
-    tls_key: StrPath
-    insecure: bool
-    ssh_command: str | Sequence[str]
-    remote_program: str
-    connect_timeout: Time
-    reconnect_for: Time
+    local: bool | None
+    simulate: str | None
+    data_dir: StrPath | None
+    config: StrPath | None
+    token: str | None
+    token_file: StrPath | None
+    tls: bool | None
+    tls_ca: StrPath | None
+    tls_name: str | None
+    tls_cert: StrPath | None
+    tls_key: StrPath | None
+    insecure: bool | None
+    ssh_command: str | Sequence[str] | None
+    remote_program: str | None
+    connect_timeout: Time | None
+    reconnect_for: Time | None
 
 
 @dataclass(frozen=True)
@@ -139,6 +139,8 @@ def read_settings(server: str | None, options: Mapping[str, Any]) -> Settings:
     for name in options.keys() - Options.__annotations__.keys():
         raise InputError(f"the option {quoted(name)} is not {one_of(Options.__annotations__)}")
     arguments = {k: v for k, v in {"server": server, **options}.items() if v is not None}
+    # As from connect(local=args.local): it chooses no daemon, so a variable or the file still can.
+    arguments = {k: v for k, v in arguments.items() if v or k not in ("local", "simulate")}
     values: dict[str, Any] = {}
     for source in _sources(arguments):
         # Once a daemon has been chosen in any way, a weaker source cannot choose another.
@@ -151,11 +153,6 @@ def read_settings(server: str | None, options: Mapping[str, Any]) -> Settings:
     address = values.get("server")
     if address and values.get("local"):
         raise InputError("give either a server or local, not both")
-    if address and address.kind != "ssh" and values.get("simulate"):
-        raise InputError(
-            f"simulate is for a private daemon, and {address} is another",
-            "start that one with gpuferryd --simulate",
-        )
     if values.get("local") or (values.get("simulate") and not address):
         return Settings(**values | {"local": True})
     return Settings(**values, token=_token(arguments.get("token"), values.get("token_file", "")))

@@ -125,7 +125,8 @@ def parse_seconds(value: object) -> float:
 
 def parse_rate(value: object) -> float:
     """Text needs a unit. A number is bytes a second."""
-    if isinstance(value, Real):
+    # A small number was meant in GB/s, and as a floor would pass every GPU.
+    if isinstance(value, Real) and parse_number(value) >= 1e6:
         return parse_number(value)
     size = str(value).strip().lower().removesuffix("/s")
     try:

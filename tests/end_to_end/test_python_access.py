@@ -35,6 +35,7 @@ def test_arguments_override_variables_which_override_the_config_file(daemon, enc
     assert name_at() == "a"
     os.environ["GPUFERRY_SERVER"] = b
     assert (name_at(), name_at(c)) == ("b", "c")
+    assert str(read_settings(None, {"local": False, "simulate": ""}).server) == b
     assert read_settings(None, {"simulate": "t4"}).server is None
     write_config("local = true")
     assert name_at() == "b"

@@ -7,10 +7,12 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-from programs import Client
-from test_python_host import ENDLESS, read_until
+from programs import ENDLESS as ENDLESS_COMMAND
+from programs import PATIENCE, Client
+from test_python_host import ENDLESS, python, read_until
 
 import gpuferry
+from gpuferry._events import apply_event
 
 offline = Client("--server=unix:nosuch")
 
@@ -41,6 +43,13 @@ def test_every_host_has_a_run_and_the_command_line_judges_the_saved_folder(daemo
     ]
 
 
+def test_a_host_with_a_busy_gpu_does_not_pass_and_one_with_a_hidden_gpu_does(daemon):
+    hosts = [daemon(f"v100,gpus=2,{key}=1").address for key in ("busy", "hidden")]
+    runs = gpuferry.fleet(hosts).check()
+    assert [run.verdict for run in runs] == [None, "pass"]
+    assert repr(runs[:1] + runs[1:]).startswith("2 runs: 1 without a result, 1 pass")
+
+
 def test_a_host_that_dies_keeps_its_saved_run_which_no_longer_passes(daemon):
     server = daemon()
     fleet = gpuferry.fleet([server.address])
@@ -52,6 +61,8 @@ def test_a_host_that_dies_keeps_its_saved_run_which_no_longer_passes(daemon):
     (stale,) = gpuferry.load("results")
     assert (stale.id, stale.verdict, type(stale.error)) == (before.id, None, gpuferry.ConnectError)
     assert stale.to_pandas().stale.all()
+    with pytest.raises(gpuferry.InputError, match="no measurement"):
+        gpuferry.load(Path("results").iterdir()).plot()
     with pytest.raises(gpuferry.InputError, match="one run of each host"):
         gpuferry.Runs([before, *after]).save("results")
 
@@ -88,11 +99,53 @@ def test_a_host_past_its_timeout_is_given_up_and_its_run_cancelled(daemon, monke
     assert frozen or server.ended("last")["state"] == "RUN_STATE_CANCELLED"
 
 
+@pytest.mark.parametrize("queued", [False, True])
+def test_a_run_past_the_fleets_timeout_keeps_what_it_measured(daemon, monkeypatch, queued):
+    server = daemon("v100,pace=1")
+    if queued:
+        server.client.detach(ENDLESS_COMMAND)
+    monkeypatch.setattr(gpuferry._fleet, "Timer", timer := Mock())
+
+    def apply_then_expire(event, run):
+        apply_event(event, run)
+        if event.HasField("waiting" if queued else "measurement"):
+            _, expire, arguments = timer.call_args.args
+            expire(*arguments)
+
+    monkeypatch.setattr(gpuferry._live_run, "apply_event", apply_then_expire)
+    (run,) = gpuferry.fleet([server.address]).run("transfer", **ENDLESS)
+    wanted = ("busy", "gpu-busy", False) if queued else ("failed", "timeout", True)
+    assert (run.state, run.error.reason, bool(run.rows())) == wanted
+    assert server.ended(run.id)["state"] == "RUN_STATE_CANCELLED"
+
+
+def test_a_script_that_ends_early_cancels_what_is_left(daemon):
+    quick, slow = daemon("t4"), daemon("v100,pace=1")
+    program = f"""
+import threading
+started = threading.Event()
+def work(host):
+    if "T4" in host.devices()[0].name:
+        return started.wait()
+    with host.start("transfer", **{ENDLESS}) as live:
+        started.set()
+        live.wait()
+results = gpuferry.fleet(sys.argv[1:]).map(work)
+next(results)
+"""
+    with python(program, quick.address, slow.address) as process:
+        assert process.communicate(timeout=PATIENCE)[1] == ""
+    assert slow.ended("last")["state"] == "RUN_STATE_CANCELLED"
+
+
 def test_bad_input_stops_before_any_call_and_a_scripts_own_error_is_raised(daemon):
     Path("hosts").write_text("gpu1\ntwo words\n")
     for hosts, said in [("hosts", "hosts: line 2: "), ([], "no host"), (["a b"], "not an address")]:
         with pytest.raises(gpuferry.InputError, match=said):
             gpuferry.fleet(hosts)
+    for options, said in [({"tls_ca": "nosuch"}, "cannot read"), ({"simulate": "t4"}, "private")]:
+        with pytest.raises(gpuferry.InputError, match=said):
+            gpuferry.fleet(["ssh://gpus.test", "unix:nosuch"], **options)
     server = daemon()
     fleet = gpuferry.fleet([server.address])
     with pytest.raises(gpuferry.InputError, match="sizes"):

@@ -172,9 +172,11 @@ def test_a_run_outlives_its_client_unless_it_is_cancelled(daemon):
     with gpuferry.connect(server.address) as host:
         read_until(host.start("transfer", **ENDLESS), "measurement")
     with gpuferry.connect(server.address) as host:
-        live = host.watch()
-        read_until(live, "measurement")
-        assert host.get().state == "running"
+        with host.watch(host.runs()[0]) as live:
+            read_until(live, "measurement")
+        # A cancelled run would measure at most the case that it is in.
+        count = host.get(live).message.measurement_count
+        wait_for(lambda: host.get(live).message.measurement_count > count + 2)
         live.cancel()
         error = failure_of(live.wait)
         assert (error.reason, error.run.state) == ("cancelled", "cancelled") and error.run.rows()
@@ -196,10 +198,17 @@ def press_ctrl_c(process):
     assert process.communicate(timeout=PATIENCE)[1].rstrip().endswith("KeyboardInterrupt")
 
 
-@pytest.mark.parametrize("target", ["connect(sys.argv[1])", "fleet(sys.argv[1:])"])
-def test_ctrl_c_cancels_the_run(daemon, target):
+@pytest.mark.parametrize(
+    "call",
+    [
+        "connect(sys.argv[1]).run({})",
+        "connect(sys.argv[1]).start({}).wait()",
+        "fleet(sys.argv[1:]).run({})",
+    ],
+)
+def test_ctrl_c_cancels_the_run(daemon, call):
     server = daemon("v100,pace=1")
-    with python(f"gpuferry.{target}.run('transfer', **{ENDLESS})", server.address) as process:
+    with python("gpuferry." + call.format(f"'transfer', **{ENDLESS}"), server.address) as process:
         wait_for(lambda: "measurement_count" in server.client("runs list --format=json").stdout)
         press_ctrl_c(process)
     assert server.ended("last")["state"] == "RUN_STATE_CANCELLED"
@@ -234,6 +243,24 @@ def test_a_private_daemon_ends_with_the_connection(home):
     assert not is_locked(home / ".local/state/gpuferry/local/daemon.lock")
     with gpuferry.connect(simulate="t4") as host:
         assert host.get().message == run.message
+
+
+def test_a_forked_childs_exit_leaves_the_connection_open():
+    os.environ["PATH"] = str(BIN)
+    program = """
+import os
+host = gpuferry.connect(simulate="v100")
+if os.fork() == 0:
+    host._connection._link.close()
+    os._exit(0)
+os.wait()
+with host:
+    assert host.check().verdict == "pass"
+"""
+    os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+    with python(program) as process:
+        errors = process.communicate(timeout=PATIENCE)[1]
+    assert process.returncode == 0, errors
 
 
 def test_threads_share_a_connection(daemon):

@@ -76,8 +76,8 @@ def test_the_fleet_example_lists_the_slowest_first(daemon, dead_address):
     example = [sys.executable, ROOT / "examples/fleet.py"]
     assert "(simulated)" in run(*example, fast, daemon("v100,busy=0").address).stdout
     lines = run(*example, fast, slow, dead_address, status=1).stdout.splitlines()
-    assert [line.split()[0] for line in lines] == [dead_address, slow, fast]
-    assert " fail " in lines[1] and " pass " in lines[2]
+    assert [line.split()[0] for line in lines] == [f"{slow}:", f"{dead_address}:", slow, fast]
+    assert "cannot reach" in lines[1] and " fail " in lines[2] and " pass " in lines[3]
 
 
 def test_the_notebook_compares_instance_types(daemon):

@@ -94,6 +94,8 @@ def test_a_frame_has_real_types_even_when_it_is_empty():
 def test_a_file_as_people_save_it_gives_the_same_run():
     run = loaded(simulated())
     run.save("new/clean.json")
+    with pytest.raises(gpuferry.InputError, match="names a folder"):
+        run.save("other/")
     assert offline.json("export new/clean.json")[0]["run_id"] == run.id
     text = Path("new/clean.json").read_text()
     variants = [text.encode(name) for name in ("utf-8-sig", "utf-16")]
@@ -162,11 +164,20 @@ def test_curves_and_bars_have_the_measured_values():
     curve = axes.lines[labels.index("pinned")]
     assert list(curve.get_xdata()) == [1024, 2048, 4096, 8192]
     assert list(curve.get_ydata()) == pytest.approx(list(rows.bytes_per_second / 1e9))
-    bars = run.plot(bytes=8192, memory="pinned", direction="h2d").axes[0].patches
+    bars = run.plot(bytes="8KiB", memory="pinned", direction="h2d").axes[0].patches
     assert [bar.get_width() for bar in bars] == pytest.approx([curve.get_ydata()[-1]])
     for where, said in [({"colour": 1}, "no column 'colour'"), ({"gpu": 5}, "no measurement")]:
         with pytest.raises(gpuferry.InputError, match=said):
             run.plot(**where)
+
+
+def test_a_group_names_a_missing_label_and_keeps_simulated_figures_apart():
+    run = simulated(QUICK)
+    runs = gpuferry.Runs(
+        map(loaded, [run, run | {"simulated": False}, simulated(QUICK, "--label=k=v")])
+    )
+    labels = [text.get_text() for text in runs.plot(by="label_k").axes[0].get_yticklabels()]
+    assert labels == ["no label_k, simulated", "no label_k", "v, simulated"]
 
 
 @pytest.mark.parametrize("what", ["check", "topology", *gpuferry._spec.RECIPES])

@@ -1,0 +1,62 @@
+"""Calls a function on many items at once."""
+
+import atexit
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from contextlib import suppress
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+def as_finished(
+    function: Callable[[_Item], _Result],
+    items: Iterable[_Item],
+    parallel: int,
+    interrupt: Callable[[], None],
+) -> Generator[_Result, None, None]:
+    """`interrupt` makes the calls under way return, once the results are no longer wanted.
+
+    A ThreadPoolExecutor would hold up the interpreter's exit, before anything could interrupt it.
+    """
+    waiting = deque(items)
+    left = len(waiting)
+    finished: queue.SimpleQueue[tuple[_Result] | BaseException] = queue.SimpleQueue()
+
+    def work() -> None:
+        with suppress(IndexError):
+            while True:
+                item = waiting.popleft()
+                try:
+                    finished.put((function(item),))
+                except BaseException as error:
+                    finished.put(error)
+
+    def stop() -> None:
+        waiting.clear()
+        interrupt()
+        for thread in threads:
+            if thread.is_alive() and thread is not threading.current_thread():
+                thread.join()
+
+    threads = [threading.Thread(target=work, daemon=True) for _ in range(min(parallel, left))]
+    atexit.register(stop)
+    try:
+        for thread in threads:
+            thread.start()
+        while left:
+            try:
+                # On Windows, a wait without a timeout does not notice Ctrl-C.
+                outcome = finished.get(timeout=0.2)
+            except queue.Empty:
+                continue
+            if isinstance(outcome, BaseException):
+                raise outcome
+            left -= 1
+            yield outcome[0]
+    finally:
+        atexit.unregister(stop)
+        stop()
