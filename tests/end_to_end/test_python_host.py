@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -185,12 +186,19 @@ def test_a_run_outlives_its_client_unless_it_is_cancelled(daemon):
         assert failure_of(host.watch(live.id).wait).reason == "cancelled"
 
 
+@contextmanager
 def python(program, *arguments):
-    command = [sys.executable, "-c", f"import sys, gpuferry\n{program}", *arguments]
+    # A shell's background job inherits Ctrl-C ignored.
+    start = "import signal, sys, gpuferry; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    command = [sys.executable, "-c", f"{start}\n{program}", *arguments]
     variables = os.environ | {"PYTHONPATH": str(ROOT / "python")}
-    return subprocess.Popen(
+    with subprocess.Popen(
         command, stderr=subprocess.PIPE, text=True, env=variables, start_new_session=True
-    )
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def press_ctrl_c(process):
