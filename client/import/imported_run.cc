@@ -64,18 +64,18 @@ class ImportedRun::Assembler {
   };
   struct Placed {
     // Null once it is replaced.
-    Figure* figure = nullptr;
+    ImportedFigure* figure = nullptr;
     size_t card = 0;
     size_t peer_card = 0;
   };
 
   void Place(Series& series, bool first_of_output) {
     const Origin& origin = source_.origins_[series.origin];
-    std::map<uint32_t, std::vector<const Figure*>> figures_by_gpu;
+    std::map<uint32_t, std::vector<const ImportedFigure*>> figures_by_gpu;
     if (first_of_output) {
       for (const auto& [index, gpu] : origin.gpus) figures_by_gpu.try_emplace(index);
     }
-    for (const Figure& figure : series.figures) {
+    for (const ImportedFigure& figure : series.figures) {
       figures_by_gpu[figure.label.gpu()].push_back(&figure);
       if (figure.label.has_peer_gpu()) figures_by_gpu.try_emplace(figure.label.peer_gpu());
     }
@@ -85,12 +85,12 @@ class ImportedRun::Assembler {
       cards[index] = CardFor(gpu == origin.gpus.end() ? ListedGpu{index} : gpu->second, origin,
                              series.line, figures);
     }
-    for (Figure& figure : series.figures) {
+    for (ImportedFigure& figure : series.figures) {
       const size_t card = cards[figure.label.gpu()];
       const auto [entry, is_new] =
           cards_[card].cases.try_emplace(KeyOf(figure.label, figure.is_peer_read), placed_.size());
       if (!is_new) {
-        Figure*& earlier = placed_[std::exchange(entry->second, placed_.size())].figure;
+        ImportedFigure*& earlier = placed_[std::exchange(entry->second, placed_.size())].figure;
         findings_.Add(kRepeats, fmt::format("For {} on GPU {}, the later {} replaced {}.",
                                             DescribeCase(figure.label), cards_[card].index,
                                             FormatRate(figure.bytes_per_second),
@@ -105,7 +105,7 @@ class ImportedRun::Assembler {
   }
 
   size_t CardFor(const ListedGpu& gpu, const Origin& origin, size_t line,
-                 const std::vector<const Figure*>& figures) {
+                 const std::vector<const ImportedFigure*>& figures) {
     auto& namesakes = latest_[gpu.index];
     const uint32_t index = namesakes.empty() ? gpu.index : spare_index_;
     const auto earlier = namesakes.find(gpu.name);
@@ -144,9 +144,9 @@ class ImportedRun::Assembler {
 
   // A copy within the GPU does not count beside new cases: bandwidthTest repeats it for each kind
   // of host memory.
-  static bool Repeats(const Card& card, const std::vector<const Figure*>& figures) {
+  static bool Repeats(const Card& card, const std::vector<const ImportedFigure*>& figures) {
     size_t repeats = 0;
-    for (const Figure* figure : figures) {
+    for (const ImportedFigure* figure : figures) {
       if (!card.cases.contains(KeyOf(figure->label, figure->is_peer_read))) continue;
       if (!IsWithinGpu(figure->label) || ++repeats == figures.size()) return true;
     }
@@ -209,7 +209,7 @@ void ImportedRun::StartSeries(size_t line) {
   series_.push_back({.line = line, .origin = origins_.size() - 1});
 }
 
-absl::Status ImportedRun::Add(Figure figure) {
+absl::Status ImportedRun::Add(ImportedFigure figure) {
   if (++figures_ > kMostImportFigures) return OverImportLimit(kMostImportFigures, "figures");
   highest_index_ = std::max({highest_index_, figure.label.gpu(), figure.label.peer_gpu()});
   series_.back().figures.push_back(std::move(figure));

@@ -21,7 +21,7 @@ struct Origin {
   std::map<uint32_t, ListedGpu> gpus;
 };
 
-struct Figure {
+struct ImportedFigure {
   // The case, with the program's own GPU numbers.
   v1::Measurement label;
   double bytes_per_second = 0;
@@ -36,7 +36,7 @@ class ImportedRun {
   absl::Status ListGpu(const ListedGpu& gpu);
   // Starts a series of figures that one invocation printed, in which no case repeats.
   void StartSeries(size_t line);
-  absl::Status Add(Figure figure);
+  absl::Status Add(ImportedFigure figure);
 
   ImportFindings& findings() { return findings_; }
 
@@ -47,7 +47,7 @@ class ImportedRun {
   struct Series {
     size_t line = 0;
     size_t origin = 0;
-    std::vector<Figure> figures;
+    std::vector<ImportedFigure> figures;
   };
   class Assembler;
 

@@ -1,7 +1,9 @@
-"""The include graph is the declared one, and the check of it can fail."""
+"""What the linker would not notice: an include against the graph, or one name for two types."""
 
+import re
 import shutil
 import sys
+from collections import defaultdict
 
 import pytest
 from programs import ROOT, run
@@ -35,3 +37,16 @@ def test_a_wrong_way_include_is_named(home, file, line, complaint):
     cyclic = path.read_text().replace('"common/base" = []', '"common/base" = ["common/model"]')
     path.write_text(cyclic if line is None else f"{line}\n{path.read_text()}")
     assert complaint in run(*CHECK, home, status=1).stderr
+
+
+def test_no_two_headers_define_a_type_of_the_same_name():
+    # The linker would silently give both the inline functions of one.
+    homes = defaultdict(list)
+    for folder in ("client", "common", "kernels", "server", "tests"):
+        for path in (ROOT / folder).rglob("*.h"):
+            text = path.read_text()
+            spaces = ["", *re.findall(r"^namespace ([\w:]+) \{", text, re.M)]
+            for name in re.findall(r"^(?:class|struct|enum class|enum) (\w+)[^;\n]*\{", text, re.M):
+                homes[spaces[-1], name].append(path.name)
+    assert homes["gpuferry", "Trace"] == ["trace.h"]
+    assert {name: files for name, files in homes.items() if len(files) > 1} == {}

@@ -68,7 +68,7 @@ std::optional<Contention> FindContention(const v1::Device& device, const v1::Usu
       known ? 0 : kShareOfUnseenHop};
 }
 
-std::optional<Diagnosis> FindWrongNode(const Evidence& evidence, const Figures& figures) {
+std::optional<LikelyCause> FindWrongNode(const Evidence& evidence, const Figures& figures) {
   const v1::Measurement* node =
       evidence.results()
           .Where([](const v1::Measurement& m) {
@@ -77,7 +77,7 @@ std::optional<Diagnosis> FindWrongNode(const Evidence& evidence, const Figures& 
           .HighestRate();
   if (node == nullptr || figures.pinned.h2d >= kClearlySlowerBelow * node->bytes_per_second())
     return std::nullopt;
-  return Diagnosis{
+  return LikelyCause{
       v1::CAUSE_WRONG_NUMA_NODE,
       fmt::format("the memory is on the wrong NUMA node, as node {} gives {}", node->numa_node(),
                   RateOf(*node)),
@@ -86,13 +86,13 @@ std::optional<Diagnosis> FindWrongNode(const Evidence& evidence, const Figures& 
                   node->numa_node())};
 }
 
-std::optional<Diagnosis> FindSlowCopyEngine(const v1::Device& device, const Figures& figures) {
+std::optional<LikelyCause> FindSlowCopyEngine(const v1::Device& device, const Figures& figures) {
   const double by_kernel = device.diagnostics().kernel_copy_bytes_per_second();
   if (figures.best_pinned.lower() >= kClearlySlowerBelow * by_kernel) return std::nullopt;
-  return Diagnosis{v1::CAUSE_COPY_ENGINE_SLOW,
-                   fmt::format("its copy engine is slow, as a kernel moves {} over the same link",
-                               FormatRate(by_kernel)),
-                   "Reset the GPU or reboot, and look for Xid errors in dmesg."};
+  return LikelyCause{v1::CAUSE_COPY_ENGINE_SLOW,
+                     fmt::format("its copy engine is slow, as a kernel moves {} over the same link",
+                                 FormatRate(by_kernel)),
+                     "Reset the GPU or reboot, and look for Xid errors in dmesg."};
 }
 
 std::vector<std::string> Suspects(const v1::Device& device) {

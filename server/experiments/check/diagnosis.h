@@ -12,7 +12,7 @@ namespace gpuferry {
 // A share of what wiring, a sibling or the past allows, below which a warning becomes a failure.
 inline constexpr double kFailBelowShare = 0.65;
 
-struct Diagnosis {
+struct LikelyCause {
   v1::Cause cause = v1::CAUSE_UNSPECIFIED;
   // A clause for the verdict's sentence.
   std::string words;
@@ -23,7 +23,7 @@ struct Diagnosis {
 
 // Other work that slows a healthy GPU.
 struct Contention {
-  Diagnosis diagnosis;
+  LikelyCause diagnosis;
   // The least share of its speed that it can have left the GPU.
   double share_left = 1;
 };
@@ -32,8 +32,8 @@ struct Contention {
 std::optional<Contention> FindContention(const v1::Device& device, const v1::UsualLevel* usual);
 
 // From the experiments that a slow GPU is given.
-std::optional<Diagnosis> FindWrongNode(const Evidence& evidence, const Figures& figures);
-std::optional<Diagnosis> FindSlowCopyEngine(const v1::Device& device, const Figures& figures);
+std::optional<LikelyCause> FindWrongNode(const Evidence& evidence, const Figures& figures);
+std::optional<LikelyCause> FindSlowCopyEngine(const v1::Device& device, const Figures& figures);
 
 // Settings and load that can slow a link and often do not, in words.
 std::vector<std::string> Suspects(const v1::Device& device);

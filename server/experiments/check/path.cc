@@ -72,18 +72,18 @@ class PathJudge {
   }
 
  private:
-  static Range RangeOf(const v1::Link& link) {
+  static RateRange RangeOf(const v1::Link& link) {
     return {kLowestShare.at(link.generation() - 1) * Raw(link), kHighestShare * Raw(link)};
   }
 
-  static Diagnosis Narrow(std::string words) {
+  static LikelyCause Narrow(std::string words) {
     return {v1::CAUSE_NARROW_WIRING, std::move(words),
             "Move the card to a wider slot or riser. If it is meant to be so, accept this check "
             "with 'gpuferry runs baseline'."};
   }
 
   void SetRange(const v1::Link& narrowest, bool limited_above) {
-    Range range = RangeOf(narrowest);
+    RateRange range = RangeOf(narrowest);
     const std::string span =
         fmt::format("{} to {}", FormatNumber(range.low / 1e9), FormatRate(range.high));
     if (device_.confidential_computing()) {
@@ -183,7 +183,7 @@ class PathJudge {
           rates_.higher() > kHighestShare * Raw(hop)) {
         continue;
       }
-      result_.hidden_hop = Diagnosis{
+      result_.hidden_hop = LikelyCause{
           v1::CAUSE_PATH_HIDDEN,
           fmt::format(
               "this host hides the path, and a hop of {} or {} x{} would give these figures",
@@ -202,7 +202,7 @@ class PathJudge {
 
 PathJudgement JudgePath(const GpuResults& gpu) { return PathJudge(gpu).Judge(); }
 
-Diagnosis TrainedDown(const std::string& reason, v1::Verdict verdict) {
+LikelyCause TrainedDown(const std::string& reason, v1::Verdict verdict) {
   return {v1::CAUSE_LINK_TRAINED_DOWN, "the link has trained down, as " + reason,
           "Reseat the card and its riser; on a cloud, stop and start the instance to get another "
           "host.",

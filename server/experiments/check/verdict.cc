@@ -63,7 +63,7 @@ class Judge {
 
   void Write(Findings& findings) const {
     const v1::Verdict verdict = Verdict();
-    const Diagnosis diagnosis = verdict == v1::VERDICT_PASS ? Diagnosis{} : Diagnose();
+    const LikelyCause diagnosis = verdict == v1::VERDICT_PASS ? LikelyCause{} : Diagnose();
     std::vector<std::string> clauses = {
         fmt::format("GPU {}: {}{}", device_.index(), figures_.pinned.InWords(), path_.expectation)};
     for (const Symptom& symptom : symptoms_) clauses.push_back(symptom.words);
@@ -254,7 +254,7 @@ class Judge {
   }
 
   // The first that applies, from the best evidence to the weakest.
-  Diagnosis Diagnose() const {
+  LikelyCause Diagnose() const {
     const bool slow = !symptoms_.empty();
     const bool slower_than_peer = Has(Against::kSibling) || Has(Against::kPast);
     const bool trained_down = link_fault_ && link_fault_->cause == v1::CAUSE_LINK_TRAINED_DOWN;
@@ -277,7 +277,7 @@ class Judge {
         "'gpuferry runs baseline'."};
   }
 
-  Diagnosis Unexplained() const {
+  LikelyCause Unexplained() const {
     const v1::Cause cause = Has(Against::kPast)      ? v1::CAUSE_SLOWER_THAN_BASELINE
                             : Has(Against::kSibling) ? v1::CAUSE_SLOWER_THAN_SIBLINGS
                                                      : v1::CAUSE_UNKNOWN;
@@ -302,7 +302,7 @@ class Judge {
   const Figures figures_;
   const PathJudgement path_;
   const std::optional<v1::UsualLevel> usual_;
-  std::optional<Diagnosis> link_fault_;
+  std::optional<LikelyCause> link_fault_;
   const std::vector<WarningSign> reported_;
   std::optional<WarningSign> slow_direction_;
   std::optional<WarningSign> slow_pageable_;

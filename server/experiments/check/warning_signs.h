@@ -9,7 +9,7 @@ namespace gpuferry {
 // Something that warrants a finding of its own and a warning, however fast the link is.
 struct WarningSign {
   std::string code;
-  Diagnosis diagnosis;
+  LikelyCause diagnosis;
   // What shows it, to follow the diagnosis's words in that finding.
   std::string detail;
   std::map<std::string, double> values;

@@ -8,7 +8,7 @@ namespace gpuferry {
 namespace {
 
 // One workload at its largest size and most iterations.
-Answer IsItWorthIt(const Point& point) {
+Answer IsItWorthIt(const OffloadPoint& point) {
   const v1::Measurement& best = *point.best;
   const double cpu = point.cpu->median_seconds();
   Answer answer{
@@ -28,7 +28,7 @@ Answer IsItWorthIt(const Point& point) {
   return answer;
 }
 
-Answer WhenAreTheCopiesPaidFor(const v1::Finding& break_even, const Point& most) {
+Answer WhenAreTheCopiesPaidFor(const v1::Finding& break_even, const OffloadPoint& most) {
   const uint32_t steps = most.best->iterations();
   Answer answer{.values = {{"speedup", most.cpu->median_seconds() / most.best->median_seconds()}}};
   std::vector<std::string> parts;
@@ -61,8 +61,8 @@ Answer WhyDoesItLose(const Results& compared) {
   size_t losses = 0;
   std::string memory;
   for (const Results& series : compared.GroupedBy({"workload", "dtype", "iterations"})) {
-    const std::vector<Point> sizes = PointsOf(series, "elements");
-    for (const Point& point : sizes) {
+    const std::vector<OffloadPoint> sizes = PointsOf(series, "elements");
+    for (const OffloadPoint& point : sizes) {
       if (point.plain == nullptr || point.cpu == nullptr) continue;
       ++cases;
       const LossReason* reason = ReasonForLoss(point, sizes.front(), compared);
@@ -93,7 +93,8 @@ Answer WhyDoesItLose(const Results& compared) {
 Answer AnswerOneGpu(const GpuOutcome& gpu) {
   const Results compared = WithOneAllocation(gpu.results);
   if (compared.GroupedBy({"workload", "dtype"}).size() > 1) return WhyDoesItLose(compared);
-  const Point largest = PointsOf(compared.GroupedBy({"elements"}).back(), "iterations").back();
+  const OffloadPoint largest =
+      PointsOf(compared.GroupedBy({"elements"}).back(), "iterations").back();
   if (largest.cpu == nullptr || largest.best == nullptr) return {};
   const auto break_even = gpu.All({"break_even_iterations", "no_break_even_iterations"});
   return break_even.empty() ? IsItWorthIt(largest)

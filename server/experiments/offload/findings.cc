@@ -11,7 +11,7 @@ std::string CpuInWords(const v1::Measurement& m) {
   return fmt::format("the CPU on {}", Counted(m.threads(), "thread"));
 }
 
-void ExplainWorth(const Point& point, Findings& findings) {
+void ExplainWorth(const OffloadPoint& point, Findings& findings) {
   const v1::Measurement& best = *point.best;
   std::string message =
       fmt::format("For {} of {} elements{}, the GPU with its copies ({}, {}) is {} {} ({})",
@@ -34,7 +34,7 @@ void ExplainWorth(const Point& point, Findings& findings) {
       .Value("speedup", point.cpu->median_seconds() / best.median_seconds());
 }
 
-void ExplainTime(const Point& point, Findings& findings) {
+void ExplainTime(const OffloadPoint& point, Findings& findings) {
   if (point.resident == nullptr || point.plain == nullptr) return;
   const double total = point.plain->median_seconds();
   const double kernel = std::min(total, point.resident->median_seconds());
@@ -59,12 +59,12 @@ void ExplainTime(const Point& point, Findings& findings) {
 }
 
 // From where along `points` each GPU strategy stays ahead of the CPU.
-void ExplainBreakEven(const std::vector<Point>& points, bool by_size, Findings& findings) {
-  const auto amount = [&](const Point& point) {
+void ExplainBreakEven(const std::vector<OffloadPoint>& points, bool by_size, Findings& findings) {
+  const auto amount = [&](const OffloadPoint& point) {
     return by_size ? point.elements() : point.results.front().iterations();
   };
   const std::string unit = by_size ? "element" : "iteration";
-  const auto in_words = [&](const Point& point) {
+  const auto in_words = [&](const OffloadPoint& point) {
     return fmt::format("{} {}{}", FormatCount(amount(point)), unit, amount(point) == 1 ? "" : "s");
   };
   std::vector<std::string> wins;
@@ -104,7 +104,7 @@ void ExplainBreakEven(const std::vector<Point>& points, bool by_size, Findings& 
 }
 
 // One finding for each run of sizes that loses for the same reason.
-void ExplainLosses(const std::vector<Point>& sizes, const Results& all, Findings& findings) {
+void ExplainLosses(const std::vector<OffloadPoint>& sizes, const Results& all, Findings& findings) {
   const auto cause_at = [&](size_t i) { return ReasonForLoss(sizes[i], sizes.front(), all); };
   for (size_t first = 0; first < sizes.size(); ++first) {
     const LossReason* cause = cause_at(first);
@@ -130,7 +130,7 @@ void ExplainLosses(const std::vector<Point>& sizes, const Results& all, Findings
   }
 }
 
-void ExplainCopyEachStep(const Point& point, Findings& findings) {
+void ExplainCopyEachStep(const OffloadPoint& point, Findings& findings) {
   const v1::Measurement* each = point.results.Of(v1::STRATEGY_COPY_EACH_STEP);
   if (each == nullptr || point.pinned == nullptr || each->iterations() < 2) return;
   findings
@@ -180,15 +180,15 @@ void ExplainOffload(const Evidence& evidence, Findings& findings) {
   const Results compared = WithOneAllocation(results);
   for (const Results& series : compared.GroupedBy({"workload", "dtype"})) {
     // Sizes are compared at the fewest iterations, and iterations at the largest size.
-    const std::vector<Point> sizes = PointsOf(series.Where([&](const v1::Measurement& m) {
+    const std::vector<OffloadPoint> sizes = PointsOf(series.Where([&](const v1::Measurement& m) {
       return m.iterations() == series.front().iterations();
     }),
-                                              "elements");
-    const std::vector<Point> steps = PointsOf(series.Where([&](const v1::Measurement& m) {
+                                                     "elements");
+    const std::vector<OffloadPoint> steps = PointsOf(series.Where([&](const v1::Measurement& m) {
       return m.elements() == series.back().elements();
     }),
-                                              "iterations");
-    const Point& largest = steps.back();
+                                                     "iterations");
+    const OffloadPoint& largest = steps.back();
     if (largest.cpu != nullptr) {
       if (largest.best != nullptr) ExplainWorth(largest, findings);
       if (sizes.size() > 1) ExplainBreakEven(sizes, true, findings);

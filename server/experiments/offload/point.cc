@@ -29,8 +29,8 @@ constexpr LossReason kWideType = {
     "use 32 bits if they suffice"};
 
 // `narrow` is the same point in 32 bits, and `smallest` the same series at its smallest size.
-const LossReason& Diagnose(const Point& point, const Point& smallest,
-                           const std::optional<Point>& narrow) {
+const LossReason& Diagnose(const OffloadPoint& point, const OffloadPoint& smallest,
+                           const std::optional<OffloadPoint>& narrow) {
   if (narrow && narrow->Wins(narrow->plain)) return kWideType;
   if (point.resident != nullptr && !point.Wins(point.resident)) {
     const double each = point.resident->median_seconds() / point.resident->iterations();
@@ -52,14 +52,14 @@ const LossReason& Diagnose(const Point& point, const Point& smallest,
                                                                               : kPinnedCopies;
 }
 
-std::optional<Point> Narrower(const Results& all, const v1::Measurement& wide) {
+std::optional<OffloadPoint> Narrower(const Results& all, const v1::Measurement& wide) {
   if (wide.dtype() != v1::DTYPE_FLOAT64 && wide.dtype() != v1::DTYPE_INT64) return std::nullopt;
   const Results narrow = all.Where([&](const v1::Measurement& m) {
     return m.workload() == wide.workload() && m.elements() == wide.elements() &&
            m.iterations() == wide.iterations() &&
            m.dtype() == (wide.dtype() == v1::DTYPE_FLOAT64 ? v1::DTYPE_FLOAT32 : v1::DTYPE_INT32);
   });
-  return narrow.empty() ? std::nullopt : std::optional(Point(narrow));
+  return narrow.empty() ? std::nullopt : std::optional(OffloadPoint(narrow));
 }
 
 }  // namespace
@@ -68,7 +68,7 @@ bool IsCpu(const v1::Measurement& m) {
   return m.strategy() == v1::STRATEGY_CPU_SINGLE || m.strategy() == v1::STRATEGY_CPU_ALL;
 }
 
-Point::Point(const Results& cases)
+OffloadPoint::OffloadPoint(const Results& cases)
     : results(cases),
       cpu(cases.Where(IsCpu).Fastest()),
       pinned(cases.Of(v1::STRATEGY_PINNED)),
@@ -80,8 +80,8 @@ Point::Point(const Results& cases)
                .Fastest()),
       plain(cases.Of(v1::STRATEGY_PAGEABLE) != nullptr ? cases.Of(v1::STRATEGY_PAGEABLE) : best) {}
 
-std::vector<Point> PointsOf(const Results& results, const std::string& axis) {
-  std::vector<Point> points;
+std::vector<OffloadPoint> PointsOf(const Results& results, const std::string& axis) {
+  std::vector<OffloadPoint> points;
   for (const Results& cases : results.GroupedBy({axis})) points.emplace_back(cases);
   return points;
 }
@@ -96,7 +96,8 @@ Results WithOneAllocation(const Results& results) {
   return once.empty() ? results : once;
 }
 
-const LossReason* ReasonForLoss(const Point& point, const Point& smallest, const Results& all) {
+const LossReason* ReasonForLoss(const OffloadPoint& point, const OffloadPoint& smallest,
+                                const Results& all) {
   return point.Loses(point.plain) ? &Diagnose(point, smallest, Narrower(all, *point.plain))
                                   : nullptr;
 }

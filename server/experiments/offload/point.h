@@ -9,8 +9,8 @@ bool IsCpu(const v1::Measurement& m);
 // "float32 add".
 std::string WorkInWords(const v1::Measurement& m);
 
-struct Point {
-  explicit Point(const Results& cases);
+struct OffloadPoint {
+  explicit OffloadPoint(const Results& cases);
 
   bool Wins(const v1::Measurement* gpu) const {
     return gpu != nullptr && cpu != nullptr && IsClearlyFaster(*gpu, *cpu);
@@ -29,7 +29,7 @@ struct Point {
   const v1::Measurement* plain;
 };
 
-std::vector<Point> PointsOf(const Results& results, const std::string& axis);
+std::vector<OffloadPoint> PointsOf(const Results& results, const std::string& axis);
 
 // The cases that allocate their output once, or all if none does.
 Results WithOneAllocation(const Results& results);
@@ -43,6 +43,7 @@ struct LossReason {
 
 // Why the naive strategy loses to the CPU, or null if it does not. `smallest` is the same series at
 // its smallest size, and `all` has the other types.
-const LossReason* ReasonForLoss(const Point& point, const Point& smallest, const Results& all);
+const LossReason* ReasonForLoss(const OffloadPoint& point, const OffloadPoint& smallest,
+                                const Results& all);
 
 }  // namespace gpuferry
