@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import random
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -32,6 +33,7 @@ def check_all(servers, folder, status):
     return Client()(words, input=hosts, status=status).stdout
 
 
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="200 daemons under ASan need over 24 GiB")
 def test_two_hundred_nodes_give_exactly_the_ten_that_were_planted(daemon):
     rng = random.Random(1)
 
