@@ -17,13 +17,17 @@ def main_rows(rows: Iterable[Row]) -> list[Row]:
     return [row for row in final if not row["phase"] and row["tuning"] != "trial"] or final
 
 
+def varying(rows: Sequence[Row], names: Iterable[str]) -> list[str]:
+    return [name for name in names if len({row[name] for row in rows}) > 1]
+
+
 def telling_columns(rows: Sequence[Row], first: Iterable[str]) -> list[str]:
     """Those of `first` and of a case that tell these rows apart."""
 
     def count(names: Sequence[str]) -> int:
         return len({tuple(row[name] for name in names) for row in rows})
 
-    names = [name for name in dict.fromkeys([*first, *CASE_FIELDS]) if count([name]) > 1]
+    names = varying(rows, dict.fromkeys([*first, *CASE_FIELDS]))
     single = [name for name in _DEFAULTS if len({row[name] for row in rows} - {None}) == 1]
     for needless in (*_DETAILS, *single):
         others = [name for name in names if name != needless]

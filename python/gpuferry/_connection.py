@@ -1,5 +1,6 @@
 """Calls one daemon, and connects again when the connection is lost."""
 
+import itertools
 import os
 import threading
 import time
@@ -65,7 +66,7 @@ class Connection:
         try:
             link = self._dial(None)
             deadline = time.monotonic() + self.settings.connect_timeout
-            for attempt in range(1, 2**31):
+            for attempt in itertools.count(1):
                 try:
                     self._call_once(link, "ListDevices", request)
                     return

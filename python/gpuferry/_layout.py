@@ -72,9 +72,8 @@ def _grid(rows: Sequence[Row], columns: Sequence[str]) -> tuple[list[list[str]],
     used = [name for name in columns if any(row[name] is not None for row in rows)]
     cells = [[format_cell(name, row[name]) for name in used] for row in rows[:_MOST_ROWS]]
     more = len(rows) - _MOST_ROWS
-    return [used, *cells] if rows else [], [f"And {more} more rows, in rows() and to_pandas()."] * (
-        more > 0
-    )
+    notes = [f"And {more} more rows, in rows() and to_pandas()."] if more > 0 else []
+    return [used, *cells] if rows else [], notes
 
 
 def as_text(lines: Sequence[str], rows: Sequence[Row], columns: Sequence[str]) -> str:
@@ -94,11 +93,8 @@ def as_html(lines: Sequence[str], rows: Sequence[Row], columns: Sequence[str]) -
         for number, cells in enumerate(grid)
     ]
     parts = [element("p", line) for line in lines]
-    parts += (
-        ["<table><thead>", table[0], "</thead><tbody>", *table[1:], "</tbody></table>"]
-        if table
-        else []
-    )
+    if table:
+        parts += ["<table><thead>", table[0], "</thead><tbody>", *table[1:], "</tbody></table>"]
     parts += [element("p", note) for note in notes]
     # These classes keep a notebook from typesetting the text between two dollar signs.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ._cases import main_rows, telling_columns
+from ._cases import main_rows, telling_columns, varying
 from ._errors import InputError
 from ._fields import Row
 from ._layout import SIMULATED, format_cell, format_number, format_size, import_extra
@@ -23,10 +23,6 @@ _MOST_PANELS = 24
 # In the order in which they move from a crowded legend to panels of their own.
 _PANEL_FIELDS = "experiment workload dtype allocation direction call duplex engine memory".split()
 _RATE, _TIME = "bytes_per_second", "median_seconds"
-
-
-def _varying(rows: Sequence[Row], names: Iterable[str]) -> list[str]:
-    return [name for name in names if len({row[name] for row in rows}) > 1]
 
 
 def _group(rows: Iterable[Row], names: Sequence[str]) -> dict[str, list[Row]]:
@@ -124,9 +120,9 @@ def plot(all_rows: Sequence[Row], title: str, by: Sequence[str], where: Row) -> 
 
     # The times of different sizes do not share a scale.
     split = ["bytes"] if y == _TIME and not x and "bytes" in names else []
-    for name in _PANEL_FIELDS:
+    for name in (name for name in _PANEL_FIELDS if name in names):
         most = max(len(_group(panel, names)) for panel in _group(rows, split).values())
-        if name in names and most > (_MOST_CURVES if x else 3 * _MOST_CURVES):
+        if most > (_MOST_CURVES if x else 3 * _MOST_CURVES):
             split.append(name)
     panels = _group(rows, split)
     if len(panels) > _MOST_PANELS:
@@ -145,9 +141,9 @@ def plot(all_rows: Sequence[Row], title: str, by: Sequence[str], where: Row) -> 
     for (axes,), (label, panel) in zip(grid, panels.items(), strict=True):
         axes.set_title(label, fontsize="medium")
         if x:
-            _draw_curves(axes, panel, _varying(panel, names), x, y)
+            _draw_curves(axes, panel, varying(panel, names), x, y)
         else:
-            _draw_bars(axes, _group(panel, _varying(panel, names)), y)
+            _draw_bars(axes, _group(panel, varying(panel, names)), y)
     lines = [printable(title)] + [SIMULATED] * any(row["simulated"] for row in rows)
     figure.suptitle("\n".join(lines), parse_math=False)
     return figure
