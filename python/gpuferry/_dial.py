@@ -123,7 +123,8 @@ def bridge_to_private_daemon(
             "a private daemon needs the gpuferry command, and it is not on the PATH",
             "install gpuferry and gpuferryd on this machine, or connect to another one",
         )
-    command = [program, "bridge", "--local", f"--simulate={settings.simulate}"]
+    command = [program, "bridge", "--local"]
+    command += [f"--simulate={settings.simulate}"] if settings.simulate else []
     command += [f"--data-dir={settings.data_dir}"] if settings.data_dir else []
     return _start(command, settings, False, check_wanted)
 

@@ -253,6 +253,12 @@ def test_a_private_daemon_ends_with_the_connection(home):
         assert host.get().message == run.message
 
 
+def test_a_private_daemon_for_real_gpus_starts_with_or_without_any():
+    os.environ["PATH"] = str(BIN)
+    with gpuferry.connect(local=True) as host:
+        assert len(host.runs()) == 0
+
+
 def test_a_forked_childs_exit_leaves_the_connection_open():
     os.environ["PATH"] = str(BIN)
     program = """
