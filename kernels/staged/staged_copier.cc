@@ -1,12 +1,16 @@
 #include "staged_copier.h"
 
 #include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <deque>
+#include <system_error>
 #include <thread>
 
 #include "stream_copy.h"
@@ -14,7 +18,9 @@
 namespace gpuferry {
 namespace {
 
-constexpr size_t kSmallestChunk = size_t{128} << 10;
+constexpr size_t kSmallestBuffer = size_t{128} << 10;
+// Threads take turns at CUDA's calls, so smaller chunks make a copy slower.
+constexpr size_t kSmallestChunk = size_t{256} << 10;
 // Waking a sleeping thread takes as long as copying a good part of this.
 constexpr size_t kBytesPerThread = size_t{1} << 20;
 constexpr size_t kFewestThreads = 4;
@@ -33,13 +39,27 @@ void AwaitChange(const std::atomic<unsigned>& value, unsigned old) {
   value.wait(old);
 }
 
+// If the memory was never touched, one call maps its pages sooner than a fault for each would. A
+// kernel before Linux 5.14 refuses, and the copy then faults them in.
+void Prefault(char* data, size_t bytes) {
+  // MADV_POPULATE_WRITE, which older headers lack.
+  constexpr int kPopulateWrite = 23;
+  static const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+  const auto page_of = [](char* address) {
+    return address - reinterpret_cast<uintptr_t>(address) % page;
+  };
+  unsigned char resident = 0;
+  if (mincore(page_of(data + bytes / 2), 1, &resident) == 0 && (resident & 1) == 0)
+    madvise(page_of(data), data + bytes - page_of(data), kPopulateWrite);
+}
+
 }  // namespace
 
 class StagedCopier::Pool {
  public:
   explicit Pool(const Options& options) : options_(options) {
     options_.threads = std::clamp(options.threads, 1U, AvailableCpus());
-    options_.chunk_bytes = std::max(options.chunk_bytes, kSmallestChunk);
+    options_.chunk_bytes = std::max(options.chunk_bytes, kSmallestBuffer);
     cudaGetDevice(&device_);
   }
 
@@ -65,14 +85,19 @@ class StagedCopier::Pool {
     const size_t threads =
         std::min(lanes_.size(), std::max(kFewestThreads, bytes / kBytesPerThread));
     // Several chunks for each thread, so that the copy engine starts early and the last ends soon.
-    const size_t chunk =
-        std::clamp(bytes / (4 * threads) / 4096 * 4096, kSmallestChunk, options_.chunk_bytes);
+    const size_t chunk = std::min(std::max(bytes / (4 * threads) / 4096 * 4096, kSmallestChunk),
+                                  options_.chunk_bytes);
     task_ = {static_cast<char*>(to), static_cast<const char*>(from), bytes, chunk, kind};
     next_ = 0;
     const auto used = static_cast<unsigned>(std::min(threads, (bytes + chunk - 1) / chunk));
     unfinished_ = used - 1;
-    for (unsigned i = 1; i < used; ++i) Wake(lanes_[i]);
+    for (unsigned i = 1; i < used; ++i) {
+      lanes_[i].wanted = true;
+      Wake(lanes_[i]);
+    }
     Work(lanes_[0]);
+    // No chunk is left for a thread that has yet to wake.
+    for (unsigned i = 1; i < used; ++i) unfinished_ -= lanes_[i].wanted.exchange(false) ? 1 : 0;
     for (unsigned left = unfinished_; left != 0; left = unfinished_) AwaitChange(unfinished_, left);
     return error_;
   }
@@ -84,6 +109,7 @@ class StagedCopier::Pool {
     std::array<char*, 2> buffers{};
     std::array<cudaEvent_t, 2> events{};
     std::atomic<unsigned> tasks = 0;
+    std::atomic<bool> wanted = false;
     std::thread thread;
   };
 
@@ -122,7 +148,14 @@ class StagedCopier::Pool {
         lanes_.pop_back();
         return false;
       }
-      if (lanes_.size() > 1) lane.thread = std::thread(&Pool::Serve, this, std::ref(lane));
+      try {
+        if (lanes_.size() > 1) lane.thread = std::thread(&Pool::Serve, this, std::ref(lane));
+      } catch (const std::system_error&) {
+        // The process may have no more threads, and fewer will do.
+        Release(lane);
+        lanes_.pop_back();
+        options_.threads = static_cast<unsigned>(lanes_.size());
+      }
     }
     return true;
   }
@@ -143,6 +176,7 @@ class StagedCopier::Pool {
     for (unsigned done = 0;; ++done) {
       AwaitChange(lane.tasks, done);
       if (stopping_) return;
+      if (!lane.wanted.exchange(false)) continue;
       if (Ok(cudaSetDevice(device_))) Work(lane);
       if (--unfinished_ == 0) unfinished_.notify_one();
     }
@@ -178,8 +212,10 @@ class StagedCopier::Pool {
       const Chunk next = Take();
       if (next.bytes > 0)
         Queue(lane, side, lane.buffers[side], task_.from + next.offset, next.bytes);
-      if (arriving.bytes > 0 && Ok(cudaEventSynchronize(lane.events[side ^ 1]))) {
-        StreamCopy(task_.to + arriving.offset, lane.buffers[side ^ 1], arriving.bytes);
+      if (arriving.bytes > 0) {
+        Prefault(task_.to + arriving.offset, arriving.bytes);
+        if (Ok(cudaEventSynchronize(lane.events[side ^ 1])))
+          StreamCopy(task_.to + arriving.offset, lane.buffers[side ^ 1], arriving.bytes);
       }
       if (next.bytes == 0) return;
       arriving = next;
