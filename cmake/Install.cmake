@@ -48,6 +48,18 @@ gpuferry_install(gpuferryd daemon)
 install(TARGETS gpuferry-worker COMPONENT daemon)
 install(DIRECTORY deploy/grafana deploy/prometheus DESTINATION ${CMAKE_INSTALL_DATADIR}/gpuferry
         COMPONENT daemon)
+if(GPUFERRY_HAS_CUDA)
+  # The Python package looks for it in lib/, whatever the system calls its library folder.
+  install(TARGETS gpuferry_staged_shared EXPORT staged COMPONENT daemon LIBRARY DESTINATION lib
+          PUBLIC_HEADER DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gpuferry/staged COMPONENT daemon
+          INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gpuferry/staged)
+  install(EXPORT staged NAMESPACE gpuferry:: FILE gpuferryConfig.cmake
+          DESTINATION lib/cmake/gpuferry COMPONENT daemon)
+  include(CMakePackageConfigHelpers)
+  write_basic_package_version_file(gpuferryConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+  install(FILES ${PROJECT_BINARY_DIR}/gpuferryConfigVersion.cmake DESTINATION lib/cmake/gpuferry
+          COMPONENT daemon)
+endif()
 
 install(FILES deploy/systemd/gpuferryd.service DESTINATION /lib/systemd/system
         COMPONENT service EXCLUDE_FROM_ALL)

@@ -22,7 +22,8 @@ set(CPACK_DEBIAN_SERVER_PACKAGE_DEPENDS "adduser, gpuferry (= ${PROJECT_VERSION}
 set(CPACK_DEBIAN_SERVER_DESCRIPTION
     "The daemon. It checks each NVIDIA GPU hourly, runs experiments on request\nover gRPC, and exports Prometheus metrics.")
 set(CPACK_DEBIAN_SERVER_PACKAGE_CONTROL_EXTRA
-    ${debian}/conffiles ${debian}/postinst ${debian}/prerm ${debian}/postrm)
+    ${debian}/conffiles ${debian}/postinst ${debian}/prerm ${debian}/postrm
+    ${debian}/shlibs ${debian}/triggers)
 
 # Debian wants a copyright file and a changelog in each package.
 string(TIMESTAMP now "%a, %d %b %Y %H:%M:%S +0000" UTC)

@@ -3,6 +3,7 @@ if(NOT GPUFERRY_HAS_CUDA)
 endif()
 
 add_subdirectory(staged)
+include(${PROJECT_SOURCE_DIR}/cmake/StagedLibrary.cmake)
 gpuferry_library(gpuferry_kernels
   SOURCES copy.cu elementwise.cu heat.cu matmul.cu pattern.cu spin.cu synthetic.cu transform.cu)
 if(GPUFERRY_WERROR)

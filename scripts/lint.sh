@@ -11,7 +11,7 @@ cd "$ROOT"
 files() { git ls-files -z --cached --others --exclude-standard "$@"; }
 
 say clang-format
-files '*.cc' '*.h' '*.cu' '*.cuh' | xargs -0 clang-format-16 --dry-run --Werror
+files '*.c' '*.cc' '*.h' '*.cu' '*.cuh' | xargs -0 clang-format-16 --dry-run --Werror
 say "the include graph"
 "$TOOLS/checkers/bin/python" scripts/check_includes.py
 say buf
