@@ -47,6 +47,14 @@ if(GPUFERRY_HAS_CUDA)
   gpuferry_test(cuda_back_end_test
     SOURCES gpu/cuda_back_end_test.cc support/fake_cuda.cc support/fake_launchers.cc
     DEPS gpuferry_cuda gpuferry_real_machine gpuferry_simulated gpuferry_test_support)
+
+  # libgpuferry_staged on the fake, for Python. By its soname, it is also the driver that it loads.
+  add_library(fake_staged SHARED support/fake_cuda.cc support/fake_driver.cc)
+  gpuferry_configure(fake_staged)
+  set_target_properties(fake_staged PROPERTIES NO_SONAME ON)
+  target_compile_options(fake_staged PRIVATE -fno-sanitize=all)
+  target_link_options(fake_staged PRIVATE -fno-sanitize=all -Wl,-soname,libcuda.so.1 -Wl,--no-undefined)
+  target_link_libraries(fake_staged PRIVATE gpuferry_staged_objects Threads::Threads ${CMAKE_DL_LIBS})
 endif()
 gpuferry_test(compare_test SOURCES client/compare_test.cc DEPS gpuferry_compare gpuferry_simulated)
 gpuferry_test(fleet_test SOURCES client/fleet_change_test.cc client/fleet_test.cc support/fleets.cc

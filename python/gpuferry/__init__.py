@@ -5,9 +5,11 @@ with gpuferry.connect("ssh://me@gpu1") as host:
     host.run("transfer", sizes="1KiB..1GiB").to_pandas()
 gpuferry.fleet("hosts.txt").check().save("today")
 gpuferry.load("today").plot()
+gpuferry.staged.copy(on_gpu, on_host)
 """
 
-from ._errors import AccessError, BusyError, ConnectError, Error, InputError, RunError
+from . import staged
+from ._errors import AccessError, BusyError, ConnectError, CopyError, Error, InputError, RunError
 from ._fleet import Fleet, fleet
 from ._host import Host, connect
 from ._live_run import LiveRun
@@ -20,6 +22,7 @@ __all__ = [
     "AccessError",
     "BusyError",
     "ConnectError",
+    "CopyError",
     "Error",
     "Fleet",
     "Host",
@@ -32,8 +35,9 @@ __all__ = [
     "connect",
     "fleet",
     "load",
+    "staged",
 ]
 
 # So that tracebacks use the public names.
-for _kind in (AccessError, BusyError, ConnectError, Error, InputError, RunError):
+for _kind in (AccessError, BusyError, ConnectError, CopyError, Error, InputError, RunError):
     _kind.__module__ = __name__

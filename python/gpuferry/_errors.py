@@ -60,6 +60,10 @@ class RunError(Error):
     """A run failed or was cancelled."""
 
 
+class CopyError(Error):
+    """`staged.copy` cannot run: its library is missing, the process was forked, or CUDA failed."""
+
+
 @contextmanager
 def concerning(subject: object) -> Iterator[None]:
     """Starts the message of any InputError with what it is about."""

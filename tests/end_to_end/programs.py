@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -59,6 +60,23 @@ def run(*command, status=0, **options):
     done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
     assert status in (None, done.returncode), (command, done.returncode, done.stdout, done.stderr)
     return done
+
+
+def cuda_build():
+    """The build's CMake cache. The test is skipped if it has no CUDA."""
+    cache = dict(re.findall(r"^(\w+):\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.M))
+    if cache["GPUFERRY_CUDA"] == "OFF" or "CMAKE_CUDA_COMPILER" not in cache:
+        pytest.skip("this build has no CUDA compiler")
+    return cache
+
+
+def build_cuda_project(source, folder, *options):
+    """A user's CMake project, with this build's compilers."""
+    cache = cuda_build()
+    tools = [f"CMAKE_{name}_COMPILER" for name in ("C", "CXX", "CUDA", "CUDA_HOST")]
+    compilers = [f"-D{name}={cache[name]}" for name in tools if name in cache]
+    run(cache["CMAKE_COMMAND"], "-S", source, "-B", folder, "-G", "Ninja", *options, *compilers)
+    run(cache["CMAKE_COMMAND"], "--build", folder)
 
 
 def fetch(url):

@@ -11,7 +11,7 @@ from pathlib import Path
 import grpc
 import interface
 import pytest
-from programs import BIN, BUILD, ENDLESS, ROOT, Client, api, run, stop, tool
+from programs import BIN, ENDLESS, ROOT, Client, api, build_cuda_project, run, stop, tool
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -99,13 +99,5 @@ def test_an_rpc_error_still_ends_in_its_hint(daemon):
 
 
 def test_the_staged_copier_builds_into_a_users_project(home):
-    cache = dict(re.findall(r"^(\w+):\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.M))
-    if cache["GPUFERRY_CUDA"] == "OFF" or "CMAKE_CUDA_COMPILER" not in cache:
-        pytest.skip("this build has no CUDA compiler")
-    tools = ("CMAKE_CXX_COMPILER", "CMAKE_CUDA_COMPILER", "CMAKE_CUDA_HOST_COMPILER")
-    options = [f"-D{name}={cache[name]}" for name in tools if name in cache]
-    cmake = cache["CMAKE_COMMAND"]
-    project = RELEASED / "staged-1"
-    run(cmake, "-S", project, "-B", "app", "-G", "Ninja", f"-DGPUFERRY={ROOT}", *options)
-    run(cmake, "--build", "app")
+    build_cuda_project(RELEASED / "staged-1", "app", f"-DGPUFERRY={ROOT}")
     assert (home / "app/app").exists()

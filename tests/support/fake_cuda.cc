@@ -65,20 +65,13 @@ class TicketLock {
   std::atomic<unsigned> serving_ = 0;
 };
 
-constexpr int kHost = -1;
-
-struct Region {
-  size_t size;
-  // kHost for pinned, registered and managed memory, which every device can reach.
-  int device;
-};
-
 struct Runtime {
   TicketLock mutex;
   int capability = 70;
   int creations_left = -1;
   std::vector<std::string> violations;
   std::map<const char*, Region> regions;
+  uint64_t regions_made = 0;
   std::array<CUstream_st, kDevices> default_streams = {{{0}, {1}, {2}}};
   std::set<CUstream_st*> streams;
   std::set<CUevent_st*> events;
@@ -181,11 +174,16 @@ const Region* RegionAt(const void* address, size_t bytes = 1) {
   return &region->second;
 }
 
+void AddRegion(const void* data, size_t bytes, int device) {
+  const auto* start = static_cast<const char*>(data);
+  State().regions[start] = {start, bytes, device, ++State().regions_made};
+}
+
 cudaError_t Allocate(void** data, size_t bytes, int device) {
   const Call call;
   if (!MayCreate()) return last_error;
   *data = std::aligned_alloc(256, (bytes + 255) / 256 * 256);
-  State().regions[static_cast<const char*>(*data)] = {bytes, device};
+  AddRegion(*data, bytes, device);
   return cudaSuccess;
 }
 
@@ -243,6 +241,20 @@ void Reset(int capability) {
 std::vector<std::string> Violations() { return Call()->violations; }
 int PeerLinks() { return static_cast<int>(Call()->peers.size()); }
 void FailCreation(int nth) { Call()->creations_left = nth - 1; }
+
+std::vector<Region> Regions() {
+  Call call;
+  std::vector<Region> regions;
+  for (const auto& [start, region] : call->regions) regions.push_back(region);
+  return regions;
+}
+
+void DestroyContexts() {
+  Call call;
+  call->regions.clear();
+  call->streams.clear();
+  call->events.clear();
+}
 
 int LiveObjects() {
   Call call;
@@ -352,9 +364,9 @@ cudaError_t cudaFreeHost(void* data) { return Forget(data, true); }
 cudaError_t cudaHostUnregister(void* data) { return Forget(data, false); }
 
 cudaError_t cudaHostRegister(void* data, size_t bytes, unsigned /*flags*/) {
-  Call call;
+  const Call call;
   if (RegionAt(data) != nullptr) return Violate("memory was registered twice");
-  call->regions[static_cast<const char*>(data)] = {bytes, kHost};
+  AddRegion(data, bytes, kHost);
   return cudaSuccess;
 }
 

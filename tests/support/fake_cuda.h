@@ -5,6 +5,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
@@ -22,6 +23,21 @@ std::vector<std::string> Violations();
 // Allocations, streams and events that still exist, and pairs that have peer access.
 int LiveObjects();
 int PeerLinks();
+
+// Managed, pinned and registered memory is the host's, which every device can reach.
+inline constexpr int kHost = -1;
+
+struct Region {
+  const char* start;
+  size_t size;
+  int device;
+  uint64_t id;
+};
+
+std::vector<Region> Regions();
+
+// Ends every allocation, stream and event, as resetting each device does.
+void DestroyContexts();
 
 // The `nth` call, from 1, that makes an allocation, a stream or an event runs out of memory.
 void FailCreation(int nth);
