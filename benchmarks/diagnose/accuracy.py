@@ -5,13 +5,14 @@ accuracy.py --bin build/bin --cuda-program ./in_cuda --out FOLDER [NAME...]
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import time
 from pathlib import Path
 from typing import Any
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 FILES = {
     "in_pytorch.py": "train infer denoise load embed features decode solve",
     "in_cupy.py": "spectrum",
@@ -71,6 +72,10 @@ def main() -> int:
     parser.add_argument("names", nargs="*")
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
+    # For the programs' staged copies.
+    os.environ["PATH"] = f"{options.bin.resolve()}:{os.environ['PATH']}"
+    sys_path = [str(HERE.parents[1] / "python"), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = ":".join(filter(None, sys_path))
     print("Milliseconds a step, real/predicted", flush=True)
     met = []
     for file, names in FILES.items():

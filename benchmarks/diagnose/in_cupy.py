@@ -5,12 +5,14 @@ import cupyx
 import loop
 import numpy
 
+from gpuferry import staged
+
 SHAPE = (4096, 4096)
 
 
 def spectrum(fix: str) -> loop.Step:
     """Filters images in the frequency domain."""
-    empty = numpy.empty if fix == "none" else cupyx.empty_pinned
+    empty = numpy.empty if fix in ("none", "stage") else cupyx.empty_pinned
     images = [empty(SHAPE, numpy.float32) for _ in range(3)]
     for image in images:
         image[:] = numpy.random.default_rng(0).random(SHAPE[1], numpy.float32)
@@ -23,6 +25,11 @@ def spectrum(fix: str) -> loop.Step:
 
     if fix == "none":
         return lambda i: smooth(cupy.asarray(images[i % 3])).get()
+    if fix == "stage":
+        return lambda i: staged.copy(
+            numpy.empty(SHAPE, numpy.float32),
+            smooth(staged.copy(cupy.empty(SHAPE, cupy.float32), images[i % 3])),
+        )
     out = empty(SHAPE, numpy.float32)
     slots = [cupy.zeros(SHAPE, cupy.float32) for _ in range(2)]
     side = cupy.cuda.Stream(non_blocking=True)

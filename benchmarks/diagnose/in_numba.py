@@ -7,6 +7,8 @@ import loop
 import numpy
 from numba import cuda
 
+from gpuferry import staged
+
 COUNT = 1 << 24
 
 
@@ -19,7 +21,7 @@ def orbit(x: Any, out: Any) -> None:
 
 
 def iterate(fix: str) -> loop.Step:
-    empty = numpy.empty if fix == "none" else cuda.pinned_array
+    empty = numpy.empty if fix in ("none", "stage") else cuda.pinned_array
     inputs = [empty(COUNT, numpy.float32) for _ in range(3)]
     for x in inputs:
         x[:] = 0.5
@@ -34,6 +36,9 @@ def iterate(fix: str) -> loop.Step:
             slots[0].copy_to_device(inputs[i % 3])
             kernel[COUNT // 256, 256](slots[0], result)
             return result.copy_to_host(None if fix == "none" else out)
+        if fix == "stage":
+            kernel[COUNT // 256, 256](staged.copy(slots[0], inputs[i % 3]), result)
+            return staged.copy(numpy.empty(COUNT, numpy.float32), result)
         if fix == "ahead":
             sent.wait(stream)
             slots.reverse()

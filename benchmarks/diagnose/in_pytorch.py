@@ -7,14 +7,22 @@ import loop
 import torch
 import torchvision
 
+from gpuferry import staged
+
 PINNING = ("pin", "async", "ahead", "all")
+
+
+def to_gpu(fix: str, x: Any) -> Any:
+    if fix == "stage":
+        return staged.copy(torch.empty_like(x, device="cuda"), x)
+    return x.to("cuda", non_blocking=fix in ("async", "all"))
 
 
 def inputs(fix: str, *shape: int) -> Callable[[int], Any]:
     """Gives each step's batch on the GPU."""
     data = [torch.randn(*shape, pin_memory=fix in PINNING) for _ in range(3)]
     if fix != "ahead":
-        return lambda i: data[i % 3].to("cuda", non_blocking=fix == "async")
+        return lambda i: to_gpu(fix, data[i % 3])
     side = torch.cuda.Stream()
     upcoming = data[0].cuda()
 
@@ -60,8 +68,10 @@ def denoise(fix: str) -> loop.Step:
     )
     net.cuda().requires_grad_(False)
     frames = inputs(fix, 4, 3, 1080, 1920)
-    if fix not in PINNING:
+    if fix == "none":
         return lambda i: net(frames(i)).cpu()
+    if fix == "stage":
+        return lambda i: staged.copy(torch.empty(4, 3, 1080, 1920), net(frames(i)))
     out = torch.empty(4, 3, 1080, 1920, pin_memory=True)
     return lambda i: out.copy_(net(frames(i)))
 
@@ -70,13 +80,12 @@ def load(fix: str) -> loop.Step:
     """A checkpoint of 345 tensors and 1.4 GB."""
     sizes = 96 * [1 << 20] + 48 * [1 << 22] + 200 * [1024] + [50257 * 1024]
     weights = [torch.empty(size, pin_memory=fix in PINNING).fill_(0.5) for size in sizes]
-    lazily = fix in ("async", "all")
 
     def step(_: int) -> object:
         if fix not in ("pack", "all"):
-            return [w.to("cuda", non_blocking=lazily) for w in weights]
-        small = torch.cat(weights[144:344]).to("cuda", non_blocking=lazily).split(1024)
-        return small, [w.to("cuda", non_blocking=lazily) for w in weights[:144] + weights[344:]]
+            return [to_gpu(fix, w) for w in weights]
+        small = to_gpu(fix, torch.cat(weights[144:344])).split(1024)
+        return small, [to_gpu(fix, w) for w in weights[:144] + weights[344:]]
 
     return step
 
@@ -116,6 +125,8 @@ def embed(fix: str) -> loop.Step:
     net.cuda().requires_grad_(False)
     rows = inputs(fix, 32768, 512)
     out = torch.zeros(32768, 384, pin_memory=fix in PINNING)
+    if fix == "stage":
+        return lambda i: staged.copy(out, net(rows(i)))
     return lambda i: out.copy_(net(rows(i)))
 
 

@@ -54,15 +54,14 @@ absl::StatusOr<int> Replay(const Context& context, const Request& request, const
 
 absl::StatusOr<int> Answer(const Context& context, const Request& request, v1::RunSpec spec,
                            Trace trace) {
-  DiagnosisOptions options{.device = request.device};
-  if (spec.replay().has_framework()) options.framework = spec.replay().framework();
-  ASSIGN_OR_RETURN(const Diagnosis diagnosis, Diagnose(std::move(trace), options));
+  ASSIGN_OR_RETURN(const Diagnosis diagnosis,
+                   Diagnose(std::move(trace), spec.replay(), request.device));
   const v1::Run offline = OfflineRun(diagnosis);
   if (request.offline) {
     context.PrintRun(offline);
     return ExitStatusOf(offline, context.strict);
   }
-  spec.mutable_replay()->MergeFrom(diagnosis.replay);
+  *spec.mutable_replay() = diagnosis.replay;
   const absl::StatusOr<int> status = Replay(context, request, spec, diagnosis);
   if (status.ok()) return *status;
   // What the trace says is not lost with the replay.

@@ -164,11 +164,8 @@ std::vector<Binding> BindingsIn(v1::RunSpec& spec, v1::Experiment experiment) {
 // The framework comes with the profile, unless its own flag says otherwise.
 absl::Status SetProfile(const std::string& path, v1::ReplaySpec& spec) {
   ASSIGN_OR_RETURN(Trace trace, ReadTrace(path));
-  DiagnosisOptions options;
-  if (spec.has_framework()) options.framework = spec.framework();
-  ASSIGN_OR_RETURN(const Diagnosis diagnosis, Diagnose(std::move(trace), options));
-  spec.clear_profile();
-  spec.MergeFrom(diagnosis.replay);
+  ASSIGN_OR_RETURN(const Diagnosis diagnosis, Diagnose(std::move(trace), spec));
+  spec = diagnosis.replay;
   return absl::OkStatus();
 }
 

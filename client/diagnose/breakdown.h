@@ -30,6 +30,7 @@ struct Breakdown {
   double copy_seconds = 0;
   double short_idle_seconds = 0;
   double long_idle_seconds = 0;
+  double idle_seconds() const { return short_idle_seconds + long_idle_seconds; }
 
   // The part of the kernels' time in which only NCCL's ran.
   double communication_seconds = 0;

@@ -20,11 +20,12 @@ v1::Finding AnswerFinding(const std::string& text) {
 
 }  // namespace
 
-absl::StatusOr<Diagnosis> Diagnose(Trace trace, const DiagnosisOptions& options) {
-  Diagnosis diagnosis{.profiler = NameOf(trace.profiler)};
-  diagnosis.replay.set_framework(options.framework.value_or(FrameworkOf(trace)));
+absl::StatusOr<Diagnosis> Diagnose(Trace trace, const v1::ReplaySpec& asked,
+                                   std::optional<uint32_t> device) {
+  Diagnosis diagnosis{.profiler = NameOf(trace.profiler), .replay = asked};
+  if (!asked.has_framework()) diagnosis.replay.set_framework(FrameworkOf(trace));
   ASSIGN_OR_RETURN(const CallSequence sequence,
-                   SequenceOf(trace, options.device, diagnosis.replay.framework()));
+                   SequenceOf(trace, device, diagnosis.replay.framework()));
   const Steps steps = FindSteps(trace, sequence);
   *diagnosis.replay.mutable_profile() = ProfileOf(trace, sequence, steps);
   const SiteFinder sites(trace);

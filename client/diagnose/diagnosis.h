@@ -19,15 +19,10 @@ struct Diagnosis {
   std::vector<v1::Finding> findings;
 };
 
-struct DiagnosisOptions {
-  // Default: the trace's busiest GPU.
-  std::optional<uint32_t> device;
-  // Default: by the trace.
-  std::optional<v1::Framework> framework;
-};
-
-// The trace has GPU work.
-absl::StatusOr<Diagnosis> Diagnose(Trace trace, const DiagnosisOptions& options);
+// The trace has GPU work. The replay is `asked`, with the trace's profile, and with its framework
+// unless one was asked for. `device` defaults to the busiest GPU.
+absl::StatusOr<Diagnosis> Diagnose(Trace trace, const v1::ReplaySpec& asked,
+                                   std::optional<uint32_t> device = std::nullopt);
 
 // The run of a diagnosis that was not replayed. It can be given to --spec.
 v1::Run OfflineRun(const Diagnosis& diagnosis);

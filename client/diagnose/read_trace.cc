@@ -43,7 +43,7 @@ absl::Status CheckHasWork(const Trace& trace) {
 
 }  // namespace
 
-absl::StatusOr<Trace> ReadTrace(const std::string& path) {
+absl::StatusOr<Trace> ReadTrace(const std::string& path, std::string_view context) {
   if (std::error_code error; std::filesystem::is_directory(path, error))
     return BadInput("{} is a folder; name one of the traces in it", Quoted(path));
   absl::StatusOr<Fd> opened = path == "-" ? Fd(dup(STDIN_FILENO)) : OpenFile(path, O_RDONLY);
@@ -56,8 +56,8 @@ absl::StatusOr<Trace> ReadTrace(const std::string& path) {
   const absl::Cleanup close_file = [&] { gzclose(file); };
   gzbuffer(file, 1 << 17);
   absl::StatusOr<Trace> trace = ReadAnyFormat(path, file);
-  RETURN_IF_ERROR(WithHowToRecord(
-      WithContext(Printable(path), trace.ok() ? CheckHasWork(*trace) : trace.status())));
+  RETURN_IF_ERROR(WithHowToRecord(WithContext(Printable(context.empty() ? path : context),
+                                              trace.ok() ? CheckHasWork(*trace) : trace.status())));
   return trace;
 }
 

@@ -5,7 +5,7 @@
 namespace gpuferry {
 
 // A Chrome trace, gzipped or not, or an SQLite export of Nsight Systems. "-" is standard input. A
-// trace with no GPU work is an error.
-absl::StatusOr<Trace> ReadTrace(const std::string& path);
+// trace with no GPU work is an error, which starts with `context`, or else with the path.
+absl::StatusOr<Trace> ReadTrace(const std::string& path, std::string_view context = "");
 
 }  // namespace gpuferry

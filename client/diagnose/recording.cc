@@ -127,10 +127,9 @@ absl::StatusOr<Trace> Collect(const RecordingOptions& options, const fs::path& f
   }
   const std::string path = folder / kTraceFile;
   RETURN_IF_ERROR(ReplaceFile(path, 0600, [&](int fd) { return WriteTrace(parts, false, fd); }));
-  absl::StatusOr<Trace> trace = ReadTrace(path);
+  absl::StatusOr<Trace> trace = ReadTrace(path, "the recording failed");
   if (!trace.ok()) {
-    const std::string why = MessageOf(trace.status()).substr(Printable(path).size() + 2);
-    const absl::Status failure = BadInput("the recording failed: {}", why);
+    const absl::Status failure = BadInput("{}", MessageOf(trace.status()));
     return options.skip_seconds > 0 ? WithHint(failure, "the program may have ended within --skip")
                                     : failure;
   }

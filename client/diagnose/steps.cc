@@ -75,7 +75,7 @@ class StepFinder {
     return LongestBurst(steps);
   }
 
-  std::vector<Step> Repeated(const Trace& trace) const {
+  std::vector<Step> Repeated(const Trace& trace, const Step& whole) const {
     std::vector<Step> steps = Search(/*exact=*/true);
     size_t covered = 0;
     for (const Step& step : steps) covered += step.last - step.first;
@@ -83,7 +83,7 @@ class StepFinder {
       std::vector<Step> alike = Search(/*exact=*/false);
       if (Coverage(alike) > Coverage(steps)) steps = std::move(alike);
     }
-    return IsMainLoop(steps, trace) ? Rotated(steps) : std::vector<Step>();
+    return IsMainLoop(steps, trace, whole) ? Rotated(steps) : std::vector<Step>();
   }
 
   Step Whole(const Trace& trace) const {
@@ -142,9 +142,8 @@ class StepFinder {
 
   // A few repeats, such as like layers in a model, are no loop. The main one is most of the trace,
   // or all that follows the program's start-up.
-  bool IsMainLoop(const std::vector<Step>& steps, const Trace& trace) const {
+  bool IsMainLoop(const std::vector<Step>& steps, const Trace& trace, const Step& whole) const {
     if (steps.empty()) return false;
-    const Step whole = Whole(trace);
     const double loop = Seconds(steps.back().end - steps.front().start);
     if (Coverage(steps) < kMainShare * loop || OtherCopySeconds(steps) > kMostOtherCopying * loop)
       return false;
@@ -253,11 +252,11 @@ class StepFinder {
 
 Steps FindSteps(const Trace& trace, const CallSequence& sequence) {
   const StepFinder finder(sequence);
+  const Step whole = finder.Whole(trace);
   std::vector<Step> steps = finder.Marked(trace);
-  if (steps.empty()) steps = finder.Repeated(trace);
+  if (steps.empty()) steps = finder.Repeated(trace, whole);
   std::erase_if(steps, [](const Step& step) { return step.duration() <= 0; });
   finder.KeepThoseWithCalls(steps);
-  const Step whole = finder.Whole(trace);
   if (steps.empty()) return {.all = whole, .typical = whole};
 
   const double warm = kWarmUpFactor * Seconds(MedianDuration(steps));

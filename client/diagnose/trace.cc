@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/base/units.h"
+#include "common/model/fixes.h"
 
 namespace gpuferry {
 namespace {
@@ -13,10 +14,9 @@ constexpr size_t kMostWork = 1'000'000;
 constexpr size_t kMostHostRecords = 2'000'000;
 constexpr size_t kMostNames = 100'000;
 constexpr size_t kLongestName = 1000;
-// Beyond these, sums could overflow: the year 2116, a day, and 1 TiB.
+// Beyond these, sums could overflow: the year 2116, and a day.
 constexpr Nanos kLatestTime = Nanos{1} << 62;
 constexpr Nanos kLongestSpan = 86'400'000'000'000;
-constexpr uint64_t kMostBytes = uint64_t{1} << 40;
 
 template <typename Span>
 bool IsPossible(const Span& span) {
@@ -71,7 +71,7 @@ void Trace::Add(GpuWork added) {
     ++(send ? totals.h2d_copies : totals.d2h_copies);
     if (added.pageable) totals.pageable_bytes = SaturatingAdd(totals.pageable_bytes, added.bytes);
   }
-  if (IsPossible(added) && added.bytes <= kMostBytes) {
+  if (IsPossible(added) && added.bytes <= kMostCopyBytes) {
     Keep(added, kMostWork, work, work_cutoff);
   } else {
     ++unusable;

@@ -64,7 +64,7 @@ class Explainer {
                       kCauses.at(top - sum_.copies.begin()).summary);
       return;
     }
-    const double idle = sum_.short_idle_seconds + sum_.long_idle_seconds;
+    const double idle = sum_.idle_seconds();
     const double computing = sum_.kernel_seconds - sum_.communication_seconds;
     std::string problem =
         fmt::format("kernels keep the GPU busy for {} of the time", Share(sum_.kernel_seconds));
@@ -83,7 +83,7 @@ class Explainer {
   }
 
   void TimeSplit(const CallSequence& sequence, const Steps& steps) {
-    const double idle = sum_.short_idle_seconds + sum_.long_idle_seconds;
+    const double idle = sum_.idle_seconds();
     std::string message = fmt::format(
         "{} {}: kernels {}, copies that nothing hides {}, and an idle GPU {}.",
         steps_ > 1 ? fmt::format("Over {} steady steps of {}, the mean is", FormatCount(steps_),
@@ -117,7 +117,7 @@ class Explainer {
     for (size_t i = 0; i < kCopyCauses; ++i)
       costs.emplace(sum_.copies.at(i).exposed_seconds,
                     [this, i] { Copies(kCauses.at(i), sum_.copies.at(i)); });
-    costs.emplace(sum_.short_idle_seconds + sum_.long_idle_seconds, [this] { Idle(); });
+    costs.emplace(sum_.idle_seconds(), [this] { Idle(); });
     costs.emplace(sum_.allocating_seconds, [this] { Allocations(); });
     if (!diagnosis_.copies_matter) costs.emplace(sum_.kernel_seconds, [this] { Kernels(); });
     for (const auto& [seconds, explain] : costs) {
@@ -128,8 +128,7 @@ class Explainer {
 
   void ProfilerCost(const Trace& trace) {
     const v1::Profile& profile = diagnosis_.replay.profile();
-    double seconds = 0;
-    for (const v1::Operation& each : profile.operations()) seconds += each.profiler_seconds();
+    const double seconds = ProfilerSeconds(profile);
     Add("profiler_cost",
         fmt::format(
             "The recording includes the cost of {}: an estimated {} of the host's time a {}. "
@@ -225,7 +224,7 @@ class Explainer {
   }
 
   void Idle() {
-    const double idle = sum_.short_idle_seconds + sum_.long_idle_seconds;
+    const double idle = sum_.idle_seconds();
     const bool launches = sum_.kernels > 0 && sum_.short_idle_seconds > sum_.long_idle_seconds;
     v1::Finding& finding =
         Add("idle_gpu",

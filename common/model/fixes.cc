@@ -16,6 +16,18 @@ bool MissedItsRecording(const v1::Run& run, uint32_t gpu) {
   });
 }
 
+double ProfilerSeconds(const v1::Profile& profile) {
+  double seconds = 0;
+  for (const v1::Operation& each : profile.operations()) seconds += each.profiler_seconds();
+  return seconds;
+}
+
+bool Allows(v1::Framework framework, v1::Fix fix) {
+  // JAX owns its host buffers and its waits, and its arrays cannot be written.
+  return framework != v1::FRAMEWORK_JAX || fix == v1::FIX_NONE || fix == v1::FIX_PACK ||
+         fix == v1::FIX_AHEAD;
+}
+
 bool IsUpperBound(v1::Fix fix) {
   return fix == v1::FIX_PACK || fix == v1::FIX_ASYNC || fix == v1::FIX_AHEAD || fix == v1::FIX_ALL;
 }

@@ -11,6 +11,7 @@ namespace gpuferry {
 inline constexpr int kMostOperations = 10'000;
 inline constexpr uint32_t kMostProfileStreams = 8;
 inline constexpr double kLongestStepSeconds = 10;
+inline constexpr uint64_t kMostCopyBytes = uint64_t{1} << 40;
 
 // A copy up to this size costs more for its call than for its bytes.
 inline constexpr uint64_t kSmallCopyBytes = 64 << 10;
@@ -22,6 +23,12 @@ bool IsUnchanged(const v1::Measurement& measurement);
 
 // Whether the run is a replay that failed its self-check on that GPU, and so predicts nothing.
 bool MissedItsRecording(const v1::Run& run, uint32_t gpu);
+
+// The estimated cost of the profiler in one step.
+double ProfilerSeconds(const v1::Profile& profile);
+
+// Whether a program in that framework can make the fix.
+bool Allows(v1::Framework framework, v1::Fix fix);
 
 // Whether the fix needs data to be independent in a way that no trace shows.
 bool IsUpperBound(v1::Fix fix);

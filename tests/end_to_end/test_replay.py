@@ -217,9 +217,9 @@ def test_another_link_excuses_only_the_copies(home):
     ("framework", "fixes", "line"),
     [
         ("cuda", "pin stage async ahead", "cudaMemcpyAsync("),
-        ("pytorch", "pin async ahead", "non_blocking=True"),
-        ("cupy", "pin async ahead", "cupyx.empty_pinned"),
-        ("numba", "pin async ahead", "cuda.pinned_array"),
+        ("pytorch", "pin stage async ahead", "non_blocking=True"),
+        ("cupy", "pin stage async ahead", "cupyx.empty_pinned"),
+        ("numba", "pin stage async ahead", "cuda.pinned_array"),
         ("jax", "ahead", "jax.device_put"),
     ],
 )
@@ -231,6 +231,29 @@ def test_only_a_frameworks_own_fixes_are_tried_and_shown(framework, fixes, line)
     for each in run["findings"]:
         if framework != "cuda":
             compile(each.get("sketch", ""), "sketch", "exec")
+
+
+@pytest.mark.parametrize("framework", ["pytorch", "cupy", "numba"])
+def test_python_is_offered_the_staged_copier_beside_pinning(framework):
+    run = replay(serial, "--framework", framework)
+    (staged,) = [f for f in run["findings"] if f.get("subject", {}).get("fix") == "stage"]
+    assert "gpuferry.staged.copy(" in staged["sketch"] and "out =" not in staged["sketch"]
+    assert "stage the copies: 15.6 ms" in finding(run, "fix")["advice"]
+    job = "advise --in 74.4MB --out 78.6MB --kernel 8ms --reused-output --no-split --reads 4"
+    advice = finding(
+        Client("--simulate=h100").json(job, "--framework", framework, "--repeats=2"), "advice"
+    )
+    assert advice["subject"]["strategy"] == "staged"
+    assert advice["sketch"].count("gpuferry.staged.copy(") == 2
+
+
+def test_staging_takes_the_place_of_cupys_own():
+    run = Client("--simulate", "h100").json("diagnose --what-if", RECORDED / "spectrum.json.gz")
+    (staged,) = [f for f in run["findings"] if f.get("subject", {}).get("fix") == "stage"]
+    assert staged["sketch"].count("gpuferry.staged.copy(") == 2
+    operations = run["spec"]["replay"]["profile"]["operations"]
+    own = sum(each["pageable_seconds"] for each in operations if each.get("staged_by_framework"))
+    assert times(run)["none"] - times(run)["stage"] > 1e3 * own > 5
 
 
 def test_the_profilers_cost_is_checked_with_and_predicted_without():
@@ -323,9 +346,9 @@ def advise(words):
     ("framework", "strategies", "line"),
     [
         ("cuda", "pageable staged pinned mapped ahead", "cudaStreamWaitEvent"),
-        ("pytorch", "pageable pinned ahead", "wait_stream"),
-        ("cupy", "pageable pinned ahead", "upcoming.set"),
-        ("numba", "pageable pinned mapped ahead", "copy_to_device"),
+        ("pytorch", "pageable staged pinned ahead", "wait_stream"),
+        ("cupy", "pageable staged pinned ahead", "upcoming.set"),
+        ("numba", "pageable staged pinned mapped ahead", "copy_to_device"),
         ("jax", "pageable ahead", "device_put"),
     ],
 )

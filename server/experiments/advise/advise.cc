@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "common/base/units.h"
+#include "common/model/fixes.h"
 #include "server/experiments/advise/findings.h"
 #include "server/experiments/advise/steps.h"
 #include "server/experiments/core/spec_rules.h"
@@ -21,13 +22,12 @@ Work SyntheticWork(const v1::AdviseSpec& spec) {
           .reads = spec.reads()};
 }
 
-// JAX owns its host buffers and streams. Only Numba's kernels can use mapped memory, and the staged
-// copier is a C++ class.
-bool Allows(v1::Framework framework, v1::Strategy strategy) {
+// Of the Python frameworks, only Numba has kernels on mapped memory, and none is offered lanes.
+bool CanUse(v1::Framework framework, v1::Strategy strategy) {
   if (framework == v1::FRAMEWORK_CUDA || strategy == v1::STRATEGY_PAGEABLE) return true;
-  if (framework == v1::FRAMEWORK_JAX) return false;
-  return strategy == v1::STRATEGY_PINNED || strategy == v1::STRATEGY_STREAMS ||
-         (strategy == v1::STRATEGY_MAPPED && framework == v1::FRAMEWORK_NUMBA);
+  if (strategy == v1::STRATEGY_STAGED) return Allows(framework, v1::FIX_STAGE);
+  if (strategy == v1::STRATEGY_MAPPED) return framework == v1::FRAMEWORK_NUMBA;
+  return strategy != v1::STRATEGY_LANES && Allows(framework, v1::FIX_PIN);
 }
 
 // Those that the synthetic kernel runs. With a fresh output, the pageable ones are steps instead.
@@ -45,7 +45,7 @@ std::vector<Candidate> CandidatesFor(const v1::AdviseSpec& spec) {
                       {{v1::STRATEGY_STREAMS, chunks, 4}, {v1::STRATEGY_LANES, chunks}});
   }
   std::erase_if(candidates,
-                [&](const Candidate& each) { return !Allows(spec.framework(), each.strategy); });
+                [&](const Candidate& each) { return !CanUse(spec.framework(), each.strategy); });
   return candidates;
 }
 
@@ -109,7 +109,7 @@ absl::Status Calibrate(StrategyBench& bench, RunContext& context, double target)
 }
 
 // The time to pin the job's existing buffers, and to unpin them.
-absl::Status MeasurePinning(RunContext& context, const Work& work) {
+absl::Status MeasureRegistration(RunContext& context, const Work& work) {
   ASSIGN_OR_RETURN(const Buffer data, MapPages(Problem::Footprint(work), Pages::kSparse));
   const Span checked = data->First(std::min(data->size, context.host.verifiable_bytes()));
   Case subject{.label = work.Label()};
@@ -138,7 +138,7 @@ absl::StatusOr<double> MeasureCandidates(const v1::AdviseSpec& spec, RunContext&
 absl::Status Run(const v1::RunSpec& run, RunContext& context) {
   const v1::AdviseSpec& spec = run.advise();
   if (spec.memory() == v1::MEMORY_PAGEABLE)
-    RETURN_IF_ERROR(MeasurePinning(context, SyntheticWork(spec)));
+    RETURN_IF_ERROR(MeasureRegistration(context, SyntheticWork(spec)));
   ASSIGN_OR_RETURN(const double kernel_seconds, MeasureCandidates(spec, context));
   return MeasureSteps(spec, SyntheticWork(spec), kernel_seconds, context);
 }

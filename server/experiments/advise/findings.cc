@@ -30,7 +30,7 @@ std::vector<Option> OptionsOf(const Evidence& evidence, const Results& results) 
   std::vector<Option> options;
   for (const v1::Measurement* m : results.Where(&v1::Measurement::has_strategy)) {
     const bool pins = pinning != nullptr && m->strategy() != v1::STRATEGY_PAGEABLE &&
-                      evidence.spec.advise().framework() != v1::FRAMEWORK_JAX;
+                      Allows(evidence.spec.advise().framework(), v1::FIX_PIN);
     double setup = pins ? pinning->median_seconds() : 0;
     // Staging pins only its own ring.
     if (pinning != nullptr && m->strategy() == v1::STRATEGY_STAGED)
@@ -68,16 +68,20 @@ std::string SketchOf(const v1::AdviseSpec& spec, const v1::Measurement& m) {
   if (spec.framework() == v1::FRAMEWORK_CUDA)
     return CodeSketchOf(m, spec.memory() == v1::MEMORY_PAGEABLE);
   if (m.strategy() == v1::STRATEGY_PAGEABLE) return "";
+  if (m.strategy() == v1::STRATEGY_STAGED)
+    return CodeSketchOf(v1::FIX_STAGE, spec.framework(), ways);
   if (m.strategy() == v1::STRATEGY_MAPPED) return MappedSketchOf(spec.framework());
   return m.has_streams() ? ChunkedSketchOf(spec.framework(), m.jobs(), m.streams())
                          : CodeSketchOf(v1::FIX_PIN, spec.framework(), ways);
 }
 
 std::string AdviceOf(const v1::AdviseSpec& spec, const v1::Measurement& m) {
-  if (m.strategy() == v1::STRATEGY_AHEAD)
-    return CommandOf(v1::FIX_AHEAD, spec.framework()) + ". " +
-           ConditionOf(v1::FIX_AHEAD, spec.framework());
+  const auto how_to = [&](v1::Fix fix) {
+    return CommandOf(fix, spec.framework()) + ". " + ConditionOf(fix, spec.framework());
+  };
+  if (m.strategy() == v1::STRATEGY_AHEAD) return how_to(v1::FIX_AHEAD);
   if (spec.framework() == v1::FRAMEWORK_CUDA) return HowTo(m);
+  if (m.strategy() == v1::STRATEGY_STAGED) return how_to(v1::FIX_STAGE);
   if (m.strategy() == v1::STRATEGY_PAGEABLE) return "Keep the copies as they are.";
   return m.strategy() == v1::STRATEGY_PINNED ? CommandOf(v1::FIX_PIN, spec.framework()) + "."
                                              : HowTo(m);

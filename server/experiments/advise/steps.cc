@@ -1,5 +1,6 @@
 #include "server/experiments/advise/steps.h"
 
+#include "common/model/fixes.h"
 #include "server/experiments/steps/step_player.h"
 
 namespace gpuferry {
@@ -32,11 +33,11 @@ Steps StepsOf(const v1::AdviseSpec& spec, const Work& work, double kernel_second
     steps.plans.push_back(std::move(plan));
   };
   if (spec.fresh_output()) add(v1::STRATEGY_PAGEABLE, HostMemory::kPageable);
-  if (spec.fresh_output() && spec.framework() == v1::FRAMEWORK_CUDA)
+  if (spec.fresh_output() && Allows(spec.framework(), v1::FIX_STAGE))
     add(v1::STRATEGY_STAGED, HostMemory::kStaged);
   if (spec.loop() && spec.input_bytes() > 0)
     add(v1::STRATEGY_AHEAD,
-        spec.framework() == v1::FRAMEWORK_JAX ? HostMemory::kPageable : HostMemory::kPinned);
+        Allows(spec.framework(), v1::FIX_PIN) ? HostMemory::kPinned : HostMemory::kPageable);
   return steps;
 }
 

@@ -10,11 +10,6 @@ namespace {
 
 v1::Fix FixOf(const v1::Finding& finding) { return *ParseName<v1::Fix>(SubjectOf(finding, "fix")); }
 
-// The words that its message opens with.
-std::string CommandIn(const v1::Finding& fix) {
-  return fix.message().substr(0, fix.message().find(':'));
-}
-
 std::string TimeIn(const v1::Finding& finding, const std::string& name) {
   return FormatSeconds(ValueOf(finding, name));
 }
@@ -44,12 +39,12 @@ Answer AnswerAboutFixes(const GpuOutcome& gpu) {
   if (fixes.empty()) return {};
   const v1::Finding& first = *fixes.front();
   Answer answer =
-      from(first, fmt::format("{}: {}{} a {} in place of {}.", CommandIn(first),
+      from(first, fmt::format("{}: {}{} a {} in place of {}.", CommandOf(spec, FixOf(first)),
                               IsUpperBound(FixOf(first)) ? "at best " : "",
                               TimeIn(first, "seconds"), pass, TimeIn(first, "unchanged_seconds")));
   if (fixes.size() > 1) {
-    answer.sentences.push_back(
-        fmt::format("{}: at best {}.", CommandIn(*fixes[1]), TimeIn(*fixes[1], "seconds")));
+    answer.sentences.push_back(fmt::format("{}: at best {}.", CommandOf(spec, FixOf(*fixes[1])),
+                                           TimeIn(*fixes[1], "seconds")));
   }
   return answer;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "common/model/fixes.h"
 #include "server/experiments/steps/fix_advice.h"
@@ -89,8 +90,10 @@ Ways WaysOf(const v1::ReplaySpec& spec, v1::Fix fix) {
     const v1::Operation& was = spec.profile().operations(i);
     const Action& now = plan.actions[i];
     const bool moved =
-        now.is_copy() && (was.staged_by_framework() || (was.memory() == v1::MEMORY_PAGEABLE &&
-                                                        now.memory != HostMemory::kPageable));
+        fix == v1::FIX_STAGE
+            ? now.memory == HostMemory::kStaged
+            : now.is_copy() && (was.staged_by_framework() || (was.memory() == v1::MEMORY_PAGEABLE &&
+                                                              now.memory != HostMemory::kPageable));
     const bool changed = fix == v1::FIX_PACK ? now.kind != was.kind() : moved;
     if (changed && was.kind() == v1::OPERATION_KIND_SEND) ways.send = true;
     if (changed && was.kind() == v1::OPERATION_KIND_RECEIVE) ways.receive = true;
@@ -98,11 +101,11 @@ Ways WaysOf(const v1::ReplaySpec& spec, v1::Fix fix) {
   return ways;
 }
 
-std::string SketchOf(const v1::ReplaySpec& spec, v1::Fix fix) {
-  if (fix != v1::FIX_ALL) return CodeSketchOf(fix, spec.framework(), WaysOf(spec, fix));
+std::string SketchOf(const v1::ReplaySpec& spec, v1::Fix fix, Ways ways) {
+  if (fix != v1::FIX_ALL) return CodeSketchOf(fix, spec.framework(), ways);
   const bool ahead = PlanOf(spec.profile(), spec.framework(), v1::FIX_AHEAD).has_value();
-  return CodeSketchOf(ahead ? v1::FIX_AHEAD : v1::FIX_ASYNC, spec.framework(), WaysOf(spec, fix)) +
-         SketchOf(spec, v1::FIX_PACK);
+  return CodeSketchOf(ahead ? v1::FIX_AHEAD : v1::FIX_ASYNC, spec.framework(), ways) +
+         SketchOf(spec, v1::FIX_PACK, WaysOf(spec, v1::FIX_PACK));
 }
 
 double SetupSeconds(const v1::Measurement& fix, const Results& results) {
@@ -120,8 +123,9 @@ uint64_t StepsToRepay(const v1::Measurement& fix, const Results& results) {
   return static_cast<uint64_t>(std::ceil(SetupSeconds(fix, results) / gain));
 }
 
+// `staged` is a staged replay that also gains, to be named for those who cannot pin.
 void ExplainFix(const std::string& code, const v1::ReplaySpec& spec, const v1::Measurement& fix,
-                const Results& results, Findings& findings) {
+                const v1::Measurement* staged, const Results& results, Findings& findings) {
   const double before = WholeSeconds(*results.First(IsUnchanged), spec);
   const double after = WholeSeconds(fix, spec);
   const double setup = SetupSeconds(fix, results);
@@ -135,9 +139,16 @@ void ExplainFix(const std::string& code, const v1::ReplaySpec& spec, const v1::M
                            FormatBytes(fix.pinned_bytes()), FormatSeconds(setup),
                            Counted(StepsToRepay(fix, results), PassOf(spec.profile())));
   }
+  std::string advice = ConditionOf(fix.fix(), spec.framework());
+  if (staged != nullptr && staged != &fix) {
+    advice += fmt::format(
+        " Or leave the data pageable, and stage the copies: {}, with the lines that --details "
+        "gives.",
+        FormatSeconds(WholeSeconds(*staged, spec)));
+  }
   findings.Add(code, message)
-      .Advise(ConditionOf(fix.fix(), spec.framework()))
-      .CodeSketch(SketchOf(spec, fix.fix()))
+      .Advise(advice)
+      .CodeSketch(SketchOf(spec, fix.fix(), ways))
       .Subject(fix, {"fix"})
       .Subject("framework", NameOf(spec.framework()))
       .Value("seconds", after)
@@ -176,6 +187,11 @@ void ExplainNoGain(const v1::ReplaySpec& spec, const Results& results, const Res
 
 const v1::Measurement* BestFix(const Results& results) { return Simplest(FixesThatGain(results)); }
 
+std::string CommandOf(const v1::ReplaySpec& spec, v1::Fix fix) {
+  const Ways ways = WaysOf(spec, fix);
+  return CommandOf(fix, spec.framework(), ways.send || ways.receive);
+}
+
 void ExplainReplay(const Evidence& evidence, Findings& findings) {
   const v1::ReplaySpec& spec = evidence.spec.replay();
   const Results results = evidence.results();
@@ -201,9 +217,13 @@ void ExplainReplay(const Evidence& evidence, Findings& findings) {
   std::vector<const v1::Measurement*> main = {best};
   if (certain != nullptr && certain != best && gain(certain) > gain(best) / 2)
     main.insert(main.begin(), certain);
-  for (const v1::Measurement* fix : main) ExplainFix("fix", spec, *fix, results, findings);
+  const v1::Measurement* staged =
+      fixes.First([](const v1::Measurement& m) { return m.fix() == v1::FIX_STAGE; });
+  for (const v1::Measurement* fix : main)
+    ExplainFix("fix", spec, *fix, std::exchange(staged, nullptr), results, findings);
   for (const v1::Measurement* fix : fixes) {
-    if (std::ranges::count(main, fix) == 0) ExplainFix("other_fix", spec, *fix, results, findings);
+    if (std::ranges::count(main, fix) == 0)
+      ExplainFix("other_fix", spec, *fix, nullptr, results, findings);
   }
   findings.Add("assumptions",
                "Kernels and the host's own work take as long as they did in the recording; only "

@@ -17,7 +17,6 @@ constexpr std::array kFixes = {v1::FIX_NONE,  v1::FIX_PACK,  v1::FIX_PIN, v1::FI
 constexpr double kSamplingSeconds = 8;
 // A profiler's cost below this share of the step needs no replay of its own.
 constexpr double kNegligibleCost = 0.01;
-constexpr uint64_t kMostCopyBytes = uint64_t{1} << 40;
 constexpr uint64_t kPinningSampleBytes = 32 * kMiB;
 
 struct Variants {
@@ -42,10 +41,7 @@ Variants VariantsOf(const v1::ReplaySpec& spec) {
     variants.plans.push_back(std::move(plan));
     return label;
   };
-  double profiler_seconds = 0;
-  for (const v1::Operation& each : profile.operations())
-    profiler_seconds += each.profiler_seconds();
-  if (profiler_seconds > kNegligibleCost * profile.step_seconds())
+  if (ProfilerSeconds(profile) > kNegligibleCost * profile.step_seconds())
     add(v1::FIX_NONE, RecordedPlan(profile)).set_profiled(true);
   for (const v1::Fix fix : kFixes) {
     if (std::optional<StepPlan> plan = PlanOf(profile, spec.framework(), fix))

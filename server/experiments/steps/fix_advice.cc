@@ -1,6 +1,7 @@
 #include "server/experiments/steps/fix_advice.h"
 
 #include "common/base/status.h"
+#include "common/model/fixes.h"
 
 namespace gpuferry {
 namespace {
@@ -14,10 +15,15 @@ struct Sketches {
   std::string_view receive;
   std::string_view pack_sends;
   std::string_view pack_receives;
+  std::string_view stage_setup;
+  std::string_view stage_send;
+  std::string_view stage_receive;
   // {0} is the number of chunks, and {1} that of streams.
   std::string_view chunked;
   std::string_view mapped;
 };
+
+constexpr std::string_view kImport = "import gpuferry  # the Python package\n";
 
 constexpr Sketches kCuda = {
     .pin_input = "cudaMallocHost(&in, in_bytes);  // once, in place of malloc; fill it in place\n",
@@ -38,7 +44,10 @@ cudaMemcpy(out, d_out, out_bytes, cudaMemcpyDeviceToHost);
 cudaMemcpy(d_packed, packed, total, cudaMemcpyHostToDevice);  // item i: d_packed + offset[i]
 )",
     .pack_receives =
-        "cudaMemcpy(results, d_results, total, cudaMemcpyDeviceToHost);  // all, from one array\n"};
+        "cudaMemcpy(results, d_results, total, cudaMemcpyDeviceToHost);  // all, from one array\n",
+    .stage_setup = "gpuferry::StagedCopier copier;  // once; from staged_copier.h\n",
+    .stage_send = "copier.ToDevice(d_in, in, in_bytes);\n",
+    .stage_receive = "copier.ToHost(out, d_out, out_bytes);\n"};
 
 constexpr Sketches kPyTorch = {
     .pin_input =
@@ -58,6 +67,10 @@ out.copy_(result)  # in place of result.cpu()
     .pack_sends =
         "parts = torch.cat(items).to(\"cuda\").split([len(x) for x in items])  # or torch.stack\n",
     .pack_receives = "values = torch.stack(results).cpu()  # in place of each .item() or .cpu()\n",
+    .stage_setup = kImport,
+    .stage_send = "batch = gpuferry.staged.copy(torch.empty_like(x, device=\"cuda\"), x)\n",
+    .stage_receive =
+        "out = gpuferry.staged.copy(torch.empty_like(result, device=\"cpu\"), result.detach())\n",
     .chunked = R"(streams = [torch.cuda.Stream() for _ in range({1})]  # once; x and out are pinned
 for i, (part, dest) in enumerate(zip(x.chunk({0}), out.chunk({0}))):
     with torch.cuda.stream(streams[i % {1}]):
@@ -80,6 +93,10 @@ result.get(out=out)  # in place of result.get() or cupy.asnumpy(result)
 )",
     .pack_sends = "parts = cupy.asarray(numpy.stack(items))  # or numpy.concatenate, and slices\n",
     .pack_receives = "values = cupy.stack(results).get()  # in place of each .get() or float()\n",
+    .stage_setup = kImport,
+    .stage_send = "batch = gpuferry.staged.copy(cupy.empty(x.shape, x.dtype), x)\n",
+    .stage_receive =
+        "out = gpuferry.staged.copy(numpy.empty(result.shape, result.dtype), result)\n",
     .chunked = R"(streams = [cupy.cuda.Stream() for _ in range({1})]  # once; x and out are pinned
 parts, dests = numpy.array_split(x, {0}), numpy.array_split(out, {0})
 for i, (part, dest) in enumerate(zip(parts, dests)):
@@ -105,6 +122,10 @@ result.copy_to_host(out)  # in place of result.copy_to_host()
     .pack_sends =
         "parts = cuda.to_device(numpy.stack(items))  # or numpy.concatenate, and slices\n",
     .pack_receives = "values = results.copy_to_host()  # all, from one device array\n",
+    .stage_setup = kImport,
+    .stage_send = "gpuferry.staged.copy(batch, x)  # batch = cuda.device_array_like(x), once\n",
+    .stage_receive =
+        "out = gpuferry.staged.copy(numpy.empty(result.shape, result.dtype), result)\n",
     .chunked = R"(streams = [cuda.stream() for _ in range({1})]  # once; x and out are pinned
 for i in range({0}):  # a and b: chunk i's slices of the input and the output
     s = streams[i % {1}]
@@ -148,13 +169,14 @@ std::string CommandOf(v1::Fix fix, v1::Framework framework, bool pins) {
     case v1::FIX_PACK:
       return "Pack the small copies into one";
     case v1::FIX_STAGE:
-      return "Copy with gpuferry's StagedCopier";
+      return framework == v1::FRAMEWORK_CUDA ? "Copy with gpuferry's StagedCopier"
+                                             : "Copy with gpuferry.staged.copy";
     case v1::FIX_PIN:
       return "Pin and reuse the host buffers";
     case v1::FIX_ASYNC:
       return pins ? "Use pinned buffers, and wait only for results" : "Wait only for results";
     case v1::FIX_AHEAD:
-      return framework == v1::FRAMEWORK_JAX || !pins
+      return !Allows(framework, v1::FIX_PIN) || !pins
                  ? "Send each input a step ahead"
                  : "Send each input a step ahead, from pinned buffers";
     default:
@@ -167,14 +189,15 @@ std::string ConditionOf(v1::Fix fix, v1::Framework framework) {
     case v1::FIX_PACK:
       return "All the items must be ready together.";
     case v1::FIX_STAGE:
-      return "The data stays where it is, and each copy borrows the CPU's cores.";
+      return "The data stays where it is, and each copy borrows the CPU's cores. The library comes "
+             "with gpuferryd.";
     case v1::FIX_PIN:
       return "Make the data in the pinned buffers: copying it there each step costs much of the "
              "gain.";
     case v1::FIX_ASYNC:
       return "The host must not refill a buffer before its copy has ended.";
     default:
-      return framework == v1::FRAMEWORK_JAX
+      return !Allows(framework, v1::FIX_PIN)
                  ? "The next input must not depend on this step's result."
                  : "The next input must be ready in a pinned buffer of its own, and not depend on "
                    "this step's result. Send the first before the loop.";
@@ -186,9 +209,9 @@ std::string CodeSketchOf(v1::Fix fix, v1::Framework framework, Ways ways) {
   std::string code;
   const auto add = [&](bool wanted, std::string_view lines) { code += wanted ? lines : ""; };
   if (fix == v1::FIX_STAGE) {
-    add(true, "gpuferry::StagedCopier copier;  // once; from staged_copier.h\n");
-    add(ways.send, "copier.ToDevice(d_in, in, in_bytes);\n");
-    add(ways.receive, "copier.ToHost(out, d_out, out_bytes);\n");
+    add(true, sketches.stage_setup);
+    add(ways.send, sketches.stage_send);
+    add(ways.receive, sketches.stage_receive);
     return code;
   }
   if (fix == v1::FIX_PACK) {

@@ -46,7 +46,7 @@ class Planner {
     for (size_t i = 0; i < size(); ++i) {
       Action& action = at(i);
       action.host_seconds = std::max(0.0, action.host_seconds - op(i).pageable_seconds());
-      if (!action.is_copy() || !(IsPageable(action) || op(i).staged_by_framework())) continue;
+      if (!StartsPageable(i)) continue;
       action.blocking = action.kind == kReceive && at(i + 1).kind != kWait;
       action.memory = HostMemory::kPinned;
       action.fresh = false;
@@ -57,8 +57,11 @@ class Planner {
 
   bool Stage() {
     bool changed = false;
-    for (Action& action : plan_.actions) {
-      if (!IsPageable(action) || action.bytes < kMiB) continue;
+    for (size_t i = 0; i < size(); ++i) {
+      Action& action = at(i);
+      if (!StartsPageable(i) || action.bytes < kMiB) continue;
+      if (op(i).staged_by_framework())
+        action.host_seconds = std::max(0.0, action.host_seconds - op(i).pageable_seconds());
       action.memory = HostMemory::kStaged;
       changed = true;
     }
@@ -134,6 +137,10 @@ class Planner {
   static bool IsPageable(const Action& action) {
     return action.is_copy() && action.memory == HostMemory::kPageable;
   }
+  // Whether the program's own array is pageable, whatever the framework does with it.
+  bool StartsPageable(size_t index) {
+    return IsPageable(at(index)) || (at(index).is_copy() && op(index).staged_by_framework());
+  }
   // With no next step, nothing can go ahead, and the last wait stays.
   bool once() const { return !profile_.loop(); }
   size_t size() const { return plan_.actions.size(); }
@@ -173,26 +180,24 @@ class Planner {
 };
 
 bool Apply(v1::Fix fix, v1::Framework framework, Planner& planner) {
-  // JAX owns its host buffers and its waits, and the staged copier is a C++ class.
-  const bool may_pin = framework != v1::FRAMEWORK_JAX;
   switch (fix) {
     case v1::FIX_PACK:
       return planner.Pack();
     case v1::FIX_STAGE:
-      return framework == v1::FRAMEWORK_CUDA && planner.Stage();
+      return planner.Stage();
     case v1::FIX_PIN:
-      return may_pin && planner.Pin();
+      return planner.Pin();
     case v1::FIX_ASYNC:
       planner.Pin();
-      return may_pin && planner.DropWaits();
+      return planner.DropWaits();
     case v1::FIX_AHEAD:
-      if (may_pin) planner.Pin();
+      if (Allows(framework, v1::FIX_PIN)) planner.Pin();
       return planner.SendAhead();
     case v1::FIX_ALL:
       planner.Pin();
       planner.SendAhead();
       planner.DropWaits();
-      return may_pin && planner.Pack() && planner.HasLargeCopy();
+      return planner.Pack() && planner.HasLargeCopy();
     default:
       return true;
   }
@@ -206,7 +211,7 @@ StepPlan RecordedPlan(const v1::Profile& profile) {
 
 std::optional<StepPlan> PlanOf(const v1::Profile& profile, v1::Framework framework, v1::Fix fix) {
   Planner planner(profile, framework, /*profiled=*/false);
-  if (!Apply(fix, framework, planner)) return std::nullopt;
+  if (!Allows(framework, fix) || !Apply(fix, framework, planner)) return std::nullopt;
   return planner.Take();
 }
 
