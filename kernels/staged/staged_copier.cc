@@ -184,8 +184,10 @@ class StagedCopier::Pool {
 
   // Empty when none is left.
   Chunk Take() {
-    const size_t offset = std::min(next_.fetch_add(task_.chunk), task_.bytes);
-    return {offset, error_ == cudaSuccess ? std::min(task_.chunk, task_.bytes - offset) : 0};
+    // The first are small, since the copy engine has nothing to do until one is ready.
+    const size_t bytes = std::min(std::max(next_ / 8 / 4096 * 4096, kSmallestChunk), task_.chunk);
+    const size_t offset = std::min(next_.fetch_add(bytes), task_.bytes);
+    return {offset, error_ == cudaSuccess ? std::min(bytes, task_.bytes - offset) : 0};
   }
 
   void Queue(Lane& lane, size_t side, void* to, const void* from, size_t bytes) {
