@@ -1,4 +1,7 @@
-"""The Python package, with the real frameworks. Each test is skipped without its framework."""
+"""gpuferry.staged, with the real frameworks. Each test is skipped without its framework.
+
+This file has to sort last: its CUDA context makes the GPU busy for any daemon afterwards.
+"""
 
 import os
 import subprocess
@@ -145,9 +148,12 @@ for sign in (1, -1):
     python(script, XLA_PYTHON_CLIENT_PREALLOCATE="false")
 
 
-def test_the_package_checks_the_gpu_through_a_private_daemon(tmp_path):
+def test_a_script_that_has_used_the_gpu_checks_it_only_if_it_insists(torch, tmp_path):
+    torch.zeros(1, device="cuda")
     with gpuferry.connect(local=True, data_dir=tmp_path) as host:
-        run = host.check(gpu=0)
+        with pytest.raises(gpuferry.BusyError):
+            host.check(gpu=0, when_busy="skip")
+        run = host.check(gpu=0, when_busy="run")
     assert run.verdict in ("pass", "warn") and not run.simulated
 
 
