@@ -22,8 +22,8 @@ FILES = {
 }
 TOLERANCE = 0.10
 ANSWER_SECONDS = 15
-# Here the host's own time is most of a step, or the framework's threads overlap unseen.
-ONLY_RANKED = {"features", "decode", "score"}
+# Here the host's own time is most of a step.
+ONLY_RANKED = {"features", "decode"}
 
 
 def output(*command: object) -> str:
