@@ -23,6 +23,7 @@ struct DriverApi {
   }
 
   void* library = dlopen("libcuda.so.1", RTLD_NOW);
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define GPUFERRY_DRIVER_CALL(name) decltype(::name)* name = Find<decltype(::name)>(#name)
   GPUFERRY_DRIVER_CALL(cuInit);
   GPUFERRY_DRIVER_CALL(cuGetErrorString);
@@ -89,6 +90,7 @@ PrimaryContext::PrimaryContext(int ordinal) {
   Check(pushed, "select the GPU");
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded the driver.
 PrimaryContext::~PrimaryContext() {
   Api().cuCtxPopCurrent_v2(&context_);
   Api().cuDevicePrimaryCtxRelease_v2(device_);
