@@ -25,6 +25,11 @@ constexpr size_t kSmallestChunk = size_t{256} << 10;
 constexpr size_t kBytesPerThread = size_t{1} << 20;
 constexpr size_t kFewestThreads = 4;
 
+// Whole pages near `wanted`. `most` wins over kSmallestChunk, since a buffer may be smaller.
+size_t ChunkBytes(size_t wanted, size_t most) {
+  return std::min(std::max(wanted / 4096 * 4096, kSmallestChunk), most);
+}
+
 unsigned AvailableCpus() {
   cpu_set_t set;
   return sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;
@@ -85,8 +90,7 @@ class StagedCopier::Pool {
     const size_t threads =
         std::min(lanes_.size(), std::max(kFewestThreads, bytes / kBytesPerThread));
     // Several chunks for each thread, so that the copy engine starts early and the last ends soon.
-    const size_t chunk = std::min(std::max(bytes / (4 * threads) / 4096 * 4096, kSmallestChunk),
-                                  options_.chunk_bytes);
+    const size_t chunk = ChunkBytes(bytes / (4 * threads), options_.chunk_bytes);
     task_ = {static_cast<char*>(to), static_cast<const char*>(from), bytes, chunk, kind};
     next_ = 0;
     const auto used = static_cast<unsigned>(std::min(threads, (bytes + chunk - 1) / chunk));
@@ -185,7 +189,7 @@ class StagedCopier::Pool {
   // Empty when none is left.
   Chunk Take() {
     // The first are small, since the copy engine has nothing to do until one is ready.
-    const size_t bytes = std::min(std::max(next_ / 8 / 4096 * 4096, kSmallestChunk), task_.chunk);
+    const size_t bytes = ChunkBytes(next_ / 8, task_.chunk);
     const size_t offset = std::min(next_.fetch_add(bytes), task_.bytes);
     return {offset, error_ == cudaSuccess ? std::min(bytes, task_.bytes - offset) : 0};
   }
