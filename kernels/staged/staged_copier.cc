@@ -24,6 +24,8 @@ constexpr size_t kSmallestChunk = size_t{256} << 10;
 // Waking a sleeping thread takes as long as copying a good part of this.
 constexpr size_t kBytesPerThread = size_t{1} << 20;
 constexpr size_t kFewestThreads = 4;
+// The buffers of more would not stay in the cache.
+constexpr size_t kMostCachedThreads = 8;
 
 // Whole pages near `wanted`. `most` wins over kSmallestChunk, since a buffer may be smaller.
 size_t ChunkBytes(size_t wanted, size_t most) {
@@ -58,6 +60,34 @@ void Prefault(char* data, size_t bytes) {
     madvise(page_of(data), data + bytes - page_of(data), kPopulateWrite);
 }
 
+// Whether sending from the cache is faster depends on its size, on the other tenants and on the
+// number of threads, so large copies try both ways and keep to the faster.
+class StoreChooser {
+ public:
+  static constexpr size_t kSmallestTrial = size_t{64} << 20;
+
+  CopyUse Next() {
+    constexpr unsigned kRetryEvery = 16;
+    // The very first also pays for new threads, so each way gets two trials.
+    constexpr unsigned kFirstTrials = 4;
+    const unsigned copy = copies_++;
+    const bool cached =
+        copy < kFirstTrials ? copy % 2 == 1 : (cached_ > streamed_) != (copy % kRetryEvery == 0);
+    return cached ? CopyUse::kSendFromCache : CopyUse::kSend;
+  }
+
+  // One slow copy should not overturn the choice, so the last rate fades.
+  void Record(CopyUse use, double rate) {
+    double& best = use == CopyUse::kSend ? streamed_ : cached_;
+    best = std::max(rate, 0.95 * best);
+  }
+
+ private:
+  unsigned copies_ = 0;
+  double streamed_ = 0;
+  double cached_ = 0;
+};
+
 }  // namespace
 
 class StagedCopier::Pool {
@@ -87,11 +117,17 @@ class StagedCopier::Pool {
     }
     if (!Ok(cudaStreamSynchronize(after)) || !Prepare()) return error_;
 
+    const bool sending = kind == cudaMemcpyHostToDevice;
+    const bool trial = sending && bytes >= StoreChooser::kSmallestTrial;
+    const CopyUse usual = sending ? CopyUse::kSend : CopyUse::kReceive;
+    const CopyUse use = trial ? stores_.Next() : usual;
     const size_t threads =
-        std::min(lanes_.size(), std::max(kFewestThreads, bytes / kBytesPerThread));
+        std::min({lanes_.size(), std::max(kFewestThreads, bytes / kBytesPerThread),
+                  use == CopyUse::kSendFromCache ? kMostCachedThreads : lanes_.size()});
     // Several chunks for each thread, so that the copy engine starts early and the last ends soon.
     const size_t chunk = ChunkBytes(bytes / (4 * threads), options_.chunk_bytes);
-    task_ = {static_cast<char*>(to), static_cast<const char*>(from), bytes, chunk, kind};
+    task_ = {static_cast<char*>(to), static_cast<const char*>(from), bytes, chunk, kind, use};
+    const auto start = std::chrono::steady_clock::now();
     next_ = 0;
     const auto used = static_cast<unsigned>(std::min(threads, (bytes + chunk - 1) / chunk));
     unfinished_ = used - 1;
@@ -103,6 +139,9 @@ class StagedCopier::Pool {
     // No chunk is left for a thread that has yet to wake.
     for (unsigned i = 1; i < used; ++i) unfinished_ -= lanes_[i].wanted.exchange(false) ? 1 : 0;
     for (unsigned left = unfinished_; left != 0; left = unfinished_) AwaitChange(unfinished_, left);
+    if (sending) Ok(cudaStreamSynchronize(lanes_[0].stream));
+    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+    if (trial) stores_.Record(task_.use, static_cast<double>(bytes) / took.count());
     return error_;
   }
 
@@ -123,6 +162,7 @@ class StagedCopier::Pool {
     size_t bytes;
     size_t chunk;
     cudaMemcpyKind kind;
+    CopyUse use;
   };
 
   struct Chunk {
@@ -195,8 +235,10 @@ class StagedCopier::Pool {
   }
 
   void Queue(Lane& lane, size_t side, void* to, const void* from, size_t bytes) {
-    Ok(cudaMemcpyAsync(to, from, bytes, task_.kind, lane.stream));
-    Ok(cudaEventRecord(lane.events[side], lane.stream));
+    // Sends share a stream, so that the oldest chunk goes first, while it may still be cached.
+    cudaStream_t stream = (task_.kind == cudaMemcpyHostToDevice ? lanes_[0] : lane).stream;
+    Ok(cudaMemcpyAsync(to, from, bytes, task_.kind, stream));
+    Ok(cudaEventRecord(lane.events[side], stream));
   }
 
   void Work(Lane& lane) { task_.kind == cudaMemcpyHostToDevice ? Send(lane) : Receive(lane); }
@@ -206,10 +248,9 @@ class StagedCopier::Pool {
     for (Chunk chunk = Take(); chunk.bytes > 0; chunk = Take(), ++sent) {
       const size_t side = sent % 2;
       if (sent >= 2) Ok(cudaEventSynchronize(lane.events[side]));
-      StreamCopy(lane.buffers[side], task_.from + chunk.offset, chunk.bytes);
+      StreamCopy(lane.buffers[side], task_.from + chunk.offset, chunk.bytes, task_.use);
       Queue(lane, side, task_.to + chunk.offset, lane.buffers[side], chunk.bytes);
     }
-    Ok(cudaStreamSynchronize(lane.stream));
   }
 
   void Receive(Lane& lane) {
@@ -221,7 +262,7 @@ class StagedCopier::Pool {
       if (arriving.bytes > 0) {
         Prefault(task_.to + arriving.offset, arriving.bytes);
         if (Ok(cudaEventSynchronize(lane.events[side ^ 1])))
-          StreamCopy(task_.to + arriving.offset, lane.buffers[side ^ 1], arriving.bytes);
+          StreamCopy(task_.to + arriving.offset, lane.buffers[side ^ 1], arriving.bytes, task_.use);
       }
       if (next.bytes == 0) return;
       arriving = next;
@@ -233,6 +274,7 @@ class StagedCopier::Pool {
   void* pinned_ = nullptr;
   std::deque<Lane> lanes_;
   Task task_{};
+  StoreChooser stores_;
   std::atomic<size_t> next_ = 0;
   std::atomic<unsigned> unfinished_ = 0;
   std::atomic<cudaError_t> error_ = cudaSuccess;

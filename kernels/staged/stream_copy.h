@@ -4,8 +4,16 @@
 
 namespace gpuferry {
 
-// memcpy with stores that bypass the cache, using the widest vectors that this CPU has. It saves
-// reading the destination first, and ends with a fence.
-void StreamCopy(void* to, const void* from, size_t bytes);
+enum class CopyUse {
+  // Into or out of a pinned buffer, with stores that bypass the cache. They save reading the
+  // destination first.
+  kSend,
+  kReceive,
+  // Into a pinned buffer with ordinary stores, so that the GPU can read it from the CPU's cache.
+  kSendFromCache,
+};
+
+// memcpy for long ranges, using the widest vectors that this CPU has. It ends with a fence.
+void StreamCopy(void* to, const void* from, size_t bytes, CopyUse use);
 
 }  // namespace gpuferry

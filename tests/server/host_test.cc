@@ -113,14 +113,14 @@ TEST(ThreadPool, RunsEachPartOnceInEveryRound) {
 
 TEST(StreamCopy, IsMemcpyAtAnySizeAndAlignment) {
   EXPECT_PROPERTY([] {
-    std::string from(1200, ' ');
+    std::string from(100'200, ' ');
     for (size_t i = 0; i < from.size(); ++i) from[i] = static_cast<char>(i % 251 + 1);
     const size_t at = Below(130);
     const size_t source = Below(130);
-    const size_t bytes = Below(1000);
-    std::string to(1200, '\0');
-    StreamCopy(&to[at], &from[source], bytes);
-    RC_ASSERT(to == std::string(1200, '\0').replace(at, bytes, from, source, bytes));
+    const size_t bytes = Below(2) == 0 ? Below(1000) : 25'000 * Below(4) + Below(25'000);
+    std::string to(from.size(), '\0');
+    StreamCopy(&to[at], &from[source], bytes, static_cast<CopyUse>(Below(3)));
+    RC_ASSERT(to == std::string(from.size(), '\0').replace(at, bytes, from, source, bytes));
   });
 }
 
