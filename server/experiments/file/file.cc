@@ -148,7 +148,7 @@ class FileRun {
     if (cached.value_or(1) > 0.99) return absl::OkStatus();
     RETURN_IF_ERROR(pipeline.SetUp(v1::STRATEGY_CHUNKED).status());
     const double start = context_.host.Now();
-    RETURN_IF_ERROR(pipeline.Run(v1::STRATEGY_CHUNKED, 1, spec_.size()).status());
+    RETURN_IF_ERROR(pipeline.Run(v1::STRATEGY_CHUNKED, 1, spec_.size()));
     once.push_back(Harness::FromOneSample(Label(v1::STRATEGY_CHUNKED, v1::PHASE_SEND),
                                           context_.host.Now() - start));
     once.back().set_cached_fraction(cached.value_or(1));
@@ -163,19 +163,28 @@ class FileRun {
     return label;
   }
 
+  absl::Status Write(uint64_t offset, Span chunk) {
+    const double start = context_.host.Now();
+    RETURN_IF_ERROR(context_.host.WriteAt(output_.get(), offset, chunk));
+    write_seconds_ = write_seconds_.value_or(0) + context_.host.Now() - start;
+    return absl::OkStatus();
+  }
+
   Case CaseFor(FilePipeline& pipeline, v1::Strategy strategy, uint32_t passes) {
     Case subject{.label = Label(strategy, std::nullopt)};
     subject.label.set_iterations(passes);
     if (strategy != v1::STRATEGY_REGISTERED) subject.label.set_threads(readers_);
     subject.run = [this, &pipeline, strategy, passes] {
-      return pipeline.Run(strategy, passes, spec_.size()).status();
+      return pipeline.Run(strategy, passes, spec_.size());
     };
     subject.verify = [this, &pipeline, strategy, passes]() -> absl::Status {
-      if (ftruncate(output_.get(), 0) != 0) return SystemError("cannot empty the output file");
-      ASSIGN_OR_RETURN(const double seconds,
-                       pipeline.Run(strategy, passes, checked_, output_.get()));
-      write_seconds_ = write_seconds_.value_or(seconds);
-      absl::Status checked = pipeline.Check(passes, checked_, output_.get());
+      // Writing takes longer than anything that is timed, so only the first result is written.
+      const bool writes = !write_seconds_;
+      absl::Status checked = pipeline.Run(strategy, passes, checked_,
+                                          [&](uint64_t offset, Span chunk) -> absl::Status {
+                                            RETURN_IF_ERROR(pipeline.Check(passes, offset, chunk));
+                                            return writes ? Write(offset, chunk) : absl::OkStatus();
+                                          });
       // The check reads the input again, so a change to it would look like wrong data.
       if (absl::IsDataLoss(checked) && spec_.has_path() && ChangeTime(input_) != input_changed_at_)
         return Failure(v1::ERROR_REASON_FILE_UNUSABLE, "the file changed during the run");

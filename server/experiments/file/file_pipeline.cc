@@ -2,6 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include <array>
 #include <cstring>
 #include <mutex>
 
@@ -54,8 +55,8 @@ absl::Status FilePipeline::Issue(v1::Strategy strategy, uint32_t passes, uint64_
   return absl::OkStatus();
 }
 
-absl::StatusOr<double> FilePipeline::Run(v1::Strategy strategy, uint32_t passes, uint64_t bytes,
-                                         int output) {
+absl::Status FilePipeline::Run(v1::Strategy strategy, uint32_t passes, uint64_t bytes,
+                               const Sink& sink) {
   const absl::Cleanup drain = [&] { context_.gpu.SynchronizeDevice(); };
   if (strategy == v1::STRATEGY_MAPPED) {
     // All but the last pass work in place. The last goes to the ring, since the CPU could read
@@ -78,57 +79,47 @@ absl::StatusOr<double> FilePipeline::Run(v1::Strategy strategy, uint32_t passes,
   const uint64_t chunk =
       bytes < size_ ? std::min(chunk_, CeilDiv(bytes, uint64_t{2} * kSlots)) : chunk_;
   const uint64_t chunks = CeilDiv(bytes, chunk);
-  double writing = 0;
   for (uint64_t i = 0; i < chunks + kSlots; ++i) {
     const Slot& slot = ring_[i % kSlots];
     context_.gpu.Synchronize(*slot.stream);
-    if (i >= kSlots && output >= 0) {
+    if (i >= kSlots && sink) {
       const uint64_t offset = (i - kSlots) * chunk;
-      const double start = context_.host.Now();
-      RETURN_IF_ERROR(
-          context_.host.WriteAt(output, offset, slot.host->First(std::min(chunk, bytes - offset))));
-      writing += context_.host.Now() - start;
+      RETURN_IF_ERROR(sink(offset, slot.host->First(std::min(chunk, bytes - offset))));
     }
     if (i < chunks)
       RETURN_IF_ERROR(Issue(strategy, passes, i * chunk, std::min(chunk, bytes - i * chunk), slot));
     RETURN_IF_ERROR(context_.reporter.Checkpoint());
   }
-  return writing;
+  return absl::OkStatus();
 }
 
-absl::Status FilePipeline::Check(uint32_t passes, uint64_t bytes, int output) {
-  constexpr uint64_t kBlock = 256 * kKiB;
-  const auto check_block = [&](uint64_t offset, std::vector<uint8_t>& expected,
-                               std::vector<uint8_t>& actual) -> absl::Status {
-    const uint64_t size = std::min(kBlock, bytes - offset);
-    RETURN_IF_ERROR(ReadExactly(input_, offset, expected.data(), size));
-    RETURN_IF_ERROR(ReadExactly(output, offset, actual.data(), size));
+absl::Status FilePipeline::Check(uint32_t passes, uint64_t offset, Span chunk) {
+  constexpr uint64_t kBlock = 64 * kKiB;
+  const auto check_block = [&](uint64_t start) -> absl::Status {
+    const uint64_t size = std::min(kBlock, chunk.size - start);
+    std::array<std::byte, kBlock> block;
+    const std::span expected(block.data(), size);
+    RETURN_IF_ERROR(ReadExactly(input_, offset + start, expected.data(), size));
     // 256 passes bring every byte back to itself.
     for (uint32_t pass = 0; pass < passes % 256; ++pass)
-      kTransformKernel.run_on_cpu({.inputs = {expected.data()}, .output = expected.data()}, 0,
-                                  size);
+      kTransformKernel.run_on_cpu({.inputs = {block.data()}, .output = block.data()}, 0, size);
+    const std::span actual(chunk.host + start, size);
     if (std::memcmp(expected.data(), actual.data(), size) == 0) return absl::OkStatus();
     return Error(absl::StatusCode::kDataLoss,
                  "the output's byte at offset {} is not what the CPU makes of the input",
-                 offset + (std::ranges::mismatch(expected, actual).in1 - expected.begin()));
+                 offset + start + (std::ranges::mismatch(expected, actual).in1 - expected.begin()));
   };
   std::mutex mutex;
   absl::Status status;
-  for (uint64_t start = 0; start < bytes && status.ok(); start += kGiB) {
-    const uint64_t part_bytes = std::min(kGiB, bytes - start);
-    const CpuCost cost = {.bytes = static_cast<double>(part_bytes) * (passes + 2)};
-    context_.host.Parallel(context_.host.threads(), CeilDiv(part_bytes, kBlock), cost,
-                           [&](uint64_t first, uint64_t end) {
-                             std::vector<uint8_t> expected(kBlock);
-                             std::vector<uint8_t> actual(kBlock);
-                             absl::Status part;
-                             for (uint64_t block = first; block < end && part.ok(); ++block)
-                               part = check_block(start + block * kBlock, expected, actual);
-                             const std::lock_guard guard(mutex);
-                             status.Update(part);
-                           });
-    status.Update(context_.reporter.Checkpoint());
-  }
+  context_.host.Parallel(context_.host.threads(), CeilDiv(chunk.size, kBlock),
+                         {.bytes = static_cast<double>(chunk.size) * (passes + 2)},
+                         [&](uint64_t first, uint64_t end) {
+                           absl::Status part;
+                           for (uint64_t block = first; block < end && part.ok(); ++block)
+                             part = check_block(block * kBlock);
+                           const std::lock_guard guard(mutex);
+                           status.Update(part);
+                         });
   return status;
 }
 

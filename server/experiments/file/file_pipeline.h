@@ -15,7 +15,7 @@ class FilePipeline {
 
   // The size of a ring slot when the GPU may use `device_memory`.
   static uint64_t ChunkBytes(uint64_t device_memory) {
-    return std::min(32 * kMiB, device_memory / kSlots / 4096 * 4096);
+    return std::min(16 * kMiB, device_memory / kSlots / 4096 * 4096);
   }
 
   FilePipeline(RunContext& context, int input, uint64_t size, uint64_t device_memory,
@@ -30,13 +30,15 @@ class FilePipeline {
   // included. UNIMPLEMENTED if the strategy cannot be used here.
   absl::StatusOr<double> SetUp(v1::Strategy strategy);
 
-  // Transforms the first `bytes` of the file. If `output` is a file, the results are written to
-  // it, and the seconds that the writing took are returned.
-  absl::StatusOr<double> Run(v1::Strategy strategy, uint32_t passes, uint64_t bytes,
-                             int output = -1);
+  // Takes each chunk of the result, in order.
+  using Sink = std::function<absl::Status(uint64_t offset, Span chunk)>;
 
-  // Fails with DATA_LOSS unless `output` holds what the CPU makes of the input.
-  absl::Status Check(uint32_t passes, uint64_t bytes, int output);
+  // Transforms the first `bytes` of the file.
+  absl::Status Run(v1::Strategy strategy, uint32_t passes, uint64_t bytes,
+                   const Sink& sink = nullptr);
+
+  // Fails with DATA_LOSS unless `chunk` holds what the CPU makes of the input at `offset`.
+  absl::Status Check(uint32_t passes, uint64_t offset, Span chunk);
 
  private:
   struct Slot {
