@@ -68,7 +68,7 @@ absl::StatusOr<Address> ApiServerAddress() {
 }
 
 v1::Health AskDaemon(const ConnectOptions& options) {
-  const auto daemon = Connection::Open(options, Connection::Purpose::kGpus);
+  const auto daemon = Connection::Open(options, ConnectPurpose::kDescribe);
   const absl::StatusOr<v1::Health> health = daemon.ok() ? (*daemon)->GetHealth() : daemon.status();
   return health.value_or(UnknownHealth(MessageOf(health.status())));
 }

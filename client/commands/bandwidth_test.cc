@@ -16,7 +16,7 @@ absl::Status Measure(const Context& context, const std::vector<std::string>& arg
   ConnectOptions connect = context.connect;
   connect.local = connect.local || !connect.server;
   ASSIGN_OR_RETURN(const std::unique_ptr<Connection> daemon,
-                   Connection::Open(connect, Connection::Purpose::kGpus));
+                   Connection::Open(connect, ConnectPurpose::kMeasure));
   std::string announcement;
   const std::vector<v1::Device> gpus =
       ChooseGpus(options, daemon->devices().environment(), announcement);

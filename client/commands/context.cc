@@ -63,7 +63,7 @@ void PrintError(const v1::RunError& error) {
   PrintLine("hint", error.hint());
 }
 
-absl::StatusOr<std::unique_ptr<Connection>> Context::Connect(Connection::Purpose purpose) const {
+absl::StatusOr<std::unique_ptr<Connection>> Context::Connect(ConnectPurpose purpose) const {
   ASSIGN_OR_RETURN(std::unique_ptr<Connection> daemon, Connection::Open(connect, purpose));
   PrintLine("warning", daemon->devices().history().message());
   PrintLine("hint", daemon->devices().history().hint());
@@ -81,7 +81,7 @@ void Context::PrintRun(const v1::Run& run) const {
 
 absl::StatusOr<Connection*> RunSource::connection() {
   if (connection_ == nullptr) {
-    ASSIGN_OR_RETURN(connection_, context_.Connect(Connection::Purpose::kHistoryOnly));
+    ASSIGN_OR_RETURN(connection_, context_.Connect(ConnectPurpose::kHistoryOnly));
   }
   return connection_.get();
 }

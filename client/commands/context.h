@@ -37,7 +37,7 @@ struct Context {
   Terminal err;
 
   // Warns on standard error if the daemon's history is not in order.
-  absl::StatusOr<std::unique_ptr<Connection>> Connect(Connection::Purpose purpose) const;
+  absl::StatusOr<std::unique_ptr<Connection>> Connect(ConnectPurpose purpose) const;
 
   void PrintRun(const v1::Run& run) const;
 

@@ -36,7 +36,7 @@ absl::StatusOr<int> Replay(const Context& context, const Request& request, const
     return BadInput("a single kernel or copy takes {}, which is too long to replay",
                     FormatSeconds(seconds));
   ASSIGN_OR_RETURN(const std::unique_ptr<Connection> daemon,
-                   context.Connect(Connection::Purpose::kGpus));
+                   context.Connect(ConnectPurpose::kMeasure));
   CatchInterrupts();
   // A stream of events would lack the trace's findings, which the daemon never sees.
   Context whole = context;

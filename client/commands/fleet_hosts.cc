@@ -72,7 +72,7 @@ HostCall::HostCall(Target target, ConnectOptions options)
 
 absl::StatusOr<Connection*> HostCall::Connect(double timeout_seconds) {
   RETURN_IF_ERROR(CheckInTime());
-  ASSIGN_OR_RETURN(daemon_, Connection::Open(options_, Connection::Purpose::kGpus));
+  ASSIGN_OR_RETURN(daemon_, Connection::Open(options_, ConnectPurpose::kMeasure));
   deadline_ = SystemClock().Now() + timeout_seconds;
   return daemon_.get();
 }

@@ -101,7 +101,7 @@ absl::StatusOr<v1::Health> AskDaemon(ConnectOptions options, const HealthRequest
   options.reconnect_seconds = 0;
   if (request.refresh) options.out_of_time = [deadline] { return SystemClock().Now() > deadline; };
   ASSIGN_OR_RETURN(const std::unique_ptr<Connection> daemon,
-                   Connection::Open(options, Connection::Purpose::kGpus));
+                   Connection::Open(options, ConnectPurpose::kDescribe));
   if (request.refresh) RETURN_IF_ERROR(Refresh(*daemon, deadline).Run(request.spec));
   return daemon->GetHealth();
 }

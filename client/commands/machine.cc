@@ -19,7 +19,7 @@ namespace {
 
 absl::StatusOr<int> ListDevices(const Context& context) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Connection> daemon,
-                   context.Connect(Connection::Purpose::kGpus));
+                   context.Connect(ConnectPurpose::kDescribe));
   const v1::ListDevicesResponse& devices = daemon->devices();
   context.PrintRows(
       devices, devices.environment().devices(),

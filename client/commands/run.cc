@@ -19,7 +19,7 @@ struct RunRequest {
 absl::StatusOr<int> Submit(const Context& context, const RunRequest& request,
                            const v1::RunSpec& spec) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Connection> daemon,
-                   context.Connect(Connection::Purpose::kGpus));
+                   context.Connect(ConnectPurpose::kMeasure));
   if (request.detach && daemon->is_private()) {
     return WithHint(
         BadInput("--detach needs a daemon that stays, and a private one ends with this command"),

@@ -42,7 +42,7 @@ struct Listing {
   template <typename Response, typename Count>
   absl::StatusOr<Response> Fetch(const Context& context, Count count) {
     ASSIGN_OR_RETURN(const std::unique_ptr<Connection> daemon,
-                     context.Connect(Connection::Purpose::kHistoryOnly));
+                     context.Connect(ConnectPurpose::kHistoryOnly));
     Response all;
     do {
       request.set_page_size(static_cast<uint32_t>(

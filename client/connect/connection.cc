@@ -82,9 +82,9 @@ class Connection::Session final : public Dialer {
     if (ssh_) ssh_->Wait(is_private && watchdog_.status().ok() ? 2 : 0);
   }
 
-  absl::Status Open(Purpose purpose) {
+  absl::Status Open(ConnectPurpose purpose) {
     if (options_.local) {
-      ASSIGN_OR_RETURN(local_, LocalDaemon::Join(options_, purpose == Purpose::kHistoryOnly));
+      ASSIGN_OR_RETURN(local_, LocalDaemon::Join(options_, purpose));
       address_ = local_->address();
       options_ = {.connect_seconds = std::max(options_.connect_seconds, 30.0)};
       is_private = true;
@@ -295,7 +295,7 @@ Connection::Connection(std::unique_ptr<Session> session) : session_(std::move(se
 Connection::~Connection() = default;
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const ConnectOptions& options,
-                                                             Purpose purpose) {
+                                                             ConnectPurpose purpose) {
   auto session = std::make_unique<Session>(options);
   RETURN_IF_ERROR(session->Open(purpose));
   return std::unique_ptr<Connection>(new Connection(std::move(session)));

@@ -22,10 +22,8 @@ struct RunListener {
 // to `reconnect_seconds`, and calls and watches go on where they were.
 class Connection {
  public:
-  enum class Purpose { kGpus, kHistoryOnly };
-
   static absl::StatusOr<std::unique_ptr<Connection>> Open(const ConnectOptions& options,
-                                                          Purpose purpose);
+                                                          ConnectPurpose purpose);
   ~Connection();
 
   // Whether the daemon ends with this command, so that no run can outlive it.

@@ -43,7 +43,7 @@ absl::StatusOr<std::string> SocketFolder(const std::string& state) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<LocalDaemon>> LocalDaemon::Join(const ConnectOptions& options,
-                                                               bool any_settings) {
+                                                               ConnectPurpose purpose) {
   ASSIGN_OR_RETURN(const StateFolder state, MakeStateFolder("local"));
   if (!state.notice.empty()) fputs((state.notice + "\n").c_str(), stderr);
   const std::string& folder = state.path;
@@ -62,30 +62,34 @@ absl::StatusOr<std::unique_ptr<LocalDaemon>> LocalDaemon::Join(const ConnectOpti
     if (attempt == 50)
       fputs("waiting for another --local command that has other settings\n", stderr);
     if (attempt > 0) std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    ASSIGN_OR_RETURN(share->joined_, share->TryJoin(arguments, any_settings));
+    ASSIGN_OR_RETURN(share->joined_, share->TryJoin(arguments, purpose));
   }
   return share;
 }
 
 absl::StatusOr<bool> LocalDaemon::TryJoin(const std::vector<std::string>& arguments,
-                                          bool any_settings) {
+                                          ConnectPurpose purpose) {
   ASSIGN_OR_RETURN(FileLock starting, FileLock::Open(folder_ + "/start.lock"));
   starting.Lock(FileLock::Mode::kExclusive);
   clients_.Lock(FileLock::Mode::kShared);  // Waits for a daemon that is stopping.
   const std::string settings = SettingsOf(arguments);
   if (!daemon_.OtherHolder()) {
-    RETURN_IF_ERROR(Start(arguments, settings));
+    RETURN_IF_ERROR(Start(arguments, settings, purpose == ConnectPurpose::kMeasure));
     return true;
   }
   const std::string found = ReadFile(folder_ + kAddressFile).value_or("");
   const size_t end = found.find('\0');
   address_.host = found.substr(0, end);
+  const bool any_settings = purpose == ConnectPurpose::kHistoryOnly;
   if (end != std::string::npos && (any_settings || found.substr(end + 1) == settings)) return true;
   clients_.Unlock();
   return false;
 }
 
-absl::Status LocalDaemon::Start(std::vector<std::string> arguments, const std::string& settings) {
+absl::Status LocalDaemon::Start(std::vector<std::string> arguments, const std::string& settings,
+                                bool start_cuda) {
+  std::vector<std::string> environment;
+  if (start_cuda) environment.push_back(fmt::format("{}=1", kStartCudaVariable));
   unlink((folder_ + kAddressFile).c_str());
   ASSIGN_OR_RETURN(const std::string socket_folder, SocketFolder(folder_));
   address_.host = socket_folder + kSocketFile;
@@ -99,6 +103,7 @@ absl::Status LocalDaemon::Start(std::vector<std::string> arguments, const std::s
                       .descriptors = {{STDIN_FILENO, nothing.get()},
                                       {STDOUT_FILENO, ends.second.get()},
                                       {STDERR_FILENO, log.get()}},
+                      .environment = std::move(environment),
                       .own_process_group = true});
   if (!daemon.ok())
     return WithHint(absl::UnavailableError(daemon.status().message()),

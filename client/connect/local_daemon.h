@@ -9,9 +9,9 @@ namespace gpuferry {
 // settings join it, and it stops when the last one has exited or been killed.
 class LocalDaemon {
  public:
-  // `any_settings` is for commands that only use the history.
+  // A command that only uses the history joins a daemon with any settings.
   static absl::StatusOr<std::unique_ptr<LocalDaemon>> Join(const ConnectOptions& options,
-                                                           bool any_settings);
+                                                           ConnectPurpose purpose);
   // The last to leave waits until the daemon has stopped.
   ~LocalDaemon();
 
@@ -21,8 +21,9 @@ class LocalDaemon {
   LocalDaemon(std::string folder, FileLock clients, FileLock daemon)
       : folder_(std::move(folder)), clients_(std::move(clients)), daemon_(std::move(daemon)) {}
 
-  absl::StatusOr<bool> TryJoin(const std::vector<std::string>& arguments, bool any_settings);
-  absl::Status Start(std::vector<std::string> arguments, const std::string& settings);
+  absl::StatusOr<bool> TryJoin(const std::vector<std::string>& arguments, ConnectPurpose purpose);
+  absl::Status Start(std::vector<std::string> arguments, const std::string& settings,
+                     bool start_cuda);
 
   std::string folder_;
   FileLock clients_;

@@ -11,6 +11,9 @@ namespace gpuferry {
 
 class LoginPacer;
 
+// What a command wants of a daemon. It decides how a private one is started and shared.
+enum class ConnectPurpose { kMeasure, kDescribe, kHistoryOnly };
+
 // How to reach a daemon.
 struct ConnectOptions {
   // Unset: the default address, unless `local`.

@@ -180,7 +180,7 @@ absl::Status RunBridge(const ConnectOptions& options) {
                                   : Connect(address);
   std::unique_ptr<LocalDaemon> own;
   if (!daemon.ok()) {
-    ASSIGN_OR_RETURN(own, LocalDaemon::Join(options, false));
+    ASSIGN_OR_RETURN(own, LocalDaemon::Join(options, ConnectPurpose::kMeasure));
     ASSIGN_OR_RETURN(daemon, Connect(own->address()));
   }
   RETURN_IF_ERROR(

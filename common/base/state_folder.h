@@ -13,6 +13,9 @@ inline constexpr const char* kDaemonLockFile = "/daemon.lock";
 // Held shared by each client of a private daemon, which stops once it can hold it alone.
 inline constexpr const char* kClientsLockFile = "/clients.lock";
 
+// Set for a private daemon whose client is about to measure, so that its worker starts CUDA early.
+inline constexpr const char* kStartCudaVariable = "GPUFERRY_START_CUDA";
+
 struct StateFolder {
   std::string path;
   // For the user, if it was just made beside another host's.

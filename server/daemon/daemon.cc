@@ -81,6 +81,14 @@ WorkerLauncher WorkerFor(const v1::Environment& host) {
   return LaunchProgram(std::move(command));
 }
 
+// Launches the first worker now, so that it starts while the daemon does.
+WorkerLauncher WithHeadStart(WorkerLauncher launch) {
+  auto first = std::make_shared<absl::StatusOr<std::unique_ptr<WorkerProcess>>>(launch());
+  return [first, launch = std::move(launch)] {
+    return first->ok() && **first != nullptr ? std::move(*first) : launch();
+  };
+}
+
 absl::Status StopWithLastClient(const std::string& folder) {
   ASSIGN_OR_RETURN(FileLock clients, FileLock::Open(folder + kClientsLockFile));
   std::thread([lock = std::move(clients)]() mutable {
@@ -104,11 +112,12 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   spdlog::set_level(spdlog::level::from_str(options.log_level));
 
   ASSIGN_OR_RETURN(const FileLock state_lock, ClaimStateFolder(options.state_dir));
+  WorkerLauncher launch = WorkerFor(options.runs.environment);
+  if (options.is_private) launch = WithHeadStart(std::move(launch));
   ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, OpenStore(options));
   const auto metrics = std::make_shared<Metrics>(*store, Acceptor::HasRoom, options.health);
   EventLog log(*store);
-  RunLoop runs(options.runs, WorkerFor(options.runs.environment), SystemClock(), *store, log,
-               *metrics);
+  RunLoop runs(options.runs, std::move(launch), SystemClock(), *store, log, *metrics);
   Api api(runs.inventory(), runs.queue(), *store, *metrics, options.health);
 
   ASSIGN_OR_RETURN(

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <thread>
 
+#include "common/base/state_folder.h"
 #include "common/model/error_text.h"
 #include "server/gpu/cuda/real_machine.h"
 #include "server/gpu/simulator/sim_machine.h"
@@ -65,6 +66,7 @@ absl::StatusOr<std::unique_ptr<Machine>> MakeMachine(const char* simulation) {
   }
   RealMachineOptions options;
   options.lock_folder = EnvironmentValue("GPUFERRY_LOCK_DIR").value_or(options.lock_folder);
+  options.start_cuda = EnvironmentValue(kStartCudaVariable).has_value();
   return MakeRealMachine(MakeCudaDriver(), options);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <map>
+#include <thread>
 
 #include "server/gpu/cuda/linux_host.h"
 
@@ -9,8 +10,13 @@ namespace gpuferry {
 
 std::unique_ptr<Machine> MakeRealMachine(std::unique_ptr<CudaDriver> cuda,
                                          const RealMachineOptions& options) {
+  // Loading it sets variables, which no other thread may be reading.
+  auto loaded = std::make_shared<HostTopology>(options.root);
+  // The worker never destroys its driver. An error comes again when a run asks.
+  if (options.start_cuda && cuda != nullptr)
+    std::thread([driver = cuda.get()] { driver->List().IgnoreError(); }).detach();
   MachineSources sources{.files = FilesUnder(options.root),
-                         .topology = std::make_shared<HostTopology>(options.root),
+                         .topology = std::move(loaded),
                          .cuda = std::move(cuda),
                          .nvml = LoadNvml(options.nvml_library, options.nvml_timeout),
                          .facts = ReadHostFacts(options.root),

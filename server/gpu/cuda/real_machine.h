@@ -15,6 +15,8 @@ struct RealMachineOptions {
   std::string lock_folder = "/dev/shm";
   // Goes before /proc and /sys.
   std::string root;
+  // Whether CUDA starts at once, beside the rest of the start-up. That creates no context.
+  bool start_cuda = false;
 };
 
 // `cuda` is null in a build without CUDA.
