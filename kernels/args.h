@@ -17,6 +17,8 @@ enum class KernelId {
   kCopyFromHost,
   kDuplexCopy,
   kTransform,
+  kGather,
+  kScatter,
   kAdd,
   kHypot,
   kPolar,
@@ -41,8 +43,11 @@ struct KernelArgs {
   // Elements in each input and in the output; bytes for the copies and the transform.
   uint64_t count = 0;
   uint64_t output_count = 0;
-  // The edge of a square matrix or grid.
-  uint64_t side = 0;
+  // The shape of a grid or of the left matrix; or the number of pieces to gather, and their bytes.
+  uint64_t rows = 0;
+  uint64_t columns = 0;
+  // Where each of those pieces starts in the input; for a scatter, in the output.
+  const uint64_t* offsets = nullptr;
   // The synthetic kernel's multiply-adds for each element, and how often it reads each.
   uint32_t rounds = 0;
   uint32_t reads = 1;

@@ -15,6 +15,9 @@ void LaunchCopy(const KernelArgs& args, CopySource source, int multiprocessors,
 // Moves inputs[0], in host memory, to output, and inputs[1] to second_output, in host memory.
 void LaunchDuplexCopy(const KernelArgs& args, cudaStream_t stream);
 void LaunchTransform(const KernelArgs& args, cudaStream_t stream);
+// Both ranges, and every offset, are aligned to 16 bytes.
+void LaunchGather(const KernelArgs& args, cudaStream_t stream);
+void LaunchScatter(const KernelArgs& args, cudaStream_t stream);
 void LaunchAdd(const KernelArgs& args, cudaStream_t stream);
 void LaunchHypot(const KernelArgs& args, cudaStream_t stream);
 void LaunchPolar(const KernelArgs& args, cudaStream_t stream);

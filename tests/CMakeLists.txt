@@ -61,8 +61,8 @@ gpuferry_test(fleet_test SOURCES client/fleet_change_test.cc client/fleet_test.c
   DEPS gpuferry_render gpuferry_simulated)
 gpuferry_test(render_test SOURCES client/render_test.cc DEPS gpuferry_formats gpuferry_report gpuferry_simulated)
 gpuferry_test(experiments_test
-  SOURCES server/admission_test.cc server/census_test.cc server/findings_test.cc server/harness_test.cc
-          server/past_test.cc server/verdict_test.cc
+  SOURCES server/admission_test.cc server/bench_test.cc server/census_test.cc server/findings_test.cc
+          server/harness_test.cc server/past_test.cc server/verdict_test.cc
   DEPS gpuferry_simulated rapidcheck)
 gpuferry_test(runs_test
   SOURCES server/access_test.cc server/bad_spells_test.cc server/event_stream_test.cc

@@ -104,8 +104,13 @@ bool RunSource::IsFile(const std::string& id_or_file) {
 
 absl::StatusOr<v1::Run> RunSource::Load(const std::string& id_or_file) {
   if (IsFile(id_or_file)) return ReadSavedRun(id_or_file);
-  ASSIGN_OR_RETURN(const std::string id, ResolveId(id_or_file));
-  return connection_->Get(id);
+  const absl::StatusOr<std::string> id = ResolveId(id_or_file);
+  absl::StatusOr<v1::Run> run = id.ok() ? connection_->Get(*id) : id.status();
+  // A mistyped folder ends up here too.
+  if (!run.ok() && id_or_file != "last")
+    return WithContext(fmt::format("{} is no file or folder here", Quoted(id_or_file)),
+                       run.status());
+  return run;
 }
 
 }  // namespace gpuferry

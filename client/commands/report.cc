@@ -11,6 +11,7 @@
 #include "client/report/trace.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/model/run.h"
 
 namespace gpuferry {
 namespace {
@@ -27,6 +28,10 @@ struct Request {
 absl::StatusOr<std::string> PageOfOne(RunSource& source, const Request& request,
                                       const v1::Run& run) {
   if (!run.spec().has_check() && !request.node.given()) return RunPage(run);
+  if (!run.spec().has_check())
+    PrintLine("warning",
+              fmt::format("this {} run has no verdict; for one, run a check and report that",
+                          KindOf(run)));
   Connection* daemon = nullptr;
   if (!RunSource::IsFile(request.inputs[0])) {
     ASSIGN_OR_RETURN(daemon, source.connection());

@@ -1,10 +1,9 @@
 #include "client/commands/commands.h"
 #include "client/commands/live_run.h"
+#include "client/commands/recipes.h"
 #include "client/commands/spec_flags.h"
-#include "client/display/grid.h"
 #include "common/model/json.h"
 #include "common/model/names.h"
-#include "common/model/recipes.h"
 
 namespace gpuferry {
 namespace {
@@ -68,21 +67,6 @@ Command RunCommand(const Context& context, v1::Experiment experiment, std::strin
   return command;
 }
 
-int ListRecipes(const Context& context) {
-  v1::RecipeList list;
-  Grid grid{.columns = {{""}, {""}}};
-  for (const Recipe& recipe : Recipes()) {
-    v1::RecipeInfo& info = *list.add_recipes();
-    info.set_name(std::string(recipe.name));
-    info.set_question(std::string(recipe.question));
-    grid.rows.push_back({Cell(info.name(), Colour::kBold), info.question()});
-  }
-  context.PrintRows(
-      list, list.recipes(), [&] { return RenderGrid(grid, context.out); },
-      [](const v1::RecipeInfo&) { return LeadingColumns(); });
-  return kExitFine;
-}
-
 }  // namespace
 
 std::vector<Command> MeasuringCommands(const Context& context) {
@@ -95,6 +79,8 @@ std::vector<Command> MeasuringCommands(const Context& context) {
       RunCommand(context, v1::EXPERIMENT_UNSPECIFIED, "Run an experiment or a recipe.", R"(Examples:
   gpuferry run transfer --sizes 1KiB..1GiB --direction h2d,d2h,duplex --memory pinned,pageable
   gpuferry run overlap --workload add --sizes 32MiB --jobs 16 --tune
+  gpuferry run overlap --shape 2048x2048 --streams 1..8 --plot
+  gpuferry run batch --copies 400 --sizes 1KiB..64KiB --memory pageable
   gpuferry run offload --workload polar --dtype float32,float64 --elements 1k..4M
   gpuferry run file --size 2GB --device-memory 256MiB
   gpuferry run matmul-overlap --print-spec > spec.json && gpuferry run --spec spec.json)"),
@@ -103,9 +89,7 @@ std::vector<Command> MeasuringCommands(const Context& context) {
   gpuferry advise --in 200MB --out 50MB --kernel 8ms
   gpuferry advise --in 1GB --out 4kB --kernel 20ms --repeats 100 --no-split
   gpuferry advise --in 100MB --out 100MB --kernel 5ms --framework pytorch --loop)"),
-      {.name = "recipes",
-       .summary = "List the ready-made experiments.",
-       .action = [&context] { return ListRecipes(context); }},
+      RecipesCommand(context),
   };
 }
 

@@ -143,6 +143,8 @@ struct Binding {
   const FieldDescriptor* field;
   // As errors name it.
   std::string path;
+  // The field that takes several values, if that is another.
+  const FieldDescriptor* list = nullptr;
 };
 
 std::vector<Binding> BindingsIn(v1::RunSpec& spec, v1::Experiment experiment) {
@@ -151,7 +153,10 @@ std::vector<Binding> BindingsIn(v1::RunSpec& spec, v1::Experiment experiment) {
                         const std::string& prefix) {
     for (const FieldFlag& each : flags) {
       const FieldDescriptor* field = message.GetDescriptor()->FindFieldByNumber(each.field);
-      bindings.push_back({&each.flag, &message, field, prefix + std::string(field->name())});
+      const FieldDescriptor* list = message.GetDescriptor()->FindFieldByNumber(each.list_field);
+      bindings.push_back({&each.flag, &message, field, prefix + std::string(field->name()), list});
+      if (list != nullptr)
+        bindings.push_back({&each.flag, &message, list, prefix + std::string(list->name())});
     }
   };
   bind(kRunFlags, spec, "");
@@ -182,6 +187,17 @@ absl::Status Apply(std::string_view name, const std::string& text, v1::Experimen
   const SpecFlag& flag = *bound->flag;
   if (flag.kind == ValueKind::kLabel) return AddLabel(text, *changes.mutable_labels());
   if (flag.kind == ValueKind::kTrace) return SetProfile(text, *changes.mutable_replay());
+  // A size such as 2048x2048 can only be a shape.
+  const bool is_size = flag.kind == ValueKind::kSizes || name == "--elements";
+  if (is_size && Find(ViewOf(experiment).flags, kShapeFlag.name) != nullptr &&
+      text.find('x') != std::string::npos)
+    return Apply(kShapeFlag.name, text, experiment, base, changes);
+  if (bound->list != nullptr) {
+    for (const FieldDescriptor* field : {bound->field, bound->list})
+      bound->message->GetReflection()->ClearField(bound->message, field);
+    ASSIGN_OR_RETURN(const std::vector<uint64_t> values, ParseCountList(text));
+    if (values.size() > 1) return SetField(flag, text, bound->list, *bound->message);
+  }
   if (flag.implied_value.empty()) return SetField(flag, text, bound->field, *bound->message);
 
   ASSIGN_OR_RETURN(const bool on, ParseSwitch(text));

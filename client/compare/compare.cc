@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
+#include "client/compare/counts.h"
 #include "client/compare/drift.h"
 #include "client/compare/evidence.h"
 #include "common/base/text.h"
@@ -34,20 +36,50 @@ std::map<uint32_t, uint32_t> Counterparts(const v1::Environment& before,
 
 v1::CaseChange ChangeOf(const v1::Measurement& before, const v1::Measurement& after,
                         double deviations, double threshold) {
-  const double gain = std::log(before.median_seconds() / after.median_seconds());
+  const bool per_job = DifferInJobs(before, after);
+  const double was = before.median_seconds() / (per_job ? before.jobs() : 1);
+  const double is = after.median_seconds() / (per_job ? after.jobs() : 1);
+  const double gain = std::log(was / is);
   const double margin =
       deviations * std::hypot(RunToRunDeviation(before), RunToRunDeviation(after));
   v1::CaseChange change;
   change.set_gpu(after.gpu());
-  change.set_name(DescribeCase(after));
-  change.set_bytes(after.bytes());
-  change.set_before_seconds(before.median_seconds());
-  change.set_after_seconds(after.median_seconds());
+  change.set_name(DescribeAcrossCounts(before, after));
+  change.set_bytes(after.bytes() / (per_job ? after.jobs() : 1));
+  change.set_before_seconds(was);
+  change.set_after_seconds(is);
   change.set_change(std::expm1(gain));
   change.set_change_low(std::expm1(gain - margin));
   change.set_change_high(std::expm1(gain + margin));
   change.set_outcome(OutcomeOf(gain, margin, threshold));
   return change;
+}
+
+using Cases = std::vector<const v1::Measurement*>;
+using Pairs = std::vector<std::pair<const v1::Measurement*, const v1::Measurement*>>;
+
+Cases ComparableCases(const v1::Run& run) {
+  Cases cases = FinalMeasurements(run.measurements());
+  std::erase_if(cases, [](const v1::Measurement* m) { return !IsComparable(*m); });
+  return cases;
+}
+
+// Moves the cases that agree in `key` from both lists to `pairs`. Several with one key are paired
+// in their order.
+void TakePairs(std::string (*key)(const v1::Measurement&),
+               const std::map<uint32_t, uint32_t>& counterparts, Cases& earlier, Cases& later,
+               Pairs& pairs) {
+  std::multimap<std::pair<uint32_t, std::string>, const v1::Measurement**> waiting;
+  for (const v1::Measurement*& m : earlier) waiting.emplace(std::pair(m->gpu(), key(*m)), &m);
+  for (const v1::Measurement*& m : later) {
+    const uint32_t gpu = counterparts.contains(m->gpu()) ? counterparts.at(m->gpu()) : m->gpu();
+    const auto [match, end] = waiting.equal_range({gpu, key(*m)});
+    if (match == end) continue;
+    pairs.emplace_back(std::exchange(*match->second, nullptr), std::exchange(m, nullptr));
+    waiting.erase(match);
+  }
+  std::erase(earlier, nullptr);
+  std::erase(later, nullptr);
 }
 
 }  // namespace
@@ -109,39 +141,27 @@ std::vector<v1::Difference> Differences(const v1::Environment& before,
 absl::StatusOr<v1::Comparison> Compare(const v1::Run& before, const v1::Run& after,
                                        double threshold) {
   if (before.simulated() != after.simulated()) return RefuseMixing();
-  std::map<std::pair<uint32_t, std::string>, const v1::Measurement*> earlier;
-  for (const v1::Measurement* m : FinalMeasurements(before.measurements())) {
-    if (IsComparable(*m)) earlier[{m->gpu(), CaseKey(*m)}] = m;
-  }
   const std::map<uint32_t, uint32_t> counterparts =
       Counterparts(before.environment(), after.environment());
-  std::vector<std::pair<const v1::Measurement*, const v1::Measurement*>> pairs;
-  size_t unmatched = 0;
-  for (const v1::Measurement* measurement : FinalMeasurements(after.measurements())) {
-    const v1::Measurement& m = *measurement;
-    if (!IsComparable(m)) continue;
-    const auto match = earlier.find(
-        {counterparts.contains(m.gpu()) ? counterparts.at(m.gpu()) : m.gpu(), CaseKey(m)});
-    if (match == earlier.end()) {
-      ++unmatched;
-    } else {
-      pairs.emplace_back(match->second, &m);
-      earlier.erase(match);
-    }
-  }
+  Cases earlier = ComparableCases(before);
+  Cases later = ComparableCases(after);
+  Pairs pairs;
+  for (const auto key : {CaseKey, KeyWithoutCounts})
+    TakePairs(key, counterparts, earlier, later, pairs);
   v1::Comparison comparison;
   CompareEvidence(before, after, counterparts, comparison);
   if (pairs.empty() && comparison.doubts().empty() && comparison.new_failures().empty()) {
-    return WithHint(BadInput("the two runs have no case in common"),
-                    "size, memory, engine, call and clock must all agree; 'gpuferry run --spec "
-                    "FILE' repeats a saved run");
+    return WithHint(
+        BadInput("the two runs have no case in common"),
+        "all but the streams and jobs must agree, such as size, shape, memory and call; "
+        "'gpuferry run --spec FILE' repeats a saved run");
   }
   comparison.set_regression(!comparison.new_failures().empty());
   comparison.set_before(before.id());
   comparison.set_after(after.id());
   comparison.set_simulated(after.simulated());
   comparison.set_threshold(threshold);
-  comparison.set_unmatched_cases(static_cast<uint32_t>(unmatched + earlier.size()));
+  comparison.set_unmatched_cases(static_cast<uint32_t>(later.size() + earlier.size()));
   const double deviations = AlarmThreshold(std::max<size_t>(1, pairs.size()));
   for (const auto& [was, is] : pairs) {
     v1::CaseChange& change = *comparison.add_cases() = ChangeOf(*was, *is, deviations, threshold);
@@ -154,6 +174,8 @@ absl::StatusOr<v1::Comparison> Compare(const v1::Run& before, const v1::Run& aft
     comparison.add_doubts(
         fmt::format("{} of {} ran beside other work", disturbed, Counted(pairs.size(), "case")));
   }
+  for (const v1::Difference& difference : CountDifferences(before.spec(), after.spec()))
+    *comparison.add_differences() = difference;
   for (const v1::Difference& difference : Differences(before.environment(), after.environment()))
     *comparison.add_differences() = difference;
   return comparison;

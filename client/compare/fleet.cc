@@ -35,8 +35,9 @@ absl::Status CheckLabel(const FleetDigest& fleet, const std::string& label) {
   }
   if (label.empty() || !any_run || keys.contains(label)) return absl::OkStatus();
   return WithHint(BadInput("--group-by: no host or run has the label {}", Quoted(label)),
-                  keys.empty() ? "give each daemon one, as in gpuferryd --label instance=p3.2xlarge"
-                               : "their labels are " + SomeOf(keys));
+                  keys.empty()
+                      ? "give gpuferryd or fleet run one, as in --label instance=p3.2xlarge"
+                      : "their labels are " + SomeOf(keys));
 }
 
 // The number of groups that have each case.

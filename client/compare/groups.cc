@@ -112,7 +112,7 @@ class Groups {
     summary.set_model(cohort.model);
     summary.set_name(DescribeCase(example));
     summary.set_bytes(example.bytes());
-    if (example.has_direction() && !DependsOnPosition(example)) {
+    if (example.has_direction() && !example.has_copies() && !DependsOnPosition(example)) {
       summary.set_sweep(summary.name().substr(
           0, summary.name().size() - FormatBytes(example.bytes()).size() - 1));
     }

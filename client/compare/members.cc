@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/model/checks.h"
+#include "common/model/errors.h"
 #include "common/model/run.h"
 
 namespace gpuferry {
@@ -100,7 +101,8 @@ void AddHost(const Member& blank, const std::string& label, std::deque<Member>& 
     Member& member = member_of(device.index());
     member.skip_reason = v1::ERROR_REASON_GPU_LOST;
     member.row.clear_model();
-    member.row.set_message(fmt::format("GPU {} is missing: {}", device.index(), device.problem()));
+    member.row.set_message(
+        fmt::format("GPU {} is missing: {}", device.index(), MessageOf(ProblemOf(device))));
   }
 }
 

@@ -14,6 +14,7 @@
 #include "common/model/checks.h"
 #include "common/model/names.h"
 #include "common/model/run.h"
+#include "common/model/shapes.h"
 
 namespace gpuferry {
 namespace {
@@ -35,7 +36,7 @@ Sample RateOf(const Figure& figure, const v1::Measurement& example) {
 
 Contest OneCase(const FleetDigest& fleet, const Members& members, uint32_t number) {
   const v1::Measurement& example = fleet.cases[number];
-  const bool rate = example.has_direction() && example.bytes() >= kMiB;
+  const bool rate = example.has_direction() && !example.has_copies() && example.bytes() >= kMiB;
   Contest contest{rate ? v1::MEASURE_GPU_RATE : v1::MEASURE_TIME, DescribeCase(example)};
   for (const Cohort& cohort : members.cohorts) {
     if (!cohort.cases.contains(number)) continue;
@@ -109,8 +110,13 @@ std::string ProblemOf(const v1::RunSpec& spec, const v1::Measurement& m) {
   std::vector<std::string> words;
   if (m.has_dtype()) words.push_back(NameOf(m.dtype()));
   if (m.has_workload()) words.push_back(NameOf(m.workload()));
-  words.push_back(m.has_elements() ? "of " + FormatCount(m.elements()) + " elements"
-                                   : FormatBytes(m.bytes()));
+  if (const std::string shape = ShapeOf(m); !shape.empty()) {
+    words.push_back(m.jobs() > 1 ? fmt::format("in {} jobs of {}", m.jobs(), shape)
+                                 : "of " + shape);
+  } else {
+    words.push_back(m.has_elements() ? "of " + FormatCount(m.elements()) + " elements"
+                                     : FormatBytes(m.bytes()));
+  }
   if (m.iterations() > 1) words.push_back(fmt::format("x{}", m.iterations()));
   return absl::StrJoin(words, " ");
 }

@@ -11,13 +11,17 @@ namespace gpuferry {
 Tables::Tables(const v1::Run& run) : several_gpus_(run.environment().devices_size() > 1) {
   for (const v1::Measurement& m : run.measurements()) {
     if (m.strategy() == v1::STRATEGY_PINNED && IsMeasured(m))
-      serial_pinned_.try_emplace({m.gpu(), m.elements()}, &m);
+      serial_pinned_.insert({{m.gpu(), m.elements(), m.shape()}, &m});
   }
 }
 
 const v1::Measurement* Tables::SerialPinned(const v1::Measurement& m) const {
-  const auto found = serial_pinned_.find({m.gpu(), m.elements()});
-  return found == serial_pinned_.end() ? nullptr : found->second;
+  const auto [first, end] = serial_pinned_.equal_range({m.gpu(), m.elements(), m.shape()});
+  // Four small jobs can have the elements of one large one. A search has jobs of its own.
+  const auto same_jobs =
+      std::find_if(first, end, [&](const auto& each) { return each.second->jobs() == m.jobs(); });
+  if (same_jobs != end) return same_jobs->second;
+  return first == end ? nullptr : first->second;
 }
 
 Pivot& Tables::At(const std::string& title, const Column& first, Role role) {

@@ -17,6 +17,8 @@ enum class Role {
   kDetail,
   // A sweep that stands in for tables of detail.
   kSummary,
+  // A main table that follows the first, so that there is room for it.
+  kBeside,
 };
 
 struct RunTable {
@@ -54,8 +56,8 @@ class Tables {
   const bool several_gpus_;
   std::deque<Entry> entries_;
   std::map<std::pair<std::optional<uint32_t>, std::string>, size_t> places_;
-  // By GPU and number of elements.
-  std::map<std::pair<uint32_t, uint64_t>, const v1::Measurement*> serial_pinned_;
+  // By GPU, elements and shape.
+  std::multimap<std::tuple<uint32_t, uint64_t, std::string>, const v1::Measurement*> serial_pinned_;
 };
 
 // A run's charts, likewise.

@@ -61,6 +61,10 @@ MainTables MainTablesOf(const v1::Run& run) {
     main.merged = main.merged || repeat.gpus.size() > 1 || table.grid.rows.size() < rows;
     main.tables.push_back(std::move(table));
   }
+  if (!main.tables.empty()) {
+    std::stable_partition(main.tables.begin() + 1, main.tables.end(),
+                          [](const RunTable& table) { return table.role == Role::kBeside; });
+  }
   return main;
 }
 

@@ -7,6 +7,7 @@
 #include "common/base/units.h"
 #include "common/model/names.h"
 #include "common/model/run.h"
+#include "common/model/shapes.h"
 
 namespace gpuferry {
 namespace {
@@ -14,6 +15,7 @@ namespace {
 constexpr std::array kFlags = std::to_array<FieldFlag>({
     {v1::OffloadSpec::kSizesFieldNumber, kSizesFlag},
     {v1::OffloadSpec::kSizesFieldNumber, kSizeFlag},
+    {v1::OffloadSpec::kShapesFieldNumber, kShapeFlag},
     {v1::OffloadSpec::kWorkloadsFieldNumber, kWorkloadFlag},
     {v1::OffloadSpec::kDtypesFieldNumber, kDtypeFlag},
     {v1::OffloadSpec::kStrategiesFieldNumber, kStrategyFlag},
@@ -23,7 +25,7 @@ constexpr std::array kFlags = std::to_array<FieldFlag>({
     {v1::OffloadSpec::kIterationsFieldNumber,
      {"--iterations", ValueKind::kCounts, "Kernel runs between the copies"}},
     {v1::OffloadSpec::kAllocationsFieldNumber,
-     {"--allocation", ValueKind::kList, "once, each-call"}},
+     {"--allocation", ValueKind::kList, "Of the output: once, each-call, fresh, fresh-huge"}},
 });
 
 std::string WorkOf(const v1::Measurement& m) {
@@ -51,31 +53,45 @@ void TabulateLosses(const v1::Run& run, Tables& tables) {
   }
 }
 
+std::string_view OutputOf(const v1::Measurement& m) {
+  switch (m.allocation()) {
+    case v1::ALLOCATION_EACH_CALL:
+      return ", output allocated on each call";
+    case v1::ALLOCATION_FRESH:
+      return ", output in fresh pages";
+    case v1::ALLOCATION_FRESH_HUGE:
+      return ", output in fresh huge pages";
+    default:
+      return "";
+  }
+}
+
 void Tabulate(const v1::Run& run, const v1::Measurement& m, Tables& tables) {
   const v1::OffloadSpec& spec = run.spec().offload();
   const bool iterated = spec.iterations_size() > 1 || m.iterations() > 1;
-  const bool allocates = m.allocation() == v1::ALLOCATION_EACH_CALL;
-  const std::string title = fmt::format("Time for {} by strategy{}", WorkOf(m),
-                                        allocates ? ", output allocated on each call" : "");
-  const std::string row =
-      FormatCount(m.elements()) + (iterated ? fmt::format(" x {}", m.iterations()) : "");
+  const bool detail = m.allocation() == v1::ALLOCATION_EACH_CALL && spec.allocations_size() > 1;
+  const std::string shape = ShapeOf(m);
+  const std::string heading = shape.empty() ? "elements" : "shape";
+  const std::string row = (shape.empty() ? FormatCount(m.elements()) : shape) +
+                          (iterated ? fmt::format(" / {}", m.iterations()) : "");
   tables
-      .Of(m.gpu(), title, {iterated ? "elements x steps" : "elements", Align::kRight},
-          allocates && spec.allocations_size() > 1 ? Role::kDetail : Role::kSweep)
+      .Of(m.gpu(), fmt::format("Time for {} by strategy{}", WorkOf(m), OutputOf(m)),
+          {iterated ? heading + " / steps" : heading, Align::kRight},
+          detail ? Role::kDetail : Role::kSweep)
       .Put({row}, {NameOf(m.strategy())}, TimeCell(m));
 }
 
 void AddToCharts(const v1::Run& run, const v1::Measurement& m, Charts& charts) {
-  if (m.allocation() == v1::ALLOCATION_EACH_CALL && run.spec().offload().allocations_size() > 1)
-    return;
+  if (m.allocation() != v1::ALLOCATION_ONCE && run.spec().offload().allocations_size() > 1) return;
+  const std::string size =
+      ShapeOf(m).empty() ? FormatCount(m.elements()) + " elements" : ShapeOf(m);
   const std::string work = GpuPrefix(run, m) + WorkOf(m);
   charts.Add({fmt::format("Break-even by size: {}, {}", work, Counted(m.iterations(), "iteration")),
               "elements", Quantity::kCount, Quantity::kSeconds},
              NameOf(m.strategy()), static_cast<double>(m.elements()), m);
-  charts.Add(
-      {fmt::format("Break-even by iterations: {}, {} elements", work, FormatCount(m.elements())),
-       "iterations", Quantity::kCount, Quantity::kSeconds},
-      NameOf(m.strategy()), m.iterations(), m);
+  charts.Add({fmt::format("Break-even by iterations: {}, {}", work, size), "iterations",
+              Quantity::kCount, Quantity::kSeconds},
+             NameOf(m.strategy()), m.iterations(), m);
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "client/experiments/shared_tables.h"
@@ -5,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/model/names.h"
+#include "common/model/shapes.h"
 
 namespace gpuferry {
 namespace {
@@ -12,14 +14,15 @@ namespace {
 constexpr std::array kFlags = std::to_array<FieldFlag>({
     {v1::OverlapSpec::kSizesFieldNumber, kSizesFlag},
     {v1::OverlapSpec::kSizesFieldNumber, kSizeFlag},
+    {v1::OverlapSpec::kShapesFieldNumber, kShapeFlag},
     {v1::OverlapSpec::kWorkloadFieldNumber, kWorkloadFlag},
     {v1::OverlapSpec::kDtypeFieldNumber, kDtypeFlag},
     {v1::OverlapSpec::kStrategiesFieldNumber, kStrategyFlag},
     {v1::OverlapSpec::kOperationsPerByteFieldNumber, kOpsPerByteFlag},
     {v1::OverlapSpec::kJobsFieldNumber,
-     {"--jobs", ValueKind::kCount, "Independent jobs, each of --sizes"}},
-    {v1::OverlapSpec::kStreamsFieldNumber,
-     {"--streams", ValueKind::kCount, "Streams, or buffers in the ring"}},
+     {"--jobs", ValueKind::kCounts, "Independent jobs, each of --sizes; 1..32 gives a curve"},
+     v1::OverlapSpec::kJobCountsFieldNumber},
+    {v1::OverlapSpec::kStreamsFieldNumber, kStreamsFlag, v1::OverlapSpec::kStreamCountsFieldNumber},
     {v1::OverlapSpec::kTuneSecondsFieldNumber,
      {"--tune", ValueKind::kTime, "Search strategy, chunk size and stream count for 10 s", "10s"}},
     {v1::OverlapSpec::kTuneSecondsFieldNumber,
@@ -29,14 +32,71 @@ constexpr std::array kFlags = std::to_array<FieldFlag>({
 constexpr std::array kMinorFindings = std::to_array<std::string_view>(
     {"pipeline_efficiency", "overlapped_phases", "shared_queues", "mapped_output"});
 
-void Tabulate(const v1::Run& /*run*/, const v1::Measurement& m, Tables& tables) {
+// "float32 matmul 512x512", or "float32 add, 1,024 elements a job".
+std::string JobOf(const v1::Measurement& m) {
+  const std::string shape = ShapeOf(m);
+  return fmt::format("{} {}{}", NameOf(m.dtype()), NameOf(m.workload()),
+                     shape.empty() ? fmt::format(", {} elements a job",
+                                                 FormatCount(m.elements() / std::max(m.jobs(), 1U)))
+                                   : " " + shape);
+}
+
+// A serial strategy is on one stream.
+void TabulateCurve(const v1::OverlapSpec& spec, const v1::Measurement& m, Tables& tables) {
+  const bool by_jobs = spec.job_counts_size() > 1;
+  const std::string streams = std::to_string(std::max(m.streams(), 1U));
+  std::string heading = "stream count";
+  std::string row = streams;
+  if (by_jobs) {
+    const bool both = spec.stream_counts_size() > 1;
+    heading = both ? "jobs / streams" : "jobs";
+    row = std::to_string(m.jobs()) + (both ? " / " + streams : "");
+  }
+  const std::string title =
+      fmt::format("{}: time for {}", JobOf(m), by_jobs ? "all jobs" : Counted(m.jobs(), "job"));
+  tables.Of(m.gpu(), title, {heading, Align::kRight}, Role::kSummary)
+      .Put({row}, {NameOf(m.strategy())}, TimeCell(m));
+}
+
+void Tabulate(const v1::Run& run, const v1::Measurement& m, Tables& tables) {
   if (m.tuning() == v1::TUNING_TRIAL) return;
-  const std::string work = fmt::format("{} {}, {} elements: ", NameOf(m.dtype()),
-                                       NameOf(m.workload()), FormatCount(m.elements()));
-  if (m.has_phase()) return TabulatePhase(work + "one job's phases alone", m, tables);
-  const std::string what =
-      m.has_tuning() ? "the best settings, measured again" : Counted(m.jobs(), "job");
-  TabulateStrategy(work + what, m, /*show_chunks=*/m.has_tuning(), tables);
+  const v1::OverlapSpec& spec = run.spec().overlap();
+  if (m.has_tuning()) {
+    return TabulateStrategy(
+        fmt::format("{} {}, {}: the best settings, measured again", NameOf(m.dtype()),
+                    NameOf(m.workload()),
+                    ShapeOf(m).empty() ? FormatCount(m.elements()) + " elements" : ShapeOf(m)),
+        m, /*show_chunks=*/true, tables);
+  }
+  const std::string jobs = Counted(m.jobs(), "job");
+  if (m.has_phase()) {
+    const std::string among = spec.job_counts_size() > 1 ? ", of " + jobs : "";
+    return TabulatePhase(JobOf(m) + ": one job's phases alone" + among, m, tables);
+  }
+  const bool curve = spec.job_counts_size() > 1 || spec.stream_counts_size() > 1;
+  if (curve) TabulateCurve(spec, m, tables);
+  TabulateStrategy(JobOf(m) + ": " + jobs, m, /*show_chunks=*/false, tables,
+                   curve ? Role::kDetail : Role::kMain);
+}
+
+void AddToCharts(const v1::Run& run, const v1::Measurement& m, Charts& charts) {
+  if (!m.has_strategy() || m.has_tuning()) return;
+  const v1::OverlapSpec& spec = run.spec().overlap();
+  const std::string prefix = GpuPrefix(run, m);
+  const bool most_jobs = spec.job_counts().empty() || m.jobs() == *spec.job_counts().rbegin();
+  if (m.has_streams() && spec.stream_counts_size() > 1 && most_jobs) {
+    charts.Add(
+        {fmt::format("{}Time by streams: {}, {}", prefix, JobOf(m), Counted(m.jobs(), "job")),
+         "streams", Quantity::kCount, Quantity::kSeconds},
+        NameOf(m.strategy()), m.streams(), m);
+  }
+  // Of several stream counts, the most.
+  const bool fewer_streams = m.has_streams() && !spec.stream_counts().empty() &&
+                             m.streams() < std::min(m.jobs(), *spec.stream_counts().rbegin());
+  if (fewer_streams) return;
+  charts.Add({fmt::format("{}Throughput by jobs: {}", prefix, JobOf(m)), "jobs", Quantity::kCount,
+              Quantity::kRate},
+             NameOf(m.strategy()), m.jobs(), m);
 }
 
 }  // namespace
@@ -44,6 +104,7 @@ void Tabulate(const v1::Run& /*run*/, const v1::Measurement& m, Tables& tables) 
 extern const View kOverlapView = {.name = v1::EXPERIMENT_OVERLAP,
                                   .flags = kFlags,
                                   .tabulate = Tabulate,
+                                  .chart = AddToCharts,
                                   .minor_findings = kMinorFindings};
 
 }  // namespace gpuferry

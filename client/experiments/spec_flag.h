@@ -36,6 +36,8 @@ struct SpecFlag {
 struct FieldFlag {
   int field;
   SpecFlag flag;
+  // Optional: the field that takes its place if there are several values.
+  int list_field = 0;
 };
 
 // The flags that several experiments take. Define such a flag here: --help has one line for a name.
@@ -46,7 +48,13 @@ inline constexpr SpecFlag kSizeFlag = {"--size", ValueKind::kSizes,
                                        "As --sizes; file and topology take one size"};
 inline constexpr SpecFlag kMemoryFlag = {
     "--memory", ValueKind::kList,
-    "pageable, pinned, write-combined, registered, managed, managed-prefetch"};
+    "pageable, fresh, fresh-huge, pinned, write-combined, registered, managed, managed-prefetch"};
+inline constexpr SpecFlag kShapeFlag = {
+    "--shape", ValueKind::kList, "RxC, such as 2048x2048: heat's grid, or matmul of RxC by CxR"};
+inline constexpr SpecFlag kDirectionFlag = {"--direction", ValueKind::kList,
+                                            "h2d, d2h; for transfer also duplex, d2d"};
+inline constexpr SpecFlag kStreamsFlag = {"--streams", ValueKind::kCounts,
+                                          "Streams, or buffers in the ring; 1..16 gives a curve"};
 inline constexpr SpecFlag kWorkloadFlag = {"--workload", ValueKind::kList,
                                            "add, hypot, polar, matmul, heat, synthetic"};
 inline constexpr SpecFlag kDtypeFlag = {"--dtype", ValueKind::kList,

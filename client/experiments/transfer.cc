@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <array>
 
 #include "client/experiments/shared_tables.h"
 #include "client/experiments/view.h"
+#include "common/base/text.h"
 #include "common/model/cases.h"
 #include "common/model/checks.h"
 #include "common/model/links.h"
@@ -14,13 +16,13 @@ namespace {
 constexpr std::array kFlags = std::to_array<FieldFlag>({
     {v1::TransferSpec::kSizesFieldNumber, kSizesFlag},
     {v1::TransferSpec::kSizesFieldNumber, kSizeFlag},
-    {v1::TransferSpec::kDirectionsFieldNumber,
-     {"--direction", ValueKind::kList, "h2d, d2h, duplex, d2d"}},
+    {v1::TransferSpec::kDirectionsFieldNumber, kDirectionFlag},
     {v1::TransferSpec::kMemoriesFieldNumber, kMemoryFlag},
     {v1::TransferSpec::kEnginesFieldNumber, {"--engine", ValueKind::kList, "copy, kernel, staged"}},
     {v1::TransferSpec::kCallsFieldNumber, {"--call", ValueKind::kList, "async, blocking, waited"}},
     {v1::TransferSpec::kClockFieldNumber, {"--clock", ValueKind::kName, "device or host"}},
     {v1::TransferSpec::kRepeatsFieldNumber, kRepeatsFlag},
+    {v1::TransferSpec::kStreamCountsFieldNumber, kStreamsFlag},
 });
 
 constexpr std::array kMinorFindings =
@@ -54,10 +56,18 @@ void Summarise(const v1::TransferSpec& spec, const v1::Measurement& m, const Piv
       .Put(row, {heading}, RateCell(m));
 }
 
+// With a list of stream counts, each size has a row for each.
+Pivot::Label RowOf(const v1::TransferSpec& spec, const v1::Measurement& m) {
+  const std::string streams =
+      spec.stream_counts().empty() ? "" : " on " + Counted(std::max(m.streams(), 1U), "stream");
+  return {FormatBytes(m.bytes()) + streams, std::to_string(m.bytes())};
+}
+
 void Tabulate(const v1::Run& run, const v1::Measurement& m, Tables& tables) {
   const v1::TransferSpec& spec = run.spec().transfer();
-  const bool several = spec.directions_size() > 1 || spec.calls_size() > 1;
-  const Pivot::Label row = {FormatBytes(m.bytes()), std::to_string(m.bytes())};
+  const bool several = spec.directions_size() > 1 || spec.calls_size() > 1 ||
+                       spec.memories_size() * spec.engines_size() > 2;
+  const Pivot::Label row = RowOf(spec, m);
   if (several) Summarise(spec, m, row, tables);
   Pivot& table = tables.Of(m.gpu(), "Copies " + SweepOf(m), {"size", Align::kRight},
                            several ? Role::kDetail : Role::kSweep);
@@ -82,6 +92,14 @@ std::optional<Marker> CrossoverOf(const v1::Run& run, const v1::Measurement& m) 
 }
 
 void AddToCharts(const v1::Run& run, const v1::Measurement& m, Charts& charts) {
+  const auto& streams = run.spec().transfer().stream_counts();
+  if (streams.size() > 1) {
+    charts.Add({fmt::format("{}Bandwidth by streams: {} {}", GpuPrefix(run, m),
+                            FormatBytes(m.bytes()), SweepOf(m)),
+                "streams", Quantity::kCount, Quantity::kRate},
+               VariantOf(m), std::max(m.streams(), 1U), m);
+    if (m.streams() > streams[0]) return;
+  }
   const std::optional<Marker> crossover = CrossoverOf(run, m);
   const auto size = static_cast<double>(m.bytes());
   Chart& bandwidth = charts.Add(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/experiments/published.h"
 #include "common/base/units.h"
 #include "common/model/cases.h"
 #include "common/model/names.h"
@@ -42,6 +43,7 @@ std::vector<RunTable> AllTablesOf(const v1::Run& run) {
   // An imported run can hold the measurements of several experiments.
   for (const v1::Measurement& m : run.measurements())
     ViewOf(m.experiment()).tabulate(run, m, tables);
+  TabulatePublished(run, tables);
   return tables.All();
 }
 

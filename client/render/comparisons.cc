@@ -21,8 +21,28 @@ size_t Count(const v1::Comparison& comparison, v1::Outcome outcome) {
   return std::ranges::count(comparison.cases(), outcome, &v1::CaseChange::outcome);
 }
 
-std::vector<Cell> AnswerOf(const v1::Comparison& comparison,
-                           const std::vector<MergedChange>& changes) {
+bool IsCount(const v1::Difference& difference) {
+  return difference.what() == "streams" || difference.what() == "jobs";
+}
+
+// Someone who changed the streams or jobs is asking what that did. Empty if they did not.
+std::string WhatTheCountsDid(const v1::Comparison& comparison) {
+  std::vector<std::string> counts;
+  for (const v1::Difference& each : comparison.differences()) {
+    if (IsCount(each))
+      counts.push_back(fmt::format("{} from {} to {}", each.what(), each.before(), each.after()));
+  }
+  if (counts.empty() || comparison.cases().empty()) return "";
+  const v1::CaseChange& most = *std::ranges::max_element(
+      comparison.cases(), {},
+      [](const v1::CaseChange& c) { return std::abs(std::log1p(c.change())); });
+  return fmt::format("With {}, the largest change in speed is {}, for {}{}.", ListInWords(counts),
+                     SignedPercent(most.change()), most.name(),
+                     most.outcome() == v1::OUTCOME_SAME ? ", which could be drift" : "");
+}
+
+std::vector<Cell> VerdictOf(const v1::Comparison& comparison,
+                            const std::vector<MergedChange>& changes) {
   std::vector<Cell> answer;
   const std::string all = Counted(comparison.cases_size(), "case");
   if (const size_t slower = Count(comparison, v1::OUTCOME_SLOWER); slower > 0) {
@@ -61,6 +81,14 @@ std::vector<Cell> AnswerOf(const v1::Comparison& comparison,
                : Colour::kYellow}};
 }
 
+std::vector<Cell> AnswerOf(const v1::Comparison& comparison,
+                           const std::vector<MergedChange>& changes) {
+  std::vector<Cell> answer = VerdictOf(comparison, changes);
+  if (const std::string counts = WhatTheCountsDid(comparison); !counts.empty())
+    answer.insert(answer.begin(), counts);
+  return answer;
+}
+
 Section Verdicts(const std::string& heading,
                  const google::protobuf::RepeatedPtrField<std::string>& messages,
                  const Room& room) {
@@ -91,6 +119,7 @@ Section Machine(const v1::Comparison& comparison) {
   };
   std::vector<Fact> facts;
   for (const v1::Difference& difference : comparison.differences()) {
+    if (IsCount(difference)) continue;
     const std::vector<std::string> words = Split(difference.what(), ' ');
     uint32_t gpu = 0;
     if (words.size() != 3 || !absl::SimpleAtoi(words[1], &gpu)) {

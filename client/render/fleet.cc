@@ -147,7 +147,7 @@ Section UnknownList(const Nodes& nodes, const Room& room) {
     if (node->has_fault()) note += " (fault: " + DescribeFault(node->fault()) + ")";
     if (node->has_action()) note += "; " + node->action();
     if (node->cause() == NameOf(v1::HOST_STATUS_BUSY))
-      note += "; for a check, --max-age takes a stored one instead";
+      note += "; fleet check --max-age takes a stored check instead, if there is one";
   }
   Shorten(room.Most(2 * kMostAsides), section);
   return section;

@@ -57,7 +57,7 @@ std::vector<Trouble> TroublesOf(const Host& host) {
 
 std::string Since(const Row& row) {
   if (row.has_bad_since_time())
-    return (row.maybe_earlier() ? "at least " : "") + Minute(row.bad_since_time());
+    return Minute(row.bad_since_time()) + (row.maybe_earlier() ? " or earlier" : "");
   return row.has_check_time() ? "after " + Minute(row.check_time()) : "unknown";
 }
 

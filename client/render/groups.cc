@@ -119,7 +119,7 @@ Section SectionOf(const v1::FleetReport& report, const v1::Ranking& ranking,
         "? marks a difference where there is not enough to tell. More nodes would help.");
   std::vector<std::string> unmeasured(ranking.left_out().begin(), ranking.left_out().end());
   if (!unmeasured.empty()) {
-    section.notes.push_back(fmt::format("Not measured: {}.{}",
+    section.notes.push_back(fmt::format("Not measured in this case: {}.{}",
                                         SomeInWords(unmeasured, room.Most(kMostNamed)),
                                         ranking.measure() == v1::MEASURE_INSTANCE_RATE
                                             ? " 'gpuferry fleet run topology' measures it."
@@ -166,7 +166,8 @@ std::vector<Cell> RankingAnswers(const v1::FleetReport& report, size_t most) {
     if (answers.size() < most) answers.push_back(AnswerOf(*ranking));
   }
   if (answers.empty() && most > 0 && report.has_reference())
-    answers.emplace_back("There is nothing to rank: no two groups have a measurement in common.");
+    answers.emplace_back(
+        "There is nothing to rank: that takes two groups that ran the same thing.");
   return answers;
 }
 

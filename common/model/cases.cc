@@ -2,11 +2,13 @@
 
 #include <absl/strings/str_join.h>
 
+#include <algorithm>
 #include <set>
 
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/model/names.h"
+#include "common/model/shapes.h"
 
 namespace gpuferry {
 namespace {
@@ -41,6 +43,13 @@ std::string TextOf(const google::protobuf::Message& message, const FieldDescript
   return "";
 }
 
+// Whether it has other streams than its strategy takes by itself.
+bool HasChosenStreams(const v1::Measurement& m) {
+  const bool ring = m.strategy() == v1::STRATEGY_LANES || m.strategy() == v1::STRATEGY_GRAPH;
+  return m.has_streams() && !m.has_tuning() && m.experiment() != v1::EXPERIMENT_ADVISE &&
+         m.streams() != (ring ? std::min(m.jobs(), kDefaultRing) : m.jobs());
+}
+
 }  // namespace
 
 std::vector<std::string> SingleFields(const google::protobuf::Descriptor& type) {
@@ -65,6 +74,7 @@ std::string CaseKey(const v1::Measurement& measurement) {
         number >= v1::Measurement::kStatusFieldNumber)
       continue;
     if (number == v1::Measurement::kExperimentFieldNumber && measurement.has_direction()) continue;
+    if (number == v1::Measurement::kShapeFieldNumber && !IsOblong(measurement)) continue;
     // Absent fields are left out, so that a field added later does not change stored keys.
     const std::string text = TextOf(measurement, type.field(i));
     if (!text.empty()) key += fmt::format("{}={} ", number, text);
@@ -76,6 +86,7 @@ std::string DescribeCase(const v1::Measurement& m) {
   std::vector<std::string> words;
   if (m.has_workload()) words.push_back(NameOf(m.workload()));
   if (m.has_dtype()) words.push_back(NameOf(m.dtype()));
+  if (IsOblong(m)) words.push_back(m.shape());
   if (m.has_strategy()) words.push_back(NameOf(m.strategy()));
   if (m.has_fix()) words.push_back(m.fix() == v1::FIX_NONE ? "unchanged" : NameOf(m.fix()));
   if (m.profiled()) words.emplace_back("profiled");
@@ -87,13 +98,16 @@ std::string DescribeCase(const v1::Measurement& m) {
   if (m.has_call() && m.clock() == v1::CLOCK_HOST) words.push_back(NameOf(m.call()));
   if (m.iterations() > 1) words.push_back(fmt::format("x{}", m.iterations()));
   if (m.allocation() == v1::ALLOCATION_EACH_CALL) words.emplace_back("allocating");
+  if (m.allocation() > v1::ALLOCATION_EACH_CALL) words.push_back("into " + NameOf(m.allocation()));
+  if (HasChosenStreams(m)) words.push_back("on " + Counted(m.streams(), "stream"));
   if (m.has_numa_node()) words.push_back(fmt::format("on node {}", m.numa_node()));
   if (m.has_peer_gpu())
     words.push_back(fmt::format("{} GPU {}", m.has_peer_access() ? "to" : "beside", m.peer_gpu()));
   if (m.has_peer_access()) words.emplace_back(m.peer_access() ? "direct" : "through the host");
   if (m.all_at_once()) words.emplace_back("beside all");
   if (m.has_tuning()) words.push_back(fmt::format("{}/{}", m.jobs(), m.streams()));
-  words.push_back(FormatBytes(m.bytes()));
+  if (m.has_copies()) words.push_back(fmt::format("{} x", m.copies()));
+  words.push_back(FormatBytes(m.bytes() / std::max(m.copies(), 1U)));
   return absl::StrJoin(words, " ");
 }
 

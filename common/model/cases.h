@@ -10,6 +10,9 @@
 
 namespace gpuferry {
 
+// The buffers in the ring of lanes and graph, unless a spec says otherwise.
+inline constexpr uint32_t kDefaultRing = 4;
+
 // The names of the fields that hold a single value, in the proto's order.
 std::vector<std::string> SingleFields(const google::protobuf::Descriptor& type);
 

@@ -51,7 +51,7 @@ def _median(rows: Iterable[Row], y: str) -> float:
 
 def _sweep(rows: Sequence[Row], names: Sequence[str]) -> str | None:
     """The column along which some case has three points or more."""
-    for x in ("bytes", "iterations"):
+    for x in ("bytes", "iterations", "jobs", "streams"):
         cases = _group(rows, [name for name in names if name != x]).values()
         if any(len({row[x] for row in case}) >= 3 for case in cases):
             return x

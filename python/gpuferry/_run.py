@@ -147,6 +147,7 @@ class Run:
             lines.append(f"Run {self.id}: {self._title()}, {self.state}")
         rows = main_rows(self.rows())
         cases = [name for name in telling_columns(rows, ["gpu"]) if name != "bytes"]
+        cases += [name for name in ("shape", "copies") if name not in cases]
         return lines, rows, [*cases, "bytes", "median_seconds", "bytes_per_second", "reason"]
 
     def __repr__(self) -> str:

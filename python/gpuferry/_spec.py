@@ -1,7 +1,8 @@
 """Builds a RunSpec from keyword arguments, which take the names of its fields or of their flags."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
+from numbers import Integral
 from typing import Any
 
 from google.protobuf.message import Message
@@ -29,6 +30,7 @@ RECIPES = {
     "heat": "offload",
     "elementwise": "offload",
     "big-file": "file",
+    "small-copies": "batch",
 }
 # The flags that are named otherwise than their fields.
 _FIELDS = {
@@ -49,8 +51,10 @@ _FIELDS = {
     "ops_per_byte": "operations_per_byte",
     "out": "output_bytes",
     "out_size": "output_bytes",
+    "shape": "shapes",
     "size": "sizes",
     "strategy": "strategies",
+    "streams": "stream_counts",
     "timeout": "timeout_seconds",
     "tune_time": "tune_seconds",
     "workload": "workloads",
@@ -61,6 +65,10 @@ _SWITCHES = {
     "reused_output": ("fresh_output", False),
     "tune": ("tune_seconds", 10),
 }
+# The fields that take the place of these when there are several values.
+_LISTS = {"jobs": "job_counts", "streams": "stream_counts"}
+# Fields that say the same thing in different ways. An argument replaces the others in a spec.
+_ALTERNATIVES = [{"sizes", "elements", "shapes"}, *map(set, _LISTS.items())]
 # Other 64-bit fields are sizes.
 _COUNTS = ("elements", "repeats")
 
@@ -80,6 +88,17 @@ def parse_labels(value: Any) -> dict[str, str]:
 
 def _items(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _is_shape(value: Any) -> bool:
+    first = value[0] if isinstance(value, list | tuple) and value else value
+    return isinstance(first, str) and "x" in first
+
+
+def _as_shape(value: Any) -> Any:
+    """A tuple of numbers is one shape, as in NumPy."""
+    is_tuple = isinstance(value, tuple) and all(isinstance(side, Integral) for side in value)
+    return "x".join(map(str, value)) if is_tuple else value
 
 
 def _parse(field: Descriptor, value: Any) -> list[Any]:
@@ -102,13 +121,22 @@ def _parse(field: Descriptor, value: Any) -> list[Any]:
     return [parse_enum(field.enum_type, word) for word in words] if field.enum_type else words
 
 
-def _assign(message: Any, field: Descriptor, value: Any) -> None:
+def _assign(message: Any, field: Descriptor, value: Any, given: Container[str]) -> None:
     if field.name == "labels":
         message.labels.update(parse_labels(value))
         return
+    if field.name == "shapes":
+        value = [_as_shape(item) for item in _items(_as_shape(value))]
     values = [each for item in _items(value) for each in _parse(field, item)]
     if not values:
         raise InputError("it needs a value")
+    fields = message.DESCRIPTOR.fields_by_name
+    for group in _ALTERNATIVES:
+        for name in group.intersection(fields) if field.name in group else ():
+            if name == field.name or name not in given:
+                message.ClearField(name)
+    if len(values) > 1 and field.name in _LISTS:
+        field = fields[_LISTS[field.name]]
     if is_repeated(field):
         getattr(message, field.name)[:] = values
     elif len(values) > 1:
@@ -148,6 +176,9 @@ def build_spec(what: str | RunSpec, arguments: Mapping[str, Any]) -> RunSpec:
         flag = keyword.removesuffix("_")  # As in in_, since in is Python's word.
         name = _SWITCHES[flag][0] if flag in _SWITCHES else flag
         name = name if name in fields else _FIELDS.get(name, name)
+        # A size such as 2048x2048 can only be a shape.
+        if name in ("sizes", "elements") and "shapes" in fields and _is_shape(value):
+            name = "shapes"
         with concerning(keyword):
             if name not in fields:
                 raise InputError(
@@ -157,9 +188,9 @@ def build_spec(what: str | RunSpec, arguments: Mapping[str, Any]) -> RunSpec:
                 raise InputError(f"it sets the same as {set_by[name]}")
             owner, field = fields[name]
             if flag not in _SWITCHES:
-                _assign(owner, field, value)
+                _assign(owner, field, value, set_by)
             elif parse_switch(value):
-                _assign(owner, field, _SWITCHES[flag][1])
+                _assign(owner, field, _SWITCHES[flag][1], set_by)
             elif owner.HasField(name):
                 owner.ClearField(name)
     return spec

@@ -4,8 +4,10 @@
 #include <absl/functional/function_ref.h>
 
 #include <optional>
+#include <span>
 #include <variant>
 
+#include "server/gpu/buffer_cache.h"
 #include "server/gpu/kernel.h"
 #include "server/gpu/memory.h"
 
@@ -21,6 +23,8 @@ struct GpuTraits {
   bool launches_block = false;
   // The pinned memory that staged copies take, once for each process.
   uint64_t staging_bytes = 0;
+  // Whether the build and the driver have cudaMemcpyBatchAsync.
+  bool has_batch_call = false;
 };
 
 enum class Side { kHost, kDevice };
@@ -41,6 +45,11 @@ struct Graph {
   void* handle = nullptr;
 };
 
+struct Route {
+  Span to;
+  Span from;
+};
+
 using Traffic = Owned<std::monostate>;
 
 // As in CUDA, most calls only queue work, and their errors come later. The first error is kept in
@@ -58,10 +67,10 @@ class Gpu {
   virtual absl::StatusOr<Buffer> Register(Span pageable, Access access) = 0;
 
   // As Allocate, but it may return a buffer that an earlier run released, so do not time it.
-  virtual absl::StatusOr<Buffer> AllocateCached(MemoryKind kind, uint64_t bytes) {
-    return Allocate(kind, bytes);
+  absl::StatusOr<Buffer> AllocateCached(MemoryKind kind, uint64_t bytes) {
+    return buffer_cache().Take(kind, bytes, [&] { return Allocate(kind, bytes); });
   }
-  virtual void ClearBufferCache() {}
+  virtual BufferCache& buffer_cache() = 0;
 
   // Lets copies go straight between this GPU and `peer`, or stops that. False if they cannot.
   virtual bool SetPeerAccess(Gpu& peer, bool enabled) = 0;
@@ -76,6 +85,10 @@ class Gpu {
   // Between pageable and device memory, through the staged engine. It follows the default stream's
   // work, and returns when the data has arrived.
   virtual void CopyStaged(Span to, Span from) = 0;
+  // Copies `rows` rows of `row_bytes`. On each side, a row starts every `size / rows` bytes.
+  virtual void Copy2D(Span to, Span from, uint64_t rows, uint64_t row_bytes, Stream stream) = 0;
+  // All in one call, in any order. It needs `has_batch_call`, and a stream other than the default.
+  virtual void CopyBatch(std::span<const Route> routes, Stream stream) = 0;
   // `args` holds device addresses.
   virtual void Launch(const Kernel& kernel, const KernelArgs& args, Stream stream) = 0;
   virtual void Prefetch(Span managed, Side side, Stream stream) = 0;

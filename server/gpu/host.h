@@ -34,6 +34,9 @@ class Host {
     return MapPages(bytes, pages);
   }
 
+  // Whether Pages::kHuge can have any effect.
+  virtual bool grants_huge_pages() const { return true; }
+
   // How many threads may run at once.
   virtual uint32_t threads() const = 0;
 

@@ -34,6 +34,9 @@ extern const Kernel kCopyFromHostKernel;
 extern const Kernel kDuplexCopyKernel;
 // Each byte b becomes 5b + 1. The output may be the input.
 extern const Kernel kTransformKernel;
+// Pieces at `offsets` in host memory to one range on the device, and back.
+extern const Kernel kGatherKernel;
+extern const Kernel kScatterKernel;
 // Touches no data, and lasts `nanoseconds`.
 extern const Kernel kSpinKernel;
 

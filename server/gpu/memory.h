@@ -33,7 +33,7 @@ struct Span {
 using Buffer = Owned<Span>;
 
 enum class Pages {
-  // Backed only where touched, so that the simulator can hold buffers of any size.
+  // Small pages, backed only where touched, so that the simulator can hold buffers of any size.
   kSparse,
   // Huge pages where the system grants them, which makes pinning quicker.
   kHuge,

@@ -9,7 +9,16 @@ namespace {
 
 constexpr double kUtilisationLagSeconds = 2.5;
 
+std::optional<uint32_t> NodeOf(const v1::Device& device) {
+  return device.has_numa_node() ? std::optional(device.numa_node()) : std::nullopt;
+}
+
 }  // namespace
+
+// One GPU's cache can hold what another allocated.
+Machine::~Machine() {
+  for (const auto& [uuid, gpu] : gpus_) gpu->buffer_cache().Clear();
+}
 
 worker::v1::Inventory Machine::Probe() {
   worker::v1::Inventory inventory = TakeInventory(sources_);
@@ -44,8 +53,7 @@ OtherUse Machine::ReadOtherUse(const v1::Device& device) {
 }
 
 Placement Machine::PlaceNear(const v1::Device& device) {
-  const std::optional<uint32_t> node =
-      device.has_numa_node() ? std::optional(device.numa_node()) : std::nullopt;
+  const std::optional<uint32_t> node = NodeOf(device);
   const HostTopology& topology = *sources_.topology;
   Placement placement = topology.Apply(topology.PlanPlacement(node, sources_.allowed_cpus));
   host_ = &sources_.host_on(node);
@@ -62,14 +70,18 @@ absl::StatusOr<Gpu*> Machine::Open(v1::Device& device) {
     if (const auto errors = ReadAerErrors(*sources_.files, device.pci_bus_id()))
       start.set_aer_errors(*errors);
   }
-  for (const auto& [uuid, other] : gpus_) {
-    if (uuid != device.uuid()) other->ClearBufferCache();
-  }
   if (!gpus_.contains(device.uuid())) {
     ASSIGN_OR_RETURN(std::unique_ptr<Gpu> opened, CreateContext(device));
     gpus_[device.uuid()] = std::move(opened);
   }
   Gpu* gpu = gpus_[device.uuid()].get();
+  if (last_gpu_ != nullptr && last_gpu_ != gpu && last_node_ == NodeOf(device))
+    gpu->buffer_cache().AdoptHostBuffers(last_gpu_->buffer_cache());
+  for (const auto& [uuid, other] : gpus_) {
+    if (other.get() != gpu) other->buffer_cache().Clear();
+  }
+  last_gpu_ = gpu;
+  last_node_ = NodeOf(device);
   device.set_copy_engines(gpu->traits().copy_engines);
   return gpu;
 }

@@ -16,6 +16,7 @@ namespace gpuferry {
 class Machine {
  public:
   explicit Machine(MachineSources sources) : sources_(std::move(sources)) {}
+  ~Machine();
 
   // Describes the host and its GPUs without creating a CUDA context.
   worker::v1::Inventory Probe();
@@ -44,6 +45,9 @@ class Machine {
 
   MachineSources sources_;
   Host* host_ = nullptr;
+  // The GPU that was opened last, and its NUMA node.
+  Gpu* last_gpu_ = nullptr;
+  std::optional<uint32_t> last_node_;
   // These two are by UUID. The second has each GPU that the present run has opened, as it was then.
   std::map<std::string, std::unique_ptr<Gpu>> gpus_;
   std::map<std::string, v1::Device> at_start_;

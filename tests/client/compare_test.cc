@@ -33,6 +33,25 @@ TEST(Compare, RarelyCriesWolfAndCatchesASlowLink) {
   EXPECT_GE(caught, 1980);
 }
 
+TEST(Compare, PairsRunsThatDifferInStreamsOrJobs) {
+  const auto overlap = [](int jobs, int streams) {
+    return Simulate(
+        "h100", fmt::format("{{'overlap': {{'workload': 'synthetic', 'sizes': '16MiB', "
+                            "'strategies': ['pinned', 'streams'], 'jobs': {}, 'streams': {}}}}}",
+                            jobs, streams));
+  };
+  const v1::Comparison streams = Must(Compare(overlap(8, 1), overlap(8, 4), kDefaultThreshold));
+  EXPECT_EQ(streams.unmatched_cases(), 0);
+  EXPECT_EQ(streams.cases().rbegin()->name(), "synthetic float32 streams 256 MiB, 1 to 4 streams");
+  EXPECT_EQ(streams.cases().rbegin()->outcome(), v1::OUTCOME_FASTER);
+  EXPECT_EQ(streams.differences(0).what() + " " + streams.differences(0).after(), "streams 4");
+  // Twice the jobs take twice the time, which is no regression.
+  const v1::Comparison jobs = Must(Compare(overlap(16, 4), overlap(32, 4), kDefaultThreshold));
+  EXPECT_EQ(jobs.unmatched_cases(), 0);
+  for (const v1::CaseChange& change : jobs.cases())
+    EXPECT_NEAR(change.change(), 0, 0.04) << change.name();
+}
+
 TEST(Compare, NamesWhatChangedInTheMachine) {
   const v1::Comparison comparison =
       Must(Compare(Check("v100"), Check("v100,width=8"), kDefaultThreshold));

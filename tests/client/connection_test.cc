@@ -65,8 +65,8 @@ TEST(Connection, WaitsForRetriesAndUnderstandsAReleasedDaemon) {
   builder.AddListeningPort(address.ToString(), grpc::InsecureServerCredentials());
   const std::unique_ptr<grpc::Server> server = builder.RegisterService(&daemon).BuildAndStart();
 
-  const auto connection = Must(
-      Connection::Open({.server = address, .connect_seconds = 120}, Connection::Purpose::kGpus));
+  const auto connection =
+      Must(Connection::Open({.server = address, .connect_seconds = 120}, ConnectPurpose::kMeasure));
   const v1::Run run = Must(connection->Execute({}, {}));
   ASSERT_EQ(daemon.request_ids.size(), 2U);
   EXPECT_EQ(daemon.request_ids[0], daemon.request_ids[1]);

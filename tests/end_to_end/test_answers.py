@@ -12,6 +12,7 @@ RECIPES = {
     "heat": "paid for after",
     "elementwise": "too little data",
     "big-file": "chunked is fastest",
+    "small-copies": "packing beats one by one up to",
 }
 EIGHT = "v100,gpus=8,switch=2"
 OUTPUTS = {

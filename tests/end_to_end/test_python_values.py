@@ -220,7 +220,7 @@ def test_python_values_and_field_names_work_too():
         ("transfer", {"label": "zone"}, "label: 'zone' is not KEY=VALUE"),
         ("transfer", {"label": "a=\udcff"}, "label: .* is not valid Unicode"),
         ("check", {"min_h2d": 20}, "min_h2d: '20' is not a rate with a unit"),
-        ("overlap", {"jobs": [1, 2]}, "jobs: here it takes one value, not 2"),
+        ("batch", {"copies": [1, 2]}, "copies: here it takes one value, not 2"),
         ("overlap", {"jobs": 2**32}, "jobs: 4294967296 is too large"),
     ],
 )

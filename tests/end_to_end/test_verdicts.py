@@ -144,7 +144,7 @@ def test_one_gpus_fault_costs_the_others_nothing(daemon, fault):
     assert len(server.client.json("history")["checks"]) == 3 + len(own)
 
 
-@pytest.mark.parametrize(("options", "start"), [("--when-busy yield", 0.8), ("--timeout 3s", 0)])
+@pytest.mark.parametrize(("options", "start"), [("--when-busy yield", 0.5), ("--timeout 3s", 0)])
 def test_a_job_on_one_gpu_costs_the_others_nothing(daemon, options, start):
     server = daemon(f"h100,gpus=4,slow=0,busy=2,busy-after={start}")
     result = server.client.json(f"check {options}", status=1)

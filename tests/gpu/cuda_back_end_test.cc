@@ -6,6 +6,7 @@
 #include "kernels/launch.h"
 #include "kernels/staged/staged_copier.h"
 #include "server/gpu/cuda/real_machine.h"
+#include "server/gpu/host_pattern.h"
 #include "tests/support/fake_cuda.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/simulated.h"
@@ -96,6 +97,13 @@ TEST_F(BackEnd, CopiesInEveryWayOnEveryGpu) {
       "'pinned', 'write-combined', 'registered', 'managed', 'managed-prefetch']}");
 }
 
+TEST_F(BackEnd, CopiesInPartsIntoFreshPagesAndInBatchesOnEveryGpu) {
+  Run("'gpus': 'all', 'transfer': {'sizes': ['100', '3MB'], 'engines': ['copy', 'staged'], "
+      "'memories': ['pinned', 'fresh', 'fresh-huge'], 'stream_counts': [1, 5]}");
+  Run("'gpus': 'all', 'batch': {'sizes': [3, 4096], 'copies': 9, 'directions': ['h2d', 'd2h'], "
+      "'memories': ['pinned', 'pageable']}");
+}
+
 TEST_F(BackEnd, RunsEveryStrategyOnEveryGpu) {
   const v1::Run run =
       Run("'gpus': 'all', 'overlap': {'workload': 'add', 'sizes': '1MiB', 'jobs': 4}");
@@ -165,6 +173,22 @@ TEST_F(Staged, CopiesOnEachDevice) {
     EXPECT_EQ(RoundTrip(copier, device), cudaSuccess);
     cudaFree(device);
   }
+}
+
+TEST_F(Staged, LargeSendsArriveWholeWithEitherKindOfStore) {
+  // The first such copy bypasses the cache, and the second goes through it.
+  constexpr size_t kLarge = (size_t{64} << 20) + 77;
+  void* device = nullptr;
+  cudaMalloc(&device, kLarge);
+  StagedCopier copier({.threads = 2});
+  std::vector<std::byte> data(kLarge);
+  for (const uint64_t seed : {1, 2}) {
+    FillOnHost(data.data(), 0, kLarge, Pattern{seed});
+    EXPECT_EQ(copier.ToDevice(device, data.data(), kLarge), cudaSuccess);
+    EXPECT_EQ(FindWrongByteOnHost(static_cast<std::byte*>(device), 0, kLarge, Pattern{seed}),
+              std::nullopt);
+  }
+  cudaFree(device);
 }
 
 TEST_F(Staged, RecoversFromAFailureAtAnyStepOfItsFirstCopy) {

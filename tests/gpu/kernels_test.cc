@@ -1,4 +1,5 @@
 // Each kernel against its CPU version, at sizes that fill no block evenly.
+#include <array>
 #include <cstring>
 
 #include "common/base/units.h"
@@ -37,6 +38,61 @@ TEST_P(Kernels, EveryWorkloadAgreesWithTheCpuInEveryType) {
             << NameOf(workload.name) << " " << NameOf(dtype) << " " << elements;
       }
     }
+  }
+}
+
+TEST_P(Kernels, MatmulAndHeatTakeAnyShape) {
+  for (const v1::Workload workload : {v1::WORKLOAD_MATMUL, v1::WORKLOAD_HEAT}) {
+    for (const Shape shape : {Shape{1, 70}, Shape{70, 1}, Shape{19, 150}, Shape{83, 17}}) {
+      Work work = Work::Of(WorkloadOf(workload), v1::DTYPE_FLOAT32, shape, 1);
+      work.iterations = 2;
+      EXPECT_OK(RunMapped(work)) << NameOf(workload) << " " << FormatShape(shape);
+    }
+  }
+}
+
+TEST_P(Kernels, AProductOfRectanglesIsTheTextbooks) {
+  const Buffer memory = Allocate(kPinned, 16 * sizeof(int32_t));
+  const std::array<int32_t, 12> inputs = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
+  std::memcpy(memory->host, inputs.data(), sizeof inputs);
+  gpu().Launch(*WorkloadOf(v1::WORKLOAD_MATMUL).kernel,
+               {.type = ElementType::kInt32,
+                .inputs = {memory->device, memory->device + 24},
+                .output = memory->device + 48,
+                .count = 6,
+                .output_count = 4,
+                .rows = 2,
+                .columns = 3},
+               kDefaultStream);
+  gpu().SynchronizeDevice();
+  std::array<int32_t, 4> product{};
+  std::memcpy(product.data(), memory->host + 48, sizeof product);
+  EXPECT_THAT(product, testing::ElementsAre(58, 64, 139, 154));
+}
+
+TEST_P(Kernels, GatherAndScatterMoveExactlyTheirPieces) {
+  const std::array<uint64_t, 3> offsets = {4096, 16, 1024};
+  const Buffer table = Allocate(kPinned, sizeof offsets);
+  std::memcpy(table->host, offsets.data(), sizeof offsets);
+  const Buffer source = Filled(kPinned, 8192, FreshPattern());
+  const Buffer packed = Allocate(kDevice, 8192);
+  const Buffer back = Allocate(kPinned, 8192);
+  for (const uint64_t bytes : {1, 12, 48, 999}) {
+    std::memset(back->host, 0, back->size);
+    KernelArgs args{.inputs = {source->device},
+                    .output = packed->device,
+                    .count = 3 * bytes,
+                    .rows = 3,
+                    .columns = bytes,
+                    .offsets = reinterpret_cast<const uint64_t*>(table->device)};
+    gpu().Launch(kGatherKernel, args, kDefaultStream);
+    args.inputs[0] = packed->device;
+    args.output = back->device;
+    gpu().Launch(kScatterKernel, args, kDefaultStream);
+    gpu().SynchronizeDevice();
+    std::vector<std::byte> expected(back->size);
+    for (const uint64_t at : offsets) std::memcpy(&expected[at], source->host + at, bytes);
+    EXPECT_EQ(std::memcmp(expected.data(), back->host, back->size), 0) << bytes;
   }
 }
 

@@ -165,7 +165,9 @@ TEST(Overlap, APhaseSetsThePaceOnlyWhereItDoes) {
   EXPECT_THAT(said("v100,engines=1", "'workload': 'add'"), HasSubstr("which take turns"));
   const std::string one_stream =
       "'workload': 'add', 'sizes': '64MiB', 'streams': 1, 'strategies': 'streams'";
-  EXPECT_THAT(said("k80", one_stream), HasSubstr("more than they explain"));
+  EXPECT_THAT(said("k80", one_stream), HasSubstr("one after another"));
+  EXPECT_THAT(said("h100", "'shapes': '1024x512', 'streams': 2, 'strategies': 'streams-by-phase'"),
+              HasSubstr("more than they explain"));
   EXPECT_THAT(said("k80", one_stream, "pipeline_efficiency"), Not(HasSubstr("cost of calls")));
 }
 
@@ -315,8 +317,8 @@ TEST(File, TheSourceIsNamedAndFurtherPassesCostMappedMemoryMost) {
   const v1::Run run = Simulate("h100", "{'recipe': 'big-file'}");
   EXPECT_EQ(About(run, "best_strategy", "strategy"), "chunked");
   EXPECT_EQ(About(run, "file_source", "source"), "cache");
-  EXPECT_GT(CaseOf(run, "mapped x8 2.5 GB").median_seconds(),
-            2 * CaseOf(run, "chunked x8 2.5 GB").median_seconds());
+  EXPECT_GT(CaseOf(run, "mapped x4 2.5 GB").median_seconds(),
+            2 * CaseOf(run, "chunked x4 2.5 GB").median_seconds());
 }
 
 TEST(File, NoiseIsNotCarriedIntoACrossover) {

@@ -197,17 +197,36 @@ TEST_F(HarnessTest, TheSimulatorPunishesAMissingWait) {
   EXPECT_TRUE(absl::IsDataLoss(CheckPattern(gpu, host, *back, pattern)));
 }
 
-TEST_F(HarnessTest, ACachedBufferServesOnlyItsOwnSizeAndALargeOneClearsTheCache) {
+TEST_F(HarnessTest, ACachedBufferServesWhatFitsInItAndALargeOneClearsTheCache) {
   BufferCache spares;
   int made = 0;
   const auto take = [&](uint64_t bytes) {
-    Must(spares.Take(MemoryKind::kPinned, bytes,
-                     [&] { return ++made, gpu.Allocate(MemoryKind::kPinned, bytes); }));
+    const Buffer taken = Must(spares.Take(MemoryKind::kPinned, bytes, [&] {
+      return ++made, gpu.Allocate(MemoryKind::kPinned, bytes);
+    }));
+    EXPECT_EQ(taken->size, bytes);
     return made;
   };
   const std::vector<int> counts = {take(100), take(100),       take(200),
-                                   take(100), take(64 * kMiB), take(100)};
-  EXPECT_THAT(counts, testing::ElementsAre(1, 1, 2, 2, 3, 4));
+                                   take(150), take(64 * kMiB), take(100)};
+  EXPECT_THAT(counts, testing::ElementsAre(1, 1, 2, 2, 3, 3));
+  spares.MakeRoomFor(MemoryKind::kPageable, 64 * kMiB);
+  EXPECT_EQ(take(100), 4);
+}
+
+TEST_F(HarnessTest, TheNextGpuAdoptsHostBuffersAndKeepsThemBesideItsOwn) {
+  BufferCache first;
+  BufferCache next;
+  int made = 0;
+  const auto take = [&](BufferCache& cache, MemoryKind kind) {
+    Must(cache.Take(kind, 64 * kMiB, [&] { return ++made, gpu.Allocate(kind, 64 * kMiB); }));
+    return made;
+  };
+  take(first, MemoryKind::kPinned);
+  take(first, MemoryKind::kDevice);
+  next.AdoptHostBuffers(first);
+  EXPECT_EQ(take(next, MemoryKind::kDevice), 3);
+  EXPECT_EQ(take(next, MemoryKind::kPinned), 3);
 }
 
 TEST(Measuring, FindsTheSimulatedLinksRateAtAnySize) {

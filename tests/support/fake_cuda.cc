@@ -385,6 +385,35 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
   return Copy(to, from, bytes, stream, false);
 }
 
+cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                              size_t width, size_t height, cudaMemcpyKind /*kind*/,
+                              cudaStream_t stream) {
+  if (width > to_pitch || width > from_pitch) return cudaErrorInvalidPitchValue;
+  for (size_t row = 0; row < height; ++row) {
+    Copy(static_cast<char*>(to) + row * to_pitch, static_cast<const char*>(from) + row * from_pitch,
+         width, stream, false);
+  }
+  return last_error;
+}
+
+#if CUDART_VERSION >= 13000
+cudaError_t cudaMemcpyBatchAsync(void* const* to, const void* const* from, const size_t* sizes,
+                                 size_t count, cudaMemcpyAttributes* /*attributes*/,
+                                 size_t* /*firsts*/, size_t /*attribute_count*/,
+                                 cudaStream_t stream) {
+#elif CUDART_VERSION >= 12080
+cudaError_t cudaMemcpyBatchAsync(void** to, void** from, size_t* sizes, size_t count,
+                                 cudaMemcpyAttributes* /*attributes*/, size_t* /*firsts*/,
+                                 size_t /*attribute_count*/, size_t* /*failed*/,
+                                 cudaStream_t stream) {
+#endif
+#if CUDART_VERSION >= 12080
+  if (stream == nullptr) return cudaErrorInvalidValue;
+  for (size_t i = 0; i < count; ++i) Copy(to[i], from[i], sizes[i], stream, false);
+  return last_error;
+}
+#endif
+
 cudaError_t cudaMemsetAsync(void* data, int value, size_t bytes, cudaStream_t stream) {
   Launch(stream, {data}, [=] { std::memset(data, value, bytes); });
   return last_error;
@@ -394,8 +423,8 @@ cudaError_t cudaMemsetAsync(void* data, int value, size_t bytes, cudaStream_t st
 cudaError_t cudaMemPrefetchAsync(const void* data, size_t /*bytes*/, cudaMemLocation /*to*/,
                                  unsigned /*flags*/, cudaStream_t stream) {
 #else
-cudaError_t cudaMemPrefetchAsync(const void* data, size_t /*bytes*/, int /*to*/,
-                                 cudaStream_t stream) {
+  cudaError_t cudaMemPrefetchAsync(const void* data, size_t /*bytes*/, int /*to*/,
+                                   cudaStream_t stream) {
 #endif
   Launch(stream, {data}, nullptr);
   return last_error;

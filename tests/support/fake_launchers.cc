@@ -10,7 +10,7 @@ namespace {
 
 void Launch(const Kernel& kernel, const KernelArgs& args, cudaStream_t stream) {
   std::vector<const void*> pointers(std::begin(args.inputs), std::end(args.inputs));
-  pointers.insert(pointers.end(), {args.output, args.second_output});
+  pointers.insert(pointers.end(), {args.output, args.second_output, args.offsets});
   fake_cuda::Launch(stream, pointers,
                     [&kernel, args] { kernel.run_on_cpu(args, 0, kernel.items(args)); });
 }
@@ -26,6 +26,12 @@ void LaunchDuplexCopy(const KernelArgs& args, cudaStream_t stream) {
 }
 void LaunchTransform(const KernelArgs& args, cudaStream_t stream) {
   Launch(kTransformKernel, args, stream);
+}
+void LaunchGather(const KernelArgs& args, cudaStream_t stream) {
+  Launch(kGatherKernel, args, stream);
+}
+void LaunchScatter(const KernelArgs& args, cudaStream_t stream) {
+  Launch(kScatterKernel, args, stream);
 }
 void LaunchAdd(const KernelArgs& args, cudaStream_t stream) { Launch(kAddKernel, args, stream); }
 void LaunchHypot(const KernelArgs& args, cudaStream_t stream) {

@@ -324,6 +324,14 @@ class GroupCase(_message.Message):
     sweep: str
     def __init__(self, group: _Optional[str] = ..., name: _Optional[str] = ..., gpus: _Optional[int] = ..., median_seconds: _Optional[float] = ..., bytes_per_second: _Optional[float] = ..., spread: _Optional[float] = ..., relative_speed: _Optional[float] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., model: _Optional[str] = ..., bytes: _Optional[int] = ..., sweep: _Optional[str] = ..., relative_speed_low: _Optional[float] = ..., relative_speed_high: _Optional[float] = ...) -> None: ...
 
+class PublishedFigure(_message.Message):
+    __slots__ = ["name", "value"]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    value: str
+    def __init__(self, name: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+
 class Ranking(_message.Message):
     __slots__ = ["by_cost", "contenders", "left_out", "measure", "name", "standings", "winner"]
     BY_COST_FIELD_NUMBER: _ClassVar[int]
@@ -343,12 +351,18 @@ class Ranking(_message.Message):
     def __init__(self, measure: _Optional[_Union[Measure, str]] = ..., name: _Optional[str] = ..., by_cost: bool = ..., standings: _Optional[_Iterable[_Union[Standing, _Mapping]]] = ..., winner: _Optional[str] = ..., contenders: _Optional[_Iterable[str]] = ..., left_out: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RecipeInfo(_message.Message):
-    __slots__ = ["name", "question"]
+    __slots__ = ["name", "published", "published_on", "question", "setup"]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    PUBLISHED_FIELD_NUMBER: _ClassVar[int]
+    PUBLISHED_ON_FIELD_NUMBER: _ClassVar[int]
     QUESTION_FIELD_NUMBER: _ClassVar[int]
+    SETUP_FIELD_NUMBER: _ClassVar[int]
     name: str
+    published: _containers.RepeatedCompositeFieldContainer[PublishedFigure]
+    published_on: str
     question: str
-    def __init__(self, name: _Optional[str] = ..., question: _Optional[str] = ...) -> None: ...
+    setup: str
+    def __init__(self, name: _Optional[str] = ..., question: _Optional[str] = ..., setup: _Optional[str] = ..., published: _Optional[_Iterable[_Union[PublishedFigure, _Mapping]]] = ..., published_on: _Optional[str] = ...) -> None: ...
 
 class RecipeList(_message.Message):
     __slots__ = ["recipes"]

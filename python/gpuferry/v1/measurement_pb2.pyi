@@ -73,7 +73,7 @@ class Finding(_message.Message):
     def __init__(self, code: _Optional[str] = ..., severity: _Optional[_Union[Severity, str]] = ..., message: _Optional[str] = ..., advice: _Optional[str] = ..., gpu: _Optional[int] = ..., subject: _Optional[_Mapping[str, str]] = ..., values: _Optional[_Mapping[str, float]] = ..., sketch: _Optional[str] = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., likely_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., skip_reason: _Optional[_Union[_error_pb2.ErrorReason, str]] = ..., usual: _Optional[_Union[_check_pb2.UsualLevel, _Mapping]] = ..., beside_other_work: bool = ..., standard_verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., standard_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., bad_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class Measurement(_message.Message):
-    __slots__ = ["all_at_once", "allocation", "bytes", "bytes_per_second", "cached_fraction", "call", "ci_high_seconds", "ci_low_seconds", "clock", "direction", "disturbed", "dtype", "duplex", "elements", "engine", "experiment", "fix", "gpu", "gpu_uuid", "ideal_seconds", "iterations", "jobs", "link_bytes", "max_seconds", "median_seconds", "memory", "min_seconds", "numa_node", "peer_access", "peer_gpu", "phase", "pinned_bytes", "predicted_seconds", "profiled", "reason", "remeasured", "repeats", "samples", "scatter", "settled", "status", "strategy", "streams", "threads", "timeline", "tuning", "verified", "workload"]
+    __slots__ = ["all_at_once", "allocation", "bytes", "bytes_per_second", "cached_fraction", "call", "ci_high_seconds", "ci_low_seconds", "clock", "copies", "direction", "disturbed", "dtype", "duplex", "elements", "engine", "experiment", "fix", "gpu", "gpu_uuid", "ideal_seconds", "iterations", "jobs", "link_bytes", "max_seconds", "median_seconds", "memory", "min_seconds", "numa_node", "peer_access", "peer_gpu", "phase", "pinned_bytes", "predicted_seconds", "profiled", "reason", "remeasured", "repeats", "samples", "scatter", "settled", "shape", "status", "strategy", "streams", "threads", "timeline", "tuning", "verified", "workload"]
     ALLOCATION_FIELD_NUMBER: _ClassVar[int]
     ALL_AT_ONCE_FIELD_NUMBER: _ClassVar[int]
     BYTES_FIELD_NUMBER: _ClassVar[int]
@@ -83,6 +83,7 @@ class Measurement(_message.Message):
     CI_HIGH_SECONDS_FIELD_NUMBER: _ClassVar[int]
     CI_LOW_SECONDS_FIELD_NUMBER: _ClassVar[int]
     CLOCK_FIELD_NUMBER: _ClassVar[int]
+    COPIES_FIELD_NUMBER: _ClassVar[int]
     DIRECTION_FIELD_NUMBER: _ClassVar[int]
     DISTURBED_FIELD_NUMBER: _ClassVar[int]
     DTYPE_FIELD_NUMBER: _ClassVar[int]
@@ -114,6 +115,7 @@ class Measurement(_message.Message):
     SAMPLES_FIELD_NUMBER: _ClassVar[int]
     SCATTER_FIELD_NUMBER: _ClassVar[int]
     SETTLED_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     STRATEGY_FIELD_NUMBER: _ClassVar[int]
     STREAMS_FIELD_NUMBER: _ClassVar[int]
@@ -131,6 +133,7 @@ class Measurement(_message.Message):
     ci_high_seconds: float
     ci_low_seconds: float
     clock: _terms_pb2.Clock
+    copies: int
     direction: _terms_pb2.Direction
     disturbed: bool
     dtype: _terms_pb2.Dtype
@@ -162,6 +165,7 @@ class Measurement(_message.Message):
     samples: int
     scatter: float
     settled: bool
+    shape: str
     status: MeasurementStatus
     strategy: _terms_pb2.Strategy
     streams: int
@@ -170,7 +174,7 @@ class Measurement(_message.Message):
     tuning: Tuning
     verified: bool
     workload: _terms_pb2.Workload
-    def __init__(self, gpu: _Optional[int] = ..., gpu_uuid: _Optional[str] = ..., experiment: _Optional[_Union[_terms_pb2.Experiment, str]] = ..., direction: _Optional[_Union[_terms_pb2.Direction, str]] = ..., duplex: bool = ..., memory: _Optional[_Union[_terms_pb2.Memory, str]] = ..., engine: _Optional[_Union[_terms_pb2.Engine, str]] = ..., workload: _Optional[_Union[_terms_pb2.Workload, str]] = ..., strategy: _Optional[_Union[_terms_pb2.Strategy, str]] = ..., dtype: _Optional[_Union[_terms_pb2.Dtype, str]] = ..., bytes: _Optional[int] = ..., clock: _Optional[_Union[_terms_pb2.Clock, str]] = ..., call: _Optional[_Union[_terms_pb2.Call, str]] = ..., phase: _Optional[_Union[_terms_pb2.Phase, str]] = ..., elements: _Optional[int] = ..., jobs: _Optional[int] = ..., streams: _Optional[int] = ..., iterations: _Optional[int] = ..., allocation: _Optional[_Union[_terms_pb2.Allocation, str]] = ..., tuning: _Optional[_Union[Tuning, str]] = ..., numa_node: _Optional[int] = ..., peer_gpu: _Optional[int] = ..., peer_access: bool = ..., all_at_once: bool = ..., status: _Optional[_Union[MeasurementStatus, str]] = ..., reason: _Optional[str] = ..., samples: _Optional[int] = ..., median_seconds: _Optional[float] = ..., ci_low_seconds: _Optional[float] = ..., ci_high_seconds: _Optional[float] = ..., bytes_per_second: _Optional[float] = ..., min_seconds: _Optional[float] = ..., max_seconds: _Optional[float] = ..., repeats: _Optional[int] = ..., settled: bool = ..., verified: bool = ..., disturbed: bool = ..., threads: _Optional[int] = ..., ideal_seconds: _Optional[float] = ..., predicted_seconds: _Optional[float] = ..., link_bytes: _Optional[int] = ..., cached_fraction: _Optional[float] = ..., timeline: _Optional[_Iterable[_Union[PhaseSpan, _Mapping]]] = ..., remeasured: bool = ..., scatter: _Optional[float] = ..., fix: _Optional[_Union[_terms_pb2.Fix, str]] = ..., profiled: bool = ..., pinned_bytes: _Optional[int] = ...) -> None: ...
+    def __init__(self, gpu: _Optional[int] = ..., gpu_uuid: _Optional[str] = ..., experiment: _Optional[_Union[_terms_pb2.Experiment, str]] = ..., direction: _Optional[_Union[_terms_pb2.Direction, str]] = ..., duplex: bool = ..., memory: _Optional[_Union[_terms_pb2.Memory, str]] = ..., engine: _Optional[_Union[_terms_pb2.Engine, str]] = ..., workload: _Optional[_Union[_terms_pb2.Workload, str]] = ..., strategy: _Optional[_Union[_terms_pb2.Strategy, str]] = ..., dtype: _Optional[_Union[_terms_pb2.Dtype, str]] = ..., bytes: _Optional[int] = ..., clock: _Optional[_Union[_terms_pb2.Clock, str]] = ..., call: _Optional[_Union[_terms_pb2.Call, str]] = ..., phase: _Optional[_Union[_terms_pb2.Phase, str]] = ..., elements: _Optional[int] = ..., jobs: _Optional[int] = ..., streams: _Optional[int] = ..., iterations: _Optional[int] = ..., allocation: _Optional[_Union[_terms_pb2.Allocation, str]] = ..., tuning: _Optional[_Union[Tuning, str]] = ..., numa_node: _Optional[int] = ..., peer_gpu: _Optional[int] = ..., peer_access: bool = ..., all_at_once: bool = ..., status: _Optional[_Union[MeasurementStatus, str]] = ..., reason: _Optional[str] = ..., samples: _Optional[int] = ..., median_seconds: _Optional[float] = ..., ci_low_seconds: _Optional[float] = ..., ci_high_seconds: _Optional[float] = ..., bytes_per_second: _Optional[float] = ..., min_seconds: _Optional[float] = ..., max_seconds: _Optional[float] = ..., repeats: _Optional[int] = ..., settled: bool = ..., verified: bool = ..., disturbed: bool = ..., threads: _Optional[int] = ..., ideal_seconds: _Optional[float] = ..., predicted_seconds: _Optional[float] = ..., link_bytes: _Optional[int] = ..., cached_fraction: _Optional[float] = ..., timeline: _Optional[_Iterable[_Union[PhaseSpan, _Mapping]]] = ..., remeasured: bool = ..., scatter: _Optional[float] = ..., fix: _Optional[_Union[_terms_pb2.Fix, str]] = ..., profiled: bool = ..., pinned_bytes: _Optional[int] = ..., shape: _Optional[str] = ..., copies: _Optional[int] = ...) -> None: ...
 
 class PhaseSpan(_message.Message):
     __slots__ = ["end_seconds", "job", "phase", "start_seconds"]

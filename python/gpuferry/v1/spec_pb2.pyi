@@ -38,6 +38,20 @@ class AdviseSpec(_message.Message):
     splittable: bool
     def __init__(self, input_bytes: _Optional[int] = ..., output_bytes: _Optional[int] = ..., kernel_seconds: _Optional[float] = ..., reads: _Optional[int] = ..., splittable: bool = ..., memory: _Optional[_Union[_terms_pb2.Memory, str]] = ..., repeats: _Optional[int] = ..., framework: _Optional[_Union[_terms_pb2.Framework, str]] = ..., loop: bool = ..., fresh_output: bool = ...) -> None: ...
 
+class BatchSpec(_message.Message):
+    __slots__ = ["copies", "directions", "memories", "sizes", "strategies"]
+    COPIES_FIELD_NUMBER: _ClassVar[int]
+    DIRECTIONS_FIELD_NUMBER: _ClassVar[int]
+    MEMORIES_FIELD_NUMBER: _ClassVar[int]
+    SIZES_FIELD_NUMBER: _ClassVar[int]
+    STRATEGIES_FIELD_NUMBER: _ClassVar[int]
+    copies: int
+    directions: _containers.RepeatedScalarFieldContainer[_terms_pb2.Direction]
+    memories: _containers.RepeatedScalarFieldContainer[_terms_pb2.Memory]
+    sizes: _containers.RepeatedScalarFieldContainer[int]
+    strategies: _containers.RepeatedScalarFieldContainer[_terms_pb2.Strategy]
+    def __init__(self, sizes: _Optional[_Iterable[int]] = ..., copies: _Optional[int] = ..., directions: _Optional[_Iterable[_Union[_terms_pb2.Direction, str]]] = ..., memories: _Optional[_Iterable[_Union[_terms_pb2.Memory, str]]] = ..., strategies: _Optional[_Iterable[_Union[_terms_pb2.Strategy, str]]] = ...) -> None: ...
+
 class CheckSpec(_message.Message):
     __slots__ = ["expect_gpus", "min_d2h_bytes_per_second", "min_h2d_bytes_per_second", "standard"]
     EXPECT_GPUS_FIELD_NUMBER: _ClassVar[int]
@@ -69,12 +83,13 @@ class FileSpec(_message.Message):
     def __init__(self, path: _Optional[str] = ..., size: _Optional[int] = ..., output: _Optional[str] = ..., device_memory: _Optional[int] = ..., strategies: _Optional[_Iterable[_Union[_terms_pb2.Strategy, str]]] = ..., passes: _Optional[_Iterable[int]] = ..., readers: _Optional[int] = ...) -> None: ...
 
 class OffloadSpec(_message.Message):
-    __slots__ = ["allocations", "dtypes", "elements", "iterations", "operations_per_byte", "sizes", "strategies", "workloads"]
+    __slots__ = ["allocations", "dtypes", "elements", "iterations", "operations_per_byte", "shapes", "sizes", "strategies", "workloads"]
     ALLOCATIONS_FIELD_NUMBER: _ClassVar[int]
     DTYPES_FIELD_NUMBER: _ClassVar[int]
     ELEMENTS_FIELD_NUMBER: _ClassVar[int]
     ITERATIONS_FIELD_NUMBER: _ClassVar[int]
     OPERATIONS_PER_BYTE_FIELD_NUMBER: _ClassVar[int]
+    SHAPES_FIELD_NUMBER: _ClassVar[int]
     SIZES_FIELD_NUMBER: _ClassVar[int]
     STRATEGIES_FIELD_NUMBER: _ClassVar[int]
     WORKLOADS_FIELD_NUMBER: _ClassVar[int]
@@ -83,30 +98,37 @@ class OffloadSpec(_message.Message):
     elements: _containers.RepeatedScalarFieldContainer[int]
     iterations: _containers.RepeatedScalarFieldContainer[int]
     operations_per_byte: float
+    shapes: _containers.RepeatedScalarFieldContainer[str]
     sizes: _containers.RepeatedScalarFieldContainer[int]
     strategies: _containers.RepeatedScalarFieldContainer[_terms_pb2.Strategy]
     workloads: _containers.RepeatedScalarFieldContainer[_terms_pb2.Workload]
-    def __init__(self, workloads: _Optional[_Iterable[_Union[_terms_pb2.Workload, str]]] = ..., dtypes: _Optional[_Iterable[_Union[_terms_pb2.Dtype, str]]] = ..., elements: _Optional[_Iterable[int]] = ..., sizes: _Optional[_Iterable[int]] = ..., iterations: _Optional[_Iterable[int]] = ..., strategies: _Optional[_Iterable[_Union[_terms_pb2.Strategy, str]]] = ..., allocations: _Optional[_Iterable[_Union[_terms_pb2.Allocation, str]]] = ..., operations_per_byte: _Optional[float] = ...) -> None: ...
+    def __init__(self, workloads: _Optional[_Iterable[_Union[_terms_pb2.Workload, str]]] = ..., dtypes: _Optional[_Iterable[_Union[_terms_pb2.Dtype, str]]] = ..., elements: _Optional[_Iterable[int]] = ..., sizes: _Optional[_Iterable[int]] = ..., iterations: _Optional[_Iterable[int]] = ..., strategies: _Optional[_Iterable[_Union[_terms_pb2.Strategy, str]]] = ..., allocations: _Optional[_Iterable[_Union[_terms_pb2.Allocation, str]]] = ..., operations_per_byte: _Optional[float] = ..., shapes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class OverlapSpec(_message.Message):
-    __slots__ = ["dtype", "jobs", "operations_per_byte", "sizes", "strategies", "streams", "tune_seconds", "workload"]
+    __slots__ = ["dtype", "job_counts", "jobs", "operations_per_byte", "shapes", "sizes", "strategies", "stream_counts", "streams", "tune_seconds", "workload"]
     DTYPE_FIELD_NUMBER: _ClassVar[int]
     JOBS_FIELD_NUMBER: _ClassVar[int]
+    JOB_COUNTS_FIELD_NUMBER: _ClassVar[int]
     OPERATIONS_PER_BYTE_FIELD_NUMBER: _ClassVar[int]
+    SHAPES_FIELD_NUMBER: _ClassVar[int]
     SIZES_FIELD_NUMBER: _ClassVar[int]
     STRATEGIES_FIELD_NUMBER: _ClassVar[int]
     STREAMS_FIELD_NUMBER: _ClassVar[int]
+    STREAM_COUNTS_FIELD_NUMBER: _ClassVar[int]
     TUNE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     WORKLOAD_FIELD_NUMBER: _ClassVar[int]
     dtype: _terms_pb2.Dtype
+    job_counts: _containers.RepeatedScalarFieldContainer[int]
     jobs: int
     operations_per_byte: float
+    shapes: _containers.RepeatedScalarFieldContainer[str]
     sizes: _containers.RepeatedScalarFieldContainer[int]
     strategies: _containers.RepeatedScalarFieldContainer[_terms_pb2.Strategy]
+    stream_counts: _containers.RepeatedScalarFieldContainer[int]
     streams: int
     tune_seconds: float
     workload: _terms_pb2.Workload
-    def __init__(self, workload: _Optional[_Union[_terms_pb2.Workload, str]] = ..., dtype: _Optional[_Union[_terms_pb2.Dtype, str]] = ..., sizes: _Optional[_Iterable[int]] = ..., jobs: _Optional[int] = ..., strategies: _Optional[_Iterable[_Union[_terms_pb2.Strategy, str]]] = ..., streams: _Optional[int] = ..., operations_per_byte: _Optional[float] = ..., tune_seconds: _Optional[float] = ...) -> None: ...
+    def __init__(self, workload: _Optional[_Union[_terms_pb2.Workload, str]] = ..., dtype: _Optional[_Union[_terms_pb2.Dtype, str]] = ..., sizes: _Optional[_Iterable[int]] = ..., jobs: _Optional[int] = ..., strategies: _Optional[_Iterable[_Union[_terms_pb2.Strategy, str]]] = ..., streams: _Optional[int] = ..., operations_per_byte: _Optional[float] = ..., tune_seconds: _Optional[float] = ..., job_counts: _Optional[_Iterable[int]] = ..., stream_counts: _Optional[_Iterable[int]] = ..., shapes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ReplaySpec(_message.Message):
     __slots__ = ["framework", "profile", "what_if"]
@@ -119,7 +141,7 @@ class ReplaySpec(_message.Message):
     def __init__(self, profile: _Optional[_Union[_profile_pb2.Profile, _Mapping]] = ..., framework: _Optional[_Union[_terms_pb2.Framework, str]] = ..., what_if: bool = ...) -> None: ...
 
 class RunSpec(_message.Message):
-    __slots__ = ["advise", "check", "file", "gpus", "labels", "offload", "overlap", "recipe", "replay", "sampling", "timeout_seconds", "topology", "transfer", "when_busy"]
+    __slots__ = ["advise", "batch", "check", "file", "gpus", "labels", "offload", "overlap", "recipe", "replay", "sampling", "timeout_seconds", "topology", "transfer", "when_busy"]
     class LabelsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -128,6 +150,7 @@ class RunSpec(_message.Message):
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     ADVISE_FIELD_NUMBER: _ClassVar[int]
+    BATCH_FIELD_NUMBER: _ClassVar[int]
     CHECK_FIELD_NUMBER: _ClassVar[int]
     FILE_FIELD_NUMBER: _ClassVar[int]
     GPUS_FIELD_NUMBER: _ClassVar[int]
@@ -142,6 +165,7 @@ class RunSpec(_message.Message):
     TRANSFER_FIELD_NUMBER: _ClassVar[int]
     WHEN_BUSY_FIELD_NUMBER: _ClassVar[int]
     advise: AdviseSpec
+    batch: BatchSpec
     check: CheckSpec
     file: FileSpec
     gpus: _containers.RepeatedScalarFieldContainer[str]
@@ -155,7 +179,7 @@ class RunSpec(_message.Message):
     topology: TopologySpec
     transfer: TransferSpec
     when_busy: WhenBusy
-    def __init__(self, recipe: _Optional[str] = ..., gpus: _Optional[_Iterable[str]] = ..., sampling: _Optional[_Union[Sampling, _Mapping]] = ..., timeout_seconds: _Optional[float] = ..., when_busy: _Optional[_Union[WhenBusy, str]] = ..., labels: _Optional[_Mapping[str, str]] = ..., transfer: _Optional[_Union[TransferSpec, _Mapping]] = ..., overlap: _Optional[_Union[OverlapSpec, _Mapping]] = ..., offload: _Optional[_Union[OffloadSpec, _Mapping]] = ..., file: _Optional[_Union[FileSpec, _Mapping]] = ..., advise: _Optional[_Union[AdviseSpec, _Mapping]] = ..., check: _Optional[_Union[CheckSpec, _Mapping]] = ..., topology: _Optional[_Union[TopologySpec, _Mapping]] = ..., replay: _Optional[_Union[ReplaySpec, _Mapping]] = ...) -> None: ...
+    def __init__(self, recipe: _Optional[str] = ..., gpus: _Optional[_Iterable[str]] = ..., sampling: _Optional[_Union[Sampling, _Mapping]] = ..., timeout_seconds: _Optional[float] = ..., when_busy: _Optional[_Union[WhenBusy, str]] = ..., labels: _Optional[_Mapping[str, str]] = ..., transfer: _Optional[_Union[TransferSpec, _Mapping]] = ..., overlap: _Optional[_Union[OverlapSpec, _Mapping]] = ..., offload: _Optional[_Union[OffloadSpec, _Mapping]] = ..., file: _Optional[_Union[FileSpec, _Mapping]] = ..., advise: _Optional[_Union[AdviseSpec, _Mapping]] = ..., check: _Optional[_Union[CheckSpec, _Mapping]] = ..., topology: _Optional[_Union[TopologySpec, _Mapping]] = ..., replay: _Optional[_Union[ReplaySpec, _Mapping]] = ..., batch: _Optional[_Union[BatchSpec, _Mapping]] = ...) -> None: ...
 
 class Sampling(_message.Message):
     __slots__ = ["case_seconds", "min_samples", "precision"]
@@ -174,7 +198,7 @@ class TopologySpec(_message.Message):
     def __init__(self, size: _Optional[int] = ...) -> None: ...
 
 class TransferSpec(_message.Message):
-    __slots__ = ["calls", "clock", "directions", "engines", "memories", "repeats", "sizes"]
+    __slots__ = ["calls", "clock", "directions", "engines", "memories", "repeats", "sizes", "stream_counts"]
     CALLS_FIELD_NUMBER: _ClassVar[int]
     CLOCK_FIELD_NUMBER: _ClassVar[int]
     DIRECTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -182,6 +206,7 @@ class TransferSpec(_message.Message):
     MEMORIES_FIELD_NUMBER: _ClassVar[int]
     REPEATS_FIELD_NUMBER: _ClassVar[int]
     SIZES_FIELD_NUMBER: _ClassVar[int]
+    STREAM_COUNTS_FIELD_NUMBER: _ClassVar[int]
     calls: _containers.RepeatedScalarFieldContainer[_terms_pb2.Call]
     clock: _terms_pb2.Clock
     directions: _containers.RepeatedScalarFieldContainer[_terms_pb2.Direction]
@@ -189,7 +214,8 @@ class TransferSpec(_message.Message):
     memories: _containers.RepeatedScalarFieldContainer[_terms_pb2.Memory]
     repeats: int
     sizes: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, sizes: _Optional[_Iterable[int]] = ..., directions: _Optional[_Iterable[_Union[_terms_pb2.Direction, str]]] = ..., memories: _Optional[_Iterable[_Union[_terms_pb2.Memory, str]]] = ..., engines: _Optional[_Iterable[_Union[_terms_pb2.Engine, str]]] = ..., calls: _Optional[_Iterable[_Union[_terms_pb2.Call, str]]] = ..., clock: _Optional[_Union[_terms_pb2.Clock, str]] = ..., repeats: _Optional[int] = ...) -> None: ...
+    stream_counts: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, sizes: _Optional[_Iterable[int]] = ..., directions: _Optional[_Iterable[_Union[_terms_pb2.Direction, str]]] = ..., memories: _Optional[_Iterable[_Union[_terms_pb2.Memory, str]]] = ..., engines: _Optional[_Iterable[_Union[_terms_pb2.Engine, str]]] = ..., calls: _Optional[_Iterable[_Union[_terms_pb2.Call, str]]] = ..., clock: _Optional[_Union[_terms_pb2.Clock, str]] = ..., repeats: _Optional[int] = ..., stream_counts: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class WhenBusy(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

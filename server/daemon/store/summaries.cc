@@ -25,8 +25,8 @@ constexpr std::array kExportedSizes = {4 * kKiB,  64 * kKiB,  kMiB,       16 * k
                                        64 * kMiB, 256 * kMiB, 512 * kMiB, kGiB};
 
 bool IsExported(const v1::Measurement& m) {
-  const bool plain_copy =
-      m.has_direction() && !m.has_numa_node() && !m.has_peer_gpu() && !m.has_all_at_once();
+  const bool plain_copy = m.has_direction() && !m.has_numa_node() && !m.has_peer_gpu() &&
+                          !m.has_all_at_once() && !m.has_streams() && !m.has_copies();
   return plain_copy && IsMeasured(m) && std::ranges::count(kExportedSizes, m.bytes()) > 0;
 }
 

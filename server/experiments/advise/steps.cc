@@ -55,7 +55,7 @@ absl::Status MeasureSteps(const v1::AdviseSpec& spec, const Work& work, double k
                           RunContext& context) {
   const Steps steps = StepsOf(spec, work, kernel_seconds);
   if (steps.plans.empty()) return absl::OkStatus();
-  context.gpu.ClearBufferCache();
+  context.gpu.buffer_cache().Clear();
   StepPlayer player(context, StepLayout::Of(steps.plans), spec.framework());
   RETURN_IF_ERROR(player.Allocate());
   std::vector<Case> cases;

@@ -80,7 +80,7 @@ absl::Status MeasureHostCopy(RunContext& context, CopyCases& copies) {
   return absl::OkStatus();
 }
 
-absl::Status MeasureCopies(RunContext& context) {
+absl::Status MeasureCopies(RunContext& context, RunContext& briefly) {
   CopyCases copies(context.gpu, context.host, kCheckBytes);
   // Pageable copies go first, to bring the link out of power saving before the headline figures.
   ASSIGN_OR_RETURN(std::vector<Case> cases, EachWay(copies, kPageable, kCheckPageableBytes));
@@ -93,7 +93,7 @@ absl::Status MeasureCopies(RunContext& context) {
   ASSIGN_OR_RETURN(cases, EachWay(copies, {.duplex = true}, kCheckBytes));
   RETURN_IF_ERROR(context.MeasureAndReport(cases, v1::CLOCK_DEVICE));
   ASSIGN_OR_RETURN(cases, EachWay(copies, {.call = v1::CALL_WAITED}, kCheckLatencyBytes));
-  return context.MeasureAndReport(cases, v1::CLOCK_HOST);
+  return briefly.MeasureAndReport(cases, v1::CLOCK_HOST);
 }
 
 // The verdict's figures again, for longer, and then the experiments that tell causes apart.
@@ -117,9 +117,14 @@ absl::Status Remeasure(RunContext& context) {
   return MeasureEachNode(context, copies, kCheckBytes);
 }
 
-absl::Status Run(const v1::RunSpec& /*run*/, RunContext& context) {
-  RETURN_IF_ERROR(MeasureCopies(context));
-  StrategyBench bench(context, OverlapWork());
+absl::Status Run(const v1::RunSpec& run, RunContext& context) {
+  // Cases of microseconds seldom settle however long they take, so they get a fifth of the time.
+  v1::Sampling sampling = run.sampling();
+  sampling.set_case_seconds(sampling.case_seconds() / 5);
+  Harness harness(context.gpu, context.host, context.reporter, sampling);
+  RunContext briefly{context.gpu, context.host, harness, context.reporter, context.device};
+  RETURN_IF_ERROR(MeasureCopies(context, briefly));
+  StrategyBench bench(briefly, OverlapWork());
   ASSIGN_OR_RETURN(const Phases phases, bench.MeasurePhases(StrategyBench::Duplex::kLeaveOut));
   const uint32_t jobs = OverlapWork().jobs;
   ASSIGN_OR_RETURN(

@@ -14,8 +14,15 @@ v1::Measurement LabelOf(const CopyKind& kind, uint64_t bytes) {
   if (kind.memory != v1::MEMORY_UNSPECIFIED) label.set_memory(kind.memory);
   if (kind.engine != v1::ENGINE_UNSPECIFIED) label.set_engine(kind.engine);
   label.set_call(kind.call);
+  if (kind.streams > 1) label.set_streams(kind.streams);
   label.set_bytes(bytes);
   return label;
+}
+
+// Blocking and staged copies follow the default stream's work.
+bool UsesDefaultStream(const CopyKind& kind) {
+  return (kind.call == v1::CALL_BLOCKING && kind.engine == v1::ENGINE_COPY) ||
+         kind.engine == v1::ENGINE_STAGED;
 }
 
 }  // namespace
@@ -23,6 +30,8 @@ v1::Measurement LabelOf(const CopyKind& kind, uint64_t bytes) {
 MemoryKind CopyKind::HostKind() const {
   switch (memory) {
     case v1::MEMORY_PAGEABLE:
+    case v1::MEMORY_FRESH:
+    case v1::MEMORY_FRESH_HUGE:
       return MemoryKind::kPageable;
     case v1::MEMORY_PINNED:
       return MemoryKind::kPinned;
@@ -36,10 +45,15 @@ MemoryKind CopyKind::HostKind() const {
 }
 
 std::string CopyCases::SkipReason(const CopyKind& kind) const {
-  if (kind.engine == v1::ENGINE_KERNEL && kind.memory == v1::MEMORY_PAGEABLE)
-    return "a kernel cannot reach pageable memory";
-  if (kind.engine == v1::ENGINE_STAGED && kind.memory != v1::MEMORY_PAGEABLE)
-    return "staging is for pageable memory";
+  const bool pageable = kind.HostKind() == MemoryKind::kPageable;
+  if (kind.engine == v1::ENGINE_KERNEL && pageable) return "a kernel cannot reach pageable memory";
+  if (kind.engine == v1::ENGINE_STAGED && !pageable) return "staging is for pageable memory";
+  if (kind.IsFresh() && (kind.direction != v1::DIRECTION_D2H || kind.duplex))
+    return "fresh memory has nothing to send, so it is measured in one direction, from the GPU";
+  if (kind.memory == v1::MEMORY_FRESH_HUGE && !host_.grants_huge_pages())
+    return "transparent huge pages are turned off on this host";
+  if (kind.streams > 1 && (kind.engine != v1::ENGINE_COPY || UsesDefaultStream(kind)))
+    return "several streams take the copy engine, and async or waited calls";
   if (kind.IsManaged() && !gpu_.traits().migrates_on_demand)
     return "this GPU cannot migrate managed memory by page fault or prefetch";
   return kind.duplex && !kind.IsDuplexKernel() ? OpposingTraffic::SkipReason(gpu_) : "";
@@ -56,9 +70,39 @@ absl::StatusOr<Span> CopyCases::Shared(MemoryKind kind, int which, uint64_t byte
 absl::StatusOr<Case> CopyCases::Make(const CopyKind& kind, uint64_t bytes, Background background) {
   if (const std::string skip_reason = SkipReason(kind); !skip_reason.empty())
     return Case{.label = LabelOf(kind, bytes), .skip_reason = skip_reason};
+  while (other_streams_.size() + 1 < kind.streams) other_streams_.push_back(gpu_.CreateStream());
+  if (kind.streams > 1 && !handover_) handover_ = gpu_.CreateEvent(EventUse::kOrdering);
+  if (kind.IsFresh()) return MakeFresh(kind, bytes);
   ASSIGN_OR_RETURN(const Span remote,
                    Shared(kind.HostKind(), kind.direction == v1::DIRECTION_D2D ? 1 : 0, bytes));
   return MakeWith(kind, remote, gpu_, std::move(background));
+}
+
+absl::StatusOr<Case> CopyCases::MakeFresh(const CopyKind& kind, uint64_t bytes) {
+  ASSIGN_OR_RETURN(const Span device, Shared(MemoryKind::kDevice, 0, bytes));
+  Case subject{.label = LabelOf(kind, bytes),
+               .stream = UsesDefaultStream(kind) ? kDefaultStream : *stream_};
+  subject.reset = [this, bytes, huge = kind.memory == v1::MEMORY_FRESH_HUGE] {
+    fresh_ = Buffer();
+    fresh_ = host_.MapFreshPages(bytes, huge ? Pages::kHuge : Pages::kSparse);
+  };
+  const auto receive = [this, kind](Span from) -> absl::Status {
+    RETURN_IF_ERROR(fresh_.status());
+    Issue(kind, {{(*fresh_)->First(from.size), from}});
+    return absl::OkStatus();
+  };
+  subject.run = [receive, device] { return receive(device); };
+  // Poison would touch the pages. Their zeros do as well.
+  subject.verify = [this, receive, device, subject]() -> absl::Status {
+    const Span from = device.First(std::min(device.size, host_.verifiable_bytes()));
+    const Pattern pattern = FreshPattern();
+    WritePattern(gpu_, host_, from, pattern);
+    subject.reset();
+    RETURN_IF_ERROR(receive(from));
+    gpu_.Synchronize(subject.stream);
+    return CheckPattern(gpu_, host_, (*fresh_)->First(from.size), pattern);
+  };
+  return subject;
 }
 
 absl::StatusOr<Case> CopyCases::MakeWith(const CopyKind& kind, Span remote, Gpu& owner,
@@ -73,9 +117,8 @@ absl::StatusOr<Case> CopyCases::MakeWith(const CopyKind& kind, Span remote, Gpu&
     ASSIGN_OR_RETURN(back.from, Shared(MemoryKind::kDevice, 1, remote.size));
   }
 
-  const bool blocking = kind.call == v1::CALL_BLOCKING && kind.engine == v1::ENGINE_COPY;
   Case subject{.label = LabelOf(kind, remote.size),
-               .stream = blocking || kind.engine == v1::ENGINE_STAGED ? kDefaultStream : *stream_,
+               .stream = UsesDefaultStream(kind) ? kDefaultStream : *stream_,
                .background = std::move(background)};
   subject.run = [this, kind, routes] {
     Issue(kind, routes);
@@ -113,7 +156,9 @@ void CopyCases::Issue(const CopyKind& kind, const std::vector<Route>& routes) {
   if (kind.engine == v1::ENGINE_STAGED) return gpu_.CopyStaged(to, from);
   if (kind.engine == v1::ENGINE_COPY && kind.call == v1::CALL_BLOCKING)
     return gpu_.CopyBlocking(to, from);
-  if (kind.engine == v1::ENGINE_COPY) {
+  if (kind.streams > 1) {
+    IssueInParts(routes[0], kind.streams);
+  } else if (kind.engine == v1::ENGINE_COPY) {
     gpu_.Copy(to, from, *stream_);
   } else if (kind.IsDuplexKernel()) {
     args.inputs[1] = routes[1].from.device;
@@ -127,6 +172,25 @@ void CopyCases::Issue(const CopyKind& kind, const std::vector<Route>& routes) {
     gpu_.Launch(sending && !kind.IsManaged() ? kCopyFromHostKernel : kCopyKernel, args, *stream_);
   }
   if (kind.call != v1::CALL_ASYNC) gpu_.Synchronize(*stream_);
+}
+
+// The first stream's later work follows every part.
+void CopyCases::IssueInParts(Route whole, uint32_t streams) {
+  constexpr uint64_t kGranule = 256;
+  const std::span others = std::span(other_streams_).first(streams - 1);
+  gpu_.Record(*handover_, *stream_);
+  for (const Owned<Stream>& other : others) gpu_.StreamWaitEvent(*other, *handover_);
+  for (uint32_t part = 0; part < streams; ++part) {
+    const uint64_t start = PartStart(whole.from.size, kGranule, part, streams);
+    const uint64_t bytes = PartStart(whole.from.size, kGranule, part + 1, streams) - start;
+    if (bytes == 0) continue;
+    gpu_.Copy(whole.to.Part(start, bytes), whole.from.Part(start, bytes),
+              part == 0 ? *stream_ : *others[part - 1]);
+  }
+  for (const Owned<Stream>& other : others) {
+    gpu_.Record(*handover_, *other);
+    gpu_.StreamWaitEvent(*stream_, *handover_);
+  }
 }
 
 absl::Status CopyCases::Verify(const CopyKind& kind, std::vector<Route> routes, const Case& subject,

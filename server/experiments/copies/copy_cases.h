@@ -18,7 +18,10 @@ struct CopyKind {
   // Unspecified for managed memory.
   v1::Engine engine = v1::ENGINE_COPY;
   v1::Call call = v1::CALL_ASYNC;
+  // They share each copy in equal parts.
+  uint32_t streams = 1;
 
+  bool IsFresh() const { return memory == v1::MEMORY_FRESH || memory == v1::MEMORY_FRESH_HUGE; }
   bool IsManaged() const {
     return memory == v1::MEMORY_MANAGED || memory == v1::MEMORY_MANAGED_PREFETCH;
   }
@@ -49,15 +52,12 @@ class CopyCases {
   absl::StatusOr<Span> HostBuffer(MemoryKind kind) { return Shared(kind, 0, largest_); }
 
  private:
-  struct Route {
-    Span to;
-    Span from;
-  };
-
   std::string SkipReason(const CopyKind& kind) const;
+  absl::StatusOr<Case> MakeFresh(const CopyKind& kind, uint64_t bytes);
   // `which` is 0, or 1 for a copy that needs a second buffer of one kind.
   absl::StatusOr<Span> Shared(MemoryKind kind, int which, uint64_t bytes);
   void Issue(const CopyKind& kind, const std::vector<Route>& routes);
+  void IssueInParts(Route whole, uint32_t streams);
   absl::Status Verify(const CopyKind& kind, std::vector<Route> routes, const Case& subject,
                       Gpu& owner);
 
@@ -65,6 +65,10 @@ class CopyCases {
   Host& host_;
   uint64_t largest_;
   Owned<Stream> stream_;
+  // For a copy in parts: the streams after the first, and the event that forks and joins them.
+  std::vector<Owned<Stream>> other_streams_;
+  Owned<Event> handover_;
+  absl::StatusOr<Buffer> fresh_;
   std::map<std::pair<MemoryKind, int>, Buffer> buffers_;
   std::map<MemoryKind, OpposingTraffic> opposing_;
 };

@@ -1,3 +1,3 @@
 gpuferry_library(gpuferry_experiment_core
-  SOURCES answer.cc evidence.cc experiment.cc quality.cc spec_rules.cc
+  SOURCES answer.cc curves.cc evidence.cc experiment.cc quality.cc spec_rules.cc
   DEPS gpuferry_harness gpuferry_worker_proto)

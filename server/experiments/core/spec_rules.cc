@@ -1,6 +1,9 @@
 #include "server/experiments/core/spec_rules.h"
 
+#include <map>
+
 #include "common/base/text.h"
+#include "common/model/shapes.h"
 
 namespace gpuferry {
 
@@ -36,6 +39,24 @@ absl::Status ResolveChoices(std::string_view field, const google::protobuf::Enum
     RETURN_IF_ERROR(CheckChoice(field, type, value, allowed));
     if (!Has(list, value)) list.Add(value);
   }
+  return absl::OkStatus();
+}
+
+absl::Status ResolveCounts(std::string_view field, google::protobuf::RepeatedField<uint32_t>& list,
+                           uint32_t highest) {
+  for (const uint32_t count : list) RETURN_IF_ERROR(CheckRange(field, count, 1, highest));
+  return list.empty() ? absl::OkStatus() : ResolveNumbers(field, list, {});
+}
+
+absl::Status ResolveShapes(google::protobuf::RepeatedPtrField<std::string>& list) {
+  std::map<std::pair<uint64_t, uint64_t>, std::string> by_size;
+  for (const std::string& text : list) {
+    const absl::StatusOr<Shape> shape = ParseShape(text);
+    RETURN_IF_ERROR(WithContext("shapes", shape.status()));
+    by_size[{shape->elements(), shape->rows}] = FormatShape(*shape);
+  }
+  list.Clear();
+  for (const auto& [size, text] : by_size) *list.Add() = text;
   return absl::OkStatus();
 }
 

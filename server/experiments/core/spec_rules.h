@@ -41,6 +41,13 @@ absl::Status ResolveNumbers(std::string_view field, google::protobuf::RepeatedFi
   return BadInput("{}: {} is below the smallest possible, {}", field, list[0], lowest);
 }
 
+// Sorts a list that may be empty, drops duplicates, and refuses values outside 1 to `highest`.
+absl::Status ResolveCounts(std::string_view field, google::protobuf::RepeatedField<uint32_t>& list,
+                           uint32_t highest);
+
+// Spells each shape in one way, sorts them by size and drops duplicates.
+absl::Status ResolveShapes(google::protobuf::RepeatedPtrField<std::string>& list);
+
 // For the specs that have an `operations_per_byte`.
 template <typename Spec>
 absl::Status ResolveOperations(Spec& spec, bool synthetic) {

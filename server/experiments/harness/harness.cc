@@ -24,6 +24,14 @@ constexpr uint32_t kMostRepeats = 10'000;
 // Well within the launch queue, which holds about a thousand.
 constexpr uint32_t kMostGatedRepeats = 128;
 constexpr int kMostGateTimeouts = 4;
+// Starting and draining traffic takes as long as a sample, so several share it.
+constexpr int kSamplesUnderTraffic = 3;
+
+// What comes before a sample. The traffic flows until the result is released.
+std::vector<Traffic> Prepare(const Case& subject) {
+  if (subject.reset) subject.reset();
+  return subject.background ? subject.background() : std::vector<Traffic>();
+}
 
 void Record(const Summary& summary, size_t samples, v1::Measurement& result) {
   result.set_status(v1::MEASUREMENT_STATUS_OK);
@@ -121,7 +129,14 @@ absl::StatusOr<Measurements> Harness::Measure(const std::vector<Case>& cases, v1
   };
   while (!std::ranges::all_of(group, done)) {
     for (Series& series : group) {
-      if (!series.OutOfTime(sampling)) RETURN_IF_ERROR(AddSample(series, clock));
+      if (series.OutOfTime(sampling)) continue;
+      const Case& subject = *series.subject;
+      const double start = host_.Now();
+      const std::vector<Traffic> traffic = Prepare(subject);
+      series.seconds_spent += host_.Now() - start;
+      const int turn = subject.background && !subject.reset ? kSamplesUnderTraffic : 1;
+      for (int i = 0; i < turn && !series.OutOfTime(sampling); ++i)
+        RETURN_IF_ERROR(AddSample(series, clock));
     }
   }
 
@@ -167,6 +182,7 @@ absl::Status Harness::Verify(const Case& subject, v1::Clock clock) {
 
 absl::Status Harness::WarmUp(Series& series, v1::Clock clock) {
   const Case& subject = *series.subject;
+  const std::vector<Traffic> traffic = Prepare(subject);
   ASSIGN_OR_RETURN(const double once, Time(subject, 1, v1::CLOCK_HOST));
   if (clock == v1::CLOCK_HOST && once >= kSelfWarmingSeconds && subject.fewest_repeats == 1) {
     series.samples.push_back(once);
@@ -207,9 +223,6 @@ absl::Status Harness::AddSample(Series& series, v1::Clock clock) {
 
 absl::StatusOr<double> Harness::Time(const Case& subject, uint32_t repeats, v1::Clock clock) {
   RETURN_IF_ERROR(reporter_.Checkpoint());
-  if (subject.reset) subject.reset();
-  const std::vector<Traffic> traffic =
-      subject.background ? subject.background() : std::vector<Traffic>();
   const bool on_device = clock == v1::CLOCK_DEVICE;
   const double start = host_.Now();
   {

@@ -11,12 +11,11 @@ namespace {
 Answer IsItWorthIt(const OffloadPoint& point) {
   const v1::Measurement& best = *point.best;
   const double cpu = point.cpu->median_seconds();
-  Answer answer{
-      {fmt::format("The GPU is {}worth it for {} of {} elements: with its copies ({}) it "
-                   "is {} the CPU.",
-                   point.Wins(&best) ? "" : "not ", WorkInWords(best), FormatCount(best.elements()),
-                   NameOf(best.strategy()), RatioInWords(best.median_seconds(), cpu))},
-      {{"speedup", cpu / best.median_seconds()}}};
+  Answer answer{{fmt::format("The GPU is {}worth it for {} of {}: with its copies ({}) it "
+                             "is {} the CPU.",
+                             point.Wins(&best) ? "" : "not ", WorkInWords(best), SizeInWords(best),
+                             NameOf(best.strategy()), RatioInWords(best.median_seconds(), cpu))},
+                {{"speedup", cpu / best.median_seconds()}}};
   if (point.Wins(&best) && point.Loses(point.plain)) {
     answer.sentences.push_back(fmt::format("With {} copies it is {}.",
                                            NameOf(point.plain->strategy()),
@@ -46,7 +45,8 @@ Answer WhenAreTheCopiesPaidFor(const v1::Finding& break_even, const OffloadPoint
   }
   if (parts.empty()) return IsItWorthIt(most);
   answer.sentences = {
-      fmt::format("For {}, the copies are {}.", WorkInWords(*most.best),
+      fmt::format("For {} of {}, the copies are {}.", WorkInWords(*most.best),
+                  SizeInWords(*most.best),
                   paid ? "paid for " + ListInWords(parts)
                        : "not paid for within " + Counted(steps, "step")),
       fmt::format("At {} the GPU is {} the CPU.", Counted(steps, "step"),
@@ -94,11 +94,14 @@ Answer AnswerOneGpu(const GpuOutcome& gpu) {
   const Results compared = WithOneAllocation(gpu.results);
   if (compared.GroupedBy({"workload", "dtype"}).size() > 1) return WhyDoesItLose(compared);
   const OffloadPoint largest =
-      PointsOf(compared.GroupedBy({"elements"}).back(), "iterations").back();
+      PointsOf(compared.GroupedBy({"elements", "shape"}).back(), "iterations").back();
   if (largest.cpu == nullptr || largest.best == nullptr) return {};
   const auto break_even = gpu.All({"break_even_iterations", "no_break_even_iterations"});
-  return break_even.empty() ? IsItWorthIt(largest)
-                            : WhenAreTheCopiesPaidFor(*break_even.front(), largest);
+  Answer answer = break_even.empty() ? IsItWorthIt(largest)
+                                     : WhenAreTheCopiesPaidFor(*break_even.front(), largest);
+  if (const v1::Finding* fresh = gpu.First("fresh_output"))
+    answer.values["fresh_output_seconds"] = ValueOf(*fresh, "seconds");
+  return answer;
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "server/experiments/harness/data_check.h"
+#include "server/experiments/offload/point.h"
 
 namespace gpuferry {
 
@@ -17,12 +18,23 @@ class OffloadCall {
       : problem_(problem),
         work_(work),
         strategy_(strategy),
-        allocates_(allocation == v1::ALLOCATION_EACH_CALL),
+        allocation_(allocation),
         caller_(work.Job(problem.In(strategy.caller_memory), 0)),
         compute_(work.Job(problem.In(strategy.compute_memory), 0)) {}
 
+  // Mapping and unmapping stay outside the timed call. The faults are within it.
+  void MapFreshOutput() {
+    fresh_ = Buffer();
+    fresh_ = problem_.host().MapFreshPages(
+        work_.OutputBytes(), allocation_ == v1::ALLOCATION_FRESH ? Pages::kSparse : Pages::kHuge);
+  }
+
   absl::Status Run() {
-    if (allocates_) {
+    if (IsFresh(allocation_)) {
+      RETURN_IF_ERROR(fresh_.status());
+      caller_.output = **fresh_;
+      if (strategy_.compute_memory == MemoryKind::kPageable) compute_.output = caller_.output;
+    } else if (allocation_ == v1::ALLOCATION_EACH_CALL) {
       output_.Reset();
       ASSIGN_OR_RETURN(output_, gpu().Allocate(strategy_.compute_memory, work_.OutputBytes()));
       compute_.output = *output_;
@@ -37,6 +49,7 @@ class OffloadCall {
   absl::Status Verify() {
     const bool resident = strategy_.name == v1::STRATEGY_RESIDENT;
     problem_.Poison(work_, strategy_.caller_memory);
+    if (IsFresh(allocation_)) MapFreshOutput();
     if (resident) Send(&Gpu::CopyBlocking);
     RETURN_IF_ERROR(Run());
     if (resident) Receive(&Gpu::CopyBlocking);
@@ -90,10 +103,11 @@ class OffloadCall {
   Problem& problem_;
   Work work_;
   const OffloadStrategy& strategy_;
-  bool allocates_;
+  v1::Allocation allocation_;
   Arrays caller_;
   Arrays compute_;
   Buffer output_;
+  absl::StatusOr<Buffer> fresh_;
 };
 
 namespace {
@@ -154,9 +168,11 @@ absl::StatusOr<Case> OffloadCase(Problem& problem, const Work& work,
                        allocation)
         .Verify();
   };
-  subject.run = [call = std::make_shared<OffloadCall>(problem, work, strategy, allocation)] {
-    return call->Run();
-  };
+  const auto call = std::make_shared<OffloadCall>(problem, work, strategy, allocation);
+  subject.run = [call] { return call->Run(); };
+  if (IsFresh(allocation)) subject.reset = [call] { call->MapFreshOutput(); };
+  if (allocation == v1::ALLOCATION_FRESH_HUGE && !problem.host().grants_huge_pages())
+    subject.skip_reason = "transparent huge pages are turned off on this host";
   return subject;
 }
 

@@ -14,8 +14,8 @@ std::string CpuInWords(const v1::Measurement& m) {
 void ExplainWorth(const OffloadPoint& point, Findings& findings) {
   const v1::Measurement& best = *point.best;
   std::string message =
-      fmt::format("For {} of {} elements{}, the GPU with its copies ({}, {}) is {} {} ({})",
-                  WorkInWords(best), FormatCount(best.elements()),
+      fmt::format("For {} of {}{}, the GPU with its copies ({}, {}) is {} {} ({})",
+                  WorkInWords(best), SizeInWords(best),
                   best.iterations() > 1 ? " and " + Counted(best.iterations(), "iteration") : "",
                   NameOf(best.strategy()), TimeOf(best),
                   RatioInWords(best.median_seconds(), point.cpu->median_seconds()),
@@ -86,10 +86,10 @@ void ExplainBreakEven(const std::vector<OffloadPoint>& points, bool by_size, Fin
   if (wins.empty() && losses.empty()) return;
   const v1::Measurement& last = points.back().results.front();
   // The other axis is named, since another finding may be about another point on it.
-  std::string message = by_size ? fmt::format("For {} and {}, ", WorkInWords(last),
-                                              Counted(last.iterations(), "iteration"))
-                                : fmt::format("For {} of {} elements, ", WorkInWords(last),
-                                              FormatCount(last.elements()));
+  std::string message = by_size
+                            ? fmt::format("For {} and {}, ", WorkInWords(last),
+                                          Counted(last.iterations(), "iteration"))
+                            : fmt::format("For {} of {}, ", WorkInWords(last), SizeInWords(last));
   if (!wins.empty())
     message +=
         fmt::format("the GPU beats the CPU {}{}", ListInWords(wins), losses.empty() ? "" : "; ");
@@ -118,7 +118,9 @@ void ExplainLosses(const std::vector<OffloadPoint>& sizes, const Results& all, F
             fmt::format(
                 "For {} with {} memory, the GPU loses at {}{} elements ({} against {}) because {}.",
                 WorkInWords(loser), NameOf(loser.strategy()),
-                last > first ? FormatCount(sizes[first].elements()) + " to " : "",
+                sizes[first].elements() != loser.elements()
+                    ? FormatCount(sizes[first].elements()) + " to "
+                    : "",
                 FormatCount(loser.elements()), TimeOf(loser), TimeOf(*sizes[last].cpu),
                 cause->words))
         .Advise(fmt::format("Stay on the CPU, or {}.", cause->advice))
@@ -150,8 +152,8 @@ void ExplainAllocation(const Results& results, Findings& findings) {
   const v1::Measurement* its_twin = nullptr;
   double slowdown = 0;
   for (const Results& pair :
-       results.Where([](const v1::Measurement& m) { return !IsCpu(m); })
-           .GroupedBy({"workload", "dtype", "elements", "iterations", "strategy"})) {
+       results.Where([](const v1::Measurement& m) { return !IsCpu(m) && !IsFresh(m.allocation()); })
+           .GroupedBy({"workload", "dtype", "elements", "shape", "iterations", "strategy"})) {
     const v1::Measurement* each = pair.First(
         [](const v1::Measurement& m) { return m.allocation() == v1::ALLOCATION_EACH_CALL; });
     if (pair.size() != 2 || each == nullptr) continue;
@@ -163,13 +165,41 @@ void ExplainAllocation(const Results& results, Findings& findings) {
   const bool hurts = IsClearlyFaster(*its_twin, *worst);
   findings
       .Add("allocation_cost",
-           fmt::format(
-               "Allocating the output on each call {} for {} {} of {} elements: {} instead of {}.",
-               hurts ? "hurts most" : "has no clear cost even at its worst,",
-               NameOf(worst->strategy()), WorkInWords(*worst), FormatCount(worst->elements()),
-               TimeOf(*worst), TimeOf(*its_twin)))
+           fmt::format("Allocating the output on each call {} for {} {} of {}: {} instead of {}.",
+                       hurts ? "hurts most" : "has no clear cost even at its worst,",
+                       NameOf(worst->strategy()), WorkInWords(*worst), SizeInWords(*worst),
+                       TimeOf(*worst), TimeOf(*its_twin)))
       .Advise(hurts ? "Allocate device buffers once, and reuse them." : "")
       .Value("slowdown", slowdown);
+}
+
+// At the last size and the most iterations, against the same calls with their output reused.
+void ExplainFreshOutput(const Results& results, Findings& findings) {
+  const Results last =
+      results.GroupedBy({"workload", "dtype", "elements", "shape", "iterations"}).back();
+  const OffloadPoint reused(
+      last.Where([](const v1::Measurement& m) { return m.allocation() == v1::ALLOCATION_ONCE; }));
+  for (const Results& cases : last.GroupedBy({"allocation"})) {
+    const OffloadPoint fresh(cases);
+    if (!IsFresh(cases.front().allocation()) || fresh.plain == nullptr) continue;
+    const v1::Measurement& plain = *fresh.plain;
+    const v1::Measurement* before = reused.results.Of(plain.strategy());
+    std::string message =
+        fmt::format("With its output in fresh {}, {} takes {} with {} copies",
+                    plain.allocation() == v1::ALLOCATION_FRESH ? "pages, as from malloc"
+                                                               : "huge pages, as from NumPy",
+                    WorkInWords(plain), TimeOf(plain), NameOf(plain.strategy()));
+    if (before != nullptr) message += " instead of " + TimeOf(*before);
+    if (fresh.cpu != nullptr)
+      message += fmt::format(", and {} on {}", TimeOf(*fresh.cpu),
+                             Counted(fresh.cpu->threads(), "CPU thread"));
+    FindingBuilder finding = findings.Add("fresh_output", message + ".");
+    finding.Subject(plain, {"workload", "dtype", "elements", "strategy", "allocation"})
+        .Value("seconds", plain.median_seconds());
+    if (before == nullptr) continue;
+    finding.Value("slowdown", plain.median_seconds() / before->median_seconds());
+    if (IsClearlyFaster(*before, plain)) finding.Advise("Receive into one array that you keep.");
+  }
 }
 
 }  // namespace
@@ -185,7 +215,7 @@ void ExplainOffload(const Evidence& evidence, Findings& findings) {
     }),
                                                      "elements");
     const std::vector<OffloadPoint> steps = PointsOf(series.Where([&](const v1::Measurement& m) {
-      return m.elements() == series.back().elements();
+      return m.elements() == series.back().elements() && m.shape() == series.back().shape();
     }),
                                                      "iterations");
     const OffloadPoint& largest = steps.back();
@@ -199,6 +229,7 @@ void ExplainOffload(const Evidence& evidence, Findings& findings) {
     if (steps.size() == 1 || !largest.Wins(largest.plain)) ExplainLosses(sizes, compared, findings);
     ExplainCopyEachStep(largest, findings);
   }
+  ExplainFreshOutput(results, findings);
   ExplainAllocation(results, findings);
 }
 

@@ -5,6 +5,7 @@
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/offload/calls.h"
 #include "server/experiments/offload/findings.h"
+#include "server/experiments/offload/point.h"
 
 namespace gpuferry {
 namespace {
@@ -14,24 +15,56 @@ std::vector<Work> ProblemsOf(const v1::OffloadSpec& spec) {
   std::vector<Work> problems;
   for (const v1::Workload workload : AsEnums<v1::Workload>(spec.workloads())) {
     for (const v1::Dtype dtype : AsEnums<v1::Dtype>(spec.dtypes())) {
+      for (const std::string& shape : spec.shapes())
+        problems.push_back(Work::Of(WorkloadOf(workload), dtype, *ParseShape(shape), 1));
       uint64_t previous_count = 0;
       for (const uint64_t amount : spec.sizes().empty() ? spec.elements() : spec.sizes()) {
-        Work work = Work::Of(WorkloadOf(workload), dtype,
-                             spec.sizes().empty() ? amount : amount / SizeOf(dtype), 1,
-                             spec.operations_per_byte());
-        work.iterations = Largest(spec.iterations());
+        const Work work = Work::Of(WorkloadOf(workload), dtype,
+                                   spec.sizes().empty() ? amount : amount / SizeOf(dtype), 1,
+                                   spec.operations_per_byte());
         if (std::exchange(previous_count, work.count) != work.count) problems.push_back(work);
       }
     }
   }
+  for (Work& work : problems) work.iterations = Largest(spec.iterations());
   return problems;
+}
+
+// Each strategy with each allocation that it takes.
+std::vector<std::pair<v1::Strategy, v1::Allocation>> CallsOf(const v1::OffloadSpec& spec) {
+  std::vector<std::pair<v1::Strategy, v1::Allocation>> calls;
+  for (const v1::Allocation allocation : AsEnums<v1::Allocation>(spec.allocations())) {
+    for (const v1::Strategy strategy : AsEnums<v1::Strategy>(spec.strategies())) {
+      if (!IsFresh(allocation) ||
+          OffloadStrategyOf(strategy).caller_memory == MemoryKind::kPageable)
+        calls.emplace_back(strategy, allocation);
+    }
+  }
+  return calls;
+}
+
+absl::Status ResolveSizes(v1::OffloadSpec& spec, uint64_t element_bytes) {
+  if (!spec.shapes().empty()) {
+    if (!spec.sizes().empty() || !spec.elements().empty())
+      return BadInput("shapes: give only one of shapes, sizes and elements");
+    for (const v1::Workload workload : AsEnums<v1::Workload>(spec.workloads()))
+      RETURN_IF_ERROR(CheckTakesShapes(WorkloadOf(workload)));
+    return ResolveShapes(*spec.mutable_shapes());
+  }
+  if (spec.sizes().empty()) {
+    const uint64_t most = Has(spec.workloads(), v1::WORKLOAD_MATMUL) ? kMiB : 16 * kMiB;
+    return ResolveNumbers("elements", *spec.mutable_elements(), StepsOfFour(kKiB, most));
+  }
+  if (!spec.elements().empty()) return BadInput("sizes: give sizes or elements, not both");
+  return ResolveNumbers("sizes", *spec.mutable_sizes(), {}, element_bytes);
 }
 
 absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   v1::OffloadSpec& spec = *run.mutable_offload();
+  const v1::Workload plain = spec.shapes().empty() ? v1::WORKLOAD_ADD : v1::WORKLOAD_MATMUL;
   RETURN_IF_ERROR(
       ResolveChoices("workloads", *v1::Workload_descriptor(), *spec.mutable_workloads(),
-                     {spec.has_operations_per_byte() ? v1::WORKLOAD_SYNTHETIC : v1::WORKLOAD_ADD}));
+                     {spec.has_operations_per_byte() ? v1::WORKLOAD_SYNTHETIC : plain}));
   RETURN_IF_ERROR(ResolveChoices("dtypes", *v1::Dtype_descriptor(), *spec.mutable_dtypes(),
                                  {v1::DTYPE_FLOAT32}));
   uint64_t widest = 0;
@@ -40,14 +73,7 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
     for (const v1::Workload workload : AsEnums<v1::Workload>(spec.workloads()))
       RETURN_IF_ERROR(WithContext("dtypes", CheckSupports(WorkloadOf(workload), dtype)));
   }
-  if (spec.sizes().empty()) {
-    const uint64_t most = Has(spec.workloads(), v1::WORKLOAD_MATMUL) ? kMiB : 16 * kMiB;
-    RETURN_IF_ERROR(ResolveNumbers("elements", *spec.mutable_elements(), StepsOfFour(kKiB, most)));
-  } else if (spec.elements().empty()) {
-    RETURN_IF_ERROR(ResolveNumbers("sizes", *spec.mutable_sizes(), {}, widest));
-  } else {
-    return BadInput("sizes: give sizes or elements, not both");
-  }
+  RETURN_IF_ERROR(ResolveSizes(spec, widest));
   RETURN_IF_ERROR(ResolveNumbers("iterations", *spec.mutable_iterations(), {1}));
   RETURN_IF_ERROR(CheckRange("iterations", Largest(spec.iterations()), 1, 1e6));
   std::vector<int> all;
@@ -58,6 +84,8 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
                                  *spec.mutable_strategies(), usual, all));
   RETURN_IF_ERROR(ResolveChoices("allocations", *v1::Allocation_descriptor(),
                                  *spec.mutable_allocations(), {v1::ALLOCATION_ONCE}));
+  if (CallsOf(spec).empty())
+    return BadInput("allocations: fresh output takes cpu-single, cpu-all, pageable or staged");
   return ResolveOperations(spec, Has(spec.workloads(), v1::WORKLOAD_SYNTHETIC));
 }
 
@@ -74,9 +102,10 @@ ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
     }
     for (const MemoryKind kind : kinds) one.AddMemory(kind, Problem::Footprint(work));
     one.AddMemory(MemoryKind::kPageable, work.OutputBytes());
-    one.AddCases(static_cast<uint64_t>(spec.iterations_size()) * spec.strategies_size() *
-                     spec.allocations_size(),
-                 work.Label().bytes());
+    for (const auto& [strategy, allocation] : CallsOf(spec)) {
+      if (IsFresh(allocation)) one.AddMemory(MemoryKind::kPageable, work.OutputBytes());
+      one.AddCases(spec.iterations_size(), work.Label().bytes());
+    }
     needs.AddStage(one);
   }
   return needs;
@@ -89,11 +118,9 @@ absl::Status Run(const v1::RunSpec& run, RunContext& context) {
     for (const uint32_t iterations : spec.iterations()) {
       work.iterations = iterations;
       std::vector<Case> cases;
-      for (const v1::Allocation allocation : AsEnums<v1::Allocation>(spec.allocations())) {
-        for (const v1::Strategy strategy : AsEnums<v1::Strategy>(spec.strategies())) {
-          ASSIGN_OR_RETURN(cases.emplace_back(),
-                           OffloadCase(problem, work, OffloadStrategyOf(strategy), allocation));
-        }
+      for (const auto& [strategy, allocation] : CallsOf(spec)) {
+        ASSIGN_OR_RETURN(cases.emplace_back(),
+                         OffloadCase(problem, work, OffloadStrategyOf(strategy), allocation));
       }
       RETURN_IF_ERROR(context.MeasureAndReport(cases, v1::CLOCK_HOST));
     }

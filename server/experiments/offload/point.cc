@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "common/model/shapes.h"
+
 namespace gpuferry {
 namespace {
 
@@ -56,7 +58,7 @@ std::optional<OffloadPoint> Narrower(const Results& all, const v1::Measurement& 
   if (wide.dtype() != v1::DTYPE_FLOAT64 && wide.dtype() != v1::DTYPE_INT64) return std::nullopt;
   const Results narrow = all.Where([&](const v1::Measurement& m) {
     return m.workload() == wide.workload() && m.elements() == wide.elements() &&
-           m.iterations() == wide.iterations() &&
+           m.shape() == wide.shape() && m.iterations() == wide.iterations() &&
            m.dtype() == (wide.dtype() == v1::DTYPE_FLOAT64 ? v1::DTYPE_FLOAT32 : v1::DTYPE_INT32);
   });
   return narrow.empty() ? std::nullopt : std::optional(OffloadPoint(narrow));
@@ -66,6 +68,10 @@ std::optional<OffloadPoint> Narrower(const Results& all, const v1::Measurement& 
 
 bool IsCpu(const v1::Measurement& m) {
   return m.strategy() == v1::STRATEGY_CPU_SINGLE || m.strategy() == v1::STRATEGY_CPU_ALL;
+}
+
+bool IsFresh(v1::Allocation allocation) {
+  return allocation == v1::ALLOCATION_FRESH || allocation == v1::ALLOCATION_FRESH_HUGE;
 }
 
 OffloadPoint::OffloadPoint(const Results& cases)
@@ -82,7 +88,7 @@ OffloadPoint::OffloadPoint(const Results& cases)
 
 std::vector<OffloadPoint> PointsOf(const Results& results, const std::string& axis) {
   std::vector<OffloadPoint> points;
-  for (const Results& cases : results.GroupedBy({axis})) points.emplace_back(cases);
+  for (const Results& cases : results.GroupedBy({axis, "shape"})) points.emplace_back(cases);
   return points;
 }
 
@@ -90,10 +96,15 @@ std::string WorkInWords(const v1::Measurement& m) {
   return fmt::format("{} {}", NameOf(m.dtype()), NameOf(m.workload()));
 }
 
+std::string SizeInWords(const v1::Measurement& m) {
+  const std::string shape = ShapeOf(m);
+  return shape.empty() ? FormatCount(m.elements()) + " elements" : shape;
+}
+
 Results WithOneAllocation(const Results& results) {
   const Results once =
       results.Where([](const v1::Measurement& m) { return m.allocation() == v1::ALLOCATION_ONCE; });
-  return once.empty() ? results : once;
+  return once.empty() ? results.GroupedBy({"allocation"}).front() : once;
 }
 
 const LossReason* ReasonForLoss(const OffloadPoint& point, const OffloadPoint& smallest,

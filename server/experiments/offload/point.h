@@ -6,8 +6,11 @@
 namespace gpuferry {
 
 bool IsCpu(const v1::Measurement& m);
+bool IsFresh(v1::Allocation allocation);
 // "float32 add".
 std::string WorkInWords(const v1::Measurement& m);
+// "1,024 elements", or "2048x2048".
+std::string SizeInWords(const v1::Measurement& m);
 
 struct OffloadPoint {
   explicit OffloadPoint(const Results& cases);
@@ -31,7 +34,7 @@ struct OffloadPoint {
 
 std::vector<OffloadPoint> PointsOf(const Results& results, const std::string& axis);
 
-// The cases that allocate their output once, or all if none does.
+// The cases that allocate their output once, or else in the first way.
 Results WithOneAllocation(const Results& results);
 
 struct LossReason {

@@ -1,12 +1,12 @@
+#include "server/experiments/overlap/counts.h"
 #include "server/experiments/overlap/findings.h"
 #include "server/experiments/pipelines/strategy_advice.h"
 
 namespace gpuferry {
 namespace {
 
-Answer AnswerOneGpu(const GpuOutcome& gpu) {
-  const Results first_size =
-      gpu.results.GroupedBy({"elements"}).front().Where(&v1::Measurement::has_strategy);
+Answer AgainstSerial(const GpuOutcome& gpu) {
+  const Results first_size = EachSize(gpu.results).front().Where(&v1::Measurement::has_strategy);
   const Results plain = first_size.Where([](const v1::Measurement& m) { return !m.has_tuning(); });
   const v1::Measurement* serial = plain.Of(v1::STRATEGY_PINNED);
   if (serial == nullptr) serial = plain.Of(v1::STRATEGY_PAGEABLE);
@@ -41,6 +41,18 @@ Answer AnswerOneGpu(const GpuOutcome& gpu) {
   };
   if (beats(serial) && beats(pipeline) && beats(mapped) && beats(tuned))
     answer.sentences.push_back(fmt::format("The fastest is {}.", NameOf(best.strategy())));
+  return answer;
+}
+
+// Someone who gives a list is asking about its curve.
+Answer AnswerOneGpu(const GpuOutcome& gpu) {
+  Answer answer = AgainstSerial(gpu);
+  for (const std::string count : {"jobs", "streams"}) {
+    const v1::Finding* needed = gpu.First(count + "_needed");
+    if (needed == nullptr) continue;
+    answer.sentences.insert(answer.sentences.begin(), needed->message());
+    answer.values[count] = ValueOf(*needed, count);
+  }
   return answer;
 }
 

@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "common/model/cases.h"
+#include "server/experiments/overlap/counts.h"
+#include "server/experiments/pipelines/strategies.h"
 #include "server/experiments/pipelines/strategy_advice.h"
 #include "server/experiments/pipelines/tracer.h"
 
@@ -59,10 +61,11 @@ void ExplainBest(const SizeResults& at_size, Findings& findings) {
           fmt::format("{} serial {}", RatioInWords(best.median_seconds(), other->median_seconds()),
                       NameOf(serial)));
   }
+  const bool alone = at_size.results.Where(&v1::Measurement::has_strategy).size() == 1;
   FindingBuilder finding = findings.Add(
-      "best_strategy",
-      fmt::format("For {}, {} is fastest at {}{}{}.", JobsOf(best), NameOf(best.strategy()),
-                  TimeOf(best), comparisons.empty() ? "" : ": ", ListInWords(comparisons)));
+      "best_strategy", fmt::format("For {}, {} {} {}{}{}.", JobsOf(best), NameOf(best.strategy()),
+                                   alone ? "takes" : "is fastest at", TimeOf(best),
+                                   comparisons.empty() ? "" : ": ", ListInWords(comparisons)));
   finding.Advise(HowTo(*advised))
       .Subject(best, {"strategy", "elements"})
       .Value("seconds", best.median_seconds());
@@ -80,6 +83,9 @@ Pace PaceOf(const SizeResults& at_size, v1::Phase longest, const GpuTraits& trai
   if (best.jobs() == 1)
     return {fmt::format("so {} is the longest", NameOf(longest)),
             "One job overlaps with nothing; raise --jobs, or split it with --tune."};
+  if (at_size.pipeline != nullptr && at_size.pipeline->streams() == 1 &&
+      OverlapStrategyOf(at_size.pipeline->strategy()).width != Width::kRing)
+    return {"and one stream does them one after another", "Overlap them with more --streams."};
   if (at_size.TrailsModel()) {
     return {fmt::format("but the best pipeline averages {} a job, which is more than they explain",
                         FormatSeconds(at_size.pipeline->median_seconds() / best.jobs()))};
@@ -257,9 +263,14 @@ void ExplainMappedGrowth(const SizeResults& small, const SizeResults& large, Fin
 }
 
 void ExplainSerialisation(const SizeResults& at_size, const GpuTraits& traits, Findings& findings) {
-  const v1::Measurement* streams = at_size.results.Of(v1::STRATEGY_STREAMS);
-  const v1::Measurement* mistake = at_size.results.Of(v1::STRATEGY_DEFAULT_STREAM);
-  const v1::Measurement* lanes = at_size.results.Of(v1::STRATEGY_LANES);
+  const auto with_most_streams = [&](v1::Strategy strategy) {
+    const Results curve =
+        at_size.results.Where([&](const v1::Measurement& m) { return m.strategy() == strategy; });
+    return curve.empty() ? nullptr : &curve.back();
+  };
+  const v1::Measurement* streams = with_most_streams(v1::STRATEGY_STREAMS);
+  const v1::Measurement* mistake = with_most_streams(v1::STRATEGY_DEFAULT_STREAM);
+  const v1::Measurement* lanes = with_most_streams(v1::STRATEGY_LANES);
   if (streams != nullptr && mistake != nullptr && streams->jobs() > 1 &&
       IsClearlyFaster(*streams, *mistake)) {
     findings
@@ -317,12 +328,13 @@ void ExplainTuning(const Results& size, Findings& findings) {
 }  // namespace
 
 void ExplainOverlap(const Evidence& evidence, Findings& findings) {
-  const std::vector<Results> sizes = evidence.results().GroupedBy({"elements"});
+  const std::vector<Results> sizes = EachSize(evidence.results());
   if (sizes.empty()) return;
   // The first size is explained in full; the others add their winners and the trend.
   const SizeResults first(sizes.front());
   if (first.best == nullptr) return;
   ExplainBest(first, findings);
+  ExplainCounts(evidence.results(), findings);
   if (std::ranges::all_of(kPhases,
                           [&](v1::Phase phase) { return first.results.Of(phase) != nullptr; })) {
     ExplainBottleneck(first, evidence.gpu.traits, findings);

@@ -6,9 +6,61 @@
 namespace gpuferry {
 namespace {
 
-Work WorkAt(const v1::OverlapSpec& spec, uint64_t size) {
-  return Work::Of(WorkloadOf(spec.workload()), spec.dtype(), size / SizeOf(spec.dtype()),
-                  spec.jobs(), spec.operations_per_byte());
+// The list, or else the single value that stands for it.
+std::vector<uint32_t> Counts(const google::protobuf::RepeatedField<uint32_t>& list, uint32_t one) {
+  return list.empty() ? std::vector{one} : std::vector(list.begin(), list.end());
+}
+
+// Each size or shape with each number of jobs.
+std::vector<Work> ProblemsOf(const v1::OverlapSpec& spec) {
+  const Workload& workload = WorkloadOf(spec.workload());
+  std::vector<Work> problems;
+  for (const uint32_t jobs : Counts(spec.job_counts(), spec.jobs())) {
+    for (const std::string& shape : spec.shapes())
+      problems.push_back(Work::Of(workload, spec.dtype(), *ParseShape(shape), jobs));
+    uint64_t previous_count = 0;
+    for (const uint64_t size : spec.sizes()) {
+      const Work work = Work::Of(workload, spec.dtype(), size / SizeOf(spec.dtype()), jobs,
+                                 spec.operations_per_byte());
+      // Two sizes can round to one.
+      if (std::exchange(previous_count, work.count) != work.count) problems.push_back(work);
+    }
+  }
+  return problems;
+}
+
+// A strategy is measured once for each number of streams that makes a difference to it.
+std::vector<Candidate> CandidatesOf(const v1::OverlapSpec& spec, uint32_t jobs) {
+  std::vector<Candidate> candidates;
+  for (const v1::Strategy strategy : AsEnums<v1::Strategy>(spec.strategies())) {
+    for (const uint32_t streams : Counts(spec.stream_counts(), spec.streams())) {
+      candidates.push_back({strategy, jobs, streams});
+      if (streams >= jobs || OverlapStrategyOf(strategy).width == Width::kNone) break;
+    }
+  }
+  return candidates;
+}
+
+absl::Status ResolveSizes(v1::OverlapSpec& spec) {
+  if (spec.shapes().empty())
+    return ResolveNumbers("sizes", *spec.mutable_sizes(), {kMiB}, SizeOf(spec.dtype()));
+  if (!spec.sizes().empty()) return BadInput("shapes: give shapes or sizes, not both");
+  RETURN_IF_ERROR(CheckTakesShapes(WorkloadOf(spec.workload())));
+  return ResolveShapes(*spec.mutable_shapes());
+}
+
+absl::Status ResolveJobsAndStreams(v1::OverlapSpec& spec) {
+  if (spec.has_jobs() && !spec.job_counts().empty())
+    return BadInput("job_counts: give it or jobs, not both");
+  if (spec.has_streams() && !spec.stream_counts().empty())
+    return BadInput("stream_counts: give it or streams, not both");
+  if (!spec.has_jobs() && spec.job_counts().empty()) spec.set_jobs(10);
+  if (spec.has_jobs()) RETURN_IF_ERROR(CheckRange("jobs", spec.jobs(), 1, kMostJobs));
+  if (spec.has_streams()) RETURN_IF_ERROR(CheckRange("streams", spec.streams(), 1, kMostJobs));
+  RETURN_IF_ERROR(ResolveCounts("job_counts", *spec.mutable_job_counts(), kMostJobs));
+  if (spec.job_counts_size() > 1 && spec.has_tune_seconds())
+    return BadInput("job_counts: a search cuts one problem up by itself, so give one number");
+  return ResolveCounts("stream_counts", *spec.mutable_stream_counts(), kMostJobs);
 }
 
 absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
@@ -17,17 +69,15 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
     spec.set_workload(spec.has_operations_per_byte() ? v1::WORKLOAD_SYNTHETIC
                                                      : v1::WORKLOAD_MATMUL);
   if (!spec.has_dtype()) spec.set_dtype(v1::DTYPE_FLOAT32);
-  if (!spec.has_jobs()) spec.set_jobs(10);
   RETURN_IF_ERROR(CheckChoice("workload", spec.workload()));
   RETURN_IF_ERROR(CheckChoice("dtype", spec.dtype()));
   RETURN_IF_ERROR(WithContext("dtype", CheckSupports(WorkloadOf(spec.workload()), spec.dtype())));
-  RETURN_IF_ERROR(ResolveNumbers("sizes", *spec.mutable_sizes(), {kMiB}, SizeOf(spec.dtype())));
-  RETURN_IF_ERROR(CheckRange("jobs", spec.jobs(), 1, kMostJobs));
+  RETURN_IF_ERROR(ResolveSizes(spec));
+  RETURN_IF_ERROR(ResolveJobsAndStreams(spec));
   std::vector<int> all;
   for (const OverlapStrategy& strategy : OverlapStrategies()) all.push_back(strategy.name);
   RETURN_IF_ERROR(ResolveChoices("strategies", *v1::Strategy_descriptor(),
                                  *spec.mutable_strategies(), all, all));
-  if (spec.has_streams()) RETURN_IF_ERROR(CheckRange("streams", spec.streams(), 1, kMostJobs));
   if (spec.has_tune_seconds())
     RETURN_IF_ERROR(CheckRange("tune_seconds", spec.tune_seconds(), 0.001, 3600));
   return ResolveOperations(spec, spec.workload() == v1::WORKLOAD_SYNTHETIC);
@@ -36,13 +86,14 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
 ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
   const v1::OverlapSpec& spec = run.overlap();
   const std::vector strategies = AsEnums<v1::Strategy>(spec.strategies());
-  ResourceNeeds needs = StrategyBench::MemoryNeeds(WorkAt(spec, Largest(spec.sizes())), strategies);
-  for (const uint64_t size : spec.sizes()) {
-    const Work work = WorkAt(spec, size);
-    needs.AddCases(5, work.InputBytes() / work.jobs);
-    needs.AddCases(
-        strategies.size() + (spec.has_tune_seconds() ? MostTuningCases(work, strategies) : 0),
-        Problem::Footprint(work));
+  ResourceNeeds needs;
+  for (const Work& work : ProblemsOf(spec)) {
+    ResourceNeeds one = StrategyBench::MemoryNeeds(work, strategies);
+    one.AddCases(5, work.InputBytes() / work.jobs);
+    one.AddCases(CandidatesOf(spec, work.jobs).size() +
+                     (spec.has_tune_seconds() ? MostTuningCases(work, strategies) : 0),
+                 Problem::Footprint(work));
+    needs.AddStage(one);
   }
   return needs;
 }
@@ -50,16 +101,8 @@ ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
 absl::Status Run(const v1::RunSpec& run, RunContext& context) {
   const v1::OverlapSpec& spec = run.overlap();
   const std::vector strategies = AsEnums<v1::Strategy>(spec.strategies());
-  std::vector<Candidate> candidates;
-  candidates.reserve(strategies.size());
-  for (const v1::Strategy strategy : strategies)
-    candidates.push_back({strategy, spec.jobs(), spec.streams()});
-
-  uint64_t previous_count = 0;
-  for (const uint64_t size : spec.sizes()) {
-    const Work work = WorkAt(spec, size);
-    if (std::exchange(previous_count, work.count) == work.count)
-      continue;  // Both round to one size.
+  for (const Work& work : ProblemsOf(spec)) {
+    const std::vector<Candidate> candidates = CandidatesOf(spec, work.jobs);
     StrategyBench bench(context, work);
     ASSIGN_OR_RETURN(const Phases phases, bench.MeasurePhases(StrategyBench::Duplex::kMeasure));
     ASSIGN_OR_RETURN(Measurements measured, bench.Measure(candidates, &phases));

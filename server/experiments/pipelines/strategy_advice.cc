@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/model/names.h"
+#include "common/model/shapes.h"
 
 namespace gpuferry {
 namespace {
@@ -63,9 +64,13 @@ bool UsesRing(const v1::Measurement& m) {
 
 }  // namespace
 
+std::string JobSizeOf(const v1::Measurement& m) {
+  const std::string shape = ShapeOf(m);
+  return shape.empty() ? FormatBytes(m.bytes() / m.jobs()) : shape;
+}
+
 std::string JobsOf(const v1::Measurement& m) {
-  return fmt::format("{} of {}", Counted(m.jobs(), NameOf(m.workload()) + " job"),
-                     FormatBytes(m.bytes() / m.jobs()));
+  return fmt::format("{} of {}", Counted(m.jobs(), NameOf(m.workload()) + " job"), JobSizeOf(m));
 }
 
 std::string SettingOf(const v1::Measurement& m) {

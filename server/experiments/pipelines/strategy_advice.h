@@ -7,7 +7,10 @@
 
 namespace gpuferry {
 
-// "10 matmul jobs of 3 MiB".
+// "512x512", or for a workload without a shape "3 MiB".
+std::string JobSizeOf(const v1::Measurement& measurement);
+
+// "10 matmul jobs of 512x512".
 std::string JobsOf(const v1::Measurement& measurement);
 
 // "lanes with 16 chunks and a ring of 4".

@@ -13,7 +13,6 @@ namespace gpuferry {
 namespace {
 
 constexpr std::array kPhases = {v1::PHASE_SEND, v1::PHASE_COMPUTE, v1::PHASE_RECEIVE};
-constexpr uint32_t kDefaultRing = 4;
 // Tracing goes on until every timeline is this near its figure, or has had these passes or seconds.
 constexpr double kNearEnough = 0.05;
 constexpr int kMostTracedPasses = 12;
@@ -189,11 +188,16 @@ absl::StatusOr<Measurements> StrategyBench::Measure(const std::vector<Candidate>
 void StrategyBench::AddModel(const Candidate& candidate, const Phases& phases,
                              v1::Measurement& measurement) const {
   const TimingModel model = OverlapStrategyOf(candidate.strategy).model;
+  const double serial = work_.jobs * (phases.send + phases.compute + phases.receive);
   if (model == TimingModel::kSerial) {
-    measurement.set_predicted_seconds(work_.jobs * (phases.send + phases.compute + phases.receive));
+    measurement.set_predicted_seconds(serial);
   } else if (model == TimingModel::kPipelined) {
     measurement.set_ideal_seconds(IdealSeconds(phases, work_.jobs));
-    measurement.set_predicted_seconds(PipelinedSeconds(phases, work_.jobs, WidthOf(candidate)));
+    // One stream does one thing at a time, where a ring of one still has three streams.
+    const bool one_stream =
+        WidthOf(candidate) == 1 && OverlapStrategyOf(candidate.strategy).width != Width::kRing;
+    measurement.set_predicted_seconds(
+        one_stream ? serial : PipelinedSeconds(phases, work_.jobs, WidthOf(candidate)));
   } else if (model == TimingModel::kInPlace) {
     const double reads =
         work_.workload->kernel->cost(work_.Args(work_.Job({}, 0), &Span::host)).reads;
@@ -226,7 +230,9 @@ absl::Status StrategyBench::Trace(const std::vector<Candidate>& candidates,
     improvable = false;
     for (size_t i = 0; i < candidates.size(); ++i) {
       v1::Measurement& kept = measured[i];
-      if (!IsMeasured(kept) || !has_time(kept, pass)) continue;
+      const bool wider_follows =
+          i + 1 < candidates.size() && candidates[i + 1].strategy == candidates[i].strategy;
+      if (wider_follows || !IsMeasured(kept) || !has_time(kept, pass)) continue;
       RETURN_IF_ERROR(context_.reporter.Checkpoint());
       const OverlapStrategy& strategy = OverlapStrategyOf(candidates[i].strategy);
       if (strategy.memory == MemoryKind::kManaged) PrefetchManagedToHost(work_);

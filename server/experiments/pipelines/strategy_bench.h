@@ -45,7 +45,8 @@ class StrategyBench {
                                        const Phases* phases);
 
   // Adds to each candidate's measurement the timeline of the traced pass that is nearest its
-  // figure. Timing events slow a pass, so the figures are measured without them.
+  // figure. Timing events slow a pass, so the figures are measured without them. Of one
+  // strategy at several widths, only the last is traced.
   absl::Status Trace(const std::vector<Candidate>& candidates, Measurements& measured);
 
  private:

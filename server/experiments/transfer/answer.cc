@@ -56,6 +56,14 @@ void AddPinning(const GpuOutcome& gpu, Answer& answer) {
 
 Answer AnswerOneGpu(const GpuOutcome& gpu) {
   Answer answer;
+  if (const v1::Finding* streams = gpu.First("streams_needed")) {
+    answer.sentences.push_back(streams->message());
+    answer.values["streams"] = ValueOf(*streams, "streams");
+  }
+  if (const v1::Finding* fresh = gpu.First("fresh_pages")) {
+    answer.sentences.push_back(fresh->message());
+    answer.values["fresh_bytes_per_second"] = ValueOf(*fresh, "bytes_per_second");
+  }
   // Someone who compares kinds of call is asking where pinning starts to pay, and not for the peak.
   const bool pinning_first = gpu.spec.transfer().calls_size() > 1;
   if (pinning_first) AddPinning(gpu, answer);

@@ -138,9 +138,9 @@ void ExplainAsync(const PinningPair& blocking, const PinningPair& async, Finding
 
 }  // namespace
 
-void ExplainPinning(const Evidence& evidence, Findings& findings) {
+void ExplainPinning(const Results& results, Findings& findings) {
   constexpr uint64_t kSmall = 64 * kKiB;
-  const Results plain = evidence.results().Where(
+  const Results plain = results.Where(
       [](const v1::Measurement& m) { return !m.duplex() && m.engine() == v1::ENGINE_COPY; });
   for (const Results& one_way : plain.GroupedBy({"direction"})) {
     std::map<v1::Call, PinningPair> smallest;

@@ -5,6 +5,6 @@
 namespace gpuferry {
 
 // Pinned against pageable memory: the gain, and the size from which pinned always wins.
-void ExplainPinning(const Evidence& evidence, Findings& findings);
+void ExplainPinning(const Results& results, Findings& findings);
 
 }  // namespace gpuferry

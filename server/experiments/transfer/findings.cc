@@ -3,6 +3,7 @@
 #include "common/model/checks.h"
 #include "common/model/links.h"
 #include "common/model/run.h"
+#include "server/experiments/core/curves.h"
 #include "server/experiments/transfer/crossover.h"
 
 namespace gpuferry {
@@ -34,6 +35,8 @@ void ExplainPeak(const v1::Measurement& peak, uint64_t largest, const v1::Link& 
       advice =
           "At this size the GPU's cache can serve the copy; use 256 MiB or more for the speed of "
           "its memory.";
+  } else if (peak.memory() == v1::MEMORY_FRESH || peak.memory() == v1::MEMORY_FRESH_HUGE) {
+    advice = "Page faults set this pace; add --memory pinned for the link's.";
   } else if (largest < kLinkFillingBytes) {
     advice = "Copies this small do not show the link's speed; use 64 MiB or more for that.";
   } else if (raw && peak.bytes_per_second() <= *raw) {
@@ -133,10 +136,60 @@ void ExplainStaging(const Results& one_way, Findings& findings) {
       .Value("speedup", plain->median_seconds() / staged->median_seconds());
 }
 
+// At the largest size, against pageable memory that was touched.
+void ExplainFreshPages(const Results& one_way, Findings& findings) {
+  const Results largest =
+      one_way.Where([&](const v1::Measurement& m) { return m.bytes() == one_way.back().bytes(); });
+  const auto find = [&](v1::Memory memory, v1::Engine engine) {
+    return largest.First(
+        [&](const v1::Measurement& m) { return m.memory() == memory && m.engine() == engine; });
+  };
+  for (const v1::Memory memory : {v1::MEMORY_FRESH, v1::MEMORY_FRESH_HUGE}) {
+    const v1::Measurement* fresh = find(memory, v1::ENGINE_COPY);
+    if (fresh == nullptr) continue;
+    const v1::Measurement* touched = find(v1::MEMORY_PAGEABLE, v1::ENGINE_COPY);
+    const v1::Measurement* staged = find(memory, v1::ENGINE_STAGED);
+    std::string message = fmt::format("Into fresh {}pages, {} come back at {}",
+                                      memory == v1::MEMORY_FRESH ? "" : "huge ",
+                                      FormatBytes(fresh->bytes()), RateOf(*fresh));
+    if (touched != nullptr)
+      message += fmt::format(", {} into touched ones",
+                             RatioInWords(fresh->median_seconds(), touched->median_seconds()));
+    if (staged != nullptr) message += "; staged, at " + RateOf(*staged);
+    FindingBuilder finding = findings.Add("fresh_pages", message + ".");
+    finding.Subject(*fresh, {"memory"}).Value("bytes_per_second", fresh->bytes_per_second());
+    if (touched != nullptr)
+      finding.Value("slowdown", fresh->median_seconds() / touched->median_seconds());
+    if (staged != nullptr)
+      finding.Value("staging_speedup", fresh->median_seconds() / staged->median_seconds());
+    if (touched != nullptr && IsClearlyFaster(*touched, *fresh))
+      finding.Advise("Receive into one buffer that you keep, and not into a new array each time.");
+  }
+}
+
+void ExplainStreams(const Results& results, Findings& findings) {
+  const Results largest =
+      results.Where([&](const v1::Measurement& m) { return m.bytes() == results.back().bytes(); });
+  for (const Results& curve :
+       largest.GroupedBy({"direction", "duplex", "memory", "engine", "call"})) {
+    const v1::Measurement& m = curve.front();
+    ExplainCurve(curve, Count::kStreams,
+                 fmt::format("{} {}{} with {}", FormatBytes(m.bytes()), DirectionInWords(m),
+                             m.duplex() ? " in duplex" : "", MethodInWords(m)),
+                 findings);
+  }
+}
+
 }  // namespace
 
 void ExplainTransfer(const Evidence& evidence, Findings& findings) {
-  const Results results = evidence.results();
+  const Results all = evidence.results();
+  if (all.empty()) return;
+  ExplainStreams(all, findings);
+  // The rest is said of the fewest streams.
+  const uint32_t fewest = std::ranges::min(all, {}, &v1::Measurement::streams)->streams();
+  const Results results =
+      all.Where([&](const v1::Measurement& m) { return m.streams() == fewest; });
   for (const Results& one_way : results.Where([](const v1::Measurement& m) { return !m.duplex(); })
                                     .GroupedBy({"direction"})) {
     // Within the GPU, only the largest size is likely to be out of the cache.
@@ -150,9 +203,10 @@ void ExplainTransfer(const Evidence& evidence, Findings& findings) {
     ExplainRamp(one_way, peak, findings);
     ExplainLatency(one_way, findings);
     ExplainStaging(one_way, findings);
+    ExplainFreshPages(one_way, findings);
   }
   ExplainDuplex(results, findings);
-  ExplainPinning(evidence, findings);
+  ExplainPinning(results, findings);
 }
 
 }  // namespace gpuferry

@@ -8,6 +8,8 @@
 namespace gpuferry {
 namespace {
 
+constexpr uint32_t kMostStreams = 32;
+
 // The copies that are compared with each other in one direction.
 std::vector<CopyKind> CopyKindsOf(const v1::TransferSpec& spec, v1::Direction direction) {
   const bool duplex = direction == v1::DIRECTION_DUPLEX;
@@ -24,7 +26,9 @@ std::vector<CopyKind> CopyKindsOf(const v1::TransferSpec& spec, v1::Direction di
         for (const v1::Engine engine : kind.IsManaged() ? std::vector{v1::ENGINE_UNSPECIFIED}
                                                         : AsEnums<v1::Engine>(spec.engines())) {
           kind.engine = engine;
-          kinds.push_back(kind);
+          if (spec.stream_counts().empty()) kinds.push_back(kind);
+          for (const uint32_t streams : spec.stream_counts())
+            kinds.emplace_back(kind).streams = streams;
         }
       }
     }
@@ -35,8 +39,8 @@ std::vector<CopyKind> CopyKindsOf(const v1::TransferSpec& spec, v1::Direction di
 // What keeps the spec off the device clock; empty if nothing does.
 std::string NeedsHostClock(const v1::TransferSpec& spec) {
   const bool only_d2d = spec.directions_size() == 1 && spec.directions(0) == v1::DIRECTION_D2D;
-  for (const v1::Memory memory :
-       {v1::MEMORY_PAGEABLE, v1::MEMORY_MANAGED, v1::MEMORY_MANAGED_PREFETCH}) {
+  for (const v1::Memory memory : {v1::MEMORY_PAGEABLE, v1::MEMORY_FRESH, v1::MEMORY_FRESH_HUGE,
+                                  v1::MEMORY_MANAGED, v1::MEMORY_MANAGED_PREFETCH}) {
     if (Has(spec.memories(), memory) && !only_d2d) return NameOf(memory) + " memory";
   }
   for (const v1::Call call : {v1::CALL_BLOCKING, v1::CALL_WAITED}) {
@@ -55,6 +59,7 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
                                  {v1::MEMORY_PINNED, v1::MEMORY_PAGEABLE}));
   RETURN_IF_ERROR(ResolveChoices("engines", *v1::Engine_descriptor(), *spec.mutable_engines(),
                                  {v1::ENGINE_COPY}));
+  RETURN_IF_ERROR(ResolveCounts("stream_counts", *spec.mutable_stream_counts(), kMostStreams));
   const std::string host_only = NeedsHostClock(spec);
   if (!spec.has_clock()) spec.set_clock(host_only.empty() ? v1::CLOCK_DEVICE : v1::CLOCK_HOST);
   RETURN_IF_ERROR(CheckChoice("clock", spec.clock()));
@@ -77,7 +82,7 @@ ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
     const std::vector<CopyKind> kinds = CopyKindsOf(spec, direction);
     for (const uint64_t size : spec.sizes()) needs.AddCases(kinds.size(), size);
     for (const CopyKind& kind : kinds) {
-      buffers.insert({kind.HostKind(), direction == v1::DIRECTION_D2D ? 1 : 0});
+      buffers.insert({kind.HostKind(), direction == v1::DIRECTION_D2D || kind.IsFresh() ? 1 : 0});
       if (kind.IsDuplexKernel()) buffers.insert({{kind.HostKind(), 1}, {MemoryKind::kDevice, 1}});
       if (kind.duplex && !kind.IsDuplexKernel()) opposing.insert(kind.OpposingKind());
     }
@@ -90,17 +95,35 @@ ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
   return needs;
 }
 
+// The duplex kernel moves both directions in each launch, so one case gives both figures.
+absl::Status MeasureTogether(const v1::TransferSpec& spec, const std::vector<CopyKind>& kinds,
+                             uint64_t size, CopyCases& copies, RunContext& context) {
+  std::vector<Case> cases;
+  std::vector<size_t> case_of;
+  for (const CopyKind& kind : kinds) {
+    // In duplex, the second half of the kinds is the first half in the other direction.
+    if (kind.IsDuplexKernel() && kind.direction == v1::DIRECTION_D2H) {
+      case_of.push_back(case_of[case_of.size() - kinds.size() / 2]);
+      continue;
+    }
+    case_of.push_back(cases.size());
+    ASSIGN_OR_RETURN(cases.emplace_back(), copies.Make(kind, size));
+    cases.back().repeats = spec.repeats();
+  }
+  ASSIGN_OR_RETURN(const Measurements measured, context.harness.Measure(cases, spec.clock()));
+  Measurements results;
+  for (size_t i = 0; i < kinds.size(); ++i)
+    results.emplace_back(measured[case_of[i]]).set_direction(kinds[i].direction);
+  context.reporter.Report(results);
+  return absl::OkStatus();
+}
+
 absl::Status Run(const v1::RunSpec& run, RunContext& context) {
   const v1::TransferSpec& spec = run.transfer();
   CopyCases copies(context.gpu, context.host, Largest(spec.sizes()));
   for (const uint64_t size : spec.sizes()) {
     for (const v1::Direction direction : AsEnums<v1::Direction>(spec.directions())) {
-      std::vector<Case> cases;
-      for (const CopyKind& kind : CopyKindsOf(spec, direction)) {
-        ASSIGN_OR_RETURN(cases.emplace_back(), copies.Make(kind, size));
-        cases.back().repeats = spec.repeats();
-      }
-      RETURN_IF_ERROR(context.MeasureAndReport(cases, spec.clock()));
+      RETURN_IF_ERROR(MeasureTogether(spec, CopyKindsOf(spec, direction), size, copies, context));
     }
   }
   return absl::OkStatus();

@@ -24,7 +24,8 @@ absl::StatusOr<Span> Problem::Allocate(MemoryKind kind, uint64_t count) {
   const uint64_t slack = kind == MemoryKind::kDevice ? (kMostJobs + 1) * Work::kGranule : 0;
   // CUDA gives no address for an empty array.
   const uint64_t bytes = std::max<uint64_t>(count + slack, 1) * SizeOf(work_.dtype);
-  ASSIGN_OR_RETURN(Buffer buffer, gpu_.Allocate(kind, bytes));
+  ASSIGN_OR_RETURN(Buffer buffer, kind == MemoryKind::kPinned ? gpu_.AllocateCached(kind, bytes)
+                                                              : gpu_.Allocate(kind, bytes));
   return *buffers_.emplace_back(std::move(buffer));
 }
 
@@ -35,7 +36,7 @@ absl::Status Problem::Place(MemoryKind kind) {
   if (NeedsScratch(work_)) {
     ASSIGN_OR_RETURN(arrays.scratch, Allocate(kind, work_.output_count));
   }
-  const uint64_t filled = work_.Split(work_.workload->square ? work_.jobs : kMostJobs)
+  const uint64_t filled = work_.Split(work_.workload->shaped ? work_.jobs : kMostJobs)
                               .Truncated(host_.verifiable_bytes())
                               .count;
   const VerifiedPass pass(host_);

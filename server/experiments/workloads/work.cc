@@ -8,13 +8,6 @@
 namespace gpuferry {
 namespace {
 
-uint64_t SideOf(uint64_t elements) {
-  auto side = std::min<uint64_t>(static_cast<uint64_t>(std::sqrt(static_cast<double>(elements))),
-                                 UINT32_MAX);
-  while (side * side > elements) --side;
-  return side;
-}
-
 // Jobs are equal if the count divides evenly, and otherwise begin at multiples of kGranule.
 uint64_t JobStart(uint64_t count, uint32_t job, uint32_t jobs) {
   return count % jobs == 0 ? count / jobs * job : PartStart(count, Work::kGranule, job, jobs);
@@ -44,8 +37,8 @@ Arrays Cut(const Work& work, const Arrays& whole, uint32_t job, Start start) {
 
 Work Work::Of(const Workload& workload, v1::Dtype dtype, uint64_t elements, uint32_t jobs,
               double operations_per_byte) {
-  const uint64_t count =
-      SaturatingMultiply(workload.square ? SideOf(elements) * SideOf(elements) : elements, jobs);
+  if (workload.shaped) return Of(workload, dtype, Shape::SquareOf(elements), jobs);
+  const uint64_t count = SaturatingMultiply(elements, jobs);
   // A round is a multiplication and an addition.
   const double rounds = std::round(operations_per_byte * static_cast<double>(SizeOf(dtype)) / 2);
   return {.workload = &workload,
@@ -56,9 +49,20 @@ Work Work::Of(const Workload& workload, v1::Dtype dtype, uint64_t elements, uint
           .rounds = static_cast<uint32_t>(rounds)};
 }
 
+Work Work::Of(const Workload& workload, v1::Dtype dtype, Shape shape, uint32_t jobs) {
+  const uint64_t output =
+      workload.name == v1::WORKLOAD_MATMUL ? shape.rows * shape.rows : shape.elements();
+  return {.workload = &workload,
+          .dtype = dtype,
+          .count = SaturatingMultiply(shape.elements(), jobs),
+          .output_count = SaturatingMultiply(output, jobs),
+          .jobs = jobs,
+          .shape = shape};
+}
+
 bool Work::CanSplit(uint32_t chunks) const {
   return chunks == jobs ||
-         (!workload->square && (chunks == 1 || std::max(count, output_count) >= chunks * kGranule));
+         (!workload->shaped && (chunks == 1 || std::max(count, output_count) >= chunks * kGranule));
 }
 
 Work Work::Split(uint32_t chunks) const {
@@ -70,20 +74,25 @@ Work Work::Split(uint32_t chunks) const {
 Work Work::Truncated(uint64_t bytes) const {
   const uint64_t most = bytes / SizeOf(dtype);
   if (most > UINT32_MAX) return *this;
+  if (workload->shaped) {
+    const uint64_t longer = std::max(shape.rows, shape.columns);
+    const uint64_t side = std::min(longer, Shape::SquareOf(most / jobs).rows);
+    Work small =
+        Of(*workload, dtype,
+           {CeilDiv(shape.rows * side, longer), CeilDiv(shape.columns * side, longer)}, jobs);
+    small.iterations = iterations;
+    return small;
+  }
   Work small = *this;
   small.rounds = std::min(rounds, 2 + rounds % 2);
-  if (workload->square) {
-    const uint64_t side = SideOf(std::min(count, most) / jobs);
-    small.count = small.output_count = side * side * jobs;
-  } else {
-    const uint64_t fewest = std::max(most, jobs * kGranule) / jobs * jobs;
-    small.count = std::min(count, fewest);
-    small.output_count = std::min(output_count, fewest);
-  }
+  const uint64_t fewest = std::max(most, jobs * kGranule) / jobs * jobs;
+  small.count = std::min(count, fewest);
+  small.output_count = std::min(output_count, fewest);
   return small;
 }
 
 Work Work::WithCheckableOutput() const {
+  if (workload->shaped) return *this;
   Work checkable = *this;
   // Twice the least, since jobs and tiles round their shares.
   checkable.output_count = std::max(output_count, CeilDiv(count, SyntheticTile::kWidestRatio / 2));
@@ -109,9 +118,10 @@ KernelArgs Work::Args(const Arrays& job, std::byte* Span::*address, uint32_t ite
                   .output = job.output.*address,
                   .count = job.inputs[0].size / SizeOf(dtype),
                   .output_count = job.output.size / SizeOf(dtype),
+                  .rows = shape.rows,
+                  .columns = shape.columns,
                   .rounds = rounds,
                   .reads = reads};
-  if (workload->square) args.side = SideOf(args.count);
   for (int i = 0; i < workload->inputs; ++i) args.inputs[i] = job.inputs.at(i).*address;
   if (workload->feeds_back) {
     const bool into_output = (iterations - iteration) % 2 == 1;
@@ -126,6 +136,7 @@ v1::Measurement Work::Label() const {
   label.set_workload(workload->name);
   label.set_dtype(dtype);
   label.set_elements(count);
+  if (workload->shaped) label.set_shape(FormatShape(shape));
   label.set_bytes(SaturatingAdd(InputBytes(), OutputBytes()));
   return label;
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "common/model/shapes.h"
 #include "gpuferry/v1/measurement.pb.h"
 #include "server/experiments/workloads/workload.h"
 #include "server/gpu/memory.h"
@@ -33,10 +34,14 @@ struct Work {
   // For the synthetic workload.
   uint32_t rounds = 0;
   uint32_t reads = 1;
+  // Of one job, for a workload that has one.
+  Shape shape;
 
   // `jobs` jobs of `elements` each, rounded down to a square if the workload needs one.
   static Work Of(const Workload& workload, v1::Dtype dtype, uint64_t elements, uint32_t jobs,
                  double operations_per_byte);
+  // The same for a workload that has a shape.
+  static Work Of(const Workload& workload, v1::Dtype dtype, Shape shape, uint32_t jobs);
 
   // Whether the same data can be cut into `chunks` jobs instead.
   bool CanSplit(uint32_t chunks) const;

@@ -11,7 +11,7 @@ namespace {
 
 // clang-format off
 constexpr std::array kWorkloads = {
-    //       name                    kernel             inputs square feeds  integers tolerance
+    //       name                    kernel             inputs shaped feeds  integers tolerance
     Workload{v1::WORKLOAD_ADD,       &kAddKernel,       2,     false, false, true,    0},
     Workload{v1::WORKLOAD_HYPOT,     &kHypotKernel,     2,     false, false, false,   1e-5},
     Workload{v1::WORKLOAD_POLAR,     &kPolarKernel,     4,     false, false, false,   1e-5},
@@ -33,6 +33,12 @@ absl::Status CheckSupports(const Workload& workload, v1::Dtype dtype) {
   if (workload.takes_integers || dtype == v1::DTYPE_FLOAT32 || dtype == v1::DTYPE_FLOAT64)
     return absl::OkStatus();
   return BadInput("{} takes float32 or float64, not {}", NameOf(workload.name), NameOf(dtype));
+}
+
+absl::Status CheckTakesShapes(const Workload& workload) {
+  return workload.shaped
+             ? absl::OkStatus()
+             : BadInput("shapes: only matmul and heat take them, not {}", NameOf(workload.name));
 }
 
 ElementType ElementTypeOf(v1::Dtype dtype) {

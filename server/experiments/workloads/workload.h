@@ -13,8 +13,8 @@ struct Workload {
   v1::Workload name;
   const Kernel* kernel;
   int inputs;
-  // Whether its arrays are square matrices, which cannot be cut into other chunks.
-  bool square;
+  // Whether its arrays have rows and columns, and so cannot be cut into other chunks.
+  bool shaped;
   // Whether each iteration reads the one before's output.
   bool feeds_back;
   bool takes_integers;
@@ -29,6 +29,7 @@ std::span<const Workload> Workloads();
 const Workload& WorkloadOf(v1::Workload name);
 
 absl::Status CheckSupports(const Workload& workload, v1::Dtype dtype);
+absl::Status CheckTakesShapes(const Workload& workload);
 
 ElementType ElementTypeOf(v1::Dtype dtype);
 uint64_t SizeOf(v1::Dtype dtype);

@@ -3,11 +3,11 @@
 #include <absl/strings/numbers.h>
 
 #include <limits>
+#include <vector>
 
 #include "common/base/files.h"
 #include "kernels/launch.h"
 #include "kernels/staged/staged_copier.h"
-#include "server/gpu/buffer_cache.h"
 #include "server/gpu/cuda/cuda_memory.h"
 #include "server/gpu/cuda/cuda_status.h"
 #include "server/gpu/cuda/cuda_traffic.h"
@@ -31,6 +31,39 @@ cudaError_t PrefetchTo(Span span, int ordinal, bool to_device, cudaStream_t stre
 #endif
 }
 
+bool HasBatchCall() {
+  constexpr int kFirstVersion = 12080;
+  int driver = 0;
+  return cudaDriverGetVersion(&driver) == cudaSuccess &&
+         std::min(driver, CUDART_VERSION) >= kFirstVersion;
+}
+
+cudaError_t QueueBatch([[maybe_unused]] std::span<const Route> routes,
+                       [[maybe_unused]] cudaStream_t stream) {
+#if CUDART_VERSION >= 12080
+  std::vector<void*> to;
+  std::vector<void*> from;
+  std::vector<size_t> sizes;
+  for (const Route& route : routes) {
+    to.push_back(route.to.address());
+    from.push_back(route.from.address());
+    sizes.push_back(route.from.size);
+  }
+  cudaMemcpyAttributes attributes{.srcAccessOrder = cudaMemcpySrcAccessOrderStream};
+  size_t first = 0;
+#if CUDART_VERSION >= 13000
+  return cudaMemcpyBatchAsync(to.data(), from.data(), sizes.data(), sizes.size(), &attributes,
+                              &first, 1, stream);
+#else
+  size_t failed = 0;
+  return cudaMemcpyBatchAsync(to.data(), from.data(), sizes.data(), sizes.size(), &attributes,
+                              &first, 1, &failed, stream);
+#endif
+#else
+  return cudaErrorNotSupported;
+#endif
+}
+
 class CudaGpu final : public Gpu {
  public:
   explicit CudaGpu(int ordinal) : ordinal_(ordinal) {}
@@ -41,6 +74,7 @@ class CudaGpu final : public Gpu {
     multiprocessors_ = Attribute(cudaDevAttrMultiProcessorCount);
     traits_.copy_engines = Attribute(cudaDevAttrAsyncEngineCount);
     traits_.migrates_on_demand = Attribute(cudaDevAttrConcurrentManagedAccess) != 0;
+    traits_.has_batch_call = HasBatchCall();
     traits_.launches_block = EnvironmentValue("CUDA_LAUNCH_BLOCKING").value_or("0") != "0";
     if (uint32_t queues = 0;
         absl::SimpleAtoi(EnvironmentValue("CUDA_DEVICE_MAX_CONNECTIONS").value_or(""), &queues) &&
@@ -60,14 +94,11 @@ class CudaGpu final : public Gpu {
 
   absl::StatusOr<Buffer> Allocate(MemoryKind kind, uint64_t bytes) override {
     Select();
-    cached_.MakeRoomFor(bytes);
+    cached_.MakeRoomFor(kind, bytes);
     return CudaAllocate(kind, bytes);
   }
 
-  absl::StatusOr<Buffer> AllocateCached(MemoryKind kind, uint64_t bytes) override {
-    return cached_.Take(kind, bytes, [&] { return Allocate(kind, bytes); });
-  }
-  void ClearBufferCache() override { cached_.Clear(); }
+  BufferCache& buffer_cache() override { return cached_; }
 
   absl::StatusOr<Buffer> Register(Span pageable, Access access) override {
     Select();
@@ -120,6 +151,18 @@ class CudaGpu final : public Gpu {
     Check(from.kind == MemoryKind::kDevice ? staged_->ToHost(to.host, from.device, from.size)
                                            : staged_->ToDevice(to.device, from.host, from.size),
           "make a staged copy");
+  }
+
+  void Copy2D(Span to, Span from, uint64_t rows, uint64_t row_bytes, Stream stream) override {
+    Select();
+    Check(cudaMemcpy2DAsync(to.address(), to.size / rows, from.address(), from.size / rows,
+                            row_bytes, rows, cudaMemcpyDefault, Raw(stream)),
+          "queue a 2D copy");
+  }
+
+  void CopyBatch(std::span<const Route> routes, Stream stream) override {
+    Select();
+    Check(QueueBatch(routes, Raw(stream)), "queue a batch of copies");
   }
 
   void Launch(const Kernel& kernel, const KernelArgs& args, Stream stream) override {
@@ -262,6 +305,10 @@ class CudaGpu final : public Gpu {
         return LaunchDuplexCopy(args, stream);
       case KernelId::kTransform:
         return LaunchTransform(args, stream);
+      case KernelId::kGather:
+        return LaunchGather(args, stream);
+      case KernelId::kScatter:
+        return LaunchScatter(args, stream);
       case KernelId::kAdd:
         return LaunchAdd(args, stream);
       case KernelId::kHypot:

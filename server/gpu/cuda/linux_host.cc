@@ -1,5 +1,7 @@
 #include "server/gpu/cuda/linux_host.h"
 
+#include <sys/prctl.h>
+
 #include <algorithm>
 #include <atomic>
 
@@ -19,6 +21,12 @@ double LinuxHost::Now() { return SystemClock().Now(); }
 void LinuxHost::SpinUntil(double time) {
   while (Now() < time) {
   }
+}
+
+bool LinuxHost::grants_huge_pages() const {
+  const std::string mode =
+      ReadFile("/sys/kernel/mm/transparent_hugepage/enabled").value_or("[never]");
+  return mode.find("[never]") == std::string::npos && prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) != 1;
 }
 
 absl::StatusOr<Buffer> LinuxHost::AllocateOnNode(uint32_t node, uint64_t bytes) {

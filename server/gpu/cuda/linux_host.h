@@ -13,6 +13,7 @@ class LinuxHost final : public Host {
 
   double Now() override;
   void SpinUntil(double time) override;
+  bool grants_huge_pages() const override;
   uint32_t threads() const override { return pool_.size(); }
   std::vector<uint32_t> nodes() const override { return topology_.AllowedNodes(); }
   absl::StatusOr<Buffer> AllocateOnNode(uint32_t node, uint64_t bytes) override;

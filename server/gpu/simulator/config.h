@@ -48,6 +48,11 @@ struct SimConfig {
   // The standard deviation between samples, and the largest change between runs, as fractions.
   double noise = 0.003;
   double drift = 0;
+  // Seconds to start CUDA and to make each context, their release included; and the rate at which
+  // memory is pinned.
+  double start_seconds = 0;
+  double context_seconds = 0;
+  double pinning_rate = 3e9;
 
   // Each GPU's own link, and the best that its port can do.
   uint32_t generation = 0;

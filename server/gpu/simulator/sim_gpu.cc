@@ -19,6 +19,7 @@ namespace {
 constexpr double kCallSeconds = 2e-6;
 constexpr double kWakeSeconds = 3e-6;
 constexpr double kCopyLatency = 2.5e-6;
+constexpr double kRowSeconds = 10e-9;
 constexpr double kKernelLatency = 3e-6;
 constexpr double kFaultLatency = 30e-6;
 constexpr double kGateTimeout = 0.2;
@@ -54,13 +55,16 @@ SimGpu::SimGpu(SimHost& host, uint32_t index)
       traits_{.copy_engines = host.config().copy_engines,
               .migrates_on_demand = host.config().model.migrates_on_demand,
               .launches_block = host.config().launches_block,
-              .staging_bytes = 64 * kMiB},
+              .staging_bytes = 64 * kMiB,
+              // A K80 needs a build with CUDA 11.
+              .has_batch_call = host.config().model.key != "k80"},
       memory_(host),
       scheduler_(traits_.copy_engines, traits_.hardware_queues, host.config().model.duplex_share) {
   host.Attach(index, scheduler_);
 }
 
 absl::StatusOr<Buffer> SimGpu::Allocate(MemoryKind kind, uint64_t bytes) {
+  cached_.MakeRoomFor(kind, bytes);
   ASSIGN_OR_RETURN(Buffer buffer, memory_.Allocate(kind, bytes));
   const Span span = *buffer;
   // As in CUDA, freeing memory waits for the work that may use it.
@@ -164,6 +168,28 @@ void SimGpu::CopyStaged(Span to, Span from) {
   Copy(to, from, kDefaultStream);
   staging_ = false;
   Synchronize(kDefaultStream);
+}
+
+void SimGpu::Copy2D(Span to, Span from, uint64_t rows, uint64_t row_bytes, Stream stream) {
+  SimWork work = CopyWork(to, from.First(rows * row_bytes));
+  work.latency += static_cast<double>(rows) * kRowSeconds;
+  if (host_.verifying()) {
+    AttachData(work, {from}, to.First(row_bytes), [=] {
+      for (uint64_t row = 0; row < rows; ++row) {
+        std::memcpy(to.address() + row * (to.size / rows),
+                    from.address() + row * (from.size / rows), row_bytes);
+      }
+    });
+  }
+  Submit(stream, std::move(work));
+}
+
+// As in a graph, the host pays for one call and the copy engine for every copy.
+void SimGpu::CopyBatch(std::span<const Route> routes, Stream stream) {
+  host_.Spend(4 * kCallSeconds);
+  replaying_ = true;
+  for (const auto& [to, from] : routes) Copy(to, from, stream);
+  replaying_ = false;
 }
 
 SimWork SimGpu::KernelWork(const Kernel& kernel, const KernelArgs& args) {

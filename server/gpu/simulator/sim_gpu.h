@@ -18,6 +18,7 @@ class SimGpu final : public Gpu {
   const GpuTraits& traits() const override { return traits_; }
   absl::Status status() const override { return status_; }
   absl::StatusOr<Buffer> Allocate(MemoryKind kind, uint64_t bytes) override;
+  BufferCache& buffer_cache() override { return cached_; }
   absl::StatusOr<Buffer> Register(Span pageable, Access access) override;
   bool SetPeerAccess(Gpu& peer, bool enabled) override;
   Owned<Stream> CreateStream() override;
@@ -25,6 +26,8 @@ class SimGpu final : public Gpu {
   void Copy(Span to, Span from, Stream stream) override;
   void CopyBlocking(Span to, Span from) override;
   void CopyStaged(Span to, Span from) override;
+  void Copy2D(Span to, Span from, uint64_t rows, uint64_t row_bytes, Stream stream) override;
+  void CopyBatch(std::span<const Route> routes, Stream stream) override;
   void Launch(const Kernel& kernel, const KernelArgs& args, Stream stream) override;
   void Prefetch(Span managed, Side side, Stream stream) override;
   void TouchOnHost(Span managed) override;
@@ -75,6 +78,7 @@ class SimGpu final : public Gpu {
   bool replaying_ = false;
   bool staging_ = false;
   bool peer_access_ = false;
+  BufferCache cached_;
 };
 
 }  // namespace gpuferry

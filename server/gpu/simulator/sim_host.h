@@ -57,6 +57,9 @@ class SimHost final : public Host {
   // The node that an allocation which starts at this address was bound to, if any.
   std::optional<uint32_t> NodeAt(const void* address) const;
 
+  // The starts and sizes of pinned allocations, which every GPU can reach.
+  std::map<const std::byte*, uint64_t>& pinned() { return pinned_; }
+
   // One thread's time to fault in the memory at this address, which is then no longer fresh.
   double TakeFaultSeconds(const void* address);
 
@@ -85,6 +88,7 @@ class SimHost final : public Host {
   double sleep_owed_ = 0;
   std::map<uint32_t, SimScheduler*> schedulers_;
   std::map<const void*, uint32_t> bound_;
+  std::map<const std::byte*, uint64_t> pinned_;
   std::map<const void*, double> fault_seconds_;
 };
 

@@ -104,6 +104,8 @@ class SimCuda final : public CudaDriver {
     if (host_->config().exclusive && host_->IsBusy(ordinal))
       return Failure(v1::ERROR_REASON_GPU_BUSY,
                      "another process holds the simulated GPU exclusively");
+    host_->Spend(host_->config().context_seconds +
+                 (std::exchange(started_, true) ? 0 : host_->config().start_seconds));
     return std::make_unique<SimGpu>(*host_, ordinal);
   }
 
@@ -116,6 +118,7 @@ class SimCuda final : public CudaDriver {
   }
 
   std::shared_ptr<SimHost> host_;
+  bool started_ = false;
 };
 
 }  // namespace

@@ -8,7 +8,6 @@
 namespace gpuferry {
 namespace {
 
-constexpr double kPinningRate = 3e9;
 constexpr double kDriverCallSeconds = 100e-6;
 
 }  // namespace
@@ -24,22 +23,28 @@ absl::StatusOr<Buffer> SimMemory::Allocate(MemoryKind kind, uint64_t bytes) {
   ASSIGN_OR_RETURN(Buffer pages,
                    on_device > 0 ? MapPages(bytes, Pages::kSparse) : host_.MapBoundPages(bytes));
   std::byte* data = pages->host;
-  regions_[data] = {bytes, kind};
+  if (kind == MemoryKind::kPinned) {
+    host_.pinned()[data] = bytes;
+  } else {
+    regions_[data] = {bytes, kind};
+  }
   device_bytes_ += on_device;
   // Fresh pageable memory is paid for when its pages are first touched.
   if (kind != MemoryKind::kPageable) host_.Spend(kDriverCallSeconds);
-  if (on_device == 0) host_.Spend(static_cast<double>(bytes) / kPinningRate);
+  if (on_device == 0) host_.Spend(static_cast<double>(bytes) / host_.config().pinning_rate);
   return Buffer({kind == MemoryKind::kDevice ? nullptr : data,
                  kind == MemoryKind::kPageable ? nullptr : data, bytes, kind},
                 [this, data, bytes, on_device, kept = std::make_shared<Buffer>(std::move(pages))] {
                   Migrate(data, bytes, Side::kHost);
                   regions_.erase(data);
+                  host_.pinned().erase(data);
                   device_bytes_ -= on_device;
                 });
 }
 
 Buffer SimMemory::Register(Span pageable) {
-  host_.Spend((kDriverCallSeconds + static_cast<double>(pageable.size) / (2 * kPinningRate)) *
+  host_.Spend((kDriverCallSeconds +
+               static_cast<double>(pageable.size) / (2 * host_.config().pinning_rate)) *
               host_.Noise());
   regions_[pageable.host] = {pageable.size, MemoryKind::kRegistered};
   return {{pageable.host, pageable.host, pageable.size, MemoryKind::kRegistered},
@@ -48,6 +53,10 @@ Buffer SimMemory::Register(Span pageable) {
 
 MemoryKind SimMemory::KindAt(const void* address) const {
   const auto* byte = static_cast<const std::byte*>(address);
+  if (auto pinned = host_.pinned().upper_bound(byte); pinned != host_.pinned().begin()) {
+    --pinned;
+    if (byte < pinned->first + pinned->second) return MemoryKind::kPinned;
+  }
   auto region = regions_.upper_bound(byte);
   if (region == regions_.begin()) return MemoryKind::kPageable;
   --region;

@@ -1,0 +1,75 @@
+#include "client/commands/recipes.h"
+
+#include "client/display/grid.h"
+#include "client/experiments/published.h"
+#include "common/model/recipes.h"
+#include "gpuferry/v1/comparison.pb.h"
+
+namespace gpuferry {
+namespace {
+
+v1::RecipeInfo InfoOf(const Recipe& recipe) {
+  v1::RecipeInfo info;
+  info.set_name(std::string(recipe.name));
+  info.set_question(std::string(recipe.question));
+  info.set_setup(std::string(recipe.setup));
+  const Published& published = PublishedFor(recipe.name);
+  if (!published.figures.empty()) info.set_published_on(std::string(published.source));
+  for (const PublishedFigure& figure : published.figures) {
+    v1::PublishedFigure& added = *info.add_published();
+    added.set_name(std::string(figure.name));
+    added.set_value(std::string(figure.value));
+  }
+  return info;
+}
+
+std::string RenderList(const v1::RecipeList& list, const Terminal& terminal) {
+  Grid grid{.columns = {{""}, {""}}};
+  for (const v1::RecipeInfo& info : list.recipes())
+    grid.rows.push_back({Cell(info.name(), Colour::kBold), info.question()});
+  return RenderGrid(grid, terminal) +
+         terminal.Wrap("", terminal.Paint(Colour::kDim, "'gpuferry recipes NAME' describes one."));
+}
+
+std::string RenderOne(const v1::RecipeInfo& info, const Terminal& terminal) {
+  Grid grid{"Published for " + info.published_on(), {{"figure"}, {"published", Align::kRight}}};
+  for (const v1::PublishedFigure& figure : info.published())
+    grid.rows.push_back({figure.name(), figure.value()});
+  const bool published = !grid.rows.empty();
+  return terminal.Wrap("", terminal.Paint(Colour::kBold, info.question())) + "\n" +
+         terminal.Wrap("", info.setup()) + "\n" +
+         (published ? RenderGrid(grid, terminal) : "It has no published figures.\n") + "\n" +
+         terminal.Wrap(
+             "", fmt::format("'gpuferry run {}' measures it{}; --print-spec shows the spec.",
+                             info.name(), published ? ", and sets its figures beside these" : ""));
+}
+
+absl::StatusOr<int> ShowRecipes(const Context& context, const std::string& name) {
+  if (!name.empty()) RETURN_IF_ERROR(FindRecipe(name).status());
+  v1::RecipeList list;
+  for (const Recipe& recipe : Recipes()) {
+    if (name.empty() || recipe.name == name) *list.add_recipes() = InfoOf(recipe);
+  }
+  context.PrintRows(
+      list, list.recipes(),
+      [&] {
+        return name.empty() ? RenderList(list, context.out)
+                            : RenderOne(list.recipes(0), context.out);
+      },
+      [](const v1::RecipeInfo&) { return LeadingColumns(); });
+  return kExitFine;
+}
+
+}  // namespace
+
+Command RecipesCommand(const Context& context) {
+  const auto name = std::make_shared<std::string>();
+  return {.name = "recipes",
+          .summary = "List the ready-made experiments, or describe one.",
+          .examples = "Examples:\n  gpuferry recipes\n  gpuferry recipes matmul-overlap",
+          .flags = {{"name", "NAME", "Give this one's question, set-up and published figures",
+                     Into(*name)}},
+          .action = [&context, name] { return ShowRecipes(context, *name); }};
+}
+
+}  // namespace gpuferry
