@@ -6,17 +6,17 @@ the rounds is what counts.
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 from typing import TypeVar
 
 from peers import DUPLEX, KERNEL_DUPLEX, ONE_WAY, bandwidth_test_rows, nvbandwidth
-from programs import BUILD, Daemon, Json, Programs, finding, rate, timed
+from programs import BUILD, Client, Daemon, Json, Programs, finding, rate, timed
 from scoreboard import Scoreboard
 
 A = TypeVar("A")
@@ -33,6 +33,11 @@ def short(test: str) -> str:
     return f"{fields['engine']} {fields['direction']}{' duplex' if fields['duplex'] else ''}"
 
 
+def warm_seconds(daemon: Daemon) -> float:
+    daemon.client.run(*LINK_64)
+    return float(daemon.client.run(*LINK_64)["seconds"])
+
+
 class Rounds:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
@@ -40,6 +45,8 @@ class Rounds:
         self.local = self.programs.local
         self.board = Scoreboard(options.save)
         self.round = 0
+        # An earlier release's private daemon, and its warm one.
+        self.release: tuple[Client, Daemon] | None = None
         # nvbandwidth's copy-engine duplex figures of this round, summed.
         self.engine_duplex: float | None = None
 
@@ -66,15 +73,18 @@ class Rounds:
         (quick, small), ours = self.pair(
             lambda: nvbandwidth(peer, list(SIX), "-b", "64"), lambda: self.local.run(*LINK_64)
         )
-        daemon.client.run(*LINK_64)
-        warm = daemon.client.run(*LINK_64)["seconds"]
+        warm = warm_seconds(daemon)
+        if self.release is not None:
+            cold, its_daemon = self.release
+            self.board.add("release: times sooner", slow / cold.run(*LINK_64)["seconds"])
+            self.board.add("release: times sooner, warm", slow / warm_seconds(its_daemon))
         self.board.add("nvbandwidth at its defaults, s", slow)
         self.board.add("nvbandwidth -b 64, s", quick)
         self.board.add("gpuferry --local, s", ours["seconds"])
         self.board.add("gpuferry with a warm worker, s", warm)
-        self.board.add("times sooner than the defaults", slow / ours["seconds"], 8)
+        self.board.add("times sooner than the defaults", slow / ours["seconds"], 16)
         self.board.add("times sooner than -b 64", quick / ours["seconds"], 1)
-        self.board.add("times sooner than the defaults, warm", slow / warm, 20)
+        self.board.add("times sooner than the defaults, warm", slow / warm, 40)
         self.agreement("512 MiB", large, ours_large)
         self.agreement("64 MiB", small, ours)
         self.engine_duplex = sum(large[test] for test in DUPLEX)
@@ -152,19 +162,6 @@ class Rounds:
                     f"staged {way}: against cudaMemcpy at {size >> 10} KiB", own / plain, 1 / 1.1
                 )
 
-    def file(self, daemon: Daemon) -> None:
-        def read(*options: str) -> float:
-            chunked = "run file --file input --strategy chunked --case-time 0".split()
-            return rate(daemon.client.run(*chunked, *options), strategy="chunked", iterations=1)
-
-        one, many = self.pair(lambda: read("--readers=1"), read)
-        self.board.add("file: one reader, GB/s", one)
-        self.board.add("file: chunked, GB/s", many)
-        self.board.add("file: times one reader", many / one, 5)
-
-    def check(self, _: Daemon) -> None:
-        self.board.add("check, s", self.local.run("check")["seconds"], high=1.5)
-
     def watched(self, daemon: Daemon) -> None:
         client = daemon.client
         spec = "run transfer --memory pinned --direction h2d --sizes 64MiB..65MiB:24 --case-time 0"
@@ -206,21 +203,24 @@ class Rounds:
         )
 
 
-PARTS = ["link", "duplex", "shmoo", "staged", "file", "check", "watched"]
+PARTS = ["link", "duplex", "shmoo", "staged", "watched"]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nvbandwidth", type=Path, required=True)
-    parser.add_argument("--bandwidth-test", type=Path, required=True)
+    parser.add_argument("--bandwidth-test", type=Path, help="needed for the shmoo part")
+    parser.add_argument("--release", type=Path, help="an earlier release's programs, to time too")
     parser.add_argument("--bin", type=Path, default=BUILD / "bin", help="gpuferry's programs")
     parser.add_argument("--rounds", type=int, default=10)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--save", type=Path, help="keep every round's figures in this JSON file")
     rounds = Rounds(parser.parse_args())
-    data = rounds.programs.scratch
-    (data / "input").write_bytes(os.urandom(MIB) * 768)
-    with rounds.programs.daemon(f"--data-dir={data}", "--keep-warm=1m") as daemon:
+    with ExitStack() as daemons:
+        daemon = daemons.enter_context(rounds.programs.daemon("--keep-warm=1m"))
+        if rounds.options.release:
+            release = Programs(rounds.options.release)
+            rounds.release = release.local, daemons.enter_context(release.daemon("--keep-warm=1m"))
         daemon.client.run("check")
         print(daemon.client.text("devices"))
         for number in range(rounds.options.rounds):
