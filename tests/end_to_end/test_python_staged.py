@@ -31,6 +31,7 @@ there = cuda.array_like(x)
 def cuda():
     cuda_build()
     fake = FakeCuda()
+    staged.release()  # Loads the library now, before a test spoils its variables.
     yield fake
     staged.release()
     fake.cudaSetDevice(0)
