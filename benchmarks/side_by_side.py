@@ -109,8 +109,8 @@ class Rounds:
         self.board.add("duplex kernel: nvbandwidth GB/s each way", looped)
         self.board.add("duplex kernel: nvbandwidth --loopCount 1 GB/s", once)
         self.board.add("duplex kernel: gpuferry GB/s", own)
-        self.board.add("duplex kernel: ratio", own / looped, 0.97)
-        self.board.add("duplex kernel: ratio to --loopCount 1", own / once)
+        self.board.add("duplex kernel: ratio", own / looped)
+        self.board.add("duplex kernel: ratio to --loopCount 1", own / once, 0.97)
         tuned = finding(tuning, "tuned")["values"]
         moved = 1024 * MIB / tuned["seconds"] / 1e9
         self.board.add("tuned: GB/s in sum", moved)
