@@ -1,9 +1,9 @@
-#include <algorithm>
 #include <array>
 
 #include "client/experiments/shared_tables.h"
 #include "client/experiments/view.h"
 #include "common/base/units.h"
+#include "common/model/cases.h"
 #include "common/model/names.h"
 
 namespace gpuferry {
@@ -17,8 +17,6 @@ constexpr std::array kFlags = std::to_array<FieldFlag>({
     {v1::BatchSpec::kMemoriesFieldNumber, kMemoryFlag},
     {v1::BatchSpec::kStrategiesFieldNumber, kStrategyFlag},
 });
-
-uint64_t PieceOf(const v1::Measurement& m) { return m.bytes() / std::max(m.copies(), 1U); }
 
 std::string TitleOf(const v1::Measurement& m) {
   return fmt::format("Time for a batch of {} {}, {} memory", FormatCount(m.copies()), WayOf(m),

@@ -83,13 +83,11 @@ void Tabulate(const v1::Run& run, const v1::Measurement& m, Tables& tables) {
 
 void AddToCharts(const v1::Run& run, const v1::Measurement& m, Charts& charts) {
   if (m.allocation() != v1::ALLOCATION_ONCE && run.spec().offload().allocations_size() > 1) return;
-  const std::string size =
-      ShapeOf(m).empty() ? FormatCount(m.elements()) + " elements" : ShapeOf(m);
   const std::string work = GpuPrefix(run, m) + WorkOf(m);
   charts.Add({fmt::format("Break-even by size: {}, {}", work, Counted(m.iterations(), "iteration")),
               "elements", Quantity::kCount, Quantity::kSeconds},
              NameOf(m.strategy()), static_cast<double>(m.elements()), m);
-  charts.Add({fmt::format("Break-even by iterations: {}, {}", work, size), "iterations",
+  charts.Add({fmt::format("Break-even by iterations: {}, {}", work, SizeInWords(m)), "iterations",
               Quantity::kCount, Quantity::kSeconds},
              NameOf(m.strategy()), m.iterations(), m);
 }

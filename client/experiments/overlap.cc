@@ -62,11 +62,9 @@ void Tabulate(const v1::Run& run, const v1::Measurement& m, Tables& tables) {
   if (m.tuning() == v1::TUNING_TRIAL) return;
   const v1::OverlapSpec& spec = run.spec().overlap();
   if (m.has_tuning()) {
-    return TabulateStrategy(
-        fmt::format("{} {}, {}: the best settings, measured again", NameOf(m.dtype()),
-                    NameOf(m.workload()),
-                    ShapeOf(m).empty() ? FormatCount(m.elements()) + " elements" : ShapeOf(m)),
-        m, /*show_chunks=*/true, tables);
+    return TabulateStrategy(fmt::format("{} {}, {}: the best settings, measured again",
+                                        NameOf(m.dtype()), NameOf(m.workload()), SizeInWords(m)),
+                            m, /*show_chunks=*/true, tables);
   }
   const std::string jobs = Counted(m.jobs(), "job");
   if (m.has_phase()) {

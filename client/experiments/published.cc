@@ -18,7 +18,7 @@ Fields With(Fields fields, Fields more) {
   return more;
 }
 
-// The last, which is the largest of a sweep.
+// The last that matches, so that a case measured again counts.
 const v1::Measurement* Find(const v1::Run& run, uint32_t gpu, const Fields& fields) {
   const auto found = std::find_if(run.measurements().rbegin(), run.measurements().rend(),
                                   [&](const v1::Measurement& m) {

@@ -6,7 +6,6 @@
 
 #include "client/experiments/layout.h"
 #include "common/base/text.h"
-#include "common/base/units.h"
 #include "common/model/fixes.h"
 #include "common/model/names.h"
 #include "common/model/shapes.h"
@@ -18,12 +17,10 @@ std::vector<Timelines> TimelinesOf(const v1::Run& run) {
   std::unordered_map<std::string, size_t> places;
   for (const v1::Measurement& m : run.measurements()) {
     if (!(EndOf(m) > 0)) continue;
-    const std::string size =
-        ShapeOf(m).empty() ? FormatCount(m.elements()) + " elements" : ShapeOf(m);
     const std::string title =
         m.has_fix() ? GpuPrefix(run, m) + "Timeline of one replayed step"
                     : fmt::format("{}Timeline of {}, {}", GpuPrefix(run, m),
-                                  Counted(m.jobs(), NameOf(m.workload()) + " job"), size);
+                                  Counted(m.jobs(), NameOf(m.workload()) + " job"), SizeInWords(m));
     const auto [place, added] = places.try_emplace(title, groups.size());
     if (added) groups.push_back({title});
     groups[place->second].strategies.push_back(&m);

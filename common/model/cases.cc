@@ -45,9 +45,8 @@ std::string TextOf(const google::protobuf::Message& message, const FieldDescript
 
 // Whether it has other streams than its strategy takes by itself.
 bool HasChosenStreams(const v1::Measurement& m) {
-  const bool ring = m.strategy() == v1::STRATEGY_LANES || m.strategy() == v1::STRATEGY_GRAPH;
   return m.has_streams() && !m.has_tuning() && m.experiment() != v1::EXPERIMENT_ADVISE &&
-         m.streams() != (ring ? std::min(m.jobs(), kDefaultRing) : m.jobs());
+         m.streams() != (UsesRing(m) ? std::min(m.jobs(), kDefaultRing) : m.jobs());
 }
 
 }  // namespace
@@ -107,8 +106,14 @@ std::string DescribeCase(const v1::Measurement& m) {
   if (m.all_at_once()) words.emplace_back("beside all");
   if (m.has_tuning()) words.push_back(fmt::format("{}/{}", m.jobs(), m.streams()));
   if (m.has_copies()) words.push_back(fmt::format("{} x", m.copies()));
-  words.push_back(FormatBytes(m.bytes() / std::max(m.copies(), 1U)));
+  words.push_back(FormatBytes(PieceOf(m)));
   return absl::StrJoin(words, " ");
+}
+
+uint64_t PieceOf(const v1::Measurement& m) { return m.bytes() / std::max(m.copies(), 1U); }
+
+bool UsesRing(const v1::Measurement& m) {
+  return m.strategy() == v1::STRATEGY_LANES || m.strategy() == v1::STRATEGY_GRAPH;
 }
 
 bool IsMeasured(const v1::Measurement& measurement) {

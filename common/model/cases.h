@@ -26,6 +26,12 @@ std::string CaseKey(const v1::Measurement& measurement);
 // The case in a few words, such as "h2d pinned 64 MiB".
 std::string DescribeCase(const v1::Measurement& measurement);
 
+// The bytes in one copy of a batch. Outside a batch, all the bytes.
+uint64_t PieceOf(const v1::Measurement& measurement);
+
+// Whether its `streams` counts the buffers of a ring.
+bool UsesRing(const v1::Measurement& measurement);
+
 // Whether the measurement has figures.
 bool IsMeasured(const v1::Measurement& measurement);
 

@@ -45,6 +45,11 @@ std::string ShapeOf(const v1::Measurement& measurement) {
   return FormatShape(Shape::SquareOf(measurement.elements() / std::max(measurement.jobs(), 1U)));
 }
 
+std::string SizeInWords(const v1::Measurement& measurement) {
+  const std::string shape = ShapeOf(measurement);
+  return shape.empty() ? FormatCount(measurement.elements()) + " elements" : shape;
+}
+
 bool IsOblong(const v1::Measurement& measurement) {
   const std::string_view shape = measurement.shape();
   const size_t x = shape.find('x');

@@ -19,7 +19,6 @@ struct Shape {
   static Shape SquareOf(uint64_t elements);
 
   uint64_t elements() const { return rows * columns; }
-  bool operator==(const Shape&) const = default;
 };
 
 // "2048x1024", or "2048" for a square.
@@ -28,6 +27,8 @@ std::string FormatShape(Shape shape);
 
 // The shape of one job, such as "512x512". Empty for a workload that has none.
 std::string ShapeOf(const v1::Measurement& measurement);
+// "2048x2048", or "1,024 elements" for a workload that has no shape.
+std::string SizeInWords(const v1::Measurement& measurement);
 // Whether it has a shape that is not square, and so does not follow from its elements.
 bool IsOblong(const v1::Measurement& measurement);
 

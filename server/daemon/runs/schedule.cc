@@ -22,7 +22,7 @@ absl::StatusOr<v1::RunSpec> SpecNamed(const std::string& name) {
     MutableExperimentSpec(*experiment, spec);
     return spec;
   }
-  if (std::ranges::count(Recipes(), name, &Recipe::name) == 0) return ReadSpecFile(name);
+  if (!FindRecipe(name).ok()) return ReadSpecFile(name);
   spec.set_recipe(name);
   return ExpandRecipe(spec);
 }

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/model/cases.h"
+
 namespace gpuferry {
 namespace {
 
 // The strategies are compared at the size nearest to this: a page, or a small tensor.
 constexpr double kTypicalPiece = 4096;
-
-uint64_t PieceOf(const v1::Measurement& m) { return m.bytes() / m.copies(); }
 
 // "1,000 pinned copies to the GPU".
 std::string BatchInWords(const v1::Measurement& m) {

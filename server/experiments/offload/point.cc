@@ -2,8 +2,6 @@
 
 #include <optional>
 
-#include "common/model/shapes.h"
-
 namespace gpuferry {
 namespace {
 
@@ -94,11 +92,6 @@ std::vector<OffloadPoint> PointsOf(const Results& results, const std::string& ax
 
 std::string WorkInWords(const v1::Measurement& m) {
   return fmt::format("{} {}", NameOf(m.dtype()), NameOf(m.workload()));
-}
-
-std::string SizeInWords(const v1::Measurement& m) {
-  const std::string shape = ShapeOf(m);
-  return shape.empty() ? FormatCount(m.elements()) + " elements" : shape;
 }
 
 Results WithOneAllocation(const Results& results) {

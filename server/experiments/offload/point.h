@@ -9,8 +9,6 @@ bool IsCpu(const v1::Measurement& m);
 bool IsFresh(v1::Allocation allocation);
 // "float32 add".
 std::string WorkInWords(const v1::Measurement& m);
-// "1,024 elements", or "2048x2048".
-std::string SizeInWords(const v1::Measurement& m);
 
 struct OffloadPoint {
   explicit OffloadPoint(const Results& cases);

@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/model/cases.h"
 #include "common/model/names.h"
 #include "common/model/shapes.h"
 
@@ -57,10 +58,6 @@ constexpr std::string_view kLanes =
 }}
 cudaDeviceSynchronize();
 )";
-
-bool UsesRing(const v1::Measurement& m) {
-  return m.strategy() == v1::STRATEGY_LANES || m.strategy() == v1::STRATEGY_GRAPH;
-}
 
 }  // namespace
 
