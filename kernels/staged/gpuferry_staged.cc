@@ -4,12 +4,14 @@
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string_view>
 #include <tuple>
 #include <utility>
 
 #include "cuda_driver.h"
-#include "staged_copier.h"
+#include "staging_pool.h"
+#include "stream_order.h"
 
 namespace gpuferry {
 namespace {
@@ -41,19 +43,15 @@ StagedCopier::Options OptionsFromEnvironment() {
 // One GPU's copier, for all threads. Its callers make that GPU's context current.
 class SharedCopier {
  public:
-  void Copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t after) {
-    // Before the lock, so that one thread's long kernel does not hold up another's copy.
-    Check(cudaStreamSynchronize(after), "finish the stream's earlier work");
+  void Copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
     const std::lock_guard lock(mutex_);
     ForgetIfReset();
     if (marker_ == nullptr) {
       Check(cudaHostAlloc(&marker_, 1, cudaHostAllocDefault), "pin memory");
       marker_id_ = AttributesOf(marker_).buffer_id;
     }
-    if (copier_ == nullptr) copier_ = std::make_unique<StagedCopier>(OptionsFromEnvironment());
-    Check(kind == cudaMemcpyHostToDevice ? copier_->ToDevice(to, from, bytes, after)
-                                         : copier_->ToHost(to, from, bytes, after),
-          "make a staged copy");
+    if (copier_ == nullptr) copier_ = StagingPool::Make(OptionsFromEnvironment());
+    Check(copier_->Copy(to, from, bytes, kind), "make a staged copy");
   }
 
   void Release() {
@@ -73,7 +71,7 @@ class SharedCopier {
   }
 
   std::mutex mutex_;
-  std::unique_ptr<StagedCopier> copier_;
+  std::unique_ptr<StagingPool> copier_;
   // An allocation that ends when the copier's do.
   void* marker_ = nullptr;
   uint64_t marker_id_ = 0;
@@ -109,6 +107,17 @@ bool Holds(const PointerAttributes& allocation, const void* address, size_t byte
   return bytes <= allocation.start + allocation.size - reinterpret_cast<CUdeviceptr>(address);
 }
 
+void Await(cudaStream_t stream) {
+  Check(AwaitEarlierWork(stream), "finish the stream's earlier work");
+}
+
+void AwaitOnGpuOf(const void* memory, cudaStream_t stream) {
+  std::optional<PrimaryContext> context;
+  if (const PointerAttributes owner = AttributesOf(memory); owner.memory_type != 0)
+    context.emplace(owner.ordinal);
+  Await(stream);
+}
+
 void Copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t after) {
   if (bytes == 0) return;
   const void* host_data = kind == cudaMemcpyHostToDevice ? from : to;
@@ -124,11 +133,12 @@ void Copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStr
   if (host.memory_type == CU_MEMORYTYPE_DEVICE && host.managed == 0)
     Refuse("the host pointer is to a GPU's memory");
 
+  // With no lock held, so that one thread's long kernel does not hold up another's copy.
+  Await(after);
   const bool pinned = host.memory_type == CU_MEMORYTYPE_HOST && Holds(host, host_data, bytes);
   if (!pinned && bytes >= StagedCopier::Options().smallest_bytes)
-    return Copiers::OfProcess().For(device.ordinal).Copy(to, from, bytes, kind, after);
-  Check(cudaMemcpyAsync(to, from, bytes, kind, after), "copy");
-  Check(cudaStreamSynchronize(after), "finish the stream's work");
+    return Copiers::OfProcess().For(device.ordinal).Copy(to, from, bytes, kind);
+  Check(CopyUnstaged(to, from, bytes, kind, after), "copy");
 }
 
 template <typename Body>
@@ -159,6 +169,10 @@ int gpuferry_staged_to_device(void* device, const void* host, size_t bytes, cuda
 int gpuferry_staged_to_host(void* host, const void* device, size_t bytes, cudaStream_t after) {
   return gpuferry::StatusOf(
       [&] { gpuferry::Copy(host, device, bytes, cudaMemcpyDeviceToHost, after); });
+}
+
+int gpuferry_staged_wait(const void* memory, cudaStream_t stream) {
+  return gpuferry::StatusOf([&] { gpuferry::AwaitOnGpuOf(memory, stream); });
 }
 
 int gpuferry_staged_release() {

@@ -26,13 +26,17 @@ enum gpuferry_staged_status {
 // Loads the driver, and tells whether this process can copy. Calling it is optional.
 int gpuferry_staged_init(void);
 
-// Any size and alignment, on whichever GPU holds `device`. A copy begins when the work on `after`
-// (NULL for that GPU's default stream) has ended, and returns when the data has arrived. Large
+// Any size and alignment, on whichever GPU holds `device`. A copy begins when a kernel queued on
+// `after` (NULL for that GPU's default stream) would, and returns when the data has arrived. Large
 // copies for one GPU take turns. The thread's current device stays as it was.
 int gpuferry_staged_to_device(void* device, const void* host, size_t bytes,
                               struct CUstream_st* after);
 int gpuferry_staged_to_host(void* host, const void* device, size_t bytes,
                             struct CUstream_st* after);
+
+// Waits as a copy does for `after`. Call it first if a second stream writes or reads `memory`, such
+// as mapped host memory. NULL is the default stream of the GPU that allocated that memory.
+int gpuferry_staged_wait(const void* memory, struct CUstream_st* stream);
 
 // Ends the threads and frees the pinned memory, until the next large copy.
 int gpuferry_staged_release(void);

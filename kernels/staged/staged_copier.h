@@ -28,8 +28,8 @@ class StagedCopier {
   explicit StagedCopier(const Options& options);
   ~StagedCopier();
 
-  // Any size and alignment. A copy begins when the work on `after` has ended, and returns when the
-  // data has arrived. One copy at a time.
+  // Any size and alignment. A copy begins when a kernel queued on `after` would, and returns when
+  // the data has arrived. One copy at a time.
   cudaError_t ToDevice(void* device, const void* host, size_t bytes, cudaStream_t after = nullptr);
   cudaError_t ToHost(void* host, const void* device, size_t bytes, cudaStream_t after = nullptr);
 

@@ -20,8 +20,8 @@ class Array(NamedTuple):
     # Its axes that are longer than 1, from the outermost in memory. None for C's order.
     axes: tuple[int, ...] | None
     on_gpu: bool
-    # The handle of the stream that a copy has to follow.
-    stream: int = 0
+    # The handle of the stream that a copy has to follow. None for a host array that has none.
+    stream: int | None
     read_only: bool = False
     note_write: Callable[[], object] = lambda: None
 
@@ -104,7 +104,7 @@ def _from_tensor(torch: Any, tensor: Any, role: str) -> Array:
         str(tensor.dtype).removeprefix("torch."),
         None if tensor.is_contiguous() else _axes(shape, tensor.stride(), 1, role),
         on_gpu,
-        torch.cuda.current_stream(tensor.get_device()).cuda_stream if on_gpu else 0,
+        torch.cuda.current_stream(tensor.get_device()).cuda_stream if on_gpu else None,
         note_write=lambda: _note_write(torch, tensor),
     )
 
@@ -138,9 +138,18 @@ def _from_interface(array: Any, interface: dict[str, Any], role: str, on_gpu: bo
         dtype,
         None if strides is None else _axes(shape, strides, item_size, role),
         on_gpu,
-        _stream_to_follow(array, interface) if on_gpu else 0,
+        _stream_to_follow(array, interface) if on_gpu else _stream_of_host_array(array),
         read_only,
     )
+
+
+def _stream_of_host_array(array: Any) -> int | None:
+    """Kernels use mapped and managed arrays. A view of one has the interface only in its base."""
+    while array is not None:
+        if interface := getattr(array, "__cuda_array_interface__", None):
+            return _stream_to_follow(array, interface)
+        array = getattr(array, "base", None)
+    return None
 
 
 def _stream_to_follow(array: Any, interface: dict[str, Any]) -> int:

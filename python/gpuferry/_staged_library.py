@@ -32,11 +32,13 @@ class Library:
         try:
             self._c = ctypes.CDLL(_path())
             self._c.gpuferry_staged_error.restype = ctypes.c_char_p
+            self._c.gpuferry_staged_wait.argtypes = (ctypes.c_void_p, ctypes.c_void_p)
         except (OSError, AttributeError) as error:
             raise CopyError(
                 f"cannot load the staged copier: {error}",
-                "it comes with gpuferryd, for Linux. Install that package, put a build's or the "
-                f"tarball's bin folder on the PATH, or set {_VARIABLE} to the path of {_NAME}",
+                "it comes with gpuferryd 0.3 or later, for Linux. Install that package, put a "
+                f"build's or the tarball's bin folder on the PATH, or set {_VARIABLE} to the path "
+                f"of {_NAME}",
             ) from None
         for copy in (self._c.gpuferry_staged_to_device, self._c.gpuferry_staged_to_host):
             copy.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p)
@@ -47,6 +49,9 @@ class Library:
 
     def to_host(self, host: int, device: int, size: int, stream: int) -> None:
         self._check(self._c.gpuferry_staged_to_host(host, device, size, stream))
+
+    def wait(self, memory: int, stream: int) -> None:
+        self._check(self._c.gpuferry_staged_wait(memory, stream))
 
     def release(self) -> None:
         self._check(self._c.gpuferry_staged_release())

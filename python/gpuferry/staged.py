@@ -22,7 +22,7 @@ def copy(destination: _Destination, source: object) -> _Destination:
 
     One is on the host and the other on a GPU, and each can be a PyTorch, CuPy, Numba or NumPy
     array. They need the same shape, dtype and layout, with no gaps. The copy begins when the work
-    on the framework's current stream has ended. Other threads run meanwhile, and can also copy.
+    on each array's stream has ended. Other threads run meanwhile, and can also copy.
 
     Raises:
         InputError: The arrays are not such a pair. Nothing has been written.
@@ -39,10 +39,11 @@ def copy(destination: _Destination, source: object) -> _Destination:
     if to.read_only:
         raise InputError("destination is read-only")
     check_alike(to, origin)
-    if to.on_gpu:
-        library.to_device(to.address, origin.address, to.size, to.stream)
-    else:
-        library.to_host(to.address, origin.address, to.size, origin.stream)
+    gpu, host = (to, origin) if to.on_gpu else (origin, to)
+    if host.stream is not None and host.size:
+        library.wait(host.address, host.stream)
+    transfer = library.to_device if to.on_gpu else library.to_host
+    transfer(to.address, origin.address, to.size, gpu.stream or 0)
     to.note_write()
     return destination
 

@@ -21,11 +21,14 @@ class FakeCuda(ctypes.CDLL):
         self.cudaGetDevice(byref(device))
         return device.value
 
-    def stream(self):
-        """One that the default stream does not wait for."""
+    def stream(self, blocking=False):
+        """A blocking one is ordered with the default stream."""
         stream = c_void_p()
-        assert self.cudaStreamCreateWithFlags(byref(stream), 1) == 0
+        assert self.cudaStreamCreateWithFlags(byref(stream), 0 if blocking else 1) == 0
         return stream
+
+    def fill(self, view, value, stream):
+        self.cudaMemsetAsync(c_void_p(view.ctypes.data), value, c_size_t(view.nbytes), stream)
 
     def zeros_like(self, array, allocate="cudaMalloc"):
         """A NumPy view of new memory, which here the CPU can read."""
@@ -44,3 +47,11 @@ class GpuArray:
     def __init__(self, view, **interface):
         self.view, self.dtype = view, view.dtype
         self.__cuda_array_interface__ = view.__array_interface__ | interface
+
+
+class MappedArray(numpy.ndarray):
+    """As Numba's: it has both interfaces, and a view of it has only NumPy's."""
+
+    @property
+    def __cuda_array_interface__(self):
+        return self.__array_interface__ | {"stream": self.stream}

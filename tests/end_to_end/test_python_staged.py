@@ -1,17 +1,18 @@
 """gpuferry.staged and its library, on the fake CUDA runtime. tests/real_gpu has the frameworks."""
 
+import ctypes
 import itertools
 import os
 import random
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from ctypes import c_size_t, c_void_p
+from ctypes import c_void_p
 from pathlib import Path
 
 import numpy
 import pytest
-from fake_gpu import FakeCuda, GpuArray
+from fake_gpu import FakeCuda, GpuArray, MappedArray
 from programs import BUILD, ROOT, build_cuda_project, cuda_build, run
 
 import gpuferry
@@ -111,20 +112,42 @@ def test_arrays_that_do_not_fit_are_refused_by_name_and_nothing_is_written(cuda)
 
 
 @pytest.mark.parametrize("size", [100, MIB])
-@pytest.mark.parametrize("default", [False, True])
-def test_a_copy_follows_the_work_on_the_arrays_stream(cuda, size, default):
-    stream = c_void_p() if default else cuda.stream()
+@pytest.mark.parametrize("kind", ["default", "independent", "blocking, after the default"])
+def test_a_copy_follows_the_work_on_the_arrays_stream(cuda, size, kind):
+    stream = c_void_p() if kind == "default" else cuda.stream(blocking=kind != "independent")
+    earlier = stream if kind == "independent" else c_void_p()
     there = cuda.array_like(DATA[:size], stream=stream.value)
-
-    def fill(value):
-        cuda.cudaMemsetAsync(c_void_p(there.view.ctypes.data), value, c_size_t(size), stream)
-
-    fill(7)
+    cuda.fill(there.view, 7, earlier)
     assert not there.view.any() and (staged.copy(DATA[:size] * 0, there) == 7).all()
-    fill(8)
+    cuda.fill(there.view, 8, earlier)
     staged.copy(there, DATA[:size])
     cuda.cudaDeviceSynchronize()
     assert (there.view == DATA[:size]).all()
+
+
+@pytest.mark.parametrize("size", [100, MIB])
+def test_a_send_follows_a_host_function_that_fills_its_source(cuda, size):
+    source, stream = numpy.zeros(size, "u1"), cuda.stream()
+    fill = ctypes.CFUNCTYPE(None, c_void_p)(lambda _: source.fill(7))
+    cuda.cudaLaunchHostFunc(stream, fill, None)
+    assert (staged.copy(cuda.array_like(source, stream=stream.value), source).view == 7).all()
+
+
+@pytest.mark.parametrize("whole", [True, False])
+@pytest.mark.parametrize("default", [True, False])
+def test_a_copy_follows_the_stream_of_a_mapped_host_array_too(cuda, whole, default):
+    there = cuda.array_like(DATA, stream=cuda.stream().value)
+    cuda.cudaSetDevice(1)
+    stream = c_void_p() if default else cuda.stream()
+    mapped = cuda.zeros_like(DATA, allocate="cudaHostAlloc").view(MappedArray)
+    mapped.stream = stream.value
+    host = mapped if whole else mapped[:]
+    cuda.fill(mapped, 7, stream)
+    assert (staged.copy(there, host).view == 7).all()
+    cuda.fill(mapped, 8, stream)
+    staged.copy(host, there)
+    cuda.cudaDeviceSynchronize()
+    assert (mapped == 7).all()
 
 
 def test_threads_copy_on_each_gpu_within_the_bound_and_keep_their_device(cuda):
@@ -157,7 +180,7 @@ def test_small_and_pinned_arrays_need_no_buffers(cuda):
 
 def test_memory_that_cannot_be_pinned_is_named_and_the_next_copy_works(cuda):
     there = cuda.array_like(DATA)
-    for nth in range(1, 6):
+    for nth in range(1, 7):
         staged.release()
         cuda.fake_fail_creation(nth)
         with pytest.raises(gpuferry.CopyError, match="CUDA cannot .+: the fake runtime refused"):

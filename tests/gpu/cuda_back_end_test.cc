@@ -1,5 +1,6 @@
 // The real CUDA back end and the staged copier, on a fake runtime with three devices.
 
+#include <cstring>
 #include <numeric>
 
 #include "common/model/cases.h"
@@ -48,6 +49,44 @@ TEST_F(FakeRuntime, RefusesWhatCudaRefuses) {
   cudaEventDestroy(event);
   cudaStreamDestroy(stream);
   cudaFree(memory);
+}
+
+// As tests/real_gpu/test_staged_order.py finds on a GPU.
+TEST_F(FakeRuntime, OrdersNoMoreThanTheDriverDoes) {
+  cudaStream_t blocking = nullptr;
+  cudaEvent_t event = nullptr;
+  void* device = nullptr;
+  cudaStreamCreate(&blocking);
+  cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
+  cudaMalloc(&device, 1);
+  char host = 0;
+  fake_cuda::Launch(cudaStreamLegacy, {}, [&] { host = 1; });
+  cudaEventRecord(event, blocking);
+  cudaStreamSynchronize(blocking);
+  EXPECT_EQ(host, 0);
+  cudaMemcpyAsync(device, &host, 1, cudaMemcpyHostToDevice, blocking);
+  cudaEventSynchronize(event);
+  EXPECT_EQ(host, 1);
+  cudaStreamSynchronize(blocking);
+  EXPECT_EQ(*static_cast<char*>(device), 0);
+  cudaEventDestroy(event);
+  cudaStreamDestroy(blocking);
+  cudaFree(device);
+}
+
+TEST_F(FakeRuntime, AStagedCopyFollowsAStreamOfAnotherGpu) {
+  cudaStream_t stream = nullptr;
+  cudaStreamCreate(&stream);
+  char host = 0;
+  fake_cuda::Launch(cudaStreamLegacy, {}, [&] { host = 1; });
+  void* device = nullptr;
+  cudaSetDevice(1);
+  cudaMalloc(&device, 1);
+  EXPECT_EQ(StagedCopier().ToDevice(device, &host, 1, stream), cudaSuccess);
+  EXPECT_EQ(*static_cast<char*>(device), 1);
+  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
+  cudaStreamDestroy(stream);
+  cudaFree(device);
 }
 
 class BackEnd : public FakeRuntime {
@@ -173,6 +212,41 @@ TEST_F(Staged, CopiesOnEachDevice) {
     EXPECT_EQ(RoundTrip(copier, device), cudaSuccess);
     cudaFree(device);
   }
+}
+
+TEST_F(Staged, FollowsAllThatAKernelOnItsStreamWouldAndNoMore) {
+  cudaStream_t blocking = nullptr;
+  cudaStream_t independent = nullptr;
+  cudaStreamCreate(&blocking);
+  cudaStreamCreateWithFlags(&independent, cudaStreamNonBlocking);
+  const std::array streams = {cudaStreamLegacy, cudaStreamPerThread, blocking, independent};
+  void* device = nullptr;
+  cudaMalloc(&device, kBytes);
+  std::string host(kBytes, '\0');
+  StagedCopier copier(options);
+  for (const size_t bytes : {options.smallest_bytes - 1, options.smallest_bytes, kBytes}) {
+    for (cudaStream_t earlier : streams) {
+      for (cudaStream_t after : streams) {
+        const bool ordered = earlier == after || (earlier != independent && after != independent &&
+                                                  (earlier == streams[0] || after == streams[0]));
+        for (const bool send : {true, false}) {
+          void* from = send ? host.data() : device;
+          std::memset(from, 'a', bytes);
+          fake_cuda::Launch(earlier, {}, [=] { std::memset(from, 'b', bytes); });
+          EXPECT_EQ(send ? copier.ToDevice(device, from, bytes, after)
+                         : copier.ToHost(host.data(), from, bytes, after),
+                    cudaSuccess);
+          const char* to = send ? static_cast<char*>(device) : host.data();
+          EXPECT_EQ(std::count(to, to + bytes, ordered ? 'b' : 'a'), bytes)
+              << bytes << " bytes, " << earlier << " then " << after << ", send " << send;
+          cudaDeviceSynchronize();
+        }
+      }
+    }
+  }
+  cudaStreamDestroy(blocking);
+  cudaStreamDestroy(independent);
+  cudaFree(device);
 }
 
 TEST_F(Staged, LargeSendsArriveWholeWithEitherKindOfStore) {

@@ -1,6 +1,6 @@
 """gpuferry.staged, with the real frameworks. Each test is skipped without its framework.
 
-This file has to sort last: its CUDA context makes the GPU busy for any daemon afterwards.
+The test_staged files have to sort last: their CUDA context makes the GPU busy for any daemon.
 """
 
 import os

@@ -11,6 +11,7 @@
 #include <memory>
 #include <mutex>
 #include <set>
+#include <thread>
 #include <utility>
 
 namespace {
@@ -48,6 +49,9 @@ struct CUgraphExec_st : CUgraph_st {};
 namespace gpuferry::fake_cuda {
 namespace {
 
+// Driver 580 reads a pageable source of up to this size during the call, whatever is queued.
+constexpr size_t kLargestEagerSend = size_t{2} << 20;
+
 // First come, first served, or a thread that keeps copying would starve the others.
 class TicketLock {
  public:
@@ -73,6 +77,7 @@ struct Runtime {
   std::map<const char*, Region> regions;
   uint64_t regions_made = 0;
   std::array<CUstream_st, kDevices> default_streams = {{{0}, {1}, {2}}};
+  std::map<std::pair<std::thread::id, int>, CUstream_st> per_thread_streams;
   std::set<CUstream_st*> streams;
   std::set<CUevent_st*> events;
   std::set<std::pair<int, int>> peers;
@@ -132,17 +137,37 @@ void Finish(const std::shared_ptr<Operation>& operation) {
   }
 }
 
-void FinishDevice(int device) {
-  Finish(State().default_streams.at(device).last);
-  for (const CUstream_st* stream : State().streams) {
-    if (stream->device == device) Finish(stream->last);
-  }
+// All but its legacy default stream.
+std::vector<const CUstream_st*> StreamsOf(int device) {
+  std::vector<const CUstream_st*> streams(State().streams.begin(), State().streams.end());
+  for (const auto& [key, stream] : State().per_thread_streams) streams.push_back(&stream);
+  std::erase_if(streams, [&](const CUstream_st* stream) { return stream->device != device; });
+  return streams;
 }
 
-// Null if it does not exist. The null stream is the current device's default one.
+void FinishDevice(int device) {
+  Finish(State().default_streams.at(device).last);
+  for (const CUstream_st* stream : StreamsOf(device)) Finish(stream->last);
+}
+
+// Null if it does not exist. The default streams are the current device's.
 CUstream_st* Resolve(cudaStream_t stream) {
-  if (stream == nullptr) return &State().default_streams.at(current_device);
-  return State().streams.contains(stream) ? stream : nullptr;
+  if (stream == nullptr || stream == cudaStreamLegacy)
+    return &State().default_streams.at(current_device);
+  if (stream != cudaStreamPerThread) return State().streams.contains(stream) ? stream : nullptr;
+  const std::pair owner(std::this_thread::get_id(), current_device);
+  return &State().per_thread_streams.try_emplace(owner, CUstream_st{current_device}).first->second;
+}
+
+// It follows all that new work on the stream has to, and is not yet part of the stream.
+std::shared_ptr<Operation> NextOn(const CUstream_st& stream, std::function<void()> work) {
+  const CUstream_st& legacy = State().default_streams.at(stream.device);
+  std::vector after = {stream.last};
+  if (stream.blocking) after.push_back(legacy.last);
+  for (const CUstream_st* other : StreamsOf(stream.device)) {
+    if (&stream == &legacy && other->blocking) after.push_back(other->last);
+  }
+  return std::make_shared<Operation>(Operation{std::move(work), std::move(after)});
 }
 
 void Enqueue(CUstream_st& stream, std::function<void()> work,
@@ -151,14 +176,8 @@ void Enqueue(CUstream_st& stream, std::function<void()> work,
     State().capture->calls.emplace_back([work](CUstream_st& target) { Enqueue(target, work); });
     return;
   }
-  CUstream_st& legacy = State().default_streams.at(stream.device);
-  std::vector after = {stream.last, std::move(also_after)};
-  if (stream.blocking) after.push_back(legacy.last);
-  for (const CUstream_st* other : State().streams) {
-    if (&stream == &legacy && other->blocking && other->device == stream.device)
-      after.push_back(other->last);
-  }
-  stream.last = std::make_shared<Operation>(Operation{std::move(work), std::move(after)});
+  stream.last = NextOn(stream, std::move(work));
+  stream.last->after.push_back(std::move(also_after));
   if (stream.blocking) return;
   ++State().background_calls;
   State().background_changed.notify_all();
@@ -176,7 +195,7 @@ const Region* RegionAt(const void* address, size_t bytes = 1) {
 
 void AddRegion(const void* data, size_t bytes, int device) {
   const auto* start = static_cast<const char*>(data);
-  State().regions[start] = {start, bytes, device, ++State().regions_made};
+  State().regions[start] = {start, bytes, device, current_device, ++State().regions_made};
 }
 
 cudaError_t Allocate(void** data, size_t bytes, int device) {
@@ -201,9 +220,15 @@ cudaError_t Copy(void* to, const void* from, size_t bytes, cudaStream_t handle, 
   const Call call;
   CUstream_st* stream = Resolve(handle);
   if (stream == nullptr) return Violate("a copy used an unknown stream");
-  const bool pageable = RegionAt(to, bytes) == nullptr || RegionAt(from, bytes) == nullptr;
+  const bool to_pageable = RegionAt(to, bytes) == nullptr;
+  const bool from_pageable = RegionAt(from, bytes) == nullptr;
+  if (from_pageable && !to_pageable && bytes <= kLargestEagerSend && !wait && !stream->capturing) {
+    const std::string staged(static_cast<const char*>(from), bytes);
+    Enqueue(*stream, [to, staged] { staged.copy(static_cast<char*>(to), staged.size()); });
+    return cudaSuccess;
+  }
   Enqueue(*stream, [=] { std::memmove(to, from, bytes); });
-  if (wait || pageable) Finish(stream->last);
+  if (wait || to_pageable || from_pageable) Finish(stream->last);
   return cudaSuccess;
 }
 
@@ -430,6 +455,14 @@ cudaError_t cudaMemPrefetchAsync(const void* data, size_t /*bytes*/, cudaMemLoca
   return last_error;
 }
 
+cudaError_t cudaLaunchHostFunc(cudaStream_t handle, cudaHostFn_t function, void* argument) {
+  const Call call;
+  CUstream_st* stream = Resolve(handle);
+  if (stream == nullptr) return Violate("a host function used an unknown stream");
+  Enqueue(*stream, [=] { function(argument); });
+  return cudaSuccess;
+}
+
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
   Call call;
   if (!MayCreate()) return last_error;
@@ -453,7 +486,8 @@ cudaError_t cudaStreamSynchronize(cudaStream_t handle) {
   CUstream_st* stream = Resolve(handle);
   if (stream == nullptr || stream->capturing) return Violate("a stream could not be waited for");
   if (stream->blocking && LaunchesBlock()) AwaitBackground(stream->device);
-  if (handle == nullptr) Enqueue(*stream, nullptr);
+  // The legacy stream waits for the blocking ones, but they do not wait for it.
+  if (stream == Resolve(cudaStreamLegacy)) Enqueue(*stream, nullptr);
   Finish(stream->last);
   if (!stream->blocking) ++call->background_drains;
   call->background_changed.notify_all();
@@ -487,8 +521,9 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t handle, uns
   if (stream == nullptr || !call->events.contains(event) || event->device != stream->device)
     return Violate("an event was recorded on another device's stream, or is unknown");
   const auto record = [event](CUstream_st& target) {
-    Enqueue(target, nullptr);
-    event->recorded = target.last;
+    // An event without timing leaves nothing on the stream for cudaStreamSynchronize to wait for.
+    if (event->timing) Enqueue(target, nullptr);
+    event->recorded = event->timing ? target.last : NextOn(target, nullptr);
   };
   event->captured = stream->capturing;
   if (!stream->capturing) record(*stream);

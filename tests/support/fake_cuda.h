@@ -1,6 +1,7 @@
 // A fake CUDA runtime with several devices, for running the real back end without a GPU. Work is
 // put off until something waits for it, so missing synchronisation gives wrong data. It enforces
-// CUDA's rules on the current device, on whose stream or event it is, and on peer access.
+// CUDA's rules on the current device, on whose stream or event it is, and on peer access. It
+// orders work no more than the driver does: see cudaStreamSynchronize, cudaEventRecord and Copy.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -31,6 +32,8 @@ struct Region {
   const char* start;
   size_t size;
   int device;
+  // The device that was current when it was made.
+  int maker;
   uint64_t id;
 };
 

@@ -89,7 +89,7 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* names, void
     for (unsigned i = 0; i < count; ++i) {
       if (names[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
         Give(values[i], region.device == kHost ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
-      if (names[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) Give(values[i], region.device);
+      if (names[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) Give(values[i], region.maker);
       if (names[i] == CU_POINTER_ATTRIBUTE_BUFFER_ID) Give(values[i], region.id);
       if (names[i] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR) Give(values[i], start);
       if (names[i] == CU_POINTER_ATTRIBUTE_RANGE_SIZE) Give(values[i], region.size);
