@@ -11,6 +11,10 @@ inline constexpr const char* kDurationVariable = "GPUFERRY_RECORDER_DURATION";
 // Optional: the only libcupti to try.
 inline constexpr const char* kCuptiVariable = "GPUFERRY_RECORDER_CUPTI";
 
+// The start of a process's file's name. The recorder makes that file read-only if a write fails,
+// which needs no room on the disk.
+inline constexpr const char* kProcessFilePrefix = "process-";
+
 // This file appears in the folder when a process has been recorded for the whole duration.
 inline constexpr const char* kTimeUpFile = "time-up";
 

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -58,7 +59,7 @@ class Recorder {
 
   void Begin(const std::string& folder) {
     folder_ = folder;
-    std::string path = folder + "/process-XXXXXX";
+    std::string path = folder + "/" + kProcessFilePrefix + "XXXXXX";
     file_ = mkostemp(path.data(), O_CLOEXEC | O_APPEND);
     // CUPTI has to start on this thread and before any context, so a skipped time's records are
     // made and then dropped.
@@ -231,8 +232,10 @@ class Recorder {
   void Write(const std::string& lines) {
     const int program_errno = errno;
     if (!write_failed_ && getpid() == process_ &&
-        write(file_, lines.data(), lines.size()) != static_cast<ssize_t>(lines.size()))
+        write(file_, lines.data(), lines.size()) != static_cast<ssize_t>(lines.size())) {
       write_failed_ = true;
+      fchmod(file_, S_IRUSR);
+    }
     errno = program_errno;
   }
 

@@ -80,12 +80,14 @@ target_compile_definitions(host_test PRIVATE FAKE_NVML="$<TARGET_FILE:fake_nvml>
 add_dependencies(runs_test gpuferry-worker)
 add_dependencies(host_test fake_nvml)
 
-add_library(shifted_clock MODULE support/shifted_clock.cc)
-gpuferry_configure(shifted_clock)
-# It is loaded before a sanitizer's runtime, so it cannot use one.
-target_compile_options(shifted_clock PRIVATE -fno-sanitize=all)
-target_link_options(shifted_clock PRIVATE -fno-sanitize=all)
-target_link_libraries(shifted_clock PRIVATE ${CMAKE_DL_LIBS})
+# These are loaded before a sanitizer's runtime, so they cannot use one.
+foreach(preloaded kill_at_rename shifted_clock)
+  add_library(${preloaded} MODULE support/${preloaded}.cc)
+  gpuferry_configure(${preloaded})
+  target_compile_options(${preloaded} PRIVATE -fno-sanitize=all)
+  target_link_options(${preloaded} PRIVATE -fno-sanitize=all)
+  target_link_libraries(${preloaded} PRIVATE ${CMAKE_DL_LIBS})
+endforeach()
 
 add_subdirectory(fuzz)
 add_subdirectory(recorder)

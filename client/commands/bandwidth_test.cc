@@ -1,7 +1,7 @@
 #include "client/bandwidth_test/bandwidth_test.h"
 
 #include "client/commands/commands.h"
-#include "client/commands/live_run.h"
+#include "client/commands/interrupts.h"
 
 namespace gpuferry {
 namespace {
@@ -39,7 +39,7 @@ int RunBandwidthTest(const Context& context, const std::vector<std::string>& arg
   const absl::Status status = Measure(context, arguments);
   if (!status.ok()) PrintError(status);
   Print(BandwidthTestClosing(status.ok()));
-  return status.ok() ? 0 : 1;  // The original has no other exit status.
+  return status.ok() ? 0 : 1;
 }
 
 }  // namespace gpuferry

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "client/commands/interrupts.h"
 #include "client/compare/saved_runs.h"
 #include "client/render/run_text.h"
 #include "common/base/files.h"
+#include "common/base/output_file.h"
 #include "common/base/text.h"
 
 namespace gpuferry {
@@ -49,7 +51,7 @@ void Print(const std::string& text) {
   if (status.ok()) return;
   if (errno != EPIPE)
     PrintError(WithContext("cannot print the results", status));  // A closed pipe needs no word.
-  _exit(kExitRunFailed);
+  ExitNow(kExitRunFailed);
 }
 
 void PrintError(const absl::Status& error) {
@@ -68,6 +70,13 @@ absl::StatusOr<std::unique_ptr<Connection>> Context::Connect(ConnectPurpose purp
   PrintLine("warning", daemon->devices().history().message());
   PrintLine("hint", daemon->devices().history().hint());
   return daemon;
+}
+
+absl::Status Context::CheckOutputs(const std::vector<std::string>& outputs,
+                                   std::vector<std::string> inputs) const {
+  inputs.insert(inputs.end(),
+                {config, connect.token_file, connect.tls_ca, connect.tls_cert, connect.tls_key});
+  return gpuferry::CheckOutputs(outputs, inputs);
 }
 
 void Context::PrintRun(const v1::Run& run) const {
@@ -100,6 +109,16 @@ bool RunSource::IsFile(const std::string& id_or_file) {
   std::error_code error;
   return id_or_file == "-" || id_or_file.find_first_of("./") != std::string::npos ||
          std::filesystem::exists(id_or_file, error);
+}
+
+std::vector<std::string> RunSource::FilesOf(const std::vector<std::string>& names) {
+  std::vector<std::string> files;
+  for (const std::string& name : names) {
+    if (!IsFile(name)) continue;
+    std::ranges::move(SavedRunFiles({name}).value_or(std::vector<std::string>()),
+                      std::back_inserter(files));
+  }
+  return files;
 }
 
 absl::StatusOr<v1::Run> RunSource::Load(const std::string& id_or_file) {

@@ -39,6 +39,10 @@ struct Context {
   // Warns on standard error if the daemon's history is not in order.
   absl::StatusOr<std::unique_ptr<Connection>> Connect(ConnectPurpose purpose) const;
 
+  // As in output_file.h. The files that the global options name are inputs too.
+  absl::Status CheckOutputs(const std::vector<std::string>& outputs,
+                            std::vector<std::string> inputs) const;
+
   void PrintRun(const v1::Run& run) const;
 
   // Prints a message that holds a list of rows. `leading` gives a row's LeadingColumns.
@@ -64,6 +68,8 @@ class RunSource {
 
   // Whether it names a file or a folder, and not a stored run.
   static bool IsFile(const std::string& id_or_file);
+  // The files that loading these would read.
+  static std::vector<std::string> FilesOf(const std::vector<std::string>& names);
 
   absl::StatusOr<Connection*> connection();
   absl::StatusOr<std::string> ResolveId(const std::string& id);

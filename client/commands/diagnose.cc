@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "client/commands/commands.h"
+#include "client/commands/interrupts.h"
 #include "client/commands/live_run.h"
 #include "client/commands/spec_flags.h"
 #include "client/diagnose/diagnosis.h"
@@ -86,17 +87,23 @@ absl::StatusOr<int> Run(const Context& context, Request& request) {
   const auto say = [](const std::string& text) {
     WriteAll(STDERR_FILENO, "gpuferry: " + Printable(text) + "\n").IgnoreError();
   };
+  std::vector<std::string> inputs = FilesNamedBy(context.program);
+  inputs.push_back(request.recording.cupti);
+  RETURN_IF_ERROR(WithContext("--save", context.CheckOutputs({request.recording.save}, inputs)));
   ASSIGN_OR_RETURN(Recording recording, Record(request.recording, say));
   PrepareProcess();
   absl::StatusOr<int> status = recording.trace.ok()
                                    ? Answer(context, request, spec, *std::move(recording.trace))
                                    : recording.trace.status();
-  if (recording.trace.ok() && request.recording.save.empty() &&
-      status.value_or(kExitRunFailed) > kExitVerdict)
-    say("to try again, diagnose the recording at " + recording.folder->Keep());
-  if (recording.exit_status == 0) return status;
   if (!status.ok()) PrintError(status.status());
-  return recording.exit_status;
+  int exit_status = status.ok() ? *status : ExitStatusOf(status.status());
+  if (!recording.stored.ok()) {
+    PrintError(recording.stored);
+    exit_status = kExitRunFailed;
+  }
+  if (recording.trace.ok() && !recording.saved && exit_status > kExitVerdict)
+    say("to try again, diagnose the recording at " + recording.folder.Keep());
+  return recording.exit_status == 0 ? exit_status : recording.exit_status;
 }
 
 }  // namespace

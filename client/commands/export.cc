@@ -11,7 +11,8 @@
 #include "client/commands/run_spool.h"
 #include "client/compare/saved_runs.h"
 #include "client/formats/tidy_table.h"
-#include "common/base/replace_file.h"
+#include "common/base/output_file.h"
+#include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
@@ -173,6 +174,7 @@ absl::StatusOr<TidyTable::Syntax> SyntaxOf(const Format& format, const fs::path&
 
 absl::StatusOr<int> RunExport(const Context& context, const Request& request) {
   ASSIGN_OR_RETURN(const TidyTable::Syntax syntax, SyntaxOf(*context.format, request.output));
+  RETURN_IF_ERROR(context.CheckOutputs({request.output}, RunSource::FilesOf(request.inputs)));
   Inputs inputs(context);
   RETURN_IF_ERROR(inputs.Read(request.inputs));
   std::vector<const Entry*> runs = Distinct(inputs.entries());
@@ -187,12 +189,7 @@ absl::StatusOr<int> RunExport(const Context& context, const Request& request) {
     }));
     return kExitFine;
   }
-  for (const Entry& entry : inputs.entries()) {
-    std::error_code error;
-    if (fs::equivalent(entry.file == "-" ? "/dev/stdin" : entry.file, request.output, error))
-      return BadInput("{} is an input, and would be overwritten", Quoted(request.output));
-  }
-  const absl::Status status = ReplaceFile(request.output, 0644, [&](int fd) {
+  const absl::Status status = WriteOutput(request.output, [&](int fd) {
     return WriteTable(table, inputs.spool(), runs,
                       [fd](const std::string& text) { return WriteAll(fd, text); });
   });

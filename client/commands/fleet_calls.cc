@@ -1,10 +1,8 @@
 #include "client/commands/fleet_calls.h"
 
-#include <absl/time/clock.h>
-
 #include <algorithm>
 
-#include "client/commands/live_run.h"
+#include "client/commands/interrupts.h"
 #include "client/commands/stored_checks.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -55,14 +53,6 @@ absl::StatusOr<HostAnswer> Ask(HostCall& call, const FleetRun& request) {
   return HostAnswer{run, {HostResult::Of(run), ResultOfError(call.target(), merged.status())}};
 }
 
-v1::MissedCall MissedCallOf(const absl::Status& error) {
-  v1::MissedCall missed;
-  missed.mutable_time()->set_seconds(absl::ToUnixSeconds(absl::Now()));
-  missed.set_unreachable(IsUnreachable(error));
-  *missed.mutable_error() = RunErrorOf(error);
-  return missed;
-}
-
 }  // namespace
 
 std::vector<HostResult> RunOnHosts(const Context& context, const HostList& hosts,
@@ -74,7 +64,8 @@ std::vector<HostResult> RunOnHosts(const Context& context, const HostList& hosts
       folder.Save(call.target().name, answer->to_save);
       by_host[index] = std::move(answer->results);
     } else {
-      folder.MarkMissed(call.target().name, request.spec, MissedCallOf(answer.status()));
+      folder.MarkMissed(call.target().name, request.spec,
+                        MissedCallOf(RunErrorOf(answer.status()), IsUnreachable(answer.status())));
       by_host[index] = {ResultOfError(call.target(), answer.status())};
     }
   });

@@ -6,7 +6,6 @@
 #include <set>
 #include <thread>
 
-#include "client/commands/live_run.h"
 #include "client/connect/login_pacer.h"
 #include "client/display/progress.h"
 #include "client/render/brief.h"
@@ -16,6 +15,7 @@
 #include "common/base/units.h"
 #include "common/model/errors.h"
 #include "common/model/run.h"
+#include "client/commands/interrupts.h"
 
 namespace gpuferry {
 namespace {

@@ -21,6 +21,7 @@ class FleetVerdict {
   absl::StatusOr<v1::FleetReport> Judge(const FleetDigest& fleet) const;
   // Whether the flags ask which group to choose.
   bool groups_first() const;
+  const std::string& prices_file() const { return prices_file_; }
   // If the user gave one.
   std::optional<double> threshold() const { return threshold_; }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "client/commands/commands.h"
+#include "client/commands/interrupts.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -65,8 +66,8 @@ class Refresh {
   // With the same GPUs, since one may have failed against its siblings.
   absl::Status ConfirmSuspects(const v1::RunSpec& spec) {
     ASSIGN_OR_RETURN(const v1::Health health, daemon_.GetHealth());
-    return std::ranges::any_of(health.gpus(), &v1::GpuHealth::suspect) ? Check(spec)
-                                                                       : absl::OkStatus();
+    const bool suspect = std::ranges::any_of(health.gpus(), &v1::GpuHealth::suspect);
+    return suspect && !Interrupted() ? Check(spec) : absl::OkStatus();
   }
 
   absl::Status Check(const v1::RunSpec& spec) {
@@ -78,9 +79,11 @@ class Refresh {
                        : deadline_;
       return absl::OkStatus();
     };
-    listener.should_cancel = [&] { return SystemClock().Now() > give_up_at; };
+    listener.should_cancel = [&] { return Interrupted() || SystemClock().Now() > give_up_at; };
+    CatchInterrupts();
     ASSIGN_OR_RETURN(const v1::Run run, daemon_.Execute(spec, listener));
     if (run.state() != v1::RUN_STATE_CANCELLED) return absl::OkStatus();
+    if (Interrupted()) return absl::CancelledError("interrupted");
     return absl::CancelledError(SystemClock().Now() < deadline_
                                     ? "other runs are ahead of it"
                                     : "it did not end within --timeout");
@@ -99,7 +102,8 @@ absl::StatusOr<v1::Health> AskDaemon(ConnectOptions options, const HealthRequest
         options.connect_seconds, request.refresh ? kAnswerSeconds : deadline - SystemClock().Now());
   }
   options.reconnect_seconds = 0;
-  if (request.refresh) options.out_of_time = [deadline] { return SystemClock().Now() > deadline; };
+  if (request.refresh)
+    options.out_of_time = [deadline] { return Interrupted() || SystemClock().Now() > deadline; };
   ASSIGN_OR_RETURN(const std::unique_ptr<Connection> daemon,
                    Connection::Open(options, ConnectPurpose::kDescribe));
   if (request.refresh) RETURN_IF_ERROR(Refresh(*daemon, deadline).Run(request.spec));

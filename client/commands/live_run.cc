@@ -1,22 +1,12 @@
 #include "client/commands/live_run.h"
 
-#include <unistd.h>
-
-#include <atomic>
-#include <csignal>
-
+#include "client/commands/interrupts.h"
 #include "client/display/progress.h"
 #include "common/model/cases.h"
 #include "common/model/run.h"
 
 namespace gpuferry {
 namespace {
-
-std::atomic<bool> interrupted = false;
-
-void OnInterrupt(int /*signal*/) {
-  if (interrupted.exchange(true)) _exit(kExitRunFailed);
-}
 
 void ShowProgress(const v1::Event& event, const v1::Run& run, ProgressBar& bar) {
   if (event.has_waiting()) {
@@ -34,12 +24,6 @@ void ShowProgress(const v1::Event& event, const v1::Run& run, ProgressBar& bar) 
 }
 
 }  // namespace
-
-void CatchInterrupts() {
-  for (const int number : {SIGINT, SIGTERM}) signal(number, OnInterrupt);
-}
-
-bool Interrupted() { return interrupted; }
 
 absl::StatusOr<int> ShowRunLive(
     const Context& context,

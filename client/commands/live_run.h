@@ -4,10 +4,6 @@
 
 namespace gpuferry {
 
-// From here on, the first Ctrl-C or SIGTERM only sets Interrupted(), and a second ends the program.
-void CatchInterrupts();
-bool Interrupted();
-
 // Shows a run as it happens, in the context's format, and returns its exit status. `follow` starts
 // or finds the run.
 absl::StatusOr<int> ShowRunLive(

@@ -1,8 +1,3 @@
-#include <unistd.h>
-
-#include <algorithm>
-#include <array>
-
 #include "client/commands/commands.h"
 #include "client/connect/certificates.h"
 #include "client/connect/remote_install.h"
@@ -47,9 +42,13 @@ absl::StatusOr<Address> ParseSshHost(const std::string& text) {
 absl::StatusOr<int> SetUpHost(Context context, const SetupRequest& request) {
   context.connect.server = request.host;
   context.connect.local = false;
-  RETURN_IF_ERROR(InstallOverSsh(context.connect, request.tarball));
-  fputs(fmt::format("Installed in ~/.local on that host. Next: gpuferry --server {} check\n\n",
-                    request.host.ToString())
+  ASSIGN_OR_RETURN(context.connect.remote_program,
+                   InstallOverSsh(context.connect, request.tarball));
+  const bool shadowed = context.connect.remote_program != ConnectOptions().remote_program;
+  if (shadowed) PrintLine("warning", "another program called gpuferry comes first on that host");
+  fputs(fmt::format("Installed in ~/.local on that host. Next: gpuferry --server {}{} check\n\n",
+                    request.host.ToString(),
+                    shadowed ? " --remote-program '" + context.connect.remote_program + "'" : "")
             .c_str(),
         stderr);
   return ListDevices(context);
@@ -64,19 +63,10 @@ struct CredentialsRequest {
 absl::StatusOr<int> MakeCredentials(const CredentialsRequest& request) {
   if (request.seconds < 86400 || request.seconds > 3650 * 86400.0)
     return BadInput("--valid-for: it must be from 1d to 3650d");
-  const absl::StatusOr<std::vector<std::string>> before = ServerNamesIn(request.folder);
-  if (!before.ok() && request.names.empty())
-    return WithHint(AsBadInput(before.status()), "give the certificate's names with --name");
-  std::vector<std::string> names = request.names.empty() ? *before : request.names;
-  if (std::array<char, 256> own{}; names.empty() && gethostname(own.data(), own.size() - 1) == 0)
-    names = {own.data()};
-  names.insert(names.end(), {"localhost", "127.0.0.1", "::1"});
-  RETURN_IF_ERROR(AsBadInput(
-      WriteCredentials(request.folder, names, static_cast<int>(request.seconds / 86400))));
-
-  ASSIGN_OR_RETURN(names, ServerNamesIn(request.folder));
-  std::vector<std::string> dropped = before.value_or(std::vector<std::string>());
-  std::erase_if(dropped, [&](const std::string& name) { return std::ranges::count(names, name); });
+  const absl::StatusOr<ServerNames> written =
+      WriteCredentials(request.folder, request.names, static_cast<int>(request.seconds / 86400));
+  if (!written.ok()) return AsBadInput(written.status());
+  const auto& [names, dropped] = *written;
   Print(fmt::format("The certificate in {} is for {}.\n", Printable(request.folder),
                     ListInWords(names)));
   if (!dropped.empty()) {

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <filesystem>
 
 #include "client/commands/commands.h"
 #include "client/commands/compare.h"
@@ -9,7 +8,7 @@
 #include "client/report/pages.h"
 #include "client/report/run_page.h"
 #include "client/report/trace.h"
-#include "common/base/files.h"
+#include "common/base/output_file.h"
 #include "common/base/text.h"
 #include "common/model/run.h"
 
@@ -73,20 +72,12 @@ absl::StatusOr<std::string> PageOfSeveral(RunSource& source, const Request& requ
   return PageOfFleet(source, request);
 }
 
-absl::Status Save(const Request& request, const std::string& path,
-                  const absl::StatusOr<std::string>& contents) {
+absl::Status Save(const std::string& path, const absl::StatusOr<std::string>& contents) {
   RETURN_IF_ERROR(contents.status());
   if (path == "-") {
     Print(*contents);
     return absl::OkStatus();
   }
-  std::error_code error;
-  const auto is_path = [&](const std::string& input) {
-    return std::filesystem::equivalent(input, path, error);
-  };
-  if (std::ranges::any_of(request.inputs, is_path) ||
-      std::ranges::any_of(request.node.inputs(), is_path))
-    return BadInput("{} is an input, and would be overwritten", Quoted(path));
   const absl::Status status = WriteFile(path, *contents);
   if (!status.ok()) return AsBadInput(status);
   fputs(fmt::format("wrote {}\n", Printable(path)).c_str(), stderr);
@@ -110,14 +101,18 @@ absl::StatusOr<int> RunReport(const Context& context, Request& request) {
   const bool one = request.inputs.size() == 1 && !request.fleet && !IsFolder(request.inputs[0]);
   if (!one && request.node.given())
     return BadInput("--peers and --history are for one run's report");
+  std::vector<std::string> inputs = request.node.inputs();
+  inputs.insert(inputs.end(), request.inputs.begin(), request.inputs.end());
+  inputs.push_back(request.verdict.prices_file());
+  RETURN_IF_ERROR(context.CheckOutputs({request.output, request.trace}, RunSource::FilesOf(inputs)));
   RunSource source(context);
   v1::Run run;
   if (one || !request.trace.empty()) {
     ASSIGN_OR_RETURN(run, OnlyRun(source, request));
   }
-  if (!request.trace.empty()) RETURN_IF_ERROR(Save(request, request.trace, ChromeTrace(run)));
+  if (!request.trace.empty()) RETURN_IF_ERROR(Save(request.trace, ChromeTrace(run)));
   if (!request.output.empty()) {
-    RETURN_IF_ERROR(Save(request, request.output,
+    RETURN_IF_ERROR(Save(request.output,
                          one ? PageOfOne(source, request, run) : PageOfSeveral(source, request)));
   }
   return kExitFine;

@@ -15,6 +15,7 @@ class ResultsFolder {
   // Makes the folder. With an empty path, nothing is saved.
   explicit ResultsFolder(std::string path);
 
+  // An earlier run that says more than this one stays, and is marked as stale.
   void Save(const std::string& host, const v1::Run& run);
   // Marks the host's earlier run as stale. Without one, it saves the miss alone.
   void MarkMissed(const std::string& host, const v1::RunSpec& spec, const v1::MissedCall& call);
@@ -31,5 +32,8 @@ class ResultsFolder {
   absl::Status first_failure_;
   size_t failures_ = 0;
 };
+
+// A call that has just failed.
+v1::MissedCall MissedCallOf(v1::RunError error, bool unreachable = false);
 
 }  // namespace gpuferry

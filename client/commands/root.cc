@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/flags/settings.h"
+#include "client/commands/interrupts.h"
 
 namespace gpuferry {
 namespace {
@@ -113,7 +114,9 @@ std::vector<std::string> TakeBandwidthTestArguments(std::vector<std::string>& ar
   if (std::filesystem::path(arguments[0]).filename() == kBandwidthTest)
     arguments.insert(arguments.begin() + 1, {"compat", kBandwidthTest});
   const std::vector<std::string> command = {"compat", kBandwidthTest};
-  const auto start = std::ranges::search(arguments, command).end();
+  const auto [found, start] = std::ranges::search(arguments, command);
+  // The original has no other exit status.
+  if (found != start) LimitExitStatus(1);
   const std::vector<std::string> rest(start, arguments.end());
   arguments.erase(start, arguments.end());
   std::vector<std::string> words;
@@ -181,10 +184,11 @@ void PrepareProcess() {
 }
 
 int RunClient(std::vector<std::string> arguments) {
+  CleanUpOnSignals();
   const absl::StatusOr<int> outcome = Run(std::move(arguments));
   if (outcome.ok()) return *outcome;
   PrintError(outcome.status());
-  return ExitStatusOf(outcome.status());
+  return WithinExitLimit(ExitStatusOf(outcome.status()));
 }
 
 }  // namespace gpuferry

@@ -1,4 +1,5 @@
 #include "client/commands/commands.h"
+#include "client/commands/interrupts.h"
 #include "client/commands/live_run.h"
 #include "client/commands/recipes.h"
 #include "client/commands/spec_flags.h"

@@ -1,10 +1,6 @@
 #include "client/commands/run_spool.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <cstdlib>
-
+#include "common/base/temporary.h"
 #include "common/base/text.h"
 
 namespace gpuferry {
@@ -30,10 +26,9 @@ absl::StatusOr<RunSpool::Place> RunSpool::Add(const v1::Run& run) {
 
 absl::Status RunSpool::AddToFile(const std::string& bytes) {
   if (!file_.valid()) {
-    std::string path = TemporaryFolder() + "/gpuferry-XXXXXX";
-    file_ = Fd(mkostemp(path.data(), O_CLOEXEC));
-    if (!file_.valid()) return SystemError("cannot make a file");
-    unlink(path.c_str());
+    // It loses its name at once.
+    ASSIGN_OR_RETURN(auto made, Temporary::MakeFile(TemporaryFolder() + "/gpuferry-", 0600));
+    file_ = std::move(made.second);
   }
   RETURN_IF_ERROR(WriteExactly(file_.get(), file_bytes_, bytes.data(), bytes.size()));
   file_bytes_ += bytes.size();

@@ -6,6 +6,7 @@
 #include <openssl/pem.h>
 #include <openssl/rand.h>
 #include <openssl/x509v3.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -13,7 +14,9 @@
 #include <memory>
 
 #include "common/base/address.h"
+#include "common/base/file_lock.h"
 #include "common/base/files.h"
+#include "common/base/output_file.h"
 #include "common/base/text.h"
 
 namespace gpuferry {
@@ -25,6 +28,10 @@ using Bio = std::unique_ptr<BIO, decltype(&BIO_free)>;
 using Extensions = std::vector<std::pair<int, std::string>>;
 
 constexpr int kAuthorityDays = 7300;
+constexpr const char* kLockFile = ".credentials.lock";
+constexpr std::array kOwnFiles = {"ca.key",     "ca.pem",          "client.key",
+                                  "client.pem", "server.key",      "server.pem",
+                                  "token",      "read-only-token", kLockFile};
 
 struct Identity {
   Key key;
@@ -112,6 +119,13 @@ absl::StatusOr<Identity> AuthorityIn(const std::string& folder) {
                    ReadPem(folder + "/ca.pem", PEM_read_bio_X509, X509_free));
   ASSIGN_OR_RETURN(authority.key,
                    ReadPem(folder + "/ca.key", PEM_read_bio_PrivateKey, EVP_PKEY_free));
+  if (X509_check_private_key(authority.certificate.get(), authority.key.get()) != 1 ||
+      X509_check_ca(authority.certificate.get()) == 0) {
+    return WithHint(
+        BadInput("ca.key and ca.pem in {} are not one authority's key and certificate",
+                 Quoted(folder)),
+        "restore the pair; or move both away for a new authority, whose ca.pem every client needs");
+  }
   return authority;
 }
 
@@ -156,25 +170,7 @@ absl::Status KeepOrMakeToken(const std::string& path) {
   return WriteFile(path, token + "\n", 0600);
 }
 
-}  // namespace
-
-absl::Status WriteCredentials(const std::string& folder, const std::vector<std::string>& names,
-                              int days) {
-  ASSIGN_OR_RETURN(const std::string alternatives, AlternativeNames(names));
-  RETURN_IF_ERROR(MakePrivateFolder(folder));
-  ASSIGN_OR_RETURN(const Identity authority, AuthorityIn(folder));
-  Extensions leaf = {{NID_ext_key_usage, "clientAuth"},
-                     {NID_basic_constraints, "critical,CA:FALSE"},
-                     {NID_key_usage, "critical,digitalSignature"},
-                     {NID_authority_key_identifier, "keyid"}};
-  RETURN_IF_ERROR(Issue(folder + "/client", "gpuferry client", days, leaf, &authority).status());
-  leaf[0].second = "serverAuth";
-  leaf.emplace_back(NID_subject_alt_name, alternatives);
-  RETURN_IF_ERROR(Issue(folder + "/server", "gpuferry daemon", days, leaf, &authority).status());
-  RETURN_IF_ERROR(KeepOrMakeToken(folder + "/token"));
-  return KeepOrMakeToken(folder + "/read-only-token");
-}
-
+// None if there is no certificate.
 absl::StatusOr<std::vector<std::string>> ServerNamesIn(const std::string& folder) {
   const std::string path = folder + "/server.pem";
   std::vector<std::string> names;
@@ -189,6 +185,66 @@ absl::StatusOr<std::vector<std::string>> ServerNamesIn(const std::string& folder
     if (!name.empty()) names.push_back(std::move(name));
   }
   return names;
+}
+
+// In a folder that has other files too, such as a checkout's top, only ours are ignored.
+absl::Status HideFromGit(const std::string& folder) {
+  const std::string path = folder + "/.gitignore";
+  std::string text = ReadFile(path).value_or("");
+  const std::vector<std::string> lines = Split(text, '\n');
+  if (std::ranges::count(lines, "*") > 0) return absl::OkStatus();
+  bool only_ours = true;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error))
+    only_ours = only_ours && std::ranges::count(kOwnFiles, entry.path().filename()) > 0;
+  if (only_ours) return WriteFile(path, "*\n");
+  if (!text.empty() && !text.ends_with('\n')) text += '\n';
+  for (const std::string name : kOwnFiles) {
+    if (std::ranges::count(lines, "/" + name) == 0) text += "/" + name + "\n";
+  }
+  return WriteFile(path, text);
+}
+
+absl::Status IssueAll(const std::string& folder, const std::string& alternatives, int days) {
+  ASSIGN_OR_RETURN(const Identity authority, AuthorityIn(folder));
+  Extensions leaf = {{NID_ext_key_usage, "clientAuth"},
+                     {NID_basic_constraints, "critical,CA:FALSE"},
+                     {NID_key_usage, "critical,digitalSignature"},
+                     {NID_authority_key_identifier, "keyid"}};
+  RETURN_IF_ERROR(Issue(folder + "/client", "gpuferry client", days, leaf, &authority).status());
+  leaf[0].second = "serverAuth";
+  leaf.emplace_back(NID_subject_alt_name, alternatives);
+  RETURN_IF_ERROR(Issue(folder + "/server", "gpuferry daemon", days, leaf, &authority).status());
+  RETURN_IF_ERROR(KeepOrMakeToken(folder + "/token"));
+  return KeepOrMakeToken(folder + "/read-only-token");
+}
+
+}  // namespace
+
+absl::StatusOr<ServerNames> WriteCredentials(const std::string& folder,
+                                             std::vector<std::string> names, int days) {
+  RETURN_IF_ERROR(AlternativeNames(names).status());
+  RETURN_IF_ERROR(MakePrivateFolder(folder));
+  ASSIGN_OR_RETURN(FileLock lock, FileLock::Open(folder + "/" + kLockFile));
+  lock.Lock(FileLock::Mode::kExclusive);
+  RETURN_IF_ERROR(HideFromGit(folder));
+
+  const absl::StatusOr<std::vector<std::string>> before = ServerNamesIn(folder);
+  if (names.empty()) {
+    RETURN_IF_ERROR(WithHint(before.status(), "give the certificate's names with --name"));
+    names = *before;
+  }
+  if (std::array<char, 256> own{}; names.empty() && gethostname(own.data(), own.size() - 1) == 0)
+    names = {own.data()};
+  names.insert(names.end(), {"localhost", "127.0.0.1", "::1"});
+  ASSIGN_OR_RETURN(const std::string alternatives, AlternativeNames(names));
+  RETURN_IF_ERROR(IssueAll(folder, alternatives, days));
+
+  ServerNames written{.dropped = before.value_or(std::vector<std::string>())};
+  ASSIGN_OR_RETURN(written.now, ServerNamesIn(folder));
+  std::erase_if(written.dropped,
+                [&](const std::string& name) { return std::ranges::count(written.now, name); });
+  return written;
 }
 
 }  // namespace gpuferry

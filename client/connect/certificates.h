@@ -7,15 +7,19 @@
 
 namespace gpuferry {
 
+// The host names and IP addresses of a server certificate, in its order.
+struct ServerNames {
+  std::vector<std::string> now;
+  // Those that only the certificate before it had.
+  std::vector<std::string> dropped;
+};
+
 // Fills `folder` with a certificate authority (ca.pem, ca.key), a server and a client certificate
 // that it signs (server.pem, server.key, client.pem, client.key), and two tokens (token,
-// read-only-token). An authority, keys and tokens that are there are kept, so running it again
-// renews the two certificates without any client having to change.
-absl::Status WriteCredentials(const std::string& folder, const std::vector<std::string>& names,
-                              int days);
-
-// The host names and IP addresses in the folder's server certificate, in its order; none if there
-// is no such file.
-absl::StatusOr<std::vector<std::string>> ServerNamesIn(const std::string& folder);
+// read-only-token), all of which git is told to ignore. An authority, keys and tokens that are
+// there are kept, so running it again renews the two certificates without any client having to
+// change. With no `names`, it takes the present certificate's, or else this host's.
+absl::StatusOr<ServerNames> WriteCredentials(const std::string& folder,
+                                             std::vector<std::string> names, int days);
 
 }  // namespace gpuferry

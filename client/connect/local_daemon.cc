@@ -13,6 +13,7 @@
 #include "common/base/state_folder.h"
 #include "common/base/text.h"
 #include "common/model/error_text.h"
+#include "common/base/output_file.h"
 
 namespace gpuferry {
 namespace {

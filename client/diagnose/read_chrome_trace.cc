@@ -2,7 +2,6 @@
 #include <rapidjson/reader.h>
 
 #include <algorithm>
-#include <vector>
 
 #include "client/diagnose/chrome_event.h"
 #include "client/diagnose/readers.h"
@@ -15,17 +14,12 @@ constexpr int kDeepest = 64;
 // The parser holds a string whole.
 constexpr uint64_t kLongestValue = 64 * kMiB;
 
-// RapidJSON's input stream over zlib, which also passes a plain file through.
-class GzipStream {
+// RapidJSON's input stream, over text that comes in pieces.
+class TextStream {
  public:
   using Ch = char;
 
-  GzipStream(gzFile file, std::string_view start) : file_(file), buffer_(256 * kKiB) {
-    if (start.starts_with("\xEF\xBB\xBF")) start.remove_prefix(3);
-    next_ = buffer_.data();
-    end_ = std::ranges::copy(start, buffer_.data()).out;
-    if (next_ == end_) Refill();
-  }
+  explicit TextStream(const std::function<std::string()>& source) : source_(source) { Refill(); }
 
   char Peek() const { return *next_; }
   char Take() {
@@ -45,21 +39,19 @@ class GzipStream {
 
  private:
   void Refill() {
-    passed_ += ended_ ? 0 : end_ - buffer_.data();
+    passed_ += buffer_.size();
+    buffer_ = ended_ || overlong() ? "" : source_();
     since_value_ += buffer_.size();
-    const int size = ended_ || overlong()
-                         ? 0
-                         : gzread(file_, buffer_.data(), static_cast<unsigned>(buffer_.size()));
-    ended_ = size <= 0;
-    if (ended_) buffer_[0] = '\0';
-    next_ = buffer_.data();
-    end_ = next_ + std::max(size, 1);
+    ended_ = buffer_.empty();
+    // At the end, the parser sees the string's terminator for ever.
+    next_ = buffer_.c_str();
+    end_ = next_ + std::max<size_t>(buffer_.size(), 1);
   }
 
-  gzFile file_;
-  std::vector<char> buffer_;
-  const char* next_;
-  const char* end_;
+  const std::function<std::string()>& source_;
+  std::string buffer_;
+  const char* next_ = nullptr;
+  const char* end_ = nullptr;
   size_t passed_ = 0;
   uint64_t since_value_ = 0;
   bool ended_ = false;
@@ -68,7 +60,7 @@ class GzipStream {
 // Finds the events in {"traceEvents": [...]}, or in a bare list.
 class EventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, EventHandler> {
  public:
-  EventHandler(GzipStream& stream, Trace& trace) : stream_(stream), trace_(trace) {}
+  EventHandler(TextStream& stream, Trace& trace) : stream_(stream), trace_(trace) {}
 
   // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON dispatches statically.
   bool Default() {
@@ -140,7 +132,7 @@ class EventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Even
     return key == "Call stack" ? &event_.call_stack : nullptr;
   }
 
-  GzipStream& stream_;
+  TextStream& stream_;
   Trace& trace_;
   ChromeEvent event_;
   // Where the next value goes, if it is wanted.
@@ -156,9 +148,9 @@ class EventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Even
 
 }  // namespace
 
-absl::StatusOr<Trace> ReadChromeTrace(gzFile file, std::string_view start) {
+absl::StatusOr<Trace> ReadChromeTrace(const std::function<std::string()>& next) {
   Trace trace;
-  GzipStream stream(file, start);
+  TextStream stream(next);
   EventHandler handler(stream, trace);
   const rapidjson::ParseResult parsed =
       rapidjson::Reader()
@@ -167,11 +159,7 @@ absl::StatusOr<Trace> ReadChromeTrace(gzFile file, std::string_view start) {
   RETURN_IF_ERROR(handler.status());
   if (stream.overlong())
     return BadInput("it has a value beyond the limit of {}", FormatBytes(kLongestValue));
-  int error = Z_OK;
-  gzerror(file, &error);
-  if (error == Z_ERRNO) return AsBadInput(SystemError("it cannot be read"));
-  if (error != Z_OK && error != Z_BUF_ERROR) return BadInput("its gzip data is damaged");
-  if (error == Z_BUF_ERROR || (parsed.IsError() && stream.ended() && handler.found_list()))
+  if (parsed.IsError() && stream.ended() && handler.found_list())
     return BadInput("it is cut short, after {} bytes of JSON", FormatCount(stream.Tell()));
   if (!handler.found_list())
     return BadInput("it is neither a PyTorch profiler trace nor an Nsight Systems SQLite export");

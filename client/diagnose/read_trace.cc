@@ -4,17 +4,38 @@
 #include <absl/strings/str_join.h>
 #include <fcntl.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <filesystem>
 
 #include "client/diagnose/readers.h"
+#include "client/diagnose/recorded_text.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
 
 namespace gpuferry {
 namespace {
 
 constexpr std::string_view kSqliteStart = "SQLite format 3";
+
+// zlib passes a plain file through. `start` is what has been read of it already.
+absl::StatusOr<Trace> ReadJson(gzFile file, std::string start) {
+  if (start.starts_with("\xEF\xBB\xBF")) start.erase(0, 3);
+  absl::StatusOr<Trace> trace = ReadChromeTrace([&] {
+    if (!start.empty()) return std::exchange(start, "");
+    std::string piece(256 * kKiB, '\0');
+    piece.resize(std::max(gzread(file, piece.data(), static_cast<unsigned>(piece.size())), 0));
+    return piece;
+  });
+  int error = Z_OK;
+  gzerror(file, &error);
+  if (error == Z_ERRNO) return AsBadInput(SystemError("it cannot be read"));
+  if (error == Z_BUF_ERROR)
+    return BadInput("it is cut short, after {} bytes of JSON", FormatCount(gztell(file)));
+  if (error != Z_OK) return BadInput("its gzip data is damaged");
+  return trace;
+}
 
 absl::StatusOr<Trace> ReadAnyFormat(const std::string& path, gzFile file) {
   std::string start(kSqliteStart.size(), '\0');
@@ -26,7 +47,7 @@ absl::StatusOr<Trace> ReadAnyFormat(const std::string& path, gzFile file) {
     return WithHint(BadInput("it is a report of Nsight Systems, which only nsys can read"),
                     "run 'nsys export --type sqlite' on it, and diagnose the result");
   }
-  if (start != kSqliteStart) return ReadChromeTrace(file, start);
+  if (start != kSqliteStart) return ReadJson(file, start);
   std::error_code error;
   if (gzdirect(file) == 0 || !std::filesystem::is_regular_file(path, error))
     return WithHint(BadInput("an SQLite export has to be a plain file"), "unpack it into one");
@@ -41,11 +62,22 @@ absl::Status CheckHasWork(const Trace& trace) {
   return BadInput("it has no GPU activity: no CUDA kernel and no copy");
 }
 
+absl::StatusOr<Trace> Checked(absl::StatusOr<Trace> trace, std::string_view context) {
+  RETURN_IF_ERROR(WithHowToRecord(
+      WithContext(Printable(context), trace.ok() ? CheckHasWork(*trace) : trace.status())));
+  return trace;
+}
+
 }  // namespace
 
 absl::StatusOr<Trace> ReadTrace(const std::string& path, std::string_view context) {
-  if (std::error_code error; std::filesystem::is_directory(path, error))
-    return BadInput("{} is a folder; name one of the traces in it", Quoted(path));
+  if (context.empty()) context = path;
+  if (std::error_code error; std::filesystem::is_directory(path, error)) {
+    RecordedText text(path);
+    if (!text.has_processes())
+      return BadInput("{} is a folder; name one of the traces in it", Quoted(path));
+    return Checked(ReadChromeTrace([&] { return text.Next(); }), context);
+  }
   absl::StatusOr<Fd> opened = path == "-" ? Fd(dup(STDIN_FILENO)) : OpenFile(path, O_RDONLY);
   if (!opened.ok()) {
     return WithHint(AsBadInput(opened.status()),
@@ -55,10 +87,7 @@ absl::StatusOr<Trace> ReadTrace(const std::string& path, std::string_view contex
   if (file == nullptr) return AsBadInput(SystemError("cannot read " + Quoted(path)));
   const absl::Cleanup close_file = [&] { gzclose(file); };
   gzbuffer(file, 1 << 17);
-  absl::StatusOr<Trace> trace = ReadAnyFormat(path, file);
-  RETURN_IF_ERROR(WithHowToRecord(WithContext(Printable(context.empty() ? path : context),
-                                              trace.ok() ? CheckHasWork(*trace) : trace.status())));
-  return trace;
+  return Checked(ReadAnyFormat(path, file), context);
 }
 
 }  // namespace gpuferry

@@ -4,8 +4,9 @@
 
 namespace gpuferry {
 
-// A Chrome trace, gzipped or not, or an SQLite export of Nsight Systems. "-" is standard input. A
-// trace with no GPU work is an error, which starts with `context`, or else with the path.
+// A Chrome trace, gzipped or not, an SQLite export of Nsight Systems, or the recorder's folder. "-"
+// is standard input. A trace with no GPU work is an error, which starts with `context`, or else
+// with the path.
 absl::StatusOr<Trace> ReadTrace(const std::string& path, std::string_view context = "");
 
 }  // namespace gpuferry

@@ -1,14 +1,14 @@
 // One reader for each format. Their errors do not name the file.
 #pragma once
 
-#include <zlib.h>
+#include <functional>
 
 #include "client/diagnose/trace.h"
 
 namespace gpuferry {
 
-// `start` is what has been read of the file already.
-absl::StatusOr<Trace> ReadChromeTrace(gzFile file, std::string_view start);
+// `next` gives each piece of the text, and then an empty one.
+absl::StatusOr<Trace> ReadChromeTrace(const std::function<std::string()>& next);
 absl::StatusOr<Trace> ReadNsightExport(const std::string& path);
 
 }  // namespace gpuferry

@@ -8,12 +8,12 @@
 #include <cmath>
 #include <csignal>
 #include <filesystem>
-#include <fstream>
 
 #include "client/diagnose/read_trace.h"
+#include "client/diagnose/recorded_text.h"
 #include "common/base/files.h"
+#include "common/base/output_file.h"
 #include "common/base/process.h"
-#include "common/base/replace_file.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "recorder/protocol.h"
@@ -24,7 +24,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kInjectionVariable = "CUDA_INJECTION64_PATH";
-constexpr const char* kTraceFile = "trace.json";
 constexpr double kLongestSeconds = 1e6;
 
 std::atomic<int> signal_to_pass = 0;
@@ -51,11 +50,6 @@ absl::Status CheckOptions(const RecordingOptions& options) {
   if (!(options.duration_seconds >= 1e-3)) return BadInput("--duration: it must be at least 1ms");
   if (!options.cupti.empty() && access(options.cupti.c_str(), R_OK) != 0)
     return AsBadInput(SystemError("--cupti: cannot read " + Quoted(options.cupti)));
-  if (options.save.empty()) return absl::OkStatus();
-  if (std::error_code error; fs::is_directory(options.save, error))
-    return BadInput("--save: {} is a folder", Quoted(options.save));
-  if (access(fs::absolute(options.save).parent_path().c_str(), W_OK) != 0)
-    return AsBadInput(SystemError("--save: cannot write " + Quoted(options.save)));
   return absl::OkStatus();
 }
 
@@ -94,73 +88,70 @@ absl::StatusOr<int> RunProgram(const RecordingOptions& options, const std::strin
   return WIFEXITED(*status) ? WEXITSTATUS(*status) : 128 + WTERMSIG(*status);
 }
 
-// Joins the processes' lines into one trace. A line without its end was cut off.
-absl::Status WriteTrace(const std::vector<fs::path>& parts, bool gzip, int fd) {
+absl::Status WriteTrace(RecordedText text, bool gzip, int fd) {
   gzFile file = gzdopen(dup(fd), gzip ? "wb3" : "wbT");
-  if (file == nullptr) return SystemError("cannot write");
-  const char* separator = "";
-  gzputs(file, "{\"traceEvents\":[");
-  for (const fs::path& part : parts) {
-    std::ifstream lines(part);
-    for (std::string line; std::getline(lines, line) && !lines.eof();) {
-      gzputs(file, std::exchange(separator, ","));
-      gzputs(file, ("\n" + line).c_str());
-    }
+  if (file == nullptr) return SystemError("write failed");
+  absl::Status status;
+  for (std::string piece; status.ok() && !(piece = text.Next()).empty();) {
+    if (gzwrite(file, piece.data(), static_cast<unsigned>(piece.size())) <= 0)
+      status = SystemError("write failed");
   }
-  const bool written = gzputs(file, "\n]}\n") > 0;
-  return gzclose(file) == Z_OK && written ? absl::OkStatus()
-                                          : SystemError("the trace is incomplete");
+  if (gzclose(file) != Z_OK) status.Update(SystemError("write failed"));
+  return status;
 }
 
-absl::StatusOr<Trace> Collect(const RecordingOptions& options, const fs::path& folder,
-                              const std::function<void(const std::string&)>& say) {
-  std::vector<fs::path> parts;
-  std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-    if (entry.path().filename() != recorder::kTimeUpFile) parts.push_back(entry.path());
-  }
-  if (parts.empty()) {
+absl::StatusOr<Trace> Read(const RecordingOptions& options, const std::string& folder) {
+  if (!RecordedText(folder).has_processes()) {
     return WithHint(
         BadInput("nothing was recorded: {} never started CUDA", Quoted(options.command[0])),
         "a container, sudo or a job scheduler does not pass the recorder on: run "
         "gpuferry diagnose inside it");
   }
-  const std::string path = folder / kTraceFile;
-  RETURN_IF_ERROR(ReplaceFile(path, 0600, [&](int fd) { return WriteTrace(parts, false, fd); }));
-  absl::StatusOr<Trace> trace = ReadTrace(path, "the recording failed");
-  if (!trace.ok()) {
-    const absl::Status failure = BadInput("{}", MessageOf(trace.status()));
-    return options.skip_seconds > 0 ? WithHint(failure, "the program may have ended within --skip")
-                                    : failure;
-  }
-  if (options.save.empty()) return trace;
-  const absl::Status saved = ReplaceFile(options.save, 0644, [&](int fd) {
-    return WriteTrace(parts, options.save.ends_with(".gz"), fd);
-  });
-  say(saved.ok() ? "saved the trace as " + Quoted(options.save) : MessageOf(saved));
-  return trace;
+  absl::StatusOr<Trace> trace = ReadTrace(folder, "the recording failed");
+  if (trace.ok()) return trace;
+  const absl::Status failure = BadInput("{}", MessageOf(trace.status()));
+  return options.skip_seconds > 0 ? WithHint(failure, "the program may have ended within --skip")
+                                  : failure;
 }
 
 }  // namespace
 
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code error;
-  if (!path_.empty()) fs::remove_all(path_, error);
+std::vector<std::string> FilesNamedBy(const std::vector<std::string>& command) {
+  std::vector<std::string> files = command;
+  for (const std::string& word : command) {
+    if (const size_t equals = word.find('='); equals != std::string::npos)
+      files.push_back(word.substr(equals + 1));
+  }
+  for (const std::string& folder : Split(EnvironmentValue("PATH").value_or(""), ':'))
+    files.push_back(fs::path(folder) / command.front());
+  return files;
 }
-
-std::string TemporaryFolder::Keep() { return fs::path(std::exchange(path_, "")) / kTraceFile; }
 
 absl::StatusOr<Recording> Record(const RecordingOptions& options,
                                  const std::function<void(const std::string&)>& say) {
   RETURN_IF_ERROR(CheckOptions(options));
   ASSIGN_OR_RETURN(const std::string library, FindRecorder());
-  std::string folder =
-      fs::absolute(EnvironmentValue("TMPDIR").value_or("/tmp")) / "gpuferry-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr)
-    return AsBadInput(SystemError("cannot make the folder " + Quoted(folder)));
-  auto owner = std::make_unique<TemporaryFolder>(folder);
+  const fs::path parent = fs::absolute(EnvironmentValue("TMPDIR").value_or("/tmp"));
+  absl::StatusOr<Temporary> made = Temporary::MakeFolder(parent / "gpuferry-");
+  if (!made.ok())
+    return AsBadInput(WithContext("cannot record in " + Quoted(parent.string()), made.status()));
+  const std::string folder = made->path();
   ASSIGN_OR_RETURN(const int status, RunProgram(options, library, folder, say));
-  return Recording{status, Collect(options, folder, say), std::move(owner)};
+  Recording recording{status, Read(options, folder), {}, false, *std::move(made)};
+  if (recording.trace.ok() && !options.save.empty()) {
+    recording.stored = WriteOutput(options.save, [&](int fd) {
+      return WriteTrace(RecordedText(folder), options.save.ends_with(".gz"), fd);
+    });
+    recording.saved = recording.stored.ok();
+    if (recording.saved) say("saved the trace as " + Quoted(options.save));
+  }
+  if (RecordedText(folder).is_cut_short()) {
+    recording.stored.Update(WithHint(
+        Error(absl::StatusCode::kDataLoss, "the recording lacks its end: {} had no room for it",
+              Quoted(parent.string())),
+        "set TMPDIR to a folder with more room, or give a shorter --duration"));
+  }
+  return recording;
 }
 
 }  // namespace gpuferry

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <vector>
 
 #include "client/diagnose/trace.h"
+#include "common/base/temporary.h"
 
 namespace gpuferry {
 
@@ -19,27 +19,20 @@ struct RecordingOptions {
   std::string save;
 };
 
-class TemporaryFolder {
- public:
-  explicit TemporaryFolder(std::string path) : path_(std::move(path)) {}
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
-
-  // Returns the path of the trace in it.
-  std::string Keep();
-
- private:
-  std::string path_;
-};
-
 struct Recording {
   // As a shell gives it.
   int exit_status = 0;
   absl::StatusOr<Trace> trace;
-  // The trace's file, which goes with this object unless it is kept.
-  std::unique_ptr<TemporaryFolder> folder;
+  // Not OK if the recording was cut short, or `save` could not be written.
+  absl::Status stored;
+  // Whether `save` holds all that was recorded.
+  bool saved = false;
+  // What the recorder wrote, which ReadTrace takes too.
+  Temporary folder;
 };
+
+// The files that the command names, as far as its words show.
+std::vector<std::string> FilesNamedBy(const std::vector<std::string>& command);
 
 // Returns when the program has ended. It gets our standard streams, and the terminal's Ctrl-C.
 // `say` takes a remark for the user.

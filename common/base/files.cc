@@ -14,7 +14,6 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "common/base/replace_file.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
@@ -61,10 +60,6 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, uint64_t most_byte
     if (got < 0 && errno != EINTR) return SystemError("cannot read " + Quoted(path));
   }
   return BadInput("{} is larger than the limit of {}", Quoted(path), FormatBytes(most_bytes));
-}
-
-absl::Status WriteFile(const std::string& path, std::string_view contents, mode_t mode) {
-  return ReplaceFile(path, mode, [&](int fd) { return WriteAll(fd, contents); });
 }
 
 absl::Status WriteAll(int fd, std::string_view bytes) {

@@ -41,9 +41,6 @@ absl::StatusOr<std::pair<Fd, Fd>> SocketPair();
 // A whole file of at most `most_bytes`; "-" is standard input.
 absl::StatusOr<std::string> ReadFile(const std::string& path, uint64_t most_bytes = 256 << 20);
 
-// Replaces a file in one step, so that a reader sees the old text or the new.
-absl::Status WriteFile(const std::string& path, std::string_view contents, mode_t mode = 0644);
-
 absl::Status WriteAll(int fd, std::string_view bytes);
 
 // pread and pwrite, repeated until all `bytes` are done.

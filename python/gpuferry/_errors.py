@@ -10,6 +10,7 @@ from ._text import printable
 
 if TYPE_CHECKING:
     from ._run import Run
+    from ._runs import Runs
 
 
 class Error(Exception):
@@ -62,6 +63,18 @@ class RunError(Error):
 
 class CopyError(Error):
     """`staged.copy` cannot run: its library is missing, the process was forked, or CUDA failed."""
+
+
+class FleetInterrupt(KeyboardInterrupt):
+    """Ctrl-C during a fleet's `run` or `check`.
+
+    Attributes:
+        runs: What the call would have returned. A host that had not finished has an `error`.
+    """
+
+    def __init__(self, runs: Runs) -> None:
+        super().__init__("the results so far are in this exception's `runs`")
+        self.runs = runs
 
 
 @contextmanager

@@ -1,7 +1,11 @@
 """Reads and writes the user's files."""
 
+import errno
 import os
+import shutil
+import stat
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from ._errors import InputError
@@ -19,18 +23,47 @@ def read_text(path: StrPath, most_mebibytes: int) -> str:
     return decode(data)
 
 
-def replace_file(path: StrPath, text: str) -> None:
-    """In one step, so that a failure leaves the old file whole."""
+def _descriptor_named_by(path: Path) -> int | None:
+    """As /dev/stdout names 1, which may be a socket, or a file that is being appended to."""
+    while os.path.realpath(path.parent) != os.path.realpath("/dev/fd"):
+        if not path.is_symlink():
+            return None
+        path = path.parent / path.readlink()
+    return int(path.name) if path.name.isdecimal() else None
+
+
+def _replace(target: Path, data: bytes, old: os.stat_result | None) -> None:
+    if old and not old.st_mode & 0o222:
+        raise PermissionError(errno.EACCES, "it is read-only")
+    draft = target.with_name(f".gpuferry-{uuid.uuid4().hex}")
+    try:
+        draft.touch(0o600 if old else 0o666, exist_ok=False)
+        draft.write_bytes(data)
+        if old:
+            # Only root can give a file away, and some systems have neither owners nor modes.
+            for owner in (-1, old.st_uid):
+                with suppress(OSError, AttributeError):
+                    shutil.chown(draft, owner, old.st_gid)
+            with suppress(OSError):
+                draft.chmod(old.st_mode & 0o777)
+        os.replace(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: StrPath, text: str) -> None:
+    """By the rules of the client's common/base/output_file.h. A test holds the two together."""
     if os.path.basename(path) in ("", ".", ".."):
         raise InputError(f"cannot write {quoted(path)}: it names a folder")
-    target = Path(path).expanduser()
-    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    target, old = Path(path).expanduser(), None
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(text.encode())
-            os.replace(partial, target)
-        finally:
-            partial.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            old = target.stat()
+        descriptor = _descriptor_named_by(target)
+        if descriptor is None and (not old or stat.S_ISREG(old.st_mode)):
+            return _replace(target.resolve(), text.encode(), old)
+        with open(target if descriptor is None else os.dup(descriptor), "wb") as stream:
+            stream.write(text.encode())
     except OSError as error:
         raise InputError(f"cannot write {quoted(path)}: {error.strerror}") from None

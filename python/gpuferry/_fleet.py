@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ._address import Address
 from ._channel import check_settings_fit, credentials_for
 from ._connection import Connection
-from ._errors import AccessError, ConnectError, Error, InputError, RunError, concerning
+from ._errors import AccessError, ConnectError, Error, FleetInterrupt, InputError, RunError, concerning
 from ._fields import parse_enum
 from ._files import read_text
 from ._host import Host, What, spec_for
@@ -32,6 +32,10 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 _CHECK_SECONDS, _RUN_SECONDS = 30, 600
+
+
+def _cancelled() -> Error:
+    return RunError("the fleet's call was cancelled", None, "cancelled")
 
 
 def _missed(name: str, spec: spec_pb2.RunSpec, error: Error) -> Run:
@@ -91,28 +95,44 @@ class Fleet:
         """One Run for each host, in order. A failure is not raised, but is that Run's `error`.
 
         Busy GPUs are skipped unless `when_busy` is given. A host has `timeout` in all: by default
-        30 s for a check, and otherwise 10 minutes.
+        30 s for a check, and otherwise 10 minutes. Ctrl-C raises a FleetInterrupt, which has the
+        results so far.
         """
         spec = spec_for(what, arguments)
         spec.when_busy = spec.when_busy or spec_pb2.WHEN_BUSY_SKIP
         timeout = spec.timeout_seconds or (
             _CHECK_SECONDS if spec.HasField("check") else _RUN_SECONDS
         )
-        runs: dict[str, Run] = {}
+        results: dict[str, Run | Error] = {}
+
+        def run_on(name: str, host: Host) -> Run:
+            # Noted on the host's own thread, so that Ctrl-C cannot come between the two.
+            results[name] = run = _run_on(host, spec)
+            return run
+
+        def collect() -> Runs:
+            runs = Runs()
+            for name in self.hosts:
+                result = results.get(name, _cancelled())
+                if isinstance(result, Error):
+                    result = result.run or _missed(name, spec, result)
+                result.message.target = name
+                runs.append(result)
+            return runs
+
         bar = ProgressBar(progress)
         try:
             bar.update(0, f"0/{len(self.hosts)} hosts")
-            with closing(self.map(lambda host: _run_on(host, spec), timeout)) as results:
-                for name, result in results:
-                    if isinstance(result, Error):
-                        result = result.run or _missed(name, spec, result)
-                    result.message.target = name
-                    runs[name] = result
-                    text = f"{len(runs)}/{len(self.hosts)} hosts"
-                    bar.update(len(runs) / len(self.hosts), text, at_once=True)
+            with closing(self._map(run_on, timeout)) as finished:
+                for done, (name, result) in enumerate(finished, 1):
+                    results[name] = result
+                    text = f"{done}/{len(self.hosts)} hosts"
+                    bar.update(done / len(self.hosts), text, at_once=True)
+        except KeyboardInterrupt:
+            raise FleetInterrupt(collect()) from None
         finally:
             bar.clear()
-        return Runs(runs[name] for name in self.hosts)
+        return collect()
 
     def map(
         self, function: Callable[[Host], _T], timeout: Time = "10m"
@@ -122,6 +142,11 @@ class Fleet:
         After `timeout`, or Ctrl-C, or once the generator is closed, a host's calls fail and the
         run that it waits for is cancelled.
         """
+        return self._map(lambda _, host: function(host), timeout)
+
+    def _map(
+        self, function: Callable[[str, Host], _T], timeout: Time
+    ) -> Generator[tuple[str, _T | Error], None, None]:
         with concerning("timeout"):
             seconds = min(parse_seconds(timeout), 1e6)
         connections = {
@@ -142,7 +167,7 @@ class Fleet:
                 connection.open()
                 connected = True
                 with Host(connection) as host:
-                    return name, function(host)
+                    return name, function(name, host)
             except Error as error:
                 if error is overdue and not connected:
                     return name, ConnectError(f"cannot reach {connection.name}: no answer in time")
@@ -152,7 +177,7 @@ class Fleet:
 
         def interrupt() -> None:
             for connection in connections.values():
-                connection.abort(RunError("the fleet's call was cancelled", None, "cancelled"))
+                connection.abort(_cancelled())
 
         return as_finished(call, connections, self._parallel, interrupt)
 

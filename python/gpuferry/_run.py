@@ -29,7 +29,7 @@ def _class_of(run: run_pb2.Run, reason: str | None, fault: str | None) -> type[E
         return BusyError if run.state == run_pb2.RUN_STATE_BUSY else RunError
     if reason in ("unauthenticated", "permission-denied"):
         return AccessError
-    if reason == "queue-full":
+    if reason in ("queue-full", "gpu-busy"):
         return BusyError
     if run.missed_call.unreachable:
         return ConnectError

@@ -4,6 +4,8 @@ import json
 import os
 import re
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +13,9 @@ from google.protobuf import json_format
 
 from ._errors import InputError
 from ._events import apply_event
-from ._files import read_text, replace_file
+from ._files import read_text, write_text
 from ._text import StrPath, quoted
-from .v1 import measurement_pb2, run_pb2
+from .v1 import check_pb2, error_pb2, measurement_pb2, run_pb2
 
 _NOT_SPACE = re.compile(r"\S")
 # Tools that rewrite JSON often put a space where a timestamp has its T.
@@ -75,7 +77,7 @@ def read_run(path: StrPath) -> run_pb2.Run:
 
 
 def write_run(run: run_pb2.Run, path: StrPath) -> None:
-    replace_file(path, json_format.MessageToJson(run, preserving_proto_field_name=True) + "\n")
+    write_text(path, json_format.MessageToJson(run, preserving_proto_field_name=True) + "\n")
 
 
 def files_in(path: StrPath) -> list[str]:
@@ -94,16 +96,46 @@ def files_in(path: StrPath) -> list[str]:
     return [os.path.join(folder, name) for name in names]
 
 
+def _found_fault(run: run_pb2.Run) -> bool:
+    return run.verdict == check_pb2.VERDICT_FAIL or run.error.fault == error_pb2.FAULT_GPU
+
+
+def _worth(run: run_pb2.Run) -> int:
+    """How much a run says of its host."""
+    if run.state == run_pb2.RUN_STATE_SUCCEEDED or _found_fault(run):
+        return 2
+    return 1 if run.measurements else 0
+
+
+def _reason_to_keep(earlier: run_pb2.Run, later: run_pb2.Run) -> run_pb2.RunError | None:
+    """Why `later` may not take the place of `earlier`, if it may not."""
+    if _worth(later) < _worth(earlier):
+        return later.error
+    failed = {each.gpu for each in earlier.findings if each.verdict == check_pb2.VERDICT_FAIL}
+    unsettled = failed - {each.gpu for each in later.findings if each.verdict}
+    for each in later.findings:
+        if each.skip_reason and each.gpu in unsettled and not _found_fault(later):
+            message = f"GPU {each.gpu}, which failed, could not be checked again"
+            return run_pb2.RunError(message=message, reason=each.skip_reason)
+    return None
+
+
 def write_into_folder(run: run_pb2.Run, folder: StrPath) -> None:
-    """As `fleet --out` does: a host that gave no run keeps its last, which is marked as stale."""
+    """As `fleet --out` does: an earlier run that says more stays, and is marked as stale."""
     name = re.sub(_UNFIT_FOR_A_NAME, lambda c: f"%{ord(c[0]):02X}", run.target or run.id)
     saved, marker = (Path(folder, name + end).expanduser() for end in (".json", ".missed"))
-    if run.id:
-        write_run(run, saved)
-        marker.unlink(missing_ok=True)
-    elif saved.is_file():
+    if not run.id and not saved.is_file():
+        return write_run(run, marker)
+    if not run.id:
         earlier = read_run(saved)
         earlier.missed_call.CopyFrom(run.missed_call)
-        write_run(earlier, saved)
-    else:
-        write_run(run, marker)
+        return write_run(earlier, saved)
+    earlier = run_pb2.Run()
+    with suppress(InputError):
+        earlier = read_run(saved) if saved.is_file() else earlier
+    if reason := _reason_to_keep(earlier, run):
+        earlier.missed_call.CopyFrom(run_pb2.MissedCall(error=reason))
+        earlier.missed_call.time.seconds = int(time.time())
+        return write_run(earlier, saved)
+    write_run(run, saved)
+    marker.unlink(missing_ok=True)

@@ -26,16 +26,16 @@ def on_host(name):
     return [*unshare("--uts"), "sh", "-c", 'hostname "$0" && exec "$@"', name]
 
 
+def preloading(library, *settings):
+    sanitizer = f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0"
+    return ["env", f"LD_PRELOAD={BUILD}/tests/lib{library}.so", *settings, sanitizer]
+
+
 class ShiftedClock:
     def __init__(self, folder):
         self.file = folder / "clock"
         self.file.write_bytes(bytes(8))
-        self.prefix = [
-            "env",
-            f"LD_PRELOAD={BUILD}/tests/libshifted_clock.so",
-            f"SHIFTED_CLOCK={self.file}",
-            f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0",
-        ]
+        self.prefix = preloading("shifted_clock", f"SHIFTED_CLOCK={self.file}")
 
     def set(self, seconds_ahead):
         with self.file.open("r+b") as file:

@@ -94,6 +94,15 @@ def test_exclusive_gpus_are_refreshed_if_asked_and_scheduled_while_unfit(daemon)
     assert runs(server)[0]["spec"]["gpus"] == ["0", "1", "2"]
 
 
+def test_ctrl_c_cancels_a_refresh(daemon):
+    server = daemon("v100,fault=hang")
+    with server.client.start("health --refresh --timeout 1h") as process:
+        wait_for(lambda: runs(server))
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    assert [server.ended(run["id"])["state"] for run in runs(server)] == ["RUN_STATE_CANCELLED"]
+
+
 def test_options_that_make_no_sense_are_bad_input(daemon):
     server = daemon()
     assert "no GPU '9'" in server.client("health --refresh --gpu=9", status=2).stderr

@@ -1,15 +1,18 @@
 """The history outlasts wrong clocks, damage, a full disk and a home folder that hosts share."""
 
+import itertools
 import json
 import os
 import resource
+import shutil
+import signal
 import sqlite3
 import subprocess
 from contextlib import closing
 
 import damage
 import pytest
-from bad_luck import YEAR, ShiftedClock, SmallDisk, on_host
+from bad_luck import YEAR, ShiftedClock, SmallDisk, on_host, preloading
 from programs import BIN, QUICK, Client, run, wait_for
 
 LARGE = "run transfer --memory pinned --direction h2d --min-samples 1 --case-time 0 --sizes"
@@ -107,6 +110,25 @@ def test_damage_under_a_running_daemon_is_its_own_trouble_and_it_can_rescue_itse
     server.start()
     assert [check["run_id"] for check in server.client.json("history")["checks"]] == [first]
     server.client("check")
+
+
+def test_a_rescue_that_is_killed_at_any_rename_loses_no_run(daemon, home):
+    server = daemon()
+    made = [server.client.json("check")["id"] for _ in range(3)][::-1]
+    server.stop()
+    with closing(sqlite3.connect(server.folder / "history.db", isolation_level=None)) as database:
+        database.execute("UPDATE checks SET body = zeroblob(100)")
+    for rename in itertools.count(1):
+        state = shutil.copytree(server.folder, home / f"state{rename}")
+        killer = preloading("kill_at_rename", f"KILL_AT_RENAME={rename}", "KILL_WITH=9")
+        rescue = run(*killer, BIN / "gpuferryd", f"--state-dir={state}", "--rescue", status=None)
+        started = daemon("v100", "--auto-rescue", folder=state)
+        assert ids(started.client) == made and state_of(started) == "ok", rename
+        assert (state / "damaged-1/history.db").exists() and not list(state.glob("*-rescue*"))
+        started.stop()
+        if rescue.returncode != -signal.SIGKILL:
+            break
+    assert rename > 8 and rescue.returncode == 0
 
 
 def fill_with_runs(client, sizes):

@@ -7,6 +7,7 @@ import signal
 import subprocess
 
 import pytest
+from bad_luck import SmallDisk
 from programs import BUILD, PATIENCE, Client, finding, run
 from pytest import approx
 
@@ -43,6 +44,26 @@ def test_a_recording_that_could_not_be_replayed_is_kept(home, monkeypatch, dead_
     assert sends(client.json("diagnose --offline", re.search("recording at (.*)", said)[1])) == 20
 
 
+def test_a_recording_that_could_not_be_saved_is_kept_and_named(home):
+    with SmallDisk(home / "disk", "64k") as disk:
+        disk.fill()
+        command = client.command(f"diagnose --offline --save {home}/disk/t.json --", PROGRAM)
+        said = run(*disk.prefix, "env", f"TMPDIR={home}", *command, status=4).stderr
+        assert os.listdir(disk.seen) == ["filler"] and "No space left" in said
+    assert sends(client.json("diagnose --offline", re.search("recording at (.*)", said)[1])) == 20
+
+
+@pytest.mark.parametrize(("programs", "status"), [(6, 0), (20, 4)])
+def test_tmpdir_needs_room_for_the_recording_once_and_a_lack_of_it_is_said(home, programs, status):
+    record("--save one.json", PROGRAM)
+    script = f'for _ in $(seq {programs}); do "$0"; done'
+    command = client.command(f"diagnose --offline --save {home}/t.json -- sh -c", script, PROGRAM)
+    with SmallDisk(home / "disk", 10 * os.path.getsize("one.json")) as disk:
+        said = run(*disk.prefix, "env", f"TMPDIR={home}/disk", *command, status=status).stderr
+    assert ("lacks its end" in said) == (status != 0)
+    assert sends(client.json("diagnose --offline t.json")) >= 6 * 20
+
+
 def test_child_processes_are_followed_and_kept_apart():
     diagnosis, _ = record("", "sh", "-c", '"$0" & "$0"; wait', PROGRAM)
     assert sends(diagnosis) == 40
@@ -52,7 +73,7 @@ def test_child_processes_are_followed_and_kept_apart():
 @pytest.mark.parametrize(("ending", "status"), [("exit 7", 7), ("kill -TERM $$", 143)])
 def test_the_programs_words_streams_and_status_are_its_own(ending, status):
     script = f'"$0"; cat; echo "$@"; echo trouble >&2; {ending}'
-    words = ["--help", "--", "--format", "compat", "bandwidthTest"]
+    words = ["--help", "--", "--format=", "compat", "bandwidthTest"]
     done = client(
         "diagnose --offline -- sh -c", script, PROGRAM, *words, input="in\n", status=status
     )

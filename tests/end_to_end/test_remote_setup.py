@@ -1,7 +1,10 @@
 """`gpuferry setup`, through a real sshd on loopback, whose home is the test's."""
 
+import re
+import shlex
 import shutil
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -22,7 +25,7 @@ def tarball(name, **programs):
     tree = Path("tree")
     shutil.rmtree(tree, ignore_errors=True)
     (tree / "bin").mkdir(parents=True)
-    for program in ("gpuferry", "gpuferryd"):
+    for program in ("gpuferry", "gpuferryd", "gpuferry-worker"):
         if body := programs.get(program, f'exec "{BIN}/{program}" "$@"'):
             script(tree / "bin" / program, body)
     with tarfile.open(name, "w:gz") as archive:
@@ -66,11 +69,29 @@ def test_a_bad_tarball_leaves_the_installed_release_working(client):
         (".", 2, "not a .tar.gz"),
         ("cut.tgz", 4, "could not unpack"),
         (tarball("source.tgz", gpuferryd=None), 4, "not a release tarball"),
+        (tarball("idle.tgz", **{"gpuferry-worker": None}), 4, "no bin/gpuferry-worker"),
         (tarball("new.tgz", gpuferry="echo GLIBC_9 not found >&2; exit 1"), 4, "GLIBC_9"),
     ):
         assert words in client("setup gpubox", name, status=status).stderr
         assert releases() == before
     client("devices --server ssh://gpubox")
+
+
+def test_hosts_that_share_a_home_can_be_set_up_at_once(client):
+    # Slow enough that each installation is under way when another ends.
+    tarball("a.tgz", gpuferryd=f'sleep 0.$(($$ % 3)); exec "{BIN}/gpuferryd" "$@"')
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(client, ["setup gpubox a.tgz"] * 6))
+    client("check --server ssh://gpubox")
+    assert len(releases()) == 2
+
+
+def test_a_program_that_the_user_put_there_is_spared(client):
+    Path(".local/bin").mkdir(parents=True)
+    own = script(".local/bin/gpuferry", "exit 7")
+    said = client("setup gpubox", tarball("a.tgz")).stderr
+    assert own.read_text().endswith("exit 7\n") and "left as it is" in said
+    client("", *shlex.split(re.search("Next: gpuferry (.*)", said)[1]))
 
 
 def test_a_refused_login_is_unreachable(client):

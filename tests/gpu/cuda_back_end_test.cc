@@ -273,6 +273,7 @@ TEST_F(Staged, RecoversFromAFailureAtAnyStepOfItsFirstCopy) {
     StagedCopier copier(options);
     fake_cuda::FailCreation(failures + 1);
     failed = RoundTrip(copier, device) != cudaSuccess;
+    fake_cuda::FailCreation(0);
     EXPECT_EQ(RoundTrip(copier, device), cudaSuccess) << failures;
   }
   EXPECT_GE(failures, 4);

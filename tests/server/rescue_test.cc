@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "common/base/output_file.h"
 #include "common/model/run.h"
 #include "server/daemon/store/store.h"
 #include "tests/support/scratch_folder.h"

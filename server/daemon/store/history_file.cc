@@ -6,8 +6,10 @@
 
 #include <filesystem>
 
+#include "common/base/output_file.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "server/daemon/store/rescue_swap.h"
 #include "server/daemon/store/schema.h"
 
 namespace gpuferry {
@@ -62,6 +64,8 @@ absl::Status HistoryFile::FindDamage(const std::string& path) {
 }
 
 absl::StatusOr<std::unique_ptr<HistoryFile>> HistoryFile::Open(const std::string& path) {
+  ASSIGN_OR_RETURN(const bool was_under_way, FinishRescue(path));
+  if (was_under_way) spdlog::warn("finished a rescue of the history that was interrupted");
   std::unique_ptr<HistoryFile> file(new HistoryFile(path));
   RETURN_IF_ERROR(WithHint(file->CreateIfMissing(), kFreeSpace));
   absl::Status connected = file->Connect();
@@ -139,6 +143,10 @@ absl::Status HistoryFile::NoteLoss(const std::string& path, const std::string& l
   return WriteFile(LossPath(path), ReadFile(LossPath(path)).value_or("") + loss + "\n");
 }
 
+std::string HistoryFile::NotedLoss(const std::string& path) {
+  return Trim(ReadFile(LossPath(path), kMiB).value_or(""));
+}
+
 void HistoryFile::Refresh() {
   if (writer_->HasMoved()) {
     SetTrouble(damage_,
@@ -148,7 +156,7 @@ void HistoryFile::Refresh() {
                            Quoted(path_)),
                        "restart the daemon"));
   }
-  const std::string note = Trim(ReadFile(LossPath(path_), kMiB).value_or(""));
+  const std::string note = NotedLoss(path_);
   SetTrouble(loss_,
              note.empty()
                  ? absl::OkStatus()

@@ -23,6 +23,8 @@ class HistoryFile {
 
   // Adds to the note of what the history has lost, which it reports until that file is deleted.
   static absl::Status NoteLoss(const std::string& path, const std::string& loss);
+  // Those notes, a line each.
+  static std::string NotedLoss(const std::string& path);
 
   // Two connections, each for one thread at a time.
   Database& writer() { return *writer_; }

@@ -5,9 +5,11 @@
 
 #include <filesystem>
 
+#include "common/base/output_file.h"
 #include "common/base/text.h"
 #include "common/model/run.h"
 #include "server/daemon/store/raw_rows.h"
+#include "server/daemon/store/rescue_swap.h"
 #include "server/daemon/store/store.h"
 
 namespace gpuferry {
@@ -208,36 +210,29 @@ std::string Report(const Tally& tally, const std::string& kept_in) {
   return PrintableLines(text + fmt::format("The damaged files are in {}.\n", Quoted(kept_in)));
 }
 
-absl::Status Move(const std::string& from, const std::string& to) {
-  if (rename(from.c_str(), to.c_str()) == 0 || errno == ENOENT) return absl::OkStatus();
-  return SystemError("cannot move " + Quoted(from));
-}
-
-absl::StatusOr<std::string> Replace(const std::string& path, const std::string& draft) {
-  ASSIGN_OR_RETURN(const Tally tally, CopyReadableRuns(path, draft));
+// Fills `scratch` as CommitRescue wants it, and returns the report.
+absl::StatusOr<std::string> Prepare(const std::string& path, const fs::path& scratch) {
   const fs::path place(path);
-  std::string kept_in;
+  const std::string draft = scratch / place.filename();
+  ASSIGN_OR_RETURN(const Tally tally, CopyReadableRuns(path, draft));
+  fs::path kept_in;
   std::error_code error;
   for (int number = 1; kept_in.empty() || fs::exists(kept_in, error); ++number)
     kept_in = place.parent_path() / fmt::format("damaged-{}", number);
-  RETURN_IF_ERROR(MakePrivateFolder(kept_in));
+  RETURN_IF_ERROR(MakePrivateFolder(scratch / kept_in.filename()));
   std::string report = Report(tally, kept_in);
-  RETURN_IF_ERROR(WriteFile(kept_in + "/report.txt", report));
-  if (!tally.IsComplete()) RETURN_IF_ERROR(HistoryFile::NoteLoss(path, LossInWords(tally)));
-
-  // A log is left in the draft if the disk had no room to empty it.
-  const std::string old = fs::path(kept_in) / place.filename();
-  for (const auto& [from, to] : {std::pair(path, old), {draft, path}}) {
-    for (const char* suffix : {"-wal", "-shm", ""})
-      RETURN_IF_ERROR(Move(from + suffix, to + suffix));
-    RETURN_IF_ERROR(Move(HistoryMark::PathFor(from), HistoryMark::PathFor(to)));
-  }
+  RETURN_IF_ERROR(WriteFile(scratch / kept_in.filename() / "report.txt", report));
+  if (const std::string earlier = HistoryFile::NotedLoss(path); !earlier.empty())
+    RETURN_IF_ERROR(HistoryFile::NoteLoss(draft, earlier));
+  if (!tally.IsComplete()) RETURN_IF_ERROR(HistoryFile::NoteLoss(draft, LossInWords(tally)));
   return report;
 }
 
 }  // namespace
 
 absl::StatusOr<std::string> RescueHistory(const std::string& path) {
+  ASSIGN_OR_RETURN(const bool was_under_way, FinishRescue(path));
+  if (was_under_way) return "An earlier rescue was interrupted, and has now been finished.\n";
   std::error_code error;
   if (!fs::exists(path, error) && !fs::exists(path + "-wal", error))
     return BadInput("there is no history at {}", Quoted(path));
@@ -249,9 +244,14 @@ absl::StatusOr<std::string> RescueHistory(const std::string& path) {
   const std::string scratch = path + "-rescue";
   fs::remove_all(scratch, error);
   RETURN_IF_ERROR(MakePrivateFolder(scratch));
-  absl::StatusOr<std::string> report = Replace(path, scratch + "/history.db");
+  absl::StatusOr<std::string> report = Prepare(path, scratch);
+  const absl::Status committed = report.ok() ? CommitRescue(path, scratch) : report.status();
+  if (committed.ok()) {
+    RETURN_IF_ERROR(FinishRescue(path).status());
+    return report;
+  }
   fs::remove_all(scratch, error);
-  if (!IsOutOfRoom(report.status())) return report;
+  if (!IsOutOfRoom(committed)) return committed;
   return Failure(v1::ERROR_REASON_HISTORY_UNUSABLE, "there is no room for the rescued history",
                  "free twice the history's size on its disk; the history is as it was");
 }
