@@ -1,11 +1,28 @@
 # docker build -t gpuferry .                  the image
 # docker build --target test .                the tests
-# docker run --gpus all --restart unless-stopped -p 7462:7462 -v gpuferry:/var/lib/gpuferry gpuferry
+# docker run --gpus all --restart unless-stopped -p 127.0.0.1:7462:7462 \
+#   -v gpuferry:/var/lib/gpuferry gpuferry
 ARG BASE=debian:12-slim
 
 FROM ${BASE} AS source
 WORKDIR /src
-COPY . .
+# By name, so that nothing else in a checkout, such as a folder of credentials, gets into a layer.
+COPY CHANGELOG.md CMakeLists.txt LICENSE NOTICE README.md environment.yml pyproject.toml ./
+COPY benchmarks benchmarks
+COPY client client
+COPY cmake cmake
+COPY common common
+COPY deploy deploy
+COPY docs docs
+COPY examples examples
+COPY kernels kernels
+COPY kubernetes kubernetes
+COPY proto proto
+COPY python python
+COPY recorder recorder
+COPY scripts scripts
+COPY server server
+COPY tests tests
 
 FROM source AS test
 RUN scripts/test.sh

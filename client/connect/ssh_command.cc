@@ -16,6 +16,10 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+constexpr const char* kOptionsFile =
+#include "ssh_options.inc"
+    ;
+
 // ssh reads its options in order, so it reaches -V only if it knows all before it.
 bool Accepts(Words command, const Words& options) {
   constexpr double kSeconds = 10;
@@ -30,19 +34,20 @@ bool Accepts(Words command, const Words& options) {
   return ssh.ok() && ssh->Wait(kSeconds) == 0;
 }
 
-// The overrides that an older ssh would refuse. -oIgnoreUnknown is no way round that, since it
-// would replace the list in the user's own config.
-Words NewerOverrides(const Words& command) {
+// Those that this ssh knows. -oIgnoreUnknown is no way round asking it, since that would replace
+// the list in the user's own config.
+Words OverridesFor(const Words& command) {
   static std::mutex mutex;
   static std::map<Words, Words> known;
   const std::lock_guard guard(mutex);
-  if (const auto found = known.find(command); found != known.end()) return found->second;
-  const Words from_7_6 = {"-oRemoteCommand=none"};
-  const Words from_8_7 = {"-oRemoteCommand=none", "-oSessionType=default", "-oStdinNull=no",
-                          "-oForkAfterAuthentication=no"};
-  return known[command] = Accepts(command, from_8_7)   ? from_8_7
-                          : Accepts(command, from_7_6) ? from_7_6
-                                                       : Words();
+  Words& overrides = known[command];
+  if (!overrides.empty()) return overrides;
+  for (const std::string& line : Split(kOptionsFile, '\n')) {
+    const Words options = Split(line, ' ');
+    if (line.starts_with('-') && (overrides.empty() || Accepts(command, options)))
+      overrides.insert(overrides.end(), options.begin(), options.end());
+  }
+  return overrides;
 }
 
 bool HasAny(const std::string& line, std::initializer_list<std::string_view> phrases) {
@@ -80,10 +85,7 @@ std::string ShellWord(std::string_view text) {
 std::vector<std::string> SshRunning(const Address& address, const ConnectOptions& options,
                                     const std::string& command) {
   Words arguments = options.ssh_command;
-  // -T overrides RequestTTY, and without a terminal there is no EscapeChar. A LocalCommand would
-  // share the tunnel's streams.
-  arguments.insert(arguments.end(), {"-T", "-oClearAllForwardings=yes", "-oPermitLocalCommand=no"});
-  std::ranges::move(NewerOverrides(options.ssh_command), std::back_inserter(arguments));
+  std::ranges::move(OverridesFor(options.ssh_command), std::back_inserter(arguments));
   // Newer releases say only at this level that a server hung up before its version line.
   if (!options.ssh_interactive)
     arguments.insert(arguments.end(), {"-oBatchMode=yes", "-oLogLevel=VERBOSE"});

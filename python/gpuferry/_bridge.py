@@ -6,41 +6,19 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from io import BufferedReader
 from typing import IO, cast
 
-from ._address import Address
+from ._entrance import Entrance, listen
 from ._errors import ConnectError
 
 # The bridge's first line, which may follow whatever the far shell's start-up files print.
 _GREETING = re.compile(rb"gpuferry-bridge (shared|private)\n\Z")
 _LONGEST_PREAMBLE = 1 << 20
 _BLOCK = 1 << 16
-
-
-@contextmanager
-def listen_on_loopback() -> Iterator[tuple[socket.socket, Address]]:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        yield listener, Address("tcp", *listener.getsockname())
-
-
-if sys.platform == "win32":
-    # Python has no Unix sockets there.
-    listen = listen_on_loopback
-else:
-
-    @contextmanager
-    def listen() -> Iterator[tuple[socket.socket, Address]]:
-        """Where no other user can connect. TMPDIR can be too long for a socket's path."""
-        with (
-            tempfile.TemporaryDirectory(prefix="gpuferry-", dir="/tmp") as folder,
-            socket.create_server(f"{folder}/bridge", family=socket.AF_UNIX) as listener,
-        ):
-            yield listener, Address("unix", f"{folder}/bridge")
 
 
 def _start(command: Sequence[str], errors: IO[bytes] | None) -> "subprocess.Popen[bytes]":
@@ -62,13 +40,13 @@ class Bridge:
         self._process = _start(command, self._errors)
         self._input = cast(IO[bytes], self._process.stdin)
         self._output = cast(BufferedReader, self._process.stdout)
-        self._outcome: Future[Address | None] = Future()
+        self._outcome: Future[Entrance | None] = Future()
         self._closed = threading.Event()
         self._client: socket.socket | None = None
         self.is_private = False
         threading.Thread(target=self._serve, daemon=True).start()
 
-    def wait_for_greeting(self, keep_waiting: Callable[[], object]) -> Address | None:
+    def wait_for_greeting(self, keep_waiting: Callable[[], object]) -> Entrance | None:
         """Where to connect, or None if the process ended first. `keep_waiting` raises."""
         while not wait([self._outcome], 0.05).done:
             keep_waiting()
@@ -115,12 +93,11 @@ class Bridge:
         return False
 
     def _accept(self) -> socket.socket | None:
-        with listen() as (listener, address):
-            self._outcome.set_result(address)
-            listener.settimeout(0.05)
+        with listen() as entrance:
+            self._outcome.set_result(entrance)
             while not self._closed.is_set():
-                with suppress(TimeoutError):
-                    return listener.accept()[0]
+                if client := entrance.accept():
+                    return client
         return None
 
     def _serve(self) -> None:

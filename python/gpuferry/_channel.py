@@ -14,7 +14,7 @@ from ._files import read_text
 from ._settings import Settings
 from ._text import quoted
 
-_OPTIONS: dict[str, int | str] = {
+KEEP_OPEN: dict[str, int | str] = {
     # Pings keep a long, silent wait alive through NAT, and show when the daemon has gone.
     "grpc.keepalive_time_ms": 15_000,
     "grpc.keepalive_timeout_ms": 15_000,
@@ -106,7 +106,7 @@ def open_channel(address: Address, settings: Settings) -> grpc.Channel:
     check_settings_fit(address, settings)
     # The system's resolver knows mDNS and VPNs, which gRPC's own may not.
     os.environ.setdefault("GRPC_DNS_RESOLVER", "native")
-    options = _OPTIONS | {"grpc.enable_http_proxy": int(proxy_variable(address) is not None)}
+    options = KEEP_OPEN | {"grpc.enable_http_proxy": int(proxy_variable(address) is not None)}
     is_unix = address.kind == "unix"
     target = "unix:" + urllib.parse.quote(address.host) if is_unix else f"dns:///{address}"
     credentials = credentials_for(settings)

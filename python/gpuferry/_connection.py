@@ -144,12 +144,12 @@ class Connection:
             if not self._has_bridge:
                 self._link = _Link(open_channel(self.settings.address, self.settings))
                 return self._link
-            bridge, address = (
+            bridge, entrance = (
                 bridge_to_private_daemon(self.settings, self._check_wanted)
                 if self.settings.local
                 else bridge_over_ssh(self.settings, self._interactive, self._check_wanted)
             )
-            self._link = _Link(open_channel(address, Settings()), bridge)
+            self._link = _Link(entrance.open_channel(), bridge)
             return self._link
 
     @contextmanager

@@ -10,9 +10,10 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cache
+from importlib import resources
 
-from ._address import Address
 from ._bridge import Bridge
+from ._entrance import Entrance
 from ._errors import ConnectError, Error, InputError
 from ._settings import Settings
 from ._text import quoted
@@ -22,13 +23,6 @@ _PATIENT_SECONDS = 180
 _LOGIN_ATTEMPTS = 12
 _BAD_INPUT, _COMMAND_NOT_FOUND = 2, 127
 
-_SINCE_7_6 = ("-oRemoteCommand=none",)
-_SINCE_8_7 = (
-    *_SINCE_7_6,
-    "-oSessionType=default",
-    "-oStdinNull=no",
-    "-oForkAfterAuthentication=no",
-)
 _PROGRESS = re.compile("Authenticated to|Transferred: sent|Bytes per second|Permanently added")
 # Before the server's version line, as past its MaxStartups.
 _EARLY_HANG_UP = re.compile(
@@ -45,24 +39,25 @@ class _Dropped(ConnectError):
     """The server had too many logins under way."""
 
 
-@cache
-def _newer_overrides(ssh: tuple[str, ...]) -> tuple[str, ...]:
+def _accepts(ssh: Sequence[str], options: Sequence[str]) -> bool:
     """ssh reads its options in order, so it reaches -V only if it knows all before it."""
-    for options in (_SINCE_8_7, _SINCE_7_6):
-        try:
-            subprocess.run(
-                [*ssh, *options, "-V"], input=b"", capture_output=True, timeout=10, check=True
-            )
-        except (subprocess.SubprocessError, OSError):
-            continue
-        return options
-    return ()
+    try:
+        command = [*ssh, *options, "-V"]
+        subprocess.run(command, input=b"", capture_output=True, timeout=10, check=True)
+    except (subprocess.SubprocessError, OSError):
+        return False
+    return True
+
+
+@cache
+def _overrides(ssh: tuple[str, ...]) -> list[str]:
+    lines = (resources.files("gpuferry") / "ssh_options.txt").read_text().splitlines()
+    always, *newer = (line.split() for line in lines if line.startswith("-"))
+    return always + [option for group in newer if _accepts(ssh, group) for option in group]
 
 
 def _ssh_command(settings: Settings, interactive: bool) -> list[str]:
-    # The user's config must not add a terminal, another command or a forwarding to the tunnel.
-    command = [*settings.ssh_command, "-T", "-oClearAllForwardings=yes", "-oPermitLocalCommand=no"]
-    command += _newer_overrides(settings.ssh_command)
+    command = [*settings.ssh_command, *_overrides(settings.ssh_command)]
     if not interactive:
         command += ["-oBatchMode=yes", "-oLogLevel=VERBOSE"]
     if settings.address.port is not None:
@@ -95,7 +90,7 @@ def _explain(status: int | None, errors: str, over_ssh: bool) -> Error:
 
 def _start(
     command: Sequence[str], settings: Settings, interactive: bool, check_wanted: Callable[[], None]
-) -> tuple[Bridge, Address]:
+) -> tuple[Bridge, Entrance]:
     patience = _PATIENT_SECONDS if interactive or settings.local else 0
     deadline = time.monotonic() + max(patience, settings.connect_timeout)
 
@@ -108,10 +103,10 @@ def _start(
         with ExitStack() as on_failure:
             bridge = Bridge(command, interactive)
             on_failure.callback(bridge.close, patience=0)
-            if not (address := bridge.wait_for_greeting(keep_waiting)):
+            if not (entrance := bridge.wait_for_greeting(keep_waiting)):
                 raise _explain(*bridge.failure(), over_ssh=not settings.local)
             on_failure.pop_all()
-            return bridge, address
+            return bridge, entrance
     except OSError as error:
         hint = "in a fleet, lower parallel" if error.errno == errno.EMFILE else None
         message = f"this machine could not start {command[0]}: {error.strerror}"
@@ -120,7 +115,7 @@ def _start(
 
 def bridge_to_private_daemon(
     settings: Settings, check_wanted: Callable[[], None]
-) -> tuple[Bridge, Address]:
+) -> tuple[Bridge, Entrance]:
     if not (program := shutil.which("gpuferry")):
         raise InputError(
             "a private daemon needs the gpuferry command, and it is not on the PATH",
@@ -134,7 +129,7 @@ def bridge_to_private_daemon(
 
 def bridge_over_ssh(
     settings: Settings, interactive: bool, check_wanted: Callable[[], None]
-) -> tuple[Bridge, Address]:
+) -> tuple[Bridge, Entrance]:
     if not shutil.which(settings.ssh_command[0]):
         raise InputError(
             f"there is no program {quoted(settings.ssh_command[0])}",

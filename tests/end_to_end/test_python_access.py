@@ -3,6 +3,7 @@
 import os
 import re
 import socket
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -149,7 +150,7 @@ def test_ssh_reaches_a_running_daemon_and_resumes_when_the_tunnel_breaks(
     far, daemon, monkeypatch, as_on_windows
 ):
     if as_on_windows:
-        monkeypatch.setattr(gpuferry._bridge, "listen", gpuferry._bridge.listen_on_loopback)
+        monkeypatch.setattr(gpuferry._bridge, "listen", gpuferry._entrance.listen_on_loopback)
     configure("RemoteCommand tmux attach\nRequestTTY force")
     server = daemon("v100,pace=1")
     with (
@@ -165,6 +166,25 @@ def test_ssh_reaches_a_running_daemon_and_resumes_when_the_tunnel_breaks(
         live.cancel()
         assert failure_of(live.wait).run.message == host.get().message
     assert not ssh_processes()
+
+
+def test_as_on_windows_another_local_program_cannot_take_the_tunnel(far, daemon, monkeypatch):
+    strangers = []
+
+    @contextmanager
+    def listen_and_let_strangers_in_first():
+        with gpuferry._entrance.listen_on_loopback() as entrance:
+            for request in (b"", b"CONNECT a:1 HTTP/1.0\r\n\r\n", b"PRI * HTTP/2.0\r\n\r\n"):
+                strangers.append(socket.create_connection(entrance._address))
+                strangers[-1].sendall(request)
+            yield entrance
+
+    monkeypatch.setattr(gpuferry._bridge, "listen", listen_and_let_strangers_in_first)
+    server = daemon("v100", "--host-name=n1")
+    assert name_at("ssh://gpubox", **far(f"GPUFERRY_SERVER={server.address}")) == "n1"
+    for stranger in strangers:
+        with stranger:
+            assert stranger.recv(1) == b""
 
 
 def test_ctrl_c_cancels_through_the_tunnel(far, daemon):

@@ -1,12 +1,16 @@
 """--server ssh://HOST, through a real sshd on loopback."""
 
+import gzip
+import json
 import os
 import signal
 from pathlib import Path
 
 import pytest
-from programs import BIN, ENDLESS, QUICK, Client, events_until, wait_for
+from programs import BIN, ENDLESS, QUICK, Client, events_until, tool, wait_for
 from ssh_server import configure, script
+
+import gpuferry
 
 
 def fleet(client, hosts, *options, status):
@@ -74,6 +78,24 @@ def test_settings_meant_for_other_sessions_are_overridden(ssh, daemon, setting):
     assert not Path("local-command").exists()
 
 
+@pytest.mark.parametrize("caller", ["command", "setup", "python"])
+def test_no_host_gets_the_users_agent_or_display_or_a_lasting_connection(home, caller):
+    wishes = "ForwardAgent yes\nForwardX11 yes\nControlMaster auto\nLocalForward 1 a:1\n"
+    Path("config").write_text(wishes)
+    # With -G, ssh prints its settings and connects to nothing.
+    spy = script("spy", f'exec {tool("ssh")} -F config -G "$@" >settings')
+    if caller == "python":
+        with pytest.raises(gpuferry.ConnectError):
+            gpuferry.connect("ssh://gpubox", ssh_command=str(spy))
+    else:
+        Path("a.tgz").write_bytes(gzip.compress(b""))
+        words = "setup gpubox a.tgz" if caller == "setup" else "devices --server=ssh://gpubox"
+        Client(f"--ssh-command={spy}")(words, status=3)
+    settings = Path("settings").read_text().splitlines()
+    assert {"forwardagent no", "forwardx11 no", "controlmaster false"} <= set(settings)
+    assert not [line for line in settings if line.startswith("localforward")]
+
+
 @pytest.mark.parametrize(
     ("unknown", "setting"),
     [("SessionType", "RemoteCommand tmux attach"), ("RemoteCommand", "RequestTTY force")],
@@ -90,11 +112,12 @@ def test_hosts_behind_a_jump_host_all_get_past_its_max_startups(ssh, sshd, daemo
     configure(f"Host gpubox* dead\nProxyJump jump\nHost dead\nPort {dead_address.split(':')[1]}")
     live = [f"gpubox{i}" for i in range(8)]
     client = ssh(f"GPUFERRY_SERVER={daemon().address}")
-    rows = fleet(client, ["dead", *live], "--connect-timeout=100s", status=3)
+    rows = fleet(client, ["dead", *live], "--connect-timeout=100s", "--out=saved", status=3)
     assert "past MaxStartups" in Path("jump.log").read_text()
-    assert {rows[host]["status"] for host in live} == {"HOST_STATUS_MEASURED"}
+    states = [json.loads(file.read_text())["state"] for file in Path("saved").glob("*gpubox*")]
+    assert states == ["RUN_STATE_SUCCEEDED"] * len(live)
     assert "connect failed" in str(rows["dead"])
-    assert Path("jump.log").read_text().count("Accepted publickey") == len(rows)
+    assert Path("jump.log").read_text().count("Accepted publickey") == len(live) + 1
 
 
 def test_a_jump_host_that_refuses_the_login_is_not_tried_again(ssh, sshd, dead_address):
