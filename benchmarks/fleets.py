@@ -23,7 +23,8 @@ TEMPLATES = 40
 COMMANDS: dict[str, Callable[[Path, Path], list[str | Path]]] = {
     "export": lambda before, after: ["export", after],
     "fleet compare": lambda before, after: ["fleet", "compare", after],
-    "compare": lambda before, after: ["compare", before, after],
+    "compare": lambda before, after: ["compare", before, after, "--any-order"],
+    "report, a group a host": lambda before, after: ["report", after, "--group-by=rack", "-o-"],
 }
 
 
@@ -42,8 +43,8 @@ def cost_of(*command: str | Path) -> Cost:
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
     seconds = time.perf_counter() - start
-    # Status 1 is a verdict.
-    if process.returncode not in (0, 1):
+    # 1 and 4 are verdicts.
+    if process.returncode not in (0, 1, 4):
         raise RuntimeError(f"{command} exited with {process.returncode}")
     cpu_seconds = usage.ru_utime + usage.ru_stime
     return Cost(seconds, cpu_seconds, usage.ru_maxrss / 1024, int(counted.stdout))
@@ -73,7 +74,10 @@ def save_fleet(folder: Path, templates: list[str], hosts: int, seed: int) -> int
 def fleets(options: argparse.Namespace, gpus: int, board: Scoreboard) -> None:
     programs = Programs(options.bin, f"h100,gpus={gpus},drift=0.02")
     with programs.daemon() as daemon:
-        checks = [daemon.client.text("check", "--format=json") for _ in range(TEMPLATES)]
+        checks = [
+            daemon.client.text("check", "--label=rack=@host@", "--format=json")
+            for _ in range(TEMPLATES)
+        ]
     templates = [as_template(check) for check in checks]
     before, after = programs.scratch / "before", programs.scratch / "after"
     seconds: dict[str, list[float]] = {name: [] for name in options.only}

@@ -21,8 +21,8 @@ def timed(*command: str | Path) -> tuple[float, str]:
     start = time.perf_counter()
     done = subprocess.run(command, capture_output=True, text=True)
     seconds = time.perf_counter() - start
-    # Status 1 is a verdict, which is for the caller to judge.
-    if done.returncode not in (0, 1):
+    # Status 1 is a verdict, which is for the caller to judge. So is 4, from compare.
+    if done.returncode not in (0, 1) and (done.returncode != 4 or "compare" not in command):
         raise RuntimeError(f"{command} exited with {done.returncode}: {done.stderr}")
     return seconds, done.stdout
 

@@ -10,6 +10,7 @@
 #include "client/render/fleet_change.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/model/run.h"
 
 namespace gpuferry {
 namespace {
@@ -50,7 +51,8 @@ absl::StatusOr<int> PrintFolders(const Context& context, const BeforeAndAfter& s
   Output output = OutputOf(
       change, change.groups(), [&] { return TextOf(change, context); },
       [&](const v1::ChangeRow&) { return SidesOf(change); });
-  for (const auto* rows : {&change.nodes(), &change.came(), &change.went(), &change.not_compared()})
+  for (const auto* rows : {&change.nodes(), &change.came(), &change.went(), &change.repaired(),
+                           &change.not_compared()})
     output.rows.insert(output.rows.end(), rows->pointer_begin(), rows->pointer_end());
   Print(context.format->write(output));
   // Without a regression, the nodes that are listed are those with a new warning.
@@ -61,6 +63,9 @@ absl::StatusOr<int> PrintFolders(const Context& context, const BeforeAndAfter& s
 
 absl::StatusOr<v1::Comparison> BeforeAndAfter::CompareRuns(const v1::Run& earlier,
                                                            const v1::Run& later) const {
+  if (!any_order && ShareGpu(earlier.environment(), later.environment()) &&
+      EndedBefore(later, earlier))
+    return RefuseOrder("these GPUs");
   ASSIGN_OR_RETURN(v1::Comparison comparison,
                    Compare(earlier, later, threshold.value_or(kDefaultThreshold)));
   if (before != "last") comparison.set_before(CleanUtf8(before));
@@ -69,13 +74,20 @@ absl::StatusOr<v1::Comparison> BeforeAndAfter::CompareRuns(const v1::Run& earlie
 }
 
 absl::StatusOr<v1::FleetChange> BeforeAndAfter::CompareFolders() const {
-  ASSIGN_OR_RETURN(const FleetDigest earlier, FleetDigest::Read({before}));
+  ASSIGN_OR_RETURN(const FleetDigest earlier,
+                   FleetDigest::Read({before}, {}, FleetDigest::Keep::kNewer));
   ASSIGN_OR_RETURN(const FleetDigest later, FleetDigest::Read({after}));
-  ASSIGN_OR_RETURN(v1::FleetChange change,
-                   CompareFleets(earlier, later, threshold.value_or(kDefaultPooledThreshold)));
+  ASSIGN_OR_RETURN(
+      v1::FleetChange change,
+      CompareFleets(earlier, later, threshold.value_or(kDefaultPooledThreshold), any_order));
   change.set_before(CleanUtf8(before));
   change.set_after(CleanUtf8(after));
   return change;
+}
+
+Flag AnyOrderFlag(bool& target) {
+  return {"--any-order", "", "Compare even if the second run of the same GPUs is the older",
+          Into(target)};
 }
 
 bool IsFolder(const std::string& path) {
@@ -95,7 +107,8 @@ std::vector<Command> CompareCommands(const Context& context) {
                      {"after", "RUN|DIR", "The same", Into(sides->after), true},
                      {"--threshold", "NUMBER",
                       "The least slowdown that counts (5%, or 2.5% for folders)",
-                      Into(sides->threshold, ParseShare)}},
+                      Into(sides->threshold, ParseShare)},
+                     AnyOrderFlag(sides->any_order)},
            .action = [&context, sides] {
              return IsFolder(sides->before) || IsFolder(sides->after)
                         ? PrintFolders(context, *sides)

@@ -12,10 +12,13 @@ struct BeforeAndAfter {
   std::string after;
   // Unset: the default for runs, or for folders.
   std::optional<double> threshold;
+  bool any_order = false;
 
   absl::StatusOr<v1::Comparison> CompareRuns(const v1::Run& earlier, const v1::Run& later) const;
   absl::StatusOr<v1::FleetChange> CompareFolders() const;
 };
+
+Flag AnyOrderFlag(bool& target);
 
 bool IsFolder(const std::string& path);
 

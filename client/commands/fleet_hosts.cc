@@ -4,18 +4,19 @@
 #include <map>
 #include <mutex>
 #include <set>
-#include <thread>
 
+#include "client/commands/interrupts.h"
 #include "client/connect/login_pacer.h"
 #include "client/display/progress.h"
 #include "client/render/brief.h"
 #include "common/base/clock.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/base/threads.h"
 #include "common/base/units.h"
+#include "common/model/checks.h"
 #include "common/model/errors.h"
 #include "common/model/run.h"
-#include "client/commands/interrupts.h"
 
 namespace gpuferry {
 namespace {
@@ -28,6 +29,21 @@ absl::StatusOr<std::vector<Target>> ReadHostsFile(const std::string& path) {
   absl::StatusOr<std::vector<Target>> targets = ParseHosts(*text);
   RETURN_IF_ERROR(WithContext(Printable(path), targets.status()));
   return targets;
+}
+
+// How many hosts can be called at once. Each takes three threads and up to two ssh processes, and
+// gRPC aborts if it cannot start its own threads or allocate.
+size_t Affordable(size_t wanted, ProgressBar& bar) {
+  constexpr size_t kForEachHost = 6;
+  constexpr size_t kForTheRest = 64;
+  if (wanted == 1) return 1;
+  const size_t spare = SpareThreads(kForEachHost * wanted + kForTheRest);
+  const size_t hosts = std::max(spare, kForTheRest + kForEachHost) - kForTheRest;
+  if (hosts / kForEachHost < wanted) {
+    bar.Say(fmt::format("the limits on threads and memory here allow {} at a time",
+                        Counted(hosts / kForEachHost, "host")));
+  }
+  return hosts / kForEachHost;
 }
 
 // Each warning once, for all the hosts that gave it.
@@ -89,12 +105,12 @@ absl::Status HostCall::CheckInTime() const {
                    : absl::OkStatus();
 }
 
-void CallHosts(const Context& context, const HostList& hosts,
-               const std::function<void(size_t index, HostCall& call)>& visit) {
+std::vector<bool> CallHosts(const Context& context, const HostList& hosts,
+                            const std::function<void(size_t index, HostCall& call)>& visit) {
   CatchInterrupts();
   const std::vector<Target>& targets = hosts.targets;
   std::vector<std::string> warnings(targets.size());
-  std::atomic<size_t> next = 0;
+  std::vector<std::string> machines(targets.size());
   std::mutex mutex;
   std::set<size_t> pending;
   for (size_t i = 0; i < targets.size(); ++i) pending.insert(i);
@@ -104,24 +120,30 @@ void CallHosts(const Context& context, const HostList& hosts,
   ProgressBar bar(context.err);
   bar.Update(0, Counted(targets.size(), "host"));
 
-  const auto serve = [&] {
-    for (size_t i = next++; i < targets.size(); i = next++) {
-      HostCall call(targets[i], options);
-      visit(i, call);
-      if (call.daemon() != nullptr) warnings[i] = call.daemon()->devices().history().message();
-      const std::lock_guard guard(mutex);
-      pending.erase(i);
-      const size_t done = targets.size() - pending.size();
-      bar.Update(
-          static_cast<double>(done) / static_cast<double>(targets.size()),
-          fmt::format("{}/{} hosts{}", done, targets.size(),
-                      pending.empty() ? "" : ", waiting for " + targets[*pending.begin()].name));
+  const size_t parallel = Affordable(std::min<uint64_t>(hosts.parallel, targets.size()), bar);
+  ForEachInParallel(targets.size(), parallel, [&](size_t i) {
+    HostCall call(targets[i], options);
+    visit(i, call);
+    if (call.daemon() != nullptr) {
+      warnings[i] = call.daemon()->devices().history().message();
+      machines[i] = MachineOf(call.daemon()->devices().environment());
     }
-  };
-  std::vector<std::thread> callers(std::min<uint64_t>(hosts.parallel, targets.size()));
-  for (std::thread& caller : callers) caller = std::thread(serve);
-  for (std::thread& caller : callers) caller.join();
+    const std::lock_guard guard(mutex);
+    pending.erase(i);
+    const size_t done = targets.size() - pending.size();
+    bar.Update(
+        static_cast<double>(done) / static_cast<double>(targets.size()),
+        fmt::format("{}/{} hosts{}", done, targets.size(),
+                    pending.empty() ? "" : ", waiting for " + targets[*pending.begin()].name));
+  });
+  std::vector<bool> repeated(targets.size());
+  std::set<std::string_view> seen;
+  for (size_t i = 0; i < targets.size(); ++i) {
+    repeated[i] = !machines[i].empty() && !seen.insert(machines[i]).second;
+    if (repeated[i]) warnings[i] = "an earlier host has the same GPUs, so the two count as one";
+  }
   SayWarnings(targets, warnings, context.details, bar);
+  return repeated;
 }
 
 bool IsUnreachable(const absl::Status& error) { return ExitStatusOf(error) == kExitUnreachable; }

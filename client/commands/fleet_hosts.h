@@ -53,9 +53,10 @@ class HostCall {
 };
 
 // Calls `visit` with each host and its position, on several threads. Progress, and the hosts'
-// warnings about their histories, go to standard error. It catches Ctrl-C.
-void CallHosts(const Context& context, const HostList& hosts,
-               const std::function<void(size_t index, HostCall& call)>& visit);
+// warnings about their histories, go to standard error. It catches Ctrl-C. Returns, for each host,
+// whether it is an earlier one under another address.
+std::vector<bool> CallHosts(const Context& context, const HostList& hosts,
+                            const std::function<void(size_t index, HostCall& call)>& visit);
 
 // Whether the host could not be reached, did not answer in time, or did not allow the call.
 bool IsUnreachable(const absl::Status& error);

@@ -26,7 +26,7 @@ class FleetQuery {
       const std::function<Row(bool unreachable)>& failure) const {
     ASSIGN_OR_RETURN(const HostList hosts, Resolve(context));
     std::vector<std::vector<Row>> by_host(hosts.targets.size());
-    CallHosts(context, hosts, [&](size_t index, HostCall& call) {
+    const auto visit = [&](size_t index, HostCall& call) {
       std::vector<Row>& rows = by_host[index];
       const absl::StatusOr<Connection*> daemon = call.Connect(timeout_seconds_);
       if (const absl::Status status = daemon.ok() ? ask(call, **daemon, rows) : daemon.status();
@@ -43,8 +43,13 @@ class FleetQuery {
         row.set_host_name((*daemon)->devices().environment().host());
         row.set_simulated((*daemon)->devices().simulated());
       }
-    });
-    return by_host;
+    };
+    const std::vector<bool> repeated = CallHosts(context, hosts, visit);
+    std::vector<std::vector<Row>> machines;
+    for (size_t i = 0; i < by_host.size(); ++i) {
+      if (!repeated[i]) machines.push_back(std::move(by_host[i]));
+    }
+    return machines;
   }
 
  private:

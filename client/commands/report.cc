@@ -20,6 +20,7 @@ struct Request {
   std::string output;
   std::string trace;
   bool fleet = false;
+  bool any_order = false;
   FleetVerdict verdict;
   NodeFlags node;
 };
@@ -57,7 +58,8 @@ absl::StatusOr<std::string> PageOfFleet(RunSource& source, const Request& reques
 
 absl::StatusOr<std::string> PageOfSeveral(RunSource& source, const Request& request) {
   if (request.fleet || request.inputs.size() != 2) return PageOfFleet(source, request);
-  const BeforeAndAfter sides{request.inputs[0], request.inputs[1], request.verdict.threshold()};
+  const BeforeAndAfter sides{request.inputs[0], request.inputs[1], request.verdict.threshold(),
+                             request.any_order};
   if (!IsFolder(sides.before) && !IsFolder(sides.after)) {
     ASSIGN_OR_RETURN(const v1::Run earlier, source.Load(sides.before));
     ASSIGN_OR_RETURN(const v1::Run later, source.Load(sides.after));
@@ -104,7 +106,8 @@ absl::StatusOr<int> RunReport(const Context& context, Request& request) {
   std::vector<std::string> inputs = request.node.inputs();
   inputs.insert(inputs.end(), request.inputs.begin(), request.inputs.end());
   inputs.push_back(request.verdict.prices_file());
-  RETURN_IF_ERROR(context.CheckOutputs({request.output, request.trace}, RunSource::FilesOf(inputs)));
+  RETURN_IF_ERROR(
+      context.CheckOutputs({request.output, request.trace}, RunSource::FilesOf(inputs)));
   RunSource source(context);
   v1::Run run;
   if (one || !request.trace.empty()) {
@@ -128,7 +131,8 @@ std::vector<Command> ReportCommands(const Context& context) {
       {"-o,--output", "FILE", "The HTML file to write", Into(request->output)},
       {"--trace", "FILE", "Write the run's timelines as Chrome trace JSON, for Perfetto",
        Into(request->trace)},
-      {"--fleet", "", "Treat one or two runs, or two folders, as one fleet", Into(request->fleet)}};
+      {"--fleet", "", "Treat one or two runs, or two folders, as one fleet", Into(request->fleet)},
+      AnyOrderFlag(request->any_order)};
   std::ranges::move(request->node.Flags(), std::back_inserter(flags));
   std::ranges::move(request->verdict.RankingFlags(), std::back_inserter(flags));
   return {{.name = "report",

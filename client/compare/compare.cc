@@ -8,6 +8,7 @@
 #include "client/compare/counts.h"
 #include "client/compare/drift.h"
 #include "client/compare/evidence.h"
+#include "client/compare/pooling.h"
 #include "common/base/text.h"
 #include "common/model/cases.h"
 #include "common/model/checks.h"
@@ -34,14 +35,17 @@ std::map<uint32_t, uint32_t> Counterparts(const v1::Environment& before,
   return pairs;
 }
 
+double DeviationOf(const v1::Measurement& before, const v1::Measurement& after) {
+  return std::hypot(RunToRunDeviation(before), RunToRunDeviation(after));
+}
+
 v1::CaseChange ChangeOf(const v1::Measurement& before, const v1::Measurement& after,
                         double deviations, double threshold) {
   const bool per_job = DifferInJobs(before, after);
   const double was = before.median_seconds() / (per_job ? before.jobs() : 1);
   const double is = after.median_seconds() / (per_job ? after.jobs() : 1);
   const double gain = std::log(was / is);
-  const double margin =
-      deviations * std::hypot(RunToRunDeviation(before), RunToRunDeviation(after));
+  const double margin = deviations * DeviationOf(before, after);
   v1::CaseChange change;
   change.set_gpu(after.gpu());
   change.set_name(DescribeAcrossCounts(before, after));
@@ -82,6 +86,43 @@ void TakePairs(std::string (*key)(const v1::Measurement&),
   std::erase(later, nullptr);
 }
 
+// A host's GPUs drift together, so their mean in one case is judged as one GPU alone would be.
+void MarkInconclusive(const Pairs& pairs, v1::Comparison& comparison) {
+  struct Total {
+    double gain = 0;
+    double deviation = 0;
+    size_t gpus = 0;
+  };
+  std::map<std::string, Total> totals;
+  std::vector<std::pair<v1::CaseChange*, double>> judged;
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    v1::CaseChange& change = *comparison.mutable_cases(static_cast<int>(i));
+    if (change.outcome() != v1::OUTCOME_SAME) continue;
+    judged.emplace_back(&change, DeviationOf(*pairs[i].first, *pairs[i].second));
+    Total& total = totals[change.name()];
+    total = {total.gain + std::log1p(change.change()), total.deviation + judged.back().second,
+             total.gpus + 1};
+  }
+  double largest = 0;
+  std::string doubt;
+  for (const auto& [change, deviation] : judged) {
+    const Total& all = totals[change->name()];
+    const auto gpus = static_cast<double>(all.gpus);
+    const double gain = std::log1p(change->change());
+    if (change->change() > -comparison.threshold() ||
+        !(IsBeyondNoise(gain, deviation, comparison.threshold(), all.gpus) ||
+          IsBeyondNoise(all.gain / gpus, all.deviation / gpus, comparison.threshold(), 1)))
+      continue;
+    change->set_outcome(v1::OUTCOME_INCONCLUSIVE);
+    if (gain >= largest) continue;
+    largest = gain;
+    doubt = UnprovenLoss(change->name(), change->change(), fmt::format("GPU {}", change->gpu()));
+    comparison.set_hosts_to_settle(
+        HostsToProve(gain, deviation, AlarmThreshold(2 * totals.size())));
+  }
+  if (!doubt.empty()) comparison.add_doubts(doubt);
+}
+
 }  // namespace
 
 bool ShareGpu(const v1::Environment& a, const v1::Environment& b) {
@@ -94,6 +135,28 @@ bool ShareGpu(const v1::Environment& a, const v1::Environment& b) {
 v1::Outcome OutcomeOf(double gain, double margin, double threshold) {
   if (std::abs(gain) <= margin || std::abs(std::expm1(gain)) < threshold) return v1::OUTCOME_SAME;
   return gain < 0 ? v1::OUTCOME_SLOWER : v1::OUTCOME_FASTER;
+}
+
+bool IsBeyondNoise(double gain, double deviation, double threshold, size_t among) {
+  constexpr double kDeviations = 2;
+  // Chance does not do this even to one GPU among many, since the drift that is allowed is
+  // generous.
+  constexpr double kLargeLoss = 0.4;
+  const double loss = -std::expm1(gain);
+  if (loss < threshold || -gain < kDeviations * deviation) return false;
+  return among == 1 || loss >= kLargeLoss || -gain >= AlarmThreshold(among) * deviation;
+}
+
+std::string UnprovenLoss(const std::string& case_name, double change, const std::string& where) {
+  return fmt::format("{} lost {:.1f}% on {}, which is unusual but could be noise", case_name,
+                     -100 * change, where);
+}
+
+absl::Status RefuseOrder(const std::string& what) {
+  return WithHint(BadInput("the second run of {} is older than the first, so a loss would read as "
+                           "a gain",
+                           what),
+                  "name the earlier one first; or, if this order is meant, pass --any-order");
 }
 
 absl::Status RefuseMixing() {
@@ -169,6 +232,7 @@ absl::StatusOr<v1::Comparison> Compare(const v1::Run& before, const v1::Run& aft
       change.set_outcome(v1::OUTCOME_DISTURBED);
     if (change.outcome() == v1::OUTCOME_SLOWER) comparison.set_regression(true);
   }
+  MarkInconclusive(pairs, comparison);
   if (const auto disturbed =
           std::ranges::count(comparison.cases(), v1::OUTCOME_DISTURBED, &v1::CaseChange::outcome)) {
     comparison.add_doubts(

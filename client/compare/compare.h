@@ -25,7 +25,16 @@ bool ShareGpu(const v1::Environment& a, const v1::Environment& b);
 // What a gain in speed amounts to. It and its `margin` of uncertainty are natural logarithms.
 v1::Outcome OutcomeOf(double gain, double margin, double threshold);
 
+// Whether a loss that is not proven is still more than ordinary noise. `deviation` is that of the
+// gain on a healthy machine, and `among` counts the GPUs or pools that could have shown it.
+bool IsBeyondNoise(double gain, double deviation, double threshold, size_t among);
+
+// For `doubts`.
+std::string UnprovenLoss(const std::string& case_name, double change, const std::string& where);
+
 absl::Status RefuseMixing();
+// `what` has a later run in `before` than in `after`.
+absl::Status RefuseOrder(const std::string& what);
 
 // Whether it has figures that can be compared with another run's.
 bool IsComparable(const v1::Measurement& measurement);

@@ -3,16 +3,15 @@
 #include <google/protobuf/io/coded_stream.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 #include <mutex>
 #include <numeric>
-#include <set>
 #include <unordered_map>
 
 #include "client/compare/compare.h"
 #include "client/compare/drift.h"
 #include "client/compare/evidence.h"
+#include "client/compare/machines.h"
 #include "client/compare/saved_runs.h"
 #include "client/experiments/view.h"
 #include "common/base/text.h"
@@ -89,7 +88,7 @@ class Digester {
     host.result = std::move(result);
   }
 
-  absl::StatusOr<FleetDigest> Finish() && {
+  absl::StatusOr<FleetDigest> Finish(FleetDigest::Keep keep) && {
     // Places that were not filled.
     std::erase_if(fleet_.hosts, [](const HostDigest& host) { return host.result.host.empty(); });
     std::map<bool, std::string> examples;
@@ -103,7 +102,8 @@ class Digester {
     }
     fleet_.simulated = examples.contains(true);
     OrderCases();
-    NameNodes();
+    fleet_.repeats = DropRepeats(keep, fleet_.hosts);
+    fleet_.nodes = NameNodes(fleet_.hosts);
     return std::move(fleet_);
   }
 
@@ -143,41 +143,6 @@ class Digester {
     }
   }
 
-  // Cloud images often give every host one name, so without a target a machine is known by its
-  // first GPU too. A second run of one kind is a node of its own, so that neither hides the other.
-  void NameNodes() {
-    std::map<std::tuple<std::string, std::string, bool>, size_t> repeats;
-    std::map<std::pair<std::string, size_t>, uint32_t> numbers;
-    std::vector<const HostDigest*> firsts;
-    for (HostDigest& host : fleet_.hosts) {
-      std::string machine = host.result.host;
-      if (!host.run().has_target() && !host.run().environment().devices().empty())
-        machine += '\n' + host.run().environment().devices(0).uuid();
-      const size_t repeat =
-          repeats[{machine, KindOf(host.run()), host.result.status == v1::HOST_STATUS_STORED}]++;
-      const auto [entry, added] = numbers.try_emplace({machine, repeat}, firsts.size());
-      if (added) firsts.push_back(&host);
-      host.node = entry->second;
-    }
-    for (const HostDigest* host : firsts) {
-      // Imported output may name no host.
-      const bool unnamed = host->result.host == host->run().id() && !host->file.empty();
-      fleet_.nodes.push_back(CleanUtf8(unnamed ? std::filesystem::path(host->file).stem().string()
-                                               : host->result.host));
-    }
-    for (const bool whole_path : {false, true}) {
-      std::unordered_map<std::string, size_t> uses;
-      for (const std::string& name : fleet_.nodes) ++uses[name];
-      for (size_t i = 0; i < firsts.size(); ++i) {
-        if (uses[fleet_.nodes[i]] == 1) continue;
-        const std::filesystem::path file = firsts[i]->file;
-        fleet_.nodes[i] = CleanUtf8(file.empty() ? fmt::format("{} #{}", fleet_.nodes[i], i + 1)
-                                    : whole_path ? file.string()
-                                                 : file.stem().string());
-      }
-    }
-  }
-
   FleetDigest fleet_;
   std::mutex mutex_;
   std::vector<Case> cases_;
@@ -200,14 +165,14 @@ absl::StatusOr<FleetDigest> FleetDigest::Of(std::vector<HostResult> results) {
 }
 
 absl::StatusOr<FleetDigest> FleetDigest::Read(const std::vector<std::string>& paths,
-                                              std::vector<HostResult> more) {
+                                              std::vector<HostResult> more, Keep keep) {
   ASSIGN_OR_RETURN(const std::vector<std::string> files, SavedRunFiles(paths));
   Digester digester(more.size() + files.size());
   for (size_t i = 0; i < more.size(); ++i) digester.Add(i, std::move(more[i]), "");
   RETURN_IF_ERROR(ForEachSavedRun(files, [&](size_t i, v1::Run run) {
     digester.Add(more.size() + i, HostResult::Of(std::move(run)), files[i]);
   }));
-  return std::move(digester).Finish();
+  return std::move(digester).Finish(keep);
 }
 
 absl::StatusOr<FleetDigest> FleetDigest::Beside(const v1::Run& run,
@@ -219,7 +184,7 @@ absl::StatusOr<FleetDigest> FleetDigest::Beside(const v1::Run& run,
     if (peer.id() != run.id() && !ShareGpu(run.environment(), peer.environment()))
       digester.Add(1 + i, HostResult::Of(std::move(peer)), files[i]);
   }));
-  return std::move(digester).Finish();
+  return std::move(digester).Finish(Keep::kWorse);
 }
 
 uint32_t FleetDigest::Headline(const std::vector<size_t>& reach) const {

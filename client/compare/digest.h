@@ -36,10 +36,14 @@ struct HostDigest {
 };
 
 struct FleetDigest {
+  // Which stays, of the runs that did the same thing on the same GPUs.
+  enum class Keep { kWorse, kNewer };
+
   // Each refuses simulated runs beside real ones. `paths` are files and folders.
   static absl::StatusOr<FleetDigest> Of(std::vector<HostResult> results);
   static absl::StatusOr<FleetDigest> Read(const std::vector<std::string>& paths,
-                                          std::vector<HostResult> more = {});
+                                          std::vector<HostResult> more = {},
+                                          Keep keep = Keep::kWorse);
   // The first host is `run`'s. Saved runs of its own GPUs are no peers, and are left out.
   static absl::StatusOr<FleetDigest> Beside(const v1::Run& run,
                                             const std::vector<std::string>& paths);
@@ -55,6 +59,8 @@ struct FleetDigest {
   // Each machine's name. Runs of different kinds on one machine share it.
   std::vector<std::string> nodes;
   bool simulated = false;
+  // How many runs did not stay.
+  size_t repeats = 0;
 };
 
 // Whether the case depends on where its GPU sits among the host's other GPUs and NUMA nodes.

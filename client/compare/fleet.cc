@@ -60,6 +60,7 @@ absl::StatusOr<v1::FleetReport> CompareFleet(const FleetDigest& fleet,
   v1::FleetReport report;
   report.set_simulated(fleet.simulated);
   report.set_threshold(options.threshold);
+  report.set_repeated_runs(static_cast<uint32_t>(fleet.repeats));
   if (std::ranges::any_of(members.all, &Member::has_figures)) {
     report.set_reference(options.reference.empty() ? members.groups.front() : options.reference);
     if (std::ranges::count(members.groups, report.reference()) == 0) {

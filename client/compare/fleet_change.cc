@@ -16,6 +16,7 @@
 #include "common/base/text.h"
 #include "common/model/cases.h"
 #include "common/model/causes.h"
+#include "common/model/checks.h"
 #include "common/model/gpu_list.h"
 #include "common/model/links.h"
 
@@ -61,6 +62,13 @@ v1::ChangeRow RowOf(v1::ChangeKind kind, const FleetDigest& fleet, const GpuOfRu
   return row;
 }
 
+bool WasRepaired(const GpuPair& pair) {
+  const v1::Finding* was = VerdictOn(pair.before.host->run(), pair.before.device->index());
+  const v1::Finding* is = VerdictOn(pair.after.host->run(), pair.after.device->index());
+  return was != nullptr && is != nullptr && NeedsAction(was->verdict(), was->likely_cause()) &&
+         is->verdict() == v1::VERDICT_PASS;
+}
+
 // A host that did not answer says nothing of which GPUs it has.
 void ListMoved(const std::vector<GpuOfRun>& gpus, v1::ChangeKind kind, const FleetDigest& own,
                const FleetDigest& other, google::protobuf::RepeatedPtrField<v1::ChangeRow>& rows) {
@@ -75,8 +83,9 @@ void ListMoved(const std::vector<GpuOfRun>& gpus, v1::ChangeKind kind, const Fle
 
 class Change {
  public:
-  Change(const FleetDigest& before, const FleetDigest& after, double threshold)
-      : before_(before), after_(after), pairing_(before, after) {
+  Change(const FleetDigest& before, const FleetDigest& after, const Pairing& pairing,
+         double threshold)
+      : before_(before), after_(after), pairing_(pairing) {
     change_.set_simulated(before.simulated || after.simulated);
     change_.set_threshold(threshold);
     for (const GpuOfRun& gpu : pairing_.came) came_.emplace(gpu.host, gpu.device->index());
@@ -89,6 +98,15 @@ class Change {
     JudgeHosts();
     ListMoved(pairing_.came, v1::CHANGE_KIND_CAME, after_, before_, *change_.mutable_came());
     ListMoved(pairing_.went, v1::CHANGE_KIND_WENT, before_, after_, *change_.mutable_went());
+    for (const GpuPair& pair : pairing_.pairs) {
+      if (WasRepaired(pair))
+        *change_.add_repaired() = RowOf(v1::CHANGE_KIND_REPAIRED, after_, pair.after);
+    }
+    // Beside a loss that hosts are proven to share, it is most likely the same one, diluted.
+    if (!unproven_.doubt.empty() && shared_.empty()) {
+      change_.add_doubts(unproven_.doubt);
+      change_.set_hosts_to_settle(unproven_.hosts_to_settle);
+    }
     if (tests_ == 0) {
       change_.add_doubts(matched_.empty() ? "the two folders have no GPU in common"
                          : std::ranges::all_of(matched_, &Matched::same_run)
@@ -170,7 +188,7 @@ class Change {
   std::vector<std::pair<std::vector<const Matched*>, Group>> FormGroups() const {
     std::map<std::pair<std::string, std::string>, std::vector<const Matched*>> members;
     for (const Matched& matched : matched_) {
-      if (matched.times.empty()) continue;
+      if (matched.times.empty() || WasRepaired(*matched.pair)) continue;
       for (const std::string& model : std::set{std::string(), matched.pair->after.device->name()}) {
         members[{model, ""}].push_back(&matched);
         for (const std::string& change : matched.changes)
@@ -205,17 +223,28 @@ class Change {
     row.set_regression(row.outcome() == v1::OUTCOME_SLOWER);
   }
 
+  // `where` is a node, or some hosts. `drift` is one host's.
+  void MarkInconclusive(const std::string& where, double drift, v1::ChangeRow& row) {
+    row.set_outcome(v1::OUTCOME_INCONCLUSIVE);
+    // A pool says more than one of its hosts does.
+    const std::pair rank(row.kind() == v1::CHANGE_KIND_GROUP, -row.change());
+    if (rank <= unproven_.rank) return;
+    const uint32_t hosts = HostsToProve(std::log1p(row.change()), drift, pool_deviations_);
+    unproven_ = {rank, UnprovenLoss(row.name(), row.change(), where),
+                 std::max(hosts, row.hosts() + 1)};
+  }
+
   // The pooled tests and the single hosts' tests each get half of the chance of a false alarm.
   void PoolGroups() {
     const auto groups = FormGroups();
-    const double deviations = AlarmThreshold(2 * groups.size() * after_.cases.size());
+    pool_deviations_ = AlarmThreshold(2 * groups.size() * after_.cases.size());
     for (const auto& [members, group] : groups) {
       std::map<uint32_t, std::vector<PairedTime>> cases;
       for (const Matched* matched : members) {
         for (const auto& [number, time] : matched->times) cases[number].push_back(time);
       }
       for (const auto& [number, times] : cases) {
-        const Pooled pooled(times, deviations);
+        const Pooled pooled(times, pool_deviations_);
         v1::ChangeRow& row = *change_.add_groups();
         row.set_kind(v1::CHANGE_KIND_GROUP);
         if (!group.model.empty()) row.set_model(group.model);
@@ -225,6 +254,10 @@ class Change {
         // One host has no spread to estimate, so its own test applies.
         const double margin = pooled.hosts == 1 ? host_deviations_ * pooled.drift : pooled.margin;
         SetFigures(number, pooled.before, pooled.gain, margin, row);
+        const bool whole_fleet = &members == &groups.front().first;
+        if (!row.regression() && IsBeyondNoise(pooled.gain, pooled.error, change_.threshold(),
+                                               whole_fleet ? 1 : groups.size()))
+          MarkInconclusive(Counted(pooled.hosts, "host"), pooled.drift, row);
         if (!row.regression() || pooled.hosts < kFewestToShare) continue;
         for (const Matched* matched : members) shared_[matched].emplace_back(number, pooled);
       }
@@ -256,6 +289,22 @@ class Change {
         row.set_model(matched->pair->after.device->name());
         row.set_changed(matched->changes.empty() ? "nothing"
                                                  : absl::StrJoin(matched->changes, ", "));
+      }
+    }
+  }
+
+  // The same for its largest loss that is beyond noise, and that no pool has proven.
+  void AddUnprovenLoss(const std::vector<const Matched*>& pairs, std::set<uint32_t>& gpus,
+                       v1::ChangeRow& row) {
+    for (const Matched* matched : pairs) {
+      for (const auto& [number, time] : matched->times) {
+        if (!IsBeyondNoise(time.gain(), time.deviation, change_.threshold(), change_.gpus()) ||
+            IsShared(*matched, number, time.gain()))
+          continue;
+        gpus.insert(matched->pair->after.device->index());
+        if (std::expm1(time.gain()) >= row.change()) continue;
+        SetFigures(number, time.before, time.gain(), host_deviations_ * time.deviation, row);
+        MarkInconclusive(row.node(), time.deviation, row);
       }
     }
   }
@@ -313,8 +362,9 @@ class Change {
     }
     AddNewcomers(host, earlier == nullptr, evidence);
     AddNewVerdict(host.run(), evidence, gpus, row);
+    if (!row.regression()) AddUnprovenLoss(pairs, gpus, row);
     if (!gpus.empty()) row.set_gpus(GpuRanges(gpus));
-    if (row.regression() || row.has_verdict()) *change_.add_nodes() = row;
+    if (row.regression() || row.has_verdict() || row.has_outcome()) *change_.add_nodes() = row;
 
     std::vector<std::string> reasons(evidence.doubts().begin(), evidence.doubts().end());
     if (host.run().has_missed_call() || (earlier == nullptr && host.run().has_error()))
@@ -358,7 +408,7 @@ class Change {
 
   const FleetDigest& before_;
   const FleetDigest& after_;
-  const Pairing pairing_;
+  const Pairing& pairing_;
   std::set<std::pair<const HostDigest*, uint32_t>> came_;
   std::vector<Matched> matched_;
   // The pooled losses that each pair is part of, by the case's number.
@@ -367,20 +417,30 @@ class Change {
   size_t failed_hosts_ = 0;
   uint32_t headline_ = 0;
   double host_deviations_ = 0;
+  double pool_deviations_ = 0;
+  // The inconclusive loss that the answer names.
+  struct {
+    std::pair<bool, double> rank;
+    std::string doubt;
+    uint32_t hosts_to_settle = 0;
+  } unproven_;
   v1::FleetChange change_;
 };
 
 }  // namespace
 
 absl::StatusOr<v1::FleetChange> CompareFleets(const FleetDigest& before, const FleetDigest& after,
-                                              double threshold) {
+                                              double threshold, bool any_order) {
   const auto has_runs = [](const FleetDigest& fleet) {
     return std::ranges::any_of(fleet.hosts,
                                [](const HostDigest& host) { return !host.run().id().empty(); });
   };
   if (before.simulated != after.simulated && has_runs(before) && has_runs(after))
     return RefuseMixing();
-  return Change(before, after, threshold).Report();
+  const Pairing pairing(before, after);
+  if (const GpuPair* pair = any_order ? nullptr : pairing.FirstOutOfOrder())
+    return RefuseOrder(Quoted(after.nodes[pair->after.host->node]));
+  return Change(before, after, pairing, threshold).Report();
 }
 
 }  // namespace gpuferry

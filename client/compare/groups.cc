@@ -40,6 +40,10 @@ class Groups {
     deviations_ = AlarmThreshold(tests * fleet.cases.size());
     headline_deviations_ = AlarmThreshold(tests);
     for (const Cohort& cohort : cohorts_) {
+      if (cohort.group == report.reference()) {
+        if (references_.empty()) largest_reference_ = &cohort;
+        references_[cohort.model] = &cohort;
+      }
       for (const auto& [number, figures] : cohort.cases)
         estimates_[&cohort].emplace(number, SamplesOf(figures));
     }
@@ -86,12 +90,9 @@ class Groups {
   // The reference group's GPUs of the same model, or else its most numerous. Null within that
   // group.
   const Cohort* ReferenceFor(const Cohort& cohort) const {
-    const Cohort* found = nullptr;
-    for (const Cohort& other : cohorts_) {
-      if (other.group == report_.reference() && (found == nullptr || other.model == cohort.model))
-        found = &other;
-    }
-    return cohort.group == report_.reference() ? nullptr : found;
+    if (cohort.group == report_.reference()) return nullptr;
+    const auto same = references_.find(cohort.model);
+    return same == references_.end() ? largest_reference_ : same->second;
   }
 
   std::optional<Contrast> Set(const Cohort& cohort, const Cohort& against, uint32_t number) {
@@ -144,6 +145,9 @@ class Groups {
   const std::vector<Cohort>& cohorts_;
   uint32_t headline_;
   v1::FleetReport& report_;
+  // The reference group's cohorts, by model.
+  std::map<std::string_view, const Cohort*> references_;
+  const Cohort* largest_reference_ = nullptr;
   double deviations_ = 0;
   double headline_deviations_ = 0;
   std::map<const Cohort*, std::map<uint32_t, Estimate>> estimates_;

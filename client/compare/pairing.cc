@@ -94,4 +94,12 @@ Pairing::Pairing(const FleetDigest& before, const FleetDigest& after) {
   went = AbsentFrom(after, earlier);
 }
 
+const GpuPair* Pairing::FirstOutOfOrder() const {
+  const auto found = std::ranges::find_if(pairs, [](const GpuPair& pair) {
+    return !pair.after.device->uuid().empty() &&
+           EndedBefore(pair.after.host->run(), pair.before.host->run());
+  });
+  return found == pairs.end() ? nullptr : &*found;
+}
+
 }  // namespace gpuferry

@@ -22,6 +22,9 @@ struct Pairing {
   // of one GPU, those of the same kind and node go together, and then the newest.
   Pairing(const FleetDigest& before, const FleetDigest& after);
 
+  // The first whose earlier run is in fact the later one, or null.
+  const GpuPair* FirstOutOfOrder() const;
+
   // In the order of the later runs.
   std::vector<GpuPair> pairs;
   // Each GPU that the other side does not have at all, once.

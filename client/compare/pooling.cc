@@ -11,20 +11,31 @@ constexpr double kFarDeviations = 4;
 // to agree do not make a small change look sure.
 constexpr double kPriorHosts = 4;
 
+// A GPU that broke or was mended, and so is far from its siblings, does not move its host's mean.
+std::vector<PairedTime> WithoutFarGpus(std::vector<PairedTime> host) {
+  const auto middle = host.begin() + (std::ssize(host) - 1) / 2;
+  std::ranges::nth_element(host, middle, {}, &PairedTime::gain);
+  std::erase_if(host, [median = middle->gain()](const PairedTime& gpu) {
+    return std::abs(gpu.gain() - median) > kFarDeviations * gpu.deviation;
+  });
+  return host;
+}
+
 }  // namespace
 
 Pooled::Pooled(const std::vector<PairedTime>& times, double deviations) {
   std::vector<Sample> gains;
   std::vector<double> befores;
-  for (size_t first = 0, end = 0; first < times.size(); first = end) {
-    while (end < times.size() && times[end].node == times[first].node) ++end;
-    const auto count = static_cast<double>(end - first);
+  for (auto first = times.begin(), end = first; first != times.end(); first = end) {
+    while (end != times.end() && end->node == first->node) ++end;
+    const std::vector<PairedTime> gpus = WithoutFarGpus({first, end});
+    const auto count = static_cast<double>(gpus.size());
     Sample& mean = gains.emplace_back();
     befores.push_back(0);
-    for (size_t i = first; i < end; ++i) {
-      mean.value += times[i].gain() / count;
-      mean.deviation += times[i].deviation / count;
-      befores.back() += times[i].before / count;
+    for (const PairedTime& gpu : gpus) {
+      mean.value += gpu.gain() / count;
+      mean.deviation += gpu.deviation / count;
+      befores.back() += gpu.before / count;
     }
   }
   const Spread spread(gains);
@@ -47,8 +58,18 @@ Pooled::Pooled(const std::vector<PairedTime>& times, double deviations) {
   const double variance =
       (kPriorHosts * drift * drift + std::max(0.0, squares - count * gain * gain)) / freedom;
   margin = StudentFor(deviations, freedom) * std::sqrt(variance / count);
+  error = std::sqrt(std::max(variance, drift * drift) / count);
 }
 
 bool Pooled::Explains(double host_gain) const { return std::abs(host_gain - median) <= reach; }
+
+uint32_t HostsToProve(double gain, double deviation, double deviations) {
+  constexpr uint32_t kMostHosts = 10'000;
+  uint32_t hosts = 2;
+  while (hosts < kMostHosts && StudentFor(deviations, kPriorHosts + hosts - 1) * deviation >=
+                                   std::abs(gain) * std::sqrt(hosts))
+    ++hosts;
+  return hosts;
+}
 
 }  // namespace gpuferry

@@ -34,11 +34,16 @@ struct Pooled {
   double before = 0;
   double gain = 0;
   double margin = 0;
+  // The gain's standard error, with no less scatter than healthy hosts are allowed.
+  double error = 0;
   // The standard deviation that one healthy host is allowed.
   double drift = 0;
   // How far from the median a host may be.
   double median = 0;
   double reach = 0;
 };
+
+// How many hosts a pool needs for that gain to be significant, if each scatters by `deviation`.
+uint32_t HostsToProve(double gain, double deviation, double deviations);
 
 }  // namespace gpuferry

@@ -90,6 +90,8 @@ absl::StatusOr<Columns> ColumnsOf(const CsvRow& header) {
     return BadInput("the columns {} and {} are ambiguous; keep one",
                     Quoted(header.cells[found[heading]]), Quoted(header.cells[i]));
   }
+  if (HeadingOf(header.At(0)) == Heading::kOther && !header.At(0).empty())
+    found.emplace(Heading::kInstance, 0);
   if (!found.contains(Heading::kInstance))
     return WithHint(BadInput("the header has no column 'instance'"), kHeaderHint);
   Columns columns{&header, found[Heading::kInstance], found[Heading::kPrice]};

@@ -1,6 +1,6 @@
 #include "client/compare/ranking.h"
 
-#include <absl/strings/match.h>
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
@@ -171,12 +171,18 @@ std::vector<Contest> Jobs(const FleetDigest& fleet, const Members& members) {
   return contests;
 }
 
-std::optional<double> PriceOf(const std::string& group, const FleetOptions& options) {
-  if (options.prices.contains(group)) return options.prices.at(group);
-  for (const auto& [name, price] : options.prices) {
-    if (absl::EqualsIgnoreCase(name, group)) return price;
+// The groups that have a price, whatever the case of its name in the file.
+std::map<std::string, double> PricesOf(const std::vector<std::string>& groups,
+                                       const std::map<std::string, double>& listed) {
+  std::map<std::string, double> lower_case;
+  for (const auto& [name, price] : listed) lower_case.emplace(absl::AsciiStrToLower(name), price);
+  std::map<std::string, double> prices;
+  for (const std::string& group : groups) {
+    const auto found = lower_case.find(absl::AsciiStrToLower(group));
+    if (found != lower_case.end())
+      prices[group] = listed.contains(group) ? listed.at(group) : found->second;
   }
-  return std::nullopt;
+  return prices;
 }
 
 // From a rate to dollars a terabyte, or from a time to dollars a run.
@@ -195,17 +201,17 @@ v1::Ranking Rank(const Contest& contest, bool by_cost, const std::vector<std::st
   ranking.set_measure(contest.measure);
   ranking.set_name(contest.name);
   ranking.set_by_cost(by_cost);
+  const std::map<std::string, double> prices = PricesOf(groups, options.prices);
   using Entry = std::pair<std::string, Estimate>;
   std::vector<Entry> entries;
   for (const std::string& group : groups) {
-    const std::optional<double> price = PriceOf(group, options);
-    if (!contest.samples.contains(group) || (by_cost && !price)) {
+    if (!contest.samples.contains(group) || (by_cost && !prices.contains(group))) {
       ranking.add_left_out(group);
       continue;
     }
     const Estimate estimate(contest.samples.at(group));
     entries.emplace_back(group,
-                         by_cost && price ? CostOf(estimate, contest.measure, *price) : estimate);
+                         by_cost ? CostOf(estimate, contest.measure, prices.at(group)) : estimate);
   }
   const double sign = by_cost || contest.measure == v1::MEASURE_TIME ? 1 : -1;
   std::ranges::stable_sort(entries, {},
@@ -219,7 +225,7 @@ v1::Ranking Rank(const Contest& contest, bool by_cost, const std::vector<std::st
     standing.set_value(std::exp(estimate.centre));
     standing.set_min_value(std::exp(estimate.lowest));
     standing.set_max_value(std::exp(estimate.highest));
-    if (const auto price = PriceOf(group, options)) standing.set_dollars_per_hour(*price);
+    if (prices.contains(group)) standing.set_dollars_per_hour(prices.at(group));
     if (contest.quickest.contains(group)) {
       const auto most_often = std::ranges::max_element(
           contest.quickest.at(group), {}, [](const auto& entry) { return entry.second; });
@@ -271,10 +277,7 @@ absl::StatusOr<std::vector<Contest>> ContestsOf(const FleetDigest& fleet, const 
 
 absl::Status RankGroups(const FleetDigest& fleet, const Members& members, uint32_t headline,
                         const FleetOptions& options, v1::FleetReport& report) {
-  if (!options.prices.empty() &&
-      std::ranges::none_of(members.groups, [&](const std::string& group) {
-        return PriceOf(group, options).has_value();
-      })) {
+  if (!options.prices.empty() && PricesOf(members.groups, options.prices).empty()) {
     return WithHint(BadInput("--prices: the file has no price for any group, such as {}",
                              Quoted(members.groups.front())),
                     "its first column holds the values of the label that --group-by names");

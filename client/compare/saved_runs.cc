@@ -1,9 +1,9 @@
 #include "client/compare/saved_runs.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
 
 #include <algorithm>
-#include <atomic>
 #include <filesystem>
 #include <set>
 #include <thread>
@@ -11,6 +11,7 @@
 #include "client/compare/fast_json.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/base/threads.h"
 #include "common/model/json.h"
 #include "common/model/run.h"
 #include "common/model/upgrade.h"
@@ -51,14 +52,17 @@ bool IsEvent(std::string_view line) {
   return !ParseLeniently(line, event).ok() || !event.run_id().empty();
 }
 
-absl::StatusOr<v1::Run> ApplyEventLines(const std::vector<std::string>& lines) {
+absl::StatusOr<v1::Run> ApplyEventLines(const std::string& text) {
   v1::Run run;
-  for (size_t i = 0; i < lines.size(); ++i) {
-    if (lines[i].empty()) continue;
+  size_t number = 0;
+  for (absl::string_view line : absl::StrSplit(text, '\n')) {
+    ++number;
+    if (line = absl::StripAsciiWhitespace(line); line.empty()) continue;
     v1::Event event;
-    RETURN_IF_ERROR(WithContext(fmt::format("line {}", i + 1), ParseLeniently(lines[i], event)));
+    RETURN_IF_ERROR(WithContext(fmt::format("line {}", number),
+                                ParseLeniently({line.data(), line.size()}, event)));
     if (event.sequence() != run.last_sequence() + 1)
-      return BadInput("line {}: event {} follows event {}", i + 1, event.sequence(),
+      return BadInput("line {}: event {} follows event {}", number, event.sequence(),
                       run.last_sequence());
     ApplyEvent(event, run);
   }
@@ -112,8 +116,10 @@ absl::StatusOr<v1::Run> ParseSavedRun(const std::string& text) {
   const std::string decoded = Trim(DecodeText(text));
   const std::string_view first_line = std::string_view(decoded).substr(0, decoded.find('\n'));
   absl::StatusOr<v1::Run> run = v1::Run();
-  if (IsEvent(first_line)) {
-    run = ApplyEventLines(Split(decoded, '\n'));
+  if (const absl::Status dense = CheckDensity(decoded); !dense.ok()) {
+    run = dense;
+  } else if (IsEvent(first_line)) {
+    run = ApplyEventLines(decoded);
   } else if (const absl::Status parsed = ParseLeniently(decoded, *run); !parsed.ok()) {
     run = parsed;
   }
@@ -159,18 +165,12 @@ absl::StatusOr<std::vector<std::string>> SavedRunFiles(const std::vector<std::st
 absl::Status ForEachSavedRun(const std::vector<std::string>& files,
                              const std::function<void(size_t index, v1::Run run)>& take) {
   std::vector<absl::Status> statuses(files.size());
-  std::atomic<size_t> next = 0;
-  std::vector<std::thread> readers(std::clamp<size_t>(std::thread::hardware_concurrency(), 1, 8));
-  for (std::thread& reader : readers) {
-    reader = std::thread([&] {
-      for (size_t i = next++; i < files.size(); i = next++) {
-        absl::StatusOr<v1::Run> run = ReadSavedRun(files[i]);
-        statuses[i] = run.status();
-        if (run.ok()) take(i, *std::move(run));
-      }
-    });
-  }
-  for (std::thread& reader : readers) reader.join();
+  const size_t threads = std::min<size_t>(std::thread::hardware_concurrency(), 8);
+  ForEachInParallel(files.size(), threads, [&](size_t i) {
+    absl::StatusOr<v1::Run> run = ReadSavedRun(files[i]);
+    statuses[i] = run.status();
+    if (run.ok()) take(i, *std::move(run));
+  });
   for (const absl::Status& status : statuses) RETURN_IF_ERROR(status);
   return absl::OkStatus();
 }

@@ -24,6 +24,8 @@ double UsualDrift(const v1::Measurement& m) {
     if (m.bytes() < 16 * kMiB) return m.clock() == v1::CLOCK_HOST ? 0.12 : 0.06;
     return m.duplex() || m.all_at_once() || m.has_peer_gpu() ? 0.12 : 0.018;
   }
+  // On one healthy H100, a job's send of 2 MiB took from 42 to 101 us.
+  if (m.phase() == v1::PHASE_SEND && m.bytes() < 16 * kMiB) return 0.30;
   const bool cpu_bound = m.has_direction() || m.has_threads() || m.phase() == v1::PHASE_SETUP ||
                          m.strategy() == v1::STRATEGY_PAGEABLE ||
                          m.strategy() == v1::STRATEGY_STAGED ||

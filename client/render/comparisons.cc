@@ -56,19 +56,9 @@ std::vector<Cell> VerdictOf(const v1::Comparison& comparison,
                                     Counted(comparison.new_failures_size(), "failure")),
                         Colour::kRed);
   }
-  if (!comparison.doubts().empty()) {
-    answer.emplace_back(
-        fmt::format("Cannot tell whether anything {}got slower: {}.",
-                    comparison.regression() ? "else " : "",
-                    SomeInWords({comparison.doubts().begin(), comparison.doubts().end()}, 2)),
-        Colour::kYellow);
-  }
+  std::ranges::move(DoubtsOf(comparison), std::back_inserter(answer));
   if (!answer.empty()) return answer;
   std::vector<std::string> news;
-  if (const auto unsure = std::ranges::count_if(
-          comparison.cases(),
-          [&](const v1::CaseChange& change) { return change.change() <= -comparison.threshold(); }))
-    news.push_back(fmt::format("{} may be slower, with not enough to tell", unsure));
   if (const size_t faster = Count(comparison, v1::OUTCOME_FASTER); faster > 0)
     news.push_back(fmt::format("{} faster", faster));
   if (!comparison.new_warnings().empty())
@@ -84,8 +74,19 @@ std::vector<Cell> VerdictOf(const v1::Comparison& comparison,
 std::vector<Cell> AnswerOf(const v1::Comparison& comparison,
                            const std::vector<MergedChange>& changes) {
   std::vector<Cell> answer = VerdictOf(comparison, changes);
-  if (const std::string counts = WhatTheCountsDid(comparison); !counts.empty())
+  if (const std::string counts = WhatTheCountsDid(comparison); !counts.empty()) {
     answer.insert(answer.begin(), counts);
+    return answer;
+  }
+  double named = 0;
+  for (const v1::CaseChange& change : comparison.cases()) {
+    if (change.outcome() != v1::OUTCOME_SAME) named = std::min(named, change.change());
+  }
+  const auto largest = std::ranges::min_element(comparison.cases(), {}, &v1::CaseChange::change);
+  if (largest != comparison.cases().end() && largest->change() <= named - comparison.threshold()) {
+    answer.emplace_back(fmt::format("The largest drop, {:.1f}% in {}, is within that case's noise.",
+                                    -100 * largest->change(), largest->name()));
+  }
   return answer;
 }
 
@@ -172,7 +173,8 @@ Section Cases(const v1::Comparison& comparison, const std::vector<MergedChange>&
 
 Cell OutcomeCell(v1::Outcome outcome, double change, double threshold) {
   if (outcome == v1::OUTCOME_SLOWER) return {"slower", Colour::kRed};
-  if (outcome == v1::OUTCOME_SAME && std::abs(change) >= threshold) return "not enough to tell";
+  if (outcome == v1::OUTCOME_INCONCLUSIVE) return {"not enough to tell", Colour::kYellow};
+  if (outcome == v1::OUTCOME_SAME && std::abs(change) >= threshold) return "within noise";
   return {NameOf(outcome), outcome == v1::OUTCOME_FASTER ? Colour::kGreen : Colour::kPlain};
 }
 
@@ -201,7 +203,9 @@ std::vector<MergedChange> MergeChanges(const v1::Comparison& comparison) {
   }
   std::ranges::stable_sort(merged, {}, [](const MergedChange& one) {
     const v1::Outcome outcome = one.typical->outcome();
-    return std::pair(outcome == v1::OUTCOME_SLOWER ? one.least : 0, outcome == v1::OUTCOME_SAME);
+    const bool loss = outcome == v1::OUTCOME_SLOWER || outcome == v1::OUTCOME_INCONCLUSIVE;
+    return std::tuple(outcome != v1::OUTCOME_SLOWER, loss ? one.least : 0,
+                      outcome == v1::OUTCOME_SAME);
   });
   return merged;
 }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "client/render/brief.h"
+#include "common/base/status.h"
 #include "gpuferry/v1/comparison.pb.h"
 
 namespace gpuferry {
@@ -22,7 +23,23 @@ struct MergedChange {
 // Regressions come first, and then other changes.
 std::vector<MergedChange> MergeChanges(const v1::Comparison& comparison);
 
-// A large change within its uncertainty is "not enough to tell", and not "same".
+// The sentences for a comparison that has doubts: what they are, and what would settle them.
+template <typename Message>
+std::vector<Cell> DoubtsOf(const Message& message) {
+  if (message.doubts().empty()) return {};
+  const bool unproven = message.has_hosts_to_settle();
+  return {{fmt::format("{} tell whether anything {}got slower: {}.",
+                       unproven ? "Not enough to" : "Cannot", message.regression() ? "else " : "",
+                       SomeInWords({message.doubts().begin(), message.doubts().end()}, 2)),
+           Colour::kYellow},
+          unproven
+              ? fmt::format("To settle it, measure again: noise does not repeat. Folders of {} "
+                            "hosts would prove such a loss.",
+                            message.hosts_to_settle())
+              : "To settle it, compare two whole measurements of the same idle GPUs."};
+}
+
+// A change past the threshold that is ordinary is "within noise", and not "same".
 Cell OutcomeCell(v1::Outcome outcome, double change, double threshold);
 Cell VerdictCell(v1::Verdict verdict);
 

@@ -203,6 +203,12 @@ Section Caveats(const v1::FleetReport& report) {
         fmt::format("Finding outliers takes {} GPUs, and there are fewer of {}.",
                     kFewestForOutliers, SomeInWords(small, kMostAsides)));
   }
+  if (report.repeated_runs() > 0) {
+    section.notes.push_back(
+        fmt::format("Left out: {} of the same GPUs as a worse one, since a machine counts once. To "
+                    "see what changed between two folders, use 'gpuferry compare BEFORE AFTER'.",
+                    Counted(report.repeated_runs(), "run")));
+  }
   std::set<std::string_view> stored;
   double oldest = 0;
   double newest = INFINITY;

@@ -27,6 +27,15 @@ double Clarity(const v1::ChangeRow& row) {
   return -std::log1p(row.change()) / (std::log1p(row.change_high()) - std::log1p(row.change()));
 }
 
+bool IsLoss(const v1::ChangeRow& row) {
+  return row.regression() || row.outcome() == v1::OUTCOME_INCONCLUSIVE;
+}
+
+bool SaysMore(const v1::ChangeRow& loss, const v1::ChangeRow& headline, double threshold) {
+  return !headline.regression() &&
+         (loss.outcome() != headline.outcome() || loss.change() <= headline.change() - threshold);
+}
+
 std::string NodeOf(const v1::ChangeRow& row) { return NodeInWords(row.node(), row.host_name()); }
 
 // The group that explains a loss best has it most clearly: any other is a part of it, or is
@@ -45,13 +54,6 @@ const v1::ChangeRow* ClearestLoss(const v1::FleetChange& change) {
 }
 
 Cell NoRegression(const v1::FleetChange& change) {
-  for (const v1::ChangeRow* row : MainRows(change)) {
-    if (row->change() > -change.threshold()) continue;
-    return {fmt::format("Not enough to tell: {} lost {:.1f}% in {} ({}), which could be drift.",
-                        Counted(row->hosts(), "host"), -100 * row->change(), row->name(),
-                        GroupInWords(*row)),
-            Colour::kYellow};
-  }
   std::string text = fmt::format("No regression on {} with {}", Counted(change.hosts(), "host"),
                                  Counted(change.gpus(), "GPU"));
   const auto whole =
@@ -61,6 +63,20 @@ Cell NoRegression(const v1::FleetChange& change) {
                              SignedPercent(whole->change()), SignedPercent(whole->change_low()),
                              SignedPercent(whole->change_high())),
           Colour::kGreen};
+}
+
+// Empty unless some pool has lost the threshold more than the answer says already.
+std::string LargestDrop(const v1::FleetChange& change, const v1::ChangeRow* loss) {
+  double named = loss == nullptr ? 0 : loss->change();
+  for (const v1::ChangeRow& row : change.groups()) {
+    if (row.outcome() == v1::OUTCOME_INCONCLUSIVE && change.has_hosts_to_settle())
+      named = std::min(named, row.change());
+  }
+  const auto largest = std::ranges::min_element(change.groups(), {}, &v1::ChangeRow::change);
+  if (largest == change.groups().end() || largest->change() > named - change.threshold()) return "";
+  return fmt::format("The largest drop is {:.1f}% in {} on {}{}.", -100 * largest->change(),
+                     largest->name(), Counted(largest->hosts(), "host"),
+                     largest->regression() ? "" : ", which could be noise");
 }
 
 std::vector<Cell> AnswerOf(const v1::FleetChange& change) {
@@ -83,17 +99,17 @@ std::vector<Cell> AnswerOf(const v1::FleetChange& change) {
   }
   if (answer.empty() && change.regression())
     answer.emplace_back("Regression: a host is slower than it was.", Colour::kRed);
-  if (!change.doubts().empty()) {
-    answer.emplace_back(fmt::format("Cannot tell whether anything {}got slower: {}.",
-                                    change.regression() ? "else " : "",
-                                    ListInWords({change.doubts().begin(), change.doubts().end()})),
-                        Colour::kYellow);
-  }
+  std::ranges::move(DoubtsOf(change), std::back_inserter(answer));
   if (answer.empty()) answer.push_back(NoRegression(change));
+  if (const std::string drop = LargestDrop(change, loss); !drop.empty()) answer.emplace_back(drop);
 
   std::vector<std::string> rest;
-  if (const auto warned = std::ranges::count(change.nodes(), false, &v1::ChangeRow::regression))
+  if (const auto warned = std::ranges::count_if(change.nodes(), [](const v1::ChangeRow& row) {
+        return !row.regression() && row.has_verdict();
+      }))
     rest.push_back(Counted(warned, "node") + " got a new warning");
+  if (!change.repaired().empty())
+    rest.push_back(Counted(change.repaired_size(), "GPU") + " got repaired");
   if (!change.went().empty()) rest.push_back(Counted(change.went_size(), "GPU") + " went");
   if (!change.came().empty()) rest.push_back(Counted(change.came_size(), "GPU") + " came");
   if (!change.not_compared().empty() && change.doubts().empty())
@@ -128,20 +144,25 @@ Section GroupTable(const v1::FleetChange& change, const std::vector<const v1::Ch
 }
 
 Section NodeTable(const v1::FleetChange& change, bool shared) {
-  Section section{
-      shared ? "Nodes that show their group's loss alone" : "Nodes that got worse on their own",
-      {.columns = {{"node"},
-                   {"GPUs"},
-                   {"change in speed", Align::kRight},
-                   {"in case"},
-                   {"new verdict"},
-                   {"what changed"}}}};
+  const bool unproven = std::ranges::any_of(
+      change.nodes(), [](const v1::ChangeRow& row) { return IsLoss(row) && !row.regression(); });
+  Section section{shared     ? "Nodes that show their group's loss alone"
+                  : unproven ? "Nodes that got worse on their own, or may have"
+                             : "Nodes that got worse on their own",
+                  {.columns = {{"node"},
+                               {"GPUs"},
+                               {"change in speed", Align::kRight},
+                               {"in case"},
+                               {"new verdict"},
+                               {"what changed"}}}};
   for (const v1::ChangeRow& row : change.nodes()) {
     if (row.shared() != shared) continue;
     section.table.rows.push_back(
         {NodeOf(row), row.gpus(), row.has_change() ? SignedPercent(row.change()) : "",
          row.name() == change.headline_case() ? "" : row.name(),
-         Cell(row.has_likely_cause() ? std::string(SummaryOf(row.likely_cause()).words) : "",
+         Cell(row.has_likely_cause() ? std::string(SummaryOf(row.likely_cause()).words)
+              : row.regression()     ? ""
+                                     : "not enough to tell",
               row.regression() ? Colour::kRed : Colour::kYellow),
          row.changed()});
   }
@@ -192,25 +213,28 @@ std::vector<const v1::ChangeRow*> MainRows(const v1::FleetChange& change) {
            row->changed() == first->changed();
          ++row) {
       if (row->name() == change.headline_case()) headline = &*row;
-      if (row->regression() && (loss == nullptr || Clarity(*loss) < Clarity(*row))) loss = &*row;
+      if (IsLoss(*row) && (loss == nullptr || Clarity(*loss) < Clarity(*row))) loss = &*row;
     }
     std::vector<const v1::ChangeRow*>& shown = groups.emplace_back();
-    if (loss != nullptr && (headline == nullptr || !headline->regression())) shown.push_back(loss);
+    if (loss != nullptr && (headline == nullptr || SaysMore(*loss, *headline, change.threshold())))
+      shown.push_back(loss);
     if (headline != nullptr || shown.empty())
       shown.push_back(headline == nullptr ? &*first : headline);
     first = row;
   }
-  std::ranges::stable_sort(groups, {}, [](const auto& rows) { return !rows[0]->regression(); });
+  std::ranges::stable_sort(groups, {}, [](const auto& rows) {
+    return std::pair(!rows[0]->regression(), !IsLoss(*rows[0]));
+  });
   std::vector<const v1::ChangeRow*> rows;
+  // Without their far hosts, a group and a part of it can be the same. The part says more.
+  std::map<std::tuple<uint32_t, double, std::string_view, std::string_view>, size_t> wholes;
   for (const auto& group : groups) {
     for (const v1::ChangeRow* row : group) {
-      // Without their far hosts, a group and a part of it can be the same. The part says more.
-      const auto same = std::ranges::find_if(rows, [&](const v1::ChangeRow* other) {
-        return other->hosts() == row->hosts() && other->change() == row->change() &&
-               other->name() == row->name() && other->model() == row->model() &&
-               !other->has_changed();
-      });
-      (same == rows.end() ? rows.emplace_back() : *same) = row;
+      const decltype(wholes)::key_type key(row->hosts(), row->change(), row->name(), row->model());
+      const auto whole = wholes.extract(key);
+      const size_t place = whole ? whole.mapped() : rows.size();
+      (whole ? rows[place] : rows.emplace_back()) = row;
+      if (!row->has_changed()) wholes.emplace(key, place);
     }
   }
   return rows;
@@ -231,10 +255,12 @@ Brief BriefOf(const v1::FleetChange& change, const Room& room) {
   Shorten(room.Most(kMostNodes), nodes);
   Section not_compared = Messages("Not compared, or only in part", change.not_compared());
   Shorten(room.Most(kMostAsides), not_compared);
-  Brief brief{change.simulated(),
-              AnswerOf(change),
-              {groups, nodes, Moved("GPUs that went", change.went(), room),
-               Moved("GPUs that came", change.came(), room), not_compared}};
+  Brief brief{
+      change.simulated(),
+      AnswerOf(change),
+      {groups, nodes, Moved("GPUs that were repaired, and are in no pool", change.repaired(), room),
+       Moved("GPUs that went", change.went(), room), Moved("GPUs that came", change.came(), room),
+       not_compared}};
   if (change.hosts() == 0 && !change.came().empty() && !change.went().empty()) {
     brief.evidence.push_back(
         {.notes = {"To set different machines side by side, use 'gpuferry fleet "

@@ -67,15 +67,6 @@ std::string HeadingOf(const v1::Ranking& ranking) {
          ranking.name();
 }
 
-bool HasSeveralModels(const v1::FleetReport& report, const std::string& group) {
-  // Cases are in the order of their groups, and a group's in the order of its models.
-  const auto first = std::ranges::find(report.cases(), group, &v1::GroupCase::group);
-  const auto other = std::find_if(first, report.cases().end(), [&](const v1::GroupCase& each) {
-    return each.group() != group || each.model() != first->model();
-  });
-  return other != report.cases().end() && other->group() == group;
-}
-
 // `costs` is the same ranking by cost, or null.
 Section SectionOf(const v1::FleetReport& report, const v1::Ranking& ranking,
                   const v1::Ranking* costs, const Room& room) {
@@ -94,6 +85,10 @@ Section SectionOf(const v1::FleetReport& report, const v1::Ranking& ranking,
   const auto end_of_range = [&](double value) {
     return IsTime(ranking) ? FormatSeconds(value) : FormatNumber(value / 1e9);
   };
+  std::map<std::string_view, const v1::Standing*> cost_of;
+  for (const v1::Standing& cost :
+       (costs == nullptr ? v1::Ranking::default_instance() : *costs).standings())
+    cost_of[cost.group()] = &cost;
   bool any_unclear = false;
   for (const v1::Standing& standing : ranking.standings()) {
     std::vector<Cell>& row = section.table.rows.emplace_back(std::vector<Cell>{
@@ -102,9 +97,8 @@ Section SectionOf(const v1::FleetReport& report, const v1::Ranking& ranking,
             ? end_of_range(standing.min_value()) + " to " + end_of_range(standing.max_value())
             : "",
         RatioOf(report, ranking, standing), standing.strategy()});
-    for (const v1::Standing& cost :
-         (costs == nullptr ? v1::Ranking::default_instance() : *costs).standings()) {
-      if (cost.group() != standing.group()) continue;
+    if (const auto found = cost_of.find(standing.group()); found != cost_of.end()) {
+      const v1::Standing& cost = *found->second;
       row.insert(row.end(), {fmt::format("{:.{}f}", cost.dollars_per_hour(),
                                          cost.dollars_per_hour() < 1 ? 3 : 2),
                              ValueOf(*costs, cost.value()), RatioOf(report, *costs, cost)});
@@ -125,9 +119,10 @@ Section SectionOf(const v1::FleetReport& report, const v1::Ranking& ranking,
                                             ? " 'gpuferry fleet run topology' measures it."
                                             : ""));
   }
+  const CohortNames names(report);
   std::vector<std::string> mixed;
   for (const v1::Standing& standing : ranking.standings()) {
-    if (HasSeveralModels(report, standing.group())) mixed.push_back(standing.group());
+    if (names.HasSeveralModels(standing.group())) mixed.push_back(standing.group());
   }
   if (!mixed.empty())
     section.notes.push_back("Several models are mixed in " +
@@ -188,8 +183,9 @@ std::vector<Section> RankingSections(const v1::FleetReport& report, const Room& 
   Section& slow = sections.emplace_back(
       Section{"Slower than another group with the same hardware",
               {.columns = {{"group"}, {"speed", Align::kRight}, {"of that of"}, {"in case"}}}});
+  const CohortNames names(report);
   for (const v1::SlowGroup& group : report.slow_groups()) {
-    slow.table.rows.push_back({CohortOf(report, group.group(), group.model()),
+    slow.table.rows.push_back({names.Of(group.group(), group.model()),
                                fmt::format("{:.0f}%", 100 * group.relative_speed()),
                                group.faster_group(), group.name()});
   }
@@ -201,7 +197,7 @@ Cell SlowGroupsAnswer(const v1::FleetReport& report) {
   if (report.slow_groups().empty()) return "";
   const v1::SlowGroup& worst = report.slow_groups(0);
   return {fmt::format("Group {} is {:.0f}% slower than {} with the same hardware, in {}{}.",
-                      CohortOf(report, worst.group(), worst.model()),
+                      CohortNames(report).Of(worst.group(), worst.model()),
                       100 * (1 - worst.relative_speed()), worst.faster_group(), worst.name(),
                       report.slow_groups_size() == 1
                           ? ""
@@ -222,10 +218,11 @@ Section EveryCase(const v1::FleetReport& report) {
     if (by_name[summary.name()].empty()) names.push_back(summary.name());
     by_name[summary.name()].push_back(&summary);
   }
+  const CohortNames cohorts(report);
   for (const std::string& name : names) {
     for (const v1::GroupCase* summary : by_name[name]) {
       std::vector<Cell>& row = section.table.rows.emplace_back(
-          std::vector<Cell>{name, CohortOf(report, summary->group(), summary->model()),
+          std::vector<Cell>{name, cohorts.Of(summary->group(), summary->model()),
                             FigureOf(name, summary->bytes(), summary->median_seconds())});
       if (!summary->has_outcome()) continue;
       const double change = summary->relative_speed() - 1;
@@ -236,9 +233,17 @@ Section EveryCase(const v1::FleetReport& report) {
   return section;
 }
 
-std::string CohortOf(const v1::FleetReport& report, const std::string& group,
-                     const std::string& model) {
-  return HasSeveralModels(report, group) ? fmt::format("{} ({})", group, model) : group;
+CohortNames::CohortNames(const v1::FleetReport& report) {
+  // Cases are in the order of their groups.
+  for (int i = 1; i < report.cases_size(); ++i) {
+    const v1::GroupCase& last = report.cases(i - 1);
+    if (last.group() == report.cases(i).group() && last.model() != report.cases(i).model())
+      mixed_.insert(last.group());
+  }
+}
+
+std::string CohortNames::Of(const std::string& group, const std::string& model) const {
+  return HasSeveralModels(group) ? fmt::format("{} ({})", group, model) : group;
 }
 
 }  // namespace gpuferry

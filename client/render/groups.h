@@ -1,6 +1,8 @@
 // A fleet's groups for people to read: who wins, and by how much.
 #pragma once
 
+#include <set>
+
 #include "client/render/brief.h"
 #include "gpuferry/v1/comparison.pb.h"
 
@@ -17,8 +19,16 @@ Cell SlowGroupsAnswer(const v1::FleetReport& report);
 
 Section EveryCase(const v1::FleetReport& report);
 
-// The group, with the model if the group has several.
-std::string CohortOf(const v1::FleetReport& report, const std::string& group,
-                     const std::string& model);
+class CohortNames {
+ public:
+  explicit CohortNames(const v1::FleetReport& report);
+
+  bool HasSeveralModels(const std::string& group) const { return mixed_.contains(group); }
+  // The group, with the model if the group has several.
+  std::string Of(const std::string& group, const std::string& model) const;
+
+ private:
+  std::set<std::string> mixed_;
+};
 
 }  // namespace gpuferry

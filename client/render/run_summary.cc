@@ -7,6 +7,7 @@
 #include <map>
 
 #include "client/experiments/view.h"
+#include "client/render/imported.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/model/cases.h"
@@ -39,24 +40,13 @@ std::string WhatBecameOf(const v1::Run& run) {
   }
 }
 
-std::string WhatWasImported(const v1::Run& run) {
-  std::vector<std::string> peaks;
-  for (const auto& [direction, words] : {std::pair(v1::DIRECTION_H2D, "to the GPU"),
-                                         {v1::DIRECTION_D2H, "from the GPU"},
-                                         {v1::DIRECTION_D2D, "within GPU memory"}}) {
-    double peak = 0;
-    for (const v1::Measurement& m : run.measurements()) {
-      if (IsMeasured(m) && m.direction() == direction) peak = std::max(peak, m.bytes_per_second());
-    }
-    if (peak > 0) peaks.push_back(fmt::format("{} {}", FormatRate(peak), words));
-  }
-  if (peaks.empty()) return WhatBecameOf(run);
-  return fmt::format("{} reported up to {}.", run.imported_from(), ListInWords(peaks));
-}
-
 std::string OpeningText(const v1::Run& run) {
   if (const v1::Finding* answer = FindAnswer(run)) return answer->message();
-  if (run.has_imported_from()) return AnswerText({WhatWasImported(run)}, WarningsInWords(run));
+  if (run.has_imported_from()) {
+    const std::vector<std::string> figures = WhatWasImported(run);
+    return AnswerText(figures.empty() ? std::vector{WhatBecameOf(run)} : figures,
+                      WarningsInWords(run));
+  }
   const bool succeeded = run.state() == v1::RUN_STATE_SUCCEEDED;
   std::vector<std::string> sentences;
   if (!succeeded) sentences.push_back(WhatBecameOf(run));

@@ -145,8 +145,8 @@ std::string SpreadSvg(const v1::FleetReport& report) {
         {row.bytes_per_second(), series, NameOfRow(row), series == 1 ? row.node() : ""});
   }
   std::map<std::string, std::vector<Dot>> bands;
-  for (auto& [key, dots] : cohorts)
-    bands[CohortOf(report, key.first, key.second)] = std::move(dots);
+  const CohortNames names(report);
+  for (auto& [key, dots] : cohorts) bands[names.Of(key.first, key.second)] = std::move(dots);
   return DotsSvg(bands, {"fine", "needs action", "only slower than its peers", "no verdict"});
 }
 
@@ -164,8 +164,8 @@ std::string PeersSvg(const v1::FleetReport& report, const std::string& run_id) {
       cohort->second.push_back({row.bytes_per_second(), 0, "a peer", ""});
   }
   std::map<std::string, std::vector<Dot>> bands;
-  for (auto& [key, dots] : cohorts)
-    bands[CohortOf(report, key.first, key.second)] = std::move(dots);
+  const CohortNames names(report);
+  for (auto& [key, dots] : cohorts) bands[names.Of(key.first, key.second)] = std::move(dots);
   return DotsSvg(bands, {"other nodes' GPUs", "this node's"});
 }
 

@@ -69,13 +69,14 @@ std::vector<Chart> Overlaid(const v1::Run& before, const v1::Run& after) {
 
 // For each kind of copy that was measured at several sizes, a curve for each group.
 std::vector<Chart> GroupCurves(const v1::FleetReport& report) {
+  const CohortNames names(report);
   std::vector<Chart> charts;
   for (const v1::GroupCase& summary : report.cases()) {
     if (!summary.has_sweep()) continue;
     const std::string title = summary.sweep() + ": each group's median bandwidth";
     auto chart = std::ranges::find(charts, title, &Chart::title);
     if (chart == charts.end()) chart = charts.insert(chart, {.title = title, .x_name = "size"});
-    const std::string cohort = CohortOf(report, summary.group(), summary.model());
+    const std::string cohort = names.Of(summary.group(), summary.model());
     if (chart->series.empty() || chart->series.back().name != cohort)
       chart->series.push_back({cohort});
     const double rate = summary.bytes_per_second();

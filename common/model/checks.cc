@@ -1,6 +1,9 @@
 #include "common/model/checks.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
+#include <set>
 
 #include "common/model/cases.h"
 #include "common/model/names.h"
@@ -119,6 +122,13 @@ std::vector<const v1::Device*> AllDevices(const v1::Environment& environment) {
     for (const v1::Device& device : *list) all.push_back(&device);
   }
   return all;
+}
+
+std::string MachineOf(const v1::Environment& environment) {
+  std::set<std::string> uuids;
+  for (const v1::Device* gpu : AllDevices(environment)) uuids.insert(gpu->uuid());
+  uuids.erase("");
+  return uuids.empty() ? "" : absl::StrJoin(uuids, " ") + " " + environment.simulated_machine();
 }
 
 bool IsLost(const v1::Device& device) {

@@ -36,6 +36,8 @@ void IncludeVerdict(const v1::Finding& finding, v1::Run& run);
 
 // The environment's `devices`, and then its `other_devices`.
 std::vector<const v1::Device*> AllDevices(const v1::Environment& environment);
+// The same for two environments that list the same cards. Empty if no UUID is known.
+std::string MachineOf(const v1::Environment& environment);
 // Whether the GPU should be there and is not. A hidden one is not lost.
 bool IsLost(const v1::Device& device);
 // Whether a mask, a cgroup or a container keeps the GPU from the daemon.

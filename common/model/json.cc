@@ -2,7 +2,10 @@
 
 #include <google/protobuf/util/json_util.h>
 
+#include <algorithm>
+
 #include "common/base/text.h"
+#include "common/base/units.h"
 
 namespace gpuferry {
 namespace {
@@ -17,7 +20,8 @@ void PrintDefaults(Options& options) {
   }
 }
 
-// Protobuf's parser limits the nesting of objects, and not that of arrays.
+}  // namespace
+
 absl::Status CheckNesting(std::string_view json) {
   constexpr int kDeepest = 32;
   int depth = 0;
@@ -38,7 +42,13 @@ absl::Status CheckNesting(std::string_view json) {
   return absl::OkStatus();
 }
 
-}  // namespace
+absl::Status CheckDensity(std::string_view json) {
+  constexpr size_t kAlwaysAllowed = 100'000;
+  constexpr size_t kFewestBytesEach = 32;
+  const size_t objects = std::ranges::count(json, '{');
+  if (objects <= std::max(kAlwaysAllowed, json.size() / kFewestBytesEach)) return absl::OkStatus();
+  return BadInput("it has {} objects with next to nothing in them", FormatCount(objects));
+}
 
 std::string ToJson(const google::protobuf::Message& message, JsonLayout layout) {
   google::protobuf::util::JsonPrintOptions options;
@@ -55,6 +65,7 @@ std::string ToJson(const google::protobuf::Message& message, JsonLayout layout) 
 absl::Status FromJson(std::string_view json, UnknownFields unknown,
                       google::protobuf::Message& message) {
   RETURN_IF_ERROR(CheckNesting(json));
+  RETURN_IF_ERROR(CheckDensity(json));
   google::protobuf::util::JsonParseOptions options;
   options.ignore_unknown_fields = unknown == UnknownFields::kIgnore;
   message.Clear();

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_replace.h>
 
+#include "common/base/text.h"
 #include "common/model/checks.h"
 #include "common/model/errors.h"
 #include "common/model/names.h"
@@ -104,6 +105,22 @@ v1::Ended EndedBy(v1::RunState state, const absl::Status& cause) {
   if (detail.has_hint()) error.set_hint(detail.hint());
   if (detail.has_fault()) error.set_fault(detail.fault());
   return ended;
+}
+
+bool EndedBefore(const v1::Run& first, const v1::Run& second) {
+  const auto end = [](const v1::Run& run) {
+    return std::pair(run.end_time().seconds(), run.end_time().nanos());
+  };
+  return first.has_end_time() && second.has_end_time() && end(first) < end(second);
+}
+
+std::optional<std::string> SimulationValue(std::string_view simulation, std::string_view key) {
+  std::optional<std::string> value;
+  for (const std::string& part : Split(simulation, ',')) {
+    const std::vector<std::string> sides = Split(part, '=');
+    if (sides.size() == 2 && sides[0] == key) value = sides[1];
+  }
+  return value;
 }
 
 }  // namespace gpuferry

@@ -32,4 +32,10 @@ void DropOperations(v1::Run& run);
 // The last event of a run that ended in `state` because of `cause`, which may be OK.
 v1::Ended EndedBy(v1::RunState state, const absl::Status& cause);
 
+// False unless both have ended.
+bool EndedBefore(const v1::Run& first, const v1::Run& second);
+
+// What a --simulate argument gives that key, as it is written.
+std::optional<std::string> SimulationValue(std::string_view simulation, std::string_view key);
+
 }  // namespace gpuferry

@@ -11,6 +11,7 @@
 #include "common/flags/settings.h"
 #include "common/model/checks.h"
 #include "common/model/labels.h"
+#include "common/model/run.h"
 #include "server/gpu/simulator/config.h"
 
 namespace gpuferry {
@@ -173,6 +174,12 @@ absl::Status FillDefaults(DaemonOptions& options) {
   RunLoop::Options& runs = options.runs;
   runs.policy.host = ReadHostFacts();
   if (runs.environment.host().empty()) runs.environment.set_host(runs.policy.host.name);
+  if (runs.environment.has_simulation() &&
+      !SimulationValue(runs.environment.simulation(), "seed")) {
+    const std::string history = std::filesystem::absolute(options.state_dir).lexically_normal();
+    runs.environment.set_simulated_machine(
+        fmt::format("{:016x}", std::hash<std::string>()(runs.environment.host() + history)));
+  }
   if (runs.policy.host.kernel) runs.environment.set_kernel(*runs.policy.host.kernel);
   runs.environment.set_memory_bytes(runs.policy.host.memory_bytes);
   runs.environment.set_gpuferry_version(Version());

@@ -22,14 +22,20 @@ TEST(Compare, RarelyCriesWolfAndCatchesASlowLink) {
     slow.push_back(Check(fmt::format("v100,drift=0.03,scale=0.85,seed={}", kRuns + seed)));
   }
   int false_alarms = 0;
+  int false_doubts = 0;
   int caught = 0;
   for (int pair = 0; pair < 2000; ++pair) {
     const int other = (pair + 1 + pair / kRuns) % kRuns;
-    false_alarms += Regresses(healthy[pair % kRuns], healthy[other]) ? 1 : 0;
+    const v1::Comparison same =
+        Must(Compare(healthy[pair % kRuns], healthy[other], kDefaultThreshold));
+    false_alarms += same.regression() ? 1 : 0;
+    false_doubts += same.doubts().empty() ? 0 : 1;
     caught += Regresses(healthy[pair % kRuns], slow[other]) ? 1 : 0;
   }
-  std::printf("of 2000 pairs each: %d false alarms, %d slowdowns caught\n", false_alarms, caught);
+  std::printf("of 2000 pairs each: %d false alarms, %d false doubts, %d slowdowns caught\n",
+              false_alarms, false_doubts, caught);
   EXPECT_LE(false_alarms, 20);
+  EXPECT_LE(false_doubts, 100);
   EXPECT_GE(caught, 1980);
 }
 
@@ -63,6 +69,17 @@ TEST(Compare, NamesWhatChangedInTheMachine) {
 TEST(Compare, TakesNeitherAGainNorALossUnderTheThresholdForARegression) {
   EXPECT_FALSE(Regresses(Check("v100,scale=0.5"), Check("v100")));
   EXPECT_FALSE(Regresses(Check("v100"), Check("v100,scale=0.8"), 0.3));
+}
+
+TEST(Compare, TakesASmallSendThatDoublesForNoise) {
+  const v1::Run before = Check("h100");
+  v1::Run after = before;
+  v1::Measurement& send =
+      *std::ranges::find(*after.mutable_measurements(), v1::PHASE_SEND, &v1::Measurement::phase);
+  send.set_median_seconds(2 * send.median_seconds());
+  const v1::Comparison comparison = Must(Compare(before, after, kDefaultThreshold));
+  EXPECT_FALSE(comparison.regression());
+  EXPECT_TRUE(comparison.doubts().empty());
 }
 
 TEST(Compare, AllowsMoreWhereSamplesScatter) {

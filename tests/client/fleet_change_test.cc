@@ -47,6 +47,7 @@ TEST(FleetChange, CatchesASharedLossOfFivePercentAndRarelyCriesWolf) {
   // Healthy hosts differ from one another by far more than the loss.
   std::uniform_real_distribution<double> own_speed(41.0 / 55, 1);
   int false_alarms = 0;
+  int false_doubts = 0;
   int caught = 0;
   for (int trial = 0; trial < kTrials; ++trial) {
     std::ranges::shuffle(healthy, random);
@@ -61,13 +62,16 @@ TEST(FleetChange, CatchesASharedLossOfFivePercentAndRarelyCriesWolf) {
       same.push_back(OnHost(name, Scaled(healthy[kHosts + i], speed)));
       worse.push_back(OnHost(name, Scaled(slow[i], speed)));
     }
-    false_alarms += Change(before, same).regression() ? 1 : 0;
+    const v1::FleetChange unchanged = Change(before, same);
+    false_alarms += unchanged.regression() ? 1 : 0;
+    false_doubts += unchanged.doubts().empty() ? 0 : 1;
     caught +=
         std::ranges::any_of(Change(before, worse).groups(), &v1::ChangeRow::regression) ? 1 : 0;
   }
-  std::printf("of %d trials each: %d false alarms, %d losses caught\n", kTrials, false_alarms,
-              caught);
+  std::printf("of %d trials each: %d false alarms, %d false doubts, %d losses caught\n", kTrials,
+              false_alarms, false_doubts, caught);
   EXPECT_LE(false_alarms, 5);
+  EXPECT_LE(false_doubts, 25);
   EXPECT_GE(caught, 495);
 }
 
@@ -133,10 +137,17 @@ TEST(FleetChange, NamesACardOrAHostThatArrivesBroken) {
 }
 
 TEST(FleetChange, DoesNotCallALossThatItCannotProveNoRegression) {
-  const Runs before = Checks(2, 1);
-  const v1::FleetChange change = Change(before, {Scaled(before[0], 0.96), Scaled(before[1], 0.96)});
+  const auto after_a_loss = [](size_t hosts) {
+    const Runs before = Checks(hosts, 1);
+    Runs after;
+    for (const v1::Run& run : before) after.push_back(Scaled(run, 0.95));
+    return Change(before, after);
+  };
+  const v1::FleetChange change = after_a_loss(2);
   EXPECT_FALSE(change.regression());
-  EXPECT_THAT(AnswerOf(change), HasSubstr("Not enough to tell: 2 hosts lost 4.0%"));
+  EXPECT_THAT(AnswerOf(change),
+              testing::AllOf(HasSubstr("Not enough to tell"), HasSubstr("5.0% on 2 hosts")));
+  EXPECT_TRUE(after_a_loss(change.hosts_to_settle()).regression());
 }
 
 TEST(FleetChange, GivesAPoolOfOneHostThatHostsOwnRange) {

@@ -33,7 +33,7 @@ TEST(Prices, AreReadAsSpreadsheetsSaveThem) {
            "\"sep=|\"\nInstance|Dollars per hour\np3|$3.06/hr\np4|US$ 32.773\n",
            ",,\n\ninstance,dollars_per_hour,,\n,,\np3,3.06,,\n \np4\u00A0,32.773,a note,\n,,\n",
            "notes,DOLLARS_PER_HOUR,Instance Type\n\"a, \"\"b\"\"\nc\",3.06,p3\n\xE9,32.773,p4\n",
-           "GPU prices; on demand,\n\n" + plain,
+           "name,dollars_per_hour\np3,3.06\np4,32.773\n", "GPU prices; on demand,\n\n" + plain,
            "# from the \"console\nCurrency,instance,usd-per-hour\nUSD,p3,3.06E+00\n,p4,32.773\n",
            "p3,3.06\np4,32.773\np3,3.060\n", "\"p3\";\"3,06\";\n\"p4\";\"32,773\";\n",
            fmt::format("{0}\uFEFF{0}", plain)}) {
@@ -93,7 +93,7 @@ TEST(Prices, RefuseAFileThatCouldBeMisread) {
            {std::string("PK\3\4\0\0", 6), "it is not a text file"},
            {"instance,dollars_per_month\na,9",
             "line 1: the header has no column 'dollars_per_hour'"},
-           {"gpu,dollars_per_hour\na,9", "line 1: the header has no column 'instance'"},
+           {"dollars_per_hour,gpu\n9,a", "line 1: the header has no column 'instance'"},
            {"instance,usd_per_hour,dollars_per_hour\na,1,2", "line 1: the columns"},
            {"a,x,3.06", "line 1: it has 3 cells, and no header"},
            {"a,1\n" + std::string(kHeader) + "b,2", "line 1: it has a price, and the header"},

@@ -381,7 +381,6 @@ def test_a_warning_that_hosts_share_is_given_once(daemon):
     def warn(response):
         response.history.message = "the history is incomplete"
 
-    server = daemon()
-    with Relay(server, change=warn) as a, Relay(server, change=warn) as b:
-        said = fleet("devices", [a, server, b]).stderr
+    with Relay(daemon(), change=warn) as a, Relay(daemon(), change=warn) as b:
+        said = fleet("devices", [a, daemon(), b]).stderr
     assert said == f"warning: {a.address} and {b.address}: the history is incomplete\n"

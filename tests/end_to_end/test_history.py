@@ -87,5 +87,6 @@ def test_released_csv_columns_stay():
     for line in (RELEASED / "columns-1.txt").read_text().splitlines():
         words, columns = line.split(": ")
         inputs = [RELEASED / "check-1.json"] if "compare" in words else []
+        inputs += ["--any-order"] if words == "compare last" else []
         header = client(words, *inputs, "--format=csv").stdout.splitlines()[0]
         assert set(columns.split(",")) <= set(header.split(",")), words

@@ -1,6 +1,6 @@
 """The exit statuses of import, and the bandwidthTest mode's flags through the real command line."""
 
-from programs import Client
+from programs import Client, run
 
 # The layout is bandwidthTest's; the figure is made up.
 CSV = "bandwidthTest-H2D-Pinned, Bandwidth = 12.0 GB/s, Time = 0.1 s, Size = 32000000 bytes\n"
@@ -34,3 +34,15 @@ def test_the_bandwidth_test_mode_takes_values_from_the_next_word():
     assert [(m["gpu"], m["direction"], m["memory"]) for m in imported["measurements"]] == [
         (1, "DIRECTION_H2D", "MEMORY_PAGEABLE")
     ]
+
+
+def test_the_answer_gives_the_range_the_slowest_gpu_and_the_kind_of_copy():
+    matrix = "memcpy CE CPU(row) -> GPU(column) bandwidth (GB/s)\n 0 1 2\n 0 24.00 7.00 23.00\n"
+    said = Client()("import -", input="Running host_to_device_memcpy_ce.\n" + matrix).stdout
+    assert "pinned copies reached 7.00 GB/s (GPU 1) to 24.0 GB/s to the GPU" in said
+
+
+def test_the_bandwidth_test_mode_has_only_the_originals_exit_statuses():
+    command = Client("--simulate=v100").command("compat bandwidthTest")
+    assert "cannot print" in run("sh", "-c", '"$@" >/dev/full', "sh", *command, status=1).stderr
+    Client("--config=absent.toml")("compat bandwidthTest", status=1)

@@ -95,7 +95,7 @@ def test_a_comparison_a_fleet_and_a_fleets_change_are_drawn(browser, daemon, hom
     Client()("report before saved -o fleets.html")
     assert "3 nodes got worse on their own" in text_of(browser, home / "fleets.html")
     Client()("report before saved --fleet -o both.html")
-    assert "of 16 nodes" in text_of(browser, home / "both.html")
+    assert "3 of 8 nodes need action" in text_of(browser, home / "both.html")
     assert "overwritten" in Client()("report saved/0.json -o saved/0.json", status=2).stderr
 
 

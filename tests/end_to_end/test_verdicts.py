@@ -109,7 +109,7 @@ def test_compare_cannot_tell_from_a_run_that_timed_out_or_was_disturbed(host):
     ]:
         client = host(simulation).client
         client(f"check {options}", status=status)
-        for pair in ([good, "last"], ["last", good]):
+        for pair in ([good, "last"], ["last", good, "--any-order"]):
             told = client("compare", *pair, status=4).stdout
             assert "Cannot tell" in told and "No regression" not in told
 

@@ -12,6 +12,7 @@ CHANGE_KIND_CAME: ChangeKind
 CHANGE_KIND_GROUP: ChangeKind
 CHANGE_KIND_NODE: ChangeKind
 CHANGE_KIND_NOT_COMPARED: ChangeKind
+CHANGE_KIND_REPAIRED: ChangeKind
 CHANGE_KIND_UNSPECIFIED: ChangeKind
 CHANGE_KIND_WENT: ChangeKind
 DESCRIPTOR: _descriptor.FileDescriptor
@@ -32,6 +33,7 @@ NODE_STATE_UNKNOWN: NodeState
 NODE_STATE_UNSPECIFIED: NodeState
 OUTCOME_DISTURBED: Outcome
 OUTCOME_FASTER: Outcome
+OUTCOME_INCONCLUSIVE: Outcome
 OUTCOME_SAME: Outcome
 OUTCOME_SLOWER: Outcome
 OUTCOME_UNSPECIFIED: Outcome
@@ -109,12 +111,13 @@ class ChangeRow(_message.Message):
     def __init__(self, kind: _Optional[_Union[ChangeKind, str]] = ..., model: _Optional[str] = ..., changed: _Optional[str] = ..., host: _Optional[str] = ..., node: _Optional[str] = ..., host_name: _Optional[str] = ..., gpus: _Optional[str] = ..., gpu_uuid: _Optional[str] = ..., hosts: _Optional[int] = ..., name: _Optional[str] = ..., bytes: _Optional[int] = ..., before_seconds: _Optional[float] = ..., after_seconds: _Optional[float] = ..., change: _Optional[float] = ..., change_low: _Optional[float] = ..., change_high: _Optional[float] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., regression: bool = ..., shared: bool = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., likely_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., message: _Optional[str] = ..., far_hosts: _Optional[int] = ...) -> None: ...
 
 class Comparison(_message.Message):
-    __slots__ = ["after", "before", "cases", "differences", "doubts", "lasting_failures", "new_failures", "new_warnings", "regression", "simulated", "threshold", "unmatched_cases"]
+    __slots__ = ["after", "before", "cases", "differences", "doubts", "hosts_to_settle", "lasting_failures", "new_failures", "new_warnings", "regression", "simulated", "threshold", "unmatched_cases"]
     AFTER_FIELD_NUMBER: _ClassVar[int]
     BEFORE_FIELD_NUMBER: _ClassVar[int]
     CASES_FIELD_NUMBER: _ClassVar[int]
     DIFFERENCES_FIELD_NUMBER: _ClassVar[int]
     DOUBTS_FIELD_NUMBER: _ClassVar[int]
+    HOSTS_TO_SETTLE_FIELD_NUMBER: _ClassVar[int]
     LASTING_FAILURES_FIELD_NUMBER: _ClassVar[int]
     NEW_FAILURES_FIELD_NUMBER: _ClassVar[int]
     NEW_WARNINGS_FIELD_NUMBER: _ClassVar[int]
@@ -127,6 +130,7 @@ class Comparison(_message.Message):
     cases: _containers.RepeatedCompositeFieldContainer[CaseChange]
     differences: _containers.RepeatedCompositeFieldContainer[Difference]
     doubts: _containers.RepeatedScalarFieldContainer[str]
+    hosts_to_settle: int
     lasting_failures: _containers.RepeatedScalarFieldContainer[str]
     new_failures: _containers.RepeatedScalarFieldContainer[str]
     new_warnings: _containers.RepeatedScalarFieldContainer[str]
@@ -134,7 +138,7 @@ class Comparison(_message.Message):
     simulated: bool
     threshold: float
     unmatched_cases: int
-    def __init__(self, before: _Optional[str] = ..., after: _Optional[str] = ..., simulated: bool = ..., regression: bool = ..., cases: _Optional[_Iterable[_Union[CaseChange, _Mapping]]] = ..., differences: _Optional[_Iterable[_Union[Difference, _Mapping]]] = ..., unmatched_cases: _Optional[int] = ..., new_failures: _Optional[_Iterable[str]] = ..., doubts: _Optional[_Iterable[str]] = ..., lasting_failures: _Optional[_Iterable[str]] = ..., new_warnings: _Optional[_Iterable[str]] = ..., threshold: _Optional[float] = ...) -> None: ...
+    def __init__(self, before: _Optional[str] = ..., after: _Optional[str] = ..., simulated: bool = ..., regression: bool = ..., cases: _Optional[_Iterable[_Union[CaseChange, _Mapping]]] = ..., differences: _Optional[_Iterable[_Union[Difference, _Mapping]]] = ..., unmatched_cases: _Optional[int] = ..., new_failures: _Optional[_Iterable[str]] = ..., doubts: _Optional[_Iterable[str]] = ..., lasting_failures: _Optional[_Iterable[str]] = ..., new_warnings: _Optional[_Iterable[str]] = ..., threshold: _Optional[float] = ..., hosts_to_settle: _Optional[int] = ...) -> None: ...
 
 class Difference(_message.Message):
     __slots__ = ["after", "before", "what"]
@@ -147,7 +151,7 @@ class Difference(_message.Message):
     def __init__(self, what: _Optional[str] = ..., before: _Optional[str] = ..., after: _Optional[str] = ...) -> None: ...
 
 class FleetChange(_message.Message):
-    __slots__ = ["after", "before", "came", "doubts", "gpus", "groups", "headline_case", "hosts", "nodes", "not_compared", "regression", "simulated", "threshold", "went"]
+    __slots__ = ["after", "before", "came", "doubts", "gpus", "groups", "headline_case", "hosts", "hosts_to_settle", "nodes", "not_compared", "regression", "repaired", "simulated", "threshold", "went"]
     AFTER_FIELD_NUMBER: _ClassVar[int]
     BEFORE_FIELD_NUMBER: _ClassVar[int]
     CAME_FIELD_NUMBER: _ClassVar[int]
@@ -156,9 +160,11 @@ class FleetChange(_message.Message):
     GROUPS_FIELD_NUMBER: _ClassVar[int]
     HEADLINE_CASE_FIELD_NUMBER: _ClassVar[int]
     HOSTS_FIELD_NUMBER: _ClassVar[int]
+    HOSTS_TO_SETTLE_FIELD_NUMBER: _ClassVar[int]
     NODES_FIELD_NUMBER: _ClassVar[int]
     NOT_COMPARED_FIELD_NUMBER: _ClassVar[int]
     REGRESSION_FIELD_NUMBER: _ClassVar[int]
+    REPAIRED_FIELD_NUMBER: _ClassVar[int]
     SIMULATED_FIELD_NUMBER: _ClassVar[int]
     THRESHOLD_FIELD_NUMBER: _ClassVar[int]
     WENT_FIELD_NUMBER: _ClassVar[int]
@@ -170,13 +176,15 @@ class FleetChange(_message.Message):
     groups: _containers.RepeatedCompositeFieldContainer[ChangeRow]
     headline_case: str
     hosts: int
+    hosts_to_settle: int
     nodes: _containers.RepeatedCompositeFieldContainer[ChangeRow]
     not_compared: _containers.RepeatedCompositeFieldContainer[ChangeRow]
     regression: bool
+    repaired: _containers.RepeatedCompositeFieldContainer[ChangeRow]
     simulated: bool
     threshold: float
     went: _containers.RepeatedCompositeFieldContainer[ChangeRow]
-    def __init__(self, before: _Optional[str] = ..., after: _Optional[str] = ..., simulated: bool = ..., regression: bool = ..., threshold: _Optional[float] = ..., hosts: _Optional[int] = ..., gpus: _Optional[int] = ..., headline_case: _Optional[str] = ..., groups: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., nodes: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., came: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., went: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., not_compared: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., doubts: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, before: _Optional[str] = ..., after: _Optional[str] = ..., simulated: bool = ..., regression: bool = ..., threshold: _Optional[float] = ..., hosts: _Optional[int] = ..., gpus: _Optional[int] = ..., headline_case: _Optional[str] = ..., groups: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., nodes: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., came: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., went: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., not_compared: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., doubts: _Optional[_Iterable[str]] = ..., repaired: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., hosts_to_settle: _Optional[int] = ...) -> None: ...
 
 class FleetNode(_message.Message):
     __slots__ = ["action", "age_seconds", "bad_seconds", "bad_since_time", "cause", "fault", "gpus", "group", "host", "host_name", "likely_cause", "message", "name", "other_causes", "outlier", "relative_speed", "state", "verdict"]
@@ -219,12 +227,13 @@ class FleetNode(_message.Message):
     def __init__(self, host: _Optional[str] = ..., name: _Optional[str] = ..., host_name: _Optional[str] = ..., state: _Optional[_Union[NodeState, str]] = ..., gpus: _Optional[_Iterable[int]] = ..., likely_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., cause: _Optional[str] = ..., action: _Optional[str] = ..., bad_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., other_causes: _Optional[_Iterable[str]] = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., outlier: bool = ..., relative_speed: _Optional[float] = ..., age_seconds: _Optional[float] = ..., group: _Optional[str] = ..., message: _Optional[str] = ..., fault: _Optional[_Union[_error_pb2.Fault, str]] = ..., bad_seconds: _Optional[float] = ...) -> None: ...
 
 class FleetReport(_message.Message):
-    __slots__ = ["cases", "headline_case", "nodes", "rankings", "reference", "rows", "simulated", "slow_groups", "threshold"]
+    __slots__ = ["cases", "headline_case", "nodes", "rankings", "reference", "repeated_runs", "rows", "simulated", "slow_groups", "threshold"]
     CASES_FIELD_NUMBER: _ClassVar[int]
     HEADLINE_CASE_FIELD_NUMBER: _ClassVar[int]
     NODES_FIELD_NUMBER: _ClassVar[int]
     RANKINGS_FIELD_NUMBER: _ClassVar[int]
     REFERENCE_FIELD_NUMBER: _ClassVar[int]
+    REPEATED_RUNS_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     SIMULATED_FIELD_NUMBER: _ClassVar[int]
     SLOW_GROUPS_FIELD_NUMBER: _ClassVar[int]
@@ -234,11 +243,12 @@ class FleetReport(_message.Message):
     nodes: _containers.RepeatedCompositeFieldContainer[FleetNode]
     rankings: _containers.RepeatedCompositeFieldContainer[Ranking]
     reference: str
+    repeated_runs: int
     rows: _containers.RepeatedCompositeFieldContainer[FleetRow]
     simulated: bool
     slow_groups: _containers.RepeatedCompositeFieldContainer[SlowGroup]
     threshold: float
-    def __init__(self, simulated: bool = ..., rows: _Optional[_Iterable[_Union[FleetRow, _Mapping]]] = ..., cases: _Optional[_Iterable[_Union[GroupCase, _Mapping]]] = ..., headline_case: _Optional[str] = ..., nodes: _Optional[_Iterable[_Union[FleetNode, _Mapping]]] = ..., reference: _Optional[str] = ..., rankings: _Optional[_Iterable[_Union[Ranking, _Mapping]]] = ..., slow_groups: _Optional[_Iterable[_Union[SlowGroup, _Mapping]]] = ..., threshold: _Optional[float] = ...) -> None: ...
+    def __init__(self, simulated: bool = ..., rows: _Optional[_Iterable[_Union[FleetRow, _Mapping]]] = ..., cases: _Optional[_Iterable[_Union[GroupCase, _Mapping]]] = ..., headline_case: _Optional[str] = ..., nodes: _Optional[_Iterable[_Union[FleetNode, _Mapping]]] = ..., reference: _Optional[str] = ..., rankings: _Optional[_Iterable[_Union[Ranking, _Mapping]]] = ..., slow_groups: _Optional[_Iterable[_Union[SlowGroup, _Mapping]]] = ..., threshold: _Optional[float] = ..., repeated_runs: _Optional[int] = ...) -> None: ...
 
 class FleetRow(_message.Message):
     __slots__ = ["action", "age_seconds", "bad_since", "bytes_per_second", "cause", "fault", "gpu", "group", "host", "host_name", "likely_cause", "message", "model", "node", "node_state", "outlier", "rank", "reason", "relative_speed", "run_id", "simulated", "state", "status", "verdict", "worst_case"]

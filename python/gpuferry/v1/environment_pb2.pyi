@@ -102,7 +102,7 @@ class Diagnostics(_message.Message):
     def __init__(self, host_copy_bytes_per_second: _Optional[float] = ..., busy_cpus: _Optional[float] = ..., host_cpus: _Optional[int] = ..., busy_neighbours: _Optional[_Iterable[int]] = ..., kernel_copy_bytes_per_second: _Optional[float] = ...) -> None: ...
 
 class Environment(_message.Message):
-    __slots__ = ["cpu", "cpu_threads", "cuda_version", "devices", "driver_version", "gpu_count", "gpuferry_version", "host", "kernel", "labels", "memory_bytes", "other_devices", "simulation"]
+    __slots__ = ["cpu", "cpu_threads", "cuda_version", "devices", "driver_version", "gpu_count", "gpuferry_version", "host", "kernel", "labels", "memory_bytes", "other_devices", "simulated_machine", "simulation"]
     class LabelsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -122,6 +122,7 @@ class Environment(_message.Message):
     LABELS_FIELD_NUMBER: _ClassVar[int]
     MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
     OTHER_DEVICES_FIELD_NUMBER: _ClassVar[int]
+    SIMULATED_MACHINE_FIELD_NUMBER: _ClassVar[int]
     SIMULATION_FIELD_NUMBER: _ClassVar[int]
     cpu: str
     cpu_threads: int
@@ -135,8 +136,9 @@ class Environment(_message.Message):
     labels: _containers.ScalarMap[str, str]
     memory_bytes: int
     other_devices: _containers.RepeatedCompositeFieldContainer[Device]
+    simulated_machine: str
     simulation: str
-    def __init__(self, host: _Optional[str] = ..., cpu: _Optional[str] = ..., cpu_threads: _Optional[int] = ..., memory_bytes: _Optional[int] = ..., kernel: _Optional[str] = ..., driver_version: _Optional[str] = ..., cuda_version: _Optional[str] = ..., gpuferry_version: _Optional[str] = ..., simulation: _Optional[str] = ..., devices: _Optional[_Iterable[_Union[Device, _Mapping]]] = ..., labels: _Optional[_Mapping[str, str]] = ..., other_devices: _Optional[_Iterable[_Union[Device, _Mapping]]] = ..., gpu_count: _Optional[int] = ...) -> None: ...
+    def __init__(self, host: _Optional[str] = ..., cpu: _Optional[str] = ..., cpu_threads: _Optional[int] = ..., memory_bytes: _Optional[int] = ..., kernel: _Optional[str] = ..., driver_version: _Optional[str] = ..., cuda_version: _Optional[str] = ..., gpuferry_version: _Optional[str] = ..., simulation: _Optional[str] = ..., devices: _Optional[_Iterable[_Union[Device, _Mapping]]] = ..., labels: _Optional[_Mapping[str, str]] = ..., other_devices: _Optional[_Iterable[_Union[Device, _Mapping]]] = ..., gpu_count: _Optional[int] = ..., simulated_machine: _Optional[str] = ...) -> None: ...
 
 class Hop(_message.Message):
     __slots__ = ["link", "max_link", "other_branches", "port"]
