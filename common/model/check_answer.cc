@@ -44,7 +44,8 @@ Records WithVerdict(const std::vector<v1::CheckRecord>& all, v1::Verdict verdict
   return records;
 }
 
-// "6.30 GB/s to the GPU and 6.59 back", with ranges for several GPUs. Empty without figures.
+// "6.30 GB/s to the GPU and 6.59 back, pinned", with ranges for several GPUs. Empty without
+// figures.
 std::string RatesInWords(const Records& records) {
   if (!std::ranges::all_of(records, [](const auto* record) { return HasFigures(*record); }))
     return "";
@@ -54,7 +55,7 @@ std::string RatesInWords(const Records& records) {
     const std::string high = FormatNumber((fastest->*rate)() / 1e9);
     return low == high ? low : low + "-" + high;
   };
-  return fmt::format("{} GB/s to the GPU and {} back",
+  return fmt::format("{} GB/s to the GPU and {} back, pinned",
                      range(&v1::CheckRecord::h2d_bytes_per_second),
                      range(&v1::CheckRecord::d2h_bytes_per_second));
 }

@@ -84,3 +84,21 @@ def test_a_run_that_failed_does_not_open_with_good_news(daemon):
 def test_copies_that_never_pay_are_said_not_to():
     words = "run offload --workload heat --elements 64 --iterations 1,4"
     assert "copies are not paid for within 4 steps" in Client("--simulate", "v100")(words).stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("run pinned-vs-pageable --sizes 3MB,12MB", "from 3 MB or less"),
+        ("run offload --workload heat --iterations 1000,2000", "1000 steps or fewer"),
+    ],
+)
+def test_a_win_at_the_first_point_may_have_begun_before_it(words, said):
+    assert said in finding(Client("--simulate=v100").json(words), "answer")["message"]
+
+
+@pytest.mark.parametrize(
+    "words", ["check", "run topology", "run transfer --memory pinned --sizes 64MiB"]
+)
+def test_an_answer_names_the_kind_of_copy_that_it_quotes(words):
+    assert "pinned" in finding(Client("--simulate=v100").json(words), "answer")["message"]

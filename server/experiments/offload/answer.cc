@@ -28,7 +28,10 @@ Answer IsItWorthIt(const OffloadPoint& point) {
   return answer;
 }
 
-Answer WhenAreTheCopiesPaidFor(const v1::Finding& break_even, const OffloadPoint& most) {
+Answer WhenAreTheCopiesPaidFor(const v1::Finding& break_even,
+                               const std::vector<OffloadPoint>& points) {
+  const OffloadPoint& most = points.back();
+  const uint32_t fewest = points.front().results.front().iterations();
   const uint32_t steps = most.best->iterations();
   Answer answer{.values = {{"speedup", most.cpu->median_seconds() / most.best->median_seconds()}}};
   std::vector<std::string> parts;
@@ -41,8 +44,8 @@ Answer WhenAreTheCopiesPaidFor(const v1::Finding& break_even, const OffloadPoint
     parts.push_back(
         std::isnan(from)
             ? fmt::format("not within {} with {} memory", Counted(steps, "step"), memory)
-            : fmt::format("after {} with {} memory", Counted(static_cast<uint64_t>(from), "step"),
-                          memory));
+            : fmt::format("after {}{} with {} memory", Counted(static_cast<uint64_t>(from), "step"),
+                          from == fewest && fewest > 1 ? " or fewer" : "", memory));
   }
   if (parts.empty()) return IsItWorthIt(most);
   answer.sentences = {
@@ -94,12 +97,13 @@ Answer WhyDoesItLose(const Results& compared) {
 Answer AnswerOneGpu(const GpuOutcome& gpu) {
   const Results compared = WithOneAllocation(gpu.results);
   if (compared.GroupedBy({"workload", "dtype"}).size() > 1) return WhyDoesItLose(compared);
-  const OffloadPoint largest =
-      PointsOf(compared.GroupedBy({"elements", "shape"}).back(), "iterations").back();
+  const std::vector<OffloadPoint> points =
+      PointsOf(compared.GroupedBy({"elements", "shape"}).back(), "iterations");
+  const OffloadPoint& largest = points.back();
   if (largest.cpu == nullptr || largest.best == nullptr) return {};
   const auto break_even = gpu.All({"break_even_iterations", "no_break_even_iterations"});
   Answer answer = break_even.empty() ? IsItWorthIt(largest)
-                                     : WhenAreTheCopiesPaidFor(*break_even.front(), largest);
+                                     : WhenAreTheCopiesPaidFor(*break_even.front(), points);
   if (const v1::Finding* fresh = gpu.First("fresh_output"))
     answer.values["fresh_output_seconds"] = ValueOf(*fresh, "seconds");
   return answer;

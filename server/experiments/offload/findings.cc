@@ -79,8 +79,9 @@ void ExplainBreakEven(const std::vector<OffloadPoint>& points, bool by_size, Fin
     if (from == points.size()) {
       losses.push_back(NameOf(other->strategy()));
     } else {
-      wins.push_back(
-          fmt::format("from {} ({})", in_words(points[from]), NameOf(other->strategy())));
+      wins.push_back(fmt::format("from {}{} ({})", in_words(points[from]),
+                                 from == 0 && amount(points[0]) > 1 ? " or fewer" : "",
+                                 NameOf(other->strategy())));
       values[NameOf(other->strategy())] = amount(points[from]);
     }
   }

@@ -44,8 +44,9 @@ void AddSharing(const v1::Run& run, const Partners& sharers, Answer& answer) {
     what = groups.empty() ? fmt::format("Other GPUs' copies slow {}", GpusInWords(slowed))
                           : fmt::format("GPUs {} share bandwidth", groups);
   }
-  answer.sentences.push_back(fmt::format("{}: {} GB/s to a GPU alone, and {} with all copying.",
-                                         what, Gigabytes(alone), Gigabytes(together)));
+  answer.sentences.push_back(
+      fmt::format("{}: {} GB/s pinned to a GPU alone, and {} with all copying.", what,
+                  Gigabytes(alone), Gigabytes(together)));
   answer.values["min_alone_bytes_per_second"] = Extremes(alone).first;
   answer.values["min_together_bytes_per_second"] = Extremes(together).first;
 }
@@ -65,9 +66,9 @@ Answer AnswerTopology(const v1::Run& run) {
     AddSharing(run, sharers, answer);
   } else if (!gpus.empty()) {
     const v1::Measurement& alone = gpus[0].front();
-    answer.sentences.push_back(
-        fmt::format("GPU {} takes {} from the host, with no other GPU to share it or to copy to.",
-                    alone.gpu(), RateOf(alone)));
+    answer.sentences.push_back(fmt::format(
+        "GPU {} takes {} from pinned memory, with no other GPU to share it or to copy to.",
+        alone.gpu(), RateOf(alone)));
     answer.values["min_alone_bytes_per_second"] = alone.bytes_per_second();
   }
   if (const auto far = ValuesOf(run, {"numa_effect"}, "slowdown"); !far.empty()) {

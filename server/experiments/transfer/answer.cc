@@ -4,19 +4,29 @@
 namespace gpuferry {
 namespace {
 
-std::string WayOf(const v1::Finding& finding) {
+v1::Measurement CopyOf(const v1::Finding& finding) {
   v1::Measurement copy;
   copy.set_direction(
       ParseName<v1::Direction>(SubjectOf(finding, "direction")).value_or(v1::DIRECTION_H2D));
-  return DirectionInWords(copy);
+  copy.set_engine(ParseName<v1::Engine>(SubjectOf(finding, "engine")).value_or(v1::ENGINE_COPY));
+  if (const auto memory = ParseName<v1::Memory>(SubjectOf(finding, "memory")); memory.ok())
+    copy.set_memory(*memory);
+  return copy;
 }
 
+std::string WayOf(const v1::Finding& finding) { return DirectionInWords(CopyOf(finding)); }
+
 void AddPeaks(const GpuOutcome& gpu, Answer& answer) {
+  const std::vector<const v1::Finding*> found = gpu.All({"peak_bandwidth"});
   std::vector<std::string> peaks;
-  for (const v1::Finding* peak : gpu.All({"peak_bandwidth"})) {
-    const double rate = ValueOf(*peak, "bytes_per_second");
-    peaks.push_back(fmt::format("{} {}", FormatRate(rate), WayOf(*peak)));
-    answer.values["peak_" + SubjectOf(*peak, "direction") + "_bytes_per_second"] = rate;
+  for (size_t i = 0; i < found.size(); ++i) {
+    const double rate = ValueOf(*found[i], "bytes_per_second");
+    answer.values["peak_" + SubjectOf(*found[i], "direction") + "_bytes_per_second"] = rate;
+    peaks.push_back(fmt::format("{} {}", FormatRate(rate), WayOf(*found[i])));
+    // Once for the peaks that share it.
+    const std::string method = MethodInWords(CopyOf(*found[i]));
+    if (i + 1 == found.size() || MethodInWords(CopyOf(*found[i + 1])) != method)
+      peaks.back() += " with " + method;
   }
   if (!peaks.empty()) answer.sentences.push_back("Bandwidth peaks at " + ListInWords(peaks) + ".");
 }
@@ -28,6 +38,7 @@ void AddPinning(const GpuOutcome& gpu, Answer& answer) {
   const auto largest = static_cast<uint64_t>(ValueOf(*gain, "bytes"));
   const double speedup = answer.values["pinning_speedup"] = ValueOf(*gain, "speedup");
   std::vector<std::string> wins;
+  std::vector<std::string> by_call;
   for (const v1::Finding* finding : gpu.All({"crossover", "no_crossover"})) {
     if (WayOf(*finding) != WayOf(*gain)) continue;
     const std::string call = SubjectOf(*finding, "call");
@@ -35,21 +46,21 @@ void AddPinning(const GpuOutcome& gpu, Answer& answer) {
     if (finding->code() == "crossover") {
       const double bytes = answer.values["crossover_" + call + "_bytes"] =
           ValueOf(*finding, "bytes");
-      from = static_cast<uint64_t>(bytes) == gpu.results.front().bytes()
-                 ? "at every size"
-                 : "from " + FormatBytes(static_cast<uint64_t>(bytes));
+      const auto size = static_cast<uint64_t>(bytes);
+      from = "from " + FormatBytes(size) + (size == gpu.results.front().bytes() ? " or less" : "");
     }
-    wins.push_back(gpu.spec.transfer().calls_size() > 1 ? fmt::format("{} for {} calls", from, call)
-                                                        : from);
+    wins.push_back(from);
+    by_call.push_back(fmt::format("{} for {} calls", from, call));
   }
-  if (wins.empty() || wins == std::vector<std::string>{"not reliably"}) {
+  const bool alike = std::ranges::adjacent_find(wins, std::not_equal_to()) == wins.end();
+  if (wins.empty() || (alike && wins[0] == "not reliably")) {
     answer.sentences.push_back(fmt::format("At {} {}, pinned memory is {} pageable.",
                                            FormatBytes(largest), WayOf(*gain),
                                            RatioInWords(1, speedup)));
     return;
   }
-  answer.sentences.push_back(
-      fmt::format("Copying {}, pinned memory beats pageable {}.", WayOf(*gain), ListInWords(wins)));
+  answer.sentences.push_back(fmt::format("Copying {}, pinned memory beats pageable {}.",
+                                         WayOf(*gain), alike ? wins[0] : ListInWords(by_call)));
   answer.sentences.push_back(
       fmt::format("At {} it is {}.", FormatBytes(largest), TimesInWords(1, speedup)));
 }

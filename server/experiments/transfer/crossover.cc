@@ -61,9 +61,8 @@ void ExplainCrossover(const std::vector<PinningPair>& pairs, Findings& findings)
     message += fmt::format("there is no size up to {} from which pinned memory always wins",
                            FormatBytes(pairs.back().bytes()));
   } else {
-    message += fmt::format(from == 0 ? fmt::runtime("pinned memory wins at every size from {}")
-                                     : fmt::runtime("pinned memory always wins from {}"),
-                           FormatBytes(pairs[from].bytes()));
+    message += fmt::format("pinned memory always wins from {}{}", FormatBytes(pairs[from].bytes()),
+                           from == 0 ? " or less" : "");
   }
   if (const std::string sizes = SizesWonBy(pairs, Winner::kNeither); !sizes.empty())
     message += "; the two tie at " + sizes;

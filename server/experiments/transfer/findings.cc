@@ -13,15 +13,6 @@ namespace {
 constexpr uint64_t kCacheDefeatingBytes = 256 * kMiB;
 constexpr uint64_t kSmallCopyBytes = 8 * kKiB;
 
-// "pinned memory", "pinned memory and the copy kernel", or "the copy engine".
-std::string MethodInWords(const v1::Measurement& m) {
-  std::vector<std::string> parts;
-  if (m.has_memory()) parts.push_back(NameOf(m.memory()) + " memory");
-  if (m.engine() == v1::ENGINE_KERNEL) parts.emplace_back("the copy kernel");
-  if (m.engine() == v1::ENGINE_STAGED) parts.emplace_back("staging");
-  return parts.empty() ? "the copy engine" : ListInWords(parts);
-}
-
 void ExplainPeak(const v1::Measurement& peak, uint64_t largest, const v1::Link& link,
                  Findings& findings) {
   std::string message =
@@ -181,6 +172,14 @@ void ExplainStreams(const Results& results, Findings& findings) {
 }
 
 }  // namespace
+
+std::string MethodInWords(const v1::Measurement& m) {
+  std::vector<std::string> parts;
+  if (m.has_memory()) parts.push_back(NameOf(m.memory()) + " memory");
+  if (m.engine() == v1::ENGINE_KERNEL) parts.emplace_back("the copy kernel");
+  if (m.engine() == v1::ENGINE_STAGED) parts.emplace_back("staging");
+  return parts.empty() ? "the copy engine" : ListInWords(parts);
+}
 
 void ExplainTransfer(const Evidence& evidence, Findings& findings) {
   const Results all = evidence.results();

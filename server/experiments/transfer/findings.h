@@ -8,4 +8,7 @@ namespace gpuferry {
 void ExplainTransfer(const Evidence& evidence, Findings& findings);
 Answer AnswerTransfer(const v1::Run& run);
 
+// "pinned memory", "pinned memory and the copy kernel", or "the copy engine".
+std::string MethodInWords(const v1::Measurement& m);
+
 }  // namespace gpuferry
