@@ -7,7 +7,9 @@
 
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/base/version.h"
+#include "common/model/json.h"
 #include "common/model/times.h"
 
 namespace gpuferry {
@@ -16,6 +18,7 @@ namespace {
 using nlohmann::json;
 
 constexpr time_t kTimeoutSeconds = 5;
+constexpr uint64_t kLargestAnswer = 64 * kMiB;
 constexpr int kConflict = 409;
 
 }  // namespace
@@ -56,12 +59,23 @@ absl::StatusOr<json> ApiClient::Send(const Request& request) const {
                   {"Accept", request.accept},
                   {"Content-Type", request.content_type},
                   {"User-Agent", fmt::format("gpuferry/{}", Version())}};
+  std::string body;
+  sent.content_receiver = [&](const char* data, size_t size, uint64_t /*offset*/,
+                              uint64_t /*all*/) {
+    return body.append(data, size).size() <= kLargestAnswer;
+  };
   const httplib::Result result = client.send(sent);
+  const absl::Status bounded =
+      body.size() > kLargestAnswer
+          ? BadInput("it is larger than the limit of {}", FormatBytes(kLargestAnswer))
+          : CheckNesting(body);
+  RETURN_IF_ERROR(
+      WithContext(fmt::format("the answer to {} {}", request.method, request.path), bounded));
   if (!result) {
     return Error(absl::StatusCode::kUnavailable, "cannot reach the API server at {} port {}: {}",
                  host_, port_, httplib::to_string(result.error()));
   }
-  json answer = json::parse(result->body, nullptr, /*allow_exceptions=*/false);
+  json answer = json::parse(body, nullptr, /*allow_exceptions=*/false);
   if (result->status / 100 == 2 && answer.is_object()) return answer;
   return Error(
       result->status == kConflict ? absl::StatusCode::kAborted : absl::StatusCode::kUnknown,

@@ -11,8 +11,8 @@
 #include "client/commands/run_spool.h"
 #include "client/compare/saved_runs.h"
 #include "client/formats/tidy_table.h"
-#include "common/base/output_file.h"
 #include "common/base/files.h"
+#include "common/base/output_file.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
@@ -153,7 +153,7 @@ absl::Status WriteTable(const TidyTable& table, const RunSpool& spool,
     if (next < runs.size() && batches.size() <= threads) {
       const size_t first = next;
       for (size_t rows = 0; next < runs.size() && rows < kRowsInBatch;) rows += runs[next++]->rows;
-      batches.push_back(std::async(std::launch::async, format, first, next));
+      batches.push_back(std::async(format, first, next));
       continue;
     }
     ASSIGN_OR_RETURN(const std::string text, batches.front().get());

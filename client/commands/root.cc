@@ -1,4 +1,7 @@
 #include <unistd.h>
+#if __has_include(<malloc.h>)
+#include <malloc.h>
+#endif
 
 #include <algorithm>
 #include <csignal>
@@ -6,11 +9,11 @@
 #include <filesystem>
 
 #include "client/commands/commands.h"
+#include "client/commands/interrupts.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/flags/settings.h"
-#include "client/commands/interrupts.h"
 
 namespace gpuferry {
 namespace {
@@ -181,6 +184,10 @@ void PrepareProcess() {
   // The system's resolver knows /etc/hosts, mDNS and VPNs, which gRPC's own may not.
   setenv("GRPC_DNS_RESOLVER", "native", 0);
   AllowManyFiles();
+#ifdef M_ARENA_MAX
+  // glibc would reserve 64 MiB of address space for each of up to eight threads a CPU.
+  mallopt(M_ARENA_MAX, 8);
+#endif
 }
 
 int RunClient(std::vector<std::string> arguments) {

@@ -6,7 +6,8 @@
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
-#include <array>
+#include <optional>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "common/base/sockets.h"
@@ -20,64 +21,142 @@ constexpr size_t kMaxMebibytes = 16;
 // Room for a user name, the 253 bytes that DNS allows, and a port.
 constexpr size_t kMaxNameBytes = 512;
 
+constexpr absl::string_view kAnsibleHost = "ansible_host=";
+
+using Cells = std::vector<absl::string_view>;
+
 bool IsGroup(absl::string_view line) {
   return absl::StartsWith(line, "[") && absl::EndsWith(line, "]") &&
          !Address::Parse({line.data(), line.size()}).ok();
 }
 
-bool IsHeading(absl::string_view line) {
-  return std::ranges::any_of(
-      std::array{"host", "hosts", "hostname", "hostnames", "address"},
-      [&](const char* heading) { return absl::EqualsIgnoreCase(line, heading); });
+bool IsAnyOf(absl::string_view cell, std::initializer_list<const char*> headings) {
+  return std::ranges::any_of(headings, [&](const char* heading) {
+    return absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(cell), heading);
+  });
 }
 
-// The host in one comma-separated cell; empty if it has none.
-absl::StatusOr<std::string> HostIn(absl::string_view cell) {
-  std::string host;
-  for (const absl::string_view word : absl::StrSplit(cell, ' ', absl::SkipWhitespace())) {
-    if (absl::StrContains(word, '=')) continue;
-    if (!host.empty()) {
-      return WithHint(BadInput("{} is more than one word", Quoted(Trim(std::string(cell)))),
-                      "give one host a line, and put # before any other text");
-    }
-    host = std::string(absl::StripAsciiWhitespace(word));
+bool IsHeading(absl::string_view cell) {
+  return IsAnyOf(cell, {"host", "hosts", "hostname", "hostnames", "address"});
+}
+
+// Where the hosts are in a table's rows.
+struct Column {
+  size_t place = 0;
+  size_t of = 0;
+};
+
+absl::StatusOr<Column> ColumnOf(const Cells& header) {
+  const auto is_part = [](absl::string_view cell) { return IsAnyOf(cell, {"port", "user"}); };
+  if (std::ranges::count_if(header, IsHeading) > 1 || std::ranges::any_of(header, is_part)) {
+    return WithHint(BadInput("the header has several columns that could be part of an address"),
+                    "keep one, called host, with each address as --server takes it");
   }
-  if (host.size() > kMaxNameBytes)
-    return BadInput("{} is longer than the limit of {} bytes", Quoted(host), kMaxNameBytes);
-  return host;
+  return Column{static_cast<size_t>(std::ranges::find_if(header, IsHeading) - header.begin()),
+                header.size()};
 }
 
 class HostList {
  public:
   absl::Status AddLine(absl::string_view line) {
     line = absl::StripAsciiWhitespace(line.substr(0, line.find('#')));
-    if (line.empty() || line[0] == ';' || IsGroup(line) || (targets.empty() && IsHeading(line)))
+    if (line.empty() || line[0] == ';') return absl::OkStatus();
+    if (IsGroup(line)) {
+      lists_hosts_ = !absl::EndsWith(line, ":children]") && !absl::EndsWith(line, ":vars]");
       return absl::OkStatus();
-    for (const absl::string_view cell :
-         absl::StrSplit(line, absl::ByAnyChar(",;"), absl::SkipEmpty())) {
-      ASSIGN_OR_RETURN(const std::string name, HostIn(cell));
-      if (!name.empty()) RETURN_IF_ERROR(Add(name));
     }
+    if (!lists_hosts_) return absl::OkStatus();
+    const Cells cells = absl::StrSplit(line, absl::ByAnyChar(",;"));
+    if (std::ranges::any_of(cells, IsHeading) &&
+        (entries_.empty() || column_ || cells.size() > 1)) {
+      if (!entries_.empty() && !column_)
+        return WithHint(BadInput("it is a header, and not the first line"), "put # before a title");
+      ASSIGN_OR_RETURN(column_, ColumnOf(cells));
+      return absl::OkStatus();
+    }
+    return column_ && column_->of > 1 ? AddRow(cells) : AddList(cells);
+  }
+
+  absl::StatusOr<std::vector<Target>> Finish() && {
+    if (lines_ > 1 && fewest_in_a_line_ > 1) {
+      return WithHint(
+          BadInput("it looks like a table, and no header says which column has the hosts"),
+          "give that column the heading host; or give one host a line");
+    }
+    std::unordered_set<std::string> seen;
+    std::erase_if(entries_, [&](const Target& target) {
+      std::string key = target.address.ToString();
+      if (target.address.kind == Address::Kind::kTcp) absl::AsciiStrToLower(&key);
+      return !seen.insert(std::move(key)).second;
+    });
+    if (entries_.empty()) return BadInput("it names no host");
+    return std::move(entries_);
+  }
+
+ private:
+  absl::Status AddRow(const Cells& cells) {
+    if (column_->place == 0 || cells.size() == column_->of)
+      return AddCell(cells[column_->place]).status();
+    return BadInput("it has {} cells, and the header has {}", cells.size(), column_->of);
+  }
+
+  absl::Status AddList(const Cells& cells) {
+    size_t hosts = 0;
+    for (const absl::string_view cell : cells) {
+      ASSIGN_OR_RETURN(const bool has_host, AddCell(cell));
+      hosts += has_host ? 1 : 0;
+    }
+    if (hosts == 0) return absl::OkStatus();
+    ++lines_;
+    fewest_in_a_line_ = std::min(fewest_in_a_line_, hosts);
     return absl::OkStatus();
   }
 
-  std::vector<Target> targets;
+  // False if it names no host.
+  absl::StatusOr<bool> AddCell(absl::string_view cell) {
+    std::string name;
+    std::string address;
+    for (absl::string_view word : absl::StrSplit(cell, ' ', absl::SkipWhitespace())) {
+      if (absl::ConsumePrefix(&word, kAnsibleHost)) {
+        address = std::string(word);
+      } else if (!absl::StrContains(word, '=')) {
+        if (!name.empty()) {
+          return WithHint(BadInput("{} is more than one word", Quoted(Trim(std::string(cell)))),
+                          "give one host a line, and put # before any other text");
+        }
+        name = std::string(absl::StripAsciiWhitespace(word));
+      }
+    }
+    if (name.empty()) return false;
+    RETURN_IF_ERROR(Add(name, address));
+    return true;
+  }
 
- private:
-  absl::Status Add(const std::string& name) {
-    ASSIGN_OR_RETURN(const Address address, Address::Parse(name));
-    std::string key = address.ToString();
-    if (address.kind == Address::Kind::kTcp) absl::AsciiStrToLower(&key);
-    if (!seen_.insert(std::move(key)).second) return absl::OkStatus();
-    if (targets.size() == kMaxHosts) {
+  // An inventory names a host in each of its groups, and gives its address in any one of them.
+  absl::Status Add(const std::string& name, const std::string& address) {
+    if (name.size() > kMaxNameBytes)
+      return BadInput("{} is longer than the limit of {} bytes", Quoted(name), kMaxNameBytes);
+    const auto [place, added] = places_.try_emplace(name, entries_.size());
+    if (added && entries_.size() == kMaxHosts) {
       return WithHint(BadInput("it names more than the limit of {} hosts", kMaxHosts),
                       "split the file, and join the results with --out and 'fleet compare'");
     }
-    targets.push_back({name, address});
+    if (added) entries_.push_back({name});
+    if (added || !address.empty()) {
+      ASSIGN_OR_RETURN(entries_[place->second].address,
+                       Address::Parse(address.empty() ? name : address));
+    }
     return absl::OkStatus();
   }
 
-  std::unordered_set<std::string> seen_;
+  std::vector<Target> entries_;
+  std::unordered_map<std::string, size_t> places_;
+  std::optional<Column> column_;
+  // False in an inventory's sections of groups and of variables.
+  bool lists_hosts_ = true;
+  // Outside a table: the lines that have hosts.
+  size_t lines_ = 0;
+  size_t fewest_in_a_line_ = SIZE_MAX;
 };
 
 }  // namespace
@@ -101,8 +180,7 @@ absl::StatusOr<std::vector<Target>> ParseHosts(const std::string& text) {
     if (const absl::Status status = list.AddLine(line); !status.ok())
       return WithContext(fmt::format("line {}", number), status);
   }
-  if (list.targets.empty()) return BadInput("it names no host");
-  return std::move(list.targets);
+  return std::move(list).Finish();
 }
 
 absl::StatusOr<std::vector<Target>> HostsOfName(const std::string& name) {

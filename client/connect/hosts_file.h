@@ -13,9 +13,9 @@ struct Target {
   Address address;
 };
 
-// One host a line, or several between commas. It ignores comments, blank lines, repeats, a "host"
-// heading, Ansible's [group] lines, and key=value words such as MPI's slots=8. It refuses
-// more than 100,000 hosts, or 16 MiB of text.
+// A list, with one host a line or several between commas; a table whose header names the hosts'
+// column; or an Ansible inventory. It ignores comments, blank lines, repeats, and key=value words
+// such as MPI's slots=8. It refuses more than 100,000 hosts, or 16 MiB of text.
 absl::StatusOr<std::vector<Target>> ParseHosts(const std::string& text);
 
 // A target for each IP address of "NAME[:PORT]".

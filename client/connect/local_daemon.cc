@@ -9,11 +9,13 @@
 #include <filesystem>
 #include <thread>
 
+#include "common/base/output_file.h"
 #include "common/base/process.h"
 #include "common/base/state_folder.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/model/error_text.h"
-#include "common/base/output_file.h"
+#include "common/model/run.h"
 
 namespace gpuferry {
 namespace {
@@ -33,6 +35,12 @@ std::string SettingsOf(const std::vector<std::string>& arguments) {
   return settings;
 }
 
+// In one history, a made-up machine with fewer GPUs than the last would seem to have lost some.
+std::string HistoryNameFor(const std::string& simulation) {
+  const uint64_t gpus = ParseCount(SimulationValue(simulation, "gpus").value_or("1")).value_or(1);
+  return gpus > 1 ? fmt::format("simulated-{}-gpus", gpus) : "local";
+}
+
 // A socket's path is limited to about 100 bytes, and a state folder's is not.
 absl::StatusOr<std::string> SocketFolder(const std::string& state) {
   if (Address::Parse("unix:" + state + kSocketFile).ok()) return state;
@@ -45,7 +53,7 @@ absl::StatusOr<std::string> SocketFolder(const std::string& state) {
 
 absl::StatusOr<std::unique_ptr<LocalDaemon>> LocalDaemon::Join(const ConnectOptions& options,
                                                                ConnectPurpose purpose) {
-  ASSIGN_OR_RETURN(const StateFolder state, MakeStateFolder("local"));
+  ASSIGN_OR_RETURN(const StateFolder state, MakeStateFolder(HistoryNameFor(options.simulate)));
   if (!state.notice.empty()) fputs((state.notice + "\n").c_str(), stderr);
   const std::string& folder = state.path;
   ASSIGN_OR_RETURN(FileLock clients, FileLock::Open(folder + kClientsLockFile));

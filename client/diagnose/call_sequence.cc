@@ -49,27 +49,29 @@ auto KeyOf(const CudaCall& call) { return std::pair(call.process, call.correlati
 // Each GPU goes to the process whose calls most often come last before its work.
 void AssignProcesses(Trace& trace) {
   constexpr size_t kMostSamples = 1000;
-  std::set<uint32_t> processes;
-  for (const CudaCall& call : trace.calls) processes.insert(processes.end(), call.process);
+  const size_t stride = trace.work.size() / kMostSamples + 1;
+  // By the samples' correlation numbers: the process that made such a call at each time.
+  std::map<uint32_t, std::map<Nanos, uint32_t>> callers;
+  for (size_t i = 0; i < trace.work.size(); i += stride) callers[trace.work[i].correlation];
+  for (const CudaCall& call : trace.calls) {
+    if (const auto sampled = callers.find(call.correlation); sampled != callers.end())
+      sampled->second.emplace(call.start, call.process);
+  }
   std::map<uint32_t, std::map<uint32_t, size_t>> votes;
-  for (size_t i = 0; i < trace.work.size(); i += trace.work.size() / kMostSamples + 1) {
+  for (size_t i = 0; i < trace.work.size(); i += stride) {
     const GpuWork& work = trace.work[i];
-    const CudaCall* latest = nullptr;
-    for (const uint32_t process : processes) {
-      const std::pair key(process, work.correlation);
-      const auto call = std::ranges::lower_bound(trace.calls, key, {}, KeyOf);
-      if (call != trace.calls.end() && KeyOf(*call) == key && call->start <= work.end &&
-          (latest == nullptr || call->start > latest->start))
-        latest = &*call;
-    }
-    if (latest != nullptr) ++votes[work.device][latest->process];
+    const std::map<Nanos, uint32_t>& calls = callers[work.correlation];
+    if (const auto next = calls.upper_bound(work.end); next != calls.begin())
+      ++votes[work.device][std::prev(next)->second];
   }
   std::map<uint32_t, uint32_t> owners;
   for (const auto& [device, counts] : votes)
     owners[device] =
         std::ranges::max_element(counts, {}, [](const auto& each) { return each.second; })->first;
+  const bool alone =
+      !trace.calls.empty() && trace.calls.front().process == trace.calls.back().process;
   for (GpuWork& work : trace.work)
-    work.process = processes.size() == 1 ? *processes.begin() : owners[work.device];
+    work.process = alone ? trace.calls.front().process : owners[work.device];
 }
 
 Activity ActivityOf(const GpuWork& work, const std::deque<CudaCall>& calls) {

@@ -23,6 +23,7 @@ constexpr std::string_view kWorkColumns =
 
 struct Row {
   int64_t Number(int column) const { return sqlite3_column_int64(statement, column); }
+  bool IsNull(int column) const { return sqlite3_column_type(statement, column) == SQLITE_NULL; }
   uint32_t Id(int column) const { return static_cast<uint32_t>(Number(column)); }
   // A global id has the thread in its low 24 bits, and the process in the next.
   uint32_t Process(int column) const { return static_cast<uint32_t>(Number(column) >> 24); }
@@ -79,9 +80,20 @@ class Export {
   std::set<std::string> tables_;
 };
 
-std::string StringAt(std::string_view column) {
-  return fmt::format("(SELECT value FROM StringIds WHERE id = {})", column);
-}
+// The table StringIds, which SQLite would scan for each lookup if it had no index.
+class Strings {
+ public:
+  void Add(const Row& row) { texts_.try_emplace(row.Number(0), row.Text(1)); }
+
+  // That of the id in this column.
+  std::string_view At(const Row& row, int column) const {
+    const auto found = texts_.find(row.Number(column));
+    return found == texts_.end() || row.IsNull(column) ? std::string_view() : found->second;
+  }
+
+ private:
+  absl::flat_hash_map<int64_t, std::string> texts_;
+};
 
 void AddCopy(const Row& row, Trace& trace) {
   const int64_t kind = row.Number(7);
@@ -94,8 +106,8 @@ void AddCopy(const Row& row, Trace& trace) {
 }
 
 // PyTorch's emit_nvtx puts a sequence number after each operator's name.
-void AddRange(const Row& row, Trace& trace) {
-  std::string_view name = row.Text(3);
+void AddRange(const Row& row, const Strings& strings, Trace& trace) {
+  std::string_view name = row.IsNull(3) ? strings.At(row, 4) : row.Text(3);
   const size_t suffix = std::min(name.find(", op_id = "), name.find(", seq = "));
   const RangeKind kind =
       suffix == std::string::npos ? RangeKind::kAnnotation : RangeKind::kOperator;
@@ -110,6 +122,8 @@ absl::StatusOr<Trace> Read(Export& file) {
   RETURN_IF_ERROR(file.FindTables());
   if (!file.Has("StringIds"))
     return BadInput("it is an SQLite database, but not an export of Nsight Systems");
+  Strings strings;
+  RETURN_IF_ERROR(file.Select("id, value", "StringIds", [&](const Row& row) { strings.Add(row); }));
   Trace trace{.profiler = Profiler::kNsight};
   const std::string work(kWorkColumns);
   RETURN_IF_ERROR(
@@ -117,27 +131,26 @@ absl::StatusOr<Trace> Read(Export& file) {
                   "CUPTI_ACTIVITY_KIND_MEMCPY", [&](const Row& row) { AddCopy(row, trace); }));
   RETURN_IF_ERROR(file.Select(work, "CUPTI_ACTIVITY_KIND_MEMSET",
                               [&](const Row& row) { trace.Add(row.Work(WorkKind::kLocal)); }));
-  RETURN_IF_ERROR(file.Select(work + ", " + StringAt("demangledName"), "CUPTI_ACTIVITY_KIND_KERNEL",
-                              [&](const Row& row) {
-                                GpuWork kernel = row.Work(WorkKind::kKernel);
-                                kernel.name = trace.names.NumberOf(row.Text(6));
-                                trace.Add(kernel);
-                              }));
+  RETURN_IF_ERROR(
+      file.Select(work + ", demangledName", "CUPTI_ACTIVITY_KIND_KERNEL", [&](const Row& row) {
+        GpuWork kernel = row.Work(WorkKind::kKernel);
+        kernel.name = trace.names.NumberOf(strings.At(row, 6));
+        trace.Add(kernel);
+      }));
   // By default, a graph is traced whole in place of its kernels.
   RETURN_IF_ERROR(file.Select(work, "CUPTI_ACTIVITY_KIND_GRAPH_TRACE", [&](const Row& row) {
     GpuWork graph = row.Work(WorkKind::kKernel);
     graph.name = trace.names.NumberOf("CUDA graph");
     trace.Add(graph);
   }));
-  RETURN_IF_ERROR(file.Select("start, end, globalTid, correlationId, " + StringAt("nameId"),
+  RETURN_IF_ERROR(file.Select("start, end, globalTid, correlationId, nameId",
                               "CUPTI_ACTIVITY_KIND_RUNTIME", [&](const Row& row) {
                                 trace.Add(CudaCall{row.Number(0), row.Number(1), row.Process(2),
                                                    row.Id(3), row.Thread(2)},
-                                          row.Text(4));
+                                          strings.At(row, 4));
                               }));
-  RETURN_IF_ERROR(
-      file.Select(fmt::format("start, end, globalTid, coalesce(text, {})", StringAt("textId")),
-                  "NVTX_EVENTS", [&](const Row& row) { AddRange(row, trace); }));
+  RETURN_IF_ERROR(file.Select("start, end, globalTid, text, textId", "NVTX_EVENTS",
+                              [&](const Row& row) { AddRange(row, strings, trace); }));
   return trace;
 }
 

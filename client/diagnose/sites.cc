@@ -1,12 +1,10 @@
 #include "client/diagnose/sites.h"
 
-#include <cxxabi.h>
+#include <absl/debugging/internal/demangle.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <map>
-#include <memory>
 
 #include "common/base/text.h"
 
@@ -86,11 +84,12 @@ std::vector<Site> SiteFinder::SitesOf(std::vector<Charge> charges) const {
 }
 
 std::string ShortName(const std::string& name) {
-  const std::unique_ptr<char, decltype(&std::free)> demangled(
-      name.starts_with("_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr)
-                             : nullptr,
-      &std::free);
-  std::string text = demangled == nullptr ? name : demangled.get();
+  // Abseil's leaves out the arguments, which in a mangled name can double with every few bytes.
+  std::array<char, 1024> demangled{};
+  std::string text =
+      absl::debugging_internal::Demangle(name.c_str(), demangled.data(), demangled.size())
+          ? demangled.data()
+          : name;
   if (text.starts_with("void ")) text.erase(0, 5);
   return CleanUtf8(text.size() > kLongestName ? text.substr(0, kLongestName) + "..." : text);
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <span>
 
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -91,6 +92,12 @@ absl::StatusOr<Invocation> Printed() {
 
 absl::StatusOr<Invocation> ParseCommandLine(const Command& root, int argc,
                                             const char* const* argv) {
+  // CLI11 would take this as turning a switch on, or take the next word as the value.
+  for (const std::string_view word : std::span(argv, argc)) {
+    if (word.starts_with("--") && word.find('=') == word.size() - 1)
+      return BadInput("{}: it needs a value after the =",
+                      Printable(word.substr(0, word.size() - 1)));
+  }
   CLI::App top(root.summary, root.name);
   top.set_version_flag("--version", root.name + " " + Version());
   top.set_help_flag("-h,--help", "Print this help");

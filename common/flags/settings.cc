@@ -74,9 +74,11 @@ absl::Status ApplyToml(const std::vector<Flag>& flags, const std::string& text,
   try {
     table = toml::parse(DecodeText(text));
   } catch (const toml::parse_error& error) {
+    const auto example = std::ranges::find(flags, "ADDRESS", &Flag::value);
     return WithHint(
         BadInput("line {}: {}", error.source().begin.line, Printable(error.description())),
-        "the file is TOML, with lines such as listen = \"127.0.0.1:7461\"");
+        fmt::format("the file is TOML, with lines such as {} = \"127.0.0.1:7461\"",
+                    example == flags.end() ? "key" : example->name.substr(2)));
   }
   std::set<std::string> seen;
   for (const auto& [key, node] : table) {

@@ -13,7 +13,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ._address import Address
 from ._channel import check_settings_fit, credentials_for
 from ._connection import Connection
-from ._errors import AccessError, ConnectError, Error, FleetInterrupt, InputError, RunError, concerning
+from ._errors import (
+    AccessError,
+    ConnectError,
+    Error,
+    FleetInterrupt,
+    InputError,
+    RunError,
+    concerning,
+)
 from ._fields import parse_enum
 from ._files import read_text
 from ._host import Host, What, spec_for
@@ -24,7 +32,7 @@ from ._runs import Runs
 from ._settings import Options, Settings, read_settings
 from ._text import StrPath
 from ._threads import as_finished
-from ._values import Time, parse_seconds
+from ._values import Time, bounded, parse_seconds
 from .v1 import error_pb2, run_pb2, spec_pb2
 
 if TYPE_CHECKING:
@@ -198,7 +206,7 @@ def fleet(
             addresses = parse_hosts(text)
     else:
         with concerning("hosts"):
-            addresses = distinct(map(str, hosts))
+            addresses = distinct((str(host), str(host)) for host in bounded(hosts))
     if parallel < 1:
         raise InputError("parallel: it must be 1 or more")
     settings = read_settings(next(iter(addresses)), options)

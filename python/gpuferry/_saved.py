@@ -34,6 +34,9 @@ def _objects_in(text: str) -> list[dict[str, Any]]:
 
 
 def _parse(text: str) -> run_pb2.Run:
+    # Each would take a hundred times its text's memory.
+    if (count := text.count("{")) > max(100_000, len(text) // 32):
+        raise ValueError(f"it has {count:,} objects with next to nothing in them")
     objects = _objects_in(_SPACED_TIME.sub(r"\1T", text))
     run = run_pb2.Run()
     if len(objects) == 1 and "sequence" not in objects[0]:
@@ -111,11 +114,11 @@ def _reason_to_keep(earlier: run_pb2.Run, later: run_pb2.Run) -> run_pb2.RunErro
     """Why `later` may not take the place of `earlier`, if it may not."""
     if _worth(later) < _worth(earlier):
         return later.error
-    failed = {each.gpu for each in earlier.findings if each.verdict == check_pb2.VERDICT_FAIL}
-    unsettled = failed - {each.gpu for each in later.findings if each.verdict}
+    worst = max(later.verdict, check_pb2.VERDICT_PASS)
+    worse = {each.gpu for each in earlier.findings if each.verdict > worst}
     for each in later.findings:
-        if each.skip_reason and each.gpu in unsettled and not _found_fault(later):
-            message = f"GPU {each.gpu}, which failed, could not be checked again"
+        if each.skip_reason and not each.verdict and each.gpu in worse and not _found_fault(later):
+            message = f"GPU {each.gpu}, which did not pass, could not be checked again"
             return run_pb2.RunError(message=message, reason=each.skip_reason)
     return None
 

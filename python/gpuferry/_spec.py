@@ -11,6 +11,7 @@ from ._errors import InputError, concerning
 from ._fields import Descriptor, is_repeated, parse_enum
 from ._text import one_of, quoted
 from ._values import (
+    bounded,
     parse_count,
     parse_list,
     parse_number,
@@ -87,7 +88,7 @@ def parse_labels(value: Any) -> dict[str, str]:
 
 
 def _items(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return bounded(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
 def _is_shape(value: Any) -> bool:
@@ -127,7 +128,7 @@ def _assign(message: Any, field: Descriptor, value: Any, given: Container[str]) 
         return
     if field.name == "shapes":
         value = [_as_shape(item) for item in _items(_as_shape(value))]
-    values = [each for item in _items(value) for each in _parse(field, item)]
+    values = bounded(each for item in _items(value) for each in _parse(field, item))
     if not values:
         raise InputError("it needs a value")
     fields = message.DESCRIPTOR.fields_by_name

@@ -12,6 +12,27 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
+def _affordable(wanted: int) -> int:
+    """How many hosts can be called at once, as under `ulimit -u` or `ulimit -v`.
+
+    gRPC aborts if it cannot start a thread, so this finds out by starting as many first.
+    """
+    for_each_host, for_the_rest = 6, 64
+    counted = threading.Event()
+    threads: list[threading.Thread] = []
+    try:
+        with suppress(RuntimeError):
+            while wanted > 1 and len(threads) < for_each_host * wanted + for_the_rest:
+                thread = threading.Thread(target=counted.wait, daemon=True)
+                thread.start()
+                threads.append(thread)
+    finally:
+        counted.set()
+    for thread in threads:
+        thread.join()
+    return max(1, (len(threads) - for_the_rest) // for_each_host)
+
+
 def as_finished(
     function: Callable[[_Item], _Result],
     items: Iterable[_Item],
@@ -42,7 +63,8 @@ def as_finished(
             if thread.is_alive() and thread is not threading.current_thread():
                 thread.join()
 
-    threads = [threading.Thread(target=work, daemon=True) for _ in range(min(parallel, left))]
+    count = _affordable(min(parallel, left))
+    threads = [threading.Thread(target=work, daemon=True) for _ in range(count)]
     atexit.register(stop)
     try:
         for thread in threads:

@@ -2,14 +2,17 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
+from itertools import islice
 from numbers import Real
+from typing import TypeVar
 
 from ._errors import InputError
 from ._text import quoted
 
 Time = str | float | timedelta
+_T = TypeVar("_T")
 
 _LARGEST = 2**64 - 1
 _LONGEST_LIST = 100_000
@@ -18,6 +21,13 @@ _WHOLE = re.compile(r"(?=\.?\d)(\d*)(?:\.(\d*))?(?:e(\d+))?\s*(?:([kmgt])(i)?)?(
 _TERM = re.compile(r"(\d+\.?\d*|\.\d+)\s*([a-zµ]+)\s*", re.ASCII)
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "min": 60}
 _SECONDS |= {"h": 3600, "d": 86400, "w": 604800}
+
+
+def bounded(values: Iterable[_T]) -> list[_T]:
+    """Refuses a huge range or an endless generator before it has taken long."""
+    if len(taken := list(islice(values, _LONGEST_LIST + 1))) > _LONGEST_LIST:
+        raise InputError(f"it has more than the limit of {_LONGEST_LIST} values")
+    return taken
 
 
 def _normal(text: str) -> str:

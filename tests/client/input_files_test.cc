@@ -498,12 +498,33 @@ TEST(HostFiles, AreReadAsPeopleKeepThem) {
   EXPECT_THAT(ErrorOf(ParseHosts("# none")), HasSubstr("no host"));
 }
 
+TEST(HostFiles, GiveATablesHostsAndNoOtherColumn) {
+  for (const char* table : {"host,zone\na,east\nb,west\n", "Zone;Hostname\r\neast;a\r\nwest;b\r\n",
+                            "\"host\",\"note\"\n\"a\",\"rack 1, top\"\n,\nb,\n"})
+    EXPECT_THAT(HostsIn(table), ElementsAre("a", "b")) << table;
+  EXPECT_THAT(HostsIn("a,b,c"), ElementsAre("a", "b", "c"));
+  EXPECT_THAT(ErrorOf(ParseHosts("a,east\nb,west")), HasSubstr("no header says which column"));
+  EXPECT_THAT(ErrorOf(ParseHosts("Rack,\nhost,zone\na,east")), HasSubstr("line 2: it is a header"));
+  EXPECT_THAT(ErrorOf(ParseHosts("host,port\na,1")), HasSubstr("several columns"));
+  EXPECT_THAT(ErrorOf(ParseHosts("note,host\n\"x, y\",a")), HasSubstr("line 2: it has 3 cells"));
+}
+
+TEST(HostFiles, GiveAnInventorysHostsAtTheirAddresses) {
+  const std::vector<Target> targets =
+      Must(ParseHosts("[all]\na\nb\n[gpu]\na ansible_host=192.0.2.1\n[gpu:vars]\nuser = me\n"
+                      "[cluster:children]\ngpu\n"));
+  ASSERT_EQ(targets.size(), 2U);
+  EXPECT_EQ(targets[0].name + " " + targets[0].address.host, "a 192.0.2.1");
+  EXPECT_EQ(targets[1].name + " " + targets[1].address.host, "b b");
+}
+
 TEST(HostFiles, NameTheSameHostsHoweverTheyAreDecorated) {
   EXPECT_PROPERTY([] {
     const std::vector<std::string> ends = {"\n",     "\r\n", "\r",    " # a, b\n",
                                            "\t\n\n", ", ",   "\nn0\n"};
     std::vector<std::string> names(Below(8) + 1);
-    std::string text;
+    // A line with one host shows that it is a list, and not a table.
+    std::string text = "n0\n";
     for (size_t i = 0; i < names.size(); ++i)
       text += (names[i] = fmt::format("n{}", i)) + ends[Below(ends.size())];
     RC_ASSERT(HostsIn(text) == names);

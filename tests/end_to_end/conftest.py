@@ -11,7 +11,7 @@ import pytest
 from programs import Daemon, clean_environment, is_locked, stop, wait_for
 from ssh_server import sshd  # noqa: F401
 
-PRIVATE_DAEMON_LOCK = ".local/state/gpuferry/local/daemon.lock"
+PRIVATE_DAEMON_LOCK = ".local/state/gpuferry/*/daemon.lock"
 
 
 @pytest.fixture(autouse=True)

@@ -4,6 +4,7 @@ import gzip
 import json
 import random
 import sqlite3
+import string
 from contextlib import closing
 from pathlib import Path
 
@@ -250,6 +251,28 @@ def test_a_bad_file_is_refused_with_its_cause_and_how_to_record(home):
     assert "is a folder" in client("diagnose .", status=2).stderr
     assert "-- python" in client("diagnose python train.py", status=2).stderr
     assert "--skip is for recording" in client("diagnose --skip 1s bad", status=2).stderr
+
+
+def test_a_name_that_doubles_with_each_few_bytes_is_not_spelled_out():
+    # Each argument is a template of two of the one before it.
+    digits = string.digits + string.ascii_uppercase
+    name = "_Z1f1AIiiE" + "".join(f"S_IS{digit}_S{digit}_E" for digit in digits)
+    program = Program().repeat(5, lambda p: [p.send(1000), p.kernel(900, name), p.wait()])
+    assert "f()" in client("diagnose --offline --details", program.save()).stdout
+
+
+def test_a_great_many_other_processes_change_nothing():
+    program = Program().repeat(500, serial)
+    alone = offline(program.save())
+    call = {"ph": "X", "cat": "cuda_runtime", "name": "cudaFree", "ts": 1, "dur": 1, "tid": 1}
+    others = [call | {"pid": 1000 + i, "args": {"correlation": i}} for i in range(200_000)]
+    Path("crowd.json").write_text(json.dumps({"traceEvents": program.events() + others}))
+    assert values(offline("crowd.json"), "time_split") == values(alone, "time_split")
+
+
+def test_an_export_with_a_great_many_strings_needs_no_index():
+    run = offline(save_nsight([Program().repeat(10_000, serial)]))
+    assert values(run, "profile_totals")["h2d_copies"] == 10_000
 
 
 def test_text_from_a_trace_stays_text(home):

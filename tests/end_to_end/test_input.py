@@ -6,6 +6,8 @@ import subprocess
 import pytest
 from programs import BIN, QUICK, Client, finding, run
 
+import gpuferry
+
 ADVISE = "advise --in 1MB --out 1MB --kernel 1ms"
 client = Client("--simulate=v100")
 
@@ -43,6 +45,10 @@ def test_a_switch_can_be_turned_off(home, words, field, value):
         ("check --timeout 2h", "--timeout: "),
         ("run --spec bad.json", "overlap.jobs: 999 is not"),
         ("run overlap --tune=perhaps", "neither true nor false"),
+        ("run overlap --tune=", "--tune: it needs a value"),
+        ("check --label= --strict", "--label: it needs a value"),
+        ("run transfer --memory pageable --engine kernel", "--engine: no such copy is possible"),
+        ("run batch --memory pageable --strategy gather", "--strategy: no such batch is possible"),
         ("check --min_h2d 1GB/s", "did you mean --min-h2d?"),
         ("check \u2014gpu 0", "did you mean --gpu?"),
         ("check --gpus 0", "did you mean --gpu?"),
@@ -92,6 +98,14 @@ def test_a_json_file_has_limits(home, words):
     with (home / "huge.json").open("wb") as sparse:
         sparse.truncate(1 << 40)
     assert "larger than the limit" in client(words, "huge.json", status=2).stderr
+
+
+def test_a_saved_run_of_empty_findings_is_refused_before_it_fills_the_memory(home):
+    saved = json.dumps(client.json("check") | {"findings": [{}] * 500_000})
+    (home / "run.json").write_text(saved)
+    assert "next to nothing in them" in client("report run.json -o -", status=2).stderr
+    with pytest.raises(gpuferry.InputError, match="next to nothing in them"):
+        gpuferry.load("run.json")
 
 
 def test_escapes_and_direction_marks_in_names_reach_no_output_raw(daemon, home):

@@ -8,7 +8,7 @@ from unittest.mock import Mock
 
 import pytest
 from programs import ENDLESS as ENDLESS_COMMAND
-from programs import PATIENCE, Client
+from programs import PATIENCE, Client, wait_for
 from test_python_host import ENDLESS, python, read_until
 
 import gpuferry
@@ -136,6 +136,20 @@ next(results)
     with python(program, quick.address, slow.address) as process:
         assert process.communicate(timeout=PATIENCE)[1] == ""
     assert slow.ended("last")["state"] == "RUN_STATE_CANCELLED"
+
+
+def test_ctrl_c_hands_over_the_results_that_had_finished(daemon):
+    quick, slow = daemon(), daemon("v100,busy=0")
+    program = """
+try:
+    gpuferry.fleet(sys.argv[1:], parallel=1).check(when_busy="wait", timeout="1h")
+except KeyboardInterrupt as interrupt:
+    sys.exit(str([(run.verdict, run.error and run.error.reason) for run in interrupt.runs]))
+"""
+    with python(program, quick.address, slow.address) as process:
+        wait_for(lambda: slow.client.json("runs list")["runs"])
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=PATIENCE)[1] == "[('pass', None), (None, 'cancelled')]\n"
 
 
 def test_bad_input_stops_before_any_call_and_a_scripts_own_error_is_raised(daemon):

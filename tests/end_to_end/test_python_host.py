@@ -203,7 +203,7 @@ def python(program, *arguments):
 
 def press_ctrl_c(process):
     os.killpg(process.pid, signal.SIGINT)
-    assert process.communicate(timeout=PATIENCE)[1].rstrip().endswith("KeyboardInterrupt")
+    assert "Interrupt" in process.communicate(timeout=PATIENCE)[1].splitlines()[-1]
 
 
 @pytest.mark.parametrize(

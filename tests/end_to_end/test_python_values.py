@@ -68,7 +68,9 @@ def address(pick):
 
 def hosts_file(pick):
     noise = ["", "# a", "; b", "[gpus]", "Host", "\ufeff", "a b", "slots=8"]
+    noise += ["host,zone", "zone;Address", "host,port", "[gpus:children]", "[all:vars]"]
     after = ["", "", " slots=8", "\t# x", ",gpu2", ";", "\u00a0", '"']
+    after += [" ansible_host=10.0.0.5", " ansible_host=", ",gpu2,gpu3"]
     names = [*HOSTS[:8], "ssh://gpu1", "GPU1:7461", "[::1]", "a/b"]
     lines = [pick([pick(noise), pick(names) + pick(after)]) for _ in range(4)]
     return pick(["\n", "\r\n", "\r"]).join(lines)
@@ -91,7 +93,7 @@ KINDS = {
         _values.parse_number,
     ),
     "address": (address, lambda x: f"{(a := parse_address(x))}{' local' * a.is_local}"),
-    "hosts": (hosts_file, lambda text: " ".join(parse_hosts(text))),
+    "hosts": (hosts_file, lambda text: " ".join(f"{k}={v}" for k, v in parse_hosts(text).items())),
 }
 
 
@@ -213,6 +215,8 @@ def test_python_values_and_field_names_work_too():
         ("transfer", {"sizes": True}, "sizes: 'True' is not a size"),
         ("transfer", {"sizes": 1.5}, "sizes: '1.5' is not a whole number"),
         ("transfer", {"sizes": []}, "sizes: it needs a value"),
+        ("transfer", {"sizes": range(1, 10**15)}, "sizes: it has more than the limit of 100000"),
+        ("transfer", {"sizes": ["1..99999+1"] * 1000}, "sizes: it has more than the limit"),
         ("transfer", {"size": 1, "sizes": 2}, "sizes: it sets the same as size"),
         ("transfer", {"memory": "fast"}, "memory: 'fast' is not one of pageable, "),
         ("transfer", {"timeout": "30"}, "timeout: '30' is not a duration with a unit"),

@@ -30,6 +30,24 @@ def test_an_unknown_key_is_named(home):
     assert "line 2: unknown key 'lisen'" in refused("--config=d.toml")
 
 
+@pytest.mark.parametrize("command", [["gpuferryd"], ["gpuferry", "recipes"]], ids=lambda c: c[0])
+def test_a_syntax_errors_example_is_one_that_this_program_takes(home, command):
+    def complaint(text):
+        (home / "c.toml").write_text(text)
+        return run(BIN / command[0], *command[1:], "--config=c.toml", status=2).stderr
+
+    example = complaint("= 1").partition("lines such as ")[2]
+    assert example and "line 2: unknown key 'nosuch'" in complaint(example + "nosuch = 1")
+
+
+def test_a_made_up_machine_with_other_gpus_has_a_history_of_its_own():
+    eight, one = Client("--simulate=h100,gpus=8"), Client("--simulate=h100")
+    first = eight.json("check")
+    assert one.json("check")["verdict"] == "VERDICT_PASS"
+    assert eight.json("runs show last") == first
+    Client("--simulate=h100,gpus=8,lost=7")("check", status=1)
+
+
 def test_the_packaged_config_schedules_checks(daemon):
     os.environ["GPUFERRYD_SCHEDULE"] = "100ms"
     server = daemon("v100", f"--config={ROOT}/deploy/systemd/gpuferryd.toml")

@@ -27,6 +27,14 @@ TEST(Admission, NamesTheFieldAndTheLimit) {
   EXPECT_THAT(Refusal("{'file': {'path': 'a'}}"), HasSubstr("--data-dir"));
 }
 
+TEST(Admission, RefusesCopiesThatNoMachineCouldMake) {
+  for (const char* spec : {"{'transfer': {'memories': 'pageable', 'engines': 'kernel'}}",
+                           "{'transfer': {'memories': 'pinned', 'engines': 'staged'}}",
+                           "{'transfer': {'memories': 'fresh', 'directions': 'h2d'}}",
+                           "{'batch': {'memories': 'pageable', 'strategies': 'gather'}}"})
+    EXPECT_THAT(Refusal(spec), HasSubstr("is possible: ")) << spec;
+}
+
 TEST(Admission, RefusesMoreMemoryThanThereIs) {
   EXPECT_THAT(Refusal("{'transfer': {'sizes': '18446744073709551615'}}"), HasSubstr("over 16 EiB"));
   EXPECT_THAT(Refusal("{'overlap': {'sizes': '2^60', 'jobs': 16}}"), HasSubstr("over 16 EiB"));

@@ -21,7 +21,9 @@ std::string Show(const Address& address) {
 }
 
 std::string Show(const std::vector<Target>& targets) {
-  return absl::StrJoin(targets, " ", [](std::string* all, const Target& x) { *all += x.name; });
+  return absl::StrJoin(targets, " ", [](std::string* all, const Target& x) {
+    *all += x.name + "=" + x.address.ToString();
+  });
 }
 
 template <typename Value>

@@ -9,6 +9,17 @@ namespace {
 constexpr uint32_t kMostCopies = 10'000;
 constexpr uint64_t kLargestPiece = 64 * kMiB;
 
+absl::Status CheckAnyIsPossible(const v1::BatchSpec& spec) {
+  std::string reason;
+  for (const v1::Memory memory : AsEnums<v1::Memory>(spec.memories())) {
+    for (const v1::Strategy strategy : AsEnums<v1::Strategy>(spec.strategies())) {
+      reason = BatchKind{v1::DIRECTION_H2D, memory, strategy}.WhyImpossible();
+      if (reason.empty()) return absl::OkStatus();
+    }
+  }
+  return BadInput("strategies: no such batch is possible: {}", reason);
+}
+
 absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   v1::BatchSpec& spec = *run.mutable_batch();
   RETURN_IF_ERROR(ResolveNumbers("sizes", *spec.mutable_sizes(), StepsOfFour(64, 256 * kKiB)));
@@ -27,8 +38,9 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   const std::vector<int> all = {v1::STRATEGY_ONE_BY_ONE, v1::STRATEGY_PACKED,
                                 v1::STRATEGY_2D,         v1::STRATEGY_GRAPH,
                                 v1::STRATEGY_GATHER,     v1::STRATEGY_BATCH_CALL};
-  return ResolveChoices("strategies", *v1::Strategy_descriptor(), *spec.mutable_strategies(), all,
-                        all);
+  RETURN_IF_ERROR(ResolveChoices("strategies", *v1::Strategy_descriptor(),
+                                 *spec.mutable_strategies(), all, all));
+  return CheckAnyIsPossible(spec);
 }
 
 ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {

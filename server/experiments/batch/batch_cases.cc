@@ -137,12 +137,15 @@ class BatchCases::Batch {
   bool offsets_arrived_ = true;
 };
 
+std::string BatchKind::WhyImpossible() const {
+  const bool unreachable = strategy == v1::STRATEGY_GATHER && memory == v1::MEMORY_PAGEABLE;
+  return unreachable ? "a kernel cannot reach pageable memory" : "";
+}
+
 std::string BatchCases::SkipReason(const BatchKind& kind) const {
   if (kind.strategy == v1::STRATEGY_BATCH_CALL && !gpu_.traits().has_batch_call)
     return "cudaMemcpyBatchAsync needs a build and a driver with CUDA 12.8 or later";
-  if (kind.strategy == v1::STRATEGY_GATHER && kind.memory == v1::MEMORY_PAGEABLE)
-    return "a kernel cannot reach pageable memory";
-  return "";
+  return kind.WhyImpossible();
 }
 
 absl::StatusOr<std::shared_ptr<BatchCases::Batch>> BatchCases::Prepare(const BatchKind& kind,

@@ -21,6 +21,9 @@ struct BatchKind {
   v1::Direction direction;
   v1::Memory memory;
   v1::Strategy strategy;
+
+  // Why no machine could make such a batch. Empty if one could.
+  std::string WhyImpossible() const;
 };
 
 // Owns the buffers that batches of up to `largest` share. Its cases must not outlive it.

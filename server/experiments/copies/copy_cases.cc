@@ -44,16 +44,21 @@ MemoryKind CopyKind::HostKind() const {
   }
 }
 
-std::string CopyCases::SkipReason(const CopyKind& kind) const {
-  const bool pageable = kind.HostKind() == MemoryKind::kPageable;
-  if (kind.engine == v1::ENGINE_KERNEL && pageable) return "a kernel cannot reach pageable memory";
-  if (kind.engine == v1::ENGINE_STAGED && !pageable) return "staging is for pageable memory";
-  if (kind.IsFresh() && (kind.direction != v1::DIRECTION_D2H || kind.duplex))
+std::string CopyKind::WhyImpossible() const {
+  const bool pageable = HostKind() == MemoryKind::kPageable;
+  if (engine == v1::ENGINE_KERNEL && pageable) return "a kernel cannot reach pageable memory";
+  if (engine == v1::ENGINE_STAGED && !pageable) return "staging is for pageable memory";
+  if (IsFresh() && (direction != v1::DIRECTION_D2H || duplex))
     return "fresh memory has nothing to send, so it is measured in one direction, from the GPU";
+  if (streams > 1 && (engine != v1::ENGINE_COPY || UsesDefaultStream(*this)))
+    return "several streams take the copy engine, and async or waited calls";
+  return "";
+}
+
+std::string CopyCases::SkipReason(const CopyKind& kind) const {
+  if (std::string reason = kind.WhyImpossible(); !reason.empty()) return reason;
   if (kind.memory == v1::MEMORY_FRESH_HUGE && !host_.grants_huge_pages())
     return "transparent huge pages are turned off on this host";
-  if (kind.streams > 1 && (kind.engine != v1::ENGINE_COPY || UsesDefaultStream(kind)))
-    return "several streams take the copy engine, and async or waited calls";
   if (kind.IsManaged() && !gpu_.traits().migrates_on_demand)
     return "this GPU cannot migrate managed memory by page fault or prefetch";
   return kind.duplex && !kind.IsDuplexKernel() ? OpposingTraffic::SkipReason(gpu_) : "";

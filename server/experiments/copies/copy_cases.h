@@ -30,6 +30,8 @@ struct CopyKind {
   // The memory at the end that is not this GPU, and that of the opposing traffic in duplex.
   MemoryKind HostKind() const;
   MemoryKind OpposingKind() const { return IsManaged() ? MemoryKind::kPinned : HostKind(); }
+  // Why no machine could make such a copy. Empty if one could.
+  std::string WhyImpossible() const;
 };
 
 // Owns the buffers that copies of up to `largest` bytes share. Its cases must not outlive it.

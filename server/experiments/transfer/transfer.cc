@@ -49,6 +49,20 @@ std::string NeedsHostClock(const v1::TransferSpec& spec) {
   return "";
 }
 
+absl::Status CheckAnyIsPossible(const v1::TransferSpec& spec) {
+  std::string reason;
+  for (const v1::Direction direction : AsEnums<v1::Direction>(spec.directions())) {
+    for (const CopyKind& kind : CopyKindsOf(spec, direction)) {
+      if (reason = kind.WhyImpossible(); reason.empty()) return absl::OkStatus();
+    }
+  }
+  return BadInput("{}: no such copy is possible: {}",
+                  !Has(spec.engines(), v1::ENGINE_COPY) ? "engines"
+                  : spec.stream_counts().empty()        ? "memories"
+                                                        : "stream_counts",
+                  reason);
+}
+
 absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   v1::TransferSpec& spec = *run.mutable_transfer();
   RETURN_IF_ERROR(ResolveNumbers("sizes", *spec.mutable_sizes(), StepsOfFour(kKiB, 256 * kMiB)));
@@ -69,6 +83,7 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
                     "use --clock host");
   RETURN_IF_ERROR(ResolveChoices("calls", *v1::Call_descriptor(), *spec.mutable_calls(),
                                  {on_device ? v1::CALL_ASYNC : v1::CALL_WAITED}));
+  RETURN_IF_ERROR(CheckAnyIsPossible(spec));
   return spec.has_repeats() ? CheckRange("repeats", spec.repeats(), 1, 1e6) : absl::OkStatus();
 }
 
