@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gpuferry VERSION 0.2.0 LANGUAGES C CXX)
+project(gpuferry VERSION 0.3.0 LANGUAGES C CXX)
 
 option(GPUFERRY_SERVER "Build the daemon and its worker (Linux only)" ON)
 option(GPUFERRY_TESTS "Build the tests" OFF)

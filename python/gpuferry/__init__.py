@@ -9,7 +9,16 @@ gpuferry.staged.copy(on_gpu, on_host)
 """
 
 from . import staged
-from ._errors import AccessError, BusyError, ConnectError, CopyError, Error, InputError, RunError
+from ._errors import (
+    AccessError,
+    BusyError,
+    ConnectError,
+    CopyError,
+    Error,
+    FleetInterrupt,
+    InputError,
+    RunError,
+)
 from ._fleet import Fleet, fleet
 from ._host import Health, Host, connect
 from ._live_run import LiveRun
@@ -17,7 +26,7 @@ from ._run import Run
 from ._runs import Runs, load
 from ._table import Table
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "AccessError",
     "BusyError",
@@ -25,6 +34,7 @@ __all__ = [
     "CopyError",
     "Error",
     "Fleet",
+    "FleetInterrupt",
     "Health",
     "Host",
     "InputError",
@@ -40,5 +50,5 @@ __all__ = [
 ]
 
 # So that tracebacks use the public names.
-for _kind in (AccessError, BusyError, ConnectError, CopyError, Error, InputError, RunError):
+for _kind in (Error, *Error.__subclasses__(), FleetInterrupt):
     _kind.__module__ = __name__
