@@ -57,7 +57,7 @@ absl::StatusOr<Destination> Writable(const std::string& path) {
   // The kernel refuses a link that another user has planted in a folder such as /tmp.
   if (struct stat about{}; stat(path.c_str(), &about) != 0 && errno != ENOENT)
     return SystemError("cannot reach it");
-  ASSIGN_OR_RETURN(const Destination to, Follow(path));
+  ASSIGN_OR_RETURN(Destination to, Follow(path));
   if (to.about && S_ISDIR(to.about->st_mode)) return BadInput("it is a folder");
   if (to.descriptor >= 0 || !to.is_file()) return to;
   if (to.about && (to.about->st_mode & 0222) == 0) return BadInput("it is read-only");

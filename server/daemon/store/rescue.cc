@@ -245,7 +245,7 @@ absl::StatusOr<std::string> RescueHistory(const std::string& path) {
   fs::remove_all(scratch, error);
   RETURN_IF_ERROR(MakePrivateFolder(scratch));
   absl::StatusOr<std::string> report = Prepare(path, scratch);
-  const absl::Status committed = report.ok() ? CommitRescue(path, scratch) : report.status();
+  absl::Status committed = report.ok() ? CommitRescue(path, scratch) : report.status();
   if (committed.ok()) {
     RETURN_IF_ERROR(FinishRescue(path).status());
     return report;
