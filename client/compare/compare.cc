@@ -114,7 +114,8 @@ void MarkInconclusive(const Pairs& pairs, v1::Comparison& comparison) {
           IsBeyondNoise(all.gain / gpus, all.deviation / gpus, comparison.threshold(), 1)))
       continue;
     change->set_outcome(v1::OUTCOME_INCONCLUSIVE);
-    if (gain >= largest) continue;
+    // Beside a proven loss, it is most likely the same one.
+    if (gain >= largest || comparison.regression()) continue;
     largest = gain;
     doubt = UnprovenLoss(change->name(), change->change(), fmt::format("GPU {}", change->gpu()));
     comparison.set_hosts_to_settle(

@@ -80,11 +80,13 @@ std::vector<Cell> AnswerOf(const v1::Comparison& comparison,
   }
   double named = 0;
   for (const v1::CaseChange& change : comparison.cases()) {
-    if (change.outcome() != v1::OUTCOME_SAME) named = std::min(named, change.change());
+    if (change.outcome() != v1::OUTCOME_SAME &&
+        (change.outcome() != v1::OUTCOME_INCONCLUSIVE || comparison.has_hosts_to_settle()))
+      named = std::min(named, change.change());
   }
   const auto largest = std::ranges::min_element(comparison.cases(), {}, &v1::CaseChange::change);
   if (largest != comparison.cases().end() && largest->change() <= named - comparison.threshold()) {
-    answer.emplace_back(fmt::format("The largest drop, {:.1f}% in {}, is within that case's noise.",
+    answer.emplace_back(fmt::format("The largest drop, {:.1f}% in {}, could be noise.",
                                     -100 * largest->change(), largest->name()));
   }
   return answer;
