@@ -4,11 +4,6 @@
 #include "common/base/text.h"
 
 namespace gpuferry {
-namespace {
-
-std::string TemporaryFolder() { return EnvironmentValue("TMPDIR").value_or("/tmp"); }
-
-}  // namespace
 
 absl::StatusOr<RunSpool::Place> RunSpool::Add(const v1::Run& run) {
   const std::string bytes = run.SerializeAsString();

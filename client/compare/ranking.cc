@@ -8,6 +8,7 @@
 #include <set>
 
 #include "client/compare/drift.h"
+#include "client/compare/prices.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/model/cases.h"
@@ -172,11 +173,10 @@ std::vector<Contest> Jobs(const FleetDigest& fleet, const Members& members) {
 }
 
 // The groups that have a price, whatever the case of its name in the file.
-std::map<std::string, double> PricesOf(const std::vector<std::string>& groups,
-                                       const std::map<std::string, double>& listed) {
-  std::map<std::string, double> lower_case;
+Prices PricesOf(const std::vector<std::string>& groups, const Prices& listed) {
+  Prices lower_case;
   for (const auto& [name, price] : listed) lower_case.emplace(absl::AsciiStrToLower(name), price);
-  std::map<std::string, double> prices;
+  Prices prices;
   for (const std::string& group : groups) {
     const auto found = lower_case.find(absl::AsciiStrToLower(group));
     if (found != lower_case.end())
@@ -196,12 +196,11 @@ Estimate CostOf(Estimate estimate, v1::Measure measure, double dollars_per_hour)
 }
 
 v1::Ranking Rank(const Contest& contest, bool by_cost, const std::vector<std::string>& groups,
-                 const FleetOptions& options, const std::string& reference) {
+                 const Prices& prices, double threshold, const std::string& reference) {
   v1::Ranking ranking;
   ranking.set_measure(contest.measure);
   ranking.set_name(contest.name);
   ranking.set_by_cost(by_cost);
-  const std::map<std::string, double> prices = PricesOf(groups, options.prices);
   using Entry = std::pair<std::string, Estimate>;
   std::vector<Entry> entries;
   for (const std::string& group : groups) {
@@ -240,7 +239,7 @@ v1::Ranking Rank(const Contest& contest, bool by_cost, const std::vector<std::st
     const Estimate& best = entries.front().second;
     const double behind = std::abs(estimate.centre - best.centre);
     if (behind <= deviations * std::hypot(estimate.error, best.error) ||
-        -std::expm1(-behind) < options.threshold)
+        -std::expm1(-behind) < threshold)
       ranking.add_contenders(group);
   }
   if (entries.size() > 1 && ranking.contenders_size() == 1)
@@ -277,7 +276,8 @@ absl::StatusOr<std::vector<Contest>> ContestsOf(const FleetDigest& fleet, const 
 
 absl::Status RankGroups(const FleetDigest& fleet, const Members& members, uint32_t headline,
                         const FleetOptions& options, v1::FleetReport& report) {
-  if (!options.prices.empty() && PricesOf(members.groups, options.prices).empty()) {
+  const Prices prices = PricesOf(members.groups, options.prices);
+  if (!options.prices.empty() && prices.empty()) {
     return WithHint(BadInput("--prices: the file has no price for any group, such as {}",
                              Quoted(members.groups.front())),
                     "its first column holds the values of the label that --group-by names");
@@ -285,9 +285,11 @@ absl::Status RankGroups(const FleetDigest& fleet, const Members& members, uint32
   ASSIGN_OR_RETURN(const std::vector<Contest> contests,
                    ContestsOf(fleet, members, headline, options.rank_case));
   for (const Contest& contest : contests) {
-    *report.add_rankings() = Rank(contest, false, members.groups, options, report.reference());
+    *report.add_rankings() =
+        Rank(contest, false, members.groups, prices, options.threshold, report.reference());
     if (!options.prices.empty())
-      *report.add_rankings() = Rank(contest, true, members.groups, options, report.reference());
+      *report.add_rankings() =
+          Rank(contest, true, members.groups, prices, options.threshold, report.reference());
   }
   return absl::OkStatus();
 }

@@ -131,7 +131,7 @@ absl::StatusOr<Recording> Record(const RecordingOptions& options,
                                  const std::function<void(const std::string&)>& say) {
   RETURN_IF_ERROR(CheckOptions(options));
   ASSIGN_OR_RETURN(const std::string library, FindRecorder());
-  const fs::path parent = fs::absolute(EnvironmentValue("TMPDIR").value_or("/tmp"));
+  const fs::path parent = fs::absolute(TemporaryFolder());
   absl::StatusOr<Temporary> made = Temporary::MakeFolder(parent / "gpuferry-");
   if (!made.ok())
     return AsBadInput(WithContext("cannot record in " + Quoted(parent.string()), made.status()));

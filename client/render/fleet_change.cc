@@ -144,8 +144,8 @@ Section GroupTable(const v1::FleetChange& change, const std::vector<const v1::Ch
 }
 
 Section NodeTable(const v1::FleetChange& change, bool shared) {
-  const bool unproven = std::ranges::any_of(
-      change.nodes(), [](const v1::ChangeRow& row) { return IsLoss(row) && !row.regression(); });
+  const bool unproven =
+      std::ranges::count(change.nodes(), v1::OUTCOME_INCONCLUSIVE, &v1::ChangeRow::outcome) > 0;
   Section section{shared     ? "Nodes that show their group's loss alone"
                   : unproven ? "Nodes that got worse on their own, or may have"
                              : "Nodes that got worse on their own",

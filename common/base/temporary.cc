@@ -34,6 +34,8 @@ void Remove(const std::string& path) {
 
 }  // namespace
 
+std::string TemporaryFolder() { return EnvironmentValue("TMPDIR").value_or("/tmp"); }
+
 absl::StatusOr<std::pair<Temporary, Fd>> Temporary::MakeFile(const std::string& prefix,
                                                              mode_t mode) {
   const std::string path = WithRandomEnding(prefix);

@@ -6,6 +6,9 @@
 
 namespace gpuferry {
 
+// $TMPDIR, or else /tmp.
+std::string TemporaryFolder();
+
 // A file or folder that goes with this object, or with RemoveTemporaries, unless it is kept.
 class Temporary {
  public:

@@ -22,8 +22,6 @@ constexpr uint64_t kAlwaysVerifiedBytes = kMiB;
 constexpr int64_t kPageBytes = 4096;
 constexpr const char* kFreeSpace = "the disk may be full; free some space there";
 
-std::string LossPath(const std::string& path) { return path + "-loss"; }
-
 uint64_t SizeOf(const std::string& path) {
   std::error_code error;
   const uint64_t size = fs::file_size(path, error);

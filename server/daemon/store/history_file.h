@@ -21,6 +21,7 @@ class HistoryFile {
   // Verifies it, and changes nothing.
   static absl::Status FindDamage(const std::string& path);
 
+  static std::string LossPath(const std::string& path) { return path + "-loss"; }
   // Adds to the note of what the history has lost, which it reports until that file is deleted.
   static absl::Status NoteLoss(const std::string& path, const std::string& loss);
   // Those notes, a line each.

@@ -3,6 +3,8 @@
 #include <filesystem>
 
 #include "common/base/text.h"
+#include "server/daemon/store/history_file.h"
+#include "server/daemon/store/history_mark.h"
 
 namespace gpuferry {
 namespace {
@@ -17,9 +19,9 @@ absl::Status Move(const std::string& from, const std::string& to) {
 }
 
 absl::Status MoveHistory(const std::string& from, const std::string& to) {
-  for (const char* suffix : {"-wal", "-shm", "", "-mark", "-loss"})
-    RETURN_IF_ERROR(Move(from + suffix, to + suffix));
-  return absl::OkStatus();
+  for (const char* suffix : {"-wal", "-shm", ""}) RETURN_IF_ERROR(Move(from + suffix, to + suffix));
+  RETURN_IF_ERROR(Move(HistoryMark::PathFor(from), HistoryMark::PathFor(to)));
+  return Move(HistoryFile::LossPath(from), HistoryFile::LossPath(to));
 }
 
 }  // namespace
