@@ -1,6 +1,7 @@
 # Stands alone: it needs only the CUDA runtime and threads, so another project can add this folder.
 add_library(gpuferry_staged STATIC
-  cuda_driver.cc gpuferry_staged.cc staged_copier.cc staging_pool.cc stream_copy.cc stream_order.cc)
+  copy_threads.cc cuda_driver.cc gpuferry_staged.cc piece.cc staged_copier.cc staging_buffers.cc
+  staging_pool.cc stream_copy.cc stream_order.cc)
 add_library(gpuferry::staged ALIAS gpuferry_staged)
 find_package(Threads REQUIRED)
 target_compile_features(gpuferry_staged PUBLIC cxx_std_20)

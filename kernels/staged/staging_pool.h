@@ -1,4 +1,4 @@
-// The threads and pinned buffers that make a staged copy. It knows nothing of the caller's streams.
+// A copier's own threads, buffers and stream. It knows nothing of the caller's streams.
 #pragma once
 
 #include <memory>

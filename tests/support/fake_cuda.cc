@@ -553,6 +553,12 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return cudaSuccess;
 }
 
+// The work makes progress at every third look.
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+  thread_local unsigned looks = 0;
+  return ++looks % 3 == 0 ? cudaEventSynchronize(event) : cudaErrorNotReady;
+}
+
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
   const Call call;
   for (const CUevent_st* event : {start, end}) {

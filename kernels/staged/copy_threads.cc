@@ -1,0 +1,94 @@
+#include "copy_threads.h"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace gpuferry {
+
+CopyThreads::CopyThreads(unsigned threads) {
+  sem_init(&wake_, 0, 0);
+  // The helpers inherit the mask, so the program's signals go to its own threads.
+  const BlockedSignals blocked;
+  try {
+    while (size() < threads) {
+      std::thread& helper = helpers_.emplace_back(&CopyThreads::Serve, this);
+      pthread_setname_np(helper.native_handle(), "gpuferry-copy");
+    }
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): fewer will do.
+  }
+}
+
+CopyThreads::~CopyThreads() {
+  stopping_ = true;
+  for (size_t i = 0; i < helpers_.size(); ++i) sem_post(&wake_);
+  for (std::thread& helper : helpers_) helper.join();
+  sem_destroy(&wake_);
+}
+
+void CopyThreads::MoveTo(const cpu_set_t& cpus) {
+  for (std::thread& helper : helpers_)
+    pthread_setaffinity_np(helper.native_handle(), sizeof cpus, &cpus);
+}
+
+void CopyThreads::Offer(Task& task, size_t threads) {
+  task.state = Task::kUnfinished;
+  const auto place = std::ranges::find_if(offers_, [&](std::atomic<Task*>& offer) {
+    Task* none = nullptr;
+    return offer == nullptr && offer.compare_exchange_strong(none, &task);
+  });
+  task.offer = place == offers_.end() ? nullptr : &*place;
+  ++offers_made_;
+  unsigned awake = awake_;
+  if (awake + 1 < std::min<size_t>(threads, size()) &&
+      awake_.compare_exchange_strong(awake, awake + 1))
+    sem_post(&wake_);
+}
+
+bool CopyThreads::TakeBack(Task& task) {
+  if (task.state != Task::kUnfinished) return false;
+  Task* offered = &task;
+  return task.offer == nullptr ||
+         (*task.offer == offered && task.offer->compare_exchange_strong(offered, nullptr));
+}
+
+void CopyThreads::Serve() {
+  while (!stopping_) {
+    if (sem_wait(&wake_) != 0) continue;
+    HelpUntilIdle();
+    --awake_;
+  }
+}
+
+void CopyThreads::HelpUntilIdle() {
+  for (Backoff idle; idle.spinning();) {
+    const unsigned seen = offers_made_;
+    for (std::atomic<Task*>& offer : offers_) {
+      Task* task = offer == nullptr ? nullptr : offer.exchange(nullptr);
+      if (task == nullptr) continue;
+      task->state = task->piece.Copy() ? Task::kDone : Task::kFailed;
+      idle.Reset();
+    }
+    while (offers_made_ == seen && idle.spinning()) {
+    }
+  }
+}
+
+BlockedSignals::BlockedSignals() {
+  sigset_t blocked;
+  sigfillset(&blocked);
+  for (const int fault : {SIGBUS, SIGSEGV}) sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_BLOCK, &blocked, &before_);
+}
+
+BlockedSignals::~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+void Backoff::Pause() const {
+  // Unlike libc's nanosleep, this is no cancellation point.
+  const timespec nap = {.tv_nsec = 20'000};
+  if (!spinning()) syscall(SYS_nanosleep, &nap, nullptr);
+}
+
+}  // namespace gpuferry
