@@ -17,9 +17,9 @@ COPY docs docs
 COPY examples examples
 COPY kernels kernels
 COPY kubernetes kubernetes
+COPY preload preload
 COPY proto proto
 COPY python python
-COPY recorder recorder
 COPY scripts scripts
 COPY server server
 COPY tests tests

@@ -9,7 +9,7 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-TOP_FOLDERS = ("client", "common", "kernels", "kubernetes", "server")
+TOP_FOLDERS = ("client", "common", "kernels", "kubernetes", "preload", "server")
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
 
 

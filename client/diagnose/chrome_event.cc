@@ -9,7 +9,7 @@
 #include <cmath>
 
 #include "common/base/text.h"
-#include "recorder/protocol.h"
+#include "preload/recorder/protocol.h"
 
 namespace gpuferry {
 namespace {

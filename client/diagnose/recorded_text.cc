@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "common/base/units.h"
-#include "recorder/protocol.h"
+#include "preload/recorder/protocol.h"
 
 namespace gpuferry {
 

@@ -16,7 +16,7 @@
 #include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "recorder/protocol.h"
+#include "preload/recorder/protocol.h"
 
 namespace gpuferry {
 namespace {

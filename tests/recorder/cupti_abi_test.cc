@@ -1,4 +1,4 @@
-#include "recorder/cupti_abi.h"
+#include "preload/recorder/cupti_abi.h"
 
 #include <gtest/gtest.h>
 

@@ -13,7 +13,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "recorder/protocol.h"
+#include "preload/recorder/protocol.h"
 #include "tests/recorder/fake_cupti.h"
 
 namespace gpuferry::cupti {

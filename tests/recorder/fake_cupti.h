@@ -1,7 +1,7 @@
 // What a fake CUDA program can ask of the fake libcupti, beyond CUPTI's own functions.
 #pragma once
 
-#include "recorder/cupti_abi.h"
+#include "preload/recorder/cupti_abi.h"
 
 namespace gpuferry::cupti {
 

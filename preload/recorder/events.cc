@@ -1,4 +1,4 @@
-#include "recorder/events.h"
+#include "preload/recorder/events.h"
 
 namespace gpuferry::recorder {
 namespace {

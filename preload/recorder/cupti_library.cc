@@ -1,4 +1,4 @@
-#include "recorder/cupti_library.h"
+#include "preload/recorder/cupti_library.h"
 
 #include <dlfcn.h>
 #include <glob.h>
@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "recorder/protocol.h"
+#include "preload/recorder/protocol.h"
 
 namespace gpuferry::recorder {
 namespace {

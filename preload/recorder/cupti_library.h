@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "recorder/cupti_abi.h"
+#include "preload/recorder/cupti_abi.h"
 
 namespace gpuferry::recorder {
 

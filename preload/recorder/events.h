@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "recorder/cupti_abi.h"
+#include "preload/recorder/cupti_abi.h"
 
 namespace gpuferry::recorder {
 

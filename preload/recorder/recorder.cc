@@ -16,9 +16,9 @@
 #include <tuple>
 #include <utility>
 
-#include "recorder/cupti_library.h"
-#include "recorder/events.h"
-#include "recorder/protocol.h"
+#include "preload/recorder/cupti_library.h"
+#include "preload/recorder/events.h"
+#include "preload/recorder/protocol.h"
 
 namespace gpuferry::recorder {
 namespace {
