@@ -33,10 +33,12 @@ endfunction()
 
 gpuferry_install(gpuferry client)
 install(FILES ${PROJECT_BINARY_DIR}/bin/bandwidthTest TYPE BIN COMPONENT client)
-if(TARGET gpuferry-recorder)
-  # The client looks for it here, whatever the system calls its library folder.
-  install(TARGETS gpuferry-recorder LIBRARY DESTINATION lib/gpuferry COMPONENT client)
-endif()
+foreach(library gpuferry-accelerator gpuferry-recorder)
+  if(TARGET ${library})
+    # The client looks for it here, whatever the system calls its library folder.
+    install(TARGETS ${library} LIBRARY DESTINATION lib/gpuferry COMPONENT client)
+  endif()
+endforeach()
 install(DIRECTORY proto/gpuferry/v1 DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gpuferry COMPONENT client)
 install(FILES CHANGELOG.md NOTICE README.md DESTINATION ${GPUFERRY_DOCS} COMPONENT client)
 install(DIRECTORY docs DESTINATION ${GPUFERRY_DOCS} COMPONENT client)

@@ -8,6 +8,8 @@ namespace gpuferry {
 
 // check, run, advise and recipes.
 std::vector<Command> MeasuringCommands(const Context& context);
+inline constexpr std::string_view kAccelerateCommand = "accelerate";
+std::vector<Command> AccelerateCommands(const Context& context);
 inline constexpr std::string_view kDiagnoseCommand = "diagnose";
 std::vector<Command> DiagnoseCommands(const Context& context);
 // runs, with its subcommands, and history.
@@ -24,8 +26,8 @@ std::vector<Command> MachineCommands(const Context& context);
 // Returns the exit status.
 int RunBandwidthTest(const Context& context, const std::vector<std::string>& arguments);
 
-// Sets the signals, limits and variables that the client wants. A program that is recorded would
-// inherit them, so that command calls this afterwards.
+// Sets the signals, limits and variables that the client wants. The user's program would inherit
+// them, so a command that runs one calls this afterwards, if at all.
 void PrepareProcess();
 
 // The whole program.

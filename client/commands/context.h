@@ -31,7 +31,7 @@ struct Context {
   // Unset: on a terminal only.
   std::optional<bool> plot;
   std::string config;
-  // The words after "diagnose ... --".
+  // The words after "--", for a command that runs a program.
   std::vector<std::string> program;
   Terminal out;
   Terminal err;

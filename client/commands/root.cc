@@ -29,6 +29,7 @@ allowed, 4 the run failed or was cancelled, 5 the GPU was busy.
 
 Examples:
   gpuferry --local check                           is this machine normal?
+  gpuferry accelerate -- python serve.py           make my program's copies faster
   gpuferry --local diagnose -- python train.py     why is my program slow?
   gpuferry --server ssh://me@gpu1 run matmul-overlap
   gpuferry --simulate v100 run transfer            try it with no GPU)";
@@ -132,11 +133,14 @@ std::vector<std::string> TakeBandwidthTestArguments(std::vector<std::string>& ar
   return words;
 }
 
-// None of a recorded program's words are ours to parse.
+bool RunsProgram(std::string_view command) {
+  return command == kAccelerateCommand || command == kDiagnoseCommand;
+}
+
+// None of the words of the user's program are ours to parse.
 std::vector<std::string> TakeProgram(std::vector<std::string>& arguments) {
   const auto dashes = std::ranges::find(arguments, "--");
-  if (dashes == arguments.end() || std::find(arguments.begin(), dashes, kDiagnoseCommand) == dashes)
-    return {};
+  if (dashes == arguments.end() || std::none_of(arguments.begin(), dashes, RunsProgram)) return {};
   std::vector<std::string> program(dashes + 1, arguments.end());
   arguments.erase(dashes, arguments.end());
   return program;
@@ -152,9 +156,9 @@ absl::StatusOr<int> Run(std::vector<std::string> arguments) {
       .summary = "Measures how fast data moves between host and GPU, and says what to do about it.",
       .examples = std::string(kExamples),
       .flags = GlobalFlags(context)};
-  for (const auto commands :
-       {MeasuringCommands, DiagnoseCommands, HealthCommands, HistoryCommands, FleetCommands,
-        CompareCommands, ReportCommands, ImportCommands, ExportCommands, MachineCommands}) {
+  for (const auto commands : {MeasuringCommands, AccelerateCommands, DiagnoseCommands,
+                              HealthCommands, HistoryCommands, FleetCommands, CompareCommands,
+                              ReportCommands, ImportCommands, ExportCommands, MachineCommands}) {
     std::ranges::move(commands(context), std::back_inserter(root.subcommands));
   }
   const std::vector<std::string> loose_words = TakeBandwidthTestArguments(arguments, root.flags);
@@ -170,8 +174,10 @@ absl::StatusOr<int> Run(std::vector<std::string> arguments) {
   ASSIGN_OR_RETURN(const Invocation invocation,
                    ParseCommandLine(root, static_cast<int>(argv.size()), argv.data()));
   if (invocation.command == nullptr) return kExitFine;
-  if (!context.program.empty() && invocation.command->name != kDiagnoseCommand)
+  if (!context.program.empty() && !RunsProgram(invocation.command->name))
     return BadInput("unexpected argument {}", Quoted(context.program[0]));
+  // There, the signals are the program's.
+  if (invocation.command->name != kAccelerateCommand) CleanUpOnSignals();
   RETURN_IF_ERROR(ApplySettings(root.flags, invocation.given, context));
   return invocation.command->action();
 }
@@ -191,7 +197,6 @@ void PrepareProcess() {
 }
 
 int RunClient(std::vector<std::string> arguments) {
-  CleanUpOnSignals();
   const absl::StatusOr<int> outcome = Run(std::move(arguments));
   if (outcome.ok()) return *outcome;
   PrintError(outcome.status());

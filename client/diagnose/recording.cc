@@ -29,12 +29,10 @@ constexpr double kLongestSeconds = 1e6;
 std::atomic<int> signal_to_pass = 0;
 
 absl::StatusOr<std::string> FindRecorder() {
-  std::error_code error;
-  const fs::path path = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path() /
-                        "lib/gpuferry/libgpuferry-recorder.so";
-  if (!error && fs::exists(path, error)) return path.string();
+  absl::StatusOr<std::string> path = InstalledLibrary("libgpuferry-recorder.so");
+  if (path.ok()) return path;
   return WithHint(
-      BadInput("the recorder is not installed at {}", Quoted(path.string())),
+      path.status(),
       "recording needs Linux and a whole installation; a trace can be diagnosed anywhere");
 }
 

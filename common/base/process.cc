@@ -21,14 +21,6 @@ extern char** environ;  // NOLINT(readability-redundant-declaration): only Linux
 namespace gpuferry {
 namespace {
 
-std::vector<char*> NullTerminated(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& string : strings) pointers.push_back(string.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 std::vector<std::string> MergedEnvironment(const std::vector<std::string>& changes) {
   std::vector<std::string> merged = changes;
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -103,6 +95,14 @@ std::optional<int> Process::Wait(double timeout_seconds) {
   return status_;
 }
 
+std::vector<char*> NullTerminated(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& string : strings) pointers.push_back(string.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 std::string DescribeExit(int wait_status) {
   if (WIFEXITED(wait_status)) return fmt::format("exited with status {}", WEXITSTATUS(wait_status));
   return fmt::format("was killed by signal {} ({})", WTERMSIG(wait_status),
@@ -114,6 +114,15 @@ std::string SiblingProgram(const std::string& name) {
   const std::filesystem::path sibling =
       std::filesystem::read_symlink("/proc/self/exe", error).parent_path() / name;
   return !error && std::filesystem::exists(sibling, error) ? sibling.string() : name;
+}
+
+absl::StatusOr<std::string> InstalledLibrary(const std::string& name) {
+  std::error_code error;
+  const std::filesystem::path path =
+      std::filesystem::read_symlink("/proc/self/exe", error).parent_path().parent_path() /
+      "lib/gpuferry" / name;
+  if (!error && std::filesystem::exists(path, error)) return path.string();
+  return BadInput("{} is not installed in {}", name, Quoted(path.parent_path().string()));
 }
 
 }  // namespace gpuferry

@@ -47,10 +47,16 @@ class Process {
   std::optional<int> status_;
 };
 
+// As exec takes its arguments.
+std::vector<char*> NullTerminated(std::vector<std::string>& strings);
+
 // "exited with status 1" or "was killed by signal 11 (Segmentation fault)".
 std::string DescribeExit(int wait_status);
 
 // The path of a program installed beside the running one, or else its bare name.
 std::string SiblingProgram(const std::string& name);
+
+// The path of a library that is installed with the running program, to be loaded into another.
+absl::StatusOr<std::string> InstalledLibrary(const std::string& name);
 
 }  // namespace gpuferry

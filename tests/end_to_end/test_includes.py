@@ -29,7 +29,7 @@ def test_every_include_follows_the_declared_graph():
     ],
 )
 def test_a_wrong_way_include_is_named(home, file, line, complaint):
-    for folder in ("client", "common", "kernels", "scripts", "server"):
+    for folder in ("client", "common", "kernels", "preload", "scripts", "server"):
         shutil.copytree(ROOT / folder, home / folder)
     path = home / file
     path.parent.mkdir(exist_ok=True)

@@ -1,0 +1,87 @@
+#include "client/commands/commands.h"
+#ifdef GPUFERRY_HAS_ACCELERATOR
+#include "client/accelerate/summary.h"
+#include "client/accelerate/supervise.h"
+#include "common/base/files.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
+#endif
+
+namespace gpuferry {
+namespace {
+
+struct Request {
+  bool quiet = false;
+  std::vector<std::string> words_before_dashes;
+};
+
+#ifdef GPUFERRY_HAS_ACCELERATOR
+
+absl::Status Preload() {
+  ASSIGN_OR_RETURN(const std::string library, InstalledLibrary("libgpuferry-accelerator.so"));
+  if (library.find_first_of(" :$") != std::string::npos) {
+    return WithHint(BadInput("LD_PRELOAD cannot name {}: its path has a space, a colon or a $",
+                             Quoted(library)),
+                    "install gpuferry in another folder, or copy that file and preload the copy");
+  }
+  // After any others, since an allocator or a sanitizer has to come first.
+  const std::optional<std::string> others = EnvironmentValue("LD_PRELOAD");
+  setenv("LD_PRELOAD", (others ? *others + ":" + library : library).c_str(), 1);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<int> Run(const Context& context, const Request& request) {
+  if (context.program.empty() || !request.words_before_dashes.empty()) {
+    return WithHint(BadInput("accelerate needs a command, after --"),
+                    "for example: gpuferry accelerate -- python serve.py");
+  }
+  const accelerator::Settings settings;
+  if (const accelerator::Variable* bad = settings.bad_variable()) {
+    return BadInput("{} must be a whole number from {} to {}, not {}", bad->name, bad->least,
+                    bad->most, Quoted(*EnvironmentValue(bad->name)));
+  }
+  if (settings.on()) RETURN_IF_ERROR(Preload());
+  if (request.quiet) Become(context.program);
+
+  int fd = -1;
+  const accelerator::Tally* tally = accelerator::Tally::Share(&fd);
+  if (tally == nullptr)
+    return WithHint(SystemError("cannot share memory with the program"), "--quiet needs none");
+  ASSIGN_OR_RETURN(const ProgramEnd end, Supervise(context.program, fd));
+  if (end.started) PrintLine("gpuferry", SummaryLine(*tally, settings));
+  if (const Grid grid = SummaryGrid(*tally, settings); context.details && !grid.rows.empty())
+    fputs(("\n" + RenderGrid(grid, context.err)).c_str(), stderr);
+  EndLike(end.wait_status);
+}
+
+#else
+
+absl::StatusOr<int> Run(const Context& /*context*/, const Request& /*request*/) {
+  return BadInput("accelerate needs Linux on x86-64");
+}
+
+#endif
+
+}  // namespace
+
+std::vector<Command> AccelerateCommands(const Context& context) {
+  const auto request = std::make_shared<Request>();
+  return {
+      {.name = std::string(kAccelerateCommand),
+       .summary = "Run an unchanged program, with its large pageable copies made faster.",
+       .examples =
+           R"(It needs no daemon, and exits as the program does. At the end, one line on standard error says what
+was sped up, and --details adds what was left alone. GPUFERRY_ACCELERATE_MEMCPY=0 leaves memcpy alone,
+and GPUFERRY_ACCELERATE=0 everything.
+
+Examples:
+  gpuferry accelerate -- python serve.py
+  gpuferry accelerate --details -- torchrun --nproc-per-node 8 train.py)",
+       .flags = {{"command", "COMMAND", "After --: the program and its arguments",
+                  Append(request->words_before_dashes), /*required=*/false, /*repeated=*/true},
+                 {"-q,--quiet", "", "Print nothing, and let the program replace this process",
+                  Into(request->quiet)}},
+       .action = [&context, request] { return Run(context, *request); }}};
+}
+
+}  // namespace gpuferry
