@@ -89,6 +89,9 @@ foreach(preloaded kill_at_rename shifted_clock)
   target_link_libraries(${preloaded} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
 
+if(GPUFERRY_HAS_CUDA AND GPUFERRY_HAS_ACCELERATOR)
+  add_subdirectory(accelerator)
+endif()
 add_subdirectory(fuzz)
 add_subdirectory(recorder)
 
