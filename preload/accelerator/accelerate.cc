@@ -70,6 +70,8 @@ Result Accelerate(const Copy& copy, Stream stream, bool asynchronous,
       const size_t head = asynchronous && transfer.sending ? kAsyncSendHead : kSmallHead;
       const size_t head_rows = (head + transfer.host.width - 1) / transfer.host.width;
       if (copy.height < 2 * head_rows) return Outcome::kBusyStream;
+      // The driver refuses a copy that starts in registered memory and leaves it.
+      if (!IsPageable(WithoutRows(transfer, head_rows).host.data)) return Outcome::kUnusual;
       head_result = by_driver(0, head_rows);
       if (head_result != kSuccess) return Outcome::kUnusual;
       rows_done = head_rows;

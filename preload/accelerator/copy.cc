@@ -25,8 +25,6 @@ Copy::End EndOf(const Copy2d& copy, const Copy2d::End& end) {
 
 size_t SpanOf(const Rows& rows, size_t height) { return (height - 1) * rows.pitch + rows.width; }
 
-bool IsPageable(const Allocation& memory) { return memory.type == kUnknown && memory.size == 0; }
-
 // The driver refuses a copy that leaves its allocation, or that crosses a hole in a reservation.
 bool IsMapped(const Allocation& memory, char* start, size_t bytes) {
   if (bytes > memory.size - static_cast<size_t>(start - memory.start)) return false;
@@ -64,16 +62,19 @@ std::variant<Transfer, Outcome> Inspect(const Copy& copy) {
   int current = 0;
   if (driver.cuCtxGetDevice(&current) != kSuccess || current != device_memory.device)
     return Outcome::kOtherContext;
-  Allocation host_end;
-  if (host.declared == kDevice || device.declared == kHost || !IsPageable(host_memory) ||
+  if (host.declared == kDevice || device.declared == kHost || !host_memory.pageable() ||
       !IsMapped(device_memory, device.rows.data, SpanOf(device.rows, copy.height)) ||
-      !driver.LookUp(host.rows.data + SpanOf(host.rows, copy.height) - 1, host_end) ||
-      !IsPageable(host_end))
+      !IsPageable(host.rows.data + SpanOf(host.rows, copy.height) - 1))
     return Outcome::kUnusual;
   if (!(host.rows.contiguous() && device.rows.contiguous()) &&
       host.rows.width < ProgramSettings().min_bytes() / kMostRowsAtThreshold)
     return Outcome::kNarrowRows;
   return Transfer{host.rows, device.rows, copy.bytes(), sending, ProgramHandlesFaults()};
+}
+
+bool IsPageable(const char* address) {
+  Allocation memory;
+  return Driver::Get().LookUp(address, memory) && memory.pageable();
 }
 
 bool ProgramHandlesFaults() {

@@ -31,6 +31,8 @@ Copy Describe(const Copy2d& copy);
 // The copy as a transfer with the current context's GPU, or why it is left alone.
 std::variant<Transfer, Outcome> Inspect(const Copy& copy);
 
+bool IsPageable(const char* address);
+
 // If it does, a fault has to come on the thread that made the call. If not, any thread's will end
 // the program alike.
 bool ProgramHandlesFaults();

@@ -14,6 +14,8 @@ struct Allocation {
   uint64_t id = 0;
   char* start = nullptr;
   size_t size = 0;
+
+  bool pageable() const { return type == kUnknown && size == 0; }
 };
 
 class Driver {

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "preload/accelerator/context_use.h"
 #include "preload/accelerator/helpers.h"
 
 namespace gpuferry::accelerator {
@@ -48,7 +49,7 @@ std::variant<std::shared_ptr<GpuBuffers>, Outcome> GpuBuffers::OfCurrentContext(
 std::shared_ptr<GpuBuffers> GpuBuffers::Start(Context context, int device, CopyThreads& threads) {
   auto gpu = std::make_shared<GpuBuffers>(context);
   const BlockedSignals blocked;
-  std::thread([gpu, device, &threads] {
+  std::thread([gpu, device, &threads, use = std::make_unique<ContextUse>()] {
     try {
       // Memory comes from the NUMA node of the thread that first touches it.
       const cpu_set_t near = CpusNear(device);

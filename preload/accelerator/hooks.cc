@@ -1,6 +1,7 @@
 #include "preload/accelerator/hooks.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
@@ -90,7 +91,13 @@ template <Id kId, auto kHandler, typename... Arguments>
 void* Bind(Result (* /*handler*/)(Result (*)(Arguments...), Arguments...)) {
   using Function = Result (*)(Arguments...);
   const Function replacement = [](Arguments... arguments) {
-    return kHandler(reinterpret_cast<Function>(real_functions[kId].load()), arguments...);
+    // A cancelled thread would be unwound by libgcc_s, which aborts in this library's frames.
+    int before = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
+    const Result result =
+        kHandler(reinterpret_cast<Function>(real_functions[kId].load()), arguments...);
+    pthread_setcancelstate(before, nullptr);
+    return result;
   };
   return reinterpret_cast<void*>(replacement);
 }

@@ -2,6 +2,7 @@
 // memcpy may not ask the driver: the driver calls memcpy too.
 #pragma once
 
+#include "preload/accelerator/context_use.h"
 #include "preload/accelerator/driver_abi.h"
 
 namespace gpuferry::accelerator {
@@ -36,6 +37,7 @@ inline Result ReleasePinned(Result (*real)(char*), char* start) {
 
 template <typename Handle>
 Result EndContext(Result (*real)(Handle), Handle handle) {
+  const ContextEnd end;
   const Result result = real(handle);
   RemoveEndedPinned();
   return result;

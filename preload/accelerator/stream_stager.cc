@@ -7,6 +7,7 @@ StreamStager::~StreamStager() {
 }
 
 std::optional<Outcome> StreamStager::Open() {
+  if (ContextUse::Unwanted()) return Outcome::kFailed;
   int capturing = 0;
   if (driver_.cuStreamIsCapturing(stream_, &capturing) != kSuccess || capturing != 0)
     return Outcome::kCapture;
@@ -38,6 +39,7 @@ bool StreamStager::Stage(const Transfer& transfer) {
 }
 
 bool StreamStager::Queue(size_t buffer, const Transfer& chunk) {
+  if (ContextUse::Unwanted()) return false;
   const Rows& to = chunk.sending ? chunk.device : chunk.host;
   const Rows& from = chunk.sending ? chunk.host : chunk.device;
   const Copy2d rows = {.from = {.type = kUnified, .device = from.data, .pitch = from.pitch},

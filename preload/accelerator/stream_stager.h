@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 
+#include "preload/accelerator/context_use.h"
 #include "preload/accelerator/gpu_buffers.h"
 
 namespace gpuferry::accelerator {
@@ -31,6 +32,7 @@ class StreamStager : private Dma {
   Progress Check(size_t buffer, bool wait) override;
   void Drain() override;
 
+  const ContextUse use_;
   const Driver& driver_ = Driver::Get();
   Stream stream_;
   std::shared_ptr<GpuBuffers> gpu_;

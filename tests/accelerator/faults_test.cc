@@ -1,10 +1,11 @@
-// Failures of the accelerator's own calls, bad addresses, and fork.
+// Failures of the accelerator's own calls, bad addresses, and what ends or forks under a copy.
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 #include "tests/accelerator/rig.h"
 
@@ -43,25 +44,83 @@ class Handler {
 TEST_F(Faults, AFailureAtAnyStepLeavesTheCopyToTheDriver) {
   NEEDS_FAKE();
   NEEDS_ACCELERATOR();
+  struct Step {
+    const char* function;
+    // Each up to this one is sure to be made.
+    int calls = 1;
+    size_t device_pitch = 5000;
+    bool after_the_drivers_part = false;
+  };
   unsigned seed = 1;
   EXPECT_CUDA(Send(stream));
-  for (const char* function :
-       {"cuPointerGetAttributes", "cuCtxGetDevice", "cuMemGetAddressRange_v2",
-        "cuStreamIsCapturing", "cuEventCreate", "cuEventRecord", "cuEventQuery", "cuMemcpyAsync"}) {
-    for (const int nth : {1, 2, 4}) {
-      SCOPED_TRACE(testing::Message() << function << " " << nth);
-      host = Pattern(kBytes, ++seed);
-      std::string back(kBytes, '\0');
-      FAKE(FakeFail)(function, nth);
-      EXPECT_CUDA(Send(stream));
-      EXPECT_TRUE(FAKE(FakeFail)(function, nth) || nth > 1);
-      EXPECT_CUDA(cuMemcpyDtoHAsync(back.data(), Address(device), kBytes, stream));
-      FAKE(FakeFail)("", 0);
+  for (const Step& step : std::vector<Step>{{"cuPointerGetAttributes", 4},
+                                            {"cuCtxGetDevice", 2},
+                                            {"cuMemGetAddressRange_v2"},
+                                            {"cuStreamIsCapturing"},
+                                            {"cuEventCreate"},
+                                            {"cuEventRecord", 4},
+                                            {"cuEventQuery"},
+                                            {"cuEventSynchronize"},
+                                            {"cuMemcpyAsync", 4},
+                                            {"cuMemcpyAsync", 2, 5000, true},
+                                            {"cuMemcpy2DAsync_v2", 4, 5120}}) {
+    for (int nth = 1; nth <= step.calls; ++nth) {
+      SCOPED_TRACE(testing::Message() << step.function << " " << nth);
+      host = Pattern(5'000'000, ++seed);
+      std::string back(host.size(), '\0');
+      for (const bool sending : {true, false}) {
+        char* memory = sending ? host.data() : back.data();
+        const Copy2d rows = Rows2d(sending, memory, 5000, device, step.device_pitch, 5000, 1000);
+        if (step.after_the_drivers_part) Delay(nullptr);
+        FAKE(FakeFail)(step.function, nth);
+        EXPECT_CUDA(Call(Symbol("cuMemcpy2D_v2"), &rows));
+        EXPECT_TRUE(FAKE(FakeFail)("", 0));
+        EXPECT_CUDA(cuCtxSynchronize());
+      }
       EXPECT_TRUE(back == host);
     }
   }
+  host = Pattern(kBytes, 1);
   EXPECT_TRUE(Counts(1, Outcome::kSent, [&] { EXPECT_CUDA(Send(stream)); }));
   EXPECT_EQ(FAKE(FakePinnedBytes)(), 4 * kMiB * ProgramTally().threads);
+}
+
+// As when the runtime ends it at exit. The memory is another context's, so that it stays valid.
+TEST_F(Faults, TheBuffersContextCanEndDuringACopy) {
+  NEEDS_FAKE();
+  NEEDS_ACCELERATOR();
+  CUcontext other = nullptr;
+  EXPECT_CUDA(Call(Symbol("cuCtxCreate_v2"), &other, 0U, 0));
+  device = DeviceMemory();
+  for (int round = 0; round < 5; ++round) {
+    const uint64_t sent = ProgramTally().Of(Outcome::kSent).calls;
+    const std::jthread copying([&](const std::stop_token& stop) {
+      EXPECT_CUDA(cuCtxSetCurrent(context));
+      while (!stop.stop_requested()) EXPECT_CUDA(Send(nullptr));
+    });
+    while (ProgramTally().Of(Outcome::kSent).calls == sent) std::this_thread::yield();
+    const uint64_t calls = FAKE(FakeCalls)();
+    while (FAKE(FakeCalls)() < calls + 20) std::this_thread::yield();
+    EXPECT_CUDA(cuDevicePrimaryCtxReset(0));
+  }
+  EXPECT_CUDA(cuDevicePrimaryCtxReset(0));
+  EXPECT_TRUE(Read(device) == host);
+  EXPECT_CUDA(cuCtxDestroy(other));
+}
+
+TEST_F(Faults, AThreadIsCancelledOnlyAfterItsCopy) {
+  NEEDS_ACCELERATOR();
+  CUresult result = CUDA_ERROR_UNKNOWN;
+  std::thread([&] {
+    EXPECT_CUDA(cuCtxSetCurrent(context));
+    pthread_cancel(pthread_self());
+    result = Send(stream);
+    int state = PTHREAD_CANCEL_DISABLE;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    EXPECT_EQ(state, PTHREAD_CANCEL_ENABLE);
+  }).join();
+  EXPECT_CUDA(result);
+  EXPECT_TRUE(Read(device) == host);
 }
 
 TEST_F(Faults, WithoutPinnedMemoryTheDriverCopies) {

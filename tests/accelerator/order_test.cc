@@ -87,6 +87,19 @@ TEST_F(Order, ASendDoesNotBlockOnADriverThatWouldNot) {
   EXPECT_TRUE(Read(device) == sent);
 }
 
+TEST_F(Order, ACopyIsNotSplitInsideRegisteredMemory) {
+  NEEDS_FAKE();
+  EXPECT_CUDA(Send(stream));
+  FAKE(FakeBeAnotherDriver)(true);
+  host = Pattern(kBytes, 2);
+  EXPECT_CUDA(cuMemHostRegister(&host[4 * kMiB], kMiB, 0));
+  Hold hold(stream);
+  EXPECT_CUDA(Send(stream));
+  hold.Release();
+  EXPECT_TRUE(Read(device) == host);
+  EXPECT_CUDA(cuMemHostUnregister(&host[4 * kMiB]));
+}
+
 TEST_F(Order, ABatchOnABusyStreamDoesNotBlock) {
   void* batch = Symbol("cuMemcpyBatchAsync_v2");
   if (batch == nullptr) GTEST_SKIP() << "it needs CUDA 13's driver";

@@ -143,6 +143,30 @@ def test_another_preloaded_library_keeps_its_place_and_its_hooks():
     assert done.stdout.split() == [str(os.getuid() + 1000), f"{other}:{LIBRARY}"]
 
 
+@pytest.mark.parametrize("order", ["{other}:{ours}", "{ours}:{other}"])
+def test_another_library_that_hooks_dlsym_still_sees_each_copy(fake_driver, order):
+    source = """
+        #define _GNU_SOURCE
+        #include <dlfcn.h>
+        #include <string.h>
+        #include <unistd.h>
+        static int (*real)(void*, void*, size_t);
+        static int send(void* to, void* from, size_t bytes) {
+          return write(1, "seen", 4) == 4 ? real(to, from, bytes) : 1;
+        }
+        void* dlsym(void* handle, const char* name) {
+          void* (*libc)(void*, const char*) = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+          if (strcmp(name, "cuMemcpyHtoD_v2") != 0) return libc(handle, name);
+          real = libc(handle, name);
+          return send;
+        }"""
+    run("gcc", "-O2", "-shared", "-fPIC", "-x", "c", "-", "-o", "other.so", input=source)
+    preload = order.format(other=Path("other.so").resolve(), ours=LIBRARY)
+    script = PRELUDE + "send(LARGE)"
+    done = run(sys.executable, "-c", script, env=os.environ | {"LD_PRELOAD": preload})
+    assert done.stdout == "seen"
+
+
 def test_a_program_built_with_asan_still_runs():
     run("gcc", "-fsanitize=address", "-x", "c", "-", "-o", "asan", input="int main() { return 7; }")
     gpuferry("accelerate -- ./asan", status=7)
@@ -161,7 +185,11 @@ def test_it_runs_from_the_clients_package_wherever_that_is_put(home):
 
 @pytest.mark.parametrize(
     ("twin", "arguments", "smallest"),
-    [("plain", "1 300 20000000", 4 << 20), ("plain", "2 3000 600000", 1), ("tsan", "3 600 300000", 1)],
+    [
+        ("plain", "1 300 20000000", 4 << 20),
+        ("plain", "2 3000 600000", 1),
+        ("tsan", "3 600 300000", 1),
+    ],
 )
 def test_a_random_program_gives_the_same_bytes(fake_driver, twin, arguments, smallest):
     expected = run(FAKES / "plain/random_program", *arguments.split()).stdout

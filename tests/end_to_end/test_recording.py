@@ -38,6 +38,11 @@ def test_a_program_is_recorded_replayed_and_saved(home, monkeypatch):
     assert "cudaMemcpy_v3020" in names and "cudaGetLastError_v3020" not in names
 
 
+def test_a_program_can_be_recorded_under_accelerate():
+    diagnosis, said = record("", *client.command("accelerate --", PROGRAM))
+    assert diagnosis == record("", PROGRAM)[0] and "gpuferry: nothing was sped up" in said
+
+
 def test_a_recording_that_could_not_be_replayed_is_kept(home, monkeypatch, dead_address):
     monkeypatch.setenv("TMPDIR", str(home))
     said = client("--server", dead_address, "diagnose", "--", PROGRAM, status=3).stderr
