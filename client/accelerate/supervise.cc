@@ -66,26 +66,33 @@ void PassOn(const siginfo_t& signal, pid_t program) {
   }
 }
 
+bool IsPending(int number) {
+  sigset_t pending;
+  return sigpending(&pending) == 0 && sigismember(&pending, number) == 1;
+}
+
 int AwaitEnd(pid_t program, const sigset_t& all) {
   bool stop_asked = false;
-  bool stopped = false;
+  int stopped_by = 0;
   while (true) {
     siginfo_t signal{};
-    if (sigwaitinfo(&all, &signal) < 0) continue;
+    const int number = sigwaitinfo(&all, &signal);
+    if (number < 0) continue;
+    if (number != SIGCHLD) PassOn(signal, program);
+    if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) stop_asked = true;
+    if (number == SIGCONT) stop_asked = false;
     // Any child, since a container's first process inherits the orphans.
     int status = 0;
     while (const pid_t pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) {
       if (pid != program) continue;
       if (WIFEXITED(status) || WIFSIGNALED(status)) return status;
-      stopped = WIFSTOPPED(status);
-      // So that the shell sees its job stop. Whoever stopped just the program will continue just
-      // it.
-      if (stopped && (std::exchange(stop_asked, false) || WSTOPSIG(status) != SIGSTOP))
-        Suffer(WSTOPSIG(status));
+      stopped_by = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
     }
-    stop_asked = signal.si_signo == SIGTSTP || (stop_asked && signal.si_signo != SIGCONT);
-    if (signal.si_signo != SIGCHLD && (signal.si_signo != SIGCONT || stopped))
-      PassOn(signal, program);
+    // So that the shell sees its job stop. Whoever stops only the program continues only that.
+    if (stop_asked && stopped_by != 0 && !IsPending(SIGCONT)) {
+      stop_asked = false;
+      Suffer(stopped_by);
+    }
   }
 }
 

@@ -13,7 +13,7 @@ import pytest
 from programs import PATIENCE, Client, children, is_alive, run, wait_for
 
 gpuferry = Client()
-# Prints each signal as it comes. Real-time signals come last, so all before SIGRTMIN have been seen.
+# Prints each signal as it comes. Real-time ones come last, so SIGRTMIN ends it with all seen.
 LISTENER = """
 import signal
 wanted = {signal.SIGHUP, signal.SIGINT, signal.SIGUSR1, signal.SIGTERM, signal.SIGRTMIN}
@@ -61,7 +61,7 @@ def test_a_program_that_cannot_start_gives_a_shells_status(flags):
 
 @pytest.mark.parametrize("name", ["INT", "KILL", "SEGV", "PIPE"])
 def test_it_ends_by_the_programs_signal(name):
-    script = f"import os, signal as s; s.signal(2, 0); s.signal(13, 0); os.kill(os.getpid(), s.SIG{name})"
+    script = f"import signal as s; s.signal(2, 0); s.signal(13, 0); s.raise_signal(s.SIG{name})"
     status = -signal.Signals["SIG" + name]
     done = gpuferry("accelerate --", sys.executable, "-c", script, status=status)
     assert done.stderr.startswith("gpuferry: ")
@@ -96,12 +96,27 @@ def test_the_terminals_interrupt_is_not_doubled(background):
     os.close(theirs)
 
 
-def test_a_job_stops_and_goes_on_as_one(background):
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_job_stops_and_goes_on_as_one(background, send):
     process = listen(background, process_group=0)
     (program,) = children(process.pid)
-    process.send_signal(signal.SIGTSTP)
-    wait_for(lambda: is_stopped(program) and is_stopped(process.pid))
-    process.send_signal(signal.SIGCONT)
+    for _ in range(20):
+        send(process.pid, signal.SIGTSTP)
+        wait_for(lambda: is_stopped(program) and is_stopped(process.pid))
+        send(process.pid, signal.SIGCONT)
+        process.send_signal(signal.SIGUSR1)
+        assert process.stdout.readline() == "SIGUSR1\n"
+        wait_for(lambda: not is_stopped(program) and not is_stopped(process.pid))
+    process.send_signal(signal.SIGRTMIN)
+    assert process.wait(PATIENCE) == 0
+
+
+def test_a_program_that_is_stopped_alone_goes_on_alone(background):
+    process = listen(background, process_group=0)
+    (program,) = children(process.pid)
+    os.kill(program, signal.SIGTSTP)
+    wait_for(lambda: is_stopped(program))
+    os.kill(program, signal.SIGCONT)
     process.send_signal(signal.SIGRTMIN)
     assert process.wait(PATIENCE) == 0
 
