@@ -62,7 +62,7 @@ def test_no_shipped_file_needs_a_newer_glibc_or_any_other_library_of_the_hosts(t
     bundled = {each.name for each in (tree / "lib/gpuferry").iterdir()}
     # These are loaded into other people's programs, which bring their own libraries.
     guests = [each for each in files if each.name.startswith("libgpuferry")]
-    assert len(guests) == 2 and tree / "bin/gpuferry-worker" in files
+    assert len(guests) == 3 and tree / "bin/gpuferry-worker" in files
     faults = [fault for x in files for fault in faults_of(x, () if x in guests else bundled)]
     assert not faults
 
