@@ -43,6 +43,13 @@ def built(name):
     return program
 
 
+def compiled(folder, name, *options):
+    if not shutil.which("nvcc"):
+        pytest.skip("needs nvcc")
+    run("nvcc", "-std=c++17", "-arch=native", *options, HERE / f"{name}.cu", "-o", folder / name)
+    return folder / name
+
+
 @pytest.mark.parametrize("variables", [{}, {"TEST_ACCELERATOR": str(LIBRARY)}], ids=["off", "on"])
 def test_the_real_driver_does_what_the_fake_one_does(variables):
     assert "[  PASSED  ]" in run(built("accelerator_test"), **variables).stdout
@@ -72,12 +79,15 @@ assert (back == data + 1).all()"""
 @pytest.mark.parametrize("runtime", ["static", "shared"])
 @pytest.mark.parametrize("stream", ["legacy", "per-thread"])
 def test_a_program_on_the_runtime_gets_the_same_data(tmp_path, runtime, stream):
-    if not shutil.which("nvcc"):
-        pytest.skip("needs nvcc")
-    program = tmp_path / "round_trip"
-    options = ["-arch=native", f"--cudart={runtime}", f"--default-stream={stream}"]
-    run("nvcc", *options, HERE / "round_trip.cu", "-o", program)
+    program = compiled(tmp_path, "round_trip", f"--cudart={runtime}", f"--default-stream={stream}")
     assert "2 copies" in accelerate(program).stderr
+
+
+@pytest.mark.parametrize("name", ["copy_beside_kernel", "exit_during_copy"])
+def test_a_program_ends_as_it_does_alone(tmp_path, name):
+    program = compiled(tmp_path, name)
+    run(program)
+    accelerate(program)
 
 
 def test_a_program_can_be_recorded_while_it_is_accelerated(tmp_path):
