@@ -1,6 +1,7 @@
 // The fake driver's copies, in every version, and the functions that hand them out.
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "preload/accelerator/driver_abi.h"
@@ -13,6 +14,8 @@ namespace {
 namespace abi = gpuferry::accelerator;
 
 constexpr size_t kLargestEagerSend = size_t{2} << 20;
+// Under the accelerator's threshold, or it would take the copy engine's memmove for the program's.
+constexpr size_t kBurst = size_t{1} << 20;
 
 struct Copy {
   char* to;
@@ -35,8 +38,12 @@ struct Copy {
   }
 
   void operator()() const {
-    for (size_t row = 0; row < height; ++row)
-      std::memmove(to + row * to_pitch, from + row * from_pitch, width);
+    for (size_t row = 0; row < height; ++row) {
+      for (size_t x = 0; x < width; x += kBurst) {
+        std::memmove(to + row * to_pitch + x, from + row * from_pitch + x,
+                     std::min(kBurst, width - x));
+      }
+    }
   }
 };
 
@@ -155,7 +162,7 @@ CUresult GetProcAddress(const std::string& name, void** function, int version, u
     return Make(Of(copy), null_stream, true, "");                                               \
   }                                                                                             \
   FAKE(cuMemcpy2DAsync_v2##sz, const abi::Copy2d* copy, CUstream stream) {                      \
-    return Make(Of(copy), stream ? stream : (null_stream), false, "");                          \
+    return Make(Of(copy), stream ? stream : (null_stream), false, "cuMemcpy2DAsync_v2");        \
   }                                                                                             \
   FAKE(cuMemcpyBatchAsync##sz, char** to, char** from, size_t* sizes, size_t count,             \
        abi::BatchAttributes* attributes, size_t*, size_t, size_t* failed, CUstream stream) {    \

@@ -1,8 +1,8 @@
 // The copy engine's side is a queue here, so these run with more threads than the machine has CPUs.
 #include <gtest/gtest.h>
 
-#include <cstring>
 #include <algorithm>
+#include <cstring>
 #include <deque>
 #include <future>
 #include <random>
