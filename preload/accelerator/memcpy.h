@@ -1,13 +1,12 @@
 // The memcpy and memmove that the program calls in place of libc's.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 
 namespace gpuferry::accelerator {
 
-// Anything smaller goes straight to libc. That is everything, until some memory is pinned.
-extern std::atomic<size_t> smallest_spread_bytes;
+// Before this call, everything goes straight to libc. After it, anything under `smallest` does.
+void StartSpreading(size_t smallest);
 
 // Copies with the helpers if one end is pinned, and says whether it has. As memcpy must, it works
 // in a signal handler and in a forked child, calls no CUDA, and keeps errno.

@@ -48,7 +48,7 @@ void AddPinned(char* start, size_t bytes) {
   for (Range& range : ranges) {
     if (const char* none = nullptr; !range.start.compare_exchange_strong(none, start)) continue;
     range.bytes = bytes;
-    smallest_spread_bytes = smallest;
+    StartSpreading(smallest);
     return;
   }
 }
