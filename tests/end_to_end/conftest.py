@@ -1,6 +1,7 @@
 import contextlib
 import itertools
 import os
+import signal
 import socket
 import subprocess
 import tempfile
@@ -12,6 +13,9 @@ from programs import Daemon, clean_environment, is_locked, stop, wait_for
 from ssh_server import sshd  # noqa: F401
 
 PRIVATE_DAEMON_LOCK = ".local/state/gpuferry/*/daemon.lock"
+
+# A script's background job ignores SIGINT, and so would each program that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
