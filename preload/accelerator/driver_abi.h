@@ -19,7 +19,7 @@ enum PointerAttribute : int {
   kRangeSizeAttribute = 12,
 };
 enum CaptureMode : int { kRelaxedCapture = 2 };
-enum AccessOrder : int { kInStreamOrder = 1, kDuringCall = 2, kAnyOrder = 3 };
+enum AccessOrder : int { kInvalidOrder = 0, kInStreamOrder = 1, kDuringCall = 2, kAnyOrder = 3 };
 inline constexpr unsigned kEventWithoutTiming = 2;
 inline constexpr unsigned kRegisterIoMemory = 4;
 

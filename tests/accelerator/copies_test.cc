@@ -109,7 +109,7 @@ TEST_F(Copies, ABatchThatTheDriverRefusesCopiesNothing) {
   EXPECT_EQ(copy(2, kInStreamOrder, stream), CUDA_ERROR_INVALID_VALUE);
   EXPECT_EQ(failed, 1U);
   EXPECT_EQ(copy(1, kInStreamOrder, nullptr), CUDA_ERROR_INVALID_VALUE);
-  EXPECT_EQ(copy(1, AccessOrder(), stream), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(copy(1, kInvalidOrder, stream), CUDA_ERROR_INVALID_VALUE);
   EXPECT_TRUE(Read(device) == std::string(kBytes, '\0'));
 }
 
@@ -207,9 +207,9 @@ TEST_F(Copies, EachGpuHasBuffersOfItsOwnWithinTheBound) {
 }
 
 TEST_F(Copies, ThreadsCopyAtOnceOnTheirOwnStreams) {
-  std::vector<std::jthread> threads;
-  for (unsigned seed = 0; seed < 5; ++seed) {
-    threads.emplace_back([this, seed, own = DeviceMemory()] {
+  std::vector<std::jthread> threads(5);
+  for (unsigned seed = 0; seed < threads.size(); ++seed) {
+    threads[seed] = std::jthread([this, seed, own = DeviceMemory()] {
       EXPECT_CUDA(cuCtxSetCurrent(context));
       for (unsigned round = 0; round < 3; ++round) {
         std::string sent = Pattern(kBytes, 10 * seed + round);

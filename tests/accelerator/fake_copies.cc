@@ -94,7 +94,7 @@ CUresult Batch(char** to, char** from, const size_t* sizes, size_t count,
   if (!call) return call.error;
   CUstream stream = Resolve(handle);
   const abi::AccessOrder order = attributes->source_order;
-  if (stream == current->legacy || order == 0) return CUDA_ERROR_INVALID_VALUE;
+  if (stream == current->legacy || order == abi::kInvalidOrder) return CUDA_ERROR_INVALID_VALUE;
   std::vector<Copy> copies;
   for (size_t i = 0; i < count; ++i) {
     if (copies.emplace_back(Copy{to[i], from[i], sizes[i]}).Locate()) continue;

@@ -55,7 +55,7 @@ namespace fake {
 struct Region {
   char* start = nullptr;
   size_t size = 0;
-  CUmemorytype type{};
+  CUmemorytype type = CU_MEMORYTYPE_DEVICE;
   CUcontext context = nullptr;
   // Where the bytes are. For a GPU's memory, that is not at `start`.
   char* bytes = nullptr;

@@ -128,7 +128,8 @@ class Worker {
         return Check(cuLaunchHostFunc(
             lane.stream, [](void*) { usleep(200); }, nullptr));
       case 1:
-        return Check(cuMemsetD8Async(Address(device), salt % 256, bytes, lane.stream));
+        return Check(
+            cuMemsetD8Async(Address(device), static_cast<uint8_t>(salt), bytes, lane.stream));
       case 2:
       case 3:
       case 4:
