@@ -136,10 +136,10 @@ class Worker {
         return Check(cuLaunchKernel(kernel_, static_cast<unsigned>(bytes / 256 + 1), 1, 1, 256, 1,
                                     1, 0, lane.stream, arguments.data(), nullptr));
       case 5:
-        // Past the end of the buffer.
+        // Past the end of the buffer. It queues nothing, and MoveTo counts on work in each lane.
         checksum_ += cuMemcpyHtoDAsync(buffer.address + room_ - bytes + 1, noise_.data(), bytes,
                                        lane.stream);
-        return;
+        [[fallthrough]];
       default:
         return Copy(device, bytes, lane);
     }

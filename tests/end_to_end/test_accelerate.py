@@ -188,6 +188,7 @@ def test_it_runs_from_the_clients_package_wherever_that_is_put(home):
     [
         ("plain", "1 300 20000000", 4 << 20),
         ("plain", "2 3000 600000", 1),
+        ("plain", "4 40000 50000", 1),
         ("tsan", "3 600 300000", 1),
     ],
 )
