@@ -1,8 +1,8 @@
 // Who makes a copy: the accelerator or the driver.
 //
-// The accelerator never waits for a stream's earlier work. If there is any, the driver gets the
-// start of the copy, and blocks or not as it would have. What is left is staged only if that work
-// has ended.
+// The accelerator waits only briefly for a stream's earlier work. If that goes on, the driver gets
+// the start of the copy, and blocks or not as it would have. What is left is staged only if that
+// work has ended.
 #pragma once
 
 #include <functional>
