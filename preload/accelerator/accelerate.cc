@@ -92,7 +92,6 @@ Result AccelerateBatch(const Batch& batch, Stream stream,
       batch.attribute_count > batch.count)
     return by_driver(batch.sizes);
 
-  Result result = kSuccess;
   std::vector<Transfer> transfers;
   const std::optional<Outcome> why_not = WhyNot([&]() -> std::optional<Outcome> {
     std::vector<size_t> sizes(batch.sizes, batch.sizes + batch.count);
@@ -115,8 +114,7 @@ Result AccelerateBatch(const Batch& batch, Stream stream,
     if (!stager.EarlierWorkEnds({})) return Outcome::kBusyStream;
 
     // The driver goes first, with one byte of each of ours, so that it judges the whole batch.
-    result = by_driver(sizes.data());
-    if (result != kSuccess) return Outcome::kUnusual;
+    if (by_driver(sizes.data()) != kSuccess) return Outcome::kUnusual;
     for (; !transfers.empty(); transfers.pop_back()) {
       if (!stager.Stage(transfers.back())) return Outcome::kFailed;
     }
@@ -124,8 +122,9 @@ Result AccelerateBatch(const Batch& batch, Stream stream,
   });
   if (!why_not) return kSuccess;
   for (const Transfer& transfer : transfers) Count(*why_not, transfer.bytes);
-  // A batch's copies do not depend on each other, so making some again does no harm.
-  return result != kSuccess ? result : by_driver(batch.sizes);
+  // A batch's copies do not depend on each other, so making some again does no harm. Even one
+  // that the driver refused has to go again: it makes the copies that come before the bad one.
+  return by_driver(batch.sizes);
 }
 
 }  // namespace gpuferry::accelerator

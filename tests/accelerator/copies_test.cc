@@ -96,7 +96,7 @@ TEST_F(Copies, ABatchHasItsLargeCopiesStagedInBothSignatures) {
   }
 }
 
-TEST_F(Copies, ABatchThatTheDriverRefusesCopiesNothing) {
+TEST_F(Copies, ARefusedBatchMakesOnlyTheCopiesBeforeTheBadOne) {
   void* batch = Symbol("cuMemcpyBatchAsync");
   if (batch == nullptr) GTEST_SKIP() << "it needs CUDA 12.8's driver";
   std::array to = {device, DeviceMemory(kMiB)};
@@ -106,11 +106,13 @@ TEST_F(Copies, ABatchThatTheDriverRefusesCopiesNothing) {
   const auto copy = [&](size_t count, AccessOrder order, CUstream on) {
     return CallBatch(batch, to.data(), from.data(), sizes.data(), count, order, on, &failed);
   };
-  EXPECT_EQ(copy(2, kInStreamOrder, stream), CUDA_ERROR_INVALID_VALUE);
-  EXPECT_EQ(failed, 1U);
   EXPECT_EQ(copy(1, kInStreamOrder, nullptr), CUDA_ERROR_INVALID_VALUE);
   EXPECT_EQ(copy(1, kInvalidOrder, stream), CUDA_ERROR_INVALID_VALUE);
   EXPECT_TRUE(Read(device) == std::string(kBytes, '\0'));
+  EXPECT_EQ(copy(2, kInStreamOrder, stream), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(failed, 1U);
+  EXPECT_CUDA(cuStreamSynchronize(stream));
+  EXPECT_TRUE(Read(device) == host);
 }
 
 TEST_F(Copies, OtherKindsOfMemoryAreLeftAlone) {

@@ -95,13 +95,12 @@ CUresult Batch(char** to, char** from, const size_t* sizes, size_t count,
   CUstream stream = Resolve(handle);
   const abi::AccessOrder order = attributes->source_order;
   if (stream == current->legacy || order == abi::kInvalidOrder) return CUDA_ERROR_INVALID_VALUE;
-  std::vector<Copy> copies;
   for (size_t i = 0; i < count; ++i) {
-    if (copies.emplace_back(Copy{to[i], from[i], sizes[i]}).Locate()) continue;
-    if (failed != nullptr) *failed = i;
-    return CUDA_ERROR_INVALID_VALUE;
-  }
-  for (const Copy& copy : copies) {
+    Copy copy{to[i], from[i], sizes[i]};
+    if (!copy.Locate()) {
+      if (failed != nullptr) *failed = i;
+      return CUDA_ERROR_INVALID_VALUE;
+    }
     if (order == abi::kDuringCall && copy.from_pageable) {
       const std::string source(copy.from, copy.width);
       Enqueue(stream, [copy, source] { source.copy(copy.to, copy.width); });

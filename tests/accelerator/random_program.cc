@@ -157,16 +157,20 @@ class Worker {
     char* to = sending ? device : host;
     char* from = sending ? host : device;
     if (batch) {
-      std::array tos = {to, to + bytes / 2};
-      std::array froms = {from, from + bytes / 2};
-      std::array sizes = {bytes / 2, bytes - bytes / 2};
+      std::array<char*, 3> tos = {to, to + bytes / 2, Pointer(buffers_[0].address + room_ - 1)};
+      std::array froms = {from, from + bytes / 2, noise_.data()};
+      std::array<size_t, 3> sizes = {bytes / 2, bytes - bytes / 2, 2};
+      // The driver refuses the third, which leaves its buffer.
+      const size_t count = Below(4) == 0 ? 3 : 2;
       // The other two orders allow the source to be read before the stream's earlier work.
       if (!sending && order != kInStreamOrder) Check(cuStreamSynchronize(WithMarker(lane)));
       size_t failed = 0;
       const bool older = Below(2) == 0;
-      Check(CallBatch(Symbol(older ? "cuMemcpyBatchAsync" : "cuMemcpyBatchAsync_v2"), tos.data(),
-                      froms.data(), sizes.data(), 2, order, lane.stream,
-                      older ? &failed : nullptr));
+      const CUresult result = CallBatch(
+          Symbol(older ? "cuMemcpyBatchAsync" : "cuMemcpyBatchAsync_v2"), tos.data(), froms.data(),
+          sizes.data(), count, order, lane.stream, older ? &failed : nullptr);
+      if (count == 2) Check(result);
+      checksum_ += result;
     } else if (way <= 2) {
       const size_t height = 1 + Below(std::min<size_t>(bytes, 1 << Below(13)));
       const size_t pitch = bytes / height;

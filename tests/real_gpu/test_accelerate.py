@@ -26,7 +26,7 @@ def run(*command, **variables):
     done = subprocess.run(
         command, env=os.environ | variables, capture_output=True, text=True, timeout=500
     )
-    assert done.returncode == 0, (done.stdout, done.stderr)
+    assert done.returncode == 0, done.stdout + done.stderr
     return done
 
 
