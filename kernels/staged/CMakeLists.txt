@@ -1,7 +1,7 @@
 # Stands alone: it needs only the CUDA runtime and threads, so another project can add this folder.
 add_library(gpuferry_staged STATIC
   copy_threads.cc cuda_driver.cc gpuferry_staged.cc piece.cc staged_copier.cc staging_buffers.cc
-  staging_pool.cc stream_copy.cc stream_order.cc)
+  staging_pool.cc store_chooser.cc stream_copy.cc stream_order.cc)
 add_library(gpuferry::staged ALIAS gpuferry_staged)
 find_package(Threads REQUIRED)
 target_compile_features(gpuferry_staged PUBLIC cxx_std_20)

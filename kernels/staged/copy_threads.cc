@@ -35,23 +35,29 @@ void CopyThreads::MoveTo(const cpu_set_t& cpus) {
 
 void CopyThreads::Offer(Task& task, size_t threads) {
   task.state = Task::kUnfinished;
-  const auto place = std::ranges::find_if(offers_, [&](std::atomic<Task*>& offer) {
-    Task* none = nullptr;
-    return offer == nullptr && offer.compare_exchange_strong(none, &task);
-  });
-  task.offer = place == offers_.end() ? nullptr : &*place;
-  ++offers_made_;
+  task.offer = nullptr;
+  // The count moves on only once the place is filled, or a helper would pass it by. Any caller may
+  // move it, so none waits for another.
+  for (size_t tries = 0; task.offer == nullptr && tries < offers_.size(); ++tries) {
+    size_t next = offers_made_;
+    std::atomic<Task*>& place = offers_[next % offers_.size()];
+    if (Task* none = nullptr; place.compare_exchange_strong(none, &task)) task.offer = &place;
+    offers_made_.compare_exchange_strong(next, next + 1);
+  }
   unsigned awake = awake_;
   if (awake + 1 < std::min<size_t>(threads, size()) &&
       awake_.compare_exchange_strong(awake, awake + 1))
     sem_post(&wake_);
 }
 
+bool CopyThreads::IsWaiting(const Task& task) {
+  return task.state == Task::kUnfinished && (task.offer == nullptr || *task.offer == &task);
+}
+
 bool CopyThreads::TakeBack(Task& task) {
-  if (task.state != Task::kUnfinished) return false;
   Task* offered = &task;
-  return task.offer == nullptr ||
-         (*task.offer == offered && task.offer->compare_exchange_strong(offered, nullptr));
+  return IsWaiting(task) &&
+         (task.offer == nullptr || task.offer->compare_exchange_strong(offered, nullptr));
 }
 
 void CopyThreads::Serve() {
@@ -64,15 +70,17 @@ void CopyThreads::Serve() {
 
 void CopyThreads::HelpUntilIdle() {
   for (Backoff idle; idle.spinning();) {
-    const unsigned seen = offers_made_;
-    for (std::atomic<Task*>& offer : offers_) {
-      Task* task = offer == nullptr ? nullptr : offer.exchange(nullptr);
-      if (task == nullptr) continue;
-      task->state = task->piece.Copy() ? Task::kDone : Task::kFailed;
-      idle.Reset();
-    }
-    while (offers_made_ == seen && idle.spinning()) {
-    }
+    size_t seen = offers_seen_;
+    const size_t made = offers_made_;
+    if (seen == made) continue;
+    // The callers may have gone round many times alone.
+    const size_t next = made - std::min(made - seen, offers_.size());
+    std::atomic<Task*>& place = offers_[next % offers_.size()];
+    if (!offers_seen_.compare_exchange_strong(seen, next + 1)) continue;
+    Task* task = place.exchange(nullptr);
+    if (task == nullptr) continue;
+    task->state = task->piece.Copy() ? Task::kDone : Task::kFailed;
+    idle.Reset();
   }
 }
 

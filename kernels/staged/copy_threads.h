@@ -38,6 +38,8 @@ class CopyThreads {
 
   // `threads` is how many are worth having awake, the caller included.
   void Offer(Task& task, size_t threads);
+  // Whether no thread has taken it, for now.
+  static bool IsWaiting(const Task& task);
   // Whether the task is now the caller's to copy and to finish.
   static bool TakeBack(Task& task);
 
@@ -45,8 +47,10 @@ class CopyThreads {
   void Serve();
   void HelpUntilIdle();
 
-  std::array<std::atomic<Task*>, 128> offers_{};
-  alignas(64) std::atomic<unsigned> offers_made_ = 0;
+  // A ring, which helpers serve in order. A task that was taken back leaves a null.
+  std::array<std::atomic<Task*>, 2048> offers_{};
+  alignas(64) std::atomic<size_t> offers_made_ = 0;
+  alignas(64) std::atomic<size_t> offers_seen_ = 0;
   alignas(64) std::atomic<unsigned> awake_ = 0;
   std::atomic<bool> stopping_ = false;
   sem_t wake_{};

@@ -11,17 +11,19 @@
 namespace gpuferry {
 namespace {
 
-// If the memory was never touched, one call maps its pages sooner than a fault for each would. A
-// kernel before Linux 5.14 refuses, and the copy then faults them in.
+// What one page table maps, which is also the size of a huge page.
+constexpr size_t kPageTableBytes = size_t{2} << 20;
+
+char* PageOf(char* address) {
+  return address - reinterpret_cast<uintptr_t>(address) % getpagesize();
+}
+
+// One call maps the pages sooner than a fault for each would. A kernel before Linux 5.14 refuses,
+// and the copy then faults them in.
 void Prefault(char* data, size_t bytes) {
   // MADV_POPULATE_WRITE, which older headers lack.
   constexpr int kPopulateWrite = 23;
-  const auto page_of = [](char* address) {
-    return address - reinterpret_cast<uintptr_t>(address) % getpagesize();
-  };
-  unsigned char resident = 0;
-  if (mincore(page_of(data + bytes / 2), 1, &resident) == 0 && (resident & 1) == 0)
-    madvise(page_of(data), data + bytes - page_of(data), kPopulateWrite);
+  madvise(PageOf(data), data + bytes - PageOf(data), kPopulateWrite);
 }
 
 // The longest stretch of the host's memory that starts `done` bytes into the piece.
@@ -33,7 +35,7 @@ iovec StretchAt(const Piece& piece, size_t done) {
 }
 
 bool CopyInKernel(const Piece& piece) {
-  const auto copy = piece.use == CopyUse::kReceive ? process_vm_writev : process_vm_readv;
+  const auto copy = IsSend(piece.use) ? process_vm_readv : process_vm_writev;
   for (size_t done = 0; done < piece.bytes;) {
     std::array<iovec, 32> stretches{};
     iovec pinned = {piece.pinned + done, 0};
@@ -51,13 +53,25 @@ bool CopyInKernel(const Piece& piece) {
 
 }  // namespace
 
+CopyUse UseOfReceive(const Rows& host, size_t bytes, size_t threads) {
+  // With so many threads idle, ordinary faults on all of them are quicker.
+  if (!host.contiguous() || bytes < threads * kPageTableBytes / 2) return CopyUse::kReceive;
+  unsigned char resident = 0;
+  const bool fresh = mincore(PageOf(host.At(bytes / 2)), 1, &resident) == 0 && (resident & 1) == 0;
+  return fresh ? CopyUse::kReceiveFresh : CopyUse::kReceive;
+}
+
+size_t LeftInPageTable(const char* address) {
+  return kPageTableBytes - reinterpret_cast<uintptr_t>(address) % kPageTableBytes;
+}
+
 Piece Piece::Part(size_t first, size_t count) const {
   return {pinned + first, host, offset + first, std::min(count, bytes - first), use, guarded};
 }
 
 bool Piece::Copy() const {
-  const bool receiving = use == CopyUse::kReceive;
-  if (receiving && host.contiguous()) Prefault(host.At(offset), bytes);
+  const bool receiving = !IsSend(use);
+  if (use == CopyUse::kReceiveFresh) Prefault(host.At(offset), bytes);
   if (guarded) return CopyInKernel(*this);
   for (size_t done = 0; done < bytes;) {
     const auto [data, length] = StretchAt(*this, done);

@@ -7,6 +7,10 @@
 
 namespace gpuferry {
 
+// What threads take in turn. Less is not worth handing over. With more, the last piece ends later,
+// and threads that read a mapped file are too far apart for the kernel's read-ahead.
+inline constexpr size_t kPieceBytes = size_t{128} << 10;
+
 // Rows of `width` bytes, each `pitch` bytes after the last. An offset counts only the rows' bytes.
 struct Rows {
   char* data = nullptr;
@@ -17,6 +21,11 @@ struct Rows {
   char* At(size_t offset) const { return data + offset / width * pitch + offset % width; }
   size_t LeftInRow(size_t offset) const { return width - offset % width; }
 };
+
+// kReceiveFresh if the pages are untouched, and many enough to give the threads a page table each.
+// Threads that map pages in the same table queue at its lock, or all clear the same huge page.
+CopyUse UseOfReceive(const Rows& host, size_t bytes, size_t threads);
+size_t LeftInPageTable(const char* address);
 
 struct Piece {
   // It has no gaps between the rows.

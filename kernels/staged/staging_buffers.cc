@@ -1,73 +1,48 @@
 #include "staging_buffers.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 namespace gpuferry {
 namespace {
 
 using Task = CopyThreads::Task;
+using Clock = std::chrono::steady_clock;
 
-// The copy engine idles between chunks, so smaller ones make a copy slower.
-constexpr size_t kSmallestChunk = size_t{256} << 10;
-// Waking a sleeping thread takes as long as copying a good part of this.
-constexpr size_t kBytesPerThread = size_t{1} << 20;
-constexpr size_t kFewestThreads = 4;
-// The buffers of more would not stay in the cache.
-constexpr size_t kMostCachedThreads = 8;
-// The caller copies this much between its looks at the other chunks.
-constexpr size_t kSlice = size_t{256} << 10;
+constexpr size_t kSmallestChunk = 2 * kPieceBytes;
+// More would not stay in the cache.
+constexpr size_t kMostCachedBuffers = 16;
 constexpr std::chrono::milliseconds kLongestWaitForBuffer(20);
-
-// Whole pages near `wanted`. `most` wins over kSmallestChunk, since a buffer may be smaller.
-size_t ChunkBytes(size_t wanted, size_t most) {
-  return std::min(std::max(wanted / 4096 * 4096, kSmallestChunk), most);
-}
 
 }  // namespace
 
-CopyUse StoreChooser::Next() {
-  constexpr unsigned kRetryEvery = 16;
-  // The very first also pays for new threads, so each way gets two trials.
-  constexpr unsigned kFirstTrials = 4;
-  const std::lock_guard lock(mutex_);
-  const unsigned copy = copies_++;
-  const bool cached =
-      copy < kFirstTrials ? copy % 2 == 1 : (cached_ > streamed_) != (copy % kRetryEvery == 0);
-  return cached ? CopyUse::kSendFromCache : CopyUse::kSend;
-}
-
-// One slow copy should not overturn the choice, so the last rate fades.
-void StoreChooser::Record(CopyUse use, double rate) {
-  const std::lock_guard lock(mutex_);
-  double& best = use == CopyUse::kSend ? streamed_ : cached_;
-  best = std::max(rate, 0.95 * best);
-}
-
 // One copy. Each chunk has a buffer, and goes to the CPU and then the copy engine, or the reverse.
+// The copy engine idles between chunks, so they are large, and threads share them in pieces.
 class StagingBuffers::Pipeline {
  public:
-  Pipeline(StagingBuffers& pool, const Transfer& transfer, CopyUse use, Dma& dma)
-      : pool_(pool), transfer_(transfer), use_(use), dma_(dma) {
-    threads_ = std::min<size_t>(pool.threads_.size(),
-                                std::max(kFewestThreads, transfer.bytes / kBytesPerThread));
-    if (use == CopyUse::kSendFromCache) threads_ = std::min(threads_, kMostCachedThreads);
-    // Several chunks for each thread, so that the copy engine starts early and the last ends soon.
-    chunk_bytes_ = ChunkBytes(transfer.bytes / (4 * threads_), pool.buffer_bytes_);
+  Pipeline(StagingBuffers& pool, const Transfer& transfer, Dma& dma)
+      : pool_(pool), transfer_(transfer), dma_(dma) {
+    threads_ = std::clamp<size_t>(transfer.bytes / kSmallestChunk, 1, pool.threads_.size());
+    if (!transfer.sending) use_ = UseOfReceive(transfer.host, transfer.bytes, pool.threads_.size());
     on_cpu_.reserve(pool.buffers_.size());
     on_dma_.reserve(pool.buffers_.size());
     ++pool_.copies_;
+    if (choosing()) pool_.stores_.Begin(Clock::now());
   }
 
-  ~Pipeline() { --pool_.copies_; }
+  ~Pipeline() {
+    if (choosing()) pool_.stores_.End(Clock::now());
+    --pool_.copies_;
+  }
 
   bool Run() {
     while (held() > 0 || (ok_ && next_ < transfer_.bytes)) {
-      StartChunks();
+      const bool started = StartChunk();
       if (held() == 0 && idle_.waited() > kLongestWaitForBuffer) return false;
-      CopySlice();
+      if (!started) CopySlice();
       CollectFromCpu();
-      CollectFromDma();
+      CollectFromDma(!started && on_cpu_.empty());
       idle_.Pause();
     }
     return ok_;
@@ -75,42 +50,67 @@ class StagingBuffers::Pipeline {
 
  private:
   size_t held() const { return on_cpu_.size() + on_dma_.size(); }
-  Task& TaskOf(size_t buffer) { return pool_.buffers_[buffer].task; }
+  bool choosing() const {
+    return transfer_.sending && transfer_.bytes >= StoreChooser::kSmallestSend;
+  }
 
   size_t NextChunkBytes() const {
-    // The first are small, since the copy engine has nothing to do until one is ready.
-    const size_t bytes = std::min(ChunkBytes(next_ / 8, chunk_bytes_), transfer_.bytes - next_);
+    // The first are small, since one side has nothing to do until the other has finished one.
+    const size_t wanted = use_ == CopyUse::kReceiveFresh ? LeftInPageTable(transfer_.host.At(next_))
+                                                         : std::max(next_, kSmallestChunk);
+    const size_t bytes = std::min({wanted, pool_.buffer_bytes_, transfer_.bytes - next_});
     const Rows& device = transfer_.device;
     if (device.contiguous()) return bytes;
     const bool whole_rows = next_ % device.width == 0 && bytes >= device.width;
     return whole_rows ? bytes - bytes % device.width : std::min(bytes, device.LeftInRow(next_));
   }
 
-  void StartChunks() {
+  std::optional<size_t> TakeBuffer() {
     const size_t count = pool_.buffers_.size();
-    const size_t share = std::clamp<size_t>(count / pool_.copies_, 1, 2 * threads_);
-    for (size_t i = 0; i < count && ok_ && held() < share && next_ < transfer_.bytes; ++i) {
-      std::atomic<bool>& taken = pool_.buffers_[i].taken;
-      if (taken || taken.exchange(true)) continue;
-      TaskOf(i).piece = {.pinned = pool_.pinned_ + i * pool_.buffer_bytes_,
-                         .host = transfer_.host,
-                         .offset = next_,
-                         .bytes = NextChunkBytes(),
-                         .use = use_,
-                         .guarded = transfer_.guarded};
-      next_ += TaskOf(i).piece.bytes;
-      transfer_.sending ? GiveToCpu(i) : GiveToDma(i);
+    const size_t most = use_ == CopyUse::kSendFromCache ? kMostCachedBuffers : count;
+    if (held() >= std::clamp<size_t>(count / pool_.copies_, 1, most)) return std::nullopt;
+    // The copy engine is slow to write lines that a core still has, so receives go round the
+    // buffers.
+    const size_t first = transfer_.sending ? 0 : pool_.received_chunks_++;
+    for (size_t i = first; i < first + count; ++i) {
+      std::atomic<bool>& taken = pool_.buffers_[i % count].taken;
+      if (!taken && !taken.exchange(true)) return i % count;
     }
+    return std::nullopt;
+  }
+
+  bool StartChunk() {
+    if (choosing()) use_ = pool_.stores_.use();
+    const std::optional<size_t> buffer =
+        ok_ && next_ < transfer_.bytes ? TakeBuffer() : std::nullopt;
+    if (!buffer) return false;
+    Piece& chunk = pool_.buffers_[*buffer].chunk;
+    chunk = {.pinned = pool_.pinned_ + *buffer * pool_.buffer_bytes_,
+             .host = transfer_.host,
+             .offset = next_,
+             .bytes = NextChunkBytes(),
+             .use = use_,
+             .guarded = transfer_.guarded};
+    next_ += chunk.bytes;
+    transfer_.sending ? GiveToCpu(*buffer) : GiveToDma(*buffer);
+    return true;
   }
 
   void GiveToCpu(size_t buffer) {
+    auto& [taken, chunk, tasks] = pool_.buffers_[buffer];
+    const size_t bytes = use_ == CopyUse::kReceiveFresh
+                             ? chunk.bytes
+                             : std::max(kPieceBytes, (chunk.bytes - 1) / tasks.size() + 1);
     on_cpu_.push_back(buffer);
-    pool_.threads_.Offer(TaskOf(buffer), threads_ * pool_.copies_);
+    for (size_t i = 0; i * bytes < chunk.bytes; ++i) {
+      tasks[i].piece = chunk.Part(i * bytes, bytes);
+      pool_.threads_.Offer(tasks[i], threads_ * pool_.copies_);
+    }
     idle_.Reset();
   }
 
   void GiveToDma(size_t buffer) {
-    const Piece& piece = TaskOf(buffer).piece;
+    const Piece& piece = pool_.buffers_[buffer].chunk;
     const Rows& device = transfer_.device;
     const size_t width = device.contiguous() ? piece.bytes : std::min(piece.bytes, device.width);
     const Transfer chunk = {
@@ -136,47 +136,59 @@ class StagingBuffers::Pipeline {
     on_dma_.clear();
   }
 
+  Task* TakeBackOldest() {
+    for (const size_t buffer : on_cpu_) {
+      auto& tasks = pool_.buffers_[buffer].tasks;
+      const auto untaken = std::ranges::find_if(tasks, CopyThreads::TakeBack);
+      if (untaken != tasks.end()) return &*untaken;
+    }
+    return nullptr;
+  }
+
+  // Only a little, since the other chunks wait for this thread to pass them on.
   void CopySlice() {
     if (own_ == nullptr) {
-      const auto untaken = std::ranges::find_if(
-          on_cpu_, [&](size_t buffer) { return CopyThreads::TakeBack(TaskOf(buffer)); });
-      if (untaken == on_cpu_.end()) return;
-      own_ = &TaskOf(*untaken);
+      own_ = TakeBackOldest();
       own_bytes_done_ = 0;
+      if (own_ == nullptr) return;
     }
-    ok_ = ok_ && own_->piece.Part(own_bytes_done_, kSlice).Copy();
-    own_bytes_done_ += kSlice;
+    ok_ = ok_ && own_->piece.Part(own_bytes_done_, kPieceBytes).Copy();
+    own_bytes_done_ += kPieceBytes;
     if (own_bytes_done_ >= own_->piece.bytes) std::exchange(own_, nullptr)->state = Task::kDone;
     idle_.Reset();
   }
 
   void CollectFromCpu() {
     std::erase_if(on_cpu_, [&](size_t buffer) {
-      const Task::State state = TaskOf(buffer).state;
-      if (state == Task::kUnfinished) return false;
-      if (state == Task::kFailed) ok_ = false;
+      for (Task& task : pool_.buffers_[buffer].tasks) {
+        const Task::State state = task.state;
+        if (state == Task::kUnfinished) return false;
+        if (state == Task::kDone) continue;
+        ok_ = false;
+        task.state = Task::kDone;
+      }
       (transfer_.sending && ok_) ? GiveToDma(buffer) : Release(buffer);
       return true;
     });
   }
 
-  void CollectFromDma() {
-    for (bool wait = on_cpu_.empty(); !on_dma_.empty(); wait = false) {
+  void CollectFromDma(bool wait) {
+    for (; !on_dma_.empty(); wait = false) {
       const size_t buffer = on_dma_.front();
       const Dma::Progress progress = dma_.Check(buffer, wait);
       if (progress == Dma::kRunning) return;
       if (progress == Dma::kFailed) return AbandonDma();
       on_dma_.erase(on_dma_.begin());
+      if (choosing()) pool_.stores_.Sent(pool_.buffers_[buffer].chunk.bytes, Clock::now());
       transfer_.sending ? Release(buffer) : GiveToCpu(buffer);
     }
   }
 
   StagingBuffers& pool_;
   const Transfer& transfer_;
-  const CopyUse use_;
   Dma& dma_;
+  CopyUse use_ = CopyUse::kSend;
   size_t threads_;
-  size_t chunk_bytes_;
   // The offset of the next chunk.
   size_t next_ = 0;
   // The buffers at each stage, oldest first.
@@ -194,14 +206,7 @@ StagingBuffers::StagingBuffers(char* pinned, size_t count, size_t buffer_bytes,
     : pinned_(pinned), buffer_bytes_(buffer_bytes), threads_(threads), buffers_(count) {}
 
 bool StagingBuffers::Copy(const Transfer& transfer, Dma& dma) {
-  const bool trial = transfer.sending && transfer.bytes >= StoreChooser::kSmallestTrial;
-  const CopyUse usual = transfer.sending ? CopyUse::kSend : CopyUse::kReceive;
-  const CopyUse use = trial ? stores_.Next() : usual;
-  const auto start = std::chrono::steady_clock::now();
-  if (!Pipeline(*this, transfer, use, dma).Run()) return false;
-  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-  if (trial) stores_.Record(use, static_cast<double>(transfer.bytes) / took.count());
-  return true;
+  return Pipeline(*this, transfer, dma).Run();
 }
 
 }  // namespace gpuferry

@@ -2,9 +2,8 @@
 // copy engine works on others. Only the calling thread uses CUDA, and only through a Dma.
 #pragma once
 
-#include <mutex>
-
 #include "copy_threads.h"
+#include "store_chooser.h"
 
 namespace gpuferry {
 
@@ -31,22 +30,6 @@ class Dma {
   virtual void Drain() = 0;
 };
 
-// Whether sending from the cache is faster depends on its size, on the other tenants and on the
-// number of threads, so large copies try both ways and keep to the faster.
-class StoreChooser {
- public:
-  static constexpr size_t kSmallestTrial = size_t{64} << 20;
-
-  CopyUse Next();
-  void Record(CopyUse use, double rate);
-
- private:
-  std::mutex mutex_;
-  unsigned copies_ = 0;
-  double streamed_ = 0;
-  double cached_ = 0;
-};
-
 // Copies from several threads share the buffers evenly, and hold no lock while they wait.
 class StagingBuffers {
  public:
@@ -62,7 +45,9 @@ class StagingBuffers {
 
   struct alignas(64) Buffer {
     std::atomic<bool> taken = false;
-    CopyThreads::Task task;
+    Piece chunk;
+    // The chunk's pieces. Those that it does not need stay done.
+    std::array<CopyThreads::Task, 16> tasks;
   };
 
   char* pinned_;
@@ -70,6 +55,7 @@ class StagingBuffers {
   CopyThreads& threads_;
   std::vector<Buffer> buffers_;
   std::atomic<unsigned> copies_ = 0;
+  std::atomic<size_t> received_chunks_ = 0;
   StoreChooser stores_;
 };
 

@@ -62,8 +62,9 @@ void Lines(char* to, const char* from, size_t bytes, bool pages_in_turn) {
 template <void (*kStreamLine)(char*, const char*)>
 void LinesFor(CopyUse use, char* to, const char* from, size_t bytes) {
   // The gain was measured on Intel's cores only, and not for data that has just arrived.
-  const bool in_turn = use != CopyUse::kReceive && __builtin_cpu_is("intel");
-  if (use == CopyUse::kSendFromCache) return Lines<LineCached>(to, from, bytes, in_turn);
+  const bool in_turn = IsSend(use) && __builtin_cpu_is("intel");
+  if (use == CopyUse::kSendFromCache || use == CopyUse::kReceiveFresh)
+    return Lines<LineCached>(to, from, bytes, in_turn);
   Lines<kStreamLine>(to, from, bytes, in_turn);
 }
 
@@ -75,6 +76,12 @@ __attribute__((target("avx512f"), flatten)) void LinesAvx512(CopyUse use, char* 
 __attribute__((target("avx2"), flatten)) void LinesAvx2(CopyUse use, char* to, const char* from,
                                                         size_t bytes) {
   LinesFor<LineAvx2>(use, to, from, bytes);
+}
+
+// The GPU reads a line much sooner from the shared cache than from a core's own. To a CPU without
+// this hint, it is a no-op.
+__attribute__((target("cldemote"))) void Demote(char* data, size_t bytes) {
+  for (size_t at = 0; at < bytes; at += kLine) _cldemote(data + at);
 }
 
 auto ChooseLines() {
@@ -92,6 +99,7 @@ void StreamCopy(void* to, const void* from, size_t bytes, CopyUse use) {
   const size_t body = (bytes - head) / kLine * kLine;
   std::memcpy(out, in, head);
   copy_lines(use, out + head, in + head, body);
+  if (use == CopyUse::kSendFromCache) Demote(out + head, body);
   std::memcpy(out + head + body, in + head + body, bytes - head - body);
   _mm_sfence();
 }

@@ -1,5 +1,5 @@
 # The part of the staged copier that calls no CUDA.
-set(staging copy_threads.cc piece.cc staging_buffers.cc stream_copy.cc)
+set(staging copy_threads.cc piece.cc staging_buffers.cc store_chooser.cc stream_copy.cc)
 list(TRANSFORM staging PREPEND ${PROJECT_SOURCE_DIR}/kernels/staged/)
 set(GPUFERRY_STAGING_SOURCES ${staging} CACHE INTERNAL "")
 

@@ -11,16 +11,19 @@ namespace {
 
 using Task = CopyThreads::Task;
 
-constexpr size_t kSmallestPiece = size_t{256} << 10;
-constexpr size_t kLargestPiece = size_t{2} << 20;
-constexpr size_t kBytesPerThread = size_t{1} << 20;
+// Few enough for a signal handler's stack.
+using Tasks = std::array<Task, 40>;
+
+Task* TakeBackOldest(Tasks& tasks) {
+  Task& oldest = *std::ranges::min_element(tasks, {}, [](const Task& task) {
+    return CopyThreads::IsWaiting(task) ? task.piece.offset : SIZE_MAX;
+  });
+  return CopyThreads::TakeBack(oldest) ? &oldest : nullptr;
+}
 
 bool Spread(const Piece& whole, CopyThreads& helpers) {
-  // Few enough for a signal handler's stack.
-  std::array<Task, 24> tasks;
-  const size_t threads = std::max<size_t>(whole.bytes / kBytesPerThread, 4);
-  const size_t piece_bytes =
-      std::clamp(whole.bytes / 64 / 4096 * 4096, kSmallestPiece, kLargestPiece);
+  Tasks tasks;
+  const bool fresh = whole.use == CopyUse::kReceiveFresh;
   bool ok = true;
   size_t next = 0;
   Backoff idle;
@@ -30,17 +33,17 @@ bool Spread(const Piece& whole, CopyThreads& helpers) {
       const Task::State state = task.state;
       if (state == Task::kFailed) ok = false;
       if (state != Task::kUnfinished && ok && next < whole.bytes) {
-        task.piece = whole.Part(next, piece_bytes);
-        next += piece_bytes;
-        helpers.Offer(task, threads);
+        task.piece = whole.Part(next, fresh ? LeftInPageTable(whole.host.At(next)) : kPieceBytes);
+        next += task.piece.bytes;
+        helpers.Offer(task, whole.bytes / (2 * kPieceBytes));
         idle.Reset();
       } else if (state != Task::kUnfinished) {
         continue;
       }
       unfinished = true;
     }
-    const auto own = std::ranges::find_if(tasks, CopyThreads::TakeBack);
-    if (own == tasks.end()) continue;
+    Task* own = TakeBackOldest(tasks);
+    if (own == nullptr) continue;
     own->state = own->piece.Copy() ? Task::kDone : Task::kFailed;
     idle.Reset();
   }
@@ -60,11 +63,12 @@ bool SpreadMemcpy(char* to, const char* from, size_t bytes) {
   // A handler that jumped out, or forked, would leave the helpers with tasks that are gone.
   const BlockedSignals blocked;
   char* source = const_cast<char*>(from);
-  const Piece whole = {.pinned = into_pinned ? to : source,
-                       .host = {into_pinned ? source : to},
-                       .bytes = bytes,
-                       .use = into_pinned ? CopyUse::kSend : CopyUse::kReceive,
-                       .guarded = ProgramHandlesFaults()};
+  const Piece whole = {
+      .pinned = into_pinned ? to : source,
+      .host = {into_pinned ? source : to},
+      .bytes = bytes,
+      .use = into_pinned ? CopyUse::kSend : UseOfReceive({to}, bytes, helpers->size()),
+      .guarded = ProgramHandlesFaults()};
   const Stopwatch stopwatch(Outcome::kMemcpy);
   const bool done = Spread(whole, *helpers);
   Count(done ? Outcome::kMemcpy : Outcome::kFailed, bytes);

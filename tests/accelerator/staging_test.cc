@@ -1,5 +1,6 @@
 // The copy engine's side is a queue here, so these run with more threads than the machine has CPUs.
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstring>
@@ -8,12 +9,15 @@
 #include <random>
 
 #include "kernels/staged/staging_buffers.h"
+#include "tests/accelerator/rig.h"
 
 namespace gpuferry {
 namespace {
 
+using accelerator::kBytes;
+using accelerator::kMiB;
+
 constexpr size_t kBuffers = 12;
-constexpr size_t kBufferBytes = size_t{64} << 10;
 
 // It makes each chunk's copy as late as it may, so a buffer that is reused too soon shows.
 class LateDma : public Dma {
@@ -78,14 +82,67 @@ bool RoundTrips(StagingBuffers& buffers, unsigned seed) {
   return true;
 }
 
-TEST(Staging, CallersShareTheBuffersAndTheHelpers) {
-  std::vector<char> pinned(kBuffers * kBufferBytes);
-  CopyThreads threads(6);
-  StagingBuffers buffers(pinned.data(), kBuffers, kBufferBytes, threads);
+// By the size of a buffer: less than a piece, several, and more than it has tasks for.
+class Staging : public testing::TestWithParam<size_t> {
+ protected:
+  std::vector<char> pinned = std::vector<char>(kBuffers * GetParam());
+  CopyThreads threads{6};
+  StagingBuffers buffers{pinned.data(), kBuffers, GetParam(), threads};
+};
+
+INSTANTIATE_TEST_SUITE_P(, Staging, testing::Values(kMiB / 16, kMiB / 2, 3 * kMiB + 5));
+
+TEST_P(Staging, CallersShareTheBuffersAndTheHelpers) {
   std::array<std::future<bool>, 4> callers;
   for (unsigned seed = 0; seed < callers.size(); ++seed)
     callers[seed] = std::async(std::launch::async, RoundTrips, std::ref(buffers), seed);
   for (std::future<bool>& caller : callers) EXPECT_TRUE(caller.get());
+}
+
+TEST_P(Staging, UntouchedPagesGetTheDataAndNothingAroundIt) {
+  constexpr size_t kMargin = 4101;
+  std::string source = accelerator::Pattern(kBytes, 1);
+  std::string device(kBytes, '?');
+  const size_t room = kBytes + 2 * kMargin;
+  auto* pages = static_cast<char*>(
+      mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  const Rows fresh = {pages + kMargin};
+  EXPECT_EQ(UseOfReceive(fresh, kBytes, threads.size()), CopyUse::kReceiveFresh);
+  EXPECT_EQ(UseOfReceive(fresh, kBytes, 16), CopyUse::kReceive);
+
+  LateDma dma;
+  EXPECT_TRUE(buffers.Copy({{source.data()}, {device.data()}, kBytes, true}, dma));
+  EXPECT_TRUE(buffers.Copy({fresh, {device.data()}, kBytes, false}, dma));
+  const std::string margin(kMargin, '\0');
+  EXPECT_TRUE(std::string_view(pages, room) == margin + source + margin);
+  EXPECT_EQ(UseOfReceive(fresh, kBytes, threads.size()), CopyUse::kReceive);
+  munmap(pages, room);
+}
+
+// Two sends at once, and then a pause, for each turn. It returns how many turns went from the
+// cache.
+int CachedTurns(StoreChooser& chooser, int streamed_ms, int cached_ms) {
+  int cached_turns = 0;
+  StoreChooser::Time now;
+  for (int turn = 0; turn < 96; ++turn) {
+    const bool cached = chooser.use() == CopyUse::kSendFromCache;
+    cached_turns += cached ? 1 : 0;
+    now += std::chrono::seconds(cached ? 9 : 1);
+    for (int send = 0; send < 2; ++send) chooser.Begin(now);
+    now += std::chrono::milliseconds(cached ? cached_ms : streamed_ms);
+    for (int send = 0; send < 2; ++send) {
+      chooser.Sent(StoreChooser::kTurnBytes / 2, now);
+      chooser.End(now);
+    }
+  }
+  return cached_turns;
+}
+
+TEST(StoreChooser, KeepsToTheFasterWayAndFollowsAChange) {
+  StoreChooser chooser;
+  EXPECT_EQ(CachedTurns(chooser, 6, 5), 92);
+  EXPECT_LE(CachedTurns(chooser, 6, 12), 8);
+  EXPECT_GE(CachedTurns(chooser, 6, 5), 90);
 }
 
 }  // namespace

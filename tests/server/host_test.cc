@@ -119,7 +119,7 @@ TEST(StreamCopy, IsMemcpyAtAnySizeAndAlignment) {
     const size_t source = Below(130);
     const size_t bytes = Below(2) == 0 ? Below(1000) : 25'000 * Below(4) + Below(25'000);
     std::string to(from.size(), '\0');
-    StreamCopy(&to[at], &from[source], bytes, static_cast<CopyUse>(Below(3)));
+    StreamCopy(&to[at], &from[source], bytes, static_cast<CopyUse>(Below(4)));
     RC_ASSERT(to == std::string(from.size(), '\0').replace(at, bytes, from, source, bytes));
   });
 }
