@@ -30,6 +30,8 @@ std::string Words(Outcome outcome, const Settings& settings) {
       return "not between the host and a GPU";
     case Outcome::kNarrowRows:
       return "2D with narrow rows";
+    case Outcome::kOneThread:
+      return "receives, which gain nothing with one thread";
     case Outcome::kUnusual:
       return "of CUDA arrays, partly pinned, or invalid";
     case Outcome::kOtherContext:

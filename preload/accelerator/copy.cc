@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "preload/accelerator/driver.h"
+#include "preload/accelerator/helpers.h"
 #include "preload/accelerator/settings.h"
 
 namespace gpuferry::accelerator {
@@ -69,6 +70,10 @@ std::variant<Transfer, Outcome> Inspect(const Copy& copy) {
   if (!(host.rows.contiguous() && device.rows.contiguous()) &&
       host.rows.width < ProgramSettings().min_bytes() / kMostRowsAtThreshold)
     return Outcome::kNarrowRows;
+  const CopyThreads* helpers = HelpersIfStarted();
+  if (!sending && helpers != nullptr && helpers->size() == 1 &&
+      UseOfReceive(host.rows, copy.bytes(), 1) != CopyUse::kReceiveFresh)
+    return Outcome::kOneThread;
   return Transfer{host.rows, device.rows, copy.bytes(), sending, ProgramHandlesFaults()};
 }
 

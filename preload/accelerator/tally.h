@@ -20,6 +20,7 @@ enum class Outcome {
   kManaged,
   kNotHostAndGpu,
   kNarrowRows,
+  kOneThread,
   kUnusual,
   kOtherContext,
   kCapture,

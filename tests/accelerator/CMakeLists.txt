@@ -6,7 +6,8 @@ function(accelerator_tests folder sanitizer library)
   add_executable(random_program_${folder} random_program.cc)
   add_executable(accelerator_test_${folder}
     copies_test.cc faults_test.cc loader_test.cc memcpy_test.cc order_test.cc rig.cc
-    staging_test.cc ${GPUFERRY_STAGING_SOURCES} ${PROJECT_SOURCE_DIR}/preload/accelerator/tally.cc)
+    staging_test.cc ${GPUFERRY_STAGING_SOURCES} ${PROJECT_SOURCE_DIR}/preload/accelerator/tally.cc
+    ${PROJECT_SOURCE_DIR}/preload/accelerator/cpu_share.cc)
   foreach(name fake_driver random_program accelerator_test)
     set(target ${name}_${folder})
     gpuferry_configure(${target})

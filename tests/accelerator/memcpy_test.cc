@@ -17,7 +17,6 @@ class Memcpy : public Rig {
   void SetUp() override {
     Rig::SetUp();
     EXPECT_CUDA(cuMemHostAlloc(reinterpret_cast<void**>(&pinned), kBytes, 0));
-    if (Accelerated() && ProgramTally().threads < 2) GTEST_SKIP() << "it needs two CPUs";
   }
 
   static bool Spreads(void* to, const void* from, size_t bytes = kBytes) {

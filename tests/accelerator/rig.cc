@@ -6,6 +6,8 @@
 #include <random>
 #include <thread>
 
+#include "preload/accelerator/cpu_share.h"
+
 namespace gpuferry::accelerator {
 namespace {
 
@@ -77,6 +79,10 @@ void Rig::SetUp() {
   EXPECT_CUDA(cuCtxSetCurrent(context));
   stream = NewStream(CU_STREAM_NON_BLOCKING);
   device = DeviceMemory();
+  cpu_set_t cpus;
+  ASSERT_EQ(sched_getaffinity(0, sizeof cpus, &cpus), 0);
+  // With one, the accelerator leaves memcpy and most receives alone.
+  if (Accelerated() && CpuShare("", CPU_COUNT(&cpus), 1) < 2) GTEST_SKIP() << "it needs two CPUs";
 }
 
 void Rig::TearDown() {
