@@ -42,7 +42,8 @@ CONDITIONS = {
     "1-cpu": Condition(HEADLINE, cpus=1),
     "busy": Condition(HEADLINE, busy_processes=16),
     "cold": Condition(("from_pretrained", "load_file"), cold=True),
-    "4-processes": Condition(("load_file", "swap", "offload", "cupy_filter"), processes=4),
+    # Twelve processes have no room for 8 GiB each on an H100.
+    "4-processes": Condition(("swap", "offload", "cupy_filter"), processes=4),
 }
 
 
