@@ -31,7 +31,7 @@ std::string Words(Outcome outcome, const Settings& settings) {
     case Outcome::kNarrowRows:
       return "2D with narrow rows";
     case Outcome::kOneThread:
-      return "receives, which gain nothing with one thread";
+      return "in a process whose share is one CPU";
     case Outcome::kUnusual:
       return "of CUDA arrays, partly pinned, or invalid";
     case Outcome::kOtherContext:

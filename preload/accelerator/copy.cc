@@ -70,9 +70,9 @@ std::variant<Transfer, Outcome> Inspect(const Copy& copy) {
   if (!(host.rows.contiguous() && device.rows.contiguous()) &&
       host.rows.width < ProgramSettings().min_bytes() / kMostRowsAtThreshold)
     return Outcome::kNarrowRows;
-  const CopyThreads* helpers = HelpersIfStarted();
-  if (!sending && helpers != nullptr && helpers->size() == 1 &&
-      UseOfReceive(host.rows, copy.bytes(), 1) != CopyUse::kReceiveFresh)
+  // One thread is surely quicker than the driver only at mapping fresh pages.
+  if (HasOneThread(current) &&
+      (sending || UseOfReceive(host.rows, copy.bytes(), 1) != CopyUse::kReceiveFresh))
     return Outcome::kOneThread;
   return Transfer{host.rows, device.rows, copy.bytes(), sending, ProgramHandlesFaults()};
 }

@@ -58,6 +58,11 @@ CopyThreads& StartHelpersNear(int device) {
 
 CopyThreads* HelpersIfStarted() { return InForkedChild() ? nullptr : helpers.load(); }
 
+bool HasOneThread(int device) {
+  if (InForkedChild()) return false;
+  return (helpers != nullptr ? *helpers : StartHelpersNear(device)).size() == 1;
+}
+
 bool InForkedChild() { return owner != 0 && owner != getpid(); }
 
 }  // namespace gpuferry::accelerator

@@ -16,6 +16,9 @@ CopyThreads& StartHelpersNear(int device);
 // Null before that, and in a forked child. It takes no lock.
 CopyThreads* HelpersIfStarted();
 
+// Whether the process's share of CPUs leaves none for a helper. It may start them to find out.
+bool HasOneThread(int device);
+
 // Whether the process was forked from one that had helpers. CUDA does not work there, and any lock
 // may be held for ever.
 bool InForkedChild();

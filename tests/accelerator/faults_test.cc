@@ -46,7 +46,7 @@ TEST_F(Faults, AFailureAtAnyStepLeavesTheCopyToTheDriver) {
   NEEDS_ACCELERATOR();
   struct Step {
     const char* function;
-    // Each up to this one is sure to be made.
+    // Each up to this one fails in turn.
     int calls = 1;
     size_t device_pitch = 5000;
     bool after_the_drivers_part = false;
@@ -71,11 +71,18 @@ TEST_F(Faults, AFailureAtAnyStepLeavesTheCopyToTheDriver) {
       for (const bool sending : {true, false}) {
         char* memory = sending ? host.data() : back.data();
         const Copy2d rows = Rows2d(sending, memory, 5000, device, step.device_pitch, 5000, 1000);
-        if (step.after_the_drivers_part) Delay(nullptr);
-        FAKE(FakeFail)(step.function, nth);
-        EXPECT_CUDA(Call(Symbol("cuMemcpy2D_v2"), &rows));
-        EXPECT_TRUE(FAKE(FakeFail)("", 0));
-        EXPECT_CUDA(cuCtxSynchronize());
+        // A copy does not wait for an event if it has work until the last chunk has arrived.
+        bool failed = false;
+        for (int tries = 0; !failed && tries < 1000; ++tries) {
+          back.assign(back.size(), '\0');
+          if (sending) Write(device, std::string(kBytes, '\0'));
+          if (step.after_the_drivers_part) Delay(nullptr);
+          FAKE(FakeFail)(step.function, nth);
+          EXPECT_CUDA(Call(Symbol("cuMemcpy2D_v2"), &rows));
+          failed = FAKE(FakeFail)("", 0);
+          EXPECT_CUDA(cuCtxSynchronize());
+        }
+        EXPECT_TRUE(failed);
       }
       EXPECT_TRUE(back == host);
     }

@@ -81,7 +81,7 @@ void Rig::SetUp() {
   device = DeviceMemory();
   cpu_set_t cpus;
   ASSERT_EQ(sched_getaffinity(0, sizeof cpus, &cpus), 0);
-  // With one, the accelerator leaves memcpy and most receives alone.
+  // With one, the accelerator leaves most copies alone.
   if (Accelerated() && CpuShare("", CPU_COUNT(&cpus), 1) < 2) GTEST_SKIP() << "it needs two CPUs";
 }
 

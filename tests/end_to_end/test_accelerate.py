@@ -60,18 +60,18 @@ def test_details_say_what_was_left_alone(fake_driver):
     ]
 
 
-def test_one_thread_takes_a_receive_only_into_untouched_pages(fake_driver):
+def test_one_thread_takes_only_a_receive_into_untouched_pages(fake_driver):
     script = """
 import mmap
 device, size, pages = ctypes.c_void_p(), ctypes.c_size_t(len(LARGE)), mmap.mmap(-1, len(LARGE))
 back = (ctypes.c_char * len(LARGE)).from_buffer(pages)
 assert cuda.cuMemAlloc_v2(ctypes.byref(device), size) == 0
-assert cuda.cuMemcpyHtoD_v2(device, LARGE, size) == 0
 for _ in range(3):
+    assert cuda.cuMemcpyHtoD_v2(device, LARGE, size) == 0
     assert cuda.cuMemcpyDtoH_v2(back, device, size) == 0 and back.raw == LARGE"""
     done = accelerate(script, "--details", GPUFERRY_STAGED_THREADS="1")
     assert re.search(r"sped up +copies from the GPU +1 ", done.stderr)
-    assert re.search(r"left alone +receives, .* one thread +2 ", done.stderr)
+    assert re.search(r"left alone +in a process whose share is one CPU +5 ", done.stderr)
 
 
 @pytest.mark.parametrize(
@@ -80,6 +80,7 @@ for _ in range(3):
         ("send(b'small')", {}, "no copy of 4 MiB or more"),
         ("send(LARGE)", {"GPUFERRY_ACCELERATE_MIN_BYTES": str(8 << 20)}, "no copy of 8 MiB"),
         ("send(pinned(5 << 20))", {}, "already pinned"),
+        ("send(LARGE)", {"LOCAL_WORLD_SIZE": "9999"}, "share is one CPU"),
         ("send(LARGE)", {"GPUFERRY_ACCELERATE": "0"}, "GPUFERRY_ACCELERATE is 0"),
     ],
 )
