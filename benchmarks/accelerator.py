@@ -7,6 +7,7 @@ second as-is side gives the noise: the most that the two differed in any round.
 
 import argparse
 import json
+import math
 import os
 import subprocess
 import sys
@@ -125,7 +126,7 @@ def score(board: Scoreboard, title: str, seconds: dict[str, list[float]]) -> lis
         board.add(f"{title}: accelerated, ms", 1e3 * accelerated)
         board.add(f"{title}: gain", gains[-1], low=1 / noise)
         if "pinned" in seconds:
-            least = 0.75 if title == "16-cpus, send_512" else 0
+            least = 0.75 if title == "16-cpus, send_512" else -math.inf
             board.add(f"{title}: pinned, ms", 1e3 * seconds["pinned"][turn])
             board.add(f"{title}: share of pinned", seconds["pinned"][turn] / accelerated, low=least)
     return gains
