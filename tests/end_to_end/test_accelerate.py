@@ -22,11 +22,14 @@ def pinned(size):
     address = ctypes.c_void_p()
     assert cuda.cuMemHostAlloc(ctypes.byref(address), ctypes.c_size_t(size), 0) == 0
     return (ctypes.c_char * size).from_address(address.value)
-def send(data):
-    device, size, back = ctypes.c_void_p(), ctypes.c_size_t(len(data)), pinned(len(data))
+def on_gpu(data):
+    device, size = ctypes.c_void_p(), ctypes.c_size_t(len(data))
     assert cuda.cuMemAlloc_v2(ctypes.byref(device), size) == 0
     assert cuda.cuMemcpyHtoD_v2(device, data, size) == 0
-    assert cuda.cuMemcpyDtoH_v2(back, device, size) == 0
+    return device, size
+def send(data):
+    back = pinned(len(data))
+    assert cuda.cuMemcpyDtoH_v2(back, *on_gpu(data)) == 0
     assert memoryview(back).cast("B") == memoryview(data).cast("B")
 LARGE = os.urandom(5 << 20)
 """
@@ -63,12 +66,9 @@ def test_details_say_what_was_left_alone(fake_driver):
 def test_one_thread_takes_only_a_receive_into_untouched_pages(fake_driver):
     script = """
 import mmap
-device, size, pages = ctypes.c_void_p(), ctypes.c_size_t(len(LARGE)), mmap.mmap(-1, len(LARGE))
-back = (ctypes.c_char * len(LARGE)).from_buffer(pages)
-assert cuda.cuMemAlloc_v2(ctypes.byref(device), size) == 0
+back = (ctypes.c_char * len(LARGE)).from_buffer(mmap.mmap(-1, len(LARGE)))
 for _ in range(3):
-    assert cuda.cuMemcpyHtoD_v2(device, LARGE, size) == 0
-    assert cuda.cuMemcpyDtoH_v2(back, device, size) == 0 and back.raw == LARGE"""
+    assert cuda.cuMemcpyDtoH_v2(back, *on_gpu(LARGE)) == 0 and back.raw == LARGE"""
     done = accelerate(script, "--details", GPUFERRY_STAGED_THREADS="1")
     assert re.search(r"sped up +copies from the GPU +1 ", done.stderr)
     assert re.search(r"left alone +in a process whose share is one CPU +5 ", done.stderr)
@@ -80,7 +80,7 @@ for _ in range(3):
         ("send(b'small')", {}, "no copy of 4 MiB or more"),
         ("send(LARGE)", {"GPUFERRY_ACCELERATE_MIN_BYTES": str(8 << 20)}, "no copy of 8 MiB"),
         ("send(pinned(5 << 20))", {}, "already pinned"),
-        ("send(LARGE)", {"LOCAL_WORLD_SIZE": "9999"}, "share is one CPU"),
+        ("on_gpu(LARGE)", {"LOCAL_WORLD_SIZE": "9999"}, "share is one CPU"),
         ("send(LARGE)", {"GPUFERRY_ACCELERATE": "0"}, "GPUFERRY_ACCELERATE is 0"),
     ],
 )
