@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <semaphore.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -36,7 +37,9 @@ class CopyThreads {
   unsigned size() const { return static_cast<unsigned>(helpers_.size()) + 1; }
   void MoveTo(const cpu_set_t& cpus);
 
-  // `threads` is how many are worth having awake, the caller included.
+  // How many are worth having awake for a copy, the caller included. There may be fewer.
+  static size_t ThreadsFor(size_t bytes) { return std::max<size_t>(bytes / (2 * kPieceBytes), 1); }
+  // It wakes a helper if fewer than `threads` are awake.
   void Offer(Task& task, size_t threads);
   // Whether no thread has taken it, for now.
   static bool IsWaiting(const Task& task);

@@ -22,7 +22,7 @@ struct Rows {
   size_t LeftInRow(size_t offset) const { return width - offset % width; }
 };
 
-// kReceiveFresh if the pages are untouched, and many enough to give the threads a page table each.
+// kReceiveFresh if the pages are untouched, and there is a page table for every second thread.
 // Threads that map pages in the same table queue at its lock, or all clear the same huge page.
 CopyUse UseOfReceive(const Rows& host, size_t bytes, size_t threads);
 size_t LeftInPageTable(const char* address);

@@ -23,7 +23,6 @@ class StagingBuffers::Pipeline {
  public:
   Pipeline(StagingBuffers& pool, const Transfer& transfer, Dma& dma)
       : pool_(pool), transfer_(transfer), dma_(dma) {
-    threads_ = std::clamp<size_t>(transfer.bytes / kSmallestChunk, 1, pool.threads_.size());
     if (!transfer.sending) use_ = UseOfReceive(transfer.host, transfer.bytes, pool.threads_.size());
     on_cpu_.reserve(pool.buffers_.size());
     on_dma_.reserve(pool.buffers_.size());
@@ -104,7 +103,7 @@ class StagingBuffers::Pipeline {
     on_cpu_.push_back(buffer);
     for (size_t i = 0; i * bytes < chunk.bytes; ++i) {
       tasks[i].piece = chunk.Part(i * bytes, bytes);
-      pool_.threads_.Offer(tasks[i], threads_ * pool_.copies_);
+      pool_.threads_.Offer(tasks[i], CopyThreads::ThreadsFor(transfer_.bytes) * pool_.copies_);
     }
     idle_.Reset();
   }
@@ -188,7 +187,6 @@ class StagingBuffers::Pipeline {
   const Transfer& transfer_;
   Dma& dma_;
   CopyUse use_ = CopyUse::kSend;
-  size_t threads_;
   // The offset of the next chunk.
   size_t next_ = 0;
   // The buffers at each stage, oldest first.

@@ -35,7 +35,7 @@ bool Spread(const Piece& whole, CopyThreads& helpers) {
       if (state != Task::kUnfinished && ok && next < whole.bytes) {
         task.piece = whole.Part(next, fresh ? LeftInPageTable(whole.host.At(next)) : kPieceBytes);
         next += task.piece.bytes;
-        helpers.Offer(task, whole.bytes / (2 * kPieceBytes));
+        helpers.Offer(task, CopyThreads::ThreadsFor(whole.bytes));
         idle.Reset();
       } else if (state != Task::kUnfinished) {
         continue;
