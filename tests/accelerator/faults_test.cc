@@ -50,6 +50,8 @@ TEST_F(Faults, AFailureAtAnyStepLeavesTheCopyToTheDriver) {
     int calls = 1;
     size_t device_pitch = 5000;
     bool after_the_drivers_part = false;
+    // Within this many copies, the call is sure to be made.
+    int tries = 1;
   };
   unsigned seed = 1;
   EXPECT_CUDA(Send(stream));
@@ -60,7 +62,8 @@ TEST_F(Faults, AFailureAtAnyStepLeavesTheCopyToTheDriver) {
                                             {"cuEventCreate"},
                                             {"cuEventRecord", 4},
                                             {"cuEventQuery"},
-                                            {"cuEventSynchronize"},
+                                            // A copy that is kept busy waits for no event.
+                                            {.function = "cuEventSynchronize", .tries = 1000},
                                             {"cuMemcpyAsync", 4},
                                             {"cuMemcpyAsync", 2, 5000, true},
                                             {"cuMemcpy2DAsync_v2", 4, 5120}}) {
@@ -71,9 +74,8 @@ TEST_F(Faults, AFailureAtAnyStepLeavesTheCopyToTheDriver) {
       for (const bool sending : {true, false}) {
         char* memory = sending ? host.data() : back.data();
         const Copy2d rows = Rows2d(sending, memory, 5000, device, step.device_pitch, 5000, 1000);
-        // A copy does not wait for an event if it has work until the last chunk has arrived.
         bool failed = false;
-        for (int tries = 0; !failed && tries < 1000; ++tries) {
+        for (int tries = 0; !failed && tries < step.tries; ++tries) {
           back.assign(back.size(), '\0');
           if (sending) Write(device, std::string(kBytes, '\0'));
           if (step.after_the_drivers_part) Delay(nullptr);
