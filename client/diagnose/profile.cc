@@ -11,7 +11,7 @@ namespace gpuferry {
 namespace {
 
 // What a profiler costs the host for each kernel or copy, operator, and Python call.
-// docs/diagnose.md says how these were measured.
+// benchmarks/README.md says how these were measured.
 constexpr Nanos kCuptiCost = 3300;
 constexpr Nanos kPyTorchProfilerCost = 7500;
 constexpr Nanos kOperatorCost = 1100;

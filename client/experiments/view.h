@@ -9,7 +9,7 @@ namespace gpuferry {
 
 // A row for each case, with its time.
 void TabulateCase(const v1::Run& run, const v1::Measurement& m, Tables& tables);
-// The default drift, which is larger for CPU-bound cases. docs/checks.md has the table.
+// The default drift, which is larger for CPU-bound cases. docs/cli.md has the table.
 double UsualDrift(const v1::Measurement& m);
 // For pageable memory, files and CPU work.
 inline constexpr double kCpuBoundDrift = 0.20;

@@ -1,4 +1,4 @@
-// These bound the memory and time of an import. docs/import.md states them.
+// These bound the memory and time of an import.
 #pragma once
 
 #include "common/base/units.h"

@@ -3,7 +3,7 @@
 # In slurm.conf, either or both of:
 #   Epilog=/usr/share/gpuferry/slurm/epilog.sh               checks the GPUs after each GPU job
 #   HealthCheckProgram=/usr/share/gpuferry/slurm/epilog.sh   acts on the stored checks
-# Settings go in /etc/gpuferry/slurm.env; docs/slurm.md lists them.
+# Settings go in /etc/gpuferry/slurm.env; docs/clusters.md lists them.
 #
 # It exits with 1 only for an unfit node that it could not drain. Slurm then logs the output, and
 # after an epilog drains the node itself.

@@ -1,4 +1,4 @@
-# A user's project, as docs/staged.md describes it.
+# A user's project, as docs/accelerate.md describes it.
 cmake_minimum_required(VERSION 3.22)
 project(app LANGUAGES C CXX CUDA)
 find_package(gpuferry 0.1 REQUIRED)
