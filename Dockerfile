@@ -11,12 +11,11 @@ COPY CHANGELOG.md CMakeLists.txt LICENSE NOTICE README.md environment.yml pyproj
 COPY benchmarks benchmarks
 COPY client client
 COPY cmake cmake
-COPY common common
 COPY deploy deploy
 COPY docs docs
 COPY examples examples
 COPY kernels kernels
-COPY kubernetes kubernetes
+COPY lib lib
 COPY preload preload
 COPY proto proto
 COPY python python

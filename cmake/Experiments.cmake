@@ -7,9 +7,9 @@ string(REGEX MATCHALL "EXPERIMENT_[A-Z0-9_]+ = [1-9]" GPUFERRY_EXPERIMENTS "${GP
 list(TRANSFORM GPUFERRY_EXPERIMENTS REPLACE "EXPERIMENT_(.+) = ." "\\1")
 list(TRANSFORM GPUFERRY_EXPERIMENTS TOLOWER)
 
-# gpuferry_experiment_table(TARGET TYPE HEADER): defines All<TYPE>s(), which HEADER declares, as the
-# list of each experiment's k<Name><TYPE>.
-function(gpuferry_experiment_table target type header)
+# gpuferry_experiment_table(TARGET NAMESPACE TYPE HEADER): defines All<TYPE>s(), which HEADER
+# declares, as the list of each experiment's k<Name><TYPE>.
+function(gpuferry_experiment_table target namespace type header)
   set(names "")
   foreach(experiment ${GPUFERRY_EXPERIMENTS})
     set(name k)
@@ -27,7 +27,7 @@ function(gpuferry_experiment_table target type header)
   file(CONFIGURE OUTPUT table.cc @ONLY CONTENT [[
 #include "@header@"
 
-namespace gpuferry {
+namespace @namespace@ {
 
 extern const @type@ @declared@;
 
@@ -36,7 +36,7 @@ std::span<const @type@* const> All@type@s() {
   return kAll;
 }
 
-}  // namespace gpuferry
+}  // namespace @namespace@
 ]])
   target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/table.cc)
 endfunction()

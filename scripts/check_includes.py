@@ -9,7 +9,7 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-TOP_FOLDERS = ("client", "common", "kernels", "kubernetes", "preload", "server")
+TOP_FOLDERS = ("client", "kernels", "lib", "preload", "server")
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
 
 

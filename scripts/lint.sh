@@ -1,13 +1,17 @@
 #!/usr/bin/env bash
-# scripts/lint.sh [FILE.cc...]: runs every linter, after scripts/test.sh has built. Naming files
-# keeps clang-tidy, which takes minutes over everything, to those.
+# scripts/lint.sh [FILE.cc...]: runs every linter. Naming files keeps clang-tidy, which takes
+# minutes over everything, to those.
 set -euo pipefail
 source "$(dirname "$0")/lib/common.sh"
 source "$ROOT/scripts/lib/packages.sh"
+source "$ROOT/scripts/lib/cuda.sh"
+source "$ROOT/scripts/lib/build.sh"
 
+install_libraries tests
 install_checkers
+install_nvml_header
+choose_cuda
 cd "$ROOT"
-[[ -f build/compile_commands.json ]] || die "there is no build yet" "run scripts/test.sh first"
 files() { git ls-files -z --cached --others --exclude-standard "$@"; }
 
 say clang-format
@@ -30,7 +34,10 @@ scripts/python_stubs.sh "$stubs"
 diff -r -q -x __pycache__ "$stubs/gpuferry/v1" python/gpuferry/v1 ||
   die "they are out of date" "run scripts/python_stubs.sh"
 say clang-tidy
+# Each file by itself, which also shows that it includes what it needs.
+build "$ROOT/build-lint" generated "${CUDA_FLAGS[@]}" -DGPUFERRY_TESTS=ON -DGPUFERRY_UNITY=OFF \
+  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 if [[ $# -gt 0 ]]; then printf '%s\0' "$@"; else files '*.cc' ':!tests/end_to_end/released'; fi |
-  xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build --quiet 2>&1 |
+  xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build-lint --quiet 2>&1 |
   sed '/^[0-9]* warnings\? generated\.$/d'
 say "the linters found nothing"

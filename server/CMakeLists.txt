@@ -1,3 +1,5 @@
-foreach(folder host gpu machine experiments ipc worker daemon)
-  add_subdirectory(${folder})
-endforeach()
+add_subdirectory(daemon)
+add_subdirectory(experiments)
+add_subdirectory(gpu)
+add_subdirectory(machine)
+add_subdirectory(worker)

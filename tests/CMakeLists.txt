@@ -14,18 +14,18 @@ function(gpuferry_test name)
 endfunction()
 
 gpuferry_library(gpuferry_test_support SOURCES support/scratch_folder.cc DEPS gpuferry_base)
-gpuferry_test(common_test SOURCES common/errors_test.cc common/settings_test.cc common/text_parsers_test.cc
+gpuferry_test(common_test SOURCES lib/errors_test.cc lib/settings_test.cc lib/text_parsers_test.cc
   DEPS gpuferry_flags gpuferry_model rapidcheck)
-gpuferry_test(connection_test SOURCES client/connection_test.cc
+gpuferry_test(connection_test SOURCES lib/connection_test.cc
   DEPS gpuferry_connect gpuferry_test_support)
 if(GPUFERRY_SANITIZE STREQUAL "thread")
   # The system's gRPC is not built for TSan, which would report its synchronisation as races.
   set_tests_properties(connection_test PROPERTIES DISABLED ON)
 endif()
 gpuferry_test(client_test
-  SOURCES client/bandwidth_test_test.cc client/fast_json_test.cc client/input_files_test.cc
-          client/prices_test.cc client/retry_test.cc
-  DEPS gpuferry_compare gpuferry_bandwidth_test gpuferry_import gpuferry_connect rapidcheck)
+  SOURCES lib/bandwidth_test_test.cc lib/fast_json_test.cc lib/input_files_test.cc
+          lib/prices_test.cc lib/retry_test.cc
+  DEPS gpuferry_output gpuferry_connect rapidcheck)
 if(NOT GPUFERRY_SERVER)
   return()
 endif()
@@ -40,7 +40,7 @@ gpuferry_configure(fake_nvml)
 target_include_directories(fake_nvml SYSTEM PRIVATE ${GPUFERRY_NVML_INCLUDE_DIR})
 
 gpuferry_test(gpu_test SOURCES gpu/contract_test.cc gpu/kernels_test.cc gpu/rig.cc
-  DEPS gpuferry_cuda gpuferry_real_machine gpuferry_simulator gpuferry_workloads)
+  DEPS gpuferry_cuda gpuferry_real_machine gpuferry_simulator gpuferry_experiments)
 if(GPUFERRY_HAS_CUDA)
   # The fake defines every function of the runtime and every launcher that the back end calls, so
   # the linker takes none from the real libraries.
@@ -56,10 +56,10 @@ if(GPUFERRY_HAS_CUDA)
   target_link_options(fake_staged PRIVATE -fno-sanitize=all -Wl,-soname,libcuda.so.1 -Wl,--no-undefined)
   target_link_libraries(fake_staged PRIVATE gpuferry_staged_objects Threads::Threads ${CMAKE_DL_LIBS})
 endif()
-gpuferry_test(compare_test SOURCES client/compare_test.cc DEPS gpuferry_compare gpuferry_simulated)
-gpuferry_test(fleet_test SOURCES client/fleet_change_test.cc client/fleet_test.cc support/fleets.cc
-  DEPS gpuferry_render gpuferry_simulated)
-gpuferry_test(render_test SOURCES client/render_test.cc DEPS gpuferry_formats gpuferry_report gpuferry_simulated)
+gpuferry_test(compare_test SOURCES lib/compare_test.cc DEPS gpuferry_fleet gpuferry_simulated)
+gpuferry_test(fleet_test SOURCES lib/fleet_change_test.cc lib/fleet_test.cc support/fleets.cc
+  DEPS gpuferry_output gpuferry_simulated)
+gpuferry_test(render_test SOURCES lib/render_test.cc DEPS gpuferry_commands gpuferry_simulated)
 gpuferry_test(experiments_test
   SOURCES server/admission_test.cc server/bench_test.cc server/census_test.cc server/findings_test.cc
           server/harness_test.cc server/past_test.cc server/verdict_test.cc

@@ -1,16 +1,16 @@
 #include "client/commands/commands.h"
 #ifdef GPUFERRY_HAS_ACCELERATOR
-#include "client/accelerate/summary.h"
-#include "client/accelerate/supervise.h"
-#include "common/base/files.h"
-#include "common/base/process.h"
-#include "common/base/text.h"
+#include "client/programs/accelerator_summary.h"
+#include "client/programs/supervise.h"
+#include "lib/base/files.h"
+#include "lib/base/process.h"
+#include "lib/base/text.h"
 #endif
 
 namespace gpuferry {
 namespace {
 
-struct Request {
+struct AccelerateRequest {
   bool quiet = false;
   std::vector<std::string> words_before_dashes;
 };
@@ -30,7 +30,7 @@ absl::Status Preload() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<int> Run(const Context& context, const Request& request) {
+absl::StatusOr<int> RunAccelerated(const Context& context, const AccelerateRequest& request) {
   if (context.program.empty() || !request.words_before_dashes.empty()) {
     return WithHint(BadInput("accelerate needs a command, after --"),
                     "for example: gpuferry accelerate -- python serve.py");
@@ -49,14 +49,16 @@ absl::StatusOr<int> Run(const Context& context, const Request& request) {
     return WithHint(SystemError("cannot share memory with the program"), "--quiet needs none");
   ASSIGN_OR_RETURN(const ProgramEnd end, Supervise(context.program, fd));
   if (end.started) PrintLine("gpuferry", SummaryLine(*tally, settings));
-  if (const Grid grid = SummaryGrid(*tally, settings); context.details && !grid.rows.empty())
-    fputs(("\n" + RenderGrid(grid, context.err)).c_str(), stderr);
+  if (const output::Grid grid = SummaryGrid(*tally, settings);
+      context.details && !grid.rows.empty())
+    fputs(("\n" + output::RenderGrid(grid, context.err)).c_str(), stderr);
   EndLike(end.wait_status);
 }
 
 #else
 
-absl::StatusOr<int> Run(const Context& /*context*/, const Request& /*request*/) {
+absl::StatusOr<int> RunAccelerated(const Context& /*context*/,
+                                   const AccelerateRequest& /*request*/) {
   return BadInput("accelerate needs Linux on x86-64");
 }
 
@@ -65,7 +67,7 @@ absl::StatusOr<int> Run(const Context& /*context*/, const Request& /*request*/) 
 }  // namespace
 
 std::vector<Command> AccelerateCommands(const Context& context) {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<AccelerateRequest>();
   return {
       {.name = std::string(kAccelerateCommand),
        .summary = "Run an unchanged program, with its large pageable copies made faster.",
@@ -81,7 +83,7 @@ Examples:
                   Append(request->words_before_dashes), /*required=*/false, /*repeated=*/true},
                  {"-q,--quiet", "", "Print nothing, and let the program replace this process",
                   Into(request->quiet)}},
-       .action = [&context, request] { return Run(context, *request); }}};
+       .action = [&context, request] { return RunAccelerated(context, *request); }}};
 }
 
 }  // namespace gpuferry

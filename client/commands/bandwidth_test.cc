@@ -1,4 +1,4 @@
-#include "client/bandwidth_test/bandwidth_test.h"
+#include "lib/output/formats/bandwidth_test.h"
 
 #include "client/commands/commands.h"
 #include "client/commands/interrupts.h"
@@ -7,19 +7,20 @@ namespace gpuferry {
 namespace {
 
 absl::Status Measure(const Context& context, const std::vector<std::string>& arguments) {
-  ASSIGN_OR_RETURN(const BandwidthTestOptions options, BandwidthTestOptions::Parse(arguments));
+  ASSIGN_OR_RETURN(const import::BandwidthTestOptions options,
+                   import::BandwidthTestOptions::Parse(arguments));
   if (options.help) {
-    Print(BandwidthTestHelp());
+    Print(output::BandwidthTestHelp());
     return absl::OkStatus();
   }
   // The original needs no daemon, so neither does this.
-  ConnectOptions connect = context.connect;
+  connect::ConnectOptions connect = context.connect;
   connect.local = connect.local || !connect.server;
-  ASSIGN_OR_RETURN(const std::unique_ptr<Connection> daemon,
-                   Connection::Open(connect, ConnectPurpose::kMeasure));
+  ASSIGN_OR_RETURN(const std::unique_ptr<connect::Connection> daemon,
+                   connect::Connection::Open(connect, connect::ConnectPurpose::kMeasure));
   std::string announcement;
   const std::vector<v1::Device> gpus =
-      ChooseGpus(options, daemon->devices().environment(), announcement);
+      output::ChooseGpus(options, daemon->devices().environment(), announcement);
   Print(announcement);
   CatchInterrupts();
   std::vector<v1::Run> runs;
@@ -28,17 +29,17 @@ absl::Status Measure(const Context& context, const std::vector<std::string>& arg
     if (runs.back().state() != v1::RUN_STATE_SUCCEEDED)
       return absl::AbortedError(runs.back().error().message());
   }
-  Print(BandwidthTestResults(options, runs, gpus.size()));
+  Print(output::BandwidthTestResults(options, runs, gpus.size()));
   return absl::OkStatus();
 }
 
 }  // namespace
 
 int RunBandwidthTest(const Context& context, const std::vector<std::string>& arguments) {
-  Print(kBandwidthTestOpening);
+  Print(output::kBandwidthTestOpening);
   const absl::Status status = Measure(context, arguments);
   if (!status.ok()) PrintError(status);
-  Print(BandwidthTestClosing(status.ok()));
+  Print(output::BandwidthTestClosing(status.ok()));
   return status.ok() ? 0 : 1;
 }
 

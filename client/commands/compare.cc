@@ -4,25 +4,25 @@
 #include <filesystem>
 
 #include "client/commands/commands.h"
-#include "client/compare/compare.h"
-#include "client/compare/fleet_change.h"
-#include "client/render/comparisons.h"
-#include "client/render/fleet_change.h"
-#include "common/base/text.h"
-#include "common/base/units.h"
-#include "common/model/run.h"
+#include "lib/analysis/compare/compare.h"
+#include "lib/analysis/fleet/change.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/model/run.h"
+#include "lib/output/fleets/change.h"
+#include "lib/output/runs/comparisons.h"
 
 namespace gpuferry {
 namespace {
 
 template <typename Message>
 std::string TextOf(const Message& message, const Context& context) {
-  return RenderBrief(BriefOf(message, {context.out.width, context.details}), context.out,
-                     context.details);
+  return output::RenderDocument(output::DocumentOf(message, {context.out.width, context.details}),
+                                context.out, context.details);
 }
 
 template <typename Message>
-LeadingColumns SidesOf(const Message& message) {
+output::LeadingColumns SidesOf(const Message& message) {
   return {{"before", message.before()},
           {"after", message.after()},
           {"simulated", message.simulated() ? "true" : "false"}};
@@ -48,7 +48,7 @@ absl::StatusOr<int> PrintRuns(const Context& context, const BeforeAndAfter& side
 
 absl::StatusOr<int> PrintFolders(const Context& context, const BeforeAndAfter& sides) {
   ASSIGN_OR_RETURN(const v1::FleetChange change, sides.CompareFolders());
-  Output output = OutputOf(
+  output::Output output = output::OutputOf(
       change, change.groups(), [&] { return TextOf(change, context); },
       [&](const v1::ChangeRow&) { return SidesOf(change); });
   for (const auto* rows : {&change.nodes(), &change.came(), &change.went(), &change.repaired(),
@@ -63,23 +63,25 @@ absl::StatusOr<int> PrintFolders(const Context& context, const BeforeAndAfter& s
 
 absl::StatusOr<v1::Comparison> BeforeAndAfter::CompareRuns(const v1::Run& earlier,
                                                            const v1::Run& later) const {
-  if (!any_order && ShareGpu(earlier.environment(), later.environment()) &&
+  if (!any_order && compare::ShareGpu(earlier.environment(), later.environment()) &&
       EndedBefore(later, earlier))
-    return RefuseOrder("these GPUs");
-  ASSIGN_OR_RETURN(v1::Comparison comparison,
-                   Compare(earlier, later, threshold.value_or(kDefaultThreshold)));
+    return compare::RefuseOrder("these GPUs");
+  ASSIGN_OR_RETURN(
+      v1::Comparison comparison,
+      compare::Compare(earlier, later, threshold.value_or(compare::kDefaultThreshold)));
   if (before != "last") comparison.set_before(CleanUtf8(before));
   if (after != "last") comparison.set_after(CleanUtf8(after));
   return comparison;
 }
 
 absl::StatusOr<v1::FleetChange> BeforeAndAfter::CompareFolders() const {
-  ASSIGN_OR_RETURN(const FleetDigest earlier,
-                   FleetDigest::Read({before}, {}, FleetDigest::Keep::kNewer));
-  ASSIGN_OR_RETURN(const FleetDigest later, FleetDigest::Read({after}));
+  ASSIGN_OR_RETURN(const fleet::FleetDigest earlier,
+                   fleet::FleetDigest::Read({before}, {}, fleet::FleetDigest::Keep::kNewer));
+  ASSIGN_OR_RETURN(const fleet::FleetDigest later, fleet::FleetDigest::Read({after}));
   ASSIGN_OR_RETURN(
       v1::FleetChange change,
-      CompareFleets(earlier, later, threshold.value_or(kDefaultPooledThreshold), any_order));
+      fleet::CompareFleets(earlier, later, threshold.value_or(fleet::kDefaultPooledThreshold),
+                           any_order));
   change.set_before(CleanUtf8(before));
   change.set_after(CleanUtf8(after));
   return change;

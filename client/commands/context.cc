@@ -6,11 +6,11 @@
 #include <filesystem>
 
 #include "client/commands/interrupts.h"
-#include "client/compare/saved_runs.h"
-#include "client/render/run_text.h"
-#include "common/base/files.h"
-#include "common/base/output_file.h"
-#include "common/base/text.h"
+#include "lib/base/files.h"
+#include "lib/base/output_file.h"
+#include "lib/base/text.h"
+#include "lib/output/runs/run_text.h"
+#include "lib/saved/saved_runs.h"
 
 namespace gpuferry {
 
@@ -61,12 +61,14 @@ void PrintError(const absl::Status& error) {
 
 void PrintError(const v1::RunError& error) {
   PrintLine("error", error.message());
-  PrintLine("fault", DescribeFault(error.fault()));
+  PrintLine("fault", output::DescribeFault(error.fault()));
   PrintLine("hint", error.hint());
 }
 
-absl::StatusOr<std::unique_ptr<Connection>> Context::Connect(ConnectPurpose purpose) const {
-  ASSIGN_OR_RETURN(std::unique_ptr<Connection> daemon, Connection::Open(connect, purpose));
+absl::StatusOr<std::unique_ptr<connect::Connection>> Context::Connect(
+    connect::ConnectPurpose purpose) const {
+  ASSIGN_OR_RETURN(std::unique_ptr<connect::Connection> daemon,
+                   connect::Connection::Open(connect, purpose));
   PrintLine("warning", daemon->devices().history().message());
   PrintLine("hint", daemon->devices().history().hint());
   return daemon;
@@ -80,23 +82,23 @@ absl::Status Context::CheckOutputs(const std::vector<std::string>& outputs,
 }
 
 void Context::PrintRun(const v1::Run& run) const {
-  Output output = OutputOf(
+  output::Output output = output::OutputOf(
       run, run.measurements(),
-      [&] { return RenderRun(run, out, plot.value_or(out.interactive), details); },
-      [&](const v1::Measurement&) { return LeadingColumnsOf(run); });
+      [&] { return output::RenderRun(run, out, plot.value_or(out.interactive), details); },
+      [&](const v1::Measurement&) { return output::LeadingColumnsOf(run); });
   output.keep_whole = true;
   Print(format->write(output));
 }
 
-absl::StatusOr<Connection*> RunSource::connection() {
+absl::StatusOr<connect::Connection*> RunSource::connection() {
   if (connection_ == nullptr) {
-    ASSIGN_OR_RETURN(connection_, context_.Connect(ConnectPurpose::kHistoryOnly));
+    ASSIGN_OR_RETURN(connection_, context_.Connect(connect::ConnectPurpose::kHistoryOnly));
   }
   return connection_.get();
 }
 
 absl::StatusOr<std::string> RunSource::ResolveId(const std::string& id) {
-  ASSIGN_OR_RETURN(Connection * daemon, connection());
+  ASSIGN_OR_RETURN(connect::Connection * daemon, connection());
   if (id != "last") return id;
   v1::ListRunsRequest request;
   request.set_page_size(1);
@@ -115,14 +117,14 @@ std::vector<std::string> RunSource::FilesOf(const std::vector<std::string>& name
   std::vector<std::string> files;
   for (const std::string& name : names) {
     if (!IsFile(name)) continue;
-    std::ranges::move(SavedRunFiles({name}).value_or(std::vector<std::string>()),
+    std::ranges::move(saved::SavedRunFiles({name}).value_or(std::vector<std::string>()),
                       std::back_inserter(files));
   }
   return files;
 }
 
 absl::StatusOr<v1::Run> RunSource::Load(const std::string& id_or_file) {
-  if (IsFile(id_or_file)) return ReadSavedRun(id_or_file);
+  if (IsFile(id_or_file)) return saved::ReadSavedRun(id_or_file);
   const absl::StatusOr<std::string> id = ResolveId(id_or_file);
   absl::StatusOr<v1::Run> run = id.ok() ? connection_->Get(*id) : id.status();
   // A mistyped folder ends up here too.

@@ -1,10 +1,10 @@
 // What every command shares: the global options, and the ways to print and to end.
 #pragma once
 
-#include "client/connect/connection.h"
-#include "client/display/terminal.h"
-#include "client/formats/format.h"
-#include "common/flags/command_line.h"
+#include "lib/connect/connection.h"
+#include "lib/flags/command_line.h"
+#include "lib/output/formats/format.h"
+#include "lib/output/text/terminal.h"
 
 namespace gpuferry {
 
@@ -24,8 +24,8 @@ ExitStatus ExitStatusOf(const v1::Run& run, bool strict);
 void Print(const std::string& text);
 
 struct Context {
-  ConnectOptions connect;
-  const Format* format = &DefaultFormat();
+  connect::ConnectOptions connect;
+  const output::Format* format = &output::DefaultFormat();
   bool strict = false;
   bool details = false;
   // Unset: on a terminal only.
@@ -33,11 +33,12 @@ struct Context {
   std::string config;
   // The words after "--", for a command that runs a program.
   std::vector<std::string> program;
-  Terminal out;
-  Terminal err;
+  output::Terminal out;
+  output::Terminal err;
 
   // Warns on standard error if the daemon's history is not in order.
-  absl::StatusOr<std::unique_ptr<Connection>> Connect(ConnectPurpose purpose) const;
+  absl::StatusOr<std::unique_ptr<connect::Connection>> Connect(
+      connect::ConnectPurpose purpose) const;
 
   // As in output_file.h. The files that the global options name are inputs too.
   absl::Status CheckOutputs(const std::vector<std::string>& outputs,
@@ -50,7 +51,7 @@ struct Context {
   void PrintRows(const google::protobuf::Message& whole,
                  const google::protobuf::RepeatedPtrField<Row>& rows,
                  const std::function<std::string()>& text, const Leading& leading) const {
-    Print(format->write(OutputOf(whole, rows, text, leading)));
+    Print(format->write(output::OutputOf(whole, rows, text, leading)));
   }
 };
 
@@ -71,13 +72,13 @@ class RunSource {
   // The files that loading these would read.
   static std::vector<std::string> FilesOf(const std::vector<std::string>& names);
 
-  absl::StatusOr<Connection*> connection();
+  absl::StatusOr<connect::Connection*> connection();
   absl::StatusOr<std::string> ResolveId(const std::string& id);
   absl::StatusOr<v1::Run> Load(const std::string& id_or_file);
 
  private:
   const Context& context_;
-  std::unique_ptr<Connection> connection_;
+  std::unique_ptr<connect::Connection> connection_;
 };
 
 }  // namespace gpuferry

@@ -4,18 +4,18 @@
 #include "client/commands/interrupts.h"
 #include "client/commands/live_run.h"
 #include "client/commands/spec_flags.h"
-#include "client/diagnose/diagnosis.h"
-#include "client/diagnose/read_trace.h"
-#include "client/diagnose/recording.h"
-#include "common/base/files.h"
-#include "common/base/text.h"
-#include "common/base/units.h"
-#include "common/model/fixes.h"
+#include "client/programs/recording.h"
+#include "lib/analysis/trace/diagnosis.h"
+#include "lib/analysis/trace/read_trace.h"
+#include "lib/base/files.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/model/fixes.h"
 
 namespace gpuferry {
 namespace {
 
-struct Request {
+struct DiagnoseRequest {
   std::vector<std::string> traces;
   RecordingOptions recording;
   // The first that was given of the flags that only a recording takes.
@@ -31,33 +31,33 @@ absl::StatusOr<uint32_t> ParseDevice(const std::string& text) {
   return static_cast<uint32_t>(number);
 }
 
-absl::StatusOr<int> Replay(const Context& context, const Request& request, const v1::RunSpec& spec,
-                           const Diagnosis& diagnosis) {
+absl::StatusOr<int> Replay(const Context& context, const DiagnoseRequest& request,
+                           const v1::RunSpec& spec, const trace::Diagnosis& diagnosis) {
   if (const double seconds = spec.replay().profile().step_seconds(); seconds > kLongestStepSeconds)
     return BadInput("a single kernel or copy takes {}, which is too long to replay",
                     FormatSeconds(seconds));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Connection> daemon,
-                   context.Connect(ConnectPurpose::kMeasure));
+  ASSIGN_OR_RETURN(const std::unique_ptr<connect::Connection> daemon,
+                   context.Connect(connect::ConnectPurpose::kMeasure));
   CatchInterrupts();
   // A stream of events would lack the trace's findings, which the daemon never sees.
   Context whole = context;
-  Format format = *context.format;
+  output::Format format = *context.format;
   format.write_event = nullptr;
   whole.format = &format;
-  return ShowRunLive(whole, [&](const RunListener& listener) -> absl::StatusOr<v1::Run> {
+  return ShowRunLive(whole, [&](const connect::RunListener& listener) -> absl::StatusOr<v1::Run> {
     absl::StatusOr<v1::Run> run = daemon->Execute(spec, listener);
     if (!run.ok())
       return WithMessage(run.status(), request.spec.InTermsOfFlags(MessageOf(run.status()), spec));
-    AddDiagnosis(diagnosis, *run);
+    trace::AddDiagnosis(diagnosis, *run);
     return run;
   });
 }
 
-absl::StatusOr<int> Answer(const Context& context, const Request& request, v1::RunSpec spec,
-                           Trace trace) {
-  ASSIGN_OR_RETURN(const Diagnosis diagnosis,
-                   Diagnose(std::move(trace), spec.replay(), request.device));
-  const v1::Run offline = OfflineRun(diagnosis);
+absl::StatusOr<int> Answer(const Context& context, const DiagnoseRequest& request, v1::RunSpec spec,
+                           trace::Trace trace) {
+  ASSIGN_OR_RETURN(const trace::Diagnosis diagnosis,
+                   trace::Diagnose(std::move(trace), spec.replay(), request.device));
+  const v1::Run offline = trace::OfflineRun(diagnosis);
   if (request.offline) {
     context.PrintRun(offline);
     return ExitStatusOf(offline, context.strict);
@@ -70,7 +70,7 @@ absl::StatusOr<int> Answer(const Context& context, const Request& request, v1::R
   return WithContext("there is no replay, as with --offline", status.status());
 }
 
-absl::StatusOr<int> Run(const Context& context, Request& request) {
+absl::StatusOr<int> RunDiagnosis(const Context& context, DiagnoseRequest& request) {
   request.recording.command = context.program;
   if (request.traces.size() != (context.program.empty() ? 1 : 0)) {
     return WithHint(
@@ -81,7 +81,7 @@ absl::StatusOr<int> Run(const Context& context, Request& request) {
   if (context.program.empty()) {
     if (!request.recording_flag.empty())
       return BadInput("{} is for recording a command, and not for a trace", request.recording_flag);
-    ASSIGN_OR_RETURN(Trace trace, ReadTrace(request.traces[0]));
+    ASSIGN_OR_RETURN(trace::Trace trace, trace::ReadTrace(request.traces[0]));
     return Answer(context, request, spec, std::move(trace));
   }
   const auto say = [](const std::string& text) {
@@ -109,7 +109,7 @@ absl::StatusOr<int> Run(const Context& context, Request& request) {
 }  // namespace
 
 std::vector<Command> DiagnoseCommands(const Context& context) {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<DiagnoseRequest>();
   RecordingOptions& recording = request->recording;
   std::vector<Flag> flags = {
       {"trace", "TRACE",
@@ -145,7 +145,7 @@ std::vector<Command> DiagnoseCommands(const Context& context) {
   gpuferry diagnose --offline trace.json.gz
   gpuferry --server ssh://me@gpu2 diagnose --what-if report.sqlite)",
            .flags = std::move(flags),
-           .action = [&context, request] { return Run(context, *request); }}};
+           .action = [&context, request] { return RunDiagnosis(context, *request); }}};
 }
 
 }  // namespace gpuferry

@@ -8,13 +8,13 @@
 #include <thread>
 
 #include "client/commands/commands.h"
-#include "client/commands/run_spool.h"
-#include "client/compare/saved_runs.h"
-#include "client/formats/tidy_table.h"
-#include "common/base/files.h"
-#include "common/base/output_file.h"
-#include "common/base/text.h"
-#include "common/base/units.h"
+#include "lib/base/files.h"
+#include "lib/base/output_file.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/output/formats/tidy_table.h"
+#include "lib/saved/run_spool.h"
+#include "lib/saved/saved_runs.h"
 
 namespace gpuferry {
 namespace {
@@ -24,7 +24,7 @@ namespace fs = std::filesystem;
 constexpr uint64_t kSpoolMemory = 32 * kMiB;
 constexpr size_t kRowsInBatch = 4000;
 
-struct Request {
+struct ExportRequest {
   std::vector<std::string> inputs;
   std::string output = "-";
 };
@@ -32,7 +32,7 @@ struct Request {
 // What is kept in memory of one run.
 struct Entry {
   std::string file;
-  absl::StatusOr<RunSpool::Place> place = RunSpool::Place();
+  absl::StatusOr<saved::RunSpool::Place> place = saved::RunSpool::Place();
   std::pair<std::string, std::string> id_and_origin;
   std::string target;
   // Of two copies of a run, the one that knows more has the greater.
@@ -55,14 +55,14 @@ class Inputs {
         Take(run, entries_.emplace_back(Entry{.file = input == "-" ? input : ""}));
         continue;
       }
-      ASSIGN_OR_RETURN(const std::vector<std::string> found, SavedRunFiles({input}));
+      ASSIGN_OR_RETURN(const std::vector<std::string> found, saved::SavedRunFiles({input}));
       for (const std::string& file : found) {
         files.push_back(file);
         places_of_files.push_back(entries_.size());
         entries_.push_back({.file = file});
       }
     }
-    RETURN_IF_ERROR(ForEachSavedRun(
+    RETURN_IF_ERROR(saved::ForEachSavedRun(
         files, [&](size_t i, const v1::Run& run) { Take(run, entries_[places_of_files[i]]); }));
     for (const Entry& entry : entries_) RETURN_IF_ERROR(entry.place.status());
     return absl::OkStatus();
@@ -70,7 +70,7 @@ class Inputs {
 
   const std::vector<Entry>& entries() const { return entries_; }
   const std::set<std::string>& label_keys() const { return label_keys_; }
-  const RunSpool& spool() const { return spool_; }
+  const saved::RunSpool& spool() const { return spool_; }
 
  private:
   void Take(const v1::Run& run, Entry& entry) {
@@ -90,7 +90,7 @@ class Inputs {
   }
 
   RunSource source_;
-  RunSpool spool_{kSpoolMemory};
+  saved::RunSpool spool_{kSpoolMemory};
   std::vector<Entry> entries_;
   std::mutex mutex_;
   std::set<std::string> label_keys_;
@@ -135,7 +135,7 @@ void WarnOfRunsWithoutRows(const std::vector<const Entry*>& runs) {
 }
 
 // Formats batches of runs on several threads, and gives them to `write` in order.
-absl::Status WriteTable(const TidyTable& table, const RunSpool& spool,
+absl::Status WriteTable(const output::TidyTable& table, const saved::RunSpool& spool,
                         std::span<const Entry* const> runs,
                         const std::function<absl::Status(const std::string&)>& write) {
   const auto format = [&](size_t first, size_t end) -> absl::StatusOr<std::string> {
@@ -163,24 +163,26 @@ absl::Status WriteTable(const TidyTable& table, const RunSpool& spool,
   return write(table.End());
 }
 
-absl::StatusOr<TidyTable::Syntax> SyntaxOf(const Format& format, const fs::path& output) {
-  const bool chosen = &format != &DefaultFormat();
+absl::StatusOr<output::TidyTable::Syntax> SyntaxOf(const output::Format& format,
+                                                   const fs::path& output) {
+  const bool chosen = &format != &output::DefaultFormat();
   const std::string ending = chosen ? fmt::format(".{}", format.name) : output.extension().string();
-  if (ending == ".jsonl") return TidyTable::Syntax::kJsonLines;
-  if (ending == ".json") return TidyTable::Syntax::kJson;
-  if (ending == ".csv" || !chosen) return TidyTable::Syntax::kCsv;
+  if (ending == ".jsonl") return output::TidyTable::Syntax::kJsonLines;
+  if (ending == ".json") return output::TidyTable::Syntax::kJson;
+  if (ending == ".csv" || !chosen) return output::TidyTable::Syntax::kCsv;
   return BadInput("export writes csv, json or jsonl, and not {}", format.name);
 }
 
-absl::StatusOr<int> RunExport(const Context& context, const Request& request) {
-  ASSIGN_OR_RETURN(const TidyTable::Syntax syntax, SyntaxOf(*context.format, request.output));
+absl::StatusOr<int> RunExport(const Context& context, const ExportRequest& request) {
+  ASSIGN_OR_RETURN(const output::TidyTable::Syntax syntax,
+                   SyntaxOf(*context.format, request.output));
   RETURN_IF_ERROR(context.CheckOutputs({request.output}, RunSource::FilesOf(request.inputs)));
   Inputs inputs(context);
   RETURN_IF_ERROR(inputs.Read(request.inputs));
   std::vector<const Entry*> runs = Distinct(inputs.entries());
   WarnOfRunsWithoutRows(runs);
   std::erase_if(runs, [](const Entry* run) { return run->rows == 0; });
-  const TidyTable table(syntax, inputs.label_keys());
+  const output::TidyTable table(syntax, inputs.label_keys());
 
   if (request.output == "-") {
     RETURN_IF_ERROR(WriteTable(table, inputs.spool(), runs, [](const std::string& text) {
@@ -201,7 +203,7 @@ absl::StatusOr<int> RunExport(const Context& context, const Request& request) {
 }  // namespace
 
 std::vector<Command> ExportCommands(const Context& context) {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<ExportRequest>();
   return {{.name = "export",
            .summary = "Write the measurements of any runs as one CSV table, for pandas or R.",
            .examples =

@@ -5,12 +5,12 @@
 #include "client/commands/fleet_queries.h"
 #include "client/commands/fleet_verdict.h"
 #include "client/commands/spec_flags.h"
-#include "common/base/units.h"
+#include "lib/base/units.h"
 
 namespace gpuferry {
 namespace {
 
-struct Request {
+struct FleetRequest {
   SpecFlags spec;
   HostFlags hosts;
   std::string folder;
@@ -18,7 +18,7 @@ struct Request {
   FleetVerdict verdict;
 };
 
-absl::StatusOr<int> RunOnFleet(const Context& context, Request& request) {
+absl::StatusOr<int> RunOnFleet(const Context& context, FleetRequest& request) {
   RETURN_IF_ERROR(request.verdict.Prepare());
   FleetRun run{.max_age_seconds = request.max_age_seconds};
   ASSIGN_OR_RETURN(run.spec, request.spec.Build());
@@ -28,9 +28,9 @@ absl::StatusOr<int> RunOnFleet(const Context& context, Request& request) {
   if (run.max_age_seconds && !run.spec.has_check()) return BadInput("--max-age is for checks");
   ASSIGN_OR_RETURN(const HostList hosts, request.hosts.Resolve(context));
 
-  ResultsFolder folder(request.folder);
-  std::vector<HostResult> results = RunOnHosts(context, hosts, run, folder);
-  for (HostResult& host : results)
+  saved::ResultsFolder folder(request.folder);
+  std::vector<fleet::HostResult> results = RunOnHosts(context, hosts, run, folder);
+  for (fleet::HostResult& host : results)
     host.error.set_message(request.spec.InTermsOfFlags(host.error.message(), run.spec));
   absl::StatusOr<int> outcome = request.verdict.Print(context, std::move(results));
   if (folder.status().ok()) return outcome;
@@ -41,7 +41,7 @@ absl::StatusOr<int> RunOnFleet(const Context& context, Request& request) {
 
 Command CallingCommand(const Context& context, const std::string& name, v1::Experiment experiment,
                        std::string summary) {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<FleetRequest>();
   std::vector<Flag> flags = request->hosts.Flags();
   flags.insert(
       flags.end(),

@@ -1,17 +1,16 @@
-#include "client/compare/fleet_baseline.h"
-
 #include <absl/time/clock.h>
 
 #include "client/commands/fleet_queries.h"
-#include "client/render/fleet_baseline.h"
-#include "common/base/units.h"
+#include "lib/analysis/fleet/baseline.h"
+#include "lib/base/units.h"
+#include "lib/output/fleets/baseline.h"
 
 namespace gpuferry {
 namespace {
 
-using Row = v1::FleetBaselineRow;
+using BaselineRow = v1::FleetBaselineRow;
 
-struct Request {
+struct BaselineRequest {
   FleetQuery query;
   double max_age_seconds = 7 * 86400;
   bool force = false;
@@ -19,7 +18,7 @@ struct Request {
 };
 
 // The newest check that passes the test.
-absl::StatusOr<std::optional<v1::Run>> FindCheck(HostCall& call, Connection& daemon,
+absl::StatusOr<std::optional<v1::Run>> FindCheck(HostCall& call, connect::Connection& daemon,
                                                  bool (*test)(const v1::Run&)) {
   v1::ListRunsRequest request;
   request.set_experiment(v1::EXPERIMENT_CHECK);
@@ -35,13 +34,13 @@ absl::StatusOr<std::optional<v1::Run>> FindCheck(HostCall& call, Connection& dae
   }
 }
 
-Row HostRow(v1::BaselineOutcome outcome) {
-  Row row;
+BaselineRow HostRow(v1::BaselineOutcome outcome) {
+  BaselineRow row;
   row.set_outcome(outcome);
   return row;
 }
 
-absl::Status Clear(HostCall& call, Connection& daemon, std::vector<Row>& rows) {
+absl::Status Clear(HostCall& call, connect::Connection& daemon, std::vector<BaselineRow>& rows) {
   ASSIGN_OR_RETURN(const std::optional<v1::Run> baseline,
                    FindCheck(call, daemon, [](const v1::Run& run) { return run.baseline(); }));
   if (!baseline) {
@@ -55,32 +54,33 @@ absl::Status Clear(HostCall& call, Connection& daemon, std::vector<Row>& rows) {
   return absl::OkStatus();
 }
 
-absl::Status Mark(const Request& request, HostCall& call, Connection& daemon,
-                  std::vector<Row>& rows) {
-  ASSIGN_OR_RETURN(const std::optional<v1::Run> latest, FindCheck(call, daemon, WasCarriedOut));
+absl::Status Mark(const BaselineRequest& request, HostCall& call, connect::Connection& daemon,
+                  std::vector<BaselineRow>& rows) {
+  ASSIGN_OR_RETURN(const std::optional<v1::Run> latest,
+                   FindCheck(call, daemon, fleet::WasCarriedOut));
   if (!latest) {
     rows = {HostRow(v1::BASELINE_OUTCOME_IMPOSSIBLE)};
     rows[0].set_message("there is no check yet");
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const v1::Run check, daemon.Get(latest->id()));
-  BaselineReview review =
-      ReviewBaseline(check, daemon.devices().environment(), request.max_age_seconds, absl::Now());
+  fleet::BaselineReview review = fleet::ReviewBaseline(check, daemon.devices().environment(),
+                                                       request.max_age_seconds, absl::Now());
   v1::BaselineOutcome outcome = v1::BASELINE_OUTCOME_MARKED;
   if (!review.possible) {
     outcome = v1::BASELINE_OUTCOME_IMPOSSIBLE;
-  } else if (!request.force && std::ranges::any_of(review.rows, &Row::has_message)) {
+  } else if (!request.force && std::ranges::any_of(review.rows, &BaselineRow::has_message)) {
     outcome = v1::BASELINE_OUTCOME_HELD_BACK;
   } else {
     RETURN_IF_ERROR(call.CheckInTime());
     RETURN_IF_ERROR(daemon.SetBaseline(check.id(), /*clear=*/false).status());
   }
   rows = std::move(review.rows);
-  for (Row& row : rows) row.set_outcome(outcome);
+  for (BaselineRow& row : rows) row.set_outcome(outcome);
   return absl::OkStatus();
 }
 
-ExitStatus ExitStatusOfRow(const Row& row) {
+ExitStatus ExitStatusOfRow(const BaselineRow& row) {
   switch (row.outcome()) {
     case v1::BASELINE_OUTCOME_HELD_BACK:
     case v1::BASELINE_OUTCOME_IMPOSSIBLE:
@@ -94,22 +94,23 @@ ExitStatus ExitStatusOfRow(const Row& row) {
   }
 }
 
-absl::StatusOr<int> SetBaselines(const Context& context, const Request& request) {
+absl::StatusOr<int> SetBaselines(const Context& context, const BaselineRequest& request) {
   if (request.clear && request.force) return BadInput("give either --clear or --force, not both");
-  const auto ask = [&](HostCall& call, Connection& daemon, std::vector<Row>& rows) {
+  const auto ask = [&](HostCall& call, connect::Connection& daemon,
+                       std::vector<BaselineRow>& rows) {
     return request.clear ? Clear(call, daemon, rows) : Mark(request, call, daemon, rows);
   };
   const auto failure = [](bool unreachable) {
     return HostRow(unreachable ? v1::BASELINE_OUTCOME_UNREACHABLE : v1::BASELINE_OUTCOME_FAILED);
   };
-  ASSIGN_OR_RETURN(auto hosts, request.query.Collect<Row>(context, ask, failure));
-  v1::FleetBaselines fleet = SumUpBaselines(std::move(hosts));
+  ASSIGN_OR_RETURN(auto hosts, request.query.Collect<BaselineRow>(context, ask, failure));
+  v1::FleetBaselines fleet = fleet::SumUpBaselines(std::move(hosts));
   fleet.set_clearing(request.clear);
   context.PrintRows(
       fleet, fleet.rows(),
-      [&] { return RenderFleetBaselines(fleet, context.out, context.details); },
-      [](const Row& row) {
-        return LeadingColumns{{"check_time", TimeCell(row.check_time())}};
+      [&] { return output::RenderFleetBaselines(fleet, context.out, context.details); },
+      [](const BaselineRow& row) {
+        return output::LeadingColumns{{"check_time", TimeCell(row.check_time())}};
       });
   return WorstExitStatus(fleet.rows(), ExitStatusOfRow);
 }
@@ -117,7 +118,7 @@ absl::StatusOr<int> SetBaselines(const Context& context, const Request& request)
 }  // namespace
 
 Command FleetBaselineCommand(const Context& context) {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<BaselineRequest>();
   std::vector<Flag> flags = request->query.Flags();
   flags.insert(flags.end(),
                {{"--max-age", "TIME", "Hold back a check that is older than this (7d)",

@@ -4,8 +4,8 @@
 
 #include "client/commands/interrupts.h"
 #include "client/commands/stored_checks.h"
-#include "common/base/text.h"
-#include "common/base/units.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
 
 namespace gpuferry {
 namespace {
@@ -26,7 +26,7 @@ void SetTimedOut(double timeout, v1::Run& run) {
       FormatSeconds(timeout)));
 }
 
-HostResult ResultOfError(const Target& target, const absl::Status& error) {
+fleet::HostResult ResultOfError(const connect::Target& target, const absl::Status& error) {
   return {.host = target.name,
           .status = IsUnreachable(error) ? v1::HOST_STATUS_UNREACHABLE : v1::HOST_STATUS_FAILED,
           .error = RunErrorOf(error)};
@@ -37,40 +37,43 @@ absl::StatusOr<HostAnswer> Ask(HostCall& call, const FleetRun& request) {
   const double timeout = request.spec.has_timeout_seconds() ? request.spec.timeout_seconds()
                          : request.spec.has_check()         ? kCheckSeconds
                                                             : kRunSeconds;
-  ASSIGN_OR_RETURN(Connection * daemon, call.Connect(timeout));
-  const RunListener listener{.should_cancel = [&] { return Interrupted() || call.Overdue(); }};
+  ASSIGN_OR_RETURN(connect::Connection * daemon, call.Connect(timeout));
+  const connect::RunListener listener{
+      .should_cancel = [&] { return Interrupted() || call.Overdue(); }};
   ASSIGN_OR_RETURN(v1::Run run, daemon->Execute(request.spec, listener));
   if (run.state() == v1::RUN_STATE_CANCELLED && call.Overdue()) SetTimedOut(timeout, run);
   run.set_target(CleanUtf8(call.target().name));
   if (!request.max_age_seconds ||
       (run.state() != v1::RUN_STATE_BUSY && run.state() != v1::RUN_STATE_SUCCEEDED))
-    return HostAnswer{run, {HostResult::Of(run)}};
+    return HostAnswer{run, {fleet::HostResult::Of(run)}};
 
   call.AllowAtLeast(kStoredSeconds);
   absl::StatusOr<HostAnswer> merged = WithStoredChecks(*daemon, run, *request.max_age_seconds);
   if (merged.ok() || !run.has_verdict()) return merged;
   // The verdicts on the GPUs that were free still stand.
-  return HostAnswer{run, {HostResult::Of(run), ResultOfError(call.target(), merged.status())}};
+  return HostAnswer{run,
+                    {fleet::HostResult::Of(run), ResultOfError(call.target(), merged.status())}};
 }
 
 }  // namespace
 
-std::vector<HostResult> RunOnHosts(const Context& context, const HostList& hosts,
-                                   const FleetRun& request, ResultsFolder& folder) {
-  std::vector<std::vector<HostResult>> by_host(hosts.targets.size());
+std::vector<fleet::HostResult> RunOnHosts(const Context& context, const HostList& hosts,
+                                          const FleetRun& request, saved::ResultsFolder& folder) {
+  std::vector<std::vector<fleet::HostResult>> by_host(hosts.targets.size());
   CallHosts(context, hosts, [&](size_t index, HostCall& call) {
     absl::StatusOr<HostAnswer> answer = Ask(call, request);
     if (answer.ok()) {
       folder.Save(call.target().name, answer->to_save);
       by_host[index] = std::move(answer->results);
     } else {
-      folder.MarkMissed(call.target().name, request.spec,
-                        MissedCallOf(RunErrorOf(answer.status()), IsUnreachable(answer.status())));
+      folder.MarkMissed(
+          call.target().name, request.spec,
+          saved::MissedCallOf(RunErrorOf(answer.status()), IsUnreachable(answer.status())));
       by_host[index] = {ResultOfError(call.target(), answer.status())};
     }
   });
-  std::vector<HostResult> results;
-  for (std::vector<HostResult>& each : by_host)
+  std::vector<fleet::HostResult> results;
+  for (std::vector<fleet::HostResult>& each : by_host)
     std::ranges::move(each, std::back_inserter(results));
   return results;
 }

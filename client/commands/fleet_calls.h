@@ -2,8 +2,8 @@
 #pragma once
 
 #include "client/commands/fleet_hosts.h"
-#include "client/commands/results_folder.h"
-#include "client/compare/host_result.h"
+#include "lib/analysis/fleet/host_result.h"
+#include "lib/saved/results_folder.h"
 
 namespace gpuferry {
 
@@ -13,7 +13,7 @@ struct FleetRun {
 };
 
 // Whatever becomes of one host is in its result, and in its file.
-std::vector<HostResult> RunOnHosts(const Context& context, const HostList& hosts,
-                                   const FleetRun& request, ResultsFolder& folder);
+std::vector<fleet::HostResult> RunOnHosts(const Context& context, const HostList& hosts,
+                                          const FleetRun& request, saved::ResultsFolder& folder);
 
 }  // namespace gpuferry

@@ -1,44 +1,45 @@
-#include "client/compare/fleet_devices.h"
-
 #include <absl/strings/str_join.h>
 
 #include "client/commands/fleet_queries.h"
-#include "client/render/fleet_devices.h"
-#include "common/model/errors.h"
-#include "common/model/labels.h"
-#include "common/model/links.h"
+#include "lib/analysis/fleet/devices.h"
+#include "lib/model/errors.h"
+#include "lib/model/labels.h"
+#include "lib/model/links.h"
+#include "lib/output/fleets/devices.h"
 
 namespace gpuferry {
 namespace {
 
-using Row = v1::FleetDeviceRow;
+using DeviceRow = v1::FleetDeviceRow;
 
-absl::Status Ask(HostCall& /*call*/, Connection& daemon, std::vector<Row>& rows) {
-  rows = DeviceRowsOf(daemon.devices().environment());
+absl::Status AskForDevices(HostCall& /*call*/, connect::Connection& daemon,
+                           std::vector<DeviceRow>& rows) {
+  rows = fleet::DeviceRowsOf(daemon.devices().environment());
   RETURN_IF_ERROR(ProblemOf(daemon.devices()));
   return rows.empty() ? absl::FailedPreconditionError("it lists no GPU") : absl::OkStatus();
 }
 
-Row FailureRow(bool unreachable) {
-  Row row;
+DeviceRow DeviceFailureRow(bool unreachable) {
+  DeviceRow row;
   row.set_state(unreachable ? v1::DEVICE_STATE_UNREACHABLE : v1::DEVICE_STATE_FAILED);
   return row;
 }
 
 absl::StatusOr<int> ListDevices(const Context& context, const FleetQuery& query) {
-  ASSIGN_OR_RETURN(auto hosts, query.Collect<Row>(context, Ask, FailureRow));
-  const v1::FleetDevices fleet = SumUpDevices(std::move(hosts));
+  ASSIGN_OR_RETURN(auto hosts, query.Collect<DeviceRow>(context, AskForDevices, DeviceFailureRow));
+  const v1::FleetDevices fleet = fleet::SumUpDevices(std::move(hosts));
   context.PrintRows(
-      fleet, fleet.rows(), [&] { return RenderFleetDevices(fleet, context.out, context.details); },
-      [](const Row& row) {
-        return LeadingColumns{{"narrowest_link", DescribeLink(row.narrowest_link())},
-                              {"path", DescribePath(row.device())},
-                              {"pci_bus_id", row.device().pci_bus_id()},
-                              {"serial", row.device().serial()},
-                              {"labels", LabelsInWords(row.labels())},
-                              {"oddities", absl::StrJoin(row.oddities(), "; ")}};
+      fleet, fleet.rows(),
+      [&] { return output::RenderFleetDevices(fleet, context.out, context.details); },
+      [](const DeviceRow& row) {
+        return output::LeadingColumns{{"narrowest_link", DescribeLink(row.narrowest_link())},
+                                      {"path", DescribePath(row.device())},
+                                      {"pci_bus_id", row.device().pci_bus_id()},
+                                      {"serial", row.device().serial()},
+                                      {"labels", LabelsInWords(row.labels())},
+                                      {"oddities", absl::StrJoin(row.oddities(), "; ")}};
       });
-  return WorstExitStatus(fleet.rows(), [&](const Row& row) {
+  return WorstExitStatus(fleet.rows(), [&](const DeviceRow& row) {
     const bool warning = !row.oddities().empty() || row.state() == v1::DEVICE_STATE_UNUSABLE;
     if (row.state() == v1::DEVICE_STATE_LOST || (context.strict && warning)) return kExitVerdict;
     if (row.state() == v1::DEVICE_STATE_FAILED) return kExitRunFailed;

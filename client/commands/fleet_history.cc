@@ -1,21 +1,20 @@
-#include "client/compare/fleet_history.h"
-
 #include <absl/time/clock.h>
 
 #include "client/commands/fleet_queries.h"
-#include "client/render/fleet_history.h"
-#include "common/base/units.h"
-#include "common/model/errors.h"
+#include "lib/analysis/fleet/history.h"
+#include "lib/base/units.h"
+#include "lib/model/errors.h"
+#include "lib/output/fleets/history.h"
 
 namespace gpuferry {
 namespace {
 
-using Row = v1::FleetHistoryRow;
+using HistoryRow = v1::FleetHistoryRow;
 
 // Small, since each host that is being called has one in memory.
 constexpr uint64_t kPageSize = 250;
 
-struct Request {
+struct HistoryRequest {
   FleetQuery query;
   double since_seconds = 7 * 86400;
   double max_age_seconds = 7 * 86400;
@@ -23,7 +22,8 @@ struct Request {
 };
 
 // The daemon is not asked to filter by time, since a GPU may have been bad for longer than that.
-absl::Status ReadChecks(HostCall& call, Connection& daemon, uint64_t limit, HistoryDigest& digest) {
+absl::Status ReadChecks(HostCall& call, connect::Connection& daemon, uint64_t limit,
+                        fleet::HistoryDigest& digest) {
   v1::ListChecksRequest request;
   for (uint64_t left = limit == 0 ? UINT64_MAX : limit;;) {
     request.set_page_size(static_cast<uint32_t>(std::min(kPageSize, left)));
@@ -36,13 +36,13 @@ absl::Status ReadChecks(HostCall& call, Connection& daemon, uint64_t limit, Hist
   }
 }
 
-Row FailureRow(bool unreachable) {
-  Row row;
+HistoryRow HistoryFailureRow(bool unreachable) {
+  HistoryRow row;
   row.set_standing(unreachable ? v1::HISTORY_STANDING_UNREACHABLE : v1::HISTORY_STANDING_FAILED);
   return row;
 }
 
-ExitStatus ExitStatusOf(const Row& row, bool strict) {
+ExitStatus HistoryExitStatus(const HistoryRow& row, bool strict) {
   if (row.verdict() >= (strict ? v1::VERDICT_WARN : v1::VERDICT_FAIL)) return kExitVerdict;
   if (row.standing() == v1::HISTORY_STANDING_UNREACHABLE) return kExitUnreachable;
   const bool cannot_tell = row.standing() == v1::HISTORY_STANDING_FAILED ||
@@ -51,41 +51,42 @@ ExitStatus ExitStatusOf(const Row& row, bool strict) {
   return cannot_tell ? kExitRunFailed : kExitFine;
 }
 
-absl::StatusOr<int> ShowHistory(const Context& context, const Request& request) {
-  const HistoryWindow window{
+absl::StatusOr<int> ShowHistory(const Context& context, const HistoryRequest& request) {
+  const fleet::HistoryWindow window{
       .since_seconds = request.since_seconds,
       .max_age_seconds = std::min(request.max_age_seconds, request.since_seconds)};
-  const auto ask = [&](HostCall& call, Connection& daemon, std::vector<Row>& rows) {
-    HistoryDigest digest(daemon.devices(), window, absl::Now());
+  const auto ask = [&](HostCall& call, connect::Connection& daemon, std::vector<HistoryRow>& rows) {
+    fleet::HistoryDigest digest(daemon.devices(), window, absl::Now());
     const absl::Status read = ReadChecks(call, daemon, request.limit, digest);
     rows = digest.Rows();
     // Bad news stands even if the rest could not be read.
     if (!read.ok())
-      std::erase_if(rows,
-                    [](const Row& row) { return row.standing() != v1::HISTORY_STANDING_BAD; });
+      std::erase_if(
+          rows, [](const HistoryRow& row) { return row.standing() != v1::HISTORY_STANDING_BAD; });
     RETURN_IF_ERROR(read);
     RETURN_IF_ERROR(ProblemOf(daemon.devices()));
     return rows.empty() ? absl::FailedPreconditionError("it lists no GPU") : absl::OkStatus();
   };
-  ASSIGN_OR_RETURN(auto hosts, request.query.Collect<Row>(context, ask, FailureRow));
-  const v1::FleetHistory fleet = SumUpHistory(std::move(hosts), window);
+  ASSIGN_OR_RETURN(auto hosts, request.query.Collect<HistoryRow>(context, ask, HistoryFailureRow));
+  const v1::FleetHistory fleet = fleet::SumUpHistory(std::move(hosts), window);
   context.PrintRows(
-      fleet, fleet.rows(), [&] { return RenderFleetHistory(fleet, context.out, context.details); },
-      [](const Row& row) {
-        return LeadingColumns{{"check_time", TimeCell(row.check_time())},
-                              {"bad_since_time", TimeCell(row.bad_since_time())},
-                              {"slower_since_time", TimeCell(row.slower_since_time())},
-                              {"recovery_time", TimeCell(row.recovery_time())},
-                              {"changes", ChangesInWords(row)}};
+      fleet, fleet.rows(),
+      [&] { return output::RenderFleetHistory(fleet, context.out, context.details); },
+      [](const HistoryRow& row) {
+        return output::LeadingColumns{{"check_time", TimeCell(row.check_time())},
+                                      {"bad_since_time", TimeCell(row.bad_since_time())},
+                                      {"slower_since_time", TimeCell(row.slower_since_time())},
+                                      {"recovery_time", TimeCell(row.recovery_time())},
+                                      {"changes", output::ChangesInWords(row)}};
       });
-  return WorstExitStatus(fleet.rows(),
-                         [&](const Row& row) { return ExitStatusOf(row, context.strict); });
+  return WorstExitStatus(
+      fleet.rows(), [&](const HistoryRow& row) { return HistoryExitStatus(row, context.strict); });
 }
 
 }  // namespace
 
 Command FleetHistoryCommand(const Context& context) {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<HistoryRequest>();
   std::vector<Flag> flags = request->query.Flags();
   flags.insert(flags.end(),
                {{"--since", "TIME", "Name the nodes that recovered in the last TIME (7d)",

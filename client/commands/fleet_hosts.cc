@@ -6,34 +6,34 @@
 #include <set>
 
 #include "client/commands/interrupts.h"
-#include "client/connect/login_pacer.h"
-#include "client/display/progress.h"
-#include "client/render/brief.h"
-#include "common/base/clock.h"
-#include "common/base/files.h"
-#include "common/base/text.h"
-#include "common/base/threads.h"
-#include "common/base/units.h"
-#include "common/model/checks.h"
-#include "common/model/errors.h"
-#include "common/model/run.h"
+#include "lib/base/clock.h"
+#include "lib/base/files.h"
+#include "lib/base/text.h"
+#include "lib/base/threads.h"
+#include "lib/base/units.h"
+#include "lib/connect/login_pacer.h"
+#include "lib/model/checks.h"
+#include "lib/model/errors.h"
+#include "lib/model/run.h"
+#include "lib/output/document/document.h"
+#include "lib/output/text/progress.h"
 
 namespace gpuferry {
 namespace {
 
 constexpr size_t kMostNamed = 5;
 
-absl::StatusOr<std::vector<Target>> ReadHostsFile(const std::string& path) {
+absl::StatusOr<std::vector<connect::Target>> ReadHostsFile(const std::string& path) {
   const absl::StatusOr<std::string> text = ReadFile(path);
   if (!text.ok()) return WithContext("--hosts", AsBadInput(text.status()));
-  absl::StatusOr<std::vector<Target>> targets = ParseHosts(*text);
+  absl::StatusOr<std::vector<connect::Target>> targets = connect::ParseHosts(*text);
   RETURN_IF_ERROR(WithContext(Printable(path), targets.status()));
   return targets;
 }
 
 // How many hosts can be called at once. Each takes three threads and up to two ssh processes, and
 // gRPC aborts if it cannot start its own threads or allocate.
-size_t Affordable(size_t wanted, ProgressBar& bar) {
+size_t Affordable(size_t wanted, output::ProgressBar& bar) {
   constexpr size_t kForEachHost = 6;
   constexpr size_t kForTheRest = 64;
   if (wanted == 1) return 1;
@@ -47,15 +47,15 @@ size_t Affordable(size_t wanted, ProgressBar& bar) {
 }
 
 // Each warning once, for all the hosts that gave it.
-void SayWarnings(const std::vector<Target>& targets, const std::vector<std::string>& warnings,
-                 bool details, ProgressBar& bar) {
+void SayWarnings(const std::vector<connect::Target>& targets,
+                 const std::vector<std::string>& warnings, bool details, output::ProgressBar& bar) {
   std::map<std::string, std::vector<std::string>> hosts;
   for (size_t i = 0; i < targets.size(); ++i) {
     if (!warnings[i].empty()) hosts[warnings[i]].push_back(targets[i].name);
   }
   for (const auto& [warning, names] : hosts)
-    bar.Say(fmt::format("warning: {}: {}", SomeInWords(names, details ? SIZE_MAX : kMostNamed),
-                        warning));
+    bar.Say(fmt::format("warning: {}: {}",
+                        output::SomeInWords(names, details ? SIZE_MAX : kMostNamed), warning));
 }
 
 }  // namespace
@@ -70,14 +70,15 @@ absl::StatusOr<HostList> HostFlags::Resolve(const Context& context) const {
   if (parallel_ == 0) return BadInput("--parallel: it must be above 0");
   if (file_.empty() == dns_name_.empty()) return BadInput("give either --hosts FILE or --dns NAME");
   HostList hosts{.connect = context.connect, .parallel = parallel_};
-  ASSIGN_OR_RETURN(hosts.targets, file_.empty() ? HostsOfName(dns_name_) : ReadHostsFile(file_));
+  ASSIGN_OR_RETURN(hosts.targets,
+                   file_.empty() ? connect::HostsOfName(dns_name_) : ReadHostsFile(file_));
   // TLS is verified against the DNS name, since the certificates do not list the IP addresses.
   if (!dns_name_.empty() && hosts.connect.tls_name.empty())
     hosts.connect.tls_name = Address::Parse(dns_name_)->host;
   return hosts;
 }
 
-HostCall::HostCall(Target target, ConnectOptions options)
+HostCall::HostCall(connect::Target target, connect::ConnectOptions options)
     : target_(std::move(target)), options_(std::move(options)) {
   options_.server = target_.address;
   options_.local = false;
@@ -86,9 +87,9 @@ HostCall::HostCall(Target target, ConnectOptions options)
   options_.out_of_time = [this] { return Interrupted() || Overdue(); };
 }
 
-absl::StatusOr<Connection*> HostCall::Connect(double timeout_seconds) {
+absl::StatusOr<connect::Connection*> HostCall::Connect(double timeout_seconds) {
   RETURN_IF_ERROR(CheckInTime());
-  ASSIGN_OR_RETURN(daemon_, Connection::Open(options_, ConnectPurpose::kMeasure));
+  ASSIGN_OR_RETURN(daemon_, connect::Connection::Open(options_, connect::ConnectPurpose::kMeasure));
   deadline_ = SystemClock().Now() + timeout_seconds;
   return daemon_.get();
 }
@@ -108,16 +109,16 @@ absl::Status HostCall::CheckInTime() const {
 std::vector<bool> CallHosts(const Context& context, const HostList& hosts,
                             const std::function<void(size_t index, HostCall& call)>& visit) {
   CatchInterrupts();
-  const std::vector<Target>& targets = hosts.targets;
+  const std::vector<connect::Target>& targets = hosts.targets;
   std::vector<std::string> warnings(targets.size());
   std::vector<std::string> machines(targets.size());
   std::mutex mutex;
   std::set<size_t> pending;
   for (size_t i = 0; i < targets.size(); ++i) pending.insert(i);
-  LoginPacer logins(SystemClock(), Interrupted);
-  ConnectOptions options = hosts.connect;
+  connect::LoginPacer logins(SystemClock(), Interrupted);
+  connect::ConnectOptions options = hosts.connect;
   options.ssh_logins = &logins;
-  ProgressBar bar(context.err);
+  output::ProgressBar bar(context.err);
   bar.Update(0, Counted(targets.size(), "host"));
 
   const size_t parallel = Affordable(std::min<uint64_t>(hosts.parallel, targets.size()), bar);

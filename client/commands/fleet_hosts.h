@@ -5,13 +5,13 @@
 #include <cmath>
 
 #include "client/commands/context.h"
-#include "client/connect/hosts_file.h"
+#include "lib/connect/hosts_file.h"
 
 namespace gpuferry {
 
 struct HostList {
-  std::vector<Target> targets;
-  ConnectOptions connect;
+  std::vector<connect::Target> targets;
+  connect::ConnectOptions connect;
   uint64_t parallel = 0;
 };
 
@@ -31,13 +31,13 @@ class HostFlags {
 // One host's turn.
 class HostCall {
  public:
-  HostCall(Target target, ConnectOptions options);
+  HostCall(connect::Target target, connect::ConnectOptions options);
 
-  const Target& target() const { return target_; }
+  const connect::Target& target() const { return target_; }
   // To be called once. The timeout starts when the daemon has answered.
-  absl::StatusOr<Connection*> Connect(double timeout_seconds);
+  absl::StatusOr<connect::Connection*> Connect(double timeout_seconds);
   // Null unless Connect succeeded.
-  const Connection* daemon() const { return daemon_.get(); }
+  const connect::Connection* daemon() const { return daemon_.get(); }
 
   // After the timeout, or after Ctrl-C, a daemon that stays silent is given up.
   bool Overdue() const;
@@ -46,10 +46,10 @@ class HostCall {
   absl::Status CheckInTime() const;
 
  private:
-  Target target_;
-  ConnectOptions options_;
+  connect::Target target_;
+  connect::ConnectOptions options_;
   std::atomic<double> deadline_ = INFINITY;
-  std::unique_ptr<Connection> daemon_;
+  std::unique_ptr<connect::Connection> daemon_;
 };
 
 // Calls `visit` with each host and its position, on several threads. Progress, and the hosts'

@@ -2,9 +2,9 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "common/base/text.h"
-#include "common/base/units.h"
-#include "common/model/times.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/model/times.h"
 
 namespace gpuferry {
 
@@ -15,9 +15,9 @@ std::vector<Flag> FleetQuery::Flags() {
   return flags;
 }
 
-std::string FleetQuery::NameOfHost(const Target& target) { return CleanUtf8(target.name); }
+std::string FleetQuery::NameOfHost(const connect::Target& target) { return CleanUtf8(target.name); }
 
-v1::RunError FleetQuery::ErrorOfHost(const Target& target, const absl::Status& error) {
+v1::RunError FleetQuery::ErrorOfHost(const connect::Target& target, const absl::Status& error) {
   return RunErrorOf(WithMessage(
       error, absl::StrReplaceAll(MessageOf(error), {{"cannot reach " + target.address.ToString(),
                                                      "cannot reach it"}})));

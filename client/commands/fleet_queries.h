@@ -22,13 +22,13 @@ class FleetQuery {
   template <typename Row>
   absl::StatusOr<std::vector<std::vector<Row>>> Collect(
       const Context& context,
-      const std::function<absl::Status(HostCall&, Connection&, std::vector<Row>&)>& ask,
+      const std::function<absl::Status(HostCall&, connect::Connection&, std::vector<Row>&)>& ask,
       const std::function<Row(bool unreachable)>& failure) const {
     ASSIGN_OR_RETURN(const HostList hosts, Resolve(context));
     std::vector<std::vector<Row>> by_host(hosts.targets.size());
     const auto visit = [&](size_t index, HostCall& call) {
       std::vector<Row>& rows = by_host[index];
-      const absl::StatusOr<Connection*> daemon = call.Connect(timeout_seconds_);
+      const absl::StatusOr<connect::Connection*> daemon = call.Connect(timeout_seconds_);
       if (const absl::Status status = daemon.ok() ? ask(call, **daemon, rows) : daemon.status();
           !status.ok()) {
         const v1::RunError error = ErrorOfHost(call.target(), status);
@@ -53,9 +53,9 @@ class FleetQuery {
   }
 
  private:
-  static std::string NameOfHost(const Target& target);
+  static std::string NameOfHost(const connect::Target& target);
   // Without the host's address, so that one line can give it for many hosts.
-  static v1::RunError ErrorOfHost(const Target& target, const absl::Status& error);
+  static v1::RunError ErrorOfHost(const connect::Target& target, const absl::Status& error);
   absl::StatusOr<HostList> Resolve(const Context& context) const;
 
   HostFlags hosts_;

@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
-#include "client/compare/nodes.h"
-#include "client/compare/prices.h"
-#include "client/render/fleet.h"
-#include "client/render/groups.h"
-#include "client/render/run_text.h"
-#include "common/base/files.h"
-#include "common/base/text.h"
-#include "common/base/units.h"
-#include "common/model/run.h"
+#include "lib/analysis/fleet/nodes.h"
+#include "lib/analysis/fleet/prices.h"
+#include "lib/base/files.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/model/run.h"
+#include "lib/output/fleets/fleet.h"
+#include "lib/output/fleets/groups.h"
+#include "lib/output/runs/run_text.h"
 
 namespace gpuferry {
 namespace {
@@ -20,7 +20,7 @@ namespace {
 // What prices are matched with, unless the user groups by something else.
 constexpr const char* kInstanceLabel = "instance";
 
-ExitStatus ExitStatusOf(const v1::FleetReport& report, bool strict, bool stale_counts) {
+ExitStatus FleetExitStatus(const v1::FleetReport& report, bool strict, bool stale_counts) {
   const auto any = [&](auto test) { return std::ranges::any_of(report.rows(), test); };
   if (!report.slow_groups().empty() || any([&](const v1::FleetRow& row) {
         // Wrong data is a failed verdict, but its status is that of a failed run.
@@ -32,7 +32,7 @@ ExitStatus ExitStatusOf(const v1::FleetReport& report, bool strict, bool stale_c
     return kExitVerdict;
   if (any([&](const v1::FleetRow& row) {
         return row.status() == v1::HOST_STATUS_FAILED ||
-               (stale_counts && row.cause() == kStaleCause);
+               (stale_counts && row.cause() == fleet::kStaleCause);
       }))
     return kExitRunFailed;
   if (any([](const v1::FleetRow& row) { return row.status() == v1::HOST_STATUS_UNREACHABLE; }))
@@ -49,9 +49,9 @@ void PrintBadNodes(const Context& context, const v1::FleetReport& report) {
     if (node.state() == v1::NODE_STATE_NEEDS_ACTION) names += Printable(node.name()) + "\n";
   }
   Print(names);
-  std::vector<Cell> answer = {NodesAnswer(report)};
-  if (!report.slow_groups().empty()) answer.push_back(SlowGroupsAnswer(report));
-  fputs(RenderAnswer(answer, report.simulated(), context.err).c_str(), stderr);
+  std::vector<output::Cell> answer = {output::NodesAnswer(report)};
+  if (!report.slow_groups().empty()) answer.push_back(output::SlowGroupsAnswer(report));
+  fputs(output::RenderAnswer(answer, report.simulated(), context.err).c_str(), stderr);
 }
 
 }  // namespace
@@ -86,22 +86,22 @@ absl::Status FleetVerdict::Prepare() {
   if (prices_file_.empty()) return absl::OkStatus();
   const absl::StatusOr<std::string> text = ReadFile(prices_file_);
   if (!text.ok()) return WithContext("--prices", AsBadInput(text.status()));
-  absl::StatusOr<Prices> prices = ParsePrices(*text);
+  absl::StatusOr<fleet::Prices> prices = fleet::ParsePrices(*text);
   RETURN_IF_ERROR(WithContext(Printable(prices_file_), prices.status()));
   options_.prices = *std::move(prices);
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::FleetReport> FleetVerdict::Judge(const FleetDigest& fleet) const {
-  FleetOptions options = options_;
-  options.threshold = threshold_.value_or(kDefaultThreshold);
+absl::StatusOr<v1::FleetReport> FleetVerdict::Judge(const fleet::FleetDigest& fleet) const {
+  fleet::FleetOptions options = options_;
+  options.threshold = threshold_.value_or(compare::kDefaultThreshold);
   options.now = absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch());
   if (!options.prices.empty() && options.group_label.empty() &&
-      std::ranges::any_of(fleet.hosts, [](const HostDigest& host) {
+      std::ranges::any_of(fleet.hosts, [](const fleet::HostDigest& host) {
         return LabelOf(host.run(), kInstanceLabel).has_value();
       }))
     options.group_label = kInstanceLabel;
-  return CompareFleet(fleet, options);
+  return fleet::CompareFleet(fleet, options);
 }
 
 bool FleetVerdict::groups_first() const {
@@ -109,7 +109,8 @@ bool FleetVerdict::groups_first() const {
          !options_.rank_case.empty() || !prices_file_.empty();
 }
 
-absl::StatusOr<int> FleetVerdict::Print(const Context& context, const FleetDigest& fleet) const {
+absl::StatusOr<int> FleetVerdict::Print(const Context& context,
+                                        const fleet::FleetDigest& fleet) const {
   ASSIGN_OR_RETURN(const v1::FleetReport report, Judge(fleet));
   if (only_bad_) {
     PrintBadNodes(context, report);
@@ -117,17 +118,18 @@ absl::StatusOr<int> FleetVerdict::Print(const Context& context, const FleetDiges
     context.PrintRows(
         report, report.rows(),
         [&] {
-          return RenderBrief(BriefOf(report, {context.out.width, context.details}, groups_first()),
-                             context.out, context.details);
+          return output::RenderDocument(
+              output::DocumentOf(report, {context.out.width, context.details}, groups_first()),
+              context.out, context.details);
         },
-        [](const v1::FleetRow&) { return LeadingColumns(); });
+        [](const v1::FleetRow&) { return output::LeadingColumns(); });
   }
-  return ExitStatusOf(report, context.strict, options_.max_age_seconds.has_value());
+  return FleetExitStatus(report, context.strict, options_.max_age_seconds.has_value());
 }
 
 absl::StatusOr<int> FleetVerdict::Print(const Context& context,
-                                        std::vector<HostResult> hosts) const {
-  ASSIGN_OR_RETURN(const FleetDigest fleet, FleetDigest::Of(std::move(hosts)));
+                                        std::vector<fleet::HostResult> hosts) const {
+  ASSIGN_OR_RETURN(const fleet::FleetDigest fleet, fleet::FleetDigest::Of(std::move(hosts)));
   return Print(context, fleet);
 }
 
@@ -145,7 +147,7 @@ Command FleetCompareCommand(const Context& context) {
           .flags = std::move(flags),
           .action = [&context, verdict, inputs]() -> absl::StatusOr<int> {
             RETURN_IF_ERROR(verdict->Prepare());
-            ASSIGN_OR_RETURN(const FleetDigest fleet, FleetDigest::Read(*inputs));
+            ASSIGN_OR_RETURN(const fleet::FleetDigest fleet, fleet::FleetDigest::Read(*inputs));
             return verdict->Print(context, fleet);
           }};
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "client/commands/context.h"
-#include "client/compare/compare.h"
-#include "client/compare/fleet.h"
+#include "lib/analysis/compare/compare.h"
+#include "lib/analysis/fleet/fleet.h"
 
 namespace gpuferry {
 
@@ -18,7 +18,7 @@ class FleetVerdict {
   // Reads the prices, and so refuses a bad file before any host is called.
   absl::Status Prepare();
 
-  absl::StatusOr<v1::FleetReport> Judge(const FleetDigest& fleet) const;
+  absl::StatusOr<v1::FleetReport> Judge(const fleet::FleetDigest& fleet) const;
   // Whether the flags ask which group to choose.
   bool groups_first() const;
   const std::string& prices_file() const { return prices_file_; }
@@ -26,11 +26,11 @@ class FleetVerdict {
   std::optional<double> threshold() const { return threshold_; }
 
   // Each returns the exit status.
-  absl::StatusOr<int> Print(const Context& context, const FleetDigest& fleet) const;
-  absl::StatusOr<int> Print(const Context& context, std::vector<HostResult> hosts) const;
+  absl::StatusOr<int> Print(const Context& context, const fleet::FleetDigest& fleet) const;
+  absl::StatusOr<int> Print(const Context& context, std::vector<fleet::HostResult> hosts) const;
 
  private:
-  FleetOptions options_;
+  fleet::FleetOptions options_;
   std::optional<double> threshold_;
   std::string prices_file_;
   bool only_bad_ = false;

@@ -2,14 +2,14 @@
 
 #include "client/commands/commands.h"
 #include "client/commands/interrupts.h"
-#include "common/base/clock.h"
-#include "common/base/text.h"
-#include "common/base/units.h"
-#include "common/model/checks.h"
-#include "common/model/health_summary.h"
-#include "common/model/labels.h"
-#include "common/model/names.h"
-#include "common/model/run.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/model/checks.h"
+#include "lib/model/health_summary.h"
+#include "lib/model/labels.h"
+#include "lib/model/names.h"
+#include "lib/model/run.h"
 
 namespace gpuferry {
 namespace {
@@ -19,7 +19,7 @@ constexpr double kAnswerSeconds = 2;
 // Long enough for another check to end, and no longer.
 constexpr double kMostWaitSeconds = 1.5;
 
-constexpr std::string_view kExamples =
+constexpr std::string_view kHealthExamples =
     R"(Exit status: 0 fit, 1 unfit, 3 unknown. A node is unfit once a GPU has failed two checks in a row, or
 has moved wrong data in one, and until that GPU passes.
 
@@ -37,7 +37,7 @@ struct HealthRequest {
 // Checks that give way to every job and to every other run.
 class Refresh {
  public:
-  Refresh(Connection& daemon, double deadline) : daemon_(daemon), deadline_(deadline) {}
+  Refresh(connect::Connection& daemon, double deadline) : daemon_(daemon), deadline_(deadline) {}
 
   // Only the request's own fault is an error: after any other, the stored checks still answer.
   absl::Status Run(v1::RunSpec spec) {
@@ -72,7 +72,7 @@ class Refresh {
 
   absl::Status Check(const v1::RunSpec& spec) {
     double give_up_at = deadline_;
-    RunListener listener;
+    connect::RunListener listener;
     listener.on_event = [&](const v1::Event& event, const v1::Run& /*so_far*/) {
       give_up_at = event.has_waiting()
                        ? std::min(give_up_at, SystemClock().Now() + kMostWaitSeconds)
@@ -89,11 +89,12 @@ class Refresh {
                                     : "it did not end within --timeout");
   }
 
-  Connection& daemon_;
+  connect::Connection& daemon_;
   const double deadline_;
 };
 
-absl::StatusOr<v1::Health> AskDaemon(ConnectOptions options, const HealthRequest& request) {
+absl::StatusOr<v1::Health> AskDaemon(connect::ConnectOptions options,
+                                     const HealthRequest& request) {
   const double deadline =
       SystemClock().Now() + request.seconds.value_or(request.refresh ? 15 : kAnswerSeconds);
   const bool over_ssh = options.server && options.server->kind == Address::Kind::kSsh;
@@ -104,8 +105,8 @@ absl::StatusOr<v1::Health> AskDaemon(ConnectOptions options, const HealthRequest
   options.reconnect_seconds = 0;
   if (request.refresh)
     options.out_of_time = [deadline] { return Interrupted() || SystemClock().Now() > deadline; };
-  ASSIGN_OR_RETURN(const std::unique_ptr<Connection> daemon,
-                   Connection::Open(options, ConnectPurpose::kDescribe));
+  ASSIGN_OR_RETURN(const std::unique_ptr<connect::Connection> daemon,
+                   connect::Connection::Open(options, connect::ConnectPurpose::kDescribe));
   if (request.refresh) RETURN_IF_ERROR(Refresh(*daemon, deadline).Run(request.spec));
   return daemon->GetHealth();
 }
@@ -120,9 +121,9 @@ absl::StatusOr<int> ShowHealth(const Context& context, const HealthRequest& requ
   context.PrintRows(
       health, health.gpus(), [&] { return Printable(health.summary()) + "\n"; },
       [&](const v1::GpuHealth& /*gpu*/) {
-        return LeadingColumns{{"host", health.host()},
-                              {"simulated", health.simulated() ? "true" : "false"},
-                              {"node_fitness", NameOf(health.fitness())}};
+        return output::LeadingColumns{{"host", health.host()},
+                                      {"simulated", health.simulated() ? "true" : "false"},
+                                      {"node_fitness", NameOf(health.fitness())}};
       });
   if (context.details && !answer.ok()) PrintError(answer.status());
   if (health.fitness() == v1::FITNESS_FIT) return kExitFine;
@@ -143,7 +144,7 @@ std::vector<Command> HealthCommands(const Context& context) {
   return {
       {.name = "health",
        .summary = "Say in one line whether the node should take jobs, from the stored checks.",
-       .examples = std::string(kExamples),
+       .examples = std::string(kHealthExamples),
        .flags = {{"--refresh", "",
                   "First check the idle GPUs, and confirm a failure. It waits for no job or queue",
                   Into(request->refresh)},

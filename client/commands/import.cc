@@ -1,24 +1,24 @@
-#include "client/import/import.h"
+#include "lib/analysis/import/import.h"
 
 #include "client/commands/commands.h"
-#include "common/base/files.h"
-#include "common/base/text.h"
-#include "common/base/units.h"
+#include "lib/base/files.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
 
 namespace gpuferry {
 namespace {
 
-struct Request {
+struct ImportRequest {
   std::string file;
-  ImportOptions options;
+  import::ImportOptions options;
 };
 
-absl::StatusOr<int> RunImport(const Context& context, const Request& request) {
+absl::StatusOr<int> RunImport(const Context& context, const ImportRequest& request) {
   if (request.options.megabyte == 0U || request.options.buffer_bytes == 0U)
     return BadInput("a size must be above 0");
   const absl::StatusOr<std::string> text = ReadFile(request.file);
   if (!text.ok()) return AsBadInput(text.status());
-  const absl::StatusOr<v1::Run> run = Import(*text, request.options);
+  const absl::StatusOr<v1::Run> run = import::Import(*text, request.options);
   RETURN_IF_ERROR(WithContext(Printable(request.file), run.status()));
   context.PrintRun(*run);
   return ExitStatusOf(*run, context.strict);
@@ -27,7 +27,7 @@ absl::StatusOr<int> RunImport(const Context& context, const Request& request) {
 }  // namespace
 
 std::vector<Command> ImportCommands(const Context& context) {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<ImportRequest>();
   return {
       {.name = "import",
        .summary = "Turn the saved output of bandwidthTest or nvbandwidth into a run.",

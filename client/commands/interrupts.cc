@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "client/commands/context.h"
-#include "common/base/temporary.h"
+#include "lib/base/temporary.h"
 
 namespace gpuferry {
 namespace {

@@ -1,14 +1,14 @@
 #include "client/commands/live_run.h"
 
 #include "client/commands/interrupts.h"
-#include "client/display/progress.h"
-#include "common/model/cases.h"
-#include "common/model/run.h"
+#include "lib/model/cases.h"
+#include "lib/model/run.h"
+#include "lib/output/text/progress.h"
 
 namespace gpuferry {
 namespace {
 
-void ShowProgress(const v1::Event& event, const v1::Run& run, ProgressBar& bar) {
+void ShowProgress(const v1::Event& event, const v1::Run& run, output::ProgressBar& bar) {
   if (event.has_waiting()) {
     bar.Say("waiting: " + event.waiting().reason());
   } else if (event.has_started()) {
@@ -27,11 +27,11 @@ void ShowProgress(const v1::Event& event, const v1::Run& run, ProgressBar& bar) 
 
 absl::StatusOr<int> ShowRunLive(
     const Context& context,
-    const std::function<absl::StatusOr<v1::Run>(const RunListener&)>& follow) {
-  ProgressBar bar(context.err);
+    const std::function<absl::StatusOr<v1::Run>(const connect::RunListener&)>& follow) {
+  output::ProgressBar bar(context.err);
   const auto write_event = context.format->write_event;
   bool cancelling = false;
-  RunListener listener;
+  connect::RunListener listener;
   listener.on_event = [&](const v1::Event& event, const v1::Run& run) {
     if (write_event != nullptr) {
       if (context.out.interactive) bar.Clear();

@@ -8,6 +8,6 @@ namespace gpuferry {
 // or finds the run.
 absl::StatusOr<int> ShowRunLive(
     const Context& context,
-    const std::function<absl::StatusOr<v1::Run>(const RunListener&)>& follow);
+    const std::function<absl::StatusOr<v1::Run>(const connect::RunListener&)>& follow);
 
 }  // namespace gpuferry

@@ -1,30 +1,30 @@
 #include "client/commands/commands.h"
-#include "client/connect/certificates.h"
-#include "client/connect/remote_install.h"
-#include "client/connect/ssh.h"
-#include "client/render/lists.h"
-#include "common/base/text.h"
-#include "common/base/units.h"
-#include "common/model/errors.h"
-#include "common/model/links.h"
-#include "common/model/run.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/connect/certificates.h"
+#include "lib/connect/remote_install.h"
+#include "lib/connect/ssh.h"
+#include "lib/model/errors.h"
+#include "lib/model/links.h"
+#include "lib/model/run.h"
+#include "lib/output/runs/lists.h"
 
 namespace gpuferry {
 namespace {
 
 absl::StatusOr<int> ListDevices(const Context& context) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Connection> daemon,
-                   context.Connect(ConnectPurpose::kDescribe));
+  ASSIGN_OR_RETURN(const std::unique_ptr<connect::Connection> daemon,
+                   context.Connect(connect::ConnectPurpose::kDescribe));
   const v1::ListDevicesResponse& devices = daemon->devices();
   context.PrintRows(
       devices, devices.environment().devices(),
-      [&] { return RenderDevices(devices, context.out, context.details); },
+      [&] { return output::RenderDevices(devices, context.out, context.details); },
       [&](const v1::Device& device) {
-        return LeadingColumns{{"host", devices.environment().host()},
-                              {"simulated", devices.simulated() ? "true" : "false"},
-                              {"max_link", DescribeLink(device.max_link())},
-                              {"link", DescribeLink(device.link())},
-                              {"path", DescribePath(device)}};
+        return output::LeadingColumns{{"host", devices.environment().host()},
+                                      {"simulated", devices.simulated() ? "true" : "false"},
+                                      {"max_link", DescribeLink(device.max_link())},
+                                      {"link", DescribeLink(device.link())},
+                                      {"path", DescribePath(device)}};
       });
   RETURN_IF_ERROR(ProblemOf(devices));
   return kExitFine;
@@ -43,8 +43,8 @@ absl::StatusOr<int> SetUpHost(Context context, const SetupRequest& request) {
   context.connect.server = request.host;
   context.connect.local = false;
   ASSIGN_OR_RETURN(context.connect.remote_program,
-                   InstallOverSsh(context.connect, request.tarball));
-  const bool shadowed = context.connect.remote_program != ConnectOptions().remote_program;
+                   connect::InstallOverSsh(context.connect, request.tarball));
+  const bool shadowed = context.connect.remote_program != connect::ConnectOptions().remote_program;
   if (shadowed) PrintLine("warning", "another program called gpuferry comes first on that host");
   fputs(fmt::format("Installed in ~/.local on that host. Next: gpuferry --server {}{} check\n\n",
                     request.host.ToString(),
@@ -63,8 +63,8 @@ struct CredentialsRequest {
 absl::StatusOr<int> MakeCredentials(const CredentialsRequest& request) {
   if (request.seconds < 86400 || request.seconds > 3650 * 86400.0)
     return BadInput("--valid-for: it must be from 1d to 3650d");
-  const absl::StatusOr<ServerNames> written =
-      WriteCredentials(request.folder, request.names, static_cast<int>(request.seconds / 86400));
+  const absl::StatusOr<connect::ServerNames> written = connect::WriteCredentials(
+      request.folder, request.names, static_cast<int>(request.seconds / 86400));
   if (!written.ok()) return AsBadInput(written.status());
   const auto& [names, dropped] = *written;
   Print(fmt::format("The certificate in {} is for {}.\n", Printable(request.folder),
@@ -121,7 +121,7 @@ std::vector<Command> MachineCommands(const Context& context) {
       {.name = "bridge",
        .summary = "What --server ssh://HOST runs on the far side.",
        .action = [&context]() -> absl::StatusOr<int> {
-         RETURN_IF_ERROR(RunBridge(context.connect));
+         RETURN_IF_ERROR(connect::RunBridge(context.connect));
          return kExitFine;
        }},
   };

@@ -1,15 +1,15 @@
 #include "client/commands/node_evidence.h"
 
-#include "common/base/files.h"
-#include "common/base/text.h"
-#include "common/model/json.h"
+#include "lib/base/files.h"
+#include "lib/base/text.h"
+#include "lib/model/json.h"
 
 namespace gpuferry {
 namespace {
 
 constexpr int kMostChecks = 20'000;
 
-absl::StatusOr<v1::ListChecksResponse> FetchHistory(Connection& daemon) {
+absl::StatusOr<v1::ListChecksResponse> FetchHistory(connect::Connection& daemon) {
   v1::ListChecksResponse all;
   v1::ListChecksRequest request;
   request.set_page_size(1000);
@@ -28,7 +28,7 @@ absl::StatusOr<v1::ListChecksResponse> ReadHistory(const std::string& path, cons
   RETURN_IF_ERROR(
       WithContext(Printable(path), FromJson(DecodeText(*text), UnknownFields::kIgnore, history)));
   if (std::ranges::none_of(history.checks(), [&](const v1::CheckRecord& check) {
-        return ShareGpu(check.environment(), run.environment());
+        return compare::ShareGpu(check.environment(), run.environment());
       }))
     return BadInput("{} has no check of this run's GPUs", Quoted(path));
   return history;
@@ -49,9 +49,10 @@ std::vector<std::string> NodeFlags::inputs() const {
   return paths;
 }
 
-absl::StatusOr<NodeEvidence> NodeFlags::Gather(const v1::Run& run, Connection* daemon,
-                                               const FleetVerdict& verdict) const {
-  NodeEvidence evidence;
+absl::StatusOr<output::NodeEvidence> NodeFlags::Gather(const v1::Run& run,
+                                                       connect::Connection* daemon,
+                                                       const FleetVerdict& verdict) const {
+  output::NodeEvidence evidence;
   if (!history_file_.empty()) {
     absl::StatusOr<v1::ListChecksResponse> history = ReadHistory(history_file_, run);
     RETURN_IF_ERROR(WithHint(WithContext("--history", history.status()),
@@ -61,7 +62,7 @@ absl::StatusOr<NodeEvidence> NodeFlags::Gather(const v1::Run& run, Connection* d
     ASSIGN_OR_RETURN(evidence.history, FetchHistory(*daemon));
   }
   if (peers_.empty()) return evidence;
-  ASSIGN_OR_RETURN(const FleetDigest fleet, FleetDigest::Beside(run, peers_));
+  ASSIGN_OR_RETURN(const fleet::FleetDigest fleet, fleet::FleetDigest::Beside(run, peers_));
   if (fleet.hosts.size() == 1) return BadInput("--peers: there is no run of another host");
   ASSIGN_OR_RETURN(evidence.fleet, verdict.Judge(fleet));
   return evidence;

@@ -3,7 +3,7 @@
 
 #include "client/commands/context.h"
 #include "client/commands/fleet_verdict.h"
-#include "client/report/node_page.h"
+#include "lib/output/html/node_page.h"
 
 namespace gpuferry {
 
@@ -17,8 +17,8 @@ class NodeFlags {
   std::vector<std::string> inputs() const;
 
   // Without --history, the checks come from `daemon`, unless that is null.
-  absl::StatusOr<NodeEvidence> Gather(const v1::Run& run, Connection* daemon,
-                                      const FleetVerdict& verdict) const;
+  absl::StatusOr<output::NodeEvidence> Gather(const v1::Run& run, connect::Connection* daemon,
+                                              const FleetVerdict& verdict) const;
 
  private:
   std::string history_file_;

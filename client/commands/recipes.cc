@@ -1,9 +1,9 @@
 #include "client/commands/recipes.h"
 
-#include "client/display/grid.h"
-#include "client/experiments/published.h"
-#include "common/model/recipes.h"
 #include "gpuferry/v1/comparison.pb.h"
+#include "lib/model/recipes.h"
+#include "lib/output/document/grid.h"
+#include "lib/output/experiments/published.h"
 
 namespace gpuferry {
 namespace {
@@ -13,9 +13,9 @@ v1::RecipeInfo InfoOf(const Recipe& recipe) {
   info.set_name(std::string(recipe.name));
   info.set_question(std::string(recipe.question));
   info.set_setup(std::string(recipe.setup));
-  const Published& published = PublishedFor(recipe.name);
+  const output::Published& published = output::PublishedFor(recipe.name);
   if (!published.figures.empty()) info.set_published_on(std::string(published.source));
-  for (const PublishedFigure& figure : published.figures) {
+  for (const output::PublishedFigure& figure : published.figures) {
     v1::PublishedFigure& added = *info.add_published();
     added.set_name(std::string(figure.name));
     added.set_value(std::string(figure.value));
@@ -23,22 +23,25 @@ v1::RecipeInfo InfoOf(const Recipe& recipe) {
   return info;
 }
 
-std::string RenderList(const v1::RecipeList& list, const Terminal& terminal) {
-  Grid grid{.columns = {{""}, {""}}};
+std::string RenderList(const v1::RecipeList& list, const output::Terminal& terminal) {
+  output::Grid grid{.columns = {{""}, {""}}};
   for (const v1::RecipeInfo& info : list.recipes())
-    grid.rows.push_back({Cell(info.name(), Colour::kBold), info.question()});
-  return RenderGrid(grid, terminal) +
-         terminal.Wrap("", terminal.Paint(Colour::kDim, "'gpuferry recipes NAME' describes one."));
+    grid.rows.push_back({output::Cell(info.name(), output::Colour::kBold), info.question()});
+  return output::RenderGrid(grid, terminal) +
+         terminal.Wrap(
+             "", terminal.Paint(output::Colour::kDim, "'gpuferry recipes NAME' describes one."));
 }
 
-std::string RenderOne(const v1::RecipeInfo& info, const Terminal& terminal) {
-  Grid grid{"Published for " + info.published_on(), {{"figure"}, {"published", Align::kRight}}};
+std::string RenderOne(const v1::RecipeInfo& info, const output::Terminal& terminal) {
+  output::Grid grid{"Published for " + info.published_on(),
+                    {{"figure"}, {"published", output::Align::kRight}}};
   for (const v1::PublishedFigure& figure : info.published())
     grid.rows.push_back({figure.name(), figure.value()});
   const bool published = !grid.rows.empty();
-  return terminal.Wrap("", terminal.Paint(Colour::kBold, info.question())) + "\n" +
+  return terminal.Wrap("", terminal.Paint(output::Colour::kBold, info.question())) + "\n" +
          terminal.Wrap("", info.setup()) + "\n" +
-         (published ? RenderGrid(grid, terminal) : "It has no published figures.\n") + "\n" +
+         (published ? output::RenderGrid(grid, terminal) : "It has no published figures.\n") +
+         "\n" +
          terminal.Wrap(
              "", fmt::format("'gpuferry run {}' measures it{}; --print-spec shows the spec.",
                              info.name(), published ? ", and sets its figures beside these" : ""));
@@ -56,7 +59,7 @@ absl::StatusOr<int> ShowRecipes(const Context& context, const std::string& name)
         return name.empty() ? RenderList(list, context.out)
                             : RenderOne(list.recipes(0), context.out);
       },
-      [](const v1::RecipeInfo&) { return LeadingColumns(); });
+      [](const v1::RecipeInfo&) { return output::LeadingColumns(); });
   return kExitFine;
 }
 

@@ -4,18 +4,18 @@
 #include "client/commands/compare.h"
 #include "client/commands/fleet_verdict.h"
 #include "client/commands/node_evidence.h"
-#include "client/compare/saved_runs.h"
-#include "client/report/pages.h"
-#include "client/report/run_page.h"
-#include "client/report/trace.h"
-#include "common/base/output_file.h"
-#include "common/base/text.h"
-#include "common/model/run.h"
+#include "lib/base/output_file.h"
+#include "lib/base/text.h"
+#include "lib/model/run.h"
+#include "lib/output/html/pages.h"
+#include "lib/output/html/run_page.h"
+#include "lib/output/html/trace.h"
+#include "lib/saved/saved_runs.h"
 
 namespace gpuferry {
 namespace {
 
-struct Request {
+struct ReportRequest {
   std::vector<std::string> inputs;
   std::string output;
   std::string trace;
@@ -25,38 +25,40 @@ struct Request {
   NodeFlags node;
 };
 
-absl::StatusOr<std::string> PageOfOne(RunSource& source, const Request& request,
+absl::StatusOr<std::string> PageOfOne(RunSource& source, const ReportRequest& request,
                                       const v1::Run& run) {
-  if (!run.spec().has_check() && !request.node.given()) return RunPage(run);
+  if (!run.spec().has_check() && !request.node.given()) return output::RunPage(run);
   if (!run.spec().has_check())
     PrintLine("warning",
               fmt::format("this {} run has no verdict; for one, run a check and report that",
                           KindOf(run)));
-  Connection* daemon = nullptr;
+  connect::Connection* daemon = nullptr;
   if (!RunSource::IsFile(request.inputs[0])) {
     ASSIGN_OR_RETURN(daemon, source.connection());
   }
-  ASSIGN_OR_RETURN(const NodeEvidence evidence, request.node.Gather(run, daemon, request.verdict));
-  return NodePage(run, evidence);
+  ASSIGN_OR_RETURN(const output::NodeEvidence evidence,
+                   request.node.Gather(run, daemon, request.verdict));
+  return output::NodePage(run, evidence);
 }
 
-absl::StatusOr<std::string> PageOfFleet(RunSource& source, const Request& request) {
+absl::StatusOr<std::string> PageOfFleet(RunSource& source, const ReportRequest& request) {
   std::vector<std::string> paths;
-  std::vector<HostResult> stored;
+  std::vector<fleet::HostResult> stored;
   for (const std::string& input : request.inputs) {
     if (RunSource::IsFile(input)) {
       paths.push_back(input);
     } else {
       ASSIGN_OR_RETURN(v1::Run run, source.Load(input));
-      stored.push_back(HostResult::Of(std::move(run)));
+      stored.push_back(fleet::HostResult::Of(std::move(run)));
     }
   }
-  ASSIGN_OR_RETURN(const FleetDigest fleet, FleetDigest::Read(paths, std::move(stored)));
+  ASSIGN_OR_RETURN(const fleet::FleetDigest fleet,
+                   fleet::FleetDigest::Read(paths, std::move(stored)));
   ASSIGN_OR_RETURN(const v1::FleetReport report, request.verdict.Judge(fleet));
-  return FleetPage(report, request.verdict.groups_first());
+  return output::FleetPage(report, request.verdict.groups_first());
 }
 
-absl::StatusOr<std::string> PageOfSeveral(RunSource& source, const Request& request) {
+absl::StatusOr<std::string> PageOfSeveral(RunSource& source, const ReportRequest& request) {
   if (request.fleet || request.inputs.size() != 2) return PageOfFleet(source, request);
   const BeforeAndAfter sides{request.inputs[0], request.inputs[1], request.verdict.threshold(),
                              request.any_order};
@@ -64,12 +66,12 @@ absl::StatusOr<std::string> PageOfSeveral(RunSource& source, const Request& requ
     ASSIGN_OR_RETURN(const v1::Run earlier, source.Load(sides.before));
     ASSIGN_OR_RETURN(const v1::Run later, source.Load(sides.after));
     ASSIGN_OR_RETURN(const v1::Comparison comparison, sides.CompareRuns(earlier, later));
-    return ComparisonPage(comparison, earlier, later);
+    return output::ComparisonPage(comparison, earlier, later);
   }
   // Folders of different machines, or of different experiments, are parts of one fleet.
   if (IsFolder(sides.before) && IsFolder(sides.after) && !request.verdict.groups_first()) {
     ASSIGN_OR_RETURN(const v1::FleetChange change, sides.CompareFolders());
-    if (change.hosts() > 0) return FleetChangePage(change);
+    if (change.hosts() > 0) return output::FleetChangePage(change);
   }
   return PageOfFleet(source, request);
 }
@@ -87,16 +89,16 @@ absl::Status Save(const std::string& path, const absl::StatusOr<std::string>& co
 }
 
 // The one run that the inputs name. For a trace, that can be a folder's only one.
-absl::StatusOr<v1::Run> OnlyRun(RunSource& source, const Request& request) {
+absl::StatusOr<v1::Run> OnlyRun(RunSource& source, const ReportRequest& request) {
   std::vector<std::string> names = request.inputs;
   if (names.size() == 1 && IsFolder(names[0])) {
-    ASSIGN_OR_RETURN(names, SavedRunFiles(request.inputs));
+    ASSIGN_OR_RETURN(names, saved::SavedRunFiles(request.inputs));
   }
   if (names.size() != 1) return BadInput("--trace takes one run, not {}", names.size());
   return source.Load(names[0]);
 }
 
-absl::StatusOr<int> RunReport(const Context& context, Request& request) {
+absl::StatusOr<int> RunReport(const Context& context, ReportRequest& request) {
   if (request.output.empty() && request.trace.empty())
     return BadInput("give -o REPORT.html, or --trace TRACE.json");
   RETURN_IF_ERROR(request.verdict.Prepare());
@@ -113,7 +115,7 @@ absl::StatusOr<int> RunReport(const Context& context, Request& request) {
   if (one || !request.trace.empty()) {
     ASSIGN_OR_RETURN(run, OnlyRun(source, request));
   }
-  if (!request.trace.empty()) RETURN_IF_ERROR(Save(request.trace, ChromeTrace(run)));
+  if (!request.trace.empty()) RETURN_IF_ERROR(Save(request.trace, output::ChromeTrace(run)));
   if (!request.output.empty()) {
     RETURN_IF_ERROR(Save(request.output,
                          one ? PageOfOne(source, request, run) : PageOfSeveral(source, request)));
@@ -124,7 +126,7 @@ absl::StatusOr<int> RunReport(const Context& context, Request& request) {
 }  // namespace
 
 std::vector<Command> ReportCommands(const Context& context) {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<ReportRequest>();
   std::vector<Flag> flags = {
       {"inputs", "RUN|DIR", "Ids, saved files or folders of them", Append(request->inputs), true,
        true},

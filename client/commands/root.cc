@@ -10,10 +10,10 @@
 
 #include "client/commands/commands.h"
 #include "client/commands/interrupts.h"
-#include "common/base/files.h"
-#include "common/base/text.h"
-#include "common/base/units.h"
-#include "common/flags/settings.h"
+#include "lib/base/files.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/flags/settings.h"
 
 namespace gpuferry {
 namespace {
@@ -42,7 +42,7 @@ absl::StatusOr<std::vector<std::string>> ParseWords(const std::string& text) {
 }
 
 std::vector<Flag> GlobalFlags(Context& context) {
-  ConnectOptions& connect = context.connect;
+  connect::ConnectOptions& connect = context.connect;
   return {
       {"--server", "ADDRESS", "HOST[:PORT], ssh://[USER@]HOST or unix:PATH (127.0.0.1:7461)",
        Into(connect.server, [](const std::string& text) { return Address::Parse(text); })},
@@ -51,7 +51,8 @@ std::vector<Flag> GlobalFlags(Context& context) {
        Into(connect.simulate)},
       {"--data-dir", "DIR", "The folder whose files a private daemon may use",
        Into(connect.data_dir)},
-      {"--format", "FORMAT", FormatNames() + " (table)", Into(context.format, ParseFormat)},
+      {"--format", "FORMAT", output::FormatNames() + " (table)",
+       Into(context.format, output::ParseFormat)},
       {"--plot", "", "Draw charts in a pipe too; --plot=false draws none",
        Into(context.plot, ParseSwitch)},
       {"--details", "", "Show every table and finding, not only the main ones",
@@ -101,7 +102,7 @@ absl::Status ApplySettings(const std::vector<Flag>& flags, std::vector<std::stri
   if (context.config.empty()) context.config = DefaultConfig();
   if (!context.config.empty()) RETURN_IF_ERROR(ApplyTomlFile(flags, context.config, given));
 
-  ConnectOptions& connect = context.connect;
+  connect::ConnectOptions& connect = context.connect;
   if (connect.server && connect.local) return BadInput("give either --server or --local, not both");
   if (connect.server && connect.server->kind != Address::Kind::kSsh && !connect.simulate.empty()) {
     return WithHint(BadInput("--simulate is for a private daemon, and --server names another"),
@@ -146,10 +147,10 @@ std::vector<std::string> TakeProgram(std::vector<std::string>& arguments) {
   return program;
 }
 
-absl::StatusOr<int> Run(std::vector<std::string> arguments) {
+absl::StatusOr<int> Dispatch(std::vector<std::string> arguments) {
   Context context{.program = TakeProgram(arguments),
-                  .out = Terminal::Of(STDOUT_FILENO),
-                  .err = Terminal::Of(STDERR_FILENO)};
+                  .out = output::Terminal::Of(STDOUT_FILENO),
+                  .err = output::Terminal::Of(STDERR_FILENO)};
   if (context.program.empty()) PrepareProcess();
   Command root{
       .name = "gpuferry",
@@ -197,7 +198,7 @@ void PrepareProcess() {
 }
 
 int RunClient(std::vector<std::string> arguments) {
-  const absl::StatusOr<int> outcome = Run(std::move(arguments));
+  const absl::StatusOr<int> outcome = Dispatch(std::move(arguments));
   if (outcome.ok()) return *outcome;
   PrintError(outcome.status());
   return WithinExitLimit(ExitStatusOf(outcome.status()));

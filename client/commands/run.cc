@@ -3,8 +3,8 @@
 #include "client/commands/live_run.h"
 #include "client/commands/recipes.h"
 #include "client/commands/spec_flags.h"
-#include "common/model/json.h"
-#include "common/model/names.h"
+#include "lib/model/json.h"
+#include "lib/model/names.h"
 
 namespace gpuferry {
 namespace {
@@ -18,8 +18,8 @@ struct RunRequest {
 
 absl::StatusOr<int> Submit(const Context& context, const RunRequest& request,
                            const v1::RunSpec& spec) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Connection> daemon,
-                   context.Connect(ConnectPurpose::kMeasure));
+  ASSIGN_OR_RETURN(const std::unique_ptr<connect::Connection> daemon,
+                   context.Connect(connect::ConnectPurpose::kMeasure));
   if (request.detach && daemon->is_private()) {
     return WithHint(
         BadInput("--detach needs a daemon that stays, and a private one ends with this command"),
@@ -31,11 +31,12 @@ absl::StatusOr<int> Submit(const Context& context, const RunRequest& request,
     return kExitFine;
   }
   CatchInterrupts();
-  return ShowRunLive(context,
-                     [&](const RunListener& listener) { return daemon->Execute(spec, listener); });
+  return ShowRunLive(context, [&](const connect::RunListener& listener) {
+    return daemon->Execute(spec, listener);
+  });
 }
 
-absl::StatusOr<int> Run(const Context& context, const RunRequest& request) {
+absl::StatusOr<int> StartRun(const Context& context, const RunRequest& request) {
   ASSIGN_OR_RETURN(const v1::RunSpec spec, request.spec.Build());
   if (request.print_spec) {
     Print(ToJson(spec, JsonLayout::kIndented));
@@ -57,7 +58,7 @@ Command RunCommand(const Context& context, v1::Experiment experiment, std::strin
                   .summary = std::move(summary),
                   .examples = std::move(examples),
                   .flags = request->spec.For(experiment),
-                  .action = [&context, request] { return Run(context, *request); }};
+                  .action = [&context, request] { return StartRun(context, *request); }};
   command.flags.insert(
       command.flags.end(),
       {{"--detach", "", "Print the run's id and leave it running", Into(request->detach)},

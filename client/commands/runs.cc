@@ -2,17 +2,17 @@
 
 #include "client/commands/commands.h"
 #include "client/commands/live_run.h"
-#include "client/render/baseline.h"
-#include "client/render/history.h"
-#include "client/render/lists.h"
-#include "client/render/run_text.h"
-#include "common/base/text.h"
-#include "common/base/units.h"
-#include "common/model/labels.h"
-#include "common/model/links.h"
-#include "common/model/names.h"
-#include "common/model/run.h"
-#include "common/model/times.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/model/labels.h"
+#include "lib/model/links.h"
+#include "lib/model/names.h"
+#include "lib/model/run.h"
+#include "lib/model/times.h"
+#include "lib/output/runs/baseline.h"
+#include "lib/output/runs/history.h"
+#include "lib/output/runs/lists.h"
+#include "lib/output/runs/run_text.h"
 
 namespace gpuferry {
 namespace {
@@ -41,8 +41,8 @@ struct Listing {
   // Joins pages until the limit.
   template <typename Response, typename Count>
   absl::StatusOr<Response> Fetch(const Context& context, Count count) {
-    ASSIGN_OR_RETURN(const std::unique_ptr<Connection> daemon,
-                     context.Connect(ConnectPurpose::kHistoryOnly));
+    ASSIGN_OR_RETURN(const std::unique_ptr<connect::Connection> daemon,
+                     context.Connect(connect::ConnectPurpose::kHistoryOnly));
     Response all;
     do {
       request.set_page_size(static_cast<uint32_t>(
@@ -92,9 +92,9 @@ Command ListCommand(const Context& context) {
     ASSIGN_OR_RETURN(const auto list, listing->Fetch<v1::ListRunsResponse>(
                                           context, &v1::ListRunsResponse::runs_size));
     context.PrintRows(
-        list, list.runs(), [&] { return RenderRunList(list, context.out); },
+        list, list.runs(), [&] { return output::RenderRunList(list, context.out); },
         [](const v1::Run& run) {
-          return LeadingColumns{
+          return output::LeadingColumns{
               {"create_time", FormatRfc3339(run.create_time())}, {"host", run.environment().host()},
               {"experiment", NameOf(ExperimentOf(run.spec()))},  {"recipe", run.spec().recipe()},
               {"labels", LabelsInWords(run.spec().labels())},    {"error", run.error().message()}};
@@ -111,12 +111,12 @@ Command HistoryCommand(const Context& context) {
                                              context, &v1::ListChecksResponse::checks_size));
     context.PrintRows(
         history, history.checks(),
-        [&] { return RenderHistory(history, context.out, context.details); },
+        [&] { return output::RenderHistory(history, context.out, context.details); },
         [](const v1::CheckRecord& check) {
           const v1::Environment& host = check.environment();
           const v1::Device& gpu =
               host.devices().empty() ? v1::Device::default_instance() : host.devices(0);
-          return LeadingColumns{
+          return output::LeadingColumns{
               {"time", FormatRfc3339(check.time())}, {"host", host.host()},
               {"gpu", std::to_string(gpu.index())},  {"gpu_uuid", gpu.uuid()},
               {"link", DescribeLink(gpu.link())},    {"driver_version", host.driver_version()}};
@@ -129,7 +129,8 @@ Command HistoryCommand(const Context& context) {
           .action = action};
 }
 
-using IdAction = std::function<absl::StatusOr<int>(Connection& daemon, const std::string& id)>;
+using IdAction =
+    std::function<absl::StatusOr<int>(connect::Connection& daemon, const std::string& id)>;
 
 Command OnOneRun(const Context& context, std::string name, std::string summary,
                  const IdAction& act) {
@@ -144,7 +145,8 @@ Command OnOneRun(const Context& context, std::string name, std::string summary,
           }};
 }
 
-absl::StatusOr<int> Show(const Context& context, Connection& daemon, const std::string& id) {
+absl::StatusOr<int> Show(const Context& context, connect::Connection& daemon,
+                         const std::string& id) {
   ASSIGN_OR_RETURN(const v1::Run run, daemon.Get(id));
   if (!context.format->replays_events) {
     context.PrintRun(run);
@@ -161,7 +163,7 @@ absl::StatusOr<int> Show(const Context& context, Connection& daemon, const std::
   return kExitFine;
 }
 
-absl::StatusOr<int> Cancel(Connection& daemon, const std::string& id) {
+absl::StatusOr<int> Cancel(connect::Connection& daemon, const std::string& id) {
   ASSIGN_OR_RETURN(v1::Run run, daemon.Cancel(id));
   if (!HasEnded(run.state())) {
     ASSIGN_OR_RETURN(run, daemon.Watch(id, {}));
@@ -176,20 +178,20 @@ absl::StatusOr<int> Cancel(Connection& daemon, const std::string& id) {
 
 Command BaselineCommand(const Context& context) {
   const auto clear = std::make_shared<bool>();
-  Command command =
-      OnOneRun(context, "baseline", "Judge later checks against this run, and keep it for good.",
-               [clear, &context](Connection& daemon, const std::string& id) -> absl::StatusOr<int> {
-                 ASSIGN_OR_RETURN(const v1::Run run, daemon.SetBaseline(id, *clear));
-                 fputs(fmt::format("run {} is {} the {} baseline\n", Printable(id),
-                                   *clear ? "no longer" : "now", NameOf(ExperimentOf(run.spec())))
-                           .c_str(),
-                       stderr);
-                 if (*clear) return kExitFine;
-                 ASSIGN_OR_RETURN(const v1::Run whole, daemon.Get(id));
-                 for (const std::string& line : WhatABaselineAccepts(whole))
-                   fputs(context.err.Wrap("  - ", Printable(line)).c_str(), stderr);
-                 return kExitFine;
-               });
+  Command command = OnOneRun(
+      context, "baseline", "Judge later checks against this run, and keep it for good.",
+      [clear, &context](connect::Connection& daemon, const std::string& id) -> absl::StatusOr<int> {
+        ASSIGN_OR_RETURN(const v1::Run run, daemon.SetBaseline(id, *clear));
+        fputs(fmt::format("run {} is {} the {} baseline\n", Printable(id),
+                          *clear ? "no longer" : "now", NameOf(ExperimentOf(run.spec())))
+                  .c_str(),
+              stderr);
+        if (*clear) return kExitFine;
+        ASSIGN_OR_RETURN(const v1::Run whole, daemon.Get(id));
+        for (const std::string& line : output::WhatABaselineAccepts(whole))
+          fputs(context.err.Wrap("  - ", Printable(line)).c_str(), stderr);
+        return kExitFine;
+      });
   command.flags.push_back({"--clear", "", "Remove the mark instead", Into(*clear)});
   return command;
 }
@@ -205,19 +207,19 @@ std::vector<Command> HistoryCommands(const Context& context) {
   runs.subcommands = {
       ListCommand(context),
       OnOneRun(context, "show", "Print a run as it stands.",
-               [&context](Connection& daemon, const std::string& id) {
+               [&context](connect::Connection& daemon, const std::string& id) {
                  return Show(context, daemon, id);
                }),
       OnOneRun(context, "watch",
                "Follow a run to its end, and exit as it would have. Ctrl-C leaves it running.",
-               [&context](Connection& daemon, const std::string& id) {
-                 return ShowRunLive(context, [&](const RunListener& listener) {
+               [&context](connect::Connection& daemon, const std::string& id) {
+                 return ShowRunLive(context, [&](const connect::RunListener& listener) {
                    return daemon.Watch(id, listener);
                  });
                }),
       OnOneRun(context, "cancel", "Stop a run, keeping what it measured.", Cancel),
       OnOneRun(context, "delete", "Remove an ended run from the history.",
-               [](Connection& daemon, const std::string& id) -> absl::StatusOr<int> {
+               [](connect::Connection& daemon, const std::string& id) -> absl::StatusOr<int> {
                  RETURN_IF_ERROR(daemon.Delete(id));
                  return kExitFine;
                }),

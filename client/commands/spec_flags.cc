@@ -6,16 +6,16 @@
 #include <algorithm>
 #include <array>
 
-#include "client/diagnose/diagnosis.h"
-#include "client/diagnose/read_trace.h"
-#include "client/experiments/view.h"
-#include "common/base/text.h"
-#include "common/base/units.h"
-#include "common/model/labels.h"
-#include "common/model/names.h"
-#include "common/model/recipes.h"
-#include "common/model/run.h"
-#include "common/model/spec_file.h"
+#include "client/commands/experiment_flags.h"
+#include "lib/analysis/trace/diagnosis.h"
+#include "lib/analysis/trace/read_trace.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/model/labels.h"
+#include "lib/model/names.h"
+#include "lib/model/recipes.h"
+#include "lib/model/run.h"
+#include "lib/model/spec_file.h"
 
 namespace gpuferry {
 namespace {
@@ -161,15 +161,15 @@ std::vector<Binding> BindingsIn(v1::RunSpec& spec, v1::Experiment experiment) {
   };
   bind(kRunFlags, spec, "");
   bind(kSamplingFlags, *spec.mutable_sampling(), "sampling.");
-  bind(ViewOf(experiment).flags, MutableExperimentSpec(experiment, spec),
+  bind(ExperimentFlags(experiment), MutableExperimentSpec(experiment, spec),
        absl::StrReplaceAll(NameOf(experiment), {{"-", "_"}}) + ".");
   return bindings;
 }
 
 // The framework comes with the profile, unless its own flag says otherwise.
 absl::Status SetProfile(const std::string& path, v1::ReplaySpec& spec) {
-  ASSIGN_OR_RETURN(Trace trace, ReadTrace(path));
-  ASSIGN_OR_RETURN(const Diagnosis diagnosis, Diagnose(std::move(trace), spec));
+  ASSIGN_OR_RETURN(trace::Trace trace, trace::ReadTrace(path));
+  ASSIGN_OR_RETURN(const trace::Diagnosis diagnosis, trace::Diagnose(std::move(trace), spec));
   spec = diagnosis.replay;
   return absl::OkStatus();
 }
@@ -189,9 +189,9 @@ absl::Status Apply(std::string_view name, const std::string& text, v1::Experimen
   if (flag.kind == ValueKind::kTrace) return SetProfile(text, *changes.mutable_replay());
   // A size such as 2048x2048 can only be a shape.
   const bool is_size = flag.kind == ValueKind::kSizes || name == "--elements";
-  if (is_size && Find(ViewOf(experiment).flags, kShapeFlag.name) != nullptr &&
+  if (is_size && Find(ExperimentFlags(experiment), "--shape") != nullptr &&
       text.find('x') != std::string::npos)
-    return Apply(kShapeFlag.name, text, experiment, base, changes);
+    return Apply("--shape", text, experiment, base, changes);
   if (bound->list != nullptr) {
     for (const FieldDescriptor* field : {bound->field, bound->list})
       bound->message->GetReflection()->ClearField(bound->message, field);
@@ -207,17 +207,24 @@ absl::Status Apply(std::string_view name, const std::string& text, v1::Experimen
   return absl::OkStatus();
 }
 
+std::vector<v1::Experiment> Experiments() {
+  std::vector<v1::Experiment> all;
+  for (int number = 1; v1::Experiment_IsValid(number); ++number)
+    all.push_back(static_cast<v1::Experiment>(number));
+  return all;
+}
+
 std::vector<std::string> ExperimentNames() {
   std::vector<std::string> names;
-  for (const View* view : AllViews()) names.push_back(NameOf(view->name));
+  for (const v1::Experiment each : Experiments()) names.push_back(NameOf(each));
   return names;
 }
 
 // "[transfer, overlap] " for a flag that those experiments take.
 std::string ScopeOf(std::string_view name) {
   std::vector<std::string> takers;
-  for (const View* view : AllViews()) {
-    if (Find(view->flags, name) != nullptr) takers.push_back(NameOf(view->name));
+  for (const v1::Experiment each : Experiments()) {
+    if (Find(ExperimentFlags(each), name) != nullptr) takers.push_back(NameOf(each));
   }
   return takers.empty() ? "" : fmt::format("[{}] ", absl::StrJoin(takers, ", "));
 }
@@ -249,8 +256,8 @@ std::vector<Flag> SpecFlags::For(v1::Experiment experiment, std::string_view res
                        }});
     }
   };
-  for (const View* view : AllViews()) {
-    if (any || view->name == experiment) add(view->flags);
+  for (const v1::Experiment each : Experiments()) {
+    if (any || each == experiment) add(ExperimentFlags(each));
   }
   add(kRunFlags);
   add(kSamplingFlags);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/flags/command_line.h"
 #include "gpuferry/v1/spec.pb.h"
+#include "lib/flags/command_line.h"
 
 namespace gpuferry {
 

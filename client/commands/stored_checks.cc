@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
-#include "common/model/checks.h"
-#include "common/model/times.h"
-#include "common/model/upgrade.h"
+#include "lib/model/checks.h"
+#include "lib/model/times.h"
+#include "lib/model/upgrade.h"
 
 namespace gpuferry {
 namespace {
@@ -92,8 +92,8 @@ void AddStored(const v1::Run& source, const v1::CheckRecord& check, uint32_t num
 
 // For each GPU that `fresh` has no verdict on, its latest stored check. A schedule checks GPUs as
 // they become idle, so these may be in several runs; the result has the id and times of the oldest.
-absl::StatusOr<std::optional<v1::Run>> FetchStored(Connection& daemon, const v1::Run& fresh,
-                                                   double max_age_seconds) {
+absl::StatusOr<std::optional<v1::Run>> FetchStored(connect::Connection& daemon,
+                                                   const v1::Run& fresh, double max_age_seconds) {
   // Their present numbers, by UUID.
   std::map<std::string, uint32_t> wanted;
   for (const v1::Device& device : daemon.devices().environment().devices()) {
@@ -134,13 +134,13 @@ absl::StatusOr<std::optional<v1::Run>> FetchStored(Connection& daemon, const v1:
 
 }  // namespace
 
-absl::StatusOr<HostAnswer> WithStoredChecks(Connection& daemon, const v1::Run& fresh,
+absl::StatusOr<HostAnswer> WithStoredChecks(connect::Connection& daemon, const v1::Run& fresh,
                                             double max_age_seconds) {
   ASSIGN_OR_RETURN(const std::optional<v1::Run> found, FetchStored(daemon, fresh, max_age_seconds));
-  if (!found) return HostAnswer{fresh, {HostResult::Of(fresh)}};
+  if (!found) return HostAnswer{fresh, {fleet::HostResult::Of(fresh)}};
   const v1::Run& stored = *found;
   const GpuTest not_stored = [&](uint32_t gpu) { return VerdictOn(stored, gpu) == nullptr; };
-  HostResult from_history = HostResult::Of(stored);
+  fleet::HostResult from_history = fleet::HostResult::Of(stored);
   from_history.status = v1::HOST_STATUS_STORED;
   v1::Run rest = WithoutGpus(fresh);
   CopyGpus(fresh, not_stored, rest);
@@ -157,7 +157,7 @@ absl::StatusOr<HostAnswer> WithStoredChecks(Connection& daemon, const v1::Run& f
   v1::Run to_save = WithoutGpus(fresh);
   CopyGpus(fresh, std::not_fn(stored_bad), to_save);
   CopyGpus(stored, stored_bad, to_save);
-  return HostAnswer{to_save, {from_history, HostResult::Of(std::move(rest))}};
+  return HostAnswer{to_save, {from_history, fleet::HostResult::Of(std::move(rest))}};
 }
 
 }  // namespace gpuferry

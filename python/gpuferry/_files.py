@@ -52,7 +52,7 @@ def _replace(target: Path, data: bytes, old: os.stat_result | None) -> None:
 
 
 def write_text(path: StrPath, text: str) -> None:
-    """By the rules of the client's common/base/output_file.h. A test holds the two together."""
+    """By the rules of lib/base/output_file.h. A test holds the two together."""
     if os.path.basename(path) in ("", ".", ".."):
         raise InputError(f"cannot write {quoted(path)}: it names a folder")
     target, old = Path(path).expanduser(), None

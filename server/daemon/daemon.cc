@@ -8,10 +8,10 @@
 
 #include <csignal>
 
-#include "common/base/file_lock.h"
-#include "common/base/process.h"
-#include "common/base/state_folder.h"
-#include "common/base/text.h"
+#include "lib/base/file_lock.h"
+#include "lib/base/process.h"
+#include "lib/base/state_folder.h"
+#include "lib/base/text.h"
 #include "server/daemon/metrics/endpoint.h"
 #include "server/daemon/metrics/metrics.h"
 #include "server/daemon/rpc/server.h"

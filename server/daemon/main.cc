@@ -1,7 +1,7 @@
 #include <cstdio>
 
-#include "common/base/files.h"
-#include "common/model/error_text.h"
+#include "lib/base/files.h"
+#include "lib/model/error_text.h"
 #include "server/daemon/daemon.h"
 
 int main(int argc, char** argv) {

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "common/base/state_folder.h"
-#include "common/base/text.h"
-#include "common/base/version.h"
-#include "common/flags/settings.h"
-#include "common/model/checks.h"
-#include "common/model/labels.h"
-#include "common/model/run.h"
+#include "lib/base/state_folder.h"
+#include "lib/base/text.h"
+#include "lib/base/version.h"
+#include "lib/flags/settings.h"
+#include "lib/model/checks.h"
+#include "lib/model/labels.h"
+#include "lib/model/run.h"
 #include "server/gpu/simulator/config.h"
 
 namespace gpuferry {

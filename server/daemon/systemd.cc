@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "common/base/files.h"
+#include "lib/base/files.h"
 
 namespace gpuferry {
 

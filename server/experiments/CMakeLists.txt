@@ -1,10 +1,10 @@
-foreach(folder harness workloads core copies pipelines steps)
-  add_subdirectory(${folder})
-endforeach()
+gpuferry_library(gpuferry_experiments SOURCES *.cc */*.cc
+  DEPS gpuferry_gpu gpuferry_model gpuferry_worker_proto)
+gpuferry_experiment_table(gpuferry_experiments gpuferry Experiment server/experiments/registry.h)
 
-# Each experiment is the folder of its name, and needs no entry here.
-list(TRANSFORM GPUFERRY_EXPERIMENTS APPEND "/*.cc" OUTPUT_VARIABLE patterns)
-file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-gpuferry_library(gpuferry_experiments SOURCES registry.cc ${sources}
-  DEPS gpuferry_copies gpuferry_steps)
-gpuferry_experiment_table(gpuferry_experiments Experiment server/experiments/registry.h)
+# For a fair comparison, the CPU is vectorised. sqrt and cos need -ffast-math, which is kept from
+# values.cc, which has to notice a NaN.
+set(cpu_kernels elementwise.cc heat.cc matmul.cc synthetic.cc)
+list(TRANSFORM cpu_kernels PREPEND workloads/)
+set_property(SOURCE ${cpu_kernels} PROPERTY COMPILE_OPTIONS -O3 -ffast-math)
+set_property(SOURCE workloads/values.cc PROPERTY COMPILE_OPTIONS -O3)

@@ -2,9 +2,9 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "common/base/text.h"
-#include "common/model/names.h"
-#include "common/model/run.h"
+#include "lib/base/text.h"
+#include "lib/model/names.h"
+#include "lib/model/run.h"
 #include "server/experiments/core/spec_rules.h"
 
 namespace gpuferry {

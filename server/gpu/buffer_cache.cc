@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "common/base/status.h"
-#include "common/base/units.h"
+#include "lib/base/status.h"
+#include "lib/base/units.h"
 
 namespace gpuferry {
 

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "common/base/units.h"
+#include "lib/base/units.h"
 
 namespace gpuferry {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "common/base/status.h"
+#include "lib/base/status.h"
 #include "server/gpu/owned.h"
 
 namespace gpuferry {

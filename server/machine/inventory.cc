@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/base/text.h"
-#include "common/model/checks.h"
-#include "common/model/errors.h"
-#include "common/model/links.h"
-#include "server/host/pci.h"
+#include "lib/base/text.h"
+#include "lib/model/checks.h"
+#include "lib/model/errors.h"
+#include "lib/model/links.h"
 #include "server/machine/diagnosis.h"
+#include "server/machine/host/pci.h"
 
 namespace gpuferry {
 namespace {

@@ -1,7 +1,7 @@
 #include "server/machine/machine.h"
 
-#include "server/host/pci.h"
 #include "server/machine/diagnosis.h"
+#include "server/machine/host/pci.h"
 #include "server/machine/inventory.h"
 
 namespace gpuferry {

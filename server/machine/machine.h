@@ -7,7 +7,7 @@
 
 #include "gpuferry/worker/v1/worker.pb.h"
 #include "server/gpu/gpu.h"
-#include "server/host/cpu_load.h"
+#include "server/machine/host/cpu_load.h"
 #include "server/machine/occupancy.h"
 #include "server/machine/sources.h"
 

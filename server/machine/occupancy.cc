@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "common/base/text.h"
-#include "common/base/units.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
 
 namespace gpuferry {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "server/host/nvml.h"
+#include "server/machine/host/nvml.h"
 
 namespace gpuferry {
 

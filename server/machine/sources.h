@@ -6,12 +6,12 @@
 #include <memory>
 
 #include "server/gpu/host.h"
-#include "server/host/host_facts.h"
-#include "server/host/host_lock.h"
-#include "server/host/host_topology.h"
-#include "server/host/nvml.h"
-#include "server/host/system_files.h"
 #include "server/machine/cuda_driver.h"
+#include "server/machine/host/host_facts.h"
+#include "server/machine/host/host_lock.h"
+#include "server/machine/host/host_topology.h"
+#include "server/machine/host/nvml.h"
+#include "server/machine/host/system_files.h"
 
 namespace gpuferry {
 

@@ -2,8 +2,8 @@
 
 #include <absl/cleanup/cleanup.h>
 
-#include "common/model/errors.h"
-#include "common/model/run.h"
+#include "lib/model/errors.h"
+#include "lib/model/run.h"
 
 namespace gpuferry {
 

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <set>
 
-#include "common/model/cases.h"
-#include "common/model/errors.h"
-#include "common/model/run.h"
+#include "lib/model/cases.h"
+#include "lib/model/errors.h"
+#include "lib/model/run.h"
 #include "server/experiments/core/quality.h"
 #include "server/experiments/registry.h"
 #include "server/worker/gpu_turn.h"

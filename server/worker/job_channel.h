@@ -4,8 +4,8 @@
 #include <chrono>
 #include <functional>
 
-#include "common/base/status.h"
 #include "gpuferry/worker/v1/worker.pb.h"
+#include "lib/base/status.h"
 
 namespace gpuferry {
 

@@ -9,11 +9,11 @@
 #include <mutex>
 #include <thread>
 
-#include "common/base/state_folder.h"
-#include "common/model/error_text.h"
+#include "lib/base/state_folder.h"
+#include "lib/model/error_text.h"
 #include "server/gpu/cuda/real_machine.h"
 #include "server/gpu/simulator/sim_machine.h"
-#include "server/ipc/channel.h"
+#include "server/worker/ipc/channel.h"
 #include "server/worker/job.h"
 
 namespace gpuferry {

@@ -19,8 +19,8 @@ def test_every_include_follows_the_declared_graph():
     ("file", "line", "complaint"),
     [
         ("kernels/copy.cu", '#include "server/gpu/gpu.h"', "kernels may not"),
-        ("client/commands/main.cc", "#include <server/gpu/gpu.h>", "client/commands may not"),
-        ("common/base/text.cc", '#include "../model/run.h"', "common/base may not"),
+        ("client/commands/root.cc", "#include <server/gpu/gpu.h>", "client/commands may not"),
+        ("lib/base/text.cc", '#include "../model/run.h"', "lib/base may not"),
         ("server/daemon/main.cc", '#include "server/gpu/cuda/cuda_gpu.h"', "daemon may not"),
         ("server/daemon/main.cc", "#include <cuda_runtime.h>", "daemon may not"),
         ("server/experiments/file/file.cc", '#include "../check/verdict.h"', "file may not"),
@@ -29,12 +29,12 @@ def test_every_include_follows_the_declared_graph():
     ],
 )
 def test_a_wrong_way_include_is_named(home, file, line, complaint):
-    for folder in ("client", "common", "kernels", "preload", "scripts", "server"):
+    for folder in ("client", "kernels", "lib", "preload", "scripts", "server"):
         shutil.copytree(ROOT / folder, home / folder)
     path = home / file
     path.parent.mkdir(exist_ok=True)
     path.touch()
-    cyclic = path.read_text().replace('"common/base" = []', '"common/base" = ["common/model"]')
+    cyclic = path.read_text().replace('"lib/base" = []', '"lib/base" = ["lib/model"]')
     path.write_text(cyclic if line is None else f"{line}\n{path.read_text()}")
     assert complaint in run(*CHECK, home, status=1).stderr
 
@@ -42,11 +42,11 @@ def test_a_wrong_way_include_is_named(home, file, line, complaint):
 def test_no_two_headers_define_a_type_of_the_same_name():
     # The linker would silently give both the inline functions of one.
     homes = defaultdict(list)
-    for folder in ("client", "common", "kernels", "server", "tests"):
+    for folder in ("client", "kernels", "lib", "server", "tests"):
         for path in (ROOT / folder).rglob("*.h"):
             text = path.read_text()
             spaces = ["", *re.findall(r"^namespace ([\w:]+) \{", text, re.M)]
             for name in re.findall(r"^(?:class|struct|enum class|enum) (\w+)[^;\n]*\{", text, re.M):
                 homes[spaces[-1], name].append(path.name)
-    assert homes["gpuferry", "Trace"] == ["trace.h"]
+    assert homes["gpuferry::trace", "Trace"] == ["trace.h"]
     assert {name: files for name, files in homes.items() if len(files) > 1} == {}

@@ -1,16 +1,16 @@
 // The words of a command line, as gpuferry and as its bandwidthTest mode take them.
 #include <iostream>
 
-#include "client/bandwidth_test/bandwidth_test.h"
 #include "client/commands/spec_flags.h"
-#include "common/base/text.h"
+#include "lib/analysis/import/bandwidth_test.h"
+#include "lib/base/text.h"
 #include "tests/fuzz/target.h"
 
 namespace gpuferry {
 
 void Fuzz(const std::string& input) {
   const std::vector<std::string> words = Split(input, ' ');
-  if (const auto options = BandwidthTestOptions::Parse(words); Accepted(options.status()))
+  if (const auto options = import::BandwidthTestOptions::Parse(words); Accepted(options.status()))
     Require(options->help || !options->Specs({}).empty());
 
   std::cout.setstate(std::ios::badbit);  // For --help.

@@ -1,8 +1,8 @@
 // A damaged history, as a rescue reads it. Its log starts at the magic number of one.
 #include <sys/mman.h>
 
-#include "common/base/files.h"
 #include "gpuferry/v1/run.pb.h"
+#include "lib/base/files.h"
 #include "server/daemon/store/raw_rows.h"
 #include "tests/fuzz/target.h"
 

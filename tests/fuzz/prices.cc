@@ -1,13 +1,13 @@
 // Price files.
-#include "client/compare/prices.h"
+#include "lib/analysis/fleet/prices.h"
 
-#include "common/base/text.h"
+#include "lib/base/text.h"
 #include "tests/fuzz/target.h"
 
 namespace gpuferry {
 
 void Fuzz(const std::string& input) {
-  const absl::StatusOr<Prices> prices = ParsePrices(input);
+  const absl::StatusOr<fleet::Prices> prices = fleet::ParsePrices(input);
   if (!Accepted(prices.status())) return;
   Require(!prices->empty());
   for (const auto& [name, price] : *prices)

@@ -1,15 +1,15 @@
 // A saved run, and all that is made from one.
-#include "client/compare/compare.h"
-#include "client/compare/fleet.h"
-#include "client/compare/fleet_change.h"
-#include "client/compare/saved_runs.h"
-#include "client/render/comparisons.h"
-#include "client/render/fleet.h"
-#include "client/render/fleet_change.h"
-#include "client/render/run_text.h"
-#include "client/report/node_page.h"
-#include "client/report/pages.h"
-#include "client/report/trace.h"
+#include "lib/analysis/compare/compare.h"
+#include "lib/analysis/fleet/change.h"
+#include "lib/analysis/fleet/fleet.h"
+#include "lib/output/fleets/change.h"
+#include "lib/output/fleets/fleet.h"
+#include "lib/output/html/node_page.h"
+#include "lib/output/html/pages.h"
+#include "lib/output/html/trace.h"
+#include "lib/output/runs/comparisons.h"
+#include "lib/output/runs/run_text.h"
+#include "lib/saved/saved_runs.h"
 #include "tests/fuzz/target.h"
 
 namespace gpuferry {
@@ -24,38 +24,40 @@ void RequireHarmlessPage(const std::string& html) {
 
 template <typename Message>
 void RequireHarmlessBrief(const Message& message) {
-  RequireHarmless(RenderBrief(BriefOf(message, {.details = true}), {}, /*details=*/true));
+  RequireHarmless(
+      output::RenderDocument(output::DocumentOf(message, {.details = true}), {}, /*details=*/true));
 }
 
 }  // namespace
 
 void Fuzz(const std::string& input) {
-  const absl::StatusOr<v1::Run> run = ParseSavedRun(input);
+  const absl::StatusOr<v1::Run> run = saved::ParseSavedRun(input);
   if (!Accepted(run.status())) return;
   for (const bool details : {false, true})
-    RequireHarmless(RenderRun(*run, {}, /*plots=*/true, details));
-  Accepted(ChromeTrace(*run).status());
-  if (const auto comparison = Compare(*run, *run, 0.05); Accepted(comparison.status())) {
+    RequireHarmless(output::RenderRun(*run, {}, /*plots=*/true, details));
+  Accepted(output::ChromeTrace(*run).status());
+  if (const auto comparison = compare::Compare(*run, *run, 0.05); Accepted(comparison.status())) {
     RequireHarmlessBrief(*comparison);
-    RequireHarmlessPage(ComparisonPage(*comparison, *run, *run));
+    RequireHarmlessPage(output::ComparisonPage(*comparison, *run, *run));
   }
   v1::Run peer = *run;
   peer.set_id("peer");
-  const auto fleet = FleetDigest::Of({HostResult::Of(*run), HostResult::Of(peer)});
+  const auto fleet =
+      fleet::FleetDigest::Of({fleet::HostResult::Of(*run), fleet::HostResult::Of(peer)});
   if (!Accepted(fleet.status())) return;
-  NodeEvidence evidence;
-  if (const auto report = CompareFleet(*fleet, {}); Accepted(report.status())) {
+  output::NodeEvidence evidence;
+  if (const auto report = fleet::CompareFleet(*fleet, {}); Accepted(report.status())) {
     RequireHarmlessBrief(*report);
-    RequireHarmlessPage(FleetPage(*report, /*groups_first=*/true));
+    RequireHarmlessPage(output::FleetPage(*report, /*groups_first=*/true));
     evidence.fleet = *report;
   }
-  RequireHarmlessPage(NodePage(*run, evidence));
+  RequireHarmlessPage(output::NodePage(*run, evidence));
   // A run is never compared with itself.
-  FleetDigest later = *fleet;
-  for (HostDigest& host : later.hosts) host.result.run.mutable_id()->append("-again");
-  if (const auto change = CompareFleets(*fleet, later, 0.025); Accepted(change.status())) {
+  fleet::FleetDigest later = *fleet;
+  for (fleet::HostDigest& host : later.hosts) host.result.run.mutable_id()->append("-again");
+  if (const auto change = fleet::CompareFleets(*fleet, later, 0.025); Accepted(change.status())) {
     RequireHarmlessBrief(*change);
-    RequireHarmlessPage(FleetChangePage(*change));
+    RequireHarmlessPage(output::FleetChangePage(*change));
   }
 }
 

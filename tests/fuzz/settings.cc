@@ -1,7 +1,7 @@
 // A config file.
-#include "common/flags/settings.h"
+#include "lib/flags/settings.h"
 
-#include "common/base/units.h"
+#include "lib/base/units.h"
 #include "tests/fuzz/target.h"
 
 namespace gpuferry {

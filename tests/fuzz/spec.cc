@@ -1,5 +1,5 @@
 // A spec file, and the daemon's admission of it.
-#include "common/model/spec_file.h"
+#include "lib/model/spec_file.h"
 #include "server/daemon/runs/admission.h"
 #include "tests/fuzz/target.h"
 

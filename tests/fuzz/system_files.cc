@@ -2,10 +2,10 @@
 #include <map>
 #include <set>
 
-#include "common/base/text.h"
-#include "server/host/cpu_load.h"
-#include "server/host/host_facts.h"
-#include "server/host/pci.h"
+#include "lib/base/text.h"
+#include "server/machine/host/cpu_load.h"
+#include "server/machine/host/host_facts.h"
+#include "server/machine/host/pci.h"
 #include "tests/fuzz/target.h"
 
 namespace gpuferry {

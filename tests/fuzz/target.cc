@@ -1,6 +1,6 @@
 #include "tests/fuzz/target.h"
 
-#include "common/base/text.h"
+#include "lib/base/text.h"
 
 namespace gpuferry {
 

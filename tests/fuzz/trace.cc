@@ -1,10 +1,10 @@
 // A profiler's trace, through to its diagnosis.
 #include <sys/mman.h>
 
-#include "client/diagnose/diagnosis.h"
-#include "client/diagnose/read_trace.h"
-#include "common/base/files.h"
-#include "common/model/fixes.h"
+#include "lib/analysis/trace/diagnosis.h"
+#include "lib/analysis/trace/read_trace.h"
+#include "lib/base/files.h"
+#include "lib/model/fixes.h"
 #include "tests/fuzz/target.h"
 
 namespace gpuferry {
@@ -12,9 +12,10 @@ namespace gpuferry {
 void Fuzz(const std::string& input) {
   const Fd file(memfd_create("trace", 0));
   Require(WriteAll(file.get(), input).ok());
-  absl::StatusOr<Trace> trace = ReadTrace(fmt::format("/proc/self/fd/{}", file.get()));
+  absl::StatusOr<trace::Trace> trace =
+      trace::ReadTrace(fmt::format("/proc/self/fd/{}", file.get()));
   if (!Accepted(trace.status())) return;
-  const v1::Profile profile = Diagnose(*std::move(trace), {})->replay.profile();
+  const v1::Profile profile = trace::Diagnose(*std::move(trace), {})->replay.profile();
   Require(profile.step_seconds() > 0 && !profile.operations().empty() &&
           profile.operations_size() <= kMostOperations);
   for (const v1::Operation& each : profile.operations()) {

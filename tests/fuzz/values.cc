@@ -1,10 +1,10 @@
 // Sizes, counts, lists, times, rates, labels and text, as flags take them.
 #include <cmath>
 
-#include "common/base/text.h"
-#include "common/base/units.h"
-#include "common/model/error_text.h"
-#include "common/model/labels.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/model/error_text.h"
+#include "lib/model/labels.h"
 #include "tests/fuzz/target.h"
 
 namespace gpuferry {

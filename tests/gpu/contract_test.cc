@@ -1,7 +1,7 @@
 // What every implementation of Gpu must do.
 #include <cstring>
 
-#include "common/base/units.h"
+#include "lib/base/units.h"
 #include "tests/gpu/rig.h"
 
 namespace gpuferry {

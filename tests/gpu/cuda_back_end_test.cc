@@ -3,9 +3,9 @@
 #include <cstring>
 #include <numeric>
 
-#include "common/model/cases.h"
 #include "kernels/launch.h"
 #include "kernels/staged/staged_copier.h"
+#include "lib/model/cases.h"
 #include "server/gpu/cuda/real_machine.h"
 #include "server/gpu/host_pattern.h"
 #include "tests/support/fake_cuda.h"

@@ -2,8 +2,8 @@
 #include <array>
 #include <cstring>
 
-#include "common/base/units.h"
-#include "common/model/names.h"
+#include "lib/base/units.h"
+#include "lib/model/names.h"
 #include "server/experiments/workloads/problem.h"
 #include "tests/gpu/rig.h"
 

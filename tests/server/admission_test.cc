@@ -1,4 +1,4 @@
-#include "common/model/json.h"
+#include "lib/model/json.h"
 #include "server/gpu/simulator/config.h"
 #include "tests/support/properties.h"
 #include "tests/support/simulated.h"

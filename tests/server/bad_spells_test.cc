@@ -1,6 +1,6 @@
 // Since when a GPU has been bad, from scripted verdicts.
-#include "common/model/checks.h"
-#include "common/model/run.h"
+#include "lib/model/checks.h"
+#include "lib/model/run.h"
 #include "server/daemon/store/store.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status.h"

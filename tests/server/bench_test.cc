@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "common/model/cases.h"
-#include "common/model/recipes.h"
-#include "common/model/shapes.h"
+#include "lib/model/cases.h"
+#include "lib/model/recipes.h"
+#include "lib/model/shapes.h"
 #include "server/experiments/registry.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
@@ -14,11 +14,11 @@ namespace {
 
 using testing::ElementsAre;
 
-double Value(const v1::Run& run, const std::string& code, const std::string& key) {
+double FindingValue(const v1::Run& run, const std::string& code, const std::string& key) {
   return FindingOf(run, code).values().at(key);
 }
 
-std::string Refusal(const std::string& json) {
+std::string RefusalOfJson(const std::string& json) {
   v1::RunSpec spec = SpecOf(json);
   return MessageOf(ResolveExperiment(spec, {}));
 }
@@ -42,8 +42,8 @@ TEST(Curves, ALightKernelNeedsAStreamForEachDirection) {
   }
   // Serial copies have no streams, and eight jobs no use for sixteen.
   EXPECT_THAT(streams, ElementsAre(0, 1, 2, 4, 8));
-  EXPECT_EQ(Value(run, "streams_needed", "streams"), 2);
-  EXPECT_NEAR(Value(run, "streams_needed", "speedup"), 1.65, 0.1);
+  EXPECT_EQ(FindingValue(run, "streams_needed", "streams"), 2);
+  EXPECT_NEAR(FindingValue(run, "streams_needed", "speedup"), 1.65, 0.1);
   const v1::Measurement one = CaseOf(run, "synthetic float32 streams on 1 stream 256 MiB");
   EXPECT_NEAR(one.predicted_seconds() / one.median_seconds(), 1, 0.02);
   EXPECT_EQ(one.timeline_size(), 0);
@@ -62,7 +62,7 @@ TEST(Curves, JobsAreComparedJobForJobAndSizesStayApart) {
                                "{'overlap': {'workload': 'synthetic', 'sizes': ['4MiB', '16MiB'], "
                                "'job_counts': [1, 4, 32, 64], 'strategies': ['pinned', 'lanes']}}");
   ExpectEachCaseOnce(run);
-  EXPECT_EQ(Value(run, "jobs_needed", "jobs"), 32);
+  EXPECT_EQ(FindingValue(run, "jobs_needed", "jobs"), 32);
   EXPECT_THAT(FindingOf(run, "best_strategy").message(), HasSubstr("64 synthetic jobs of 8 MiB"));
 }
 
@@ -71,7 +71,7 @@ TEST(Curves, OneCopyEngineGainsNothingFromStreams) {
                                "{'transfer': {'sizes': ['100', '64MiB'], 'directions': 'h2d', "
                                "'memories': 'pinned', 'stream_counts': [1, 3, 8]}}");
   ExpectEachCaseOnce(run);
-  EXPECT_EQ(Value(run, "streams_needed", "streams"), 1);
+  EXPECT_EQ(FindingValue(run, "streams_needed", "streams"), 1);
   EXPECT_NEAR(CaseOf(run, "h2d pinned on 8 streams 64 MiB").bytes_per_second(), 54e9, 1e9);
   // One stream is the case that it has always been.
   EXPECT_FALSE(CaseOf(run, "h2d pinned 64 MiB").has_streams());
@@ -114,7 +114,7 @@ TEST(Specs, ThatSayOneThingTwiceOrNothingAreRefused) {
            {"{'batch': {'copies': 0}}", "copies: 0"},
            {"{'batch': {'sizes': '1GiB'}}", "largest piece"},
            {"{'batch': {'directions': 'duplex'}}", "directions"}}) {
-    EXPECT_THAT(Refusal(spec), HasSubstr(cause)) << spec;
+    EXPECT_THAT(RefusalOfJson(spec), HasSubstr(cause)) << spec;
   }
 }
 
@@ -136,7 +136,7 @@ TEST(FreshPages, CostTheirFaultsInEverySample) {
   const v1::Measurement fresh = CaseOf(run, "d2h fresh waited 64 MiB");
   EXPECT_NEAR(static_cast<double>(fresh.bytes()) / fresh.min_seconds(), 1.16e9, 0.02e9);
   EXPECT_NEAR(CaseOf(run, "d2h fresh-huge waited 64 MiB").bytes_per_second(), 2.04e9, 0.03e9);
-  EXPECT_NEAR(Value(run, "fresh_pages", "slowdown"), 9.5, 0.2);
+  EXPECT_NEAR(FindingValue(run, "fresh_pages", "slowdown"), 9.5, 0.2);
   EXPECT_EQ(CaseOf(run, "h2d fresh waited 64 MiB").status(), v1::MEASUREMENT_STATUS_SKIPPED);
 }
 
@@ -144,7 +144,7 @@ TEST(FreshPages, AreCountedByVectorAdd) {
   const v1::Run run = Simulate("h100", "{'recipe': 'vector-add'}");
   ExpectEachCaseOnce(run);
   const double kept = CaseOf(run, "add float32 pageable 384 MB").median_seconds();
-  EXPECT_NEAR(Value(run, "fresh_output", "seconds"), kept + 128e6 / 1.3e9, 2e-3);
+  EXPECT_NEAR(FindingValue(run, "fresh_output", "seconds"), kept + 128e6 / 1.3e9, 2e-3);
 }
 
 TEST(Batch, PackingWinsUntilTheCpuTakesLongerThanTheCalls) {
@@ -154,9 +154,9 @@ TEST(Batch, PackingWinsUntilTheCpuTakesLongerThanTheCalls) {
         "h100",
         fmt::format("{{'recipe': 'small-copies', 'batch': {{'directions': '{}'}}}}", direction));
     ExpectEachCaseOnce(run);
-    EXPECT_EQ(Value(run, "packing_wins", "bytes"), 16 * kKiB);
-    EXPECT_EQ(Value(run, "packing_wins", "losing_bytes"), 32 * kKiB);
-    EXPECT_GT(Value(run, "best_batch", "speedup"), 25);
+    EXPECT_EQ(FindingValue(run, "packing_wins", "bytes"), 16 * kKiB);
+    EXPECT_EQ(FindingValue(run, "packing_wins", "losing_bytes"), 32 * kKiB);
+    EXPECT_GT(FindingValue(run, "best_batch", "speedup"), 25);
   }
   EXPECT_TRUE(Has(Simulate("h100", "{'batch': {'sizes': '1MiB', 'copies': 8}}"), "packing_loses"));
 }

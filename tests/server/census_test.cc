@@ -1,6 +1,6 @@
 #include "server/experiments/check/census.h"
 
-#include "common/model/checks.h"
+#include "lib/model/checks.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
 
@@ -11,7 +11,7 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 
 // The host as a check of all its usable GPUs starts.
-v1::Environment Host(const std::string& simulation) {
+v1::Environment HostOf(const std::string& simulation) {
   v1::Environment host = InventoryOf(simulation).environment();
   const auto listed = host.devices();
   host.clear_devices();
@@ -32,14 +32,14 @@ std::vector<std::string> Census(v1::Environment& now, const EarlierHosts& earlie
 
 std::vector<std::string> Census(const std::string& simulation, const EarlierHosts& earlier = {},
                                 const std::string& spec = "{}") {
-  v1::Environment now = Host(simulation);
+  v1::Environment now = HostOf(simulation);
   return Census(now, earlier, spec);
 }
 
 TEST(Census, FewerThanTheBusTheBaselineOrTheUserExpectsFails) {
   EXPECT_THAT(Census("v100,gpus=4,unlisted=1"), ElementsAre("3 fail gpu_lost"));
   EXPECT_THAT(Census("v100,gpus=4,lost=1"), ElementsAre("1 fail gpu_lost"));
-  EXPECT_THAT(Census("v100,gpus=3", {.baseline = Host("v100,gpus=4")}),
+  EXPECT_THAT(Census("v100,gpus=3", {.baseline = HostOf("v100,gpus=4")}),
               ElementsAre("3 fail gpu_missing"));
   EXPECT_THAT(Census("v100,gpus=2", {}, "{'expect_gpus': 4}"),
               ElementsAre("2 fail gpu_missing", "3 fail gpu_missing"));
@@ -47,25 +47,25 @@ TEST(Census, FewerThanTheBusTheBaselineOrTheUserExpectsFails) {
 }
 
 TEST(Census, OneLossIsSaidOnceAndThePastNamesTheCard) {
-  const v1::Environment whole = Host("v100,gpus=4");
+  const v1::Environment whole = HostOf("v100,gpus=4");
   for (const char* loss : {"v100,gpus=4,unlisted=1", "v100,gpus=4,lost=1"}) {
-    v1::Environment now = Host(loss);
+    v1::Environment now = HostOf(loss);
     EXPECT_EQ(Census(now, {whole, whole}, "{'expect_gpus': 4}").size(), 1U);
     EXPECT_EQ(now.other_devices(0).uuid(), whole.devices(1).uuid());
   }
 }
 
 TEST(Census, AMissingGpuNeverTakesTheNumberOfOneThatIsThere) {
-  const v1::Environment whole = Host("v100,gpus=4");
-  v1::Environment now = Host("v100,gpus=4,hidden=1");
+  const v1::Environment whole = HostOf("v100,gpus=4");
+  v1::Environment now = HostOf("v100,gpus=4,hidden=1");
   now.clear_other_devices();
   EXPECT_THAT(Census(now, {.baseline = whole}), ElementsAre("3 fail gpu_missing"));
   EXPECT_EQ(now.other_devices(0).uuid(), whole.devices(1).uuid());
 }
 
 TEST(Census, FewerThanLastTimeWarnsUntilABaselineAcceptsIt) {
-  v1::Environment second = Host("v100,gpus=3");
-  EXPECT_THAT(Census(second, {.last = Host("v100,gpus=4")}), ElementsAre("3 warn gpu_missing"));
+  v1::Environment second = HostOf("v100,gpus=3");
+  EXPECT_THAT(Census(second, {.last = HostOf("v100,gpus=4")}), ElementsAre("3 warn gpu_missing"));
   EXPECT_THAT(Census("v100,gpus=3", {.last = second}), ElementsAre("3 warn gpu_missing"));
   EXPECT_THAT(Census("v100,gpus=3", {.last = second}, "{'expect_gpus': 4}"),
               ElementsAre("3 fail gpu_missing"));
@@ -73,19 +73,19 @@ TEST(Census, FewerThanLastTimeWarnsUntilABaselineAcceptsIt) {
   EXPECT_THAT(Census("v100,gpus=4", {.last = second}), IsEmpty());
 
   // It accepts that loss, and not a later one.
-  v1::Environment again = Host("v100,gpus=3");
-  EXPECT_THAT(Census(again, {second, Host("v100,gpus=4")}), ElementsAre("3 warn gpu_missing"));
+  v1::Environment again = HostOf("v100,gpus=3");
+  EXPECT_THAT(Census(again, {second, HostOf("v100,gpus=4")}), ElementsAre("3 warn gpu_missing"));
   EXPECT_THAT(Census("v100,gpus=3", {second, again}), ElementsAre("3 warn gpu_missing"));
 }
 
 TEST(Census, ADriverThatRenamesTheCardsHidesNoLoss) {
-  v1::Environment before = Host("v100,gpus=2");
+  v1::Environment before = HostOf("v100,gpus=2");
   for (v1::Device& gpu : *before.mutable_devices()) gpu.set_name("V100-SXM2");
   EXPECT_THAT(Census("v100", {.baseline = before}), ElementsAre("1 fail gpu_missing"));
 }
 
 TEST(Census, AHiddenGpuAReplacedCardAndAnotherKindOfMachineAreNoLoss) {
-  const v1::Environment whole = Host("v100,gpus=4");
+  const v1::Environment whole = HostOf("v100,gpus=4");
   EXPECT_THAT(Census("v100,gpus=4,hidden=2", {whole, whole}, "{'expect_gpus': 4}"), IsEmpty());
   EXPECT_THAT(Census("v100,gpus=4,seed=2", {whole, whole}), IsEmpty());
   EXPECT_THAT(Census("h100", {whole, whole}), IsEmpty());

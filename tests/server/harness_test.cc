@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "common/model/cases.h"
+#include "lib/model/cases.h"
 #include "server/experiments/harness/data_check.h"
 #include "server/experiments/harness/statistics.h"
 #include "server/gpu/buffer_cache.h"

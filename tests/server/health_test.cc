@@ -2,11 +2,11 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include "common/base/text.h"
-#include "common/model/checks.h"
-#include "common/model/errors.h"
-#include "common/model/health_summary.h"
-#include "common/model/names.h"
+#include "lib/base/text.h"
+#include "lib/model/checks.h"
+#include "lib/model/errors.h"
+#include "lib/model/health_summary.h"
+#include "lib/model/names.h"
 #include "server/daemon/health/node_health.h"
 #include "tests/support/simulated.h"
 

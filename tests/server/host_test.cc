@@ -1,8 +1,8 @@
-#include "common/base/units.h"
 #include "kernels/staged/stream_copy.h"
-#include "server/host/host_facts.h"
-#include "server/host/host_topology.h"
-#include "server/host/thread_pool.h"
+#include "lib/base/units.h"
+#include "server/machine/host/host_facts.h"
+#include "server/machine/host/host_topology.h"
+#include "server/machine/host/thread_pool.h"
 #include "tests/support/properties.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status.h"
@@ -12,7 +12,7 @@ namespace {
 
 using testing::ElementsAre;
 
-class Host : public testing::Test {
+class HostFiles : public testing::Test {
  protected:
   void SetUp() override {
     root.Write("/proc/meminfo", "MemTotal: 67108864 kB\nMemAvailable: 33554432 kB\n");
@@ -20,7 +20,7 @@ class Host : public testing::Test {
   ScratchFolder root;
 };
 
-TEST_F(Host, FollowsTheTightestLimitAboveItsCgroup) {
+TEST_F(HostFiles, FollowsTheTightestLimitAboveItsCgroup) {
   root.Write("/proc/self/cgroup", "0::/pod/container\n");
   root.Write("/sys/fs/cgroup/pod/container/memory.max", "max\n");
   root.Write("/sys/fs/cgroup/pod/memory.max", "4294967296\n");
@@ -32,7 +32,7 @@ TEST_F(Host, FollowsTheTightestLimitAboveItsCgroup) {
   EXPECT_EQ(facts.threads, 1U);
 }
 
-TEST_F(Host, ReadsTheOlderCgroupsToo) {
+TEST_F(HostFiles, ReadsTheOlderCgroupsToo) {
   root.Write("/proc/self/cgroup", "4:memory:/job\n3:cpu,cpuacct:/job\n");
   root.Write("/sys/fs/cgroup/memory/job/memory.limit_in_bytes", "1073741824\n");
   root.Write("/sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "-1\n");
@@ -40,7 +40,7 @@ TEST_F(Host, ReadsTheOlderCgroupsToo) {
   EXPECT_EQ(ReadHostFacts(root.path()).threads, AllowedCpus().size());
 }
 
-TEST_F(Host, HasUsableLimitsWhateverItsFilesHold) {
+TEST_F(HostFiles, HasUsableLimitsWhateverItsFilesHold) {
   EXPECT_PROPERTY([&] {
     root.Write("/proc/self/cgroup", Mangled("0::/a/b\n"));
     root.Write("/sys/fs/cgroup/a/cpu.max", Mangled("200000 100000"));
@@ -65,7 +65,7 @@ void WriteThreeNodes(const ScratchFolder& root) {
   root.Write("/sys/devices/system/node/node2/cpumap", "0c\n");
 }
 
-TEST_F(Host, PlacesWorkAsNearTheGpuAsItMayAndSaysWhere) {
+TEST_F(HostFiles, PlacesWorkAsNearTheGpuAsItMayAndSaysWhere) {
   WriteThreeNodes(root);
   root.Write("/sys/bus/pci/devices/x/numa_node", "-1\n");
   const HostTopology topology(root.path());
@@ -76,7 +76,7 @@ TEST_F(Host, PlacesWorkAsNearTheGpuAsItMayAndSaysWhere) {
   EXPECT_THAT(topology.PlanPlacement(1, {2}).description, HasSubstr("no CPUs"));
 }
 
-TEST_F(Host, FindsAGpusNodeFromThePciTree) {
+TEST_F(HostFiles, FindsAGpusNodeFromThePciTree) {
   WriteThreeNodes(root);
   const auto add_gpu = [&](const std::string& bus_id, const std::string& cpus) {
     root.Write("/sys/bus/pci/devices/" + bus_id + "/class", "0x030200\n");

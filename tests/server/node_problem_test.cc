@@ -1,7 +1,7 @@
 #include "server/daemon/metrics/node_problem.h"
 
-#include "common/model/checks.h"
-#include "common/model/errors.h"
+#include "lib/model/checks.h"
+#include "lib/model/errors.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
 

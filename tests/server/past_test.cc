@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "common/model/checks.h"
+#include "lib/model/checks.h"
 #include "server/experiments/check/verdict.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"

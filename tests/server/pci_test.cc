@@ -1,11 +1,11 @@
 // Reading sysfs and /proc, from files laid out as Linux does.
 
-#include "server/host/pci.h"
+#include "server/machine/host/pci.h"
 
 #include <filesystem>
 
-#include "common/model/links.h"
-#include "server/host/cpu_load.h"
+#include "lib/model/links.h"
+#include "server/machine/host/cpu_load.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status.h"
 

@@ -6,7 +6,7 @@
 
 #include <thread>
 
-#include "common/base/files.h"
+#include "lib/base/files.h"
 #include "server/gpu/simulator/sim_gpu.h"
 #include "server/machine/diagnosis.h"
 #include "tests/support/fake_nvml.h"

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "common/base/output_file.h"
-#include "common/model/run.h"
+#include "lib/base/output_file.h"
+#include "lib/model/run.h"
 #include "server/daemon/store/store.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/simulated.h"

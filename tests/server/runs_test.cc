@@ -1,7 +1,7 @@
 // The run thread's parts, one at a time, with a fake clock and scripted workers.
 
-#include "common/model/errors.h"
-#include "common/model/run.h"
+#include "lib/model/errors.h"
+#include "lib/model/run.h"
 #include "server/daemon/runs/run_loop.h"
 #include "tests/support/fake_clock.h"
 #include "tests/support/fake_worker.h"

@@ -1,7 +1,7 @@
 #include "server/daemon/store/store.h"
 
-#include "common/base/files.h"
-#include "common/model/run.h"
+#include "lib/base/files.h"
+#include "lib/model/run.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"

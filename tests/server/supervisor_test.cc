@@ -2,8 +2,8 @@
 
 #include <csignal>
 
-#include "common/model/errors.h"
-#include "common/model/run.h"
+#include "lib/model/errors.h"
+#include "lib/model/run.h"
 #include "tests/support/fake_clock.h"
 #include "tests/support/fake_worker.h"
 #include "tests/support/status.h"

@@ -1,7 +1,7 @@
 #include <ctime>
 #include <set>
 
-#include "common/model/checks.h"
+#include "lib/model/checks.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
 

@@ -2,7 +2,7 @@
 
 #include <absl/time/clock.h>
 
-#include "common/base/clock.h"
+#include "lib/base/clock.h"
 
 namespace gpuferry {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "common/model/json.h"
+#include "lib/model/json.h"
 #include "tests/support/status.h"
 
 namespace gpuferry {

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "common/base/clock.h"
+#include "lib/base/clock.h"
 #include "server/daemon/runs/run_observer.h"
 #include "server/daemon/runs/worker_process.h"
 

@@ -29,11 +29,11 @@ v1::Run Scaled(v1::Run run, double speed) {
   return run;
 }
 
-FleetDigest FleetOf(const std::vector<v1::Run>& runs) {
-  std::vector<HostResult> hosts;
+fleet::FleetDigest FleetOf(const std::vector<v1::Run>& runs) {
+  std::vector<fleet::HostResult> hosts;
   hosts.reserve(runs.size());
-  for (const v1::Run& run : runs) hosts.push_back(HostResult::Of(run));
-  return Must(FleetDigest::Of(std::move(hosts)));
+  for (const v1::Run& run : runs) hosts.push_back(fleet::HostResult::Of(run));
+  return Must(fleet::FleetDigest::Of(std::move(hosts)));
 }
 
 }  // namespace gpuferry

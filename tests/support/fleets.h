@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "client/compare/digest.h"
+#include "lib/analysis/fleet/digest.h"
 
 namespace gpuferry {
 
@@ -17,6 +17,6 @@ v1::Run CheckOf(const std::string& simulation, size_t seed);
 // Makes every case that many times as fast.
 v1::Run Scaled(v1::Run run, double speed);
 
-FleetDigest FleetOf(const std::vector<v1::Run>& runs);
+fleet::FleetDigest FleetOf(const std::vector<v1::Run>& runs);
 
 }  // namespace gpuferry

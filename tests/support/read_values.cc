@@ -5,9 +5,9 @@
 
 #include <iostream>
 
-#include "client/connect/hosts_file.h"
-#include "client/connect/proxy.h"
-#include "common/base/units.h"
+#include "lib/base/units.h"
+#include "lib/connect/hosts_file.h"
+#include "lib/connect/proxy.h"
 
 namespace gpuferry {
 namespace {
@@ -20,8 +20,8 @@ std::string Show(const Address& address) {
   return address.ToString() + (address.IsLocal() ? " local" : "");
 }
 
-std::string Show(const std::vector<Target>& targets) {
-  return absl::StrJoin(targets, " ", [](std::string* all, const Target& x) {
+std::string Show(const std::vector<connect::Target>& targets) {
+  return absl::StrJoin(targets, " ", [](std::string* all, const connect::Target& x) {
     *all += x.name + "=" + x.address.ToString();
   });
 }
@@ -38,10 +38,10 @@ std::string Read(const std::string& kind, const std::string& text) {
   if (kind == "rate") return Answer(ParseRate(text));
   if (kind == "number") return Answer(ParseNumber(text));
   if (kind == "address") return Answer(Address::Parse(text));
-  if (kind == "hosts") return Answer(ParseHosts(text));
+  if (kind == "hosts") return Answer(connect::ParseHosts(text));
   // Any other kind is an address, and the text is a no_proxy list.
   const absl::StatusOr<Address> address = Address::Parse(kind);
-  return address.ok() && IsExempt(*address, text) ? "direct" : "proxied";
+  return address.ok() && connect::IsExempt(*address, text) ? "direct" : "proxied";
 }
 
 }  // namespace

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "common/model/cases.h"
-#include "common/model/run.h"
-#include "common/model/spec_file.h"
+#include "lib/model/cases.h"
+#include "lib/model/run.h"
+#include "lib/model/spec_file.h"
 #include "server/experiments/registry.h"
 #include "server/gpu/simulator/sim_machine.h"
 #include "server/worker/job.h"

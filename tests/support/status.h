@@ -5,8 +5,8 @@
 
 #include <stdexcept>
 
-#include "common/base/status.h"
-#include "common/model/error_text.h"
+#include "lib/base/status.h"
+#include "lib/model/error_text.h"
 
 #define EXPECT_OK(...) EXPECT_EQ((__VA_ARGS__), absl::OkStatus())
 #define ASSERT_OK(...) ASSERT_EQ((__VA_ARGS__), absl::OkStatus())

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/model/checks.h"
+#include "lib/model/checks.h"
 
 namespace gpuferry {
 namespace {

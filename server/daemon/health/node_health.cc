@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <functional>
 
-#include "common/base/text.h"
-#include "common/model/causes.h"
-#include "common/model/gpu_list.h"
-#include "common/model/health_summary.h"
-#include "common/model/names.h"
-#include "common/model/times.h"
+#include "lib/base/text.h"
+#include "lib/model/causes.h"
+#include "lib/model/gpu_list.h"
+#include "lib/model/health_summary.h"
+#include "lib/model/names.h"
+#include "lib/model/times.h"
 
 namespace gpuferry {
 namespace {

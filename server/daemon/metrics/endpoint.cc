@@ -14,9 +14,9 @@
 #include <deque>
 #include <thread>
 
-#include "common/base/clock.h"
-#include "common/base/sockets.h"
-#include "common/base/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/sockets.h"
+#include "lib/base/text.h"
 
 namespace gpuferry {
 namespace {

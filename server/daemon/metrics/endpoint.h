@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "common/base/address.h"
+#include "lib/base/address.h"
 
 namespace gpuferry {
 

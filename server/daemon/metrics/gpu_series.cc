@@ -4,12 +4,12 @@
 #include <cctype>
 #include <cmath>
 
-#include "common/base/text.h"
-#include "common/model/cases.h"
-#include "common/model/checks.h"
-#include "common/model/gpu_list.h"
-#include "common/model/links.h"
-#include "common/model/names.h"
+#include "lib/base/text.h"
+#include "lib/model/cases.h"
+#include "lib/model/checks.h"
+#include "lib/model/gpu_list.h"
+#include "lib/model/links.h"
+#include "lib/model/names.h"
 #include "server/daemon/metrics/node_problem.h"
 
 namespace gpuferry {

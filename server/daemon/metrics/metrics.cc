@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "common/model/names.h"
-#include "common/model/run.h"
+#include "lib/model/names.h"
+#include "lib/model/run.h"
 #include "server/daemon/health/node_health.h"
 #include "server/daemon/metrics/gpu_series.h"
 

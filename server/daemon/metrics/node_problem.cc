@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "common/model/causes.h"
-#include "common/model/checks.h"
+#include "lib/model/causes.h"
+#include "lib/model/checks.h"
 
 namespace gpuferry {
 namespace {

@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-#include "common/base/clock.h"
+#include "lib/base/clock.h"
 
 namespace gpuferry {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <thread>
 
-#include "common/base/sockets.h"
+#include "lib/base/sockets.h"
 
 namespace gpuferry {
 

@@ -7,8 +7,8 @@
 
 #include <memory>
 
-#include "common/base/files.h"
-#include "common/base/text.h"
+#include "lib/base/files.h"
+#include "lib/base/text.h"
 
 namespace gpuferry {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "common/base/address.h"
+#include "lib/base/address.h"
 
 namespace gpuferry {
 

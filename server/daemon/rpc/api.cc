@@ -3,8 +3,8 @@
 #include <absl/strings/numbers.h>
 #include <absl/time/clock.h>
 
-#include "common/base/text.h"
-#include "common/model/errors.h"
+#include "lib/base/text.h"
+#include "lib/model/errors.h"
 #include "server/daemon/health/node_health.h"
 
 namespace gpuferry {

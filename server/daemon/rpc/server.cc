@@ -8,8 +8,8 @@
 #include <climits>
 #include <tuple>
 
-#include "common/base/text.h"
 #include "grpc/health/v1/health.pb.h"
+#include "lib/base/text.h"
 
 namespace gpuferry {
 namespace {

@@ -1,7 +1,7 @@
 #include "server/daemon/rpc/service.h"
 
-#include "common/model/errors.h"
 #include "gpuferry/v1/service.grpc.pb.h"
+#include "lib/model/errors.h"
 #include "server/daemon/rpc/event_stream.h"
 #include "server/daemon/rpc/token_files.h"
 

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "common/base/text.h"
-#include "common/model/checks.h"
-#include "common/model/errors.h"
-#include "common/model/labels.h"
-#include "common/model/recipes.h"
+#include "lib/base/text.h"
+#include "lib/model/checks.h"
+#include "lib/model/errors.h"
+#include "lib/model/labels.h"
+#include "lib/model/recipes.h"
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/registry.h"
 

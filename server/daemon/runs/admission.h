@@ -3,10 +3,10 @@
 
 #include <optional>
 
-#include "common/base/units.h"
 #include "gpuferry/worker/v1/worker.pb.h"
+#include "lib/base/units.h"
 #include "server/experiments/core/experiment.h"
-#include "server/host/host_facts.h"
+#include "server/machine/host/host_facts.h"
 
 namespace gpuferry {
 

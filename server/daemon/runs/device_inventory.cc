@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "common/base/text.h"
-#include "common/model/errors.h"
+#include "lib/base/text.h"
+#include "lib/model/errors.h"
 
 namespace gpuferry {
 namespace {

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <optional>
 
-#include "common/base/status.h"
+#include "lib/base/status.h"
 #include "server/daemon/runs/run_observer.h"
 
 namespace gpuferry {

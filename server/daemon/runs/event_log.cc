@@ -1,6 +1,6 @@
 #include "server/daemon/runs/event_log.h"
 
-#include "common/model/errors.h"
+#include "lib/model/errors.h"
 
 namespace gpuferry {
 

@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "common/base/text.h"
+#include "lib/base/text.h"
 
 namespace gpuferry {
 

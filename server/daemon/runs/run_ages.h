@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "common/base/clock.h"
+#include "lib/base/clock.h"
 #include "server/daemon/store/store.h"
 
 namespace gpuferry {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/model/checks.h"
-#include "common/model/errors.h"
-#include "common/model/run.h"
+#include "lib/model/checks.h"
+#include "lib/model/errors.h"
+#include "lib/model/run.h"
 #include "server/daemon/runs/resumption.h"
 #include "server/experiments/registry.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/model/checks.h"
+#include "lib/model/checks.h"
 #include "server/daemon/health/gpu_health.h"
 #include "server/experiments/registry.h"
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <random>
 
-#include "common/base/text.h"
-#include "common/model/errors.h"
-#include "common/model/names.h"
-#include "common/model/run.h"
+#include "lib/base/text.h"
+#include "lib/model/errors.h"
+#include "lib/model/names.h"
+#include "lib/model/run.h"
 
 namespace gpuferry {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "common/base/text.h"
-#include "common/base/units.h"
-#include "common/model/names.h"
-#include "common/model/recipes.h"
-#include "common/model/run.h"
-#include "common/model/spec_file.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/model/names.h"
+#include "lib/model/recipes.h"
+#include "lib/model/run.h"
+#include "lib/model/spec_file.h"
 
 namespace gpuferry {
 namespace {

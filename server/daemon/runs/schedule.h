@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
-#include "common/base/status.h"
 #include "gpuferry/v1/run.pb.h"
+#include "lib/base/status.h"
 
 namespace gpuferry {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/base/text.h"
-#include "common/model/run.h"
+#include "lib/base/text.h"
+#include "lib/model/run.h"
 #include "server/daemon/health/gpu_health.h"
 
 namespace gpuferry {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/base/clock.h"
+#include "lib/base/clock.h"
 #include "server/daemon/runs/run_queue.h"
 #include "server/daemon/runs/schedule.h"
 

@@ -4,10 +4,10 @@
 
 #include <cmath>
 
-#include "common/base/process.h"
-#include "common/base/units.h"
-#include "common/model/errors.h"
-#include "common/model/run.h"
+#include "lib/base/process.h"
+#include "lib/base/units.h"
+#include "lib/model/errors.h"
+#include "lib/model/run.h"
 
 namespace gpuferry {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/base/clock.h"
+#include "lib/base/clock.h"
 #include "server/daemon/runs/run_observer.h"
 #include "server/daemon/runs/worker_process.h"
 

@@ -4,8 +4,8 @@
 
 #include <csignal>
 
-#include "common/base/process.h"
-#include "server/ipc/channel.h"
+#include "lib/base/process.h"
+#include "server/worker/ipc/channel.h"
 
 namespace gpuferry {
 namespace {

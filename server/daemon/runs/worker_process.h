@@ -7,8 +7,8 @@
 #include <optional>
 #include <vector>
 
-#include "common/base/status.h"
 #include "gpuferry/worker/v1/worker.pb.h"
+#include "lib/base/status.h"
 
 namespace gpuferry {
 

@@ -2,8 +2,8 @@
 // check that needs action and ends with one that passes. Every other check only hands its start on.
 #include <google/protobuf/util/time_util.h>
 
-#include "common/model/causes.h"
-#include "common/model/checks.h"
+#include "lib/model/causes.h"
+#include "lib/model/checks.h"
 #include "server/daemon/store/store.h"
 
 namespace gpuferry {

@@ -1,9 +1,9 @@
 // The parts of the Store that say what earlier checks found.
-#include "common/model/checks.h"
+#include "lib/model/checks.h"
 
 #include <algorithm>
 
-#include "common/model/upgrade.h"
+#include "lib/model/upgrade.h"
 #include "server/daemon/store/store.h"
 
 namespace gpuferry {

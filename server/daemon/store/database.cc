@@ -3,8 +3,8 @@
 #include <absl/cleanup/cleanup.h>
 #include <sqlite3.h>
 
-#include "common/base/text.h"
-#include "common/model/errors.h"
+#include "lib/base/text.h"
+#include "lib/model/errors.h"
 
 namespace gpuferry {
 namespace {

@@ -9,8 +9,8 @@
 #include <variant>
 #include <vector>
 
-#include "common/base/status.h"
-#include "common/model/errors.h"
+#include "lib/base/status.h"
+#include "lib/model/errors.h"
 #include "server/daemon/store/record.h"
 
 struct sqlite3;

@@ -6,9 +6,9 @@
 
 #include <filesystem>
 
-#include "common/base/output_file.h"
-#include "common/base/text.h"
-#include "common/base/units.h"
+#include "lib/base/output_file.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
 #include "server/daemon/store/rescue_swap.h"
 #include "server/daemon/store/schema.h"
 

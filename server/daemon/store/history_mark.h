@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "common/base/files.h"
+#include "lib/base/files.h"
 
 namespace gpuferry {
 

@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "common/base/files.h"
+#include "lib/base/files.h"
 #include "server/daemon/store/database.h"
 
 namespace gpuferry {

@@ -5,9 +5,9 @@
 
 #include <filesystem>
 
-#include "common/base/output_file.h"
-#include "common/base/text.h"
-#include "common/model/run.h"
+#include "lib/base/output_file.h"
+#include "lib/base/text.h"
+#include "lib/model/run.h"
 #include "server/daemon/store/raw_rows.h"
 #include "server/daemon/store/rescue_swap.h"
 #include "server/daemon/store/store.h"

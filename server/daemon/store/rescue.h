@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/base/status.h"
+#include "lib/base/status.h"
 
 namespace gpuferry {
 

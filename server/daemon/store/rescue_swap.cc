@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "common/base/text.h"
+#include "lib/base/text.h"
 #include "server/daemon/store/history_file.h"
 #include "server/daemon/store/history_mark.h"
 

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <tuple>
 
-#include "common/base/files.h"
-#include "common/base/units.h"
+#include "lib/base/files.h"
+#include "lib/base/units.h"
 
 namespace gpuferry {
 namespace {

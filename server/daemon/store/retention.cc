@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "common/base/text.h"
-#include "common/model/names.h"
-#include "common/model/run.h"
+#include "lib/base/text.h"
+#include "lib/model/names.h"
+#include "lib/model/run.h"
 #include "server/daemon/store/store.h"
 
 namespace gpuferry {

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "common/base/text.h"
 #include "gpuferry/v1/run.pb.h"
+#include "lib/base/text.h"
 
 namespace gpuferry {
 namespace {

@@ -3,13 +3,13 @@
 
 #include <google/protobuf/util/time_util.h>
 
-#include "common/base/clock.h"
-#include "common/base/text.h"
-#include "common/base/units.h"
-#include "common/model/errors.h"
-#include "common/model/names.h"
-#include "common/model/run.h"
-#include "common/model/upgrade.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/model/errors.h"
+#include "lib/model/names.h"
+#include "lib/model/run.h"
+#include "lib/model/upgrade.h"
 
 namespace gpuferry {
 namespace {

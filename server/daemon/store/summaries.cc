@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <array>
 
-#include "common/base/text.h"
-#include "common/model/cases.h"
-#include "common/model/checks.h"
-#include "common/model/errors.h"
-#include "common/model/labels.h"
-#include "common/model/run.h"
+#include "lib/base/text.h"
+#include "lib/model/cases.h"
+#include "lib/model/checks.h"
+#include "lib/model/errors.h"
+#include "lib/model/labels.h"
+#include "lib/model/run.h"
 #include "server/daemon/store/store.h"
 
 namespace gpuferry {

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "common/base/units.h"
-#include "common/model/fixes.h"
+#include "lib/base/units.h"
+#include "lib/model/fixes.h"
 #include "server/experiments/advise/findings.h"
 #include "server/experiments/advise/steps.h"
 #include "server/experiments/core/spec_rules.h"

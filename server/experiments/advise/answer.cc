@@ -1,5 +1,5 @@
-#include "common/model/cases.h"
-#include "common/model/run.h"
+#include "lib/model/cases.h"
+#include "lib/model/run.h"
 #include "server/experiments/advise/findings.h"
 #include "server/experiments/pipelines/strategy_advice.h"
 

@@ -1,6 +1,6 @@
 #include "server/experiments/advise/steps.h"
 
-#include "common/model/fixes.h"
+#include "lib/model/fixes.h"
 #include "server/experiments/steps/step_player.h"
 
 namespace gpuferry {

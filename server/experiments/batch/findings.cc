@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/model/cases.h"
+#include "lib/model/cases.h"
 
 namespace gpuferry {
 namespace {

@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <set>
 
-#include "common/model/checks.h"
-#include "common/model/errors.h"
+#include "lib/model/checks.h"
+#include "lib/model/errors.h"
 
 namespace gpuferry {
 namespace {

@@ -1,7 +1,7 @@
 #include <cstring>
 
-#include "common/model/check_answer.h"
-#include "common/model/checks.h"
+#include "lib/model/check_answer.h"
+#include "lib/model/checks.h"
 #include "server/experiments/check/census.h"
 #include "server/experiments/check/verdict.h"
 #include "server/experiments/copies/node_cases.h"

@@ -1,6 +1,6 @@
 #include "server/experiments/check/figures.h"
 
-#include "common/model/checks.h"
+#include "lib/model/checks.h"
 
 namespace gpuferry {
 

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <ranges>
 
-#include "common/model/checks.h"
-#include "common/model/links.h"
+#include "lib/model/checks.h"
+#include "lib/model/links.h"
 #include "server/experiments/harness/statistics.h"
 
 namespace gpuferry {
@@ -35,7 +35,7 @@ constexpr Limit kLow = {1, 2.2, 0.045};
 constexpr Limit kLasting = {3, 3.9, 0.07};
 constexpr double kLargestUnflaggedLoss = 0.15;
 
-Rates RatesOf(const v1::CheckRecord& record) {
+Rates RecordedRates(const v1::CheckRecord& record) {
   return {record.h2d_bytes_per_second(), record.d2h_bytes_per_second()};
 }
 
@@ -48,7 +48,7 @@ bool IsBelow(const Rates& rates, const v1::UsualLevel& usual, const Limit& limit
       usual.drift() * std::sqrt(1 / limit.checks + (checks > 2 ? M_PI / 2 : 1) / checks);
   const double loss = std::clamp(-std::expm1(-limit.deviations * deviation), limit.least_loss,
                                  kLargestUnflaggedLoss);
-  return rates.ShareOf(gpuferry::RatesOf(usual)) < 1 - loss;
+  return rates.ShareOf(RatesOf(usual)) < 1 - loss;
 }
 
 // A check that was low at the time never enters the level, so a loss cannot become the norm.
@@ -57,7 +57,7 @@ bool IsHealthy(const v1::CheckRecord& record) {
   return IsEvidence(record) && record.verdict() != v1::VERDICT_FAIL &&
          cause != v1::CAUSE_SLOWER_THAN_BASELINE &&
          !(record.has_usual() &&
-           (record.usual().slower() || IsBelow(RatesOf(record), record.usual(), kLow)));
+           (record.usual().slower() || IsBelow(RecordedRates(record), record.usual(), kLow)));
 }
 
 // From the steps between successive checks, which a trend or one jump hardly changes.
@@ -66,7 +66,7 @@ double Drift(Records checks, double Rates::*way) {
   while (!checks.empty() && !IsHealthy(*checks.back())) checks.pop_back();
   std::vector<double> rates;
   for (const v1::CheckRecord* record : checks) {
-    const Rates both = RatesOf(*record);
+    const Rates both = RecordedRates(*record);
     if (IsEvidence(*record) && !record->usual().slower() && record->verdict() != v1::VERDICT_FAIL)
       rates.push_back(both.*way);
   }
@@ -135,7 +135,7 @@ void Compare(const Figures& figures, const Records& checks, v1::UsualLevel& usua
   const v1::CheckRecord* first_low = nullptr;
   for (const v1::CheckRecord* record : checks | std::views::reverse) {
     if (!IsEvidence(*record)) continue;
-    if (!IsBelow(RatesOf(*record), usual, kLow)) break;
+    if (!IsBelow(RecordedRates(*record), usual, kLow)) break;
     first_low = record;
     if (++low_in_a_row > kLasting.checks) continue;
     mean.h2d += (record->h2d_bytes_per_second() - mean.h2d) / low_in_a_row;

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "common/model/links.h"
+#include "lib/model/links.h"
 
 namespace gpuferry {
 namespace {

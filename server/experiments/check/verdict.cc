@@ -2,9 +2,9 @@
 
 #include <absl/strings/str_join.h>
 
-#include "common/model/checks.h"
-#include "common/model/links.h"
-#include "common/model/times.h"
+#include "lib/model/checks.h"
+#include "lib/model/links.h"
+#include "lib/model/times.h"
 #include "server/experiments/check/past.h"
 #include "server/experiments/check/path.h"
 #include "server/experiments/check/warning_signs.h"

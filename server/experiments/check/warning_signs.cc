@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_join.h>
 
-#include "common/model/checks.h"
+#include "lib/model/checks.h"
 
 namespace gpuferry {
 namespace {

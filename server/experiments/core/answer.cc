@@ -6,8 +6,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/model/gpu_list.h"
-#include "common/model/repeats.h"
+#include "lib/model/gpu_list.h"
+#include "lib/model/repeats.h"
 
 namespace gpuferry {
 namespace {

@@ -1,7 +1,7 @@
 // What an experiment's answer is drawn from, and how the GPUs' answers become the run's.
 #pragma once
 
-#include "common/model/answers.h"
+#include "lib/model/answers.h"
 #include "server/experiments/core/evidence.h"
 
 namespace gpuferry {

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <map>
 
-#include "common/model/cases.h"
-#include "common/model/checks.h"
+#include "lib/model/cases.h"
+#include "lib/model/checks.h"
 
 namespace gpuferry {
 namespace {

@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "common/base/text.h"
-#include "common/base/units.h"
-#include "common/model/names.h"
 #include "gpuferry/v1/check.pb.h"
 #include "gpuferry/v1/measurement.pb.h"
 #include "gpuferry/v1/run.pb.h"
 #include "gpuferry/v1/spec.pb.h"
 #include "gpuferry/worker/v1/worker.pb.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/model/names.h"
 #include "server/gpu/gpu.h"
 
 namespace gpuferry {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/base/units.h"
+#include "lib/base/units.h"
 
 namespace gpuferry {
 

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "common/base/text.h"
-#include "common/model/shapes.h"
+#include "lib/base/text.h"
+#include "lib/model/shapes.h"
 
 namespace gpuferry {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/model/names.h"
+#include "lib/model/names.h"
 
 namespace gpuferry {
 

@@ -1,4 +1,4 @@
-#include "common/model/run.h"
+#include "lib/model/run.h"
 #include "server/experiments/file/findings.h"
 
 namespace gpuferry {

@@ -7,9 +7,9 @@
 
 #include <filesystem>
 
-#include "common/base/text.h"
-#include "common/base/units.h"
-#include "common/model/errors.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/model/errors.h"
 
 namespace gpuferry {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "common/base/files.h"
+#include "lib/base/files.h"
 
 namespace gpuferry {
 

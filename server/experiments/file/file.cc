@@ -1,7 +1,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "common/model/errors.h"
+#include "lib/model/errors.h"
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/file/data_folder.h"
 #include "server/experiments/file/file_pipeline.h"

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <mutex>
 
-#include "common/base/files.h"
+#include "lib/base/files.h"
 #include "server/experiments/file/page_cache.h"
 
 namespace gpuferry {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "common/base/units.h"
+#include "lib/base/units.h"
 #include "server/experiments/core/experiment.h"
 
 namespace gpuferry {

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "common/base/units.h"
+#include "lib/base/units.h"
 #include "server/gpu/host_pattern.h"
 
 namespace gpuferry {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/model/cases.h"
-#include "common/model/errors.h"
+#include "lib/model/cases.h"
+#include "lib/model/errors.h"
 #include "server/experiments/harness/data_check.h"
 #include "server/experiments/harness/statistics.h"
 

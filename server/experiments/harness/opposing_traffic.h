@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/base/units.h"
 #include "gpuferry/v1/terms.pb.h"
+#include "lib/base/units.h"
 #include "server/gpu/gpu.h"
 
 namespace gpuferry {

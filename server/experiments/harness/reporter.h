@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "common/base/status.h"
 #include "gpuferry/v1/measurement.pb.h"
+#include "lib/base/status.h"
 
 namespace gpuferry {
 

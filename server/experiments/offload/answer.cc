@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/model/shapes.h"
+#include "lib/model/shapes.h"
 #include "server/experiments/offload/findings.h"
 #include "server/experiments/offload/point.h"
 

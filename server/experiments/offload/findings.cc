@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/model/shapes.h"
+#include "lib/model/shapes.h"
 #include "server/experiments/offload/point.h"
 
 namespace gpuferry {

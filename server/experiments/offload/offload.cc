@@ -1,6 +1,6 @@
 #include <set>
 
-#include "common/base/units.h"
+#include "lib/base/units.h"
 #include "server/experiments/core/experiment.h"
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/offload/calls.h"

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "common/model/cases.h"
+#include "lib/model/cases.h"
 #include "server/experiments/overlap/counts.h"
 #include "server/experiments/pipelines/strategies.h"
 #include "server/experiments/pipelines/strategy_advice.h"

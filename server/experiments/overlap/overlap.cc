@@ -1,4 +1,4 @@
-#include "common/base/units.h"
+#include "lib/base/units.h"
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/overlap/findings.h"
 #include "server/experiments/overlap/tuner.h"

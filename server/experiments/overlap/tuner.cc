@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/model/cases.h"
+#include "lib/model/cases.h"
 
 namespace gpuferry {
 namespace {

@@ -1,10 +1,10 @@
 #include "server/experiments/pipelines/strategy_advice.h"
 
-#include "common/base/text.h"
-#include "common/base/units.h"
-#include "common/model/cases.h"
-#include "common/model/names.h"
-#include "common/model/shapes.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/model/cases.h"
+#include "lib/model/names.h"
+#include "lib/model/shapes.h"
 
 namespace gpuferry {
 namespace {
@@ -14,7 +14,8 @@ constexpr std::string_view kPinning =
 cudaHostRegister(out, out_bytes, cudaHostRegisterMapped);  // once
 )";
 
-constexpr std::string_view kSerial = R"(cudaMemcpy(d_in, in, in_bytes, cudaMemcpyHostToDevice);
+constexpr std::string_view kSerialSketch =
+    R"(cudaMemcpy(d_in, in, in_bytes, cudaMemcpyHostToDevice);
 kernel<<<grid, block>>>(d_in, d_out);
 cudaMemcpy(out, d_out, out_bytes, cudaMemcpyDeviceToHost);
 )";
@@ -101,11 +102,11 @@ std::string HowTo(const v1::Measurement& m) {
 }
 
 std::string CodeSketchOf(const v1::Measurement& m, bool pin_first) {
-  if (m.strategy() == v1::STRATEGY_PAGEABLE) return std::string(kSerial);
+  if (m.strategy() == v1::STRATEGY_PAGEABLE) return std::string(kSerialSketch);
   if (m.strategy() == v1::STRATEGY_STAGED) return std::string(kStaged);
   std::string sketch(pin_first ? kPinning : "");
   if (!m.has_streams())
-    return sketch.append(m.strategy() == v1::STRATEGY_MAPPED ? kMapped : kSerial);
+    return sketch.append(m.strategy() == v1::STRATEGY_MAPPED ? kMapped : kSerialSketch);
   return sketch + fmt::format(fmt::runtime(UsesRing(m) ? kLanes : kStreams), m.jobs(), m.streams());
 }
 

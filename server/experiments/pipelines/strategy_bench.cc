@@ -6,7 +6,7 @@
 #include <deque>
 #include <set>
 
-#include "common/model/cases.h"
+#include "lib/model/cases.h"
 #include "server/experiments/harness/opposing_traffic.h"
 
 namespace gpuferry {

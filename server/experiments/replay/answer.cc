@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/model/fixes.h"
-#include "common/model/run.h"
+#include "lib/model/fixes.h"
+#include "lib/model/run.h"
 #include "server/experiments/replay/findings.h"
 
 namespace gpuferry {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "common/model/fixes.h"
+#include "lib/model/fixes.h"
 #include "server/experiments/steps/fix_advice.h"
 #include "server/experiments/steps/step_plan.h"
 

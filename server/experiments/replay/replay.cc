@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "common/model/cases.h"
-#include "common/model/fixes.h"
+#include "lib/model/cases.h"
+#include "lib/model/fixes.h"
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/harness/data_check.h"
 #include "server/experiments/replay/findings.h"

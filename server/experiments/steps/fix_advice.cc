@@ -1,7 +1,7 @@
 #include "server/experiments/steps/fix_advice.h"
 
-#include "common/base/status.h"
-#include "common/model/fixes.h"
+#include "lib/base/status.h"
+#include "lib/model/fixes.h"
 
 namespace gpuferry {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/base/units.h"
-#include "common/model/fixes.h"
+#include "lib/base/units.h"
+#include "lib/model/fixes.h"
 
 namespace gpuferry {
 namespace {

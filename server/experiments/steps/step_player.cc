@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/model/fixes.h"
+#include "lib/model/fixes.h"
 #include "server/experiments/harness/data_check.h"
 
 namespace gpuferry {

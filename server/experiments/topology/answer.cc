@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "common/model/gpu_list.h"
+#include "lib/model/gpu_list.h"
 #include "server/experiments/topology/findings.h"
 #include "server/experiments/topology/groups.h"
 

@@ -2,8 +2,8 @@
 
 #include <absl/strings/str_join.h>
 
-#include "common/model/cases.h"
-#include "common/model/gpu_list.h"
+#include "lib/model/cases.h"
+#include "lib/model/gpu_list.h"
 #include "server/experiments/topology/groups.h"
 
 namespace gpuferry {

@@ -1,6 +1,6 @@
 #include "server/experiments/topology/groups.h"
 
-#include "common/model/gpu_list.h"
+#include "lib/model/gpu_list.h"
 
 namespace gpuferry {
 

@@ -1,6 +1,6 @@
 #include <absl/cleanup/cleanup.h>
 
-#include "common/model/errors.h"
+#include "lib/model/errors.h"
 #include "server/experiments/copies/node_cases.h"
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/topology/findings.h"

@@ -1,8 +1,8 @@
 #include "server/experiments/transfer/findings.h"
 
-#include "common/model/checks.h"
-#include "common/model/links.h"
-#include "common/model/run.h"
+#include "lib/model/checks.h"
+#include "lib/model/links.h"
+#include "lib/model/run.h"
 #include "server/experiments/core/curves.h"
 #include "server/experiments/transfer/crossover.h"
 

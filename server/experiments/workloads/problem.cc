@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "common/base/units.h"
+#include "lib/base/units.h"
 #include "server/experiments/harness/data_check.h"
 #include "server/experiments/workloads/values.h"
 

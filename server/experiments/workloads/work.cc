@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/base/units.h"
+#include "lib/base/units.h"
 
 namespace gpuferry {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "common/model/shapes.h"
 #include "gpuferry/v1/measurement.pb.h"
+#include "lib/model/shapes.h"
 #include "server/experiments/workloads/workload.h"
 #include "server/gpu/memory.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "common/model/names.h"
+#include "lib/model/names.h"
 #include "server/experiments/workloads/cpu_kernels.h"
 
 namespace gpuferry {

@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "common/base/status.h"
 #include "gpuferry/v1/terms.pb.h"
+#include "lib/base/status.h"
 #include "server/gpu/kernel.h"
 
 namespace gpuferry {

@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
-#include "common/base/text.h"
-#include "common/model/errors.h"
+#include "lib/base/text.h"
+#include "lib/model/errors.h"
 #include "server/gpu/cuda/cuda_gpu.h"
 #include "server/gpu/cuda/cuda_status.h"
 

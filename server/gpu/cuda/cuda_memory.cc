@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "common/base/units.h"
+#include "lib/base/units.h"
 #include "server/gpu/cuda/cuda_status.h"
 
 namespace gpuferry {

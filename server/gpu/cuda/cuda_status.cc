@@ -1,6 +1,6 @@
 #include "server/gpu/cuda/cuda_status.h"
 
-#include "common/model/errors.h"
+#include "lib/model/errors.h"
 
 namespace gpuferry {
 

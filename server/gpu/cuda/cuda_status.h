@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "common/base/status.h"
+#include "lib/base/status.h"
 
 namespace gpuferry {
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <chrono>
 
-#include "common/base/units.h"
+#include "lib/base/units.h"
 #include "server/gpu/cuda/cuda_status.h"
 
 namespace gpuferry {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <atomic>
 
-#include "common/base/clock.h"
-#include "common/base/files.h"
-#include "common/base/units.h"
 #include "kernels/args.h"
+#include "lib/base/clock.h"
+#include "lib/base/files.h"
+#include "lib/base/units.h"
 
 namespace gpuferry {
 

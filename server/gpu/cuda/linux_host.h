@@ -1,8 +1,8 @@
 #pragma once
 
 #include "server/gpu/host.h"
-#include "server/host/host_topology.h"
-#include "server/host/thread_pool.h"
+#include "server/machine/host/host_topology.h"
+#include "server/machine/host/thread_pool.h"
 
 namespace gpuferry {
 

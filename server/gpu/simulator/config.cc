@@ -7,8 +7,8 @@
 #include <functional>
 #include <map>
 
-#include "common/base/text.h"
-#include "common/base/units.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
 
 namespace gpuferry {
 namespace {

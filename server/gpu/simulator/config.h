@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/base/status.h"
+#include "lib/base/status.h"
 
 namespace gpuferry {
 

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "server/gpu/simulator/sim_host.h"
-#include "server/host/system_files.h"
+#include "server/machine/host/system_files.h"
 
 namespace gpuferry {
 

@@ -9,8 +9,8 @@
 #include <cstring>
 #include <string_view>
 
-#include "common/base/units.h"
-#include "common/model/errors.h"
+#include "lib/base/units.h"
+#include "lib/model/errors.h"
 #include "server/gpu/host_pattern.h"
 
 namespace gpuferry {

@@ -7,10 +7,10 @@
 #include <numeric>
 #include <thread>
 
-#include "common/base/files.h"
-#include "common/base/units.h"
-#include "common/model/links.h"
 #include "kernels/args.h"
+#include "lib/base/files.h"
+#include "lib/base/units.h"
+#include "lib/model/links.h"
 
 namespace gpuferry {
 namespace {
@@ -19,7 +19,7 @@ constexpr double kThreadByteRate = 10e9;
 constexpr double kHostByteRate = 50e9;
 constexpr double kThreadOperationRate = 20e9;
 constexpr double kForkSeconds = 4e-6;
-constexpr double kCallSeconds = 30e-9;
+constexpr double kHostCallSeconds = 30e-9;
 constexpr double kThreadReadRate = 3e9;
 constexpr double kWriteRate = 2e9;
 constexpr double kFaultRate = 1.3e9;
@@ -147,7 +147,7 @@ void SimHost::RunBatch(uint32_t threads, uint64_t items, CpuCost cost, Body body
                            (config_.busy_memory ? kBusyMemoryShare : 1);
   const double seconds =
       std::max(cost.bytes / byte_rate, cost.operations / (kThreadOperationRate * used));
-  Spend((seconds + (used > 1 ? kForkSeconds : kCallSeconds)) * Noise());
+  Spend((seconds + (used > 1 ? kForkSeconds : kHostCallSeconds)) * Noise());
 }
 
 absl::Status SimHost::ReadAt(int fd, uint64_t offset, Span to, uint32_t threads) {

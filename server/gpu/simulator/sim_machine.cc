@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/model/errors.h"
+#include "lib/model/errors.h"
 #include "server/gpu/simulator/sim_files.h"
 #include "server/gpu/simulator/sim_gpu.h"
 

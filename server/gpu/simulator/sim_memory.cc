@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "common/base/units.h"
+#include "lib/base/units.h"
 
 namespace gpuferry {
 namespace {

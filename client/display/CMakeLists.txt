@@ -1,1 +1,0 @@
-gpuferry_library(gpuferry_display SOURCES chart.cc grid.cc progress.cc terminal.cc DEPS gpuferry_base)

@@ -1,3 +1,0 @@
-add_subdirectory(base)
-add_subdirectory(flags)
-add_subdirectory(model)

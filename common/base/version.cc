@@ -1,7 +1,0 @@
-#include "common/base/version.h"
-
-namespace gpuferry {
-
-std::string Version() { return GPUFERRY_VERSION; }
-
-}  // namespace gpuferry

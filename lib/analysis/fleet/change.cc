@@ -1,0 +1,449 @@
+#include "lib/analysis/fleet/change.h"
+
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "lib/analysis/compare/compare.h"
+#include "lib/analysis/compare/drift.h"
+#include "lib/analysis/compare/evidence.h"
+#include "lib/analysis/compare/pooling.h"
+#include "lib/analysis/fleet/pairing.h"
+#include "lib/base/text.h"
+#include "lib/model/cases.h"
+#include "lib/model/causes.h"
+#include "lib/model/checks.h"
+#include "lib/model/gpu_list.h"
+#include "lib/model/links.h"
+
+namespace gpuferry::fleet {
+namespace {
+
+// What is known on both sides, and differs.
+std::vector<std::string> ChangesOf(const GpuPair& pair) {
+  const v1::Environment& was = pair.before.host->run().environment();
+  const v1::Environment& is = pair.after.host->run().environment();
+  std::vector<std::string> changes;
+  const auto note = [&](std::string_view what, const std::string& from, const std::string& to) {
+    if (from != to && !from.empty() && !to.empty())
+      changes.push_back(fmt::format("{} {} to {}", what, from, to));
+  };
+  note("driver", was.driver_version(), is.driver_version());
+  note("kernel", was.kernel(), is.kernel());
+  const v1::Device& old_gpu = *pair.before.device;
+  const v1::Device& new_gpu = *pair.after.device;
+  if (!IsSameLink(NarrowestLink(old_gpu), NarrowestLink(new_gpu)))
+    note("link", DescribeLink(NarrowestLink(old_gpu)), DescribeLink(NarrowestLink(new_gpu)));
+  note("VBIOS", old_gpu.vbios_version(), new_gpu.vbios_version());
+  note("IOMMU", old_gpu.iommu_type(), new_gpu.iommu_type());
+  note("CPU", was.cpu(), is.cpu());
+  note("gpuferry", was.gpuferry_version(), is.gpuferry_version());
+  return changes;
+}
+
+v1::ChangeRow RowOf(v1::ChangeKind kind, const FleetDigest& fleet, const HostDigest& host) {
+  v1::ChangeRow row;
+  row.set_kind(kind);
+  row.set_host(CleanUtf8(host.result.host));
+  row.set_node(fleet.nodes[host.node]);
+  if (!host.run().environment().host().empty()) row.set_host_name(host.run().environment().host());
+  return row;
+}
+
+v1::ChangeRow RowOf(v1::ChangeKind kind, const FleetDigest& fleet, const GpuOfRun& gpu) {
+  v1::ChangeRow row = RowOf(kind, fleet, *gpu.host);
+  row.set_model(gpu.device->name());
+  row.set_gpus(std::to_string(gpu.device->index()));
+  if (!gpu.device->uuid().empty()) row.set_gpu_uuid(gpu.device->uuid());
+  return row;
+}
+
+bool WasRepaired(const GpuPair& pair) {
+  const v1::Finding* was = VerdictOn(pair.before.host->run(), pair.before.device->index());
+  const v1::Finding* is = VerdictOn(pair.after.host->run(), pair.after.device->index());
+  return was != nullptr && is != nullptr && NeedsAction(was->verdict(), was->likely_cause()) &&
+         is->verdict() == v1::VERDICT_PASS;
+}
+
+// A host that did not answer says nothing of which GPUs it has.
+void ListMoved(const std::vector<GpuOfRun>& gpus, v1::ChangeKind kind, const FleetDigest& own,
+               const FleetDigest& other, google::protobuf::RepeatedPtrField<v1::ChangeRow>& rows) {
+  std::set<std::string_view> silent;
+  for (const HostDigest& host : other.hosts) {
+    if (host.run().has_missed_call()) silent.insert(other.nodes[host.node]);
+  }
+  for (const GpuOfRun& gpu : gpus) {
+    if (!silent.contains(own.nodes[gpu.host->node])) *rows.Add() = RowOf(kind, own, gpu);
+  }
+}
+
+class Change {
+ public:
+  Change(const FleetDigest& before, const FleetDigest& after, const Pairing& pairing,
+         double threshold)
+      : before_(before), after_(after), pairing_(pairing) {
+    change_.set_simulated(before.simulated || after.simulated);
+    change_.set_threshold(threshold);
+    for (const GpuOfRun& gpu : pairing_.came) came_.emplace(gpu.host, gpu.device->index());
+    MatchTimes();
+    host_deviations_ = compare::AlarmThreshold(2 * tests_);
+  }
+
+  v1::FleetChange Report() && {
+    if (tests_ > 0) PoolGroups();
+    JudgeHosts();
+    ListMoved(pairing_.came, v1::CHANGE_KIND_CAME, after_, before_, *change_.mutable_came());
+    ListMoved(pairing_.went, v1::CHANGE_KIND_WENT, before_, after_, *change_.mutable_went());
+    for (const GpuPair& pair : pairing_.pairs) {
+      if (WasRepaired(pair))
+        *change_.add_repaired() = RowOf(v1::CHANGE_KIND_REPAIRED, after_, pair.after);
+    }
+    // Beside a loss that hosts are proven to share, it is most likely the same one, diluted.
+    if (!unproven_.doubt.empty() && shared_.empty()) {
+      change_.add_doubts(unproven_.doubt);
+      change_.set_hosts_to_settle(unproven_.hosts_to_settle);
+    }
+    if (tests_ == 0) {
+      change_.add_doubts(matched_.empty() ? "the two folders have no GPU in common"
+                         : std::ranges::all_of(matched_, &Matched::same_run)
+                             ? "the two folders hold the same runs"
+                             : "no GPU has an undisturbed case in both folders");
+    }
+    change_.set_regression(std::ranges::any_of(change_.groups(), &v1::ChangeRow::regression) ||
+                           std::ranges::any_of(change_.nodes(), &v1::ChangeRow::regression));
+    return std::move(change_);
+  }
+
+ private:
+  // One pair of GPUs.
+  struct Matched {
+    const GpuPair* pair = nullptr;
+    std::vector<std::string> changes;
+    // With the case's number in the later fleet.
+    std::vector<std::pair<uint32_t, compare::PairedTime>> times;
+    bool disturbed = false;
+    // As when a stored check stands in for a busy GPU both times.
+    bool same_run = false;
+  };
+
+  // An empty model or change stands for any.
+  struct Group {
+    std::string model;
+    std::vector<std::string> changes;
+  };
+
+  void MatchTimes() {
+    std::unordered_map<std::string, uint32_t> numbers;
+    for (const v1::Measurement& m : after_.cases) numbers.emplace(CaseKey(m), numbers.size());
+    // A case that only the earlier runs have gets a slot that nothing reads.
+    std::vector<uint32_t> renumbered;
+    renumbered.reserve(before_.cases.size());
+    for (const v1::Measurement& m : before_.cases)
+      renumbered.push_back(numbers.try_emplace(CaseKey(m), after_.cases.size()).first->second);
+    std::vector<std::pair<const GpuPair*, const Timing*>> earlier(after_.cases.size() + 1);
+    std::vector<size_t> reach(after_.cases.size());
+    std::set<uint32_t> nodes;
+    std::set<std::pair<uint32_t, uint32_t>> gpus;
+    for (const GpuPair& pair : pairing_.pairs) {
+      for (const Timing& timing : pair.before.host->timings) {
+        if (timing.gpu == pair.before.device->index())
+          earlier[renumbered[timing.case_number]] = {&pair, &timing};
+      }
+      Matched& matched = matched_.emplace_back(Matched{&pair, ChangesOf(pair)});
+      for (const Timing& is : pair.after.host->timings) {
+        const auto& [owner, was] = earlier[is.case_number];
+        if (is.gpu != pair.after.device->index() || owner != &pair) continue;
+        matched.disturbed = matched.disturbed || was->disturbed || is.disturbed;
+        matched.same_run = pair.before.host->run().id() == pair.after.host->run().id() &&
+                           was->seconds == is.seconds;
+        if (was->disturbed || is.disturbed || matched.same_run) continue;
+        matched.times.push_back(
+            {is.case_number,
+             {pair.after.host->node, static_cast<float>(std::log(was->seconds)),
+              static_cast<float>(std::log(is.seconds)), std::hypot(was->deviation, is.deviation)}});
+        ++reach[is.case_number];
+      }
+      tests_ += matched.times.size();
+      if (matched.times.empty()) continue;
+      nodes.insert(pair.after.host->node);
+      gpus.emplace(pair.after.host->node, pair.after.device->index());
+    }
+    std::ranges::stable_sort(matched_, {},
+                             [](const Matched& matched) { return matched.pair->after.host->node; });
+    change_.set_hosts(static_cast<uint32_t>(nodes.size()));
+    change_.set_gpus(static_cast<uint32_t>(gpus.size()));
+    if (tests_ == 0) return;
+    // Any case that most GPUs have will do.
+    const size_t most = std::ranges::max(reach);
+    for (size_t& count : reach) count = 2 * count > most ? 1 : 0;
+    headline_ = after_.Headline(reach);
+    change_.set_headline_case(DescribeCase(after_.cases[headline_]));
+  }
+
+  // Groups with the same members are one, under all that is true of them. Largest first.
+  std::vector<std::pair<std::vector<const Matched*>, Group>> FormGroups() const {
+    std::map<std::pair<std::string, std::string>, std::vector<const Matched*>> members;
+    for (const Matched& matched : matched_) {
+      if (matched.times.empty() || WasRepaired(*matched.pair)) continue;
+      for (const std::string& model : std::set{std::string(), matched.pair->after.device->name()}) {
+        members[{model, ""}].push_back(&matched);
+        for (const std::string& change : matched.changes)
+          members[{model, change}].push_back(&matched);
+        if (matched.changes.empty()) members[{model, "nothing"}].push_back(&matched);
+      }
+    }
+    std::map<std::vector<const Matched*>, Group> distinct;
+    for (auto& [key, list] : members) {
+      Group& group = distinct[std::move(list)];
+      if (!key.first.empty()) group.model = key.first;
+      if (!key.second.empty() && std::ranges::count(group.changes, key.second) == 0)
+        group.changes.push_back(key.second);
+    }
+    std::vector<std::pair<std::vector<const Matched*>, Group>> groups(distinct.begin(),
+                                                                      distinct.end());
+    std::ranges::stable_sort(groups, std::greater(),
+                             [](const auto& group) { return group.first.size(); });
+    return groups;
+  }
+
+  void SetFigures(uint32_t number, double before, double gain, double margin,
+                  v1::ChangeRow& row) const {
+    row.set_name(DescribeCase(after_.cases[number]));
+    row.set_bytes(after_.cases[number].bytes());
+    row.set_before_seconds(std::exp(before));
+    row.set_after_seconds(std::exp(before - gain));
+    row.set_change(std::expm1(gain));
+    row.set_change_low(std::expm1(gain - margin));
+    row.set_change_high(std::expm1(gain + margin));
+    row.set_outcome(compare::OutcomeOf(gain, margin, change_.threshold()));
+    row.set_regression(row.outcome() == v1::OUTCOME_SLOWER);
+  }
+
+  // `where` is a node, or some hosts. `drift` is one host's.
+  void MarkInconclusive(const std::string& where, double drift, v1::ChangeRow& row) {
+    row.set_outcome(v1::OUTCOME_INCONCLUSIVE);
+    // A pool says more than one of its hosts does.
+    const std::pair rank(row.kind() == v1::CHANGE_KIND_GROUP, -row.change());
+    if (rank <= unproven_.rank) return;
+    const uint32_t hosts = compare::HostsToProve(std::log1p(row.change()), drift, pool_deviations_);
+    unproven_ = {rank, compare::UnprovenLoss(row.name(), row.change(), where),
+                 std::max(hosts, row.hosts() + 1)};
+  }
+
+  // The pooled tests and the single hosts' tests each get half of the chance of a false alarm.
+  void PoolGroups() {
+    const auto groups = FormGroups();
+    pool_deviations_ = compare::AlarmThreshold(2 * groups.size() * after_.cases.size());
+    for (const auto& [members, group] : groups) {
+      std::map<uint32_t, std::vector<compare::PairedTime>> cases;
+      for (const Matched* matched : members) {
+        for (const auto& [number, time] : matched->times) cases[number].push_back(time);
+      }
+      for (const auto& [number, times] : cases) {
+        const compare::Pooled pooled(times, pool_deviations_);
+        v1::ChangeRow& row = *change_.add_groups();
+        row.set_kind(v1::CHANGE_KIND_GROUP);
+        if (!group.model.empty()) row.set_model(group.model);
+        if (!group.changes.empty()) row.set_changed(absl::StrJoin(group.changes, ", "));
+        row.set_hosts(static_cast<uint32_t>(pooled.hosts));
+        if (pooled.far_hosts > 0) row.set_far_hosts(static_cast<uint32_t>(pooled.far_hosts));
+        // One host has no spread to estimate, so its own test applies.
+        const double margin = pooled.hosts == 1 ? host_deviations_ * pooled.drift : pooled.margin;
+        SetFigures(number, pooled.before, pooled.gain, margin, row);
+        const bool whole_fleet = &members == &groups.front().first;
+        if (!row.regression() &&
+            compare::IsBeyondNoise(pooled.gain, pooled.error, change_.threshold(),
+                                   whole_fleet ? 1 : groups.size()))
+          MarkInconclusive(Counted(pooled.hosts, "host"), pooled.drift, row);
+        if (!row.regression() || pooled.hosts < kFewestToShare) continue;
+        for (const Matched* matched : members) shared_[matched].emplace_back(number, pooled);
+      }
+    }
+  }
+
+  bool IsShared(const Matched& matched, uint32_t number, double gain) const {
+    const auto losses = shared_.find(&matched);
+    return losses != shared_.end() && std::ranges::any_of(losses->second, [&](const auto& loss) {
+             return loss.first == number && loss.second.Explains(gain);
+           });
+  }
+
+  // Sets the figures of the case in which the host most clearly lost, and adds the GPUs that did.
+  void AddOwnLoss(const std::vector<const Matched*>& pairs, std::set<uint32_t>& gpus,
+                  v1::ChangeRow& row) const {
+    std::optional<std::tuple<bool, bool, double>> worst;
+    for (const Matched* matched : pairs) {
+      for (const auto& [number, time] : matched->times) {
+        const double margin = host_deviations_ * time.deviation;
+        if (compare::OutcomeOf(time.gain(), margin, change_.threshold()) != v1::OUTCOME_SLOWER)
+          continue;
+        gpus.insert(matched->pair->after.device->index());
+        const std::tuple badness(IsShared(*matched, number, time.gain()), number != headline_,
+                                 time.gain() / time.deviation);
+        if (worst && *worst <= badness) continue;
+        worst = badness;
+        SetFigures(number, time.before, time.gain(), margin, row);
+        row.set_shared(std::get<0>(badness));
+        row.set_model(matched->pair->after.device->name());
+        row.set_changed(matched->changes.empty() ? "nothing"
+                                                 : absl::StrJoin(matched->changes, ", "));
+      }
+    }
+  }
+
+  // The same for its largest loss that is beyond noise, and that no pool has proven.
+  void AddUnprovenLoss(const std::vector<const Matched*>& pairs, std::set<uint32_t>& gpus,
+                       v1::ChangeRow& row) {
+    for (const Matched* matched : pairs) {
+      for (const auto& [number, time] : matched->times) {
+        if (!compare::IsBeyondNoise(time.gain(), time.deviation, change_.threshold(),
+                                    change_.gpus()) ||
+            IsShared(*matched, number, time.gain()))
+          continue;
+        gpus.insert(matched->pair->after.device->index());
+        if (std::expm1(time.gain()) >= row.change()) continue;
+        SetFigures(number, time.before, time.gain(), host_deviations_ * time.deviation, row);
+        MarkInconclusive(row.node(), time.deviation, row);
+      }
+    }
+  }
+
+  // The same for what its check says that the earlier one did not.
+  static void AddNewVerdict(const v1::Run& run, const v1::Comparison& evidence,
+                            std::set<uint32_t>& gpus, v1::ChangeRow& row) {
+    const auto& fresh =
+        evidence.new_failures().empty() ? evidence.new_warnings() : evidence.new_failures();
+    for (const v1::Finding& finding : run.findings()) {
+      const v1::Cause cause =
+          finding.has_verdict() ? finding.likely_cause() : v1::CAUSE_GPU_MISSING;
+      if (std::ranges::count(fresh, finding.message()) == 0 ||
+          (evidence.new_failures().empty() && !SummaryOf(cause).blames_node))
+        continue;
+      gpus.insert(finding.gpu());
+      if (row.has_likely_cause() && SeverityRank(row.likely_cause()) <= SeverityRank(cause))
+        continue;
+      if (finding.has_verdict()) row.set_verdict(finding.verdict());
+      row.set_likely_cause(cause);
+      row.set_message(finding.message());
+    }
+    if (evidence.new_failures().empty()) return;
+    row.set_regression(true);
+    row.set_shared(false);
+    // Only the count of its GPUs shows it.
+    if (row.has_likely_cause()) return;
+    row.set_likely_cause(v1::CAUSE_GPU_MISSING);
+    row.set_message(fresh[0]);
+  }
+
+  // A GPU without an earlier run has only its own verdict to go by.
+  void AddNewcomers(const HostDigest& host, bool whole_host, v1::Comparison& evidence) const {
+    for (const v1::Finding& finding : host.run().findings()) {
+      if (!whole_host && !came_.contains({&host, finding.gpu()})) continue;
+      if (finding.verdict() == v1::VERDICT_FAIL) evidence.add_new_failures(finding.message());
+      if (finding.verdict() == v1::VERDICT_WARN) evidence.add_new_warnings(finding.message());
+    }
+  }
+
+  void JudgeHost(const HostDigest& host, const HostDigest* earlier,
+                 const std::vector<const Matched*>& pairs) {
+    v1::ChangeRow row = RowOf(v1::CHANGE_KIND_NODE, after_, host);
+    std::set<uint32_t> gpus;
+    AddOwnLoss(pairs, gpus, row);
+    v1::Comparison evidence;
+    if (earlier != nullptr && !host.run().has_missed_call()) {
+      std::map<uint32_t, uint32_t> counterparts;
+      for (const Matched* matched : pairs) {
+        if (matched->pair->before.host == earlier)
+          counterparts[matched->pair->after.device->index()] =
+              matched->pair->before.device->index();
+      }
+      compare::CompareEvidence(earlier->run(), host.run(), counterparts, evidence);
+    }
+    AddNewcomers(host, earlier == nullptr, evidence);
+    AddNewVerdict(host.run(), evidence, gpus, row);
+    if (!row.regression()) AddUnprovenLoss(pairs, gpus, row);
+    if (!gpus.empty()) row.set_gpus(GpuRanges(gpus));
+    if (row.regression() || row.has_verdict() || row.has_outcome()) *change_.add_nodes() = row;
+
+    std::vector<std::string> reasons(evidence.doubts().begin(), evidence.doubts().end());
+    if (host.run().has_missed_call() || (earlier == nullptr && host.run().has_error()))
+      reasons.push_back(host.result.error.message());
+    if (earlier != nullptr && earlier->run().has_missed_call())
+      reasons.emplace_back("the earlier call had no result");
+    if (std::ranges::any_of(pairs, &Matched::disturbed))
+      reasons.emplace_back("it ran beside other work");
+    if (!host.run().has_missed_call() && std::ranges::any_of(pairs, &Matched::same_run))
+      reasons.emplace_back("it was not measured again");
+    if (reasons.empty() && !pairs.empty() &&
+        std::ranges::all_of(pairs, [](const Matched* matched) { return matched->times.empty(); }))
+      reasons.emplace_back("the two runs have no case in common");
+    if (reasons.empty() || row.regression()) return;
+    *change_.add_not_compared() = RowOf(v1::CHANGE_KIND_NOT_COMPARED, after_, host);
+    change_.mutable_not_compared()->rbegin()->set_message(ListInWords(reasons));
+    if (host.result.status > v1::HOST_STATUS_BUSY) ++failed_hosts_;
+  }
+
+  void JudgeHosts() {
+    std::unordered_map<const HostDigest*, std::vector<const Matched*>> pairs;
+    for (const Matched& matched : matched_) pairs[matched.pair->after.host].push_back(&matched);
+    // A host that has lost all its GPUs is still known by its name.
+    std::unordered_map<std::string_view, const HostDigest*> by_name;
+    for (const HostDigest& host : before_.hosts) by_name[before_.nodes[host.node]] = &host;
+    for (const HostDigest& host : after_.hosts) {
+      const std::vector<const Matched*>& own = pairs[&host];
+      JudgeHost(host, own.empty() ? by_name[after_.nodes[host.node]] : own[0]->pair->before.host,
+                own);
+    }
+    std::ranges::stable_sort(*change_.mutable_nodes(), {}, [](const v1::ChangeRow& row) {
+      return std::tuple(!row.regression(), row.shared(), !row.has_likely_cause(),
+                        SeverityRank(row.likely_cause()), row.change());
+    });
+    if (failed_hosts_ > 0)
+      change_.add_doubts(Counted(failed_hosts_, "host") +
+                         " failed or did not answer the second time");
+  }
+
+  static constexpr size_t kFewestToShare = 3;
+
+  const FleetDigest& before_;
+  const FleetDigest& after_;
+  const Pairing& pairing_;
+  std::set<std::pair<const HostDigest*, uint32_t>> came_;
+  std::vector<Matched> matched_;
+  // The pooled losses that each pair is part of, by the case's number.
+  std::unordered_map<const Matched*, std::vector<std::pair<uint32_t, compare::Pooled>>> shared_;
+  size_t tests_ = 0;
+  size_t failed_hosts_ = 0;
+  uint32_t headline_ = 0;
+  double host_deviations_ = 0;
+  double pool_deviations_ = 0;
+  // The inconclusive loss that the answer names.
+  struct {
+    std::pair<bool, double> rank;
+    std::string doubt;
+    uint32_t hosts_to_settle = 0;
+  } unproven_;
+  v1::FleetChange change_;
+};
+
+}  // namespace
+
+absl::StatusOr<v1::FleetChange> CompareFleets(const FleetDigest& before, const FleetDigest& after,
+                                              double threshold, bool any_order) {
+  const auto has_runs = [](const FleetDigest& fleet) {
+    return std::ranges::any_of(fleet.hosts,
+                               [](const HostDigest& host) { return !host.run().id().empty(); });
+  };
+  if (before.simulated != after.simulated && has_runs(before) && has_runs(after))
+    return compare::RefuseMixing();
+  const Pairing pairing(before, after);
+  if (const GpuPair* pair = any_order ? nullptr : pairing.FirstOutOfOrder())
+    return compare::RefuseOrder(Quoted(after.nodes[pair->after.host->node]));
+  return Change(before, after, pairing, threshold).Report();
+}
+
+}  // namespace gpuferry::fleet

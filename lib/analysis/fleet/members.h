@@ -1,0 +1,64 @@
+// A fleet's rows while they are worked on, and the cohorts that they are judged in.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "lib/analysis/compare/spread.h"
+#include "lib/analysis/fleet/digest.h"
+
+namespace gpuferry::fleet {
+
+// One GPU of one run, or a host without a result.
+struct FleetGpu {
+  v1::FleetRow row;
+  const HostDigest* host = nullptr;
+  // Null if the run does not list it.
+  const v1::Device* device = nullptr;
+  // Why the run left it out or could not finish it.
+  v1::ErrorReason skip_reason = v1::ERROR_REASON_UNSPECIFIED;
+  // The finding that holds its verdict, or null.
+  const v1::Finding* verdict = nullptr;
+  bool has_figures = false;
+  // For an outlier: how many standard deviations it is below its peers, and a typical one of them.
+  double deviations_below = 0;
+  const FleetGpu* peer = nullptr;
+  // Its least share of its peers' speed in the cases where it stands out, leaving aside those that
+  // depend on how the host is laid out.
+  double own_speed = 1;
+};
+
+struct Figure {
+  FleetGpu* member;
+  const Timing* timing;
+
+  compare::Sample AsSample() const;
+};
+
+std::vector<compare::Sample> SamplesOf(const std::vector<Figure>& figures);
+
+// A group's GPUs of one model.
+struct Cohort {
+  std::string group;
+  std::string model;
+  std::vector<const FleetGpu*> members;
+  // By the case's number. None was disturbed.
+  std::map<uint32_t, std::vector<Figure>> cases;
+};
+
+struct FleetGpus {
+  // `group_label` is as in FleetOptions.
+  FleetGpus(const FleetDigest& fleet, const std::string& group_label);
+  FleetGpus(const FleetGpus&) = delete;
+  FleetGpus& operator=(const FleetGpus&) = delete;
+
+  std::deque<FleetGpu> all;
+  // The largest group's come first, and its largest first of those.
+  std::vector<Cohort> cohorts;
+  // In that order.
+  std::vector<std::string> groups;
+};
+
+}  // namespace gpuferry::fleet

@@ -1,0 +1,24 @@
+// Reads the saved output of bandwidthTest and nvbandwidth into a Run.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "gpuferry/v1/run.pb.h"
+#include "lib/base/status.h"
+
+namespace gpuferry::import {
+
+// What the output does not say. Each assumption that is made instead becomes a finding.
+struct ImportOptions {
+  // The bytes in an old bandwidthTest's "MB".
+  std::optional<uint64_t> megabyte;
+  // nvbandwidth's -b.
+  std::optional<uint64_t> buffer_bytes;
+};
+
+// Every error is INVALID_ARGUMENT. A failure that the text reports is a warning in the run, or is
+// quoted in the error if there is no figure.
+absl::StatusOr<v1::Run> Import(const std::string& text, const ImportOptions& options);
+
+}  // namespace gpuferry::import

@@ -1,0 +1,56 @@
+// Where the time of the steady steps goes, as the GPU sees it.
+#pragma once
+
+#include <array>
+
+#include "lib/analysis/trace/sites.h"
+#include "lib/analysis/trace/steps.h"
+
+namespace gpuferry::trace {
+
+// What makes a copy cost what it does. Each copy has one: the first that applies.
+enum class CopyCause { kSmall, kFresh, kStaged, kPageable, kPinned };
+inline constexpr size_t kCopyCauses = 5;
+
+struct CopyCost {
+  uint64_t count = 0;
+  double bytes = 0;
+  // From the start of staging to the end of the copy.
+  double moving_seconds = 0;
+  // While no kernel ran, with its call, its wait, and the freeing of its pages.
+  double exposed_seconds = 0;
+  std::vector<Site> sites;
+};
+
+struct Breakdown {
+  double seconds = 0;
+  // These four add up to `seconds`. The GPU is idle in short gaps between launches, and in long
+  // ones.
+  double kernel_seconds = 0;
+  double copy_seconds = 0;
+  double short_idle_seconds = 0;
+  double long_idle_seconds = 0;
+  double idle_seconds() const { return short_idle_seconds + long_idle_seconds; }
+
+  // The part of the kernels' time in which only NCCL's ran.
+  double communication_seconds = 0;
+  uint64_t kernels = 0;
+  std::string top_kernel;
+  double top_kernel_seconds = 0;
+
+  std::array<CopyCost, kCopyCauses> copies;
+  std::vector<Site> idle_sites;
+
+  uint64_t waits = 0;
+  double waiting_seconds = 0;
+  std::vector<Site> wait_sites;
+
+  // cudaMalloc, cudaFree and their like.
+  uint64_t allocations = 0;
+  double allocating_seconds = 0;
+};
+
+Breakdown BreakDown(const Trace& trace, const CallSequence& sequence, const Step& span,
+                    const SiteFinder& sites);
+
+}  // namespace gpuferry::trace

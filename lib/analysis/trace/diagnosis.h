@@ -1,0 +1,33 @@
+// From a trace to findings, and to the replay that tries the fixes.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "gpuferry/v1/run.pb.h"
+#include "lib/analysis/trace/trace.h"
+
+namespace gpuferry::trace {
+
+struct Diagnosis {
+  std::string profiler;
+  // All that may leave this machine.
+  v1::ReplaySpec replay;
+  // Whether copies are the problem, and if not, what is. It is a sentence of about one line.
+  std::string verdict;
+  bool copies_matter = false;
+  std::vector<v1::Finding> findings;
+};
+
+// The trace has GPU work. The replay is `asked`, with the trace's profile, and with its framework
+// unless one was asked for. `device` defaults to the busiest GPU.
+absl::StatusOr<Diagnosis> Diagnose(Trace trace, const v1::ReplaySpec& asked,
+                                   std::optional<uint32_t> device = std::nullopt);
+
+// The run of a diagnosis that was not replayed. It can be given to --spec.
+v1::Run OfflineRun(const Diagnosis& diagnosis);
+
+// Adds the diagnosis to its replay, as findings and in the answer.
+void AddDiagnosis(const Diagnosis& diagnosis, v1::Run& replay);
+
+}  // namespace gpuferry::trace

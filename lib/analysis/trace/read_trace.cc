@@ -1,0 +1,93 @@
+#include "lib/analysis/trace/read_trace.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_join.h>
+#include <fcntl.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <filesystem>
+
+#include "lib/analysis/trace/readers.h"
+#include "lib/analysis/trace/recorded_text.h"
+#include "lib/base/files.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+namespace gpuferry::trace {
+namespace {
+
+constexpr std::string_view kSqliteStart = "SQLite format 3";
+
+// zlib passes a plain file through. `start` is what has been read of it already.
+absl::StatusOr<Trace> ReadJson(gzFile file, std::string start) {
+  if (start.starts_with("\xEF\xBB\xBF")) start.erase(0, 3);
+  absl::StatusOr<Trace> trace = ReadChromeTrace([&] {
+    if (!start.empty()) return std::exchange(start, "");
+    std::string piece(256 * kKiB, '\0');
+    piece.resize(std::max(gzread(file, piece.data(), static_cast<unsigned>(piece.size())), 0));
+    return piece;
+  });
+  int error = Z_OK;
+  gzerror(file, &error);
+  if (error == Z_ERRNO) return AsBadInput(SystemError("it cannot be read"));
+  if (error == Z_BUF_ERROR)
+    return BadInput("it is cut short, after {} bytes of JSON", FormatCount(gztell(file)));
+  if (error != Z_OK) return BadInput("its gzip data is damaged");
+  return trace;
+}
+
+absl::StatusOr<Trace> ReadAnyFormat(const std::string& path, gzFile file) {
+  std::string start(kSqliteStart.size(), '\0');
+  const int size = gzread(file, start.data(), static_cast<unsigned>(start.size()));
+  if (size == 0 && gzdirect(file) != 0) return BadInput("it is empty");
+  start.resize(std::max(size, 0));
+  if (start.starts_with("NVIDIA Tegra") || path.ends_with(".nsys-rep") ||
+      path.ends_with(".qdrep")) {
+    return WithHint(BadInput("it is a report of Nsight Systems, which only nsys can read"),
+                    "run 'nsys export --type sqlite' on it, and diagnose the result");
+  }
+  if (start != kSqliteStart) return ReadJson(file, start);
+  std::error_code error;
+  if (gzdirect(file) == 0 || !std::filesystem::is_regular_file(path, error))
+    return WithHint(BadInput("an SQLite export has to be a plain file"), "unpack it into one");
+  return ReadNsightExport(path);
+}
+
+absl::Status CheckHasWork(const Trace& trace) {
+  if (!trace.work.empty()) return absl::OkStatus();
+  if (!trace.problems.empty()) return BadInput("{}", Printable(*trace.problems.begin()));
+  if (trace.unusable > 0)
+    return BadInput("none of its kernels and copies has a usable time and size");
+  return BadInput("it has no GPU activity: no CUDA kernel and no copy");
+}
+
+absl::StatusOr<Trace> Checked(absl::StatusOr<Trace> trace, std::string_view context) {
+  RETURN_IF_ERROR(WithHowToRecord(
+      WithContext(Printable(context), trace.ok() ? CheckHasWork(*trace) : trace.status())));
+  return trace;
+}
+
+}  // namespace
+
+absl::StatusOr<Trace> ReadTrace(const std::string& path, std::string_view context) {
+  if (context.empty()) context = path;
+  if (std::error_code error; std::filesystem::is_directory(path, error)) {
+    RecordedText text(path);
+    if (!text.has_processes())
+      return BadInput("{} is a folder; name one of the traces in it", Quoted(path));
+    return Checked(ReadChromeTrace([&] { return text.Next(); }), context);
+  }
+  absl::StatusOr<Fd> opened = path == "-" ? Fd(dup(STDIN_FILENO)) : OpenFile(path, O_RDONLY);
+  if (!opened.ok()) {
+    return WithHint(AsBadInput(opened.status()),
+                    "name a trace; or, to record a program, put -- before its command");
+  }
+  gzFile file = gzdopen(opened->Release(), "rb");
+  if (file == nullptr) return AsBadInput(SystemError("cannot read " + Quoted(path)));
+  const absl::Cleanup close_file = [&] { gzclose(file); };
+  gzbuffer(file, 1 << 17);
+  return Checked(ReadAnyFormat(path, file), context);
+}
+
+}  // namespace gpuferry::trace

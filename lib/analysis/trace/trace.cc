@@ -1,0 +1,110 @@
+#include "lib/analysis/trace/trace.h"
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "lib/base/units.h"
+#include "lib/model/fixes.h"
+
+namespace gpuferry::trace {
+namespace {
+
+constexpr size_t kMostWork = 1'000'000;
+constexpr size_t kMostHostRecords = 2'000'000;
+constexpr size_t kMostNames = 100'000;
+constexpr size_t kLongestName = 1000;
+// Beyond these, sums could overflow: the year 2116, and a day.
+constexpr Nanos kLatestTime = Nanos{1} << 62;
+constexpr Nanos kLongestSpan = 86'400'000'000'000;
+
+template <typename Span>
+bool IsPossible(const Span& span) {
+  return span.start >= 0 && span.start <= span.end && span.end < kLatestTime &&
+         span.end - span.start < kLongestSpan;
+}
+
+// Drops the earlier half when there are too many. Records come in any order.
+template <typename Span>
+void Keep(const Span& span, size_t most, std::deque<Span>& kept, Nanos& cutoff) {
+  if (span.end < cutoff) return;
+  kept.push_back(span);
+  if (kept.size() < most) return;
+  std::vector<Nanos> ends(kept.size());
+  std::ranges::transform(kept, ends.begin(), &Span::end);
+  const auto middle = ends.begin() + std::ssize(ends) / 2;
+  std::ranges::nth_element(ends, middle);
+  cutoff = *middle + 1;
+  std::erase_if(kept, [&](const Span& each) { return each.end < cutoff; });
+}
+
+std::optional<CallKind> KindOfCall(std::string_view name) {
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
+  if (has("Launch") || has("Memset")) return CallKind::kQueue;
+  if (has("Memcpy")) return has("Async") ? CallKind::kQueue : CallKind::kBlockingCopy;
+  if (has("Synchronize"))
+    return has("Stream") || has("Event") ? CallKind::kWait : CallKind::kDeviceWait;
+  if (has("PointerGetAttribute")) return CallKind::kPointerQuery;
+  if (has("Malloc") || has("MemAlloc") || has("HostAlloc") || has("Free") || has("HostRegister"))
+    return CallKind::kAllocation;
+  // A profiler that is older than CUDA has no name for its new calls.
+  return name == "INVALID" || name.empty() ? std::optional(CallKind::kQueue) : std::nullopt;
+}
+
+}  // namespace
+
+uint32_t Names::NumberOf(std::string_view name) {
+  name = name.substr(0, kLongestName);
+  if (const auto known = numbers_.find(name); known != numbers_.end()) return known->second;
+  if (names_.size() == kMostNames) return 0;
+  const auto number = static_cast<uint32_t>(names_.size());
+  numbers_.emplace(names_.emplace_back(name), number);
+  return number;
+}
+
+void Trace::Add(GpuWork added) {
+  if (added.kind == WorkKind::kLocal) added.name = names.NumberOf("copying and setting GPU memory");
+  if (added.is_copy()) {
+    const bool send = added.kind == WorkKind::kSend;
+    uint64_t& bytes = send ? totals.h2d_bytes : totals.d2h_bytes;
+    bytes = SaturatingAdd(bytes, added.bytes);
+    ++(send ? totals.h2d_copies : totals.d2h_copies);
+    if (added.pageable) totals.pageable_bytes = SaturatingAdd(totals.pageable_bytes, added.bytes);
+  }
+  if (IsPossible(added) && added.bytes <= kMostCopyBytes) {
+    Keep(added, kMostWork, work, work_cutoff);
+  } else {
+    ++unusable;
+  }
+}
+
+void Trace::Add(CudaCall call, std::string_view name) {
+  const std::optional<CallKind> kind = KindOfCall(name);
+  if (!kind || !IsPossible(call)) return;
+  call.kind = *kind;
+  Keep(call, kMostHostRecords, calls, call_cutoff);
+}
+
+void Trace::Add(Range range, std::string_view name) {
+  if (!IsPossible(range)) return;
+  if (name.starts_with("ProfilerStep#")) {
+    range.kind = RangeKind::kStep;
+  } else if (range.kind != RangeKind::kLibraryCall) {
+    range.name = names.NumberOf(name);
+  }
+  Keep(range, kMostHostRecords, ranges, range_cutoff);
+}
+
+std::string ProfilerName(Profiler profiler) {
+  if (profiler == Profiler::kPyTorch) return "PyTorch's profiler";
+  return profiler == Profiler::kNsight ? "Nsight Systems" : "gpuferry's recorder";
+}
+
+absl::Status WithHowToRecord(const absl::Status& error) {
+  return WithHint(error,
+                  "record with 'gpuferry diagnose -- COMMAND'; or use torch.profiler with "
+                  "ProfilerActivity.CUDA and export_chrome_trace(); or 'nsys profile -t cuda,nvtx' "
+                  "and 'nsys export --type sqlite'");
+}
+
+}  // namespace gpuferry::trace

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+
+#include "lib/base/files.h"
+#include "lib/connect/options.h"
+
+namespace grpc {
+class Channel;
+}
+
+namespace gpuferry::connect {
+
+bool UsesTls(const ConnectOptions& options);
+
+// To a TCP or Unix address.
+absl::StatusOr<std::shared_ptr<grpc::Channel>> MakeChannel(const Address& address,
+                                                           const ConnectOptions& options);
+
+// Over a socket that is already connected.
+std::shared_ptr<grpc::Channel> MakeChannel(Fd socket);
+
+// From --token-file or GPUFERRY_TOKEN; empty if there is none.
+absl::StatusOr<std::string> ReadToken(const ConnectOptions& options);
+
+}  // namespace gpuferry::connect

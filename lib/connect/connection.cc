@@ -1,0 +1,394 @@
+#include "lib/connect/connection.h"
+
+#include <absl/strings/ascii.h>
+#include <grpc/support/time.h>
+#include <grpcpp/channel.h>
+#include <grpcpp/client_context.h>
+
+#include <condition_variable>
+#include <mutex>
+#include <random>
+#include <thread>
+
+#include "gpuferry/v1/service.grpc.pb.h"
+#include "lib/base/text.h"
+#include "lib/connect/channel.h"
+#include "lib/connect/local_daemon.h"
+#include "lib/connect/proxy.h"
+#include "lib/connect/retry.h"
+#include "lib/connect/rpc_status.h"
+#include "lib/connect/ssh.h"
+#include "lib/connect/watchdog.h"
+#include "lib/model/run.h"
+#include "lib/model/upgrade.h"
+
+namespace gpuferry::connect {
+namespace {
+
+using Stub = v1::BenchmarkService::Stub;
+
+std::string NewRequestId() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+}
+
+// On the monotonic clock, since the calendar's can jump.
+gpr_timespec DeadlineIn(double seconds) {
+  const auto micros = static_cast<int64_t>(std::min(seconds, 1e9) * 1e6);
+  return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), gpr_time_from_micros(micros, GPR_TIMESPAN));
+}
+
+// Calls `tick` ten times a second for as long as it lives.
+class Ticker {
+ public:
+  explicit Ticker(const std::function<void()>& tick)
+      : thread_([this, tick] {
+          std::unique_lock lock(mutex_);
+          while (
+              !stop_.wait_for(lock, std::chrono::milliseconds(100), [this] { return stopping_; }))
+            tick();
+        }) {}
+
+  ~Ticker() {
+    {
+      const std::lock_guard guard(mutex_);
+      stopping_ = true;
+    }
+    stop_.notify_one();
+    thread_.join();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable stop_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace
+
+class Connection::Session final : public Dialer {
+ public:
+  explicit Session(const ConnectOptions& options)
+      : options_(options),
+        address_(options.server.value_or(*Address::Parse(kDefaultAddress))),
+        watchdog_(options.out_of_time) {
+    if (options.out_of_time) watchdog_ticker_.emplace([this] { watchdog_.Tick(); });
+  }
+
+  // Closes the channel first, so that the remote bridge stops its daemon before ssh is killed.
+  ~Session() override {
+    stub_.reset();
+    if (ssh_) ssh_->Wait(is_private && watchdog_.status().ok() ? 2 : 0);
+  }
+
+  absl::Status Open(ConnectPurpose purpose) {
+    if (options_.local) {
+      ASSIGN_OR_RETURN(local_, LocalDaemon::Join(options_, purpose));
+      address_ = local_->address();
+      options_ = {.connect_seconds = std::max(options_.connect_seconds, 30.0)};
+      is_private = true;
+    } else {
+      ASSIGN_OR_RETURN(token_, ReadToken(options_));
+    }
+    if (!token_.empty() && address_.kind == Address::Kind::kTcp && !address_.IsLocal() &&
+        !UsesTls(options_) && !options_.insecure) {
+      return WithHint(BadInput("the token would cross the network unencrypted"),
+                      "pass --tls-ca, or use ssh://; --insecure sends it anyway");
+    }
+    const absl::Status status = ConnectWithRetry(
+        *this, SystemClock(), {options_.connect_seconds, !over_ssh()},
+        [&] { return CallOnce(&Stub::ListDevices, v1::ListDevicesRequest(), devices); });
+    if (absl::IsUnimplemented(status)) {
+      return WithHint(Error(absl::StatusCode::kUnavailable,
+                            "{} is another program, or a gpuferryd that is too old", Destination()),
+                      "check the address and its port, or upgrade gpuferryd there");
+    }
+    return IsLostConnection(status) ? Unreachable(status) : status;
+  }
+
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                             Response*),
+                                const Request& request) {
+    Response response;
+    RETURN_IF_ERROR(
+        Retry([&](bool& /*progressed*/) { return CallOnce(method, request, response); }));
+    return response;
+  }
+
+  // `open` starts a stream of events after the given sequence number. `lost_hint`, if any, is the
+  // remedy for a connection that cannot be made again.
+  template <typename Opener>
+  absl::StatusOr<v1::Run> Watch(const RunListener& listener, Opener open,
+                                std::string_view lost_hint = "") {
+    WatchState watch;
+    const Ticker ticker([&] {
+      SendCancelIfAsked(listener, watch);
+      // A run can be silent while it ends, so this shows the watchdog that its daemon is alive.
+      if (v1::ListDevicesResponse ignored; watchdog_.out_of_time())
+        CallOnce(&Stub::ListDevices, v1::ListDevicesRequest(), ignored).IgnoreError();
+    });
+    const auto notice = [&] {
+      const std::lock_guard guard(watch.mutex);
+      if (listener.on_notice) listener.on_notice("lost the connection; reconnecting");
+    };
+    absl::Status refused;
+    RETURN_IF_ERROR(Retry(
+        [&](bool& progressed) { return ReadStream(listener, watch, open, progressed, refused); },
+        notice, lost_hint));
+    RETURN_IF_ERROR(refused);
+    const std::lock_guard guard(watch.mutex);
+    return watch.run;
+  }
+
+  absl::StatusOr<v1::Run> WatchRun(const std::string& id, const RunListener& listener,
+                                   std::string_view lost_hint = "") {
+    const auto open = [&](Stub& stub, grpc::ClientContext& context, uint64_t after) {
+      v1::WatchRunRequest request;
+      request.set_id(CleanUtf8(id));
+      request.set_after_sequence(after);
+      return std::pair(stub.WatchRun(&context, request), v1::WatchRunResponse());
+    };
+    return Watch(listener, open, lost_hint);
+  }
+
+  v1::ListDevicesResponse devices;
+  bool is_private = false;
+
+ private:
+  struct WatchState {
+    std::mutex mutex;
+    v1::Run run;
+    bool cancel_sent = false;
+  };
+
+  std::shared_ptr<Stub> stub() {
+    const std::lock_guard guard(stub_mutex_);
+    return stub_;
+  }
+
+  bool over_ssh() const { return address_.kind == Address::Kind::kSsh; }
+
+  bool CanReconnect() const override { return !is_private && watchdog_.status().ok(); }
+
+  absl::Status Dial() override {
+    std::shared_ptr<grpc::Channel> channel;
+    if (over_ssh()) {
+      ASSIGN_OR_RETURN(SshTunnel tunnel,
+                       OpenSshTunnel(address_, options_, [this] { return watchdog_.status(); }));
+      ssh_ = std::move(tunnel.ssh);
+      is_private = tunnel.is_private;
+      channel = MakeChannel(std::move(tunnel.socket));
+    } else {
+      ASSIGN_OR_RETURN(channel, MakeChannel(address_, options_));
+    }
+    const std::lock_guard guard(stub_mutex_);
+    stub_ = v1::BenchmarkService::NewStub(channel);
+    return absl::OkStatus();
+  }
+
+  void AddToken(grpc::ClientContext& context) const {
+    if (!token_.empty()) context.AddMetadata("authorization", "Bearer " + token_);
+  }
+
+  template <typename Method, typename Request, typename Response>
+  absl::Status CallOnce(Method method, const Request& request, Response& response) {
+    grpc::ClientContext context;
+    AddToken(context);
+    context.set_deadline(DeadlineIn(options_.connect_seconds));
+    Watchdog::Call call(watchdog_, context);
+    return call.Finish(FromGrpc((stub().get()->*method)(&context, request, &response), context));
+  }
+
+  absl::Status Retry(const std::function<absl::Status(bool& progressed)>& attempt,
+                     std::function<void()> on_lost = nullptr, std::string_view lost_hint = "") {
+    const ReconnectPolicy policy{.timeout_seconds = options_.reconnect_seconds,
+                                 .pause_seconds = over_ssh() ? 1 : 0.1,
+                                 .on_lost = std::move(on_lost)};
+    absl::Status status = CallWithRetry(*this, SystemClock(), policy, attempt);
+    if (absl::IsUnimplemented(status)) {
+      return WithHint(Error(absl::StatusCode::kUnavailable,
+                            "the daemon at {} is too old for this command", Destination()),
+                      "upgrade gpuferryd there, and restart it");
+    }
+    if (!IsLostConnection(status)) return status;
+    const absl::Status lost = WithContext("lost the daemon", Unreachable(status));
+    return lost_hint.empty() ? lost : WithHint(absl::UnavailableError(lost.message()), lost_hint);
+  }
+
+  template <typename Opener>
+  absl::Status ReadStream(const RunListener& listener, WatchState& watch, Opener open,
+                          bool& progressed, absl::Status& refused) {
+    grpc::ClientContext context;
+    AddToken(context);
+    const std::shared_ptr<Stub> held = stub();
+    Watchdog::Call call(watchdog_, context);
+    auto [reader, response] = open(*held, context, watch.run.last_sequence());
+    while (refused.ok() && reader->Read(&response)) {
+      progressed = true;
+      watchdog_.HeardFromDaemon();
+      const std::lock_guard guard(watch.mutex);
+      ApplyEvent(response.event(), watch.run);
+      if (listener.on_event) refused = listener.on_event(response.event(), watch.run);
+    }
+    if (!refused.ok()) context.TryCancel();
+    const absl::Status status = call.Finish(FromGrpc(reader->Finish(), context));
+    if (!refused.ok() || HasEnded(watch.run.state())) return absl::OkStatus();
+    return status.ok() ? absl::UnavailableError("the stream ended early") : status;
+  }
+
+  void SendCancelIfAsked(const RunListener& listener, WatchState& watch) {
+    std::unique_lock lock(watch.mutex);
+    if (!listener.should_cancel || !listener.should_cancel() || watch.cancel_sent ||
+        watch.run.id().empty())
+      return;
+    v1::CancelRunRequest request;
+    request.set_id(watch.run.id());
+    lock.unlock();
+    v1::CancelRunResponse response;
+    watch.cancel_sent = !IsLostConnection(CallOnce(&Stub::CancelRun, request, response));
+  }
+
+  // It names the proxy, since a fleet's rows show no hints.
+  std::string Destination() const {
+    const std::optional<Proxy> proxy = ProxyFor(address_);
+    return address_.ToString() + (proxy ? " through the proxy in " + proxy->variable : "");
+  }
+
+  absl::Status Unreachable(const absl::Status& status) const {
+    std::string cause = absl::IsDeadlineExceeded(status) ? "no answer in time" : MessageOf(status);
+    std::string hint =
+        UsesTls(options_)
+            ? "check that it serves TLS, that --tls-ca signed its certificate, that the "
+              "certificate names this host (or pass --tls-name), and any client certificate"
+            : "check that gpuferryd listens there; if it serves TLS, pass --tls-ca; or go through "
+              "ssh with --server ssh://HOST";
+    // gRPC's own text ends with the part that people can use.
+    if (cause.starts_with("failed to connect"))
+      cause = absl::AsciiStrToLower(
+          cause.substr(cause.rfind(": ") == std::string::npos ? 0 : cause.rfind(": ") + 2));
+    if (const std::optional<Proxy> proxy = ProxyFor(address_)) {
+      hint = fmt::format("to connect directly, add {} to {}; otherwise {}", address_.host,
+                         proxy->exceptions_variable, hint);
+    }
+    if (!options_.server && !is_private)
+      hint = "start gpuferryd, or add --local to use a private daemon for this command";
+    return WithHint(
+        Error(absl::StatusCode::kUnavailable, "cannot reach {}: {}", Destination(), cause),
+        HintOf(status).empty() ? hint : HintOf(status));
+  }
+
+  ConnectOptions options_;
+  Address address_;
+  std::string token_;
+  std::unique_ptr<LocalDaemon> local_;
+  std::optional<Process> ssh_;
+  std::mutex stub_mutex_;
+  std::shared_ptr<Stub> stub_;
+  Watchdog watchdog_;
+  std::optional<Ticker> watchdog_ticker_;
+};
+
+Connection::Connection(std::unique_ptr<Session> session) : session_(std::move(session)) {}
+
+Connection::~Connection() = default;
+
+absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const ConnectOptions& options,
+                                                             ConnectPurpose purpose) {
+  auto session = std::make_unique<Session>(options);
+  RETURN_IF_ERROR(session->Open(purpose));
+  return std::unique_ptr<Connection>(new Connection(std::move(session)));
+}
+
+bool Connection::is_private() const { return session_->is_private; }
+
+const v1::ListDevicesResponse& Connection::devices() const { return session_->devices; }
+
+absl::StatusOr<v1::Run> Connection::Create(const v1::RunSpec& spec, bool validate_only) {
+  v1::CreateRunRequest request;
+  *request.mutable_spec() = spec;
+  request.set_request_id(NewRequestId());
+  request.set_validate_only(validate_only);
+  ASSIGN_OR_RETURN(const v1::CreateRunResponse response, session_->Call(&Stub::CreateRun, request));
+  return response.run();
+}
+
+absl::StatusOr<v1::Run> Connection::Execute(const v1::RunSpec& spec, const RunListener& listener) {
+  if (!is_private()) {
+    ASSIGN_OR_RETURN(const v1::Run created, Create(spec, false));
+    return session_->WatchRun(
+        created.id(), listener,
+        fmt::format("the run may go on; follow it with 'gpuferry runs watch {}'", created.id()));
+  }
+  // Other commands may keep a private daemon alive, and this one must leave no work behind in it.
+  v1::ExecuteRunRequest request;
+  *request.mutable_spec() = spec;
+  request.set_cancel_on_disconnect(true);
+  return session_->Watch(
+      listener, [&](Stub& stub, grpc::ClientContext& context, uint64_t /*after*/) {
+        return std::pair(stub.ExecuteRun(&context, request), v1::ExecuteRunResponse());
+      });
+}
+
+absl::StatusOr<v1::Run> Connection::Watch(const std::string& id, const RunListener& listener) {
+  return session_->WatchRun(id, listener);
+}
+
+absl::StatusOr<v1::Run> Connection::Get(const std::string& id) {
+  v1::GetRunRequest request;
+  request.set_id(CleanUtf8(id));
+  v1::Run results;
+  for (;;) {
+    ASSIGN_OR_RETURN(v1::GetRunResponse page, session_->Call(&Stub::GetRun, request));
+    v1::Run& run = *page.mutable_run();
+    results.mutable_measurements()->MergeFrom(run.measurements());
+    results.mutable_findings()->MergeFrom(run.findings());
+    request.set_page_token(page.next_page_token());
+    if (!page.next_page_token().empty()) continue;
+    run.mutable_measurements()->Swap(results.mutable_measurements());
+    run.mutable_findings()->Swap(results.mutable_findings());
+    Upgrade(run);
+    return std::move(run);
+  }
+}
+
+absl::StatusOr<v1::ListRunsResponse> Connection::List(const v1::ListRunsRequest& request) {
+  return session_->Call(&Stub::ListRuns, request);
+}
+
+absl::StatusOr<v1::ListChecksResponse> Connection::List(const v1::ListChecksRequest& request) {
+  ASSIGN_OR_RETURN(v1::ListChecksResponse response, session_->Call(&Stub::ListChecks, request));
+  for (v1::CheckRecord& check : *response.mutable_checks()) Upgrade(check);
+  return response;
+}
+
+absl::StatusOr<v1::Health> Connection::GetHealth() {
+  ASSIGN_OR_RETURN(const v1::GetHealthResponse response,
+                   session_->Call(&Stub::GetHealth, v1::GetHealthRequest()));
+  return response.health();
+}
+
+absl::StatusOr<v1::Run> Connection::Cancel(const std::string& id) {
+  v1::CancelRunRequest request;
+  request.set_id(CleanUtf8(id));
+  ASSIGN_OR_RETURN(const v1::CancelRunResponse response, session_->Call(&Stub::CancelRun, request));
+  return response.run();
+}
+
+absl::Status Connection::Delete(const std::string& id) {
+  v1::DeleteRunRequest request;
+  request.set_id(CleanUtf8(id));
+  return session_->Call(&Stub::DeleteRun, request).status();
+}
+
+absl::StatusOr<v1::Run> Connection::SetBaseline(const std::string& id, bool clear) {
+  v1::SetBaselineRequest request;
+  request.set_id(CleanUtf8(id));
+  request.set_clear(clear);
+  ASSIGN_OR_RETURN(const v1::SetBaselineResponse response,
+                   session_->Call(&Stub::SetBaseline, request));
+  return response.run();
+}
+
+}  // namespace gpuferry::connect

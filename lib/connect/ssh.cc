@@ -1,0 +1,198 @@
+#include "lib/connect/ssh.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <mutex>
+#include <thread>
+
+#include "lib/base/sockets.h"
+#include "lib/base/text.h"
+#include "lib/connect/local_daemon.h"
+#include "lib/connect/login_pacer.h"
+#include "lib/connect/ssh_command.h"
+
+namespace gpuferry::connect {
+namespace {
+
+// The bridge's first line, which also skips whatever the far shell's start-up files print.
+constexpr std::string_view kSharedGreeting = "gpuferry-bridge shared";
+constexpr std::string_view kPrivateGreeting = "gpuferry-bridge private";
+// Long enough to type a passphrase.
+constexpr double kInteractiveSeconds = 180;
+// For all that ssh and the far shell print before the greeting.
+constexpr size_t kMaxPreambleMebibytes = 1;
+constexpr int kSshFailed = 255;
+constexpr int kCommandNotFound = 127;
+
+// Ctrl-C must cancel the run through the tunnel, so ssh inherits it ignored. It stays in our
+// process group, where it can ask for a passphrase.
+absl::StatusOr<Process> StartIgnoringInterrupts(const Process::Options& options) {
+  static std::mutex mutex;
+  const std::lock_guard guard(mutex);
+  const auto previous = signal(SIGINT, SIG_IGN);
+  absl::StatusOr<Process> process = Process::Start(options);
+  signal(SIGINT, previous);
+  return process;
+}
+
+// Reads a starting ssh's output up to the greeting and no further, and its standard error
+// meanwhile, which would block it once full.
+class Preamble {
+ public:
+  Preamble(int output, int errors)
+      : streams_{{{.fd = output, .events = POLLIN}, {.fd = errors, .events = POLLIN}}} {}
+
+  // Returns whether the daemon is private. Fails with ABORTED at the end of the output.
+  absl::StatusOr<bool> ReadGreeting(const std::function<absl::Status()>& keep_waiting) {
+    constexpr int kPollMilliseconds = 100;
+    while (bytes_ <= kMaxPreambleMebibytes << 20) {
+      RETURN_IF_ERROR(keep_waiting());
+      if (poll(streams_.data(), streams_.size(), kPollMilliseconds) <= 0) continue;
+      if (streams_[1].revents != 0) ReadErrors();
+      if (streams_[0].revents == 0) continue;
+      ASSIGN_OR_RETURN(const std::string_view greeting, ReadOutput());
+      if (!greeting.empty()) return greeting == kPrivateGreeting;
+    }
+    return WithHint(Error(absl::StatusCode::kUnavailable,
+                          "it printed more than the limit of {} MiB before gpuferry answered",
+                          kMaxPreambleMebibytes),
+                    "check --remote-program, and what the shell's start-up files print there");
+  }
+
+  // All of standard error so far.
+  const std::string& errors() {
+    while (bytes_ <= kMaxPreambleMebibytes << 20 && ReadErrors()) {
+    }
+    return errors_;
+  }
+
+ private:
+  // Returns the greeting, if it has now come. gRPC's first bytes follow it at once, and have to
+  // stay in the socket.
+  absl::StatusOr<std::string_view> ReadOutput() {
+    const ssize_t seen = recv(streams_[0].fd, block_.data(), block_.size(), MSG_PEEK);
+    if (seen <= 0) return absl::AbortedError("it ended without an answer");
+    std::string_view greeting;
+    ssize_t used = 0;
+    while (used < seen && greeting.empty()) {
+      if (const char c = block_[used++]; c != '\n') {
+        line_ += c;
+        continue;
+      }
+      if (line_.ends_with(kSharedGreeting)) greeting = kSharedGreeting;
+      if (line_.ends_with(kPrivateGreeting)) greeting = kPrivateGreeting;
+      line_.clear();
+    }
+    if (recv(streams_[0].fd, block_.data(), used, MSG_WAITALL) != used)
+      return absl::AbortedError("it ended without an answer");
+    bytes_ += used;
+    return greeting;
+  }
+
+  bool ReadErrors() {
+    const ssize_t got = recv(streams_[1].fd, block_.data(), block_.size(), MSG_DONTWAIT);
+    if (got == 0) streams_[1].fd = -1;
+    if (got <= 0) return false;
+    errors_.append(block_.data(), got);
+    bytes_ += got;
+    return true;
+  }
+
+  std::array<pollfd, 2> streams_;
+  std::array<char, 4096> block_{};
+  size_t bytes_ = 0;
+  std::string line_;
+  std::string errors_;
+};
+
+absl::StatusOr<SshTunnel> LogIn(const std::vector<std::string>& arguments, bool interactive,
+                                const std::function<absl::Status()>& keep_waiting, bool& dropped) {
+  ASSIGN_OR_RETURN(auto data, SocketPair());
+  ASSIGN_OR_RETURN(auto ssh_errors, SocketPair());
+  Process::Options start{
+      .arguments = arguments,
+      .descriptors = {{STDIN_FILENO, data.second.get()}, {STDOUT_FILENO, data.second.get()}}};
+  if (!interactive) start.descriptors[STDERR_FILENO] = ssh_errors.second.get();
+  absl::StatusOr<Process> ssh = StartIgnoringInterrupts(start);
+  if (!ssh.ok()) return absl::UnavailableError(ssh.status().message());
+  data.second.Close();
+  ssh_errors.second.Close();
+
+  Preamble preamble(data.first.get(), ssh_errors.first.get());
+  const absl::StatusOr<bool> is_private = preamble.ReadGreeting(keep_waiting);
+  if (is_private.ok()) return SshTunnel{*std::move(ssh), std::move(data.first), *is_private};
+  const absl::Status& failure = is_private.status();
+  if (!absl::IsAborted(failure) && !absl::IsDeadlineExceeded(failure)) return failure;
+
+  const std::optional<int> exit = ssh->Wait(absl::IsAborted(failure) ? 2 : 0);
+  const int code = exit && WIFEXITED(*exit) ? WEXITSTATUS(*exit) : 0;
+  if (code == kCommandNotFound) {
+    return WithHint(absl::UnavailableError("gpuferry is not on the PATH there"),
+                    "install it with 'gpuferry setup', or name it with --remote-program");
+  }
+  SshComplaint complaint = ReadComplaint(preamble.errors());
+  // ssh closes its output just before it exits, and a loaded machine can delay that.
+  dropped = complaint.dropped && absl::IsAborted(failure) && (!exit || code == kSshFailed);
+  if (complaint.cause.empty())
+    complaint.cause = exit ? "ssh " + DescribeExit(*exit) : MessageOf(failure);
+  return WithHint(absl::UnavailableError(complaint.cause),
+                  "see whether plain ssh to that host works");
+}
+
+void Relay(int from, int to) {
+  std::array<char, 65536> block{};
+  for (ssize_t got = 0; (got = read(from, block.data(), block.size())) > 0;) {
+    if (!WriteAll(to, {block.data(), static_cast<size_t>(got)}).ok()) return;
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<SshTunnel> OpenSshTunnel(const Address& address, const ConnectOptions& options,
+                                        const std::function<absl::Status()>& still_wanted) {
+  const std::vector<std::string> arguments = SshCommand(address, options);
+  const double timeout = options.ssh_interactive
+                             ? std::max(kInteractiveSeconds, options.connect_seconds)
+                             : options.connect_seconds;
+  LoginPacer alone(SystemClock());
+  LoginPacer& pacer = options.ssh_logins != nullptr ? *options.ssh_logins : alone;
+  absl::StatusOr<SshTunnel> tunnel;
+  RETURN_IF_ERROR(pacer.LogIn(timeout, [&](const auto& in_time, bool& dropped) {
+    const auto keep_waiting = [&] {
+      RETURN_IF_ERROR(still_wanted());
+      return in_time();
+    };
+    tunnel = LogIn(arguments, options.ssh_interactive, keep_waiting, dropped);
+    return tunnel.status();
+  }));
+  return tunnel;
+}
+
+absl::Status RunBridge(const ConnectOptions& options) {
+  const Address address = options.server.value_or(*Address::Parse(kDefaultAddress));
+  absl::StatusOr<Fd> daemon = options.local || !options.simulate.empty()
+                                  ? absl::UnavailableError("not wanted")
+                                  : Connect(address);
+  std::unique_ptr<LocalDaemon> own;
+  if (!daemon.ok()) {
+    ASSIGN_OR_RETURN(own, LocalDaemon::Join(options, ConnectPurpose::kMeasure));
+    ASSIGN_OR_RETURN(daemon, Connect(own->address()));
+  }
+  RETURN_IF_ERROR(
+      WriteAll(STDOUT_FILENO, fmt::format("{}\n", own ? kPrivateGreeting : kSharedGreeting)));
+  // This thread can be left waiting on standard input, so it shares the socket.
+  const auto socket = std::make_shared<Fd>(*std::move(daemon));
+  std::thread([socket] {
+    Relay(STDIN_FILENO, socket->get());
+    shutdown(socket->get(), SHUT_RDWR);
+  }).detach();
+  Relay(socket->get(), STDOUT_FILENO);
+  return absl::OkStatus();
+}
+
+}  // namespace gpuferry::connect

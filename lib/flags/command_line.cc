@@ -1,0 +1,182 @@
+#include "lib/flags/command_line.h"
+
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+#include <iostream>
+#include <span>
+
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/base/version.h"
+#include "lib/flags/manual.h"
+
+namespace gpuferry {
+namespace {
+
+void Declare(const Command& command, CLI::App& app) {
+  app.fallthrough();
+  app.allow_extras();  // Reported below, where the message can name the alternatives.
+  app.footer(command.examples);
+  app.require_subcommand(0, 1);
+  for (const Flag& flag : command.flags) {
+    if (flag.value.empty()) {
+      app.add_flag(flag.name, flag.help);
+      continue;
+    }
+    CLI::Option* option = app.add_option(flag.name, flag.help);
+    option->type_name(flag.value)->required(flag.required);
+    if (flag.name.starts_with('-')) {
+      option->take_all();
+    } else if (flag.repeated) {
+      option->expected(1, -1)->allow_extra_args();
+    }
+  }
+  for (const Command& subcommand : command.subcommands) {
+    Declare(subcommand, *app.add_subcommand(subcommand.name, subcommand.summary));
+  }
+}
+
+absl::Status ApplyFlags(const Command& command, const CLI::App& app, Invocation& invocation) {
+  for (const Flag& flag : command.flags) {
+    const std::string name = Split(flag.name, ',').back();
+    for (const std::string& value : app.get_option(name)->results()) {
+      RETURN_IF_ERROR(WithContext(name, flag.set(value)));
+      invocation.given.push_back(name);
+    }
+  }
+  return absl::OkStatus();
+}
+
+std::string Choices(const Command& command) {
+  std::vector<std::string> names;
+  names.reserve(command.subcommands.size());
+  for (const Command& subcommand : command.subcommands) names.push_back(subcommand.name);
+  return ListInWords(names, "or");
+}
+
+// Lower case, without dashes, underscores, or the long dashes that word processors put in.
+std::string Letters(std::string_view name) {
+  std::string letters;
+  for (const unsigned char c : name) {
+    if (c < 0x80 && std::isalnum(c) != 0) letters += static_cast<char>(std::tolower(c));
+  }
+  return letters;
+}
+
+// The options that `typed` could stand for: those that are spelled alike, or that start alike.
+std::vector<std::string> Resembling(const std::string& typed,
+                                    const std::vector<const Command*>& commands) {
+  const std::string wanted = Letters(typed);
+  std::vector<std::string> names;
+  for (const Command* command : commands) {
+    for (const Flag& flag : command->flags) {
+      const std::string name = Split(flag.name, ',').back();
+      const std::string letters = Letters(name);
+      if (!name.starts_with('-')) continue;
+      if (letters == wanted) return {name};
+      if (std::min(letters.size(), wanted.size()) >= 3 &&
+          (letters.starts_with(wanted) || wanted.starts_with(letters)))
+        names.push_back(name);
+    }
+  }
+  return names;
+}
+
+absl::StatusOr<Invocation> Printed() {
+  if (!std::cout.flush() && errno != EPIPE) return SystemError("cannot print");
+  return Invocation{};
+}
+
+}  // namespace
+
+absl::StatusOr<Invocation> ParseCommandLine(const Command& root, int argc,
+                                            const char* const* argv) {
+  // CLI11 would take this as turning a switch on, or take the next word as the value.
+  for (const std::string_view word : std::span(argv, argc)) {
+    if (word.starts_with("--") && word.find('=') == word.size() - 1)
+      return BadInput("{}: it needs a value after the =",
+                      Printable(word.substr(0, word.size() - 1)));
+  }
+  CLI::App top(root.summary, root.name);
+  top.set_version_flag("--version", root.name + " " + Version());
+  top.set_help_flag("-h,--help", "Print this help");
+  bool manual = false;
+  bool completion = false;
+  top.add_flag("--print-manual", manual)->group("");
+  top.add_flag("--print-completion", completion)->group("");
+  top.get_formatter()->column_width(32);
+#if CLI11_VERSION_MAJOR * 100 + CLI11_VERSION_MINOR >= 206
+  // These releases would reflow the examples.
+  top.get_formatter()->enable_footer_formatting(false);
+#endif
+  Declare(root, top);
+  std::string complaint;
+  try {
+    top.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    top.exit(request);
+    return Printed();
+  } catch (const CLI::ParseError& error) {
+    complaint = Printable(error.what());
+  }
+
+  if (manual || completion) {
+    std::cout << (manual ? ManualPage(root) : BashCompletion(root));
+    return Printed();
+  }
+
+  std::vector<std::pair<const Command*, const CLI::App*>> chain = {{&root, &top}};
+  std::string path = root.name;
+  while (!chain.back().second->get_subcommands().empty()) {
+    const CLI::App* app = chain.back().second->get_subcommands().front();
+    chain.emplace_back(
+        &*std::ranges::find(chain.back().first->subcommands, app->get_name(), &Command::name), app);
+    path += " " + app->get_name();
+  }
+  const Command& command = *chain.back().first;
+  if (const std::vector<std::string> extras = top.remaining(true); !extras.empty()) {
+    if (extras[0].starts_with('-') || extras[0].starts_with("\u2013") ||
+        extras[0].starts_with("\u2014")) {
+      // Not the part after "=", which could be a secret.
+      const std::string typed = extras[0].substr(0, extras[0].find('='));
+      complaint = "unknown option " + Quoted(typed);
+      std::vector<const Command*> commands;
+      commands.reserve(chain.size());
+      for (const auto& [declared, parsed] : chain) commands.push_back(declared);
+      if (const std::vector<std::string> names = Resembling(typed, commands); !names.empty())
+        complaint += fmt::format("; did you mean {}?", ListInWords(names, "or"));
+    } else if (command.subcommands.empty()) {
+      complaint = "unexpected argument " + Quoted(extras[0]);
+    } else {
+      complaint = fmt::format("{} is not one of {}", Quoted(extras[0]), Choices(command));
+    }
+  } else if (complaint.empty() && !command.action) {
+    complaint = fmt::format("{} needs one of {}", path, Choices(command));
+  }
+  if (!complaint.empty())
+    return WithHint(BadInput("{}", complaint), fmt::format("see '{} --help'", path));
+
+  Invocation invocation{.command = &command};
+  for (const auto& [declared, parsed] : chain)
+    RETURN_IF_ERROR(ApplyFlags(*declared, *parsed, invocation));
+  return invocation;
+}
+
+Setter Into(std::string& target) {
+  return [&target](const std::string& text) {
+    target = text;
+    return absl::OkStatus();
+  };
+}
+
+Setter Append(std::vector<std::string>& target) {
+  return [&target](const std::string& text) {
+    target.push_back(text);
+    return absl::OkStatus();
+  };
+}
+
+Setter Into(bool& target) { return Into(target, ParseSwitch); }
+
+}  // namespace gpuferry

@@ -1,0 +1,62 @@
+// Commands and flags as plain data, so that only one file has to compile CLI11.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lib/base/status.h"
+
+namespace gpuferry {
+
+using Setter = std::function<absl::Status(const std::string& value)>;
+
+struct Flag {
+  // "--sizes", "-o,--out", or a bare word for a positional argument.
+  std::string name;
+  // What help calls the value. Empty for a switch, whose setter gets "true".
+  std::string value;
+  std::string help;
+  // Called once for each time that the flag is given.
+  Setter set;
+  bool required = false;
+  // It takes several values: the remaining words if positional, or an array in a config file.
+  bool repeated = false;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string examples;
+  // A command's flags also work after any of its subcommands.
+  std::vector<Flag> flags;
+  std::vector<Command> subcommands;
+  // Returns the exit status. Empty if a subcommand is required.
+  std::function<absl::StatusOr<int>()> action;
+};
+
+struct Invocation {
+  // Null if help or the version was printed, and there is nothing left to do.
+  const Command* command = nullptr;
+  // The names of the flags that were given.
+  std::vector<std::string> given;
+};
+
+// Runs the setters of the given flags, outer commands first and in the order of their tables.
+absl::StatusOr<Invocation> ParseCommandLine(const Command& root, int argc, const char* const* argv);
+
+// Setters for the usual cases. The target must outlive them.
+Setter Into(std::string& target);
+Setter Into(bool& target);
+Setter Append(std::vector<std::string>& target);
+
+template <typename Target, typename Parser>
+Setter Into(Target& target, Parser parse) {
+  return [&target, parse](const std::string& text) -> absl::Status {
+    ASSIGN_OR_RETURN(target, parse(text));
+    return absl::OkStatus();
+  };
+}
+
+}  // namespace gpuferry

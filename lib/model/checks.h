@@ -1,0 +1,46 @@
+// Reading the standard check's results out of a run.
+#pragma once
+
+#include <vector>
+
+#include "gpuferry/v1/check.pb.h"
+#include "gpuferry/v1/run.pb.h"
+#include "lib/base/units.h"
+
+namespace gpuferry {
+
+inline constexpr uint64_t kCheckBytes = 64 * kMiB;
+inline constexpr uint64_t kCheckPageableBytes = 16 * kMiB;
+inline constexpr uint64_t kCheckLatencyBytes = 4 * kKiB;
+inline constexpr uint32_t kMostExpectedGpus = 256;
+
+// Whether this is one of the two pinned, one-way figures that a verdict rests on.
+bool IsHeadline(const v1::Measurement& measurement);
+
+// One record for each GPU that got a verdict.
+std::vector<v1::CheckRecord> CheckRecordsOf(const v1::Run& run);
+
+// A GPU that failed before it was measured has none.
+bool HasFigures(const v1::CheckRecord& record);
+// Whether the figures show what the GPU can do, and not what other work left of it.
+bool IsEvidence(const v1::CheckRecord& record);
+
+// `cause` is unspecified for a pass.
+void SetVerdict(v1::Verdict verdict, v1::Cause cause, v1::CheckRecord& record);
+void SetVerdict(v1::Verdict verdict, v1::Cause cause, v1::Finding& finding);
+
+// The finding that holds the GPU's verdict, or null.
+const v1::Finding* VerdictOn(const v1::Run& run, uint32_t gpu);
+// Raises the run's verdict to the finding's.
+void IncludeVerdict(const v1::Finding& finding, v1::Run& run);
+
+// The environment's `devices`, and then its `other_devices`.
+std::vector<const v1::Device*> AllDevices(const v1::Environment& environment);
+// The same for two environments that list the same cards. Empty if no UUID is known.
+std::string MachineOf(const v1::Environment& environment);
+// Whether the GPU should be there and is not. A hidden one is not lost.
+bool IsLost(const v1::Device& device);
+// Whether a mask, a cgroup or a container keeps the GPU from the daemon.
+bool IsHidden(const v1::Device& device);
+
+}  // namespace gpuferry

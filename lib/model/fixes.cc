@@ -1,0 +1,80 @@
+#include "lib/model/fixes.h"
+
+#include <algorithm>
+
+#include "lib/model/names.h"
+
+namespace gpuferry {
+
+bool IsUnchanged(const v1::Measurement& measurement) {
+  return measurement.fix() == v1::FIX_NONE && !measurement.profiled();
+}
+
+bool MissedItsRecording(const v1::Run& run, uint32_t gpu) {
+  return std::ranges::any_of(run.findings(), [&](const v1::Finding& finding) {
+    return finding.code() == "replay_mismatch" && finding.gpu() == gpu;
+  });
+}
+
+double ProfilerSeconds(const v1::Profile& profile) {
+  double seconds = 0;
+  for (const v1::Operation& each : profile.operations()) seconds += each.profiler_seconds();
+  return seconds;
+}
+
+bool Allows(v1::Framework framework, v1::Fix fix) {
+  // JAX owns its host buffers and its waits, and its arrays cannot be written.
+  return framework != v1::FRAMEWORK_JAX || fix == v1::FIX_NONE || fix == v1::FIX_PACK ||
+         fix == v1::FIX_AHEAD;
+}
+
+bool IsUpperBound(v1::Fix fix) {
+  return fix == v1::FIX_PACK || fix == v1::FIX_ASYNC || fix == v1::FIX_AHEAD || fix == v1::FIX_ALL;
+}
+
+std::string NameOfCase(const v1::Measurement& replay) {
+  switch (replay.fix()) {
+    case v1::FIX_NONE:
+      return replay.profiled() ? "as recorded" : "unchanged";
+    case v1::FIX_PACK:
+      return "pack small copies";
+    case v1::FIX_STAGE:
+      return "stage the copies";
+    case v1::FIX_PIN:
+      return "pin and reuse";
+    case v1::FIX_ASYNC:
+      return "async copies";
+    case v1::FIX_AHEAD:
+      return "send a step ahead";
+    case v1::FIX_ALL:
+      return "all together";
+    default:
+      return NameOf(replay.fix());
+  }
+}
+
+std::string PassOf(const v1::Profile& profile) {
+  return profile.loop() && !profile.partial() ? "step" : "pass";
+}
+
+std::string TitleOf(v1::Framework framework) {
+  switch (framework) {
+    case v1::FRAMEWORK_PYTORCH:
+      return "PyTorch";
+    case v1::FRAMEWORK_CUPY:
+      return "CuPy";
+    case v1::FRAMEWORK_NUMBA:
+      return "Numba";
+    case v1::FRAMEWORK_JAX:
+      return "JAX";
+    default:
+      return "CUDA C++";
+  }
+}
+
+bool UsesHugePages(v1::Framework framework) {
+  return framework == v1::FRAMEWORK_CUPY || framework == v1::FRAMEWORK_NUMBA ||
+         framework == v1::FRAMEWORK_JAX;
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,35 @@
+// The rows and columns of a matrix or grid.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "lib/base/status.h"
+
+namespace gpuferry {
+namespace v1 {
+class Measurement;
+}  // namespace v1
+
+struct Shape {
+  uint64_t rows = 0;
+  uint64_t columns = 0;
+
+  // The largest square with at most this many elements.
+  static Shape SquareOf(uint64_t elements);
+
+  uint64_t elements() const { return rows * columns; }
+};
+
+// "2048x1024", or "2048" for a square.
+absl::StatusOr<Shape> ParseShape(std::string_view text);
+std::string FormatShape(Shape shape);
+
+// The shape of one job, such as "512x512". Empty for a workload that has none.
+std::string ShapeOf(const v1::Measurement& measurement);
+// "2048x2048", or "1,024 elements" for a workload that has no shape.
+std::string SizeInWords(const v1::Measurement& measurement);
+// Whether it has a shape that is not square, and so does not follow from its elements.
+bool IsOblong(const v1::Measurement& measurement);
+
+}  // namespace gpuferry

@@ -1,0 +1,25 @@
+#include "lib/model/times.h"
+
+#include <absl/time/time.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace gpuferry {
+
+std::string FormatTime(const google::protobuf::Timestamp& time) {
+  return absl::FormatTime("%Y-%m-%d %H:%M:%SZ", absl::FromUnixSeconds(time.seconds()),
+                          absl::UTCTimeZone());
+}
+
+std::string FormatRfc3339(const google::protobuf::Timestamp& time) {
+  return absl::FormatTime("%E4Y-%m-%dT%H:%M:%SZ", absl::FromUnixSeconds(time.seconds()),
+                          absl::UTCTimeZone());
+}
+
+std::optional<double> AgeOf(const google::protobuf::Timestamp& time, double unix_now) {
+  const double age = std::floor(unix_now) - static_cast<double>(time.seconds());
+  return age < -kMostSkewSeconds ? std::nullopt : std::optional(std::max(0.0, age));
+}
+
+}  // namespace gpuferry

@@ -1,0 +1,87 @@
+#include "lib/output/document/document.h"
+
+#include <algorithm>
+
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/output/runs/run_text.h"
+
+namespace gpuferry::output {
+namespace {
+
+std::string RenderSection(const Section& section, const Terminal& terminal) {
+  if (section.table.rows.empty() && section.notes.empty()) return "";
+  std::string text = "\n";
+  if (!section.heading.empty()) {
+    text += terminal.Paint(Colour::kBold, Trim(terminal.Wrap("", Printable(section.heading))));
+    text += "\n";
+  }
+  if (!section.table.rows.empty()) text += RenderGrid(section.table, terminal);
+  for (const std::string& note : section.notes) text += terminal.Wrap("  - ", Printable(note));
+  return text;
+}
+
+// In three lines of the usual width. The first always counts.
+std::ptrdiff_t SentencesThatFit(const Document& document) {
+  // The notice that follows a simulated answer takes one more.
+  const std::ptrdiff_t most_lines = document.simulated ? 4 : 3;
+  std::vector<Cell> answer = document.answer;
+  while (answer.size() > 1 &&
+         std::ranges::count(RenderAnswer(answer, document.simulated, {}), '\n') > most_lines)
+    answer.pop_back();
+  return std::ssize(answer);
+}
+
+}  // namespace
+
+std::string RenderDocument(const Document& document, const Terminal& terminal, bool details) {
+  const auto cut = document.answer.begin() + SentencesThatFit(document);
+  std::string text = RenderAnswer({document.answer.begin(), cut}, document.simulated, terminal);
+  if (cut != document.answer.end())
+    text += "\n" + RenderAnswer({cut, document.answer.end()}, /*simulated=*/false, terminal);
+  for (const Section& section : document.evidence) text += RenderSection(section, terminal);
+  if (!details) return text + "\n" + DetailsHint({"every GPU and case"}, terminal);
+  for (const Section& section : document.details) text += RenderSection(section, terminal);
+  return text;
+}
+
+std::string SomeInWords(std::vector<std::string> names, size_t most) {
+  if (const size_t count = names.size(); count - 1 > most && count > 0) {
+    names.resize(most);
+    names.push_back(fmt::format("{} more", count - most));
+  }
+  return ListInWords(names);
+}
+
+void Shorten(size_t most, Section& section) {
+  size_t left_out = 0;
+  const auto cut = [&](auto& list) {
+    if (list.size() <= most) return;
+    left_out += list.size() - most;
+    list.resize(most);
+  };
+  cut(section.table.rows);
+  cut(section.notes);
+  if (left_out > 0) section.notes.push_back(fmt::format("And {} more.", FormatCount(left_out)));
+}
+
+std::string SignedPercent(double change) { return fmt::format("{:+.1f}%", change * 100); }
+
+std::string FigureOf(const std::string& case_name, uint64_t bytes, double seconds) {
+  const bool copy =
+      case_name.starts_with("h2d") || case_name.starts_with("d2h") || case_name.starts_with("d2d");
+  return copy && bytes >= kMiB ? FormatRate(static_cast<double>(bytes) / seconds)
+                               : FormatSeconds(seconds);
+}
+
+std::string NodeInWords(const std::string& name, const std::string& host_name) {
+  const std::string own = host_name.substr(0, host_name.find('.'));
+  // The name may be an address such as ssh://me@node7.example.com:22.
+  const size_t start = name.find_last_of("@/") + 1;
+  const std::string_view in_name =
+      std::string_view(name).substr(start, name.find_first_of(".:", start) - start);
+  return own.empty() || own == in_name || host_name == name ? name
+                                                            : fmt::format("{} ({})", name, own);
+}
+
+}  // namespace gpuferry::output

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "lib/output/text/terminal.h"
+
+namespace gpuferry::output {
+
+struct Cell {
+  // NOLINTBEGIN(google-explicit-constructor): rows are written as lists of text.
+  Cell(std::string value = "", Colour paint = Colour::kPlain)
+      : text(std::move(value)), colour(paint) {}
+  Cell(const char* value) : text(value) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  std::string text;
+  Colour colour = Colour::kPlain;
+};
+
+enum class Align { kLeft, kRight };
+
+struct Column {
+  std::string heading;
+  Align align = Align::kLeft;
+};
+
+// A table of plain text, for the terminal or for a report. The code that shows it escapes the text.
+struct Grid {
+  std::string title;
+  std::vector<Column> columns;
+  std::vector<std::vector<Cell>> rows;
+};
+
+// Leaves out empty columns. To fit the width, headings take two lines, then long texts wrap, and if
+// that is not enough, the columns after the first continue below.
+std::string RenderGrid(const Grid& grid, const Terminal& terminal);
+
+// A grid whose rows and columns appear as cells are put into them. The cells are right-aligned.
+class Pivot {
+ public:
+  // The name of a row or a column. `key` tells apart those whose text is the same.
+  struct Label {
+    std::string text;
+    std::string key;
+
+    auto operator<=>(const Label&) const = default;
+  };
+
+  // `first` is the column of the rows' names.
+  Pivot(std::string title, Column first) : grid_{std::move(title), {std::move(first)}, {}} {}
+
+  void Put(const Label& row, const Label& column, Cell cell);
+  // Adds to what the cell holds, after a semicolon.
+  void Append(const Label& row, const Label& column, const std::string& text);
+  // Adds a column before any cell does, to fix its position. Returns that position.
+  size_t Reserve(const Label& column);
+  const Grid& grid() const { return grid_; }
+
+ private:
+  Cell& CellAt(const Label& row, const Label& column);
+
+  Grid grid_;
+  // Their positions in the grid.
+  std::map<Label, size_t> rows_;
+  std::map<Label, size_t> columns_;
+};
+
+}  // namespace gpuferry::output

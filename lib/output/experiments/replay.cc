@@ -1,0 +1,43 @@
+#include <array>
+
+#include "lib/base/units.h"
+#include "lib/model/cases.h"
+#include "lib/model/fixes.h"
+#include "lib/output/experiments/shared_tables.h"
+#include "lib/output/experiments/view.h"
+
+namespace gpuferry::output {
+namespace {
+
+constexpr std::array<std::string_view, 3> kMinorReplayFindings = {"profile_totals", "other_fix",
+                                                                  "assumptions"};
+
+void TabulateReplay(const v1::Run& run, const v1::Measurement& m, Tables& tables) {
+  if (m.has_phase()) return TabulatePhase("Pinning memory", m, tables);
+  Pivot& table =
+      tables.Of(m.gpu(),
+                run.spec().replay().profile().rest_seconds() > 0 ? "The part that was replayed"
+                                                                 : "Replayed on this GPU",
+                {"program"});
+  const Pivot::Label row = {NameOfCase(m), CaseKey(m)};
+  table.Put(row, {"time a " + PassOf(run.spec().replay().profile())}, TimeCell(m));
+  table.Put(row, {"uncertainty"}, Uncertainty(m));
+  const auto unchanged = std::ranges::find_if(run.measurements(), [&](const v1::Measurement& each) {
+    return each.gpu() == m.gpu() && IsUnchanged(each) && IsMeasured(each);
+  });
+  const bool comparable = IsMeasured(m) && !MissedItsRecording(run, m.gpu()) && !m.profiled() &&
+                          unchanged != run.measurements().end();
+  table.Put(row, {"speed vs unchanged"},
+            comparable ? fmt::format("{}{:.2f}x", IsUpperBound(m.fix()) ? "up to " : "",
+                                     unchanged->median_seconds() / m.median_seconds())
+                       : "");
+  table.Put(row, {"pinned memory"}, m.has_pinned_bytes() ? FormatBytes(m.pinned_bytes()) : "");
+}
+
+}  // namespace
+
+extern const View kReplayView = {.name = v1::EXPERIMENT_REPLAY,
+                                 .tabulate = TabulateReplay,
+                                 .minor_findings = kMinorReplayFindings};
+
+}  // namespace gpuferry::output

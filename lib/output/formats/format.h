@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "gpuferry/v1/run.pb.h"
+#include "lib/base/status.h"
+
+namespace gpuferry::output {
+
+// Names and values that come before a row's own fields, in a format that has no nesting.
+using LeadingColumns = std::vector<std::pair<std::string, std::string>>;
+
+// What a command prints, in every shape that a format may want.
+struct Output {
+  const google::protobuf::Message& whole;
+  // The list within `whole`, and an empty message of the rows' type.
+  std::vector<const google::protobuf::Message*> rows;
+  const google::protobuf::Message& blank_row;
+  std::function<LeadingColumns(const google::protobuf::Message& row)> leading_columns;
+  // For people.
+  std::function<std::string()> text;
+  // Set for a run, which could not be read back from its rows alone.
+  bool keep_whole = false;
+};
+
+template <typename Row, typename Leading>
+Output OutputOf(const google::protobuf::Message& whole,
+                const google::protobuf::RepeatedPtrField<Row>& rows,
+                const std::function<std::string()>& text, const Leading& leading) {
+  return {.whole = whole,
+          .rows = {rows.pointer_begin(), rows.pointer_end()},
+          .blank_row = Row::default_instance(),
+          .leading_columns =
+              [leading](const google::protobuf::Message& row) {
+                return leading(static_cast<const Row&>(row));
+              },
+          .text = text};
+}
+
+// One value of --format. A new one is a file in this folder, and a row in format.cc.
+struct Format {
+  std::string_view name;
+  std::string (*write)(const Output& output);
+  // Optional: writes a run as it happens. Without it, the run is written when it has ended.
+  std::string (*write_event)(const v1::Event& event, const v1::Run& so_far) = nullptr;
+  // Whether a stored run is also written event by event.
+  bool replays_events = false;
+};
+
+const Format& DefaultFormat();
+absl::StatusOr<const Format*> ParseFormat(const std::string& name);
+// "table, json, jsonl or csv".
+std::string FormatNames();
+
+// What says which run a measurement belongs to.
+LeadingColumns LeadingColumnsOf(const v1::Run& run);
+
+}  // namespace gpuferry::output

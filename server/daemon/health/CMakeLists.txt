@@ -1,1 +1,0 @@
-gpuferry_library(gpuferry_health SOURCES gpu_health.cc node_health.cc DEPS gpuferry_store)

@@ -1,1 +1,0 @@
-gpuferry_library(gpuferry_copies SOURCES copy_cases.cc node_cases.cc DEPS gpuferry_experiment_core)

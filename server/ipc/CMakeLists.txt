@@ -1,1 +1,0 @@
-gpuferry_library(gpuferry_ipc SOURCES channel.cc DEPS gpuferry_base gpuferry_worker_proto)
