@@ -36,3 +36,8 @@ def assert_golden(name, text):
     assert masked(text) == path.read_text(encoding="utf-8"), (
         f"the output is not {path.name}; if that is meant, run with GPUFERRY_UPDATE_GOLDEN=1"
     )
+
+
+def opening(text):
+    """The lines of a command's output that give its answer."""
+    return text.partition("\n\n")[0] + "\n"

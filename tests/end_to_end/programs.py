@@ -145,6 +145,25 @@ def finding(result, code):
     return next(f for f in result["findings"] if f["code"] == code)
 
 
+def values(result, code):
+    return finding(result, code)["values"]
+
+
+def codes(result):
+    return [f["code"] for f in result["findings"]]
+
+
+def causes(entries, key):
+    """The likely cause of each finding, row or node that has one, by the field `key`."""
+    return {
+        x[key]: x["likely_cause"].removeprefix("CAUSE_") for x in entries if "likely_cause" in x
+    }
+
+
+def unwrapped(text):
+    return " ".join(text.split())
+
+
 class Client:
     """The gpuferry command. Its first argument is split at spaces, and the rest are not."""
 

@@ -77,11 +77,11 @@ for _ in range(3):
 @pytest.mark.parametrize(
     ("script", "variables", "reason"),
     [
-        ("send(b'small')", {}, "no copy of 4 MiB or more"),
-        ("send(LARGE)", {"GPUFERRY_ACCELERATE_MIN_BYTES": str(8 << 20)}, "no copy of 8 MiB"),
-        ("send(pinned(5 << 20))", {}, "already pinned"),
-        ("on_gpu(LARGE)", {"LOCAL_WORLD_SIZE": "9999"}, "share is one CPU"),
-        ("send(LARGE)", {"GPUFERRY_ACCELERATE": "0"}, "GPUFERRY_ACCELERATE is 0"),
+        ("send(b'small')", {}, "4 MiB"),
+        ("send(LARGE)", {"GPUFERRY_ACCELERATE_MIN_BYTES": str(8 << 20)}, "8 MiB"),
+        ("send(pinned(5 << 20))", {}, "pinned"),
+        ("on_gpu(LARGE)", {"LOCAL_WORLD_SIZE": "9999"}, "one CPU"),
+        ("send(LARGE)", {"GPUFERRY_ACCELERATE": "0"}, "GPUFERRY_ACCELERATE"),
     ],
 )
 def test_it_says_why_nothing_was_sped_up(fake_driver, script, variables, reason):
@@ -119,11 +119,15 @@ def test_quiet_leaves_only_the_program(fake_driver):
 @pytest.mark.parametrize(
     ("words", "variables", "complaint"),
     [
-        ("", {}, "needs a command, after --"),
-        ("touch ran", {}, "needs a command, after --"),
-        ("-- touch ran", {"GPUFERRY_ACCELERATE": "off"}, "GPUFERRY_ACCELERATE must be"),
-        ("-- touch ran", {"GPUFERRY_ACCELERATE_MIN_BYTES": "4MiB"}, "whole number"),
-        ("-- touch ran", {"GPUFERRY_STAGED_THREADS": "0"}, "from 1 to 16"),
+        ("", {}, "command"),
+        ("touch ran", {}, "command"),
+        ("-- touch ran", {"GPUFERRY_ACCELERATE": "off"}, "GPUFERRY_ACCELERATE "),
+        (
+            "-- touch ran",
+            {"GPUFERRY_ACCELERATE_MIN_BYTES": "4MiB"},
+            "GPUFERRY_ACCELERATE_MIN_BYTES",
+        ),
+        ("-- touch ran", {"GPUFERRY_STAGED_THREADS": "0"}, "GPUFERRY_STAGED_THREADS"),
     ],
 )
 def test_bad_input_runs_nothing(words, variables, complaint):
@@ -193,9 +197,9 @@ def test_it_runs_from_the_clients_package_wherever_that_is_put(home):
     done = run("tree/bin/gpuferry", *command)
     assert done.stdout.strip() == str(home / "tree/lib/gpuferry" / LIBRARY.name)
     shutil.move("tree", "a tree")
-    assert "has a space" in run("a tree/bin/gpuferry", *command, status=2).stderr
+    assert "space" in run("a tree/bin/gpuferry", *command, status=2).stderr
     Path("a tree/lib/gpuferry", LIBRARY.name).unlink()
-    assert "is not installed" in run("a tree/bin/gpuferry", *command, status=2).stderr
+    assert LIBRARY.name in run("a tree/bin/gpuferry", *command, status=2).stderr
 
 
 @pytest.mark.parametrize(

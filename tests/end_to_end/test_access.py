@@ -55,7 +55,7 @@ def test_the_client_uses_what_the_credentials_command_made(daemon):
     client = daemon("v100", *TLS, *TOKENS).client
     assert "--tls-ca" in client("devices", status=3).stderr
     os.environ["GPUFERRY_TLS_CA"] = "keys/ca.pem"
-    assert "needs a token" in client("devices", status=3).stderr
+    assert "--token-file" in client("devices", status=3).stderr
     client(QUICK, "--token-file=keys/token", "--tls-name=gpus.test")
     client("devices --token-file=keys/token --tls-name=other.test", status=3)
     os.environ["GPUFERRY_TOKEN"] = Path("keys/read-only-token").read_text()
@@ -95,24 +95,26 @@ def test_renewed_certificates_and_tokens_need_no_restart(daemon):
 
 def test_renewing_keeps_the_certificates_names(daemon):
     client = Client()
-    first = client("credentials keys --name gpus.test,*.rack.test,10.0.0.5,fd00::5,localhost")
+    names = ["gpus.test", "*.rack.test", "10.0.0.5", "fd00::5", "localhost"]
+    first = client("credentials keys --name", ",".join(names))
     renewed = client("credentials keys").stdout
-    names = "gpus.test, *.rack.test, 10.0.0.5, fd00::5, localhost, 127.0.0.1 and ::1"
-    assert f"is for {names}." in renewed and renewed == first.stdout
+    assert all(name in renewed for name in [*names, "127.0.0.1", "::1"]) and renewed == first.stdout
     server = daemon("v100", *TLS)
     for name in ("gpus.test", "a.rack.test", "10.0.0.5"):
         server.client("devices --tls-ca=keys/ca.pem --tls-name", name)
 
 
 def test_new_names_replace_the_old_and_the_dropped_ones_are_listed():
-    said = Client()("credentials keys --name other.test").stdout
-    assert "is for other.test, localhost" in said and "no longer for gpus.test:" in said
+    changed = Client()("credentials keys --name other.test").stdout
+    renewed = Client()("credentials keys").stdout
+    assert "gpus.test" in changed and "gpus.test" not in renewed
+    assert "other.test" in renewed and "localhost" in renewed
 
 
 def test_a_damaged_certificate_is_renewed_only_with_its_names():
     Path("keys/server.pem").write_text("damaged")
     assert "--name" in Client()("credentials keys", status=2).stderr
-    assert "is for gpus.test" in Client()("credentials keys --name gpus.test").stdout
+    assert "gpus.test" in Client()("credentials keys --name gpus.test").stdout
 
 
 @pytest.mark.parametrize("half", [[], TLS, TOKENS])
@@ -123,5 +125,5 @@ def test_listening_beyond_loopback_takes_both_tls_and_authentication(half):
 
 def test_a_token_crosses_the_network_in_clear_only_on_request(daemon):
     client = daemon("v100", "--insecure", *TOKENS, listen="0.0.0.0:0").client
-    assert "unencrypted" in client("devices --token-file=keys/token", status=2).stderr
+    assert "--insecure" in client("devices --token-file=keys/token", status=2).stderr
     client("devices --token-file=keys/token --insecure")

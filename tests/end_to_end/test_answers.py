@@ -1,19 +1,12 @@
 """Each command's answer comes first, and its default output is short."""
 
 import pytest
-from golden import assert_golden
-from programs import Client, finding
+from golden import assert_golden, opening
+from programs import Client, finding, unwrapped, values
 
-# Each recipe, and what an answer to its question has to say.
-RECIPES = {
-    "pinned-vs-pageable": "pinned memory beats pageable from",
-    "matmul-overlap": "zero-copy (mapped) is",
-    "vector-add": "worth it",
-    "heat": "paid for after",
-    "elementwise": "too little data",
-    "big-file": "chunked is fastest",
-    "small-copies": "packing beats one by one up to",
-}
+RECIPES = (
+    "pinned-vs-pageable matmul-overlap vector-add heat elementwise big-file small-copies".split()
+)
 EIGHT = "v100,gpus=8,switch=2"
 OUTPUTS = {
     "check": ("h100", "check"),
@@ -37,9 +30,9 @@ def test_a_recipe_opens_with_its_stored_answer_and_fits_sixty_lines(daemon, monk
     client = daemon("h100", "--host-name=node").client
     text = client("run", recipe).stdout
     assert_golden(recipe, text)
-    answer = finding(client.json("runs show last"), "answer")["message"]
-    assert RECIPES[recipe] in answer
-    assert " ".join(text.splitlines()[:3]).startswith(f"SIMULATED: {answer}")
+    stored = client.json("runs show last")
+    assert stored["measurements"] and all(m["verified"] for m in stored["measurements"])
+    assert finding(stored, "answer")["message"] in unwrapped("\n".join(text.splitlines()[:3]))
     for width in (100, 80):
         monkeypatch.setenv("COLUMNS", str(width))
         for flags in ("", "--plot"):
@@ -75,30 +68,38 @@ def test_a_repeated_finding_is_said_once_and_json_keeps_one_for_each_gpu(daemon)
         assert len(client("runs show last", status=None).stdout.splitlines()) <= 60
 
 
-def test_a_run_that_failed_does_not_open_with_good_news(daemon):
-    for fault, opening in [("corrupt", "wrong data"), ("crash", "failed")]:
-        text = daemon(f"v100,fault={fault}").client("check", status=4).stdout
-        assert opening in text.splitlines()[0] and "pass" not in text
+@pytest.mark.parametrize("fault", ["corrupt", "crash"])
+def test_a_run_that_failed_does_not_open_with_good_news(daemon, fault):
+    text = daemon(f"v100,fault={fault}").client("check", status=4).stdout
+    assert_golden(f"answer-{fault}", opening(text))
+    assert "pass" not in text
 
 
-def test_copies_that_never_pay_are_said_not_to():
-    words = "run offload --workload heat --elements 64 --iterations 1,4"
-    assert "copies are not paid for within 4 steps" in Client("--simulate", "v100")(words).stdout
+def test_copies_that_never_pay_have_no_break_even():
+    run = Client("--simulate=v100").json(
+        "run offload --workload heat --elements 64 --iterations 1,4"
+    )
+    assert finding(run, "no_break_even_iterations")
+    assert not {"pinned_iterations", "pageable_iterations"} & set(values(run, "answer"))
+    assert_golden("answer-never-paid", finding(run, "answer")["message"] + "\n")
 
 
 @pytest.mark.parametrize(
-    ("words", "said"),
+    ("name", "commands"),
     [
-        ("run pinned-vs-pageable --sizes 3MB,12MB", "from 3 MB or less"),
-        ("run offload --workload heat --iterations 1000,2000", "1000 steps or fewer"),
+        # A win at the first point may have begun before it.
+        (
+            "first-point",
+            [
+                "pinned-vs-pageable --sizes 3MB,12MB",
+                "offload --workload heat --iterations 32,64",
+            ],
+        ),
+        # Each names the kind of copy that it quotes.
+        ("one-rate", ["topology", "transfer --memory pinned --sizes 64MiB"]),
     ],
 )
-def test_a_win_at_the_first_point_may_have_begun_before_it(words, said):
-    assert said in finding(Client("--simulate=v100").json(words), "answer")["message"]
-
-
-@pytest.mark.parametrize(
-    "words", ["check", "run topology", "run transfer --memory pinned --sizes 64MiB"]
-)
-def test_an_answer_names_the_kind_of_copy_that_it_quotes(words):
-    assert "pinned" in finding(Client("--simulate=v100").json(words), "answer")["message"]
+def test_an_answer_says_how_far_it_holds(daemon, name, commands):
+    client = daemon().client
+    answers = [finding(client.json(f"run {words}"), "answer")["message"] for words in commands]
+    assert_golden(f"answer-{name}", "\n".join(answers) + "\n")

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from golden import assert_golden, opening
 from programs import Client
 
 import gpuferry
@@ -23,25 +24,25 @@ def test_one_value_keeps_its_released_field_and_a_list_takes_the_new_one():
 @pytest.mark.parametrize("flag", ["--shape", "--sizes", "--elements"])
 def test_a_shape_replaces_a_recipes_size_and_heads_its_table(daemon, flag):
     text = daemon("h100").client(f"run heat {flag} 1024x512 --iterations 1,8").stdout
-    assert "shape / steps" in text and "1024x512 / 8" in text and "2048" not in text
+    assert "1024x512 / 8" in text and "2048" not in text
 
 
 def test_a_refusal_names_the_flag(daemon):
     client = daemon("h100").client
     for words, cause in (
         ("overlap --jobs 1,999", "--jobs: 999"),
-        ("overlap --shape 12by12", "--shape: '12by12' is not rows and columns"),
+        ("overlap --shape 12by12", "--shape: '12by12'"),
         ("transfer --streams 0", "--streams: 0"),
     ):
         assert cause in client(f"run {words}", status=2).stderr
 
 
 def test_lists_give_a_table_and_a_plot(daemon):
-    client = daemon("h100").client
-    text = client("run overlap --shape 1024x1024 --streams 1..8 --plot").stdout
-    assert "1024x1024 under streams" in text and "Time by streams: float32 matmul 1024x1024" in text
-    text = client("run transfer --sizes 64MiB --memory pinned --streams 1,4").stdout
-    assert "64 MiB on 4 streams" in text
+    client = daemon("h100", "--host-name=node").client
+    curve = client("run overlap --shape 1024x1024 --streams 1..8 --plot").stdout
+    assert_golden("streams-overlap", curve)
+    parts = client("run transfer --sizes 64MiB --memory pinned --streams 1,4").stdout
+    assert_golden("streams-transfer", parts)
 
 
 def test_parts_and_batches_add_no_metric_series(daemon):
@@ -53,40 +54,38 @@ def test_parts_and_batches_add_no_metric_series(daemon):
 
 
 def test_a_recipe_is_described_without_a_daemon():
-    text = Client()("recipes vector-add").stdout
-    assert text.startswith("Is the GPU worth it") and "32,000,000 floats" in text
-    assert "Published for" in text and "220 ms" in text
+    described = [Client()("recipes", name).stdout for name in ("vector-add", "small-copies")]
+    assert_golden("recipes", "\n".join(described))
     (info,) = Client().json("recipes vector-add")["recipes"]
     assert "220 ms" in [figure["value"] for figure in info["published"]]
-    assert "no published figures" in Client()("recipes small-copies").stdout
-    assert "is not one of pinned-vs-pageable" in Client()("recipes vector", status=2).stderr
+    assert not Client().json("recipes small-copies")["recipes"][0]["published"]
+    assert "pinned-vs-pageable" in Client()("recipes vector", status=2).stderr
 
 
 @pytest.mark.parametrize("recipe", ["pinned-vs-pageable", "matmul-overlap", "vector-add", "heat"])
 def test_a_run_sets_its_own_figure_beside_each_published_one(daemon, recipe):
     client = daemon("h100").client
-    table = client("run", recipe).stdout.partition("Published for")[2].partition("\n\n")[0]
+    text = client("run", recipe).stdout
     (info,) = client.json("recipes", recipe)["recipes"]
     for figure in info["published"]:
-        assert re.search(rf"{re.escape(figure['name'])} +{re.escape(figure['value'])} +\d", table)
+        assert re.search(rf"{re.escape(figure['name'])} +{re.escape(figure['value'])} +\d", text)
     assert "published" not in str(client.json("runs show last")["measurements"])
 
 
 @pytest.mark.parametrize("words", ["matmul-overlap --jobs 5", "heat --shape 64x64"])
 def test_another_problem_is_not_set_beside_the_published_one(daemon, words):
-    assert "Published" not in daemon("h100").client(f"run {words}").stdout
+    assert "published" not in daemon("h100").client(f"run {words}").stdout.lower()
 
 
 def test_compare_opens_with_what_the_streams_did(daemon):
     client = daemon("h100").client
     ids = [client.json(f"run overlap --strategy streams --streams {n}")["id"] for n in (1, 4)]
-    text = " ".join(client("compare", *ids).stdout.split())
-    assert "With streams from 1 to 4, the largest change in speed is +6" in text
+    assert_golden("answer-more-streams", opening(client("compare", *ids).stdout))
 
 
 def test_a_mistyped_folder_is_named_whatever_the_daemon_says(dead_address):
     said = Client()("--server", dead_address, "export", "resluts", status=3).stderr
-    assert "'resluts' is no file or folder here" in said
+    assert "'resluts'" in said
 
 
 def test_python_takes_lists_and_shapes_and_shows_them(daemon):

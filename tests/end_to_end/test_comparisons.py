@@ -5,7 +5,8 @@ from itertools import takewhile
 from pathlib import Path
 
 import pytest
-from programs import Client
+from golden import assert_golden
+from programs import Client, unwrapped
 
 client = Client()
 
@@ -20,44 +21,42 @@ def save(folder, *machines):
 def answer(words, status):
     """What comes before the first table or list."""
     paragraphs = client(words, status=status).stdout.split("\n\n")
-    return " ".join(" ".join(takewhile(lambda text: "\n  " not in text, paragraphs)).split())
+    return "\n\n".join(takewhile(lambda text: "\n  " not in text, paragraphs)) + "\n"
 
 
 def test_a_repaired_gpu_does_not_hide_a_loss_that_all_hosts_share():
     machine = "h100,gpus=8"
     save("before", f"{machine},slow=1,slow-scale=0.5", *[machine] * 5)
     save("after", *[f"{machine},scale=0.94"] * 6)
-    said = answer("compare before after", status=1)
-    assert "Regression: " in said and "6 hosts lost" in said and "1 GPU got repaired" in said
-    (repaired,) = client.json("compare before after", status=1)["repaired"]
+    change = client.json("compare before after", status=1)
+    assert {row["hosts"] for row in change["groups"] if row["regression"]} == {6}
+    (repaired,) = change["repaired"]
     assert (repaired["node"], repaired["gpus"]) == ("n0", "1")
-
-
-@pytest.mark.parametrize("sides", ["before after", "before/0.json after/0.json"])
-def test_the_largest_drop_is_in_the_answer(sides):
-    save("before", "v100", "v100")
-    save("after", "v100,pageable=0.3", "v100,pageable=0.3")
-    said = answer(f"compare {sides}", status=4)
-    assert "pageable" in said and "No regression" not in said
+    assert_golden("answer-repaired", answer("compare before after", status=1))
 
 
 @pytest.mark.parametrize(
-    ("sides", "scale"), [("before after", 0.95), ("before/0.json after/0.json", 0.935)]
+    ("name", "model", "fleet_loss", "host_loss", "outcome", "status"),
+    [
+        ("large-drop", "v100", "pageable=0.3", "pageable=0.3", "INCONCLUSIVE", 4),
+        ("unproven-loss", "h100", "scale=0.95", "scale=0.935", "INCONCLUSIVE", 4),
+        ("drop-within-noise", "v100", "pageable=0.5", "pageable=0.5", "SAME", 0),
+    ],
 )
-def test_a_loss_that_is_not_proven_has_its_own_status_and_a_next_step(sides, scale):
-    save("before", "h100", "h100")
-    save("after", *[f"h100,scale={scale}"] * 2)
-    said = answer(f"compare {sides}", status=4)
-    assert "Not enough to tell" in said and "To settle it, measure again" in said
-    assert "largest drop" not in said
-
-
-@pytest.mark.parametrize("sides", ["before after", "before/0.json after/0.json"])
-def test_a_drop_within_a_noisy_cases_noise_is_named_and_is_no_regression(sides):
-    save("before", "v100", "v100")
-    save("after", "v100,pageable=0.5", "v100,pageable=0.5")
-    said = answer(f"compare {sides}", status=0)
-    assert "No regression" in said and "largest drop" in said and "pageable" in said
+def test_a_loss_that_is_not_proven_is_named_and_is_no_regression(
+    name, model, fleet_loss, host_loss, outcome, status
+):
+    save("before", model, model)
+    save("after", *[f"{model},{fleet_loss}"] * 2)
+    save("host", f"{model},{host_loss}")
+    answers = []
+    for sides, rows in (("before after", "groups"), ("before/0.json host/0.json", "cases")):
+        compared = client.json(f"compare {sides}", status=status)
+        outcomes = {row["outcome"].removeprefix("OUTCOME_") for row in compared[rows]}
+        assert not compared["regression"] and outcomes == {outcome, "SAME"}
+        assert ("hosts_to_settle" in compared) == (outcome == "INCONCLUSIVE")
+        answers.append(answer(f"compare {sides}", status))
+    assert_golden(f"answer-{name}", "\n".join(answers))
 
 
 @pytest.mark.parametrize("ending", ["", "/0.json"])
@@ -66,7 +65,7 @@ def test_a_loss_is_not_read_backwards_as_a_gain(command, ending):
     save("before", "v100")
     save("after", "v100,scale=0.8")
     backwards = f"{command} after{ending} before{ending}"
-    assert "is older than the first" in client(backwards, status=2).stderr
+    assert "--any-order" in client(backwards, status=2).stderr
     client(backwards, "--any-order")
 
 
@@ -79,8 +78,7 @@ def test_a_machine_in_two_folders_is_one_node_with_its_worse_run():
             ("n0", "NODE_STATE_NEEDS_ACTION"),
             ("n1", "NODE_STATE_FINE"),
         ]
-    said = client("fleet compare before after", status=1).stdout
-    assert "gpuferry compare BEFORE AFTER" in " ".join(said.split())
+    assert "gpuferry compare" in unwrapped(client("fleet compare before after", status=1).stdout)
 
 
 @pytest.mark.parametrize("command", ["check", "devices", "history", "baseline"])
@@ -102,4 +100,4 @@ def test_each_host_may_have_a_group_and_a_model_of_its_own():
     for flags in ("", "--group-by rack"):
         (ranking,) = client.json(f"fleet compare saved {flags}")["rankings"]
         assert len(ranking["standings"]) == 2000
-        assert "A fleet of 2000 nodes" in client(f"report saved -o - {flags}").stdout
+        assert "2000 nodes" in client(f"report saved -o - {flags}").stdout

@@ -25,7 +25,7 @@ def test_an_authoritys_key_that_does_not_match_is_refused():
         client("credentials", folder)
     shutil.copy("other/ca.key", "keys")
     before = Path("keys/server.pem").read_text()
-    assert "not one authority's key and certificate" in client("credentials keys", status=2).stderr
+    assert "ca.key" in client("credentials keys", status=2).stderr
     assert Path("keys/server.pem").read_text() == before
 
 

@@ -8,22 +8,22 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from golden import assert_golden
-from programs import Client
+from golden import assert_golden, opening
+from programs import Client, causes
 
 # The slowest healthy host of each model, as a share of the fastest. H100 VMs give 41 to 55 GB/s.
 MODELS = {"h100": 41 / 55, "v100": 0.85, "t4": 0.9, "k80": 0.85}
 PLANTED = {
-    "wrong data": "fault=corrupt,faulty=5",
-    "GPU error": "fault=sticky,faulty=1",
-    "GPU missing": "lost=6",
-    "link trained down": "width=4",
-    "PCIe replays": "replays=400",
-    "PCIe AER errors": "aer=400",
-    "throttling": "throttled=1",
-    "copy engine slow": "engine-scale=0.4",
-    "wrong NUMA node": "numa=2,misplaced=1,scale=0.55",
-    "slower than siblings": "slow=2,slow-scale=0.5",
+    "WRONG_DATA": "fault=corrupt,faulty=5",
+    "GPU_ERROR": "fault=sticky,faulty=1",
+    "GPU_MISSING": "lost=6",
+    "LINK_TRAINED_DOWN": "width=4",
+    "PCIE_REPLAYS": "replays=400",
+    "AER_ERRORS": "aer=400",
+    "THROTTLING": "throttled=1",
+    "COPY_ENGINE_SLOW": "engine-scale=0.4",
+    "WRONG_NUMA_NODE": "numa=2,misplaced=1,scale=0.55",
+    "SLOWER_THAN_SIBLINGS": "slow=2,slow-scale=0.5",
 }
 
 
@@ -31,6 +31,10 @@ def check_all(servers, folder, status):
     hosts = "\n".join(server.address for server in servers)
     words = f"fleet check --hosts - --parallel 8 --timeout 100s --out {folder}"
     return Client()(words, input=hosts, status=status).stdout
+
+
+def in_state(state, report):
+    return [node for node in report["nodes"] if node["state"] == f"NODE_STATE_{state}"]
 
 
 @pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="200 daemons under ASan need over 24 GiB")
@@ -43,24 +47,22 @@ def test_two_hundred_nodes_give_exactly_the_ten_that_were_planted(daemon):
         simulation = ",".join(filter(None, [model, keys, fault]))
         return daemon(simulation, f"--host-name=gpu{number:03}", "--keep-warm=0")
 
-    causes = dict(zip(range(3, 200, 21), PLANTED, strict=True))
-    fleet = [node(number, PLANTED.get(causes.get(number))) for number in range(200)]
+    planted = dict(zip(range(3, 200, 21), PLANTED, strict=True))
+    fleet = [node(number, PLANTED.get(planted.get(number))) for number in range(200)]
     lines = check_all(fleet, "saved", status=1).splitlines()
-    assert lines[0].startswith("SIMULATED: 10 of 200 nodes need action")
     assert max(map(len, lines)) <= 100 and len(lines) <= 60
-    listed = [line for line in lines[:20] if "(gpu" in line]
-    assert len(listed) == 10 and "wrong data" in listed[0]
-    for number, cause in causes.items():
-        (line,) = (each for each in listed if f"{fleet[number].address} (gpu{number:03})" in each)
-        assert cause in line
-    bad = Client()("fleet compare saved --only-bad", status=1).stdout.split()
-    assert bad == [line.split()[0] for line in listed]
+    bad = in_state("NEEDS_ACTION", Client().json("fleet compare saved", status=1))
+    assert causes(bad, "host") == {fleet[number].address: planted[number] for number in planted}
+    assert len(bad) == 10 and bad[0]["likely_cause"] == "CAUSE_WRONG_DATA"
+    addresses = Client()("fleet compare saved --only-bad", status=1).stdout.split()
+    assert addresses == [each["host"] for each in bad]
+    assert addresses == [line.split()[0] for line in lines[:20] if "(gpu" in line]
 
-    for address in bad:
+    for address in addresses:
         Path(f"saved/{address}.json").unlink()
-    check_all([node(number) for number in causes], "saved", status=None)
-    first = Client()("fleet compare saved", status=None).stdout.splitlines()[0]
-    assert first.startswith("SIMULATED: None of 200 nodes needs action")
+    check_all([node(number) for number in planted], "saved", status=None)
+    report = Client().json("fleet compare saved", status=None)
+    assert len(report["nodes"]) == 200 and not in_state("NEEDS_ACTION", report)
 
 
 def days_ago(days):
@@ -92,8 +94,7 @@ def test_a_fleets_nodes_and_causes_are_in_every_format():
     ]
     rows = csv.DictReader(client("fleet compare saved --format csv", status=1).stdout.splitlines())
     assert {(r["host_name"], r["cause"]) for r in rows if r["state"] == "needs-action"} == {
-        ("gpu05", "wrong data"),
-        ("gpu02", "link trained down"),
+        (node["host_name"], node["cause"]) for node in nodes[:2]
     }
     assert client("fleet compare saved --only-bad", status=1).stdout == "10.0.0.5\n10.0.0.2\n"
 
@@ -112,9 +113,11 @@ def test_an_old_file_is_no_fresh_pass(daemon):
     check_all(hosts, "saved", status=3)
     path = Path(f"saved/{hosts[1].address}.json")
     path.write_text(json.dumps(json.loads(path.read_text()) | {"end_time": days_ago(7)}))
-    text = " ".join(Client()("fleet compare saved", status=3).stdout.split())
-    assert "2 more gave no verdict" in text and "its last result is from" in text
-    assert f"stale: {hosts[1].address}" in text and "7 d ago" in text
+    unknown = in_state("UNKNOWN", Client().json("fleet compare saved", status=3))
+    ages = {node["host"]: round(node["age_seconds"] / 86400) for node in unknown}
+    assert ages == {hosts[0].address: 0, hosts[1].address: 7}
+    text = Client()("fleet compare saved", status=3).stdout
+    assert all(address in text for address in ages)
     Client()("fleet compare --max-age 1d", path, status=4)
     Client()("fleet compare --max-age 8d", path, status=0)
 
@@ -125,14 +128,20 @@ def test_a_dead_host_is_not_lost_from_a_fresh_folder(daemon):
     hosts[0].stop()
     check_all(hosts, "after", status=3)
     assert [path.stem for path in Path("after").glob("*.json")] == [hosts[1].address]
-    assert f"unreachable: {hosts[0].address}" in Client()("fleet compare after", status=3).stdout
+    statuses = {
+        r["host"]: r["status"] for r in Client().json("fleet compare after", status=3)["rows"]
+    }
+    assert statuses[hosts[0].address] == "HOST_STATUS_UNREACHABLE"
     change = Client().json("compare before after", status=4)
     assert [row["host"] for row in change["not_compared"]] == [hosts[0].address]
     assert not change.get("went")
-    assert "measured nothing" in Client()("export after").stderr
+    assert hosts[0].address in Client()("export after").stderr
 
     check_all(hosts[:1], "dead", status=3)
-    assert "did not answer" in Client()("compare before dead", status=4).stdout
+    assert (
+        Client().json("compare before dead", status=4)["not_compared"][0]["host"]
+        == hosts[0].address
+    )
     Path(f"after/{hosts[0].address}.missed").rename(f"after/{hosts[1].address}.missed")
     check_all(hosts[1:], "after", status=0)
     assert not list(Path("after").glob("*.missed"))
@@ -150,11 +159,15 @@ def test_a_lost_gpu_shows_in_any_run_and_its_host_is_no_whole_instance():
 @pytest.mark.parametrize("hosts", [6, 12])
 def test_a_slow_zone_is_named(hosts):
     save("saved", {i: f"h100,drift=0.03,scale={0.7 if i % 2 else 1}" for i in range(hosts)})
-    first = Client()("fleet compare saved --group-by zone", status=1).stdout.splitlines()[0]
-    assert "Group b is " in first and "slower than a" in first
-    assert (
-        "Group b is " in Client()("fleet compare saved --group-by zone --only-bad", status=1).stderr
+    compare = "fleet compare saved --group-by zone"
+    (slow,) = Client().json(compare, status=1)["slow_groups"]
+    assert (slow["group"], slow["faster_group"]) == ("b", "a")
+    assert slow["relative_speed"] == pytest.approx(0.7, abs=0.05)
+    said = (
+        opening(Client()(compare, status=1).stdout)
+        + Client()(compare, "--only-bad", status=1).stderr
     )
+    assert_golden(f"answer-slow-zone-of-{hosts}", said)
     assert "instance" in Client()("fleet compare saved --group-by nosuch", status=2).stderr
 
 
@@ -171,9 +184,15 @@ def test_a_fleet_before_and_after():
         kinds.setdefault(row["kind"], set()).add(row["host_name"])
     assert kinds == {"group": {""}, "node": {"gpu10"}, "came": {"gpu12"}, "went": {"gpu11"}}
     save("again", dict.fromkeys(range(12), "h100,gpus=2"), driver_version="550.54")
-    assert "No regression on 12 hosts" in client("compare before again").stdout
-    assert "the same runs" in client("compare before before", status=4).stdout
-    assert "no GPU in common" in client("compare before after/12.json", status=4).stdout
+    same = client.json("compare before again")
+    assert same["hosts"] == 12 and not same["regression"] and not same["doubts"]
+    for sides in ("before before", "before after/12.json"):
+        assert client.json(f"compare {sides}", status=4)["doubts"]
+    said = [
+        client("compare before", other, status=None).stdout
+        for other in ("again", "before", "after/12.json")
+    ]
+    assert_golden("answer-no-change", "\n".join(map(opening, said)))
     assert_golden("compare", client("compare before/10.json after/10.json", status=1).stdout)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from golden import assert_golden
 from made_traces import RECORDED, Program, save_nsight, serial
-from programs import Client, finding
+from programs import Client, codes, finding, unwrapped, values
 from pytest import approx
 
 client = Client()
@@ -19,10 +19,6 @@ client = Client()
 
 def offline(path, *more):
     return client.json("diagnose --offline", path, *more)
-
-
-def values(run, code):
-    return finding(run, code)["values"]
 
 
 def count_copies(events):
@@ -38,17 +34,17 @@ def count_copies(events):
 
 
 @pytest.mark.parametrize(
-    ("name", "framework", "milliseconds", "cause", "opening"),
+    ("name", "framework", "milliseconds", "cause", "copying"),
     [
-        ("embed", "PYTORCH", 17, "pageable_copies", "Copies take 8"),
-        ("blur", "CUDA", 19.5, "pageable_copies", "Copies take 8"),
-        ("spectrum", "CUPY", 40, "fresh_pages", "Copies take 9"),
-        ("score", "JAX", 34, "framework_staging", "Copies take "),
-        ("features", "PYTORCH", 6.8, "small_copies", "Copies take 9"),
-        ("decode", "PYTORCH", 2.0, "idle_gpu", "Copies are not the problem"),
+        ("embed", "PYTORCH", 17, "pageable_copies", (0.8, 0.9)),
+        ("blur", "CUDA", 19.5, "pageable_copies", (0.8, 0.9)),
+        ("spectrum", "CUPY", 40, "fresh_pages", (0.9, 1)),
+        ("score", "JAX", 34, "framework_staging", (0.7, 0.8)),
+        ("features", "PYTORCH", 6.8, "small_copies", (0.9, 1)),
+        ("decode", "PYTORCH", 2.0, "idle_gpu", (0, 0.1)),
     ],
 )
-def test_a_real_programs_step_and_its_main_cost(name, framework, milliseconds, cause, opening):
+def test_a_real_programs_step_and_its_main_cost(name, framework, milliseconds, cause, copying):
     path = RECORDED / f"{name}.json.gz"
     run = offline(path)
     events = json.loads(gzip.decompress(path.read_bytes()))["traceEvents"]
@@ -60,12 +56,18 @@ def test_a_real_programs_step_and_its_main_cost(name, framework, milliseconds, c
     parts = split["kernel_seconds"] + split["exposed_copy_seconds"] + split["idle_seconds"]
     assert parts == approx(split["step_seconds"])
     assert run["findings"][1]["code"] == cause
-    assert client("diagnose --offline", path).stdout.startswith(opening)
+    assert copying[0] < split["exposed_copy_seconds"] / split["step_seconds"] < copying[1]
+
+
+def test_the_answer_names_the_main_cost():
+    paths = sorted(RECORDED.glob("*.json.gz"))
+    answers = [f"{path.name}: {finding(offline(path), 'answer')['message']}\n" for path in paths]
+    assert_golden("answer-diagnoses", "".join(answers))
 
 
 def test_the_text_names_operators_and_source_lines():
     text = client("diagnose --offline", RECORDED / "embed.json.gz").stdout
-    assert "aten::to at in_pytorch.py(17)" in " ".join(text.split())
+    assert "aten::to at in_pytorch.py(17)" in unwrapped(text)
     assert_golden("diagnose-offline", text)
 
 
@@ -99,7 +101,7 @@ def test_totals_cover_every_gpu_and_the_rest_is_about_one():
     assert values(run, "profile_totals")["h2d_copies"] == 12
     assert values(run, "time_split")["device"] == 3
     assert values(offline(path, "--device=0"), "time_split")["kernel_seconds"] == 0
-    assert "only 0 and 3" in client("diagnose --offline --device 1", path, status=2).stderr
+    assert "0 and 3" in client("diagnose --offline --device 1", path, status=2).stderr
 
 
 def test_merged_ranks_are_kept_apart(home):
@@ -122,7 +124,7 @@ def test_a_record_without_its_time_is_left_out_with_a_warning(home):
     events = Program().repeat(6, serial).events()
     del events[-1]["dur"]
     (home / "t.json").write_text(json.dumps(events))
-    assert "1 kernel or copy" in finding(offline("t.json"), "incomplete_recording")["message"]
+    assert finding(offline("t.json"), "incomplete_recording")["severity"] == "SEVERITY_WARNING"
 
 
 def test_start_up_and_warm_up_are_not_the_steady_steps():
@@ -142,7 +144,8 @@ def test_a_loop_of_kernels_does_not_hide_the_copies_around_it():
     program.send(744_000_000)
     program.repeat(1000, lambda p: p.kernel(200)).receive(786_000_000)
     for path in (program.save(), save_nsight([program])):
-        assert finding(offline(path), "answer")["message"].startswith("Copies take 50%")
+        split = values(offline(path), "time_split")
+        assert split["exposed_copy_seconds"] / split["step_seconds"] == approx(0.5, abs=0.005)
 
 
 def test_steps_of_varying_sizes_are_found():
@@ -187,7 +190,8 @@ def test_a_hidden_copy_costs_nothing():
 
     run = offline(Program().repeat(6, step).save())
     assert values(run, "time_split")["exposed_copy_seconds"] < 30e-6
-    assert "kernels keep the GPU busy" in finding(run, "answer")["message"]
+    assert codes(run)[1] == "kernel_time"
+    assert_golden("answer-hidden-copy", finding(run, "answer")["message"] + "\n")
 
 
 def test_a_host_far_ahead_of_the_gpu_does_not_shorten_the_step():
@@ -197,21 +201,20 @@ def test_a_host_far_ahead_of_the_gpu_does_not_shorten_the_step():
     assert values(run, "pinned_copies")["seconds"] == approx(0.001, rel=0.02)
 
 
-@pytest.mark.parametrize(
-    ("step", "said"),
-    [
-        (lambda p: p.within("cpu_op", "next(loader)", lambda: p.host(9000)), "in next(loader)"),
-        (
-            lambda p: [(p.host(30), p.kernel(2, f"k{i}")) for i in range(200)],
-            "between the launches",
-        ),
-        (lambda p: p.kernel(9000, "ncclDevKernel_AllReduce"), "NCCL's communication"),
-    ],
-)
-def test_it_says_what_is_the_problem_when_copies_are_not(step, said):
-    program = Program().repeat(5, lambda p: [p.send(1000), step(p), p.kernel(900), p.wait()])
-    text = client("diagnose --offline", program.save()).stdout
-    assert text.startswith("Copies are not the problem") and said in " ".join(text.split())
+def test_it_says_what_is_the_problem_when_copies_are_not():
+    def diagnosis(step):
+        program = Program().repeat(5, lambda p: [p.send(1000), step(p), p.kernel(900), p.wait()])
+        return offline(program.save())
+
+    loading = diagnosis(lambda p: p.within("cpu_op", "next(loader)", lambda: p.host(9000)))
+    assert finding(loading, "idle_gpu")["subject"]["site"] == "next(loader)"
+    launching = diagnosis(lambda p: [(p.host(30), p.kernel(2, f"k{i}")) for i in range(200)])
+    idle = values(launching, "idle_gpu")
+    assert idle["between_launches_seconds"] > 0.9 * idle["seconds"]
+    reducing = diagnosis(lambda p: p.kernel(9000, "ncclDevKernel_AllReduce"))
+    assert values(reducing, "time_split")["communication_seconds"] == approx(0.009)
+    answers = [finding(run, "answer")["message"] + "\n" for run in (loading, launching, reducing)]
+    assert_golden("answer-not-copies", "".join(answers))
 
 
 def bad_files():
@@ -223,16 +226,16 @@ def bad_files():
     on_cpu = Program()
     on_cpu.within("cpu_op", "aten::add", lambda: on_cpu.host(5))
     return [
-        (b"", "it is empty"),
+        (b"", "empty"),
         (whole[:-40], "cut short"),
         (zipped[:-40], "cut short"),
         (zipped[:-8] + bytes(8), "damaged"),
         (report[: len(report) // 2], "cut short"),
         (gzip.compress(report), "plain file"),
-        (Path("other.db").read_bytes(), "not an export of Nsight"),
+        (Path("other.db").read_bytes(), "Nsight"),
         (b"\x89PNG\r\n\x1a\n" + bytes(99), "neither"),
         (b'{"id": "r1"}', "neither"),
-        (b'{"traceEvents": [{"ph": "X",,}]} ', "broken at byte"),
+        (b'{"traceEvents": [{"ph": "X",,}]} ', "at byte"),
         (b"[" * 100_000, "limit"),
         (Path(on_cpu.save()).read_bytes(), "no GPU activity"),
         (Path(save_nsight([on_cpu], "cpu.db")).read_bytes(), "no GPU activity"),
@@ -244,13 +247,13 @@ def test_a_bad_file_is_refused_with_its_cause_and_how_to_record(home):
         (home / "bad").write_bytes(data)
         done = client("diagnose bad", status=2)
         assert cause in done.stderr and not done.stdout
-        assert "hint: record with" in done.stderr or "unpack" in done.stderr
+        assert "\nhint: " in done.stderr
     (home / "report.nsys-rep").write_text("x")
     assert "nsys export" in client("diagnose report.nsys-rep", status=2).stderr
-    assert "put -- before" in client("diagnose python", status=2).stderr
-    assert "is a folder" in client("diagnose .", status=2).stderr
+    assert " -- " in client("diagnose python", status=2).stderr
+    assert "folder" in client("diagnose .", status=2).stderr
     assert "-- python" in client("diagnose python train.py", status=2).stderr
-    assert "--skip is for recording" in client("diagnose --skip 1s bad", status=2).stderr
+    assert "--skip" in client("diagnose --skip 1s bad", status=2).stderr
 
 
 def test_a_name_that_doubles_with_each_few_bytes_is_not_spelled_out():

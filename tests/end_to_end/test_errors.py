@@ -1,6 +1,7 @@
 """Errors and verdicts as programs read them: a reason, whose fault it is, and a hint."""
 
 import os
+import re
 import shutil
 
 import grpc
@@ -11,19 +12,20 @@ from gpuferry.v1 import error_pb2  # isort: skip
 
 
 @pytest.mark.parametrize(
-    ("machine", "words", "reason", "fault", "said"),
+    ("machine", "words", "reason", "fault"),
     [
-        ("fault=corrupt", "check", "WRONG_DATA", "GPU", "the GPU's"),
-        ("fault=sticky", "check", "GPU_ERROR", "GPU", "the GPU's"),
-        ("fault=crash", "check", "WORKER_CRASHED", "GPUFERRY", "gpuferry's own"),
-        ("fault=oom", "check", "OUT_OF_RESOURCES", "REQUEST", "the request's"),
-        ("pace=1", ENDLESS + " --timeout 100ms", "TIMEOUT", "REQUEST", "the request's"),
-        ("engines=1", "run transfer --direction duplex", "UNSUPPORTED", "REQUEST", "the request's"),
+        ("fault=corrupt", "check", "WRONG_DATA", "GPU"),
+        ("fault=sticky", "check", "GPU_ERROR", "GPU"),
+        ("fault=crash", "check", "WORKER_CRASHED", "GPUFERRY"),
+        ("fault=oom", "check", "OUT_OF_RESOURCES", "REQUEST"),
+        ("pace=1", ENDLESS + " --timeout 100ms", "TIMEOUT", "REQUEST"),
+        ("engines=1", "run transfer --direction duplex", "UNSUPPORTED", "REQUEST"),
     ],
 )
-def test_a_failed_run_says_whose_fault_it_was(daemon, machine, words, reason, fault, said):
+def test_a_failed_run_says_whose_fault_it_was(daemon, machine, words, reason, fault):
     server = daemon(f"v100,{machine}")
-    assert f"\nfault: {said}" in server.client(words, status=4).stderr
+    (line,) = re.findall(r"^fault: .*", server.client(words, status=4).stderr, re.M)
+    assert re.search(r"GPU\b|gpuferry|request", line)[0].upper() == fault
     error = server.show("last")["error"]
     assert (error["reason"], error["fault"]) == (f"ERROR_REASON_{reason}", f"FAULT_{fault}")
     assert "hint" not in error["message"]
@@ -71,5 +73,8 @@ def test_a_fleet_says_whose_fault_each_failure_was(daemon, home, dead_address):
     rows = Client().json("fleet check --hosts hosts --out saved", status=4)["rows"]
     faults = {row["host"]: row.get("fault") for row in rows}
     assert faults == {hosts[0]: "FAULT_GPU", hosts[1]: "FAULT_GPUFERRY", dead_address: None}
-    text = " ".join(Client()("fleet compare saved", status=4).stdout.split())
-    assert "1 of 3 nodes needs action" in text and "(fault: gpuferry's own" in text
+    nodes = Client().json("fleet compare saved", status=4)["nodes"]
+    assert {node["host"]: node.get("fault") for node in nodes} == faults
+    assert [node["host"] for node in nodes if node["state"] == "NODE_STATE_NEEDS_ACTION"] == hosts[
+        :1
+    ]

@@ -45,12 +45,9 @@ def test_a_row_has_the_runs_own_columns_and_what_it_ran_on(daemon):
     assert [list(row.items())[: len(own[0])] for row in rows] == [list(x.items()) for x in own]
 
     slow = [row for row in rows if row["gpu"] == "1"]
-    cause = next(f for f in run["findings"] if f.get("verdict") == "VERDICT_FAIL")["subject"][
-        "cause"
-    ]
     assert {(r["gpu"], r["verdict"], r["cause"]) for r in rows} == {
         ("0", "pass", ""),
-        ("1", "fail", cause),
+        ("1", "fail", "slower-than-siblings"),
     }
     wanted = {
         "gpu_name": "Simulated Tesla V100",
@@ -151,7 +148,7 @@ def test_wrong_data_is_a_failure_and_a_run_without_rows_is_named():
     save("runs/empty.json", {"id": "r1", "state": "RUN_STATE_FAILED"})
     done = offline("export runs")
     assert {(r["verdict"], r["cause"]) for r in rows_of(done.stdout)} == {("fail", "wrong-data")}
-    assert "1 run that measured nothing: 'runs/empty.json'" in done.stderr
+    assert "runs/empty.json" in done.stderr and "corrupt" not in done.stderr
     assert offline.json("export runs/empty.json") == []
 
 
@@ -172,11 +169,11 @@ def test_the_output_file_is_never_an_input():
     saved = path.read_text()
     Path("link").symlink_to(path)
     for output in (path, "link"):
-        assert "would be overwritten" in offline("export runs -o", output, status=2).stderr
+        assert "overwritten" in offline("export runs -o", output, status=2).stderr
     with path.open() as file:
         offline("export - -o", path, stdin=file, status=2)
     assert path.read_text() == saved
-    assert "cannot write" in offline("export runs -o nosuch/table.csv", status=2).stderr
+    assert "nosuch/table.csv" in offline("export runs -o nosuch/table.csv", status=2).stderr
     assert offline("export runs -o table.csv").stdout == ""
     assert Path("table.csv").read_text() == offline("export runs").stdout
 
@@ -189,7 +186,7 @@ def test_runs_beyond_its_memory_go_through_a_temporary_file(home):
         save(f"runs/{i}.json", run | {"id": f"r{i}"})
     os.environ["TMPDIR"] = str(home / "spool")
     done = offline("export runs", status=2)
-    assert (done.stdout, "set TMPDIR" in done.stderr) == ("", True)
+    assert (done.stdout, "TMPDIR" in done.stderr) == ("", True)
     Path("spool").mkdir()
     ids = [row["run_id"] for row in offline.json("export runs")]
     assert ids == [f"r{i}" for i in range(8) for _ in run["measurements"]]

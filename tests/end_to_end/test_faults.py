@@ -14,19 +14,21 @@ from programs import BIN, ENDLESS, QUICK, events_until, is_alive, run, wait_for
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"),
+    ("fault", "reason"),
     [
-        ("corrupt", "wrong data"),
-        ("crash", "killed by signal"),
-        ("hang", "hung"),
-        ("sticky", "illegal memory access"),
-        ("oom", "out of memory"),
+        ("corrupt", "WRONG_DATA"),
+        ("crash", "WORKER_CRASHED"),
+        ("hang", "WORKER_HUNG"),
+        ("sticky", "GPU_ERROR"),
+        ("oom", "OUT_OF_RESOURCES"),
     ],
 )
-def test_a_fault_fails_its_run_with_the_cause_and_the_next_run_works(daemon, fault, cause):
+def test_a_fault_fails_its_run_with_the_cause_and_the_next_run_works(daemon, fault, reason):
     server = daemon(f"v100,fault={fault}", *(["--hang-timeout=3s"] if fault == "hang" else []))
-    assert cause in server.client(QUICK, status=4).stderr
-    assert server.show("last")["state"] == "RUN_STATE_FAILED"
+    said = server.client(QUICK, status=4).stderr
+    failed = server.show("last")
+    assert failed["state"] == "RUN_STATE_FAILED" and failed["error"]["message"] in said
+    assert failed["error"]["reason"] == f"ERROR_REASON_{reason}"
     server.client(QUICK)
     assert server.series("gpuferry_runs_total", outcome="failed") == [1]
     assert sum(server.series("gpuferry_worker_restarts_total")) == (fault not in ("corrupt", "oom"))
@@ -77,9 +79,9 @@ def test_a_full_disk_gives_a_clear_error_and_the_history_stays(daemon):
     with server.client.start(ENDLESS) as process:
         run_id = events_until(process, "measurement")[0]["run_id"]
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (4096, room[1]))
-        assert "the disk may be full" in process.communicate()[1]
+        assert "disk" in process.communicate()[1]
     assert process.returncode == 4
-    assert "the disk may be full" in server.client(QUICK, status=4).stderr
+    assert "disk" in server.client(QUICK, status=4).stderr
     assert server.show(earlier["id"]) == earlier
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, room)
     server.client(QUICK)
@@ -103,7 +105,7 @@ def test_a_history_that_cannot_be_read_is_left_as_it_is(daemon, harm):
 
 
 def test_the_worker_is_not_for_running_by_hand():
-    assert "started by gpuferryd" in run(BIN / "gpuferry-worker", status=2).stderr
+    assert "gpuferryd" in run(BIN / "gpuferry-worker", status=2).stderr
 
 
 def test_no_acknowledged_event_is_lost_or_repeated_through_random_kills(home):

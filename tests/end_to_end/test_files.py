@@ -24,7 +24,7 @@ def test_a_file_larger_than_the_device_is_transformed_into_a_new_one(daemon, dat
     twice = bytes((25 * byte + 6) % 256 for byte in range(256))
     assert (data / "out").read_bytes() == before.translate(twice)
     assert (data / "in put").read_bytes() == before
-    assert "never replaces" in client(*command, status=2).stderr
+    assert "--output: " in client(*command, status=2).stderr
     assert sorted(os.listdir(data)) == ["in put", "out"]
 
 
@@ -58,10 +58,9 @@ def test_a_crash_leaves_no_file_behind(daemon, data):
 
 def test_free_disk_is_checked_first(daemon, data):
     client = daemon("v100", f"--data-dir={data}").client
-    assert (
-        "of disk"
-        in client("run file --size 900TB --strategy chunked --output out", status=4).stderr
-    )
+    run = client.json("run file --size 900TB --strategy chunked --output out", status=4)
+    assert run["error"]["reason"] == "ERROR_REASON_OUT_OF_RESOURCES"
+    assert "disk" in run["error"]["message"]
 
 
 def test_a_file_that_changes_during_the_run_is_not_the_gpus_fault(daemon, data):

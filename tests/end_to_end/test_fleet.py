@@ -90,7 +90,7 @@ def test_groups_are_set_side_by_side_in_every_format(daemon):
     client = Client()
     client("fleet check --hosts - --out saved", input="\n".join(hosts))
     compare = "fleet compare saved --group-by type"
-    assert "p3 wins on speed" in client(compare).stdout
+    assert client.json(compare)["rankings"][0]["winner"] == "p3"
     rows = csv.DictReader(client(compare, "--format=csv").stdout.splitlines())
     lines = map(json.loads, client(compare, "--format=jsonl").stdout.splitlines())
     assert [row["host"] for row in rows] == [line["host"] for line in lines]

@@ -2,13 +2,15 @@
 
 import csv
 import json
+import re
 import resource
 import signal
 from pathlib import Path
 
 import pytest
 from bad_luck import YEAR, ShiftedClock
-from programs import BIN, ENDLESS, QUICK, Client, api, wait_for
+from golden import assert_golden, opening
+from programs import BIN, ENDLESS, QUICK, Client, api, causes, wait_for
 from relay import Relay
 
 # With these, only the fleet's own timeout can end the wait for a frozen host.
@@ -33,9 +35,10 @@ def by_name(found, field):
     return {row.get("host_name"): row[field].removeprefix(prefix) for row in reversed(found)}
 
 
-def prose(text):
+def assert_shown(name, text):
+    """Each address becomes one of the same width, so that tables stay aligned."""
     assert max(map(len, text.splitlines())) <= 100, text
-    return " ".join(text.split())
+    assert_golden(name, re.sub(r"(?<=127\.0\.0\.1:)\d{5}", "ppppp", text))
 
 
 def baselines(server):
@@ -74,22 +77,15 @@ def test_devices_sums_up_and_names_the_odd_and_the_lost(node, dead_address):
     narrow = checked(node("narrow", "v100,gpus=4,width=4"))
     with Relay(node("behind", "v100,gpus=4"), change=old_driver) as behind:
         hosts = [*usual, other, short, lost, narrow, behind, dead_address]
-        text = fleet("devices", hosts, status=1).stdout
-    assert text.splitlines()[:2] == [
-        "SIMULATED: 8 of 9 nodes have 28 GPUs, of 2 models.",
-        "Look at 1 node with a lost GPU, 3 unlike the rest and 1 with no answer.",
+        assert_shown("fleet-devices", fleet("devices", hosts, status=1).stdout)
+        found = rows("devices", hosts, status=1)
+    troubles = [row for row in found if row["state"] != "DEVICE_STATE_OK"]
+    assert [(row["host"], row.get("gpu"), row["state"]) for row in troubles] == [
+        (lost.address, 2, "DEVICE_STATE_LOST"),
+        (dead_address, None, "DEVICE_STATE_UNREACHABLE"),
     ]
-    for note in (
-        f"{lost.address} (lost) GPU 2: ",
-        "On 7 nodes, a link has not been under load",
-        "(short): 3 GPUs, where most have 4",
-        "(narrow): PCIe 3 x4, where others have PCIe 3 x16",
-        "(behind): driver 470.1, where most have",
-        f"{dead_address}: cannot reach it: connection refused",
-    ):
-        assert note in prose(text)
-    assert "usual0" not in text and "(other)" not in text
-    assert "usual0" in prose(fleet("devices --details", usual).stdout)
+    assert {row["host_name"] for row in found if row["oddities"]} == {"short", "narrow", "behind"}
+    assert "usual0" in fleet("devices --details", usual).stdout
 
     kinds = json.loads(fleet("devices --format=json", [other, *usual]).stdout)["kinds"]
     assert [(kind["hosts"], kind["gpus"]) for kind in kinds] == [(3, 4), (1, 1)]
@@ -136,11 +132,11 @@ def test_history_names_the_bad_worst_first_and_counts_no_unknown_as_good(node, h
     ]
     assert bad[-1]["bad_since_time"] == first_bad
 
+    assert ("PCIe 3 x16", "PCIe 3 x4") in [(x["before"], x["after"]) for x in bad[-1]["changes"]]
+
     text = fleet("history", hosts, status=1).stdout
-    assert text.splitlines()[0].startswith("SIMULATED: 3 of 11 nodes need action. 3 passed")
-    assert text.splitlines()[1].startswith("5 cannot be judged")
-    assert f"{narrow.address} (narrow) 0-1 fail link trained down" in prose(text)
-    assert "link PCIe 3 x16 to PCIe 3 x4" in prose(text)
+    assert_golden("answer-fleet-history", opening(text))
+    assert max(map(len, text.splitlines())) <= 100 and narrow.address in text and "3 x4" in text
     assert "(good)" not in text and "(good)" in fleet("history --details", hosts[:1]).stdout
 
     fleet("history", hosts[:3], status=4)
@@ -185,13 +181,12 @@ def test_a_baseline_is_the_latest_check_and_needs_force_unless_it_is_sound(node,
         **dict.fromkeys(hopeless, "IMPOSSIBLE"),
     }
     assert baselines(good) == [check] and not any(map(baselines, doubtful.values()))
-    text = prose(fleet("baseline", hosts, status=1).stdout)
-    assert "now the baseline on 1 of 8 nodes" in text and "Accepted as normal" in text
-    assert all(f"({name})" in text for name in [*doubtful, *hopeless])
+    assert_shown("fleet-baseline", fleet("baseline", hosts, status=1).stdout)
 
-    text = prose(fleet("baseline --force", [good, *doubtful.values()]).stdout)
-    assert "(slow) GPU 0: had a warning (slower than it was); " in text
-    assert "(half) GPU 1: left out of the check, so no baseline" in text
+    forced = rows("baseline --force", [good, *doubtful.values()])
+    assert causes(forced, "host_name")["slow"] == "SLOWER_THAN_BASELINE"
+    doubts = {(row["host_name"], row.get("gpu")) for row in forced if "message" in row}
+    assert doubts >= {("slow", 0), ("half", 1)} and ("good", 0) not in doubts
     assert all(map(baselines, doubtful.values()))
     doubtful["slow"].client("check --strict")
     fleet("baseline --force", hopeless.values(), status=1)
@@ -246,7 +241,7 @@ def test_the_file_of_a_host_that_gave_no_run_stays_whole_and_says_so(daemon, dea
     assert (
         after == before and missed["unreachable"] and missed["time"][:19] >= before["end_time"][:19]
     )
-    assert "cannot reach" in missed["error"]["message"]
+    assert missed["error"]["message"]
     assert not saved(refusing)["missed_call"].get("unreachable")
     assert sorted(path.suffix for path in Path("saved").iterdir()) == [".json", ".json", ".missed"]
     fleet("check --out saved", [refusing])
@@ -265,14 +260,14 @@ def test_results_are_printed_even_if_they_cannot_be_saved(daemon, dead_address, 
     for hosts, status in [([good], 4), ([good, dead_address], 4), ([good, slow], 1)]:
         done = fleet(f"check --format json --out {folder}", hosts, status=status, preexec_fn=limit)
         assert len(json.loads(done.stdout)["rows"]) == len(hosts)
-        assert done.stderr.count("error: --out: ") == 1
+        assert done.stderr.count("--out:") == 1
     assert not list(Path().glob("saved/*"))
 
 
 def test_advise_takes_its_size_from_a_flag_that_is_not_the_folders(daemon):
     server, advise = daemon(), "advise --in 1MB --kernel 1ms"
     refusal = fleet(f"run {advise} --out 1MB", [server], status=2).stderr
-    assert "advise needs --out-size SIZE" in refusal
+    assert "--out-size" in refusal
     assert not Path("1MB").exists() and not server.client.json("runs list").get("runs")
     fleet(f"run {advise} --out-size 2MB --out saved", [server])
     spec = json.loads(Path(f"saved/{server.address}.json").read_text())["spec"]
@@ -295,7 +290,7 @@ def freezing(server, at):
 
 
 def assert_silent(row):
-    assert "UNREACHABLE" in str(row) and "no answer in time" in row["message"]
+    assert "UNREACHABLE" in str(row) and "in time" in row["message"]
     assert not {"fault", "verdict", "gpu"} & set(row)
 
 
@@ -383,4 +378,5 @@ def test_a_warning_that_hosts_share_is_given_once(daemon):
 
     with Relay(daemon(), change=warn) as a, Relay(daemon(), change=warn) as b:
         said = fleet("devices", [a, daemon(), b]).stderr
-    assert said == f"warning: {a.address} and {b.address}: the history is incomplete\n"
+    (line,) = said.splitlines()
+    assert a.address in line and b.address in line and "the history is incomplete" in line

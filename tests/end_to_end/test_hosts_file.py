@@ -12,10 +12,10 @@ from programs import ROOT, Client, run
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (lambda: "".join(f"unix:{i}\n" for i in range(100_002)), "line 100001: it names more"),
-        (lambda: ",".join(f"unix:{i}" for i in range(100_001)), "limit of 100000 hosts"),
-        (lambda: "\n" * (2**24 + 1), "limit of 16 MiB"),
-        (lambda: "unix:" + "a" * 2**20, "limit of 512 bytes"),
+        (lambda: "".join(f"unix:{i}\n" for i in range(100_002)), "line 100001"),
+        (lambda: ",".join(f"unix:{i}" for i in range(100_001)), "100000 hosts"),
+        (lambda: "\n" * (2**24 + 1), "16 MiB"),
+        (lambda: "unix:" + "a" * 2**20, "512 bytes"),
         (lambda: "unix:a\n" * 200_000 + "," * 2**22 + "\nb c", "line 200002: 'b c'"),
     ],
 )

@@ -1,5 +1,6 @@
 """The exit statuses of import, and the bandwidthTest mode's flags through the real command line."""
 
+from golden import assert_golden, opening
 from programs import Client, run
 
 # The layout is bandwidthTest's; the figure is made up.
@@ -18,9 +19,7 @@ def test_compare_cannot_tell_from_a_program_that_failed(home):
     for name, text in (("good.json", CSV), ("bad.json", CSV + ERROR)):
         (home / name).write_text(Client()("import - --format json", input=text).stdout)
     Client()("compare good.json good.json")
-    assert "that failed" in " ".join(
-        Client()("compare good.json bad.json", status=4).stdout.split()
-    )
+    assert Client().json("compare good.json bad.json", status=4)["doubts"]
 
 
 def test_a_failure_with_no_figures_is_bad_input_and_is_quoted():
@@ -39,7 +38,7 @@ def test_the_bandwidth_test_mode_takes_values_from_the_next_word():
 def test_the_answer_gives_the_range_the_slowest_gpu_and_the_kind_of_copy():
     matrix = "memcpy CE CPU(row) -> GPU(column) bandwidth (GB/s)\n 0 1 2\n 0 24.00 7.00 23.00\n"
     said = Client()("import -", input="Running host_to_device_memcpy_ce.\n" + matrix).stdout
-    assert "pinned copies reached 7.00 GB/s (GPU 1) to 24.0 GB/s to the GPU" in said
+    assert_golden("answer-import", opening(said))
 
 
 def test_the_bandwidth_test_mode_has_only_the_originals_exit_statuses():

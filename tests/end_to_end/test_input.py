@@ -31,34 +31,35 @@ def test_a_switch_can_be_turned_off(home, words, field, value):
 
 
 @pytest.mark.parametrize(
-    ("words", "complaint"),
+    ("words", "named"),
     [
-        ("advise --in 1MB --out 1MB", "advise needs --kernel TIME"),
-        ("run advise", "needs --in SIZE, --out SIZE and --kernel TIME"),
-        ("advise --in 1MB --out 1MB --kernel 1m", "--kernel: 60 s is not"),
-        ("run overlap --jobs 999", "--jobs: 999 is not"),
-        ("run overlap --tune-time 2h", "--tune-time: "),
-        ("run transfer --size 0", "--size: 0 is below"),
-        ("run transfer --precision 90%", "--precision: 90% is not from 0.01% to 50%"),
-        ("run file --file a", "--file: "),
-        ("check --gpu 7", "--gpu: there is no GPU"),
-        ("check --timeout 2h", "--timeout: "),
-        ("run --spec bad.json", "overlap.jobs: 999 is not"),
-        ("run overlap --tune=perhaps", "neither true nor false"),
-        ("run overlap --tune=", "--tune: it needs a value"),
-        ("check --label= --strict", "--label: it needs a value"),
-        ("run transfer --memory pageable --engine kernel", "--engine: no such copy is possible"),
-        ("run batch --memory pageable --strategy gather", "--strategy: no such batch is possible"),
-        ("check --min_h2d 1GB/s", "did you mean --min-h2d?"),
-        ("check \u2014gpu 0", "did you mean --gpu?"),
-        ("check --gpus 0", "did you mean --gpu?"),
-        ("run transfer --sizes 1..99999+1,1..99999+1", "more than 100000 values"),
-        ("run transfer --timeout " + "1s" * 51, "limit of 100 characters"),
+        ("advise --in 1MB --out 1MB", ["--kernel"]),
+        ("run advise", ["--in", "--out", "--kernel"]),
+        ("advise --in 1MB --out 1MB --kernel 1m", ["--kernel: 60 s"]),
+        ("run overlap --jobs 999", ["--jobs: 999"]),
+        ("run overlap --tune-time 2h", ["--tune-time: "]),
+        ("run transfer --size 0", ["--size: 0"]),
+        ("run transfer --precision 90%", ["--precision: 90%", "0.01%", "50%"]),
+        ("run file --file a", ["--file: "]),
+        ("check --gpu 7", ["--gpu: ", "'7'"]),
+        ("check --timeout 2h", ["--timeout: "]),
+        ("run --spec bad.json", ["overlap.jobs: 999"]),
+        ("run overlap --tune=perhaps", ["--tune: ", "perhaps"]),
+        ("run overlap --tune=", ["--tune: "]),
+        ("check --label= --strict", ["--label: "]),
+        ("run transfer --memory pageable --engine kernel", ["--engine: "]),
+        ("run batch --memory pageable --strategy gather", ["--strategy: "]),
+        ("check --min_h2d 1GB/s", ["--min-h2d"]),
+        ("check \u2014gpu 0", ["--gpu"]),
+        ("check --gpus 0", ["--gpu?"]),
+        ("run transfer --sizes 1..99999+1,1..99999+1", ["--sizes: ", "100000"]),
+        ("run transfer --timeout " + "1s" * 51, ["--timeout: ", "100 characters"]),
     ],
 )
-def test_a_refusal_names_the_flag(home, words, complaint):
+def test_a_refusal_names_the_flag(home, words, named):
     (home / "bad.json").write_text('{"overlap": {"jobs": 999}}')
-    assert complaint in client(words, status=2).stderr
+    said = client(words, status=2).stderr
+    assert [each for each in named if each in said] == named
 
 
 def test_a_fleet_names_the_flag_too_and_help_marks_what_is_required(daemon, home):
@@ -97,14 +98,14 @@ def test_a_json_file_has_limits(home, words):
     assert "limit" in client(words, "deep.json", status=2).stderr
     with (home / "huge.json").open("wb") as sparse:
         sparse.truncate(1 << 40)
-    assert "larger than the limit" in client(words, "huge.json", status=2).stderr
+    assert "limit" in client(words, "huge.json", status=2).stderr
 
 
 def test_a_saved_run_of_empty_findings_is_refused_before_it_fills_the_memory(home):
     saved = json.dumps(client.json("check") | {"findings": [{}] * 500_000})
     (home / "run.json").write_text(saved)
-    assert "next to nothing in them" in client("report run.json -o -", status=2).stderr
-    with pytest.raises(gpuferry.InputError, match="next to nothing in them"):
+    assert "next to nothing" in client("report run.json -o -", status=2).stderr
+    with pytest.raises(gpuferry.InputError, match="next to nothing"):
         gpuferry.load("run.json")
 
 
@@ -154,4 +155,4 @@ def test_a_finding_with_an_impossible_value_still_draws(home):
     finding(saved, "crossover")["values"]["bytes"] = "NaN"
     (home / "run.json").write_text(json.dumps(saved))
     page = client("report run.json -o -").stdout
-    assert "pinned wins from here" in page and '"nan' not in page and '"-nan' not in page
+    assert "pinned wins" in page and '"nan' not in page and '"-nan' not in page

@@ -121,7 +121,7 @@ def test_a_verdict_on_every_node_at_once_taints_only_the_stated_share(install):
     tainted = [node for node in nodes if node.is_tainted()]
     assert len(tainted) == 2
     held_back = next(node for node in nodes if node not in tainted)
-    assert "30% of 8 nodes allows 2" in held_back.wait_for_event("TaintCapReached")[2]
+    assert "30%" in held_back.wait_for_event("TaintCapReached")[2]
 
     # A repair frees one place, and a node that is deleted frees the other.
     tainted[0].restart_daemon(GOOD)

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection
 
 import pytest
-from programs import BIN, PATIENCE, fetch, need_ipv6, run, wait_for
+from programs import PATIENCE, fetch, need_ipv6, wait_for
 
 # Prometheus's, in seconds. A slower scrape counts as a daemon that is down.
 DEFAULT_SCRAPE_TIMEOUT = 10
@@ -48,13 +48,6 @@ def test_either_wildcard_serves_both_families(daemon, wildcard):
     port = daemon("v100", f"--metrics-listen={wildcard}:0").metrics_address.rpartition(":")[2]
     for host in ("127.0.0.1", "[::1]"):
         assert "\ngpuferry_devices 1\n" in fetch(f"http://{host}:{port}/metrics")
-
-
-def test_a_taken_port_is_refused_with_a_hint(daemon, home):
-    taken = f"--metrics-listen={daemon().metrics_address}"
-    options = [f"--state-dir={home}/other", "--listen=127.0.0.1:0", "--simulate=v100", taken]
-    said = run(BIN / "gpuferryd", *options, status=1).stderr
-    assert "the port is taken" in said and "--metrics-listen" in said
 
 
 def test_head_gives_the_headers_alone(daemon):

@@ -18,7 +18,7 @@ def test_a_busy_gpu_is_skipped_waited_for_or_measured_and_marked(daemon, busy):
     assert server.client.json(QUICK, "--when-busy=run")["measurements"][0]["disturbed"]
     assert server.series("gpuferry_runs_total", outcome="failed") == [0]
     with server.client.start(QUICK) as process:
-        assert "in use" in events_until(process, "waiting")[-1]["waiting"]["reason"]
+        assert "GPU 0" in events_until(process, "waiting")[-1]["waiting"]["reason"]
         busy.unlink()
         assert not events_until(process, "measurement")[-1]["measurement"]["disturbed"]
 
@@ -43,7 +43,7 @@ def test_a_scheduled_run_gives_way_and_leaves_no_worker(daemon, home, busy):
     (scheduled,) = wait_for(lambda: server.client.json("runs list --state running")["runs"])
     wait_for(lambda: server.show(scheduled["id"])["measurements"])
     busy.touch()
-    assert "gave way" in server.ended(scheduled["id"])["error"]["message"]
+    assert server.ended(scheduled["id"])["error"]["reason"] == "ERROR_REASON_GPU_BUSY"
     wait_for(lambda: not server.workers())
 
 

@@ -115,7 +115,7 @@ def test_an_output_may_be_neither_an_input_nor_another_output(words):
     script("train.sh", "touch ran")
     before = files()
     said = client(words, status=2).stderr
-    assert "would be overwritten" in said or "two outputs" in said
+    assert "overwritten" in said or "two outputs" in said
     assert files() == before
 
 

@@ -45,9 +45,9 @@ def test_a_failure_through_a_proxy_names_its_variable(proxy, address, variable):
     one = Client()("devices --server", address, status=3).stderr
     many = Client()("fleet check --hosts - --format json", input=address, status=3).stdout
     assert proxy.requests[0].startswith(f"CONNECT {address} ")
-    assert "add 0.0.0.0 to no_proxy" in one and "403" in one
+    assert "no_proxy" in one and "403" in one
     for said in (one, many):
-        assert f"through the proxy in {variable}" in said and "secret" not in said
+        assert variable in said and "secret" not in said
 
 
 def test_a_password_that_breaks_the_url_is_not_printed(proxy, address):

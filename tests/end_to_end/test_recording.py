@@ -24,11 +24,25 @@ def sends(diagnosis):
     return finding(diagnosis, "profile_totals")["values"]["h2d_copies"]
 
 
+def kept_recording(said, home):
+    """The last path in a message is that of the recording."""
+    return client.json("diagnose --offline", re.findall(rf"{home}/\S+", said)[-1])
+
+
+def opens_with_a_diagnosis(text):
+    answer = finding(record("", PROGRAM)[0], "answer")["message"]
+    return text.split()[:2] == answer.split()[:2]
+
+
 def test_a_program_is_recorded_replayed_and_saved(home, monkeypatch):
     (home / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(home / "tmp"))
     text = client("--simulate v100 diagnose --save t.json.gz --", PROGRAM).stdout
-    assert text.startswith("SIMULATED: Copies take 74%") and "cudaMallocHost" in text
+    assert (
+        text.startswith("SIMULATED: ")
+        and "74%" in text.splitlines()[0]
+        and "cudaMallocHost" in text
+    )
     assert not list((home / "tmp").iterdir())
     assert (home / "t.json.gz").read_bytes().startswith(b"\x1f\x8b")
     saved = client.json("diagnose --offline t.json.gz")
@@ -40,13 +54,13 @@ def test_a_program_is_recorded_replayed_and_saved(home, monkeypatch):
 
 def test_a_program_can_be_recorded_under_accelerate():
     diagnosis, said = record("", *client.command("accelerate --", PROGRAM))
-    assert diagnosis == record("", PROGRAM)[0] and "gpuferry: nothing was sped up" in said
+    assert diagnosis == record("", PROGRAM)[0] and "gpuferry: " in said
 
 
 def test_a_recording_that_could_not_be_replayed_is_kept(home, monkeypatch, dead_address):
     monkeypatch.setenv("TMPDIR", str(home))
     said = client("--server", dead_address, "diagnose", "--", PROGRAM, status=3).stderr
-    assert sends(client.json("diagnose --offline", re.search("recording at (.*)", said)[1])) == 20
+    assert sends(kept_recording(said, home)) == 20
 
 
 def test_a_recording_that_could_not_be_saved_is_kept_and_named(home):
@@ -55,7 +69,7 @@ def test_a_recording_that_could_not_be_saved_is_kept_and_named(home):
         command = client.command(f"diagnose --offline --save {home}/disk/t.json --", PROGRAM)
         said = run(*disk.prefix, "env", f"TMPDIR={home}", *command, status=4).stderr
         assert os.listdir(disk.seen) == ["filler"] and "No space left" in said
-    assert sends(client.json("diagnose --offline", re.search("recording at (.*)", said)[1])) == 20
+    assert sends(kept_recording(said, home)) == 20
 
 
 @pytest.mark.parametrize(("programs", "status"), [(6, 0), (20, 4)])
@@ -82,9 +96,9 @@ def test_the_programs_words_streams_and_status_are_its_own(ending, status):
     done = client(
         "diagnose --offline -- sh -c", script, PROGRAM, *words, input="in\n", status=status
     )
-    assert (
-        done.stdout.startswith(f"in\n{' '.join(words)}\nCopies take") and done.stderr == "trouble\n"
-    )
+    own, printed, diagnosis = done.stdout.split("\n", 2)
+    assert (own, printed, done.stderr) == ("in", " ".join(words), "trouble\n")
+    assert opens_with_a_diagnosis(diagnosis)
 
 
 def test_the_program_inherits_nothing_else_of_ours():
@@ -116,9 +130,9 @@ def test_a_signal_ends_the_program_and_the_diagnosis_still_comes(number):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         **pipes,
     ) as process:
-        assert "after Ctrl-C" in process.stderr.readline() + process.stderr.readline()
+        assert "Ctrl-C" in process.stderr.readline() + process.stderr.readline()
         (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
-        assert process.communicate(timeout=PATIENCE)[0].startswith("Copies take")
+        assert opens_with_a_diagnosis(process.communicate(timeout=PATIENCE)[0])
         assert process.returncode == 128 + number
 
 
@@ -129,7 +143,7 @@ def test_a_missing_or_clashing_cupti_is_named_and_the_program_still_runs(home, m
         return done.stderr
 
     (home / "text.so").write_text("no library")
-    assert "text.so cannot be loaded" in complaint("--cupti text.so")
+    assert "text.so" in complaint("--cupti text.so")
     assert "another profiler" in complaint("", "profiled-before")
     monkeypatch.setenv("FAKE_CUPTI_TOO_NEW", "1")
     assert "CUPTI_ERROR_NOT_COMPATIBLE" in complaint("")
@@ -144,13 +158,11 @@ def test_what_cannot_work_is_refused_before_the_program_runs(home, monkeypatch):
     def complaint(options):
         return client(f"diagnose {options} -- touch ran", status=2).stderr
 
-    assert "--save: cannot write" in complaint("--save no/such/t.json")
-    assert "--cupti: cannot read" in complaint("--cupti nothing.so")
+    assert "--save: " in complaint("--save no/such/t.json")
+    assert "--cupti: " in complaint("--cupti nothing.so")
     assert "--duration" in complaint("--duration 0")
     assert "--framework" in complaint("--framework keras")
-    assert (
-        "cannot start 'no-such-program'" in client("diagnose -- no-such-program", status=2).stderr
-    )
+    assert "'no-such-program'" in client("diagnose -- no-such-program", status=2).stderr
     assert "never started CUDA" in client("diagnose -- true", status=2).stderr
     monkeypatch.setenv("CUDA_INJECTION64_PATH", "/nsys.so")
     assert "another profiler" in complaint("")

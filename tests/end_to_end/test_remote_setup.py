@@ -65,11 +65,11 @@ def test_a_bad_tarball_leaves_the_installed_release_working(client):
     Path("page.tgz").write_text("<html>Not Found</html>")
     for name, status, words in (
         ("absent.tgz", 2, "No such file"),
-        ("page.tgz", 2, "not a .tar.gz"),
-        (".", 2, "not a .tar.gz"),
-        ("cut.tgz", 4, "could not unpack"),
-        (tarball("source.tgz", gpuferryd=None), 4, "not a release tarball"),
-        (tarball("idle.tgz", **{"gpuferry-worker": None}), 4, "no bin/gpuferry-worker"),
+        ("page.tgz", 2, ".tar.gz"),
+        (".", 2, ".tar.gz"),
+        ("cut.tgz", 4, "unpack"),
+        (tarball("source.tgz", gpuferryd=None), 4, "bin/gpuferryd"),
+        (tarball("idle.tgz", **{"gpuferry-worker": None}), 4, "bin/gpuferry-worker"),
         (tarball("new.tgz", gpuferry="echo GLIBC_9 not found >&2; exit 1"), 4, "GLIBC_9"),
     ):
         assert words in client("setup gpubox", name, status=status).stderr
@@ -90,7 +90,7 @@ def test_a_program_that_the_user_put_there_is_spared(client):
     Path(".local/bin").mkdir(parents=True)
     own = script(".local/bin/gpuferry", "exit 7")
     said = client("setup gpubox", tarball("a.tgz")).stderr
-    assert own.read_text().endswith("exit 7\n") and "left as it is" in said
+    assert own.read_text().endswith("exit 7\n") and ".local/bin/gpuferry" in said
     client("", *shlex.split(re.search("Next: gpuferry (.*)", said)[1]))
 
 

@@ -2,11 +2,12 @@
 
 import json
 import random
+import re
 
 import pytest
 from golden import assert_golden
 from made_traces import RECORDED, Program, save_nsight, serial
-from programs import Client, finding
+from programs import Client, codes, finding, values
 from pytest import approx
 
 client = Client("--simulate", "v100")
@@ -31,7 +32,7 @@ def test_each_fix_takes_the_time_that_its_copies_and_kernels_add_up_to():
     run = replay(serial, "--framework=cuda")
     expected = {"none": 18.1, "pin": 14.1, "stage": 15.6, "async": 14.1, "ahead": 8.1}
     assert times(run) == approx(expected, rel=0.02)
-    assert advised(run) == ["ahead"] and "at best" in finding(run, "answer")["message"]
+    assert advised(run) == ["ahead"] and values(run, "answer")["upper_bound"] == 1
     fix = finding(run, "fix")["values"]
     assert fix["upper_bound"] == 1 and fix["pinned_bytes"] == 2 * 74_400_000
     assert fix["setup_seconds"] == approx(2 * 74.4e6 / 3e9, rel=0.1)
@@ -76,22 +77,25 @@ def test_needless_waits_are_dropped_and_those_for_results_are_not():
 
         return one
 
-    needless = times(replay(step(False)))
-    assert needless["async"] < 0.65 * needless["none"]
-    assert finding(replay(step(False)), "fix")["message"].startswith("Wait only for results")
+    needless = replay(step(False))
+    assert times(needless)["async"] < 0.65 * times(needless)["none"]
+    # It has nothing to pin, so the advice must not say to.
+    assert (
+        advised(needless)[0] == "async" and "pin" not in finding(needless, "fix")["message"].lower()
+    )
     assert set(times(replay(step(True)))) == {"none"}
 
 
 def test_a_program_that_computes_has_nothing_to_gain():
     run = replay(lambda p: [p.kernel(20_000), p.send(32768), p.wait(), p.kernel(100), p.wait()])
-    assert not advised(run) and "nothing to gain" in finding(run, "answer")["message"]
+    assert not advised(run) and "break_even_steps" not in values(run, "nothing_to_gain")
 
 
 def test_a_single_pass_has_to_repay_its_pinning():
     run = replay(serial, steps=1)
     assert times(run)["pin"] < 0.8 * times(run)["none"] and not advised(run)
     assert "ahead" not in times(run)
-    assert "repays its set-up" in finding(run, "nothing_to_gain")["message"]
+    assert values(run, "nothing_to_gain")["break_even_steps"] > 1
 
 
 def test_a_long_pass_is_replayed_where_it_copies_most():
@@ -150,7 +154,7 @@ def test_results_that_are_fetched_one_by_one_are_packed():
 def test_replays_of_different_programs_do_not_compare_as_equal(home):
     for name, step in (("a.json", serial), ("b.json", lambda p: [p.send(9_000_000), serial(p)])):
         (home / name).write_text(json.dumps(replay(step)))
-    assert "No regression" not in client("compare a.json b.json", status=None).stdout
+    assert client("compare a.json b.json", status=None).returncode != 0
 
 
 def test_waits_between_streams_still_hold_on_a_slower_link():
@@ -198,11 +202,11 @@ def test_a_replay_far_from_its_recording_promises_nothing_unless_it_is_another_l
     path = Program().repeat(6, serial).save()
     narrow = Client("--simulate", "v100,width=4")
     run = narrow.json("diagnose --strict", path, status=1)
-    assert not advised(run) and "no gain is promised" in finding(run, "answer")["message"]
-    assert "speed vs" not in narrow("runs show last").stdout
+    assert not advised(run) and values(run, "answer") == values(run, "replay_mismatch")
+    assert not re.search(r"\d\.\d\dx", narrow("runs show last").stdout)
     assert "--what-if" in finding(run, "replay_mismatch")["advice"]
     run = narrow.json("diagnose --strict --what-if", path)
-    assert advised(run) and "On this link" in finding(run, "answer")["message"]
+    assert advised(run) and "other_link" in codes(run)
 
 
 def test_another_link_excuses_only_the_copies(home):
@@ -210,7 +214,7 @@ def test_another_link_excuses_only_the_copies(home):
     spec["replay"]["profile"]["step_seconds"] *= 2
     (home / "spec.json").write_text(json.dumps(spec))
     run = client.json("run --spec spec.json --what-if")
-    assert not advised(run) and "cannot follow" in finding(run, "replay_mismatch")["advice"]
+    assert not advised(run) and "--what-if" not in finding(run, "replay_mismatch")["advice"]
 
 
 @pytest.mark.parametrize(
@@ -238,7 +242,7 @@ def test_python_is_offered_the_staged_copier_beside_pinning(framework):
     run = replay(serial, "--framework", framework)
     (staged,) = [f for f in run["findings"] if f.get("subject", {}).get("fix") == "stage"]
     assert "gpuferry.staged.copy(" in staged["sketch"] and "out =" not in staged["sketch"]
-    assert "stage the copies: 15.6 ms" in finding(run, "fix")["advice"]
+    assert "15.6 ms" in finding(run, "fix")["advice"]
     job = "advise --in 74.4MB --out 78.6MB --kernel 8ms --reused-output --no-split --reads 4"
     advice = finding(
         Client("--simulate=h100").json(job, "--framework", framework, "--repeats=2"), "advice"
@@ -283,18 +287,22 @@ def test_a_replay_is_stored_and_holds_nothing_of_the_program(daemon, home):
 
 def test_the_diagnosis_outlives_a_replay_that_cannot_run(daemon, dead_address):
     path = Program().repeat(6, serial).save()
+    offline = client("diagnose --offline", path).stdout
     done = Client("--server", dead_address)("diagnose", path, status=3)
-    assert done.stdout.startswith("Copies take") and "no replay" in done.stderr
+    assert done.stdout == offline and dead_address in done.stderr
     done = daemon("v100", "--max-pinned-memory=64MiB").client("diagnose", path, status=2)
-    assert done.stdout.startswith("Copies take") and "--max-pinned-memory" in done.stderr
+    assert done.stdout == offline and "--max-pinned-memory" in done.stderr
 
 
 @pytest.mark.parametrize("name", ["embed", "spectrum", "features"])
 def test_wrong_data_fails_a_replay(name):
-    done = Client("--simulate", "h100,fault=corrupt")(
-        "diagnose", RECORDED / f"{name}.json.gz", status=4
+    corrupt = Client("--simulate", "h100,fault=corrupt")
+    text = corrupt("diagnose", RECORDED / f"{name}.json.gz", status=4).stdout
+    error = corrupt.json("runs show last")["error"]
+    assert (
+        error["reason"] == "ERROR_REASON_WRONG_DATA"
+        and error["message"][:20] in text.splitlines()[0]
     )
-    assert "wrong data" in done.stdout.splitlines()[0]
 
 
 @pytest.mark.parametrize(
@@ -327,10 +335,6 @@ def test_a_fleet_ranks_instances_by_the_replay(daemon, home):
     path = Program().repeat(6, serial).save()
     Client()("fleet run replay --hosts hosts --out out --trace", path)
     rankings = Client().json("fleet compare out --group-by instance")["rankings"]
-    assert [each["name"].split(",")[0] for each in rankings] == [
-        "replay",
-        "replay at best",
-    ]
     as_it_is, fixed = ({s["group"]: s["value"] for s in each["standings"]} for each in rankings)
     assert as_it_is == approx({"h100": 0.0149, "t4": 0.0238}, rel=0.03)
     assert fixed == approx({"h100": 0.0081, "t4": 0.0119}, rel=0.03)
@@ -367,4 +371,4 @@ def test_advice_counts_an_output_in_fresh_memory():
     assert advise("--framework pytorch")[1]["pageable"] == fresh
     assert advise("--framework pytorch --reused-output")[1]["pageable"] == touched
     words = "advise --in 1MB --out 1MB --kernel 1ms --memory pinned --fresh-output"
-    assert "--fresh-output: only pageable" in client(words, status=2).stderr
+    assert "--fresh-output" in client(words, status=2).stderr

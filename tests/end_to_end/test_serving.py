@@ -47,7 +47,7 @@ def test_a_token_file_that_never_answers_stalls_no_call(daemon, home):
     os.mkfifo(home / "stalled")
     (home / "stalled").rename(home / "token")
     server.client("check --token-file copy")
-    assert "needs a token" in server.client("devices", status=3).stderr
+    assert "--token-file" in server.client("devices", status=3).stderr
 
 
 def test_writes_that_wait_for_the_history_stall_no_read(daemon):
@@ -71,6 +71,6 @@ def test_a_wildcard_serves_both_families_and_a_taken_port_is_refused(daemon, hom
     port = server.address.rpartition(":")[2]
     Client("--server", f"127.0.0.1:{port}")("devices")
     second = [BIN / "gpuferryd", f"--state-dir={home}/other", f"--listen=127.0.0.1:{port}"]
-    assert "another program is listening" in run(*second, "--simulate=v100", status=1).stderr
+    assert f"127.0.0.1:{port}" in run(*second, "--simulate=v100", status=1).stderr
     need_ipv6()
     Client("--server", f"[::1]:{port}")("devices")

@@ -73,15 +73,16 @@ def test_each_kind_of_address_works_beside_a_proxy_and_is_never_shared(
     for name in ("http_proxy", "https_proxy", "grpc_proxy"):
         os.environ[name] = f"http://{dead_address}"
     server = daemon(listen=listen)
-    assert "cannot listen" in refused(f"--listen={server.address}", status=1)
+    assert server.address in refused(f"--listen={server.address}", status=1)
     server.client(QUICK)
 
 
 def test_a_state_folder_and_a_metrics_port_serve_one_daemon(daemon):
     server = daemon()
     assert str(server.process.pid) in refused(f"--state-dir={server.folder}", status=1)
-    assert "port is taken" in refused(f"--metrics-listen={server.metrics_address}", status=1)
-    assert "names no host" in refused("--metrics-listen=0")
+    said = refused(f"--metrics-listen={server.metrics_address}", status=1)
+    assert server.metrics_address in said and "--metrics-listen" in said
+    assert "--metrics-listen" in refused("--metrics-listen=0")
 
 
 @pytest.mark.parametrize(

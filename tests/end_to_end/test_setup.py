@@ -1,6 +1,7 @@
 """How the scripts choose what to do on machines with various cards, drivers and compilers."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -113,4 +114,4 @@ def test_the_toolkits_stub_is_not_taken_for_the_driver_or_for_its_absence(home, 
         pytest.skip("this machine has an NVIDIA driver")
     os.environ["LD_LIBRARY_PATH"] = f"{home}/stubs"
     said = Client("--local")(QUICK, "--when-busy=run", status=4).stderr
-    assert f"'{home}/stubs/libcuda.so.1' is the CUDA toolkit's stub" in said
+    assert f"{home}/stubs/libcuda.so.1" in said and re.search(r"\bstub\b", said)

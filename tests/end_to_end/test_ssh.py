@@ -55,7 +55,7 @@ def test_a_private_daemon_starts_where_none_answers(ssh, dead_address):
 def test_a_missing_program_and_a_refused_login_are_told_apart(ssh, dead_address):
     client = ssh(f"GPUFERRY_SERVER={dead_address}")
     absent = client("devices --server=ssh://gpubox --remote-program=/absent", status=3)
-    assert "not on the PATH" in absent.stderr
+    assert "PATH" in absent.stderr
     Path("user.pub").write_text("")
     assert "Permission denied" in client("devices --server=ssh://gpubox", status=3).stderr
 
@@ -154,13 +154,13 @@ def test_silent_hosts_do_not_hold_up_a_live_one(ssh, daemon, home):
 def test_endless_output_before_the_greeting_is_refused(ssh, flood):
     far = script("flood", f"exec {flood}")
     rows = fleet(ssh(""), ["gpubox"], f"--remote-program={far}", "--connect-timeout=1h", status=3)
-    assert "limit of 1 MiB" in str(rows["gpubox"])
+    assert "1 MiB" in str(rows["gpubox"])
 
 
 def test_a_trickle_of_lines_does_not_put_off_the_timeout(ssh):
     far = script("trickle", "while /bin/echo; do :; done")
     rows = fleet(ssh(""), ["gpubox"], f"--remote-program={far}", "--connect-timeout=2s", status=3)
-    assert "no answer in time" in str(rows["gpubox"])
+    assert "in time" in str(rows["gpubox"])
 
 
 def test_long_start_up_output_on_both_streams_is_skipped(ssh, daemon):

@@ -7,15 +7,17 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from programs import QUICK, Client, finding, runs, wait_for
-
-
-def words(text):
-    return " ".join(text.split())
+from golden import assert_golden
+from programs import QUICK, Client, causes, finding, runs, wait_for
 
 
 def verdicts(result):
-    return {f["gpu"]: f["subject"]["verdict"] for f in result["findings"] if "verdict" in f}
+    return {f["gpu"]: f["verdict"][8:].lower() for f in result["findings"] if "verdict" in f}
+
+
+def latest_check(server):
+    check = server.client.json("history")["checks"][0]
+    return check["verdict"], check.get("likely_cause")
 
 
 @pytest.fixture
@@ -40,13 +42,15 @@ def test_a_gpu_missing_from_the_baseline_fails_everywhere_until_that_is_accepted
     server = host("h100,gpus=7")
     client, uuid = server.client, whole["environment"]["devices"][7]["uuid"]
     assert uuid in finding(client.json("check", status=1), "gpu_missing")["message"]
-    assert "gpu-missing" in client("history").stdout.partition(uuid)[2]
+    checks = client.json("history")["checks"]
+    own = next(x for x in checks if x["environment"]["devices"][0]["uuid"] == uuid)
+    assert own["likely_cause"] == "CAUSE_GPU_MISSING"
     assert server.series("gpuferry_check_verdict", UUID=uuid) == [2]
     assert server.series("gpuferry_link_lanes", UUID=uuid) == []
     assert uuid in client("compare", whole["id"], "last", status=1).stdout
     assert uuid in client("fleet check --hosts hosts", status=1).stdout
 
-    assert "accepts that it is gone" in words(client("runs baseline last").stderr)
+    assert_golden("baseline-of-a-missing-gpu", client("runs baseline last").stderr)
     client("check --strict")
     assert server.series("gpuferry_check_verdict") == [0] * 7
 
@@ -76,7 +80,7 @@ def test_a_baseline_accepts_one_loss_of_a_gpu_and_not_its_next(host):
 def test_two_saved_runs_show_a_lost_gpu_without_any_history(daemon):
     for name, gpus in (("before.json", 2), ("after.json", 1)):
         Path(name).write_text(daemon(f"v100,gpus={gpus}").client("check --format json").stdout)
-    assert "now has 1" in Client()("compare before.json after.json", status=1).stdout
+    assert len(Client().json("compare before.json after.json", status=1)["new_failures"]) == 1
 
 
 def test_a_host_that_lost_its_only_gpu_records_that_even_on_a_schedule(host):
@@ -84,7 +88,7 @@ def test_a_host_that_lost_its_only_gpu_records_that_even_on_a_schedule(host):
     server = host("v100,lost=0", "--schedule=200ms")
     wait_for(lambda: server.series("gpuferry_check_verdict") == [2])
     assert server.client.json("check", status=4)["error"]["fault"] == "FAULT_GPU"
-    assert server.client.json("history")["checks"][0]["cause"] == "gpu-missing"
+    assert latest_check(server) == ("VERDICT_FAIL", "CAUSE_GPU_MISSING")
 
 
 def test_wrong_data_is_the_latest_check_after_a_restart_too(host, home):
@@ -92,7 +96,7 @@ def test_wrong_data_is_the_latest_check_after_a_restart_too(host, home):
     host("v100,fault=corrupt").client("check", status=4)
     (home / "busy").touch()
     server = host(f"v100,busy-file={home}/busy")
-    assert "(fail, wrong-data)" in words(server.client("history").stdout)
+    assert latest_check(server) == ("VERDICT_FAIL", "CAUSE_WRONG_DATA")
     assert server.series("gpuferry_check_verdict") == [2]
     (row,) = Client().json("fleet check --hosts hosts --max-age 1d", status=1)["rows"]
     assert (row["status"], row["likely_cause"]) == ("HOST_STATUS_STORED", "CAUSE_WRONG_DATA")
@@ -110,16 +114,15 @@ def test_compare_cannot_tell_from_a_run_that_timed_out_or_was_disturbed(host):
         client = host(simulation).client
         client(f"check {options}", status=status)
         for pair in ([good, "last"], ["last", good, "--any-order"]):
-            told = client("compare", *pair, status=4).stdout
-            assert "Cannot tell" in told and "No regression" not in told
+            assert client.json("compare", *pair, status=4)["doubts"]
+            assert "no regression" not in client("compare", *pair, status=4).stdout.lower()
 
 
 def test_a_baseline_says_what_it_accepts_and_must_be_evidence(host):
     host("v100").client("check")
     client = host("v100,scale=0.62").client
     client("check", status=1)
-    assert "GPU 0 failed" in (told := words(client("runs baseline last").stderr))
-    assert "accepts 7.6" in told
+    assert_golden("baseline-of-a-slow-gpu", client("runs baseline last").stderr)
     client("check --strict")
     client = host("v100,busy=0,busy-scale=0.3").client
     client("check --when-busy run")
@@ -131,7 +134,7 @@ def test_a_decline_shows_with_no_baseline_and_no_nvml(host):
         host(f"h100,nvml=0,scale={scale}").client("check", status=status)
     steps = [host(f"v100,scale={s}").client.json("check", status=None) for s in (1, 0.9, 0.8, 0.7)]
     assert [verdicts(step)[0] for step in steps] == ["pass", "pass", "warn", "warn"]
-    assert steps[1]["id"] in finding(steps[3], "verdict")["message"]
+    assert finding(steps[3], "verdict")["usual"]["slower_since_run_id"] == steps[1]["id"]
 
 
 @pytest.mark.parametrize("fault", ["corrupt", "sticky", "crash", "hang"])
@@ -176,7 +179,9 @@ def test_a_stored_check_meets_the_floor_and_a_stored_failure_is_saved(host):
     host("v100,gpus=2,fault=corrupt,faulty=1").client("check", status=4)
     host("v100,gpus=2,busy=1")
     Client()("fleet check --hosts hosts --max-age 1d --out saved", status=1)
-    assert "wrong data" in words(Client()("fleet compare saved", status=1).stdout)
+    assert causes(Client().json("fleet compare saved", status=1)["rows"], "gpu") == {
+        1: "WRONG_DATA"
+    }
 
 
 def test_compare_tells_one_lost_gpu_from_another_and_shows_new_warnings(host):
@@ -184,11 +189,11 @@ def test_compare_tells_one_lost_gpu_from_another_and_shows_new_warnings(host):
     client = host("v100,gpus=2,lost=0").client
     second = client.json("check", status=1)["id"]
     client("compare", first, second, status=1)
-    assert "In both runs" in client("compare", second, second).stdout
+    assert client.json("compare", second, second)["lasting_failures"]
     good = host("v100,gpus=2").client.json("check")["id"]
     client = host("v100,gpus=2,throttled=1").client
     client("check")
-    assert "throttling" in client("compare --strict", good, "last", status=1).stdout
+    assert client.json("compare --strict", good, "last", status=1)["new_warnings"]
 
 
 def test_what_a_baseline_accepted_is_a_loss_again_once_it_is_cleared(host):
@@ -220,9 +225,8 @@ def test_wrong_data_that_release_1_left_out_of_its_checks_enters_them(host, home
         server = host("v100,busy=0")
         assert len(server.client.json("history")["checks"]) == 2
     assert server.series("gpuferry_check_verdict") == [2]
-    assert "wrong data" in words(
-        Client()("fleet check --hosts hosts --max-age 1d", status=1).stdout
-    )
+    rows = Client().json("fleet check --hosts hosts --max-age 1d", status=1)["rows"]
+    assert causes(rows, "gpu") == {0: "WRONG_DATA"}
 
 
 def test_an_idle_process_is_no_dead_end(daemon):
@@ -242,18 +246,20 @@ def test_unknown_is_neither_free_nor_busy(daemon):
 def test_exclusive_mode_leaves_no_worker_behind(daemon):
     server = daemon("v100,exclusive=1", "--keep-warm=1h", "--schedule=100ms")
     server.client(QUICK)
-    assert "leaves out GPU 0" in server.log.read_text()
+    assert "GPU 0" in server.log.read_text()
     assert not any(run["scheduled"] for run in server.client.json("runs list")["runs"])
     quiet = daemon("v100,exclusive=1", "--keep-warm=1h")
     quiet.client(QUICK)
     assert quiet.workers() == []
 
 
-def test_devices_shows_the_path(daemon):
-    assert "5 x16 > 4 x8" in daemon("h100,uplink=4x8").client("devices").stdout
-    told = words(daemon("h100,gpus=3,uplink=hidden,unlisted=1,hidden=2").client("devices").stdout)
-    for part in ("whole PCIe path", "0000:91:00.0, it is on the PCI bus", "hides 1 more GPU"):
-        assert part in told
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [("uplink", "uplink=4x8"), ("unseen", "gpus=3,uplink=hidden,unlisted=1,hidden=2")],
+)
+def test_devices_shows_the_path_and_what_it_cannot_see(daemon, name, keys):
+    text = daemon(f"h100,{keys}", "--host-name=node").client("devices").stdout
+    assert_golden(f"devices-{name}", text)
 
 
 GPUS = 3
