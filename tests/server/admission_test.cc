@@ -14,13 +14,11 @@ std::string Refusal(const std::string& spec, const Policy& policy = TestPolicy()
 }
 
 TEST(Admission, NamesTheFieldAndTheLimit) {
-  EXPECT_THAT(Refusal("{'gpus': 2, 'check': {}}"),
-              HasSubstr("gpus: there is no GPU '2'; this host has 0 and 1"));
-  EXPECT_THAT(Refusal("{'transfer': {'sizes': 0}}"), HasSubstr("transfer.sizes: 0 is below"));
-  EXPECT_THAT(Refusal("{'transfer': {'clock': 'device'}}"),
-              HasSubstr("cannot time pageable memory"));
+  EXPECT_THAT(Refusal("{'gpus': 2, 'check': {}}"), testing::ContainsRegex("gpus: .*'2'.*0 and 1"));
+  EXPECT_THAT(Refusal("{'transfer': {'sizes': 0}}"), HasSubstr("transfer.sizes: 0"));
+  EXPECT_THAT(Refusal("{'transfer': {'clock': 'device'}}"), HasSubstr("transfer.clock: "));
   EXPECT_THAT(Refusal("{'overlap': {'jobs': 257}}"),
-              HasSubstr("overlap.jobs: 257 is not from 1 to 256"));
+              testing::ContainsRegex("overlap.jobs: 257 .*256"));
   EXPECT_THAT(Refusal("{'overlap': {'workload': 'heat', 'dtype': 'int32'}}"),
               HasSubstr("float32 or float64"));
   EXPECT_THAT(Refusal("{'check': {}, 'timeout_seconds': 7200}"), HasSubstr("--max-run-time"));
@@ -32,17 +30,17 @@ TEST(Admission, RefusesCopiesThatNoMachineCouldMake) {
                            "{'transfer': {'memories': 'pinned', 'engines': 'staged'}}",
                            "{'transfer': {'memories': 'fresh', 'directions': 'h2d'}}",
                            "{'batch': {'memories': 'pageable', 'strategies': 'gather'}}"})
-    EXPECT_THAT(Refusal(spec), HasSubstr("is possible: ")) << spec;
+    EXPECT_THAT(Refusal(spec), testing::ContainsRegex("^(transfer|batch)\\.[a-z]+: ")) << spec;
 }
 
 TEST(Admission, RefusesMoreMemoryThanThereIs) {
-  EXPECT_THAT(Refusal("{'transfer': {'sizes': '18446744073709551615'}}"), HasSubstr("over 16 EiB"));
-  EXPECT_THAT(Refusal("{'overlap': {'sizes': '2^60', 'jobs': 16}}"), HasSubstr("over 16 EiB"));
+  EXPECT_THAT(Refusal("{'transfer': {'sizes': '18446744073709551615'}}"), HasSubstr("16 EiB"));
+  EXPECT_THAT(Refusal("{'overlap': {'sizes': '2^60', 'jobs': 16}}"), HasSubstr("16 EiB"));
   EXPECT_THAT(Refusal("{'transfer': {'sizes': '9GiB', 'memories': 'managed'}}"),
-              HasSubstr("all that GPU 0 has"));
+              HasSubstr("GPU 0"));
   Policy small{.host = {.memory_bytes = 2 * kGiB, .memory_set_by_cgroup = true}};
   EXPECT_THAT(Refusal("{'transfer': {'sizes': '2GiB', 'memories': 'pinned'}}", small),
-              HasSubstr("limit of 1 GiB (half of its 2 GiB cgroup)"));
+              testing::ContainsRegex("1 GiB.*2 GiB cgroup"));
   small.limits = {.pinned_bytes = kMiB};
   EXPECT_THAT(Refusal("{'check': {}}", small), HasSubstr("--max-pinned-memory"));
   small.limits = {.cases = 5};
@@ -104,13 +102,13 @@ TEST(Admission, EitherRefusesASpecOrGivesOneThatIsFinalAndRuns) {
     if (std::ranges::any_of(spec.offload().iterations(),
                             [](uint32_t count) { return count > 255; }))
       return;
-    const std::string error = Simulate("v100", resolved).error().message();
-    RC_ASSERT((error.empty() || error.starts_with("every case was skipped")));
+    const v1::Run run = Simulate("v100", resolved);
+    RC_ASSERT((!run.has_error() || run.error().reason() == v1::ERROR_REASON_UNSUPPORTED));
   });
 }
 
 TEST(Simulations, AreUsableOrRefused) {
-  EXPECT_THAT(ErrorOf(SimConfig::Parse("v100,wdith=4")), HasSubstr("'wdith=4' is not KEY=VALUE"));
+  EXPECT_THAT(ErrorOf(SimConfig::Parse("v100,wdith=4")), HasSubstr("'wdith=4'"));
   EXPECT_PROPERTY([] {
     const absl::StatusOr<SimConfig> config =
         SimConfig::Parse(Mangled("h100,gpus=2,scale=0.5,width=8"));

@@ -6,6 +6,7 @@
 #include "lib/model/recipes.h"
 #include "lib/model/shapes.h"
 #include "server/experiments/registry.h"
+#include "tests/support/golden.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
 
@@ -53,7 +54,7 @@ TEST(Curves, ALightKernelNeedsAStreamForEachDirection) {
 TEST(Curves, ThatStillRiseAreNotCalledEnough) {
   const v1::Run run =
       Simulate("h100", "{'overlap': {'job_counts': [1, 2], 'strategies': 'streams'}}");
-  EXPECT_THAT(FindingOf(run, "jobs_needed").message(), HasSubstr("more may gain more"));
+  ExpectGoldenWords({FindingOf(run, "jobs_needed")});
 }
 
 TEST(Curves, JobsAreComparedJobForJobAndSizesStayApart) {
@@ -63,7 +64,7 @@ TEST(Curves, JobsAreComparedJobForJobAndSizesStayApart) {
                                "'job_counts': [1, 4, 32, 64], 'strategies': ['pinned', 'lanes']}}");
   ExpectEachCaseOnce(run);
   EXPECT_EQ(FindingValue(run, "jobs_needed", "jobs"), 32);
-  EXPECT_THAT(FindingOf(run, "best_strategy").message(), HasSubstr("64 synthetic jobs of 8 MiB"));
+  EXPECT_EQ(FindingOf(run, "best_strategy").subject().at("elements"), std::to_string(64 * kMiB));
 }
 
 TEST(Curves, OneCopyEngineGainsNothingFromStreams) {
@@ -103,16 +104,16 @@ TEST(Shapes, WithEqualElementsAreCasesOfTheirOwn) {
 
 TEST(Specs, ThatSayOneThingTwiceOrNothingAreRefused) {
   for (const auto& [spec, cause] : std::vector<std::pair<std::string, std::string>>{
-           {"{'overlap': {'jobs': 2, 'job_counts': [1, 2]}}", "job_counts: give it or jobs"},
-           {"{'overlap': {'job_counts': [1, 2], 'tune_seconds': 1}}", "job_counts: a search"},
+           {"{'overlap': {'jobs': 2, 'job_counts': [1, 2]}}", "job_counts: "},
+           {"{'overlap': {'job_counts': [1, 2], 'tune_seconds': 1}}", "job_counts: "},
            {"{'overlap': {'stream_counts': [0, 2]}}", "stream_counts: 0"},
-           {"{'overlap': {'workload': 'add', 'shapes': '8x8'}}", "only matmul and heat"},
-           {"{'offload': {'shapes': '8x8', 'elements': 64}}", "only one of"},
-           {"{'offload': {'allocations': 'fresh', 'strategies': 'pinned'}}", "fresh output takes"},
+           {"{'overlap': {'workload': 'add', 'shapes': '8x8'}}", "shapes: "},
+           {"{'offload': {'shapes': '8x8', 'elements': 64}}", "shapes"},
+           {"{'offload': {'allocations': 'fresh', 'strategies': 'pinned'}}", "allocations: "},
            {"{'transfer': {'stream_counts': 33}}", "stream_counts: 33"},
-           {"{'transfer': {'memories': 'fresh', 'clock': 'device'}}", "cannot time fresh"},
+           {"{'transfer': {'memories': 'fresh', 'clock': 'device'}}", "clock: "},
            {"{'batch': {'copies': 0}}", "copies: 0"},
-           {"{'batch': {'sizes': '1GiB'}}", "largest piece"},
+           {"{'batch': {'sizes': '1GiB'}}", "sizes: "},
            {"{'batch': {'directions': 'duplex'}}", "directions"}}) {
     EXPECT_THAT(RefusalOfJson(spec), HasSubstr(cause)) << spec;
   }

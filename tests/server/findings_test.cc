@@ -5,14 +5,14 @@
 #include "server/experiments/core/quality.h"
 #include "server/experiments/offload/findings.h"
 #include "server/experiments/pipelines/model.h"
+#include "server/experiments/pipelines/strategy_advice.h"
 #include "server/experiments/pipelines/tracer.h"
+#include "tests/support/golden.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
 
 namespace gpuferry {
 namespace {
-
-using testing::Not;
 
 std::string About(const v1::Run& run, const std::string& code, const std::string& key,
                   uint32_t gpu = 0) {
@@ -23,9 +23,11 @@ double Value(const v1::Run& run, const std::string& code, const std::string& key
   return FindingOf(run, code).values().at(key);
 }
 
-std::string Said(const v1::Run& run, const std::string& code) {
-  const v1::Finding finding = FindingOf(run, code);
-  return finding.message() + " " + finding.advice();
+v1::Measurement FailedCase(const v1::Run& run) {
+  EXPECT_EQ(run.error().reason(), v1::ERROR_REASON_WRONG_DATA);
+  const auto failed = std::ranges::find(run.measurements(), v1::MEASUREMENT_STATUS_FAILED,
+                                        &v1::Measurement::status);
+  return failed == run.measurements().end() ? v1::Measurement() : *failed;
 }
 
 TEST(Transfer, PeakRampLatencyAndGainFollowTheModel) {
@@ -43,12 +45,10 @@ TEST(Transfer, ThereIsACrossoverOnlyWherePinningGains) {
       "{'transfer': {'directions': 'h2d', 'calls': ['blocking', 'waited', 'async']}}";
   const v1::Run usual = Simulate("v100", spec);
   EXPECT_EQ(Value(usual, "crossover", "bytes"), 256 * kKiB);
-  EXPECT_THAT(FindingOf(usual, "early_return").message(),
-              HasSubstr("returning before the data has arrived"));
-  EXPECT_THAT(FindingOf(usual, "async_small_copies").message(), HasSubstr("has no penalty"));
   const v1::Run even = Simulate("v100,pageable=1", spec);
   EXPECT_FALSE(Has(even, "crossover"));
-  EXPECT_THAT(FindingOf(even, "no_crossover").message(), HasSubstr("tie at 256 KiB to 256 MiB"));
+  ExpectGoldenWords({FindingOf(usual, "early_return"), FindingOf(usual, "async_small_copies"),
+                     FindingOf(even, "no_crossover")});
 }
 
 TEST(Transfer, StagingGainsWhatTheModelGivesIt) {
@@ -89,7 +89,9 @@ TEST(Overlap, MappedMemoryLosesByRereadingAndWinsWithout) {
   const v1::Run matmul = Simulate("h100", "{'recipe': 'matmul-overlap'}");
   EXPECT_EQ(About(matmul, "mapped_loses", "cause"), "rereads");
   EXPECT_EQ(Value(matmul, "mapped_loses", "link_bytes"), kMiB * 10 * (64 + 1));
-  EXPECT_THAT(FindingOf(matmul, "mapped_growth").message(), HasSubstr("does not help"));
+  EXPECT_GE(Value(matmul, "mapped_growth", "large_slowdown"),
+            Value(matmul, "mapped_growth", "small_slowdown"));
+  ExpectGoldenWords({FindingOf(matmul, "mapped_growth")});
   for (const char* code : {"default_stream", "shared_queues", "overlapped_phases", "mapped_output"})
     EXPECT_TRUE(Has(matmul, code)) << code;
   EXPECT_TRUE(Has(Simulate("h100", "{'overlap': {'workload': 'add', 'jobs': 1}}"), "mapped_wins"));
@@ -142,44 +144,58 @@ TEST(Overlap, ATimelineAgreesWithItsFigureOrIsNamed) {
 
 TEST(Overlap, MappedMemorysReasonFitsItsResultAtEverySize) {
   std::set<std::string> seen;
+  std::vector<v1::Finding> findings;
   for (const char* size : {"4", "2048", "8KiB", "32KiB", "1MiB"}) {
     const v1::Run run = Simulate("h100", fmt::format("{{'overlap': {{'sizes': '{}'}}}}", size));
     const std::string code = Has(run, "mapped_wins") ? "mapped_wins" : "mapped_loses";
     seen.insert(code + " " + About(run, code, "cause"));
-    EXPECT_THAT(Said(run, code), Not(testing::ContainsRegex("as fast as.*: the kernel rereads")));
+    findings.push_back(FindingOf(run, code));
   }
   EXPECT_THAT(seen, testing::IsSupersetOf({"mapped_wins no-copies", "mapped_loses rereads"}));
-  EXPECT_THAT(Said(Simulate("h100", "{'overlap': {'workload': 'add', 'sizes': [64, 4096]}}"),
-                   "mapped_growth"),
-              HasSubstr("wins at both sizes"));
+  EXPECT_FALSE(seen.contains("mapped_wins rereads"));
+  const v1::Run add = Simulate("h100", "{'overlap': {'workload': 'add', 'sizes': [64, 4096]}}");
+  EXPECT_LT(Value(add, "mapped_growth", "small_slowdown"), 1);
+  EXPECT_LT(Value(add, "mapped_growth", "large_slowdown"), 1);
+  findings.push_back(FindingOf(add, "mapped_growth"));
+  ExpectGoldenWords(findings);
 }
 
 TEST(Overlap, APhaseSetsThePaceOnlyWhereItDoes) {
-  const auto said = [](const std::string& machine, const std::string& fields,
-                       const char* code = "bottleneck") {
-    return Said(Simulate(machine, "{'overlap': {" + fields + "}}"), code);
+  const auto found = [](const std::string& machine, const std::string& fields,
+                        const char* code = "bottleneck") {
+    return FindingOf(Simulate(machine, "{'overlap': {" + fields + "}}"), code);
   };
-  EXPECT_THAT(said("h100", "'sizes': '4MiB'"), HasSubstr("sets the pace"));
-  EXPECT_THAT(said("h100", "'jobs': 1"), Not(HasSubstr("sets the pace")));
-  EXPECT_THAT(said("h100", "'sizes': 2048"), Not(HasSubstr("Once copies overlap")));
-  EXPECT_THAT(said("v100,engines=1", "'workload': 'add'"), HasSubstr("which take turns"));
   const std::string one_stream =
       "'workload': 'add', 'sizes': '64MiB', 'streams': 1, 'strategies': 'streams'";
-  EXPECT_THAT(said("k80", one_stream), HasSubstr("one after another"));
-  EXPECT_THAT(said("h100", "'shapes': '1024x512', 'streams': 2, 'strategies': 'streams-by-phase'"),
-              HasSubstr("more than they explain"));
-  EXPECT_THAT(said("k80", one_stream, "pipeline_efficiency"), Not(HasSubstr("cost of calls")));
+  ExpectGoldenWords({
+      // A phase sets the pace.
+      found("h100", "'sizes': '4MiB'"),
+      // One job has no pipeline.
+      found("h100", "'jobs': 1"),
+      // Latency is what matters.
+      found("h100", "'sizes': 2048"),
+      // The two copies take turns.
+      found("v100,engines=1", "'workload': 'add'"),
+      // Nothing overlaps.
+      found("k80", one_stream),
+      // The pipeline is slower than its phases explain.
+      found("h100", "'shapes': '1024x512', 'streams': 2, 'strategies': 'streams-by-phase'"),
+  });
+  EXPECT_EQ(found("k80", one_stream, "pipeline_efficiency").advice(), "");
 }
 
 TEST(Overlap, AStrategyThatGainsNothingIsNotAdvised) {
   const v1::Run run =
       Simulate("t4", "{'overlap': {'operations_per_byte': 3000, 'dtype': 'float64', 'jobs': 2}}");
-  EXPECT_EQ(FindingOf(run, "best_strategy").advice(), "Keep plain cudaMemcpy.");
+  v1::Measurement plain;
+  plain.set_strategy(v1::STRATEGY_PAGEABLE);
+  EXPECT_EQ(FindingOf(run, "best_strategy").advice(), HowTo(plain));
 }
 
 TEST(Overlap, DuplexPhasesAreVerifiedUnderTheirLoad) {
-  EXPECT_THAT(Simulate("v100,fault=loaded", "{'overlap': {}}").error().message(),
-              HasSubstr("wrong data in matmul float32 send duplex"));
+  const v1::Measurement failed = FailedCase(Simulate("v100,fault=loaded", "{'overlap': {}}"));
+  EXPECT_EQ(failed.phase(), v1::PHASE_SEND);
+  EXPECT_TRUE(failed.duplex());
 }
 
 TEST(Overlap, TuningSplitsOneJobAndGainsFromIt) {
@@ -234,8 +250,8 @@ TEST(Advice, MovesTheAskedSizesAtAnyRatio) {
 TEST(Advice, AKernelThatIsTooShortIsNotBlamedOnTheData) {
   const v1::Run run =
       Simulate("h100", "{'advise': {'input_bytes': 0, 'output_bytes': 1, 'kernel_seconds': 5}}");
-  EXPECT_THAT(Said(run, "calibration"), HasSubstr("could not be lengthened"));
-  EXPECT_THAT(Said(run, "assumptions"), HasSubstr("rounded up"));
+  EXPECT_LT(Value(run, "assumptions", "kernel_seconds"), 4.5);
+  ExpectGoldenWords({FindingOf(run, "calibration"), FindingOf(run, "assumptions")});
 }
 
 TEST(Advice, ChangesAtTheRunsThatItNames) {
@@ -366,7 +382,7 @@ TEST(Topology, ShowsWhichGpusShareASwitchAndWhichNodeIsNear) {
 
 TEST(Topology, TinyCopiesClearNoGpuOfSharing) {
   const v1::Run run = Simulate("v100,gpus=2,switch=2", "{'topology': {'size': 1}}");
-  EXPECT_THAT(Said(run, "independent_link"), HasSubstr("too small to show"));
+  ExpectGoldenWords({FindingOf(run, "independent_link")});
 }
 
 TEST(Topology, EachGpusLoadComesFromItsOwnNode) {
@@ -377,7 +393,7 @@ TEST(Topology, EachGpusLoadComesFromItsOwnNode) {
 
 TEST(Topology, LoadedCasesAreVerifiedUnderTheirLoad) {
   const v1::Run run = Simulate("v100,gpus=2,fault=loaded", "{'topology': {}}");
-  EXPECT_THAT(run.error().message(), HasSubstr("wrong data in h2d pinned beside all"));
+  EXPECT_TRUE(FailedCase(run).all_at_once());
 }
 
 TEST(Topology, APairThatLosesDataFailsAloneAndBlamesNoGpu) {

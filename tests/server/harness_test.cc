@@ -283,7 +283,7 @@ TEST(Measuring, OneLongCpuSampleSendsHeartbeats) {
 TEST(Measuring, ARunWhoseEveryCaseIsSkippedFails) {
   const v1::Run run = Simulate("k80", "{'transfer': {'memories': 'managed'}}");
   EXPECT_EQ(run.state(), v1::RUN_STATE_FAILED);
-  EXPECT_THAT(run.error().message(), HasSubstr("every case was skipped"));
+  EXPECT_EQ(run.error().reason(), v1::ERROR_REASON_UNSUPPORTED);
 }
 
 TEST(Measuring, EveryKindOfCaseNoticesWrongData) {
@@ -309,11 +309,9 @@ TEST(Measuring, EveryKindOfCaseNoticesWrongData) {
 
 TEST(Measuring, AnyAllocationCanFailAndIsNamed) {
   for (int nth = 1; nth <= 8; ++nth) {
-    EXPECT_THAT(Simulate(fmt::format("v100,fault=oom,allocation={}", nth), "{'check': {}}")
-                    .error()
-                    .message(),
-                HasSubstr("could not allocate"))
-        << nth;
+    const v1::Run run = Simulate(fmt::format("v100,fault=oom,allocation={}", nth), "{'check': {}}");
+    EXPECT_EQ(run.error().reason(), v1::ERROR_REASON_OUT_OF_RESOURCES) << nth;
+    EXPECT_THAT(run.error().message(), HasSubstr("allocate")) << nth;
   }
 }
 

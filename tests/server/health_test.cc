@@ -13,8 +13,6 @@
 namespace gpuferry {
 namespace {
 
-using testing::HasSubstr;
-
 constexpr int64_t kCheckTime = 1'000'000;
 
 v1::CheckRecord Record(v1::Verdict verdict, v1::Cause cause = v1::CAUSE_UNSPECIFIED) {
@@ -108,17 +106,18 @@ class NodeHealth : public testing::Test {
 
 TEST_F(NodeHealth, IsFitOnlyIfEveryGpuIsAndNamesTheWorstCause) {
   EXPECT_EQ(Of("pass", "pass").fitness(), v1::FITNESS_FIT);
-  EXPECT_THAT(Of("pass", "warn").summary(), HasSubstr("warning: throttling (GPU 1)"));
+  EXPECT_EQ(Of("pass", "warn").fitness(), v1::FITNESS_FIT);
+  EXPECT_EQ(Of("pass", "warn").cause(), v1::CAUSE_THROTTLING);
   EXPECT_EQ(Of("pass", "busy").fitness(), v1::FITNESS_UNKNOWN);
   EXPECT_EQ(Of("fail", "fail fail").fitness(), v1::FITNESS_UNFIT);
-  EXPECT_THAT(Of("fail fail", "wrong").summary(),
-              HasSubstr("wrong data (GPU 1), and 1 with other causes"));
+  EXPECT_EQ(Of("fail fail", "wrong").cause(), v1::CAUSE_WRONG_DATA);
+  EXPECT_THAT(Of("fail fail", "wrong").summary(), testing::ContainsRegex("GPU 1.*other"));
 }
 
 TEST_F(NodeHealth, APassExpiresAndAFaultDoesNot) {
   EXPECT_EQ(Of("pass", "pass", 3600).fitness(), v1::FITNESS_FIT);
   for (const int64_t age : {3601, -3600}) {
-    EXPECT_THAT(Of("pass", "pass", age).summary(), HasSubstr("no recent check of GPUs 0"));
+    EXPECT_EQ(Of("pass", "pass", age).fitness(), v1::FITNESS_UNKNOWN);
     EXPECT_EQ(Of("pass", "wrong", age).fitness(), v1::FITNESS_UNFIT);
   }
 }

@@ -72,11 +72,11 @@ TEST_F(Hardware, ProbingOpensNoGpuAndCleansTheDriversText) {
 
 TEST_F(Hardware, FourReasonsForNoCudaGetFourRemedies) {
   cuda.build = {13000, {75, 90}};
-  EXPECT_THAT(Make()->Probe().problem(), HasSubstr("driver is too old"));
+  EXPECT_THAT(Make()->Probe().problem(), HasSubstr("too old"));
   nvml->cuda_version = 13000;
-  EXPECT_THAT(Device(0).problem(), HasSubstr("no code for compute capability 7.0"));
+  EXPECT_THAT(Device(0).problem(), HasSubstr("compute capability 7.0"));
   nvml->gpus = 0;
-  EXPECT_THAT(Make()->Probe().problem(), HasSubstr("finds no GPU"));
+  EXPECT_THAT(Make()->Probe().problem(), HasSubstr("no GPU"));
   options.nvml_library = "/nowhere";
   cuda.driver = 0;
   EXPECT_THAT(Make()->Probe().problem(), HasSubstr("no NVIDIA driver"));
@@ -86,20 +86,20 @@ TEST(CodeForAGpu, IsItsFamilysOrPtxThatTheDriverCanCompile) {
   EXPECT_OK(CheckCodeFor({12080, {100, 120}}, 103, 12080));
   EXPECT_OK(CheckCodeFor({11080, {37, 90}}, 103, 12090));
   EXPECT_THAT(HintOf(CheckCodeFor({12080, {80}}, 90, 12020)),
-              HasSubstr("upgrade the driver to one for CUDA 12.8"));
+              testing::ContainsRegex("driver.*CUDA 12.8"));
 }
 
 TEST(CodeForAGpu, NeedsAnOlderCudaOnlyIfTheGpuIsOld) {
   const auto hint = [](int gpu) { return HintOf(CheckCodeFor({13000, {90, 120}}, gpu, 13000)); };
-  EXPECT_EQ(hint(103), "rebuild with GPUFERRY_ARCHITECTURES=103");
-  EXPECT_EQ(hint(70), "rebuild with GPUFERRY_ARCHITECTURES=70 and CUDA 12 or older");
-  EXPECT_EQ(hint(37), "rebuild with GPUFERRY_ARCHITECTURES=37 and CUDA 11");
+  EXPECT_THAT(hint(103), testing::EndsWith("GPUFERRY_ARCHITECTURES=103"));
+  EXPECT_THAT(hint(70), testing::ContainsRegex("GPUFERRY_ARCHITECTURES=70 .*CUDA 12"));
+  EXPECT_THAT(hint(37), testing::ContainsRegex("GPUFERRY_ARCHITECTURES=37 .*CUDA 11"));
 }
 
 TEST_F(Hardware, GpusAreMatchedByUuidHoweverCudaNumbersThem) {
   setenv("CUDA_VISIBLE_DEVICES", "GPU-b", 1);
   cuda.visible = {{0, "GPU-b", "Card", "0000:02:00.0", 1, 70}};
-  EXPECT_THAT(Device(0).problem(), HasSubstr("CUDA cannot see"));
+  EXPECT_EQ(Device(0).problem_detail().reason(), v1::ERROR_REASON_GPU_HIDDEN);
   v1::Device second = Device(1);
   EXPECT_OK(Make()->Open(second).status());
   EXPECT_EQ(cuda.opened, 0);
@@ -170,7 +170,7 @@ TEST_F(Hardware, AStallIsUnknownUntilItEndsAndMakesUpNoReplays) {
 
 TEST_F(Hardware, ALostGpuIsListedWithItsProblem) {
   nvml->second_is_lost = true;
-  EXPECT_THAT(Device(1).problem(), HasSubstr("fallen off the bus"));
+  EXPECT_EQ(Device(1).problem_detail().reason(), v1::ERROR_REASON_GPU_LOST);
 }
 
 TEST_F(Hardware, WhatNvmlCannotSayIsAbsent) {

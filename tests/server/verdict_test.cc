@@ -2,6 +2,7 @@
 #include <set>
 
 #include "lib/model/checks.h"
+#include "tests/support/golden.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
 
@@ -11,8 +12,8 @@ namespace {
 // "pass", or the verdict and its cause.
 std::string Verdict(const v1::Run& run, uint32_t gpu = 0) {
   const v1::Finding finding = FindingOf(run, "verdict", gpu);
-  return finding.subject().at("verdict") +
-         (finding.subject().count("cause") > 0 ? " " + finding.subject().at("cause") : "");
+  return NameOf(finding.verdict()) +
+         (finding.has_likely_cause() ? " " + NameOf(finding.likely_cause()) : "");
 }
 
 v1::Run Check(const std::string& machine, const std::vector<v1::CheckRecord>& past = {}) {
@@ -36,7 +37,6 @@ struct KnownMachine {
   double h2d;
   double d2h;
   std::string verdict;
-  std::string words;
 };
 
 // Scales the simulated link until the check measures the published figures.
@@ -51,40 +51,42 @@ v1::Run CheckAs(const KnownMachine& machine) {
 TEST(Verdict, KnownMachinesGetTheirVerdictAndCause) {
   // clang-format off
   const std::vector<KnownMachine> machines = {
-      {"AWS p5", "h100,gpus=8,uplink=4x8,vm=1", 14.2, 14.2, "pass", "the path sets the limit"},
-      {"p5 on bare metal", "h100,gpus=8,uplink=4x8", 14.2, 14.2, "pass", "the path sets the limit"},
-      {"p5, bridges hidden", "h100,gpus=8,uplink=hidden", 14.2, 14.2, "warn path-hidden", "4 x8"},
-      {"one H100 of four", "h100,gpus=4,slow=0,slow-scale=0.249", 14.2, 14.2, "fail slower-than-siblings", "25% of its sibling"},
-      {"the same in a VM", "h100,gpus=4,slow=0,slow-scale=0.249,uplink=hidden", 14.2, 14.2, "fail slower-than-siblings", "hides the PCIe path"},
-      {"AWS p3dn", "v100,gpus=8,uplink=hidden", 11.2, 11.2, "pass", ""},
-      {"AWS p3.2xlarge", "v100,uplink=hidden", 10, 10, "pass", ""},
-      {"K80 at its slowest", "k80,uplink=hidden", 7.9, 10.8, "pass", ""},
-      {"K80 at its fastest", "k80,uplink=hidden", 9, 9.8, "pass", ""},
-      {"AWS g4dn", "t4,uplink=hidden", 6.3, 6.6, "pass", ""},
-      {"DGX A100", "h100,gpus=8,switch=2,generation=4,slot=4", 25.7, 25.8, "pass", ""},
-      {"8 H200", "h100,gpus=8,numa=2", 55.4, 55.1, "pass", ""},
-      {"slow H100 VM", "h100,uplink=hidden", 41, 55, "pass", ""},
-      {"fast H100 VM", "h100,uplink=hidden", 55, 48, "pass", ""},
-      {"with busy memory", "h100,uplink=hidden,busy-memory=1", 40, 52, "pass", ""},
-      {"confidential H200", "h100,uplink=hidden,confidential=1,numa=2", 5.3, 5.3, "pass", "confidential computing sets the limit"},
-      {"GTX 1070, x16 ends", "v100,width=1", 0.78, 0.82, "fail link-trained-down", "6% of what its wiring allows"},
-      {"GTX 1070, x1 port", "v100,width=1,port=1", 0.78, 0.82, "warn narrow-wiring", "wired with only 1 lane"},
-      {"H100 at generation 1", "h100,generation=1", 3.4, 3.4, "fail link-trained-down", ""},
-      {"the same in a VM", "h100,generation=1,uplink=hidden", 3.4, 3.4, "fail link-trained-down", ""},
-      {"P100, wrong node", "v100,numa=2,misplaced=1", 3.9, 2.6, "fail wrong-numa-node", "node 0 gives"},
-      {"Quadro 6000", "v100,generation=2,slot=2,uplink=hidden", 5.9, 3.5, "warn one-direction-slow", ""},
-      {"NVLink to the CPU", "v100", 65, 65, "pass", "another link to the host"},
-      {"the same, on one lane", "h100,width=1", 200, 180, "pass", "another link to the host"},
+      {"AWS p5", "h100,gpus=8,uplink=4x8,vm=1", 14.2, 14.2, "pass"},
+      {"p5 on bare metal", "h100,gpus=8,uplink=4x8", 14.2, 14.2, "pass"},
+      {"p5, bridges hidden", "h100,gpus=8,uplink=hidden", 14.2, 14.2, "warn path-hidden"},
+      {"one H100 of four", "h100,gpus=4,slow=0,slow-scale=0.249", 14.2, 14.2, "fail slower-than-siblings"},
+      {"the same in a VM", "h100,gpus=4,slow=0,slow-scale=0.249,uplink=hidden", 14.2, 14.2, "fail slower-than-siblings"},
+      {"AWS p3dn", "v100,gpus=8,uplink=hidden", 11.2, 11.2, "pass"},
+      {"AWS p3.2xlarge", "v100,uplink=hidden", 10, 10, "pass"},
+      {"K80 at its slowest", "k80,uplink=hidden", 7.9, 10.8, "pass"},
+      {"K80 at its fastest", "k80,uplink=hidden", 9, 9.8, "pass"},
+      {"AWS g4dn", "t4,uplink=hidden", 6.3, 6.6, "pass"},
+      {"DGX A100", "h100,gpus=8,switch=2,generation=4,slot=4", 25.7, 25.8, "pass"},
+      {"8 H200", "h100,gpus=8,numa=2", 55.4, 55.1, "pass"},
+      {"slow H100 VM", "h100,uplink=hidden", 41, 55, "pass"},
+      {"fast H100 VM", "h100,uplink=hidden", 55, 48, "pass"},
+      {"with busy memory", "h100,uplink=hidden,busy-memory=1", 40, 52, "pass"},
+      {"confidential H200", "h100,uplink=hidden,confidential=1,numa=2", 5.3, 5.3, "pass"},
+      {"GTX 1070, x16 ends", "v100,width=1", 0.78, 0.82, "fail link-trained-down"},
+      {"GTX 1070, x1 port", "v100,width=1,port=1", 0.78, 0.82, "warn narrow-wiring"},
+      {"H100 at generation 1", "h100,generation=1", 3.4, 3.4, "fail link-trained-down"},
+      {"the same in a VM", "h100,generation=1,uplink=hidden", 3.4, 3.4, "fail link-trained-down"},
+      {"P100, wrong node", "v100,numa=2,misplaced=1", 3.9, 2.6, "fail wrong-numa-node"},
+      {"Quadro 6000", "v100,generation=2,slot=2,uplink=hidden", 5.9, 3.5, "warn one-direction-slow"},
+      {"NVLink to the CPU", "v100", 65, 65, "pass"},
+      {"the same, on one lane", "h100,width=1", 200, 180, "pass"},
   };
   // clang-format on
+  std::vector<v1::Finding> findings;
   for (const KnownMachine& machine : machines) {
     const v1::Run run = CheckAs(machine);
     const v1::Finding finding = FindingOf(run, "verdict");
     EXPECT_NEAR(finding.values().at("h2d_bytes_per_second") / 1e9, machine.h2d, machine.h2d / 100);
     EXPECT_NEAR(finding.values().at("d2h_bytes_per_second") / 1e9, machine.d2h, machine.d2h / 100);
     EXPECT_EQ(Verdict(run), machine.verdict) << machine.name << ": " << finding.message();
-    EXPECT_THAT(finding.message(), HasSubstr(machine.words)) << machine.name;
+    findings.push_back(finding);
   }
+  ExpectGoldenWords(findings);
 }
 
 TEST(Verdict, SeverityFollowsTheLossAgainstTheWiring) {
@@ -141,8 +143,7 @@ TEST(Verdict, NamesTheLikelyCauseOrSaysThatItIsUnknown) {
 TEST(Verdict, SettingsAreOnlySuspectsAndOnlyOfASlowGpu) {
   const v1::Run slow = Check("v100,scale=0.4,iommu=1,aspm=1");
   EXPECT_EQ(Verdict(slow), "fail unknown");
-  EXPECT_THAT(FindingOf(slow, "verdict").message(),
-              testing::ContainsRegex("only suspects: the IOMMU.*save power"));
+  ExpectGoldenWords({FindingOf(slow, "verdict")});
   EXPECT_THAT(FindingOf(Check("v100,iommu=1,aspm=1"), "verdict").message(),
               testing::Not(HasSubstr("IOMMU")));
 }
@@ -213,7 +214,14 @@ TEST(Verdict, FullSpeedBesideAnotherProcessPassesAndLessIsNoVerdict) {
   EXPECT_FALSE(IsEvidence(CheckRecordsOf(throttled).at(0)));
 }
 
-TEST(Verdict, AJobThatStartsAtAnyMomentFailsNoGpu) {
+TEST(Verdict, AJobOnTheSameSwitchIsNamedAndTheGpuIsNotBlamed) {
+  const std::string host = "v100,gpus=2,switch=2";
+  const v1::Run run =
+      Simulate(host + ",busy=1,busy-scale=0.2", "{'check': {}, 'when_busy': 'skip'}", Past(host));
+  EXPECT_EQ(Verdict(run), "warn shared-link-busy");
+}
+
+TEST(VerdictSlowTier, AJobThatStartsAtAnyMomentFailsNoGpu) {
   const std::string host = "v100,gpus=4,switch=2";
   const std::vector<v1::CheckRecord> past = Past(host);
   std::set<std::string> outcomes;
@@ -252,7 +260,7 @@ TEST(Verdict, ASteadyLossAgainstThePastCountsAndANoisyHostDoesNot) {
   EXPECT_EQ(Verdict(Check("v100,scale=0.82", Past("v100"))), "warn slower-than-baseline");
   const v1::Run noisy = Check("v100,scale=0.82,noise=0.08", Past("v100"));
   EXPECT_EQ(Verdict(noisy), "pass");
-  EXPECT_THAT(FindingOf(noisy, "verdict").message(), HasSubstr("but its fastest samples"));
+  ExpectGoldenWords({FindingOf(noisy, "verdict")});
   EXPECT_EQ(Verdict(Check("h100,scale=0.56,noise=0.1")), "pass");
   EXPECT_EQ(Verdict(Check("h100,scale=0.56")), "warn unknown");
   EXPECT_EQ(Verdict(Check("h100,nvml=0,scale=0.1", Past("h100,nvml=0"))),
