@@ -5,12 +5,16 @@ find_package(rapidcheck CONFIG REQUIRED)
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
 # gpuferry_test(NAME SOURCES file... DEPS target...)
+#
+# Suites whose names end in SlowTier run as a second test, NAME_slow, which has the label "slow".
 function(gpuferry_test name)
   gpuferry_program(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE GTest::gmock_main)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-  add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "RC_PARAMS=seed=1")
+  add_test(NAME ${name} COMMAND ${name} --gtest_filter=-*SlowTier.*)
+  add_test(NAME ${name}_slow COMMAND ${name} --gtest_filter=*SlowTier.*)
+  set_tests_properties(${name} ${name}_slow PROPERTIES TIMEOUT 900 ENVIRONMENT "RC_PARAMS=seed=1")
+  set_tests_properties(${name}_slow PROPERTIES LABELS slow)
 endfunction()
 
 gpuferry_library(gpuferry_test_support SOURCES support/scratch_folder.cc DEPS gpuferry_base)
@@ -20,7 +24,7 @@ gpuferry_test(connection_test SOURCES lib/connection_test.cc
   DEPS gpuferry_connect gpuferry_test_support)
 if(GPUFERRY_SANITIZE STREQUAL "thread")
   # The system's gRPC is not built for TSan, which would report its synchronisation as races.
-  set_tests_properties(connection_test PROPERTIES DISABLED ON)
+  set_tests_properties(connection_test connection_test_slow PROPERTIES DISABLED ON)
 endif()
 gpuferry_test(client_test
   SOURCES lib/bandwidth_test_test.cc lib/fast_json_test.cc lib/input_files_test.cc

@@ -32,6 +32,7 @@ endfunction()
 accelerator_tests(plain "" gpuferry-accelerator)
 gpuferry_accelerator(accelerator_tsan -fsanitize=thread)
 accelerator_tests(tsan -fsanitize=thread accelerator_tsan)
+set_tests_properties(accelerator_test_tsan PROPERTIES LABELS slow)
 target_compile_options(random_program_plain PRIVATE -O2)
 
 gpuferry_test(cpu_share_test

@@ -47,6 +47,11 @@ def tool(name):
     return path
 
 
+def slow(values):
+    """These values of a test's parameter, in the slow tier."""
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
+
+
 def wait_for(condition):
     deadline = time.monotonic() + PATIENCE
     while not (value := condition()):

@@ -205,10 +205,10 @@ def test_it_runs_from_the_clients_package_wherever_that_is_put(home):
 @pytest.mark.parametrize(
     ("twin", "arguments", "smallest"),
     [
-        ("plain", "1 300 20000000", 4 << 20),
         ("plain", "2 3000 600000", 1),
-        ("plain", "4 40000 50000", 1),
         ("tsan", "3 600 300000", 1),
+        pytest.param("plain", "1 300 20000000", 4 << 20, marks=pytest.mark.slow),
+        pytest.param("plain", "4 40000 50000", 1, marks=pytest.mark.slow),
     ],
 )
 def test_a_random_program_gives_the_same_bytes(fake_driver, twin, arguments, smallest):

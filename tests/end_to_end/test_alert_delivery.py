@@ -19,6 +19,7 @@ from programs import wait_for
 # No other alert waits at all. This one must, since on a loaded machine a scrape can time out.
 DOWN_SECONDS = 6
 PAST_STEP = "250ms"
+pytestmark = pytest.mark.slow
 
 
 def shortened_rules(home, *more):

@@ -41,6 +41,7 @@ def template_of(*options):
     return next(x["spec"]["template"] for x in rendered(*options) if x["kind"] == "DaemonSet")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("example", sorted(file.stem for file in EXAMPLES.glob("*.yaml")))
 def test_an_examples_pod_is_admitted_and_selects_only_gpu_nodes(api, example):  # noqa: F811
     name = f"t{uuid.uuid4().hex[:8]}"

@@ -91,6 +91,7 @@ def test_a_machine_under_two_addresses_is_one_node(daemon, command):
     assert len(client.json(f"fleet {command} --hosts -", input=hosts)["rows"]) == 2
 
 
+@pytest.mark.slow
 def test_each_host_may_have_a_group_and_a_model_of_its_own():
     check = Client("--simulate=v100")("check --label rack=@ --format=json").stdout
     Path("saved").mkdir()

@@ -33,6 +33,7 @@ def watch(background):
     return start
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("listen", ["127.0.0.1:0", "[::1]:0"])
 def test_every_query_gets_data_for_a_chosen_host(daemon, watch, listen):
     if listen.startswith("["):

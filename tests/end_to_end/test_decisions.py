@@ -37,6 +37,7 @@ def in_state(state, report):
     return [node for node in report["nodes"] if node["state"] == f"NODE_STATE_{state}"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="200 daemons under ASan need over 24 GiB")
 def test_two_hundred_nodes_give_exactly_the_ten_that_were_planted(daemon):
     rng = random.Random(1)

@@ -169,6 +169,7 @@ def test_the_profilers_own_steps_are_taken_where_it_marks_them():
     assert split["steps"] == 3 and split["kernel_seconds"] == approx(0.032, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_of_a_very_long_trace_the_end_is_analysed_and_the_totals_are_whole():
     path = save_nsight([Program().repeat(1, lambda p: p.send(1000, pageable=False))])
     with closing(sqlite3.connect(path)) as database, database:
@@ -264,6 +265,7 @@ def test_a_name_that_doubles_with_each_few_bytes_is_not_spelled_out():
     assert "f()" in client("diagnose --offline --details", program.save()).stdout
 
 
+@pytest.mark.slow
 def test_a_great_many_other_processes_change_nothing():
     program = Program().repeat(500, serial)
     alone = offline(program.save())
@@ -273,6 +275,7 @@ def test_a_great_many_other_processes_change_nothing():
     assert values(offline("crowd.json"), "time_split") == values(alone, "time_split")
 
 
+@pytest.mark.slow
 def test_an_export_with_a_great_many_strings_needs_no_index():
     run = offline(save_nsight([Program().repeat(10_000, serial)]))
     assert values(run, "profile_totals")["h2d_copies"] == 10_000

@@ -178,6 +178,7 @@ def test_the_output_file_is_never_an_input():
     assert Path("table.csv").read_text() == offline("export runs").stdout
 
 
+@pytest.mark.slow
 def test_runs_beyond_its_memory_go_through_a_temporary_file(home):
     run = checked()
     run["findings"][0]["message"] = "long " * 2**20

@@ -147,6 +147,7 @@ def test_history_names_the_bad_worst_first_and_counts_no_unknown_as_good(node, h
     assert not cut["changes"] and (cut.get("maybe_earlier") or cut["bad_since_time"] == first_bad)
 
 
+@pytest.mark.slow
 def test_history_reads_past_its_window_to_the_start_of_a_bad_spell(node):
     server = node("long", "v100,gpus=8", "v100,gpus=8,width=4")
     ends = [server.client.json("check", status=1)["end_time"] for _ in range(33)]
@@ -311,6 +312,7 @@ def test_a_host_that_freezes_is_given_up_at_the_timeout(daemon, command, call):
     assert_silent(row)
 
 
+@pytest.mark.slow
 def test_a_host_that_freezes_behind_ssh_is_given_up_too(daemon):
     with freezing(daemon(), at="WatchRun") as host:
         Path("ssh").write_text(
@@ -322,6 +324,7 @@ def test_a_host_that_freezes_behind_ssh_is_given_up_too(daemon):
     assert_silent(row)
 
 
+@pytest.mark.slow
 def test_verdicts_stand_if_the_host_freezes_before_its_stored_checks(daemon):
     with freezing(daemon("v100,gpus=2,busy=1,scale=0.4"), at="ListChecks") as host:
         found = rows("check --max-age 1d --timeout 5s", [host], *FOR_EVER, status=1)

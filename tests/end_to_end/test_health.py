@@ -183,6 +183,7 @@ def test_in_exclusive_mode_a_schedule_confirms_a_loss_and_clears_new_cards(daemo
     wait_for(lambda: server.series("gpuferry_health_state", state="fit") == [1])
 
 
+@pytest.mark.slow
 def test_a_schedule_confirms_a_failure_without_waiting_for_its_interval(daemon):
     server = daemon("v100,width=4")
     server.client("check", status=1)

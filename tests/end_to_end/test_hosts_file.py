@@ -24,6 +24,7 @@ def test_a_list_of_hosts_is_refused_past_its_limits_and_repeats_do_not_count(tex
     assert words in Client()("fleet check --hosts hosts", status=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="ASan needs terabytes of address space")
 def test_many_hosts_in_little_address_space_take_fewer_threads(daemon):
     def limit():

@@ -55,6 +55,7 @@ def test_the_daemons_arguments_work_and_its_probes_pass(install):
     assert len(cluster.api("GET", maps)["data"]) == 2
 
 
+@pytest.mark.slow
 def test_by_default_an_unfit_node_gets_a_condition_and_an_event_and_no_taint(install):
     (node,) = install(UNSCHEDULED).add_nodes(BAD)
     node.start_agent()
@@ -102,6 +103,7 @@ def test_a_taint_outlasts_a_stopped_daemon_and_goes_after_a_pass(install):
     assert "labels" not in node.api("GET", node.path)["metadata"]
 
 
+@pytest.mark.slow
 def test_a_verdict_on_every_node_at_once_taints_only_the_stated_share(install):
     cluster = install(UNSCHEDULED, "taint.enabled=true", "taint.maxPercent=30")
     nodes = cluster.add_nodes(*[BAD] * 8)
@@ -133,6 +135,7 @@ def test_a_verdict_on_every_node_at_once_taints_only_the_stated_share(install):
     assert sum(node.is_tainted() for node in rest) == 2
 
 
+@pytest.mark.slow
 def test_an_api_server_that_is_down_holds_up_no_check_and_hears_of_it_later(install):
     cluster = install(UNSCHEDULED)
     (node,) = cluster.add_nodes(BAD)
@@ -156,6 +159,7 @@ def test_an_api_server_with_another_certificate_is_not_trusted(install, home):
     assert "GPUUnfit" not in node.conditions()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tainting", [False, True])
 def test_the_service_account_can_do_no_more_than_it_needs(install, tainting):
     cluster = install(f"taint.enabled={str(tainting).lower()}")

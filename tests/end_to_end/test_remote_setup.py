@@ -77,6 +77,7 @@ def test_a_bad_tarball_leaves_the_installed_release_working(client):
     client("devices --server ssh://gpubox")
 
 
+@pytest.mark.slow
 def test_hosts_that_share_a_home_can_be_set_up_at_once(client):
     # Slow enough that each installation is under way when another ends.
     tarball("a.tgz", gpuferryd=f'sleep 0.$(($$ % 3)); exec "{BIN}/gpuferryd" "$@"')

@@ -107,6 +107,7 @@ def test_an_old_ssh_gets_just_the_options_that_it_knows(ssh, daemon, home, unkno
     client("devices --server=ssh://gpubox", f"--ssh-command={old} -F {home}/ssh_config")
 
 
+@pytest.mark.slow
 def test_hosts_behind_a_jump_host_all_get_past_its_max_startups(ssh, sshd, daemon, dead_address):
     sshd("jump", "MaxStartups 2")
     configure(f"Host gpubox* dead\nProxyJump jump\nHost dead\nPort {dead_address.split(':')[1]}")
@@ -157,6 +158,7 @@ def test_endless_output_before_the_greeting_is_refused(ssh, flood):
     assert "1 MiB" in str(rows["gpubox"])
 
 
+@pytest.mark.slow
 def test_a_trickle_of_lines_does_not_put_off_the_timeout(ssh):
     far = script("trickle", "while /bin/echo; do :; done")
     rows = fleet(ssh(""), ["gpubox"], f"--remote-program={far}", "--connect-timeout=2s", status=3)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from golden import assert_golden
-from programs import QUICK, Client, causes, finding, runs, wait_for
+from programs import QUICK, Client, causes, finding, runs, slow, wait_for
 
 
 def verdicts(result):
@@ -275,7 +275,7 @@ SICKNESSES = {
 }
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [0, 1, *slow(range(2, 12))])
 def test_no_sequence_of_events_says_pass_when_the_newest_evidence_is_bad(host, home, seed):
     rng = random.Random(seed)
     busy = home / "busy"

@@ -13,7 +13,7 @@ bool Regresses(const v1::Run& before, const v1::Run& after,
   return Must(compare::Compare(before, after, threshold)).regression();
 }
 
-TEST(Compare, RarelyCriesWolfAndCatchesASlowLink) {
+TEST(CompareSlowTier, RarelyCriesWolfAndCatchesASlowLink) {
   // Every pair is a different one, though each run takes part in ten.
   constexpr int kRuns = 400;
   std::vector<v1::Run> healthy;

@@ -37,7 +37,7 @@ std::vector<std::string> NodesOf(const google::protobuf::RepeatedPtrField<v1::Ch
   return names;
 }
 
-TEST(FleetChange, CatchesASharedLossOfFivePercentAndRarelyCriesWolf) {
+TEST(FleetChangeSlowTier, CatchesASharedLossOfFivePercentAndRarelyCriesWolf) {
   constexpr size_t kHosts = 24;
   constexpr int kTrials = 500;
   Runs healthy = Checks(600, 1);

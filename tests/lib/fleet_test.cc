@@ -97,7 +97,7 @@ TEST(Fleet, FindsALargeSlowMinorityOrHalfAFleet) {
   }
 }
 
-TEST(Fleet, RarelyFindsOutliersOrSlowGroupsAmongHealthyHostsThatDiffer) {
+TEST(FleetSlowTier, RarelyFindsOutliersOrSlowGroupsAmongHealthyHostsThatDiffer) {
   Runs pool;
   Add(200, "n", "h100", pool);
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): seeded on purpose.

@@ -71,7 +71,7 @@ class History {
   int checks_ = 0;
 };
 
-TEST(Past, HealthyChecksAlmostNeverWarnAndNeverFail) {
+TEST(PastSlowTier, HealthyChecksAlmostNeverWarnAndNeverFail) {
   std::map<v1::Verdict, int> counts;
   for (int seed = 0; seed < kHistories; ++seed) {
     History history(seed);
@@ -82,7 +82,7 @@ TEST(Past, HealthyChecksAlmostNeverWarnAndNeverFail) {
   EXPECT_EQ(counts[v1::VERDICT_FAIL], 0);
 }
 
-TEST(Past, ALastingLossOfATenthIsFlaggedWithinThreeChecks) {
+TEST(PastSlowTier, ALastingLossOfATenthIsFlaggedWithinThreeChecks) {
   int both_ways = 0;
   int one_way = 0;
   for (int seed = 0; seed < kHistories; ++seed) {
@@ -97,7 +97,7 @@ TEST(Past, ALastingLossOfATenthIsFlaggedWithinThreeChecks) {
   EXPECT_GE(one_way, kHistories * 99 / 100);
 }
 
-TEST(Past, ALossOfTwoPercentACheckIsFlaggedBeforeAFifthIsGone) {
+TEST(PastSlowTier, ALossOfTwoPercentACheckIsFlaggedBeforeAFifthIsGone) {
   int largest = 0;
   for (int seed = 0; seed < kHistories; ++seed) {
     History history = History(seed).Healthy(5);
