@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "client/commands/interrupts.h"
-#include "client/commands/stored_checks.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 
@@ -14,6 +13,12 @@ constexpr double kCheckSeconds = 30;
 constexpr double kRunSeconds = 600;
 // For fetching stored checks, even if waiting for the GPUs has used up the timeout.
 constexpr double kStoredSeconds = 2;
+
+struct HostAnswer {
+  v1::Run to_save;
+  // One, or two if some of its GPUs were measured and stored checks stand in for the others.
+  std::vector<fleet::HostResult> results;
+};
 
 void SetTimedOut(double timeout, v1::Run& run) {
   const bool never_began = !run.has_plan();
@@ -43,16 +48,27 @@ absl::StatusOr<HostAnswer> Ask(HostCall& call, const FleetRun& request) {
   ASSIGN_OR_RETURN(v1::Run run, daemon->Execute(request.spec, listener));
   if (run.state() == v1::RUN_STATE_CANCELLED && call.Overdue()) SetTimedOut(timeout, run);
   run.set_target(CleanUtf8(call.target().name));
+  HostAnswer answer{run, {fleet::HostResult::Of(run)}};
   if (!request.max_age_seconds ||
       (run.state() != v1::RUN_STATE_BUSY && run.state() != v1::RUN_STATE_SUCCEEDED))
-    return HostAnswer{run, {fleet::HostResult::Of(run)}};
+    return answer;
 
   call.AllowAtLeast(kStoredSeconds);
-  absl::StatusOr<HostAnswer> merged = WithStoredChecks(*daemon, run, *request.max_age_seconds);
-  if (merged.ok() || !run.has_verdict()) return merged;
+  const absl::StatusOr<v1::GetStoredChecksResponse> checks =
+      daemon->GetStoredChecks(run.id(), *request.max_age_seconds);
+  if (!checks.ok() && !run.has_verdict()) return checks.status();
   // The verdicts on the GPUs that were free still stand.
-  return HostAnswer{run,
-                    {fleet::HostResult::Of(run), ResultOfError(call.target(), merged.status())}};
+  if (!checks.ok()) answer.results.push_back(ResultOfError(call.target(), checks.status()));
+  if (!checks.ok() || !checks->has_stored()) return answer;
+  const auto named = [&](v1::Run part) {
+    part.set_target(run.target());
+    return part;
+  };
+  answer = {named(checks->run()), {fleet::HostResult::Of(named(checks->stored()))}};
+  answer.results[0].status = v1::HOST_STATUS_STORED;
+  if (checks->has_measured())
+    answer.results.push_back(fleet::HostResult::Of(named(checks->measured())));
+  return answer;
 }
 
 }  // namespace

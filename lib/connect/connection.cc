@@ -363,6 +363,15 @@ absl::StatusOr<v1::ListChecksResponse> Connection::List(const v1::ListChecksRequ
   return response;
 }
 
+absl::StatusOr<v1::GetStoredChecksResponse> Connection::GetStoredChecks(const std::string& id,
+                                                                        double max_age_seconds) {
+  v1::GetStoredChecksRequest request;
+  request.set_id(id);
+  request.set_max_age_seconds(max_age_seconds);
+  request.mutable_now_time()->set_seconds(absl::ToUnixSeconds(SystemClock().WallTime()));
+  return session_->Call(&Stub::GetStoredChecks, request);
+}
+
 absl::StatusOr<v1::Health> Connection::GetHealth() {
   ASSIGN_OR_RETURN(const v1::GetHealthResponse response,
                    session_->Call(&Stub::GetHealth, v1::GetHealthRequest()));

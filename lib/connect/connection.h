@@ -38,6 +38,9 @@ class Connection {
   absl::StatusOr<v1::Run> Get(const std::string& id);
   absl::StatusOr<v1::ListRunsResponse> List(const v1::ListRunsRequest& request);
   absl::StatusOr<v1::ListChecksResponse> List(const v1::ListChecksRequest& request);
+  // For the GPUs that the check `id` found busy. Ages are by this machine's clock.
+  absl::StatusOr<v1::GetStoredChecksResponse> GetStoredChecks(const std::string& id,
+                                                              double max_age_seconds);
   absl::StatusOr<v1::Health> GetHealth();
   absl::StatusOr<v1::Run> Cancel(const std::string& id);
   absl::Status Delete(const std::string& id);

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+import warnings
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
@@ -68,8 +69,10 @@ def _run_on(host: Host, spec: spec_pb2.RunSpec) -> Run:
     with host.start(spec) as live:
         try:
             return live.wait(progress=False)
-        except RunError as error:
-            if error.run or error.reason != "timeout" or not live.run.message.state:
+        except Error as error:
+            if error.run:
+                return error.run
+            if error.reason != "timeout" or not live.run.message.state:
                 raise
             overdue = run_pb2.RunError(code="CANCELLED", message=error.message)
     run = live.run.message
@@ -99,14 +102,27 @@ class Fleet:
         """Checks every host, as `run("check")` does."""
         return self.run("check", progress=progress, **arguments)
 
-    def run(self, what: What, /, *, progress: bool | None = None, **arguments: Any) -> Runs:
+    def run(
+        self,
+        what: What,
+        /,
+        *,
+        max_age: Time | None = None,
+        progress: bool | None = None,
+        **arguments: Any,
+    ) -> Runs:
         """One Run for each host, in order. A failure is not raised, but is that Run's `error`.
 
         Busy GPUs are skipped unless `when_busy` is given. A host has `timeout` in all: by default
         30 s for a check, and otherwise 10 minutes. Ctrl-C raises a FleetInterrupt, which has the
-        results so far.
+        results so far. In a check, a stored one younger than `max_age` stands in for a busy GPU.
         """
         spec = spec_for(what, arguments)
+        if max_age is not None:
+            with concerning("max_age"):
+                if not spec.HasField("check"):
+                    raise InputError("it is for checks")
+                parse_seconds(max_age)
         spec.when_busy = spec.when_busy or spec_pb2.WHEN_BUSY_SKIP
         timeout = spec.timeout_seconds or (
             _CHECK_SECONDS if spec.HasField("check") else _RUN_SECONDS
@@ -116,6 +132,12 @@ class Fleet:
         def run_on(name: str, host: Host) -> Run:
             # Noted on the host's own thread, so that Ctrl-C cannot come between the two.
             results[name] = run = _run_on(host, spec)
+            if max_age is not None and run.state in ("succeeded", "busy"):
+                try:
+                    results[name] = run = host.with_stored_checks(run, max_age)
+                except Error as error:
+                    # The verdicts on the GPUs that were free still stand.
+                    warnings.warn(f"{name} gave no stored checks: {error}", stacklevel=1)
             return run
 
         def collect() -> Runs:

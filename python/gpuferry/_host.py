@@ -144,6 +144,15 @@ class Host:
         request = service_pb2.ListChecksRequest()
         return table_of_checks(self._list("ListChecks", request, "checks", since, limit))
 
+    def with_stored_checks(self, check: Run, max_age: Time) -> Run:
+        """The check, with each busy GPU's latest stored check if that is younger than `max_age`."""
+        request = service_pb2.GetStoredChecksRequest(id=check.id)
+        with concerning("max_age"):
+            request.max_age_seconds = parse_seconds(max_age)
+        request.now_time.seconds = int(time.time())
+        answer = self._connection.call("GetStoredChecks", request)
+        return Run(answer.run, stored=Run(answer.stored)) if answer.HasField("stored") else check
+
     def health(self) -> Health:
         """The daemon's judgement of its node, from the stored checks."""
         health = self._connection.call("GetHealth", service_pb2.GetHealthRequest()).health

@@ -42,10 +42,14 @@ class Run:
     Attributes:
         message: All that is known of it, as a `gpuferry.v1.Run`.
         file: The file that it was loaded from.
+        stored: With `max_age`, the stored checks that stand in for its busy GPUs. They count in
+            `verdict`. If other GPUs were measured, the stored passes are not in `message`.
     """
 
-    def __init__(self, message: run_pb2.Run, file: str | None = None) -> None:
-        self.message, self.file = message, file
+    def __init__(
+        self, message: run_pb2.Run, file: str | None = None, stored: Run | None = None
+    ) -> None:
+        self.message, self.file, self.stored = message, file, stored
 
     @property
     def id(self) -> str:
@@ -75,9 +79,11 @@ class Run:
     @property
     def verdict(self) -> Verdict | None:
         """The worst of a check's verdicts. One that is stale or left out a GPU never passes."""
-        verdict = worst(verdict for verdict, _ in verdicts_of(self.message).values())
+        stored = verdicts_of(self.stored.message) if self.stored else {}
+        verdict = worst(verdict for verdict, _ in (verdicts_of(self.message) | stored).values())
+        findings = [each for each in self.message.findings if each.gpu not in stored]
         # Release 1 has the code alone.
-        skipped = any(each.skip_reason or each.code == "gpu_busy" for each in self.message.findings)
+        skipped = any(each.skip_reason or each.code == "gpu_busy" for each in findings)
         if verdict == "pass" and (skipped or self.state != "succeeded" or self.error):
             return None
         return cast(Verdict | None, verdict)

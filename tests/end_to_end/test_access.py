@@ -11,7 +11,15 @@ from programs import BIN, QUICK, Client, api, run, wait_for
 
 TLS = ["--tls-cert=keys/server.pem", "--tls-key=keys/server.key"]
 TOKENS = ["--token-file=keys/token", "--read-only-token-file=keys/read-only-token"]
-READS = {"GetHealth", "ListDevices", "WatchRun", "GetRun", "ListRuns", "ListChecks"}
+READS = {
+    "GetHealth",
+    "GetRun",
+    "GetStoredChecks",
+    "ListChecks",
+    "ListDevices",
+    "ListRuns",
+    "WatchRun",
+}
 METHODS = api.DESCRIPTOR.services_by_name["BenchmarkService"].methods
 
 

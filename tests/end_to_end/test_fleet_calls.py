@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from bad_luck import YEAR, ShiftedClock
 from golden import assert_golden, opening
-from programs import BIN, ENDLESS, QUICK, Client, api, causes, wait_for
+from programs import BIN, ENDLESS, QUICK, Client, causes, wait_for
 from relay import Relay
 
 # With these, only the fleet's own timeout can end the wait for a frozen host.
@@ -300,7 +300,7 @@ def assert_silent(row):
     [
         ("check", "CreateRun"),
         ("check", "WatchRun"),
-        ("check --max-age 1d", "ListChecks"),
+        ("check --max-age 1d", "GetStoredChecks"),
         ("devices", "ListDevices"),
         ("history", "ListChecks"),
         ("baseline", "ListRuns"),
@@ -326,7 +326,7 @@ def test_a_host_that_freezes_behind_ssh_is_given_up_too(daemon):
 
 @pytest.mark.slow
 def test_verdicts_stand_if_the_host_freezes_before_its_stored_checks(daemon):
-    with freezing(daemon("v100,gpus=2,busy=1,scale=0.4"), at="ListChecks") as host:
+    with freezing(daemon("v100,gpus=2,busy=1,scale=0.4"), at="GetStoredChecks") as host:
         found = rows("check --max-age 1d --timeout 5s", [host], *FOR_EVER, status=1)
     assert "HOST_STATUS_UNREACHABLE" in [row["status"] for row in found]
 
@@ -355,24 +355,16 @@ def test_frozen_hosts_hold_up_neither_the_others_nor_ctrl_c(daemon):
 
 
 def test_stored_checks_keep_their_own_times_and_take_no_finding_on_the_whole_run(node):
-    def add_news(response):
-        if isinstance(response, api.GetRunResponse):
-            response.run.findings.add(code="answer", message="stored")
-            response.run.findings.add(code="old_remark")
-        elif isinstance(response, api.ListChecksResponse):
-            for check in response.checks:
-                check.bad_since_time.FromSeconds(86400)
-        elif isinstance(response, api.WatchRunResponse) and response.event.HasField("plan"):
-            response.event.finding.code = "answer"
-
+    machine = "v100,gpus=2,width=4"
+    first = node("host", machine).client.json("check", status=None)
+    assert "answer" in {finding["code"] for finding in first["findings"]}
     for busy, stored in [("busy=0", {0}), (f"busy-file={Path.cwd()}", {0, 1})]:
-        server = node("host", "v100,gpus=2,width=4", f"v100,gpus=2,width=4,{busy}")
-        with Relay(server, change=add_news) as host:
-            fleet("check --max-age 1d --out saved", [host], status=1)
-        findings = json.loads(Path(f"saved/{host.address}.json").read_text())["findings"]
-        assert not {"answer", "old_remark"} & {finding["code"] for finding in findings}
-        since = {f["gpu"] for f in findings if f.get("bad_since_time") == "1970-01-02T00:00:00Z"}
-        assert since == stored
+        server = node("host", machine, f"{machine},{busy}")
+        fleet("check --max-age 1d --out saved", [server], status=1)
+        saved = json.loads(Path(f"saved/{server.address}.json").read_text())
+        assert "answer" not in {finding["code"] for finding in saved["findings"]}
+        since = {f["gpu"]: f["bad_since_time"] for f in saved["findings"] if "verdict" in f}
+        assert {since[gpu] for gpu in stored} == {first["end_time"]}
 
 
 def test_a_warning_that_hosts_share_is_given_once(daemon):

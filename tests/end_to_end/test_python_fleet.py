@@ -50,6 +50,26 @@ def test_a_host_with_a_busy_gpu_does_not_pass_and_one_with_a_hidden_gpu_does(dae
     assert repr(runs[:1] + runs[1:]).startswith("2 runs: 1 without a result, 1 pass")
 
 
+def test_with_max_age_a_recent_stored_check_stands_in_for_a_busy_gpu(daemon, home):
+    idle = daemon("v100,gpus=2", folder=home / "state")
+    checked = idle.client.json("check")["id"]
+    idle.stop()
+    server = daemon(f"v100,gpus=2,busy=1,busy-file={home}/busy", folder=home / "state")
+    fleet = gpuferry.fleet([server.address])
+    assert [run.verdict for run in fleet.check(max_age=0)] == [None]
+    (partly,) = fleet.check(max_age="1h")
+    assert (partly.verdict, partly.stored.id) == ("pass", checked)
+    assert {row["gpu"] for row in partly.stored.rows()} == {1}
+    (home / "busy").touch()
+    (wholly,) = fleet.check(max_age="1h")
+    assert (wholly.host, wholly.verdict, wholly.id) == (server.address, "pass", checked)
+    assert {row["gpu"] for row in wholly.rows()} == {0, 1}
+    assert [run.verdict for run in fleet.check(max_age="1h", min_h2d="99GB/s")] == ["fail"]
+    for what, max_age in [("transfer", "1h"), ("check", "soon")]:
+        with pytest.raises(gpuferry.InputError, match="max_age"):
+            fleet.run(what, max_age=max_age)
+
+
 def test_a_host_that_dies_keeps_its_saved_run_which_no_longer_passes(daemon):
     server = daemon()
     fleet = gpuferry.fleet([server.address])

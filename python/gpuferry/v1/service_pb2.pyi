@@ -100,6 +100,26 @@ class GetRunResponse(_message.Message):
     run: _run_pb2.Run
     def __init__(self, run: _Optional[_Union[_run_pb2.Run, _Mapping]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
+class GetStoredChecksRequest(_message.Message):
+    __slots__ = ["id", "max_age_seconds", "now_time"]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    MAX_AGE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    NOW_TIME_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    max_age_seconds: float
+    now_time: _timestamp_pb2.Timestamp
+    def __init__(self, id: _Optional[str] = ..., max_age_seconds: _Optional[float] = ..., now_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class GetStoredChecksResponse(_message.Message):
+    __slots__ = ["measured", "run", "stored"]
+    MEASURED_FIELD_NUMBER: _ClassVar[int]
+    RUN_FIELD_NUMBER: _ClassVar[int]
+    STORED_FIELD_NUMBER: _ClassVar[int]
+    measured: _run_pb2.Run
+    run: _run_pb2.Run
+    stored: _run_pb2.Run
+    def __init__(self, stored: _Optional[_Union[_run_pb2.Run, _Mapping]] = ..., measured: _Optional[_Union[_run_pb2.Run, _Mapping]] = ..., run: _Optional[_Union[_run_pb2.Run, _Mapping]] = ...) -> None: ...
+
 class HistoryStatus(_message.Message):
     __slots__ = ["hint", "message", "state"]
     HINT_FIELD_NUMBER: _ClassVar[int]

@@ -70,6 +70,11 @@ class BenchmarkServiceStub(object):
                 request_serializer=gpuferry_dot_v1_dot_service__pb2.ListChecksRequest.SerializeToString,
                 response_deserializer=gpuferry_dot_v1_dot_service__pb2.ListChecksResponse.FromString,
                 )
+        self.GetStoredChecks = channel.unary_unary(
+                '/gpuferry.v1.BenchmarkService/GetStoredChecks',
+                request_serializer=gpuferry_dot_v1_dot_service__pb2.GetStoredChecksRequest.SerializeToString,
+                response_deserializer=gpuferry_dot_v1_dot_service__pb2.GetStoredChecksResponse.FromString,
+                )
         self.GetHealth = channel.unary_unary(
                 '/gpuferry.v1.BenchmarkService/GetHealth',
                 request_serializer=gpuferry_dot_v1_dot_service__pb2.GetHealthRequest.SerializeToString,
@@ -155,6 +160,13 @@ class BenchmarkServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetStoredChecks(self, request, context):
+        """Finds the stored checks that can stand in for the GPUs that a check found busy.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetHealth(self, request, context):
         """Says whether the node should take jobs, from the stored checks and without touching the driver.
         """
@@ -214,6 +226,11 @@ def add_BenchmarkServiceServicer_to_server(servicer, server):
                     servicer.ListChecks,
                     request_deserializer=gpuferry_dot_v1_dot_service__pb2.ListChecksRequest.FromString,
                     response_serializer=gpuferry_dot_v1_dot_service__pb2.ListChecksResponse.SerializeToString,
+            ),
+            'GetStoredChecks': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetStoredChecks,
+                    request_deserializer=gpuferry_dot_v1_dot_service__pb2.GetStoredChecksRequest.FromString,
+                    response_serializer=gpuferry_dot_v1_dot_service__pb2.GetStoredChecksResponse.SerializeToString,
             ),
             'GetHealth': grpc.unary_unary_rpc_method_handler(
                     servicer.GetHealth,
@@ -402,6 +419,23 @@ class BenchmarkService(object):
         return grpc.experimental.unary_unary(request, target, '/gpuferry.v1.BenchmarkService/ListChecks',
             gpuferry_dot_v1_dot_service__pb2.ListChecksRequest.SerializeToString,
             gpuferry_dot_v1_dot_service__pb2.ListChecksResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def GetStoredChecks(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/gpuferry.v1.BenchmarkService/GetStoredChecks',
+            gpuferry_dot_v1_dot_service__pb2.GetStoredChecksRequest.SerializeToString,
+            gpuferry_dot_v1_dot_service__pb2.GetStoredChecksResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

@@ -6,6 +6,7 @@
 #include "lib/base/text.h"
 #include "lib/model/errors.h"
 #include "server/daemon/health/node_health.h"
+#include "server/daemon/health/stored_checks.h"
 
 namespace gpuferry {
 
@@ -76,6 +77,13 @@ absl::Status Api::Handle(const v1::SetBaselineRequest& request, v1::SetBaselineR
 
 absl::Status Api::Handle(const v1::ListChecksRequest& request, v1::ListChecksResponse& response) {
   ASSIGN_OR_RETURN(response, store_.ListChecks(request));
+  return absl::OkStatus();
+}
+
+absl::Status Api::Handle(const v1::GetStoredChecksRequest& request,
+                         v1::GetStoredChecksResponse& response) {
+  ASSIGN_OR_RETURN(const worker::v1::Inventory inventory, inventory_.Get());
+  ASSIGN_OR_RETURN(response, ChooseStoredChecks(request, inventory.environment(), store_));
   return absl::OkStatus();
 }
 

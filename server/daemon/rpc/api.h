@@ -20,6 +20,8 @@ class Api {
   absl::Status Handle(const v1::DeleteRunRequest& request, v1::DeleteRunResponse& response);
   absl::Status Handle(const v1::SetBaselineRequest& request, v1::SetBaselineResponse& response);
   absl::Status Handle(const v1::ListChecksRequest& request, v1::ListChecksResponse& response);
+  absl::Status Handle(const v1::GetStoredChecksRequest& request,
+                      v1::GetStoredChecksResponse& response);
   absl::Status Handle(const v1::GetHealthRequest& request, v1::GetHealthResponse& response);
 
   RunQueue& queue() const { return queue_; }

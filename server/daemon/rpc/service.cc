@@ -20,42 +20,23 @@ class Service final : public v1::BenchmarkService::CallbackService {
         tokens_(security_),
         count_(std::move(count)) {}
 
-  Reply* ListDevices(Context* context, const v1::ListDevicesRequest* request,
-                     v1::ListDevicesResponse* response) override {
-    return Answer("ListDevices", Right::kRead, diskless_, context, request, response);
+  // gRPC wants an override for each method, and they differ only in their names.
+#define GPUFERRY_UNARY_RPC(Method, right, queue)                      \
+  Reply* Method(Context* context, const v1::Method##Request* request, \
+                v1::Method##Response* response) override {            \
+    return Answer(#Method, right, queue, context, request, response); \
   }
-  Reply* CreateRun(Context* context, const v1::CreateRunRequest* request,
-                   v1::CreateRunResponse* response) override {
-    return Answer("CreateRun", Right::kWrite, writes_, context, request, response);
-  }
-  Reply* GetRun(Context* context, const v1::GetRunRequest* request,
-                v1::GetRunResponse* response) override {
-    return Answer("GetRun", Right::kRead, reads_, context, request, response);
-  }
-  Reply* ListRuns(Context* context, const v1::ListRunsRequest* request,
-                  v1::ListRunsResponse* response) override {
-    return Answer("ListRuns", Right::kRead, reads_, context, request, response);
-  }
-  Reply* CancelRun(Context* context, const v1::CancelRunRequest* request,
-                   v1::CancelRunResponse* response) override {
-    return Answer("CancelRun", Right::kWrite, writes_, context, request, response);
-  }
-  Reply* DeleteRun(Context* context, const v1::DeleteRunRequest* request,
-                   v1::DeleteRunResponse* response) override {
-    return Answer("DeleteRun", Right::kWrite, writes_, context, request, response);
-  }
-  Reply* SetBaseline(Context* context, const v1::SetBaselineRequest* request,
-                     v1::SetBaselineResponse* response) override {
-    return Answer("SetBaseline", Right::kWrite, writes_, context, request, response);
-  }
-  Reply* ListChecks(Context* context, const v1::ListChecksRequest* request,
-                    v1::ListChecksResponse* response) override {
-    return Answer("ListChecks", Right::kRead, reads_, context, request, response);
-  }
-  Reply* GetHealth(Context* context, const v1::GetHealthRequest* request,
-                   v1::GetHealthResponse* response) override {
-    return Answer("GetHealth", Right::kRead, reads_, context, request, response);
-  }
+  GPUFERRY_UNARY_RPC(ListDevices, Right::kRead, diskless_)
+  GPUFERRY_UNARY_RPC(GetRun, Right::kRead, reads_)
+  GPUFERRY_UNARY_RPC(ListRuns, Right::kRead, reads_)
+  GPUFERRY_UNARY_RPC(ListChecks, Right::kRead, reads_)
+  GPUFERRY_UNARY_RPC(GetStoredChecks, Right::kRead, reads_)
+  GPUFERRY_UNARY_RPC(GetHealth, Right::kRead, reads_)
+  GPUFERRY_UNARY_RPC(CreateRun, Right::kWrite, writes_)
+  GPUFERRY_UNARY_RPC(CancelRun, Right::kWrite, writes_)
+  GPUFERRY_UNARY_RPC(DeleteRun, Right::kWrite, writes_)
+  GPUFERRY_UNARY_RPC(SetBaseline, Right::kWrite, writes_)
+#undef GPUFERRY_UNARY_RPC
 
   grpc::ServerWriteReactor<v1::WatchRunResponse>* WatchRun(
       Context* context, const v1::WatchRunRequest* request) override {
