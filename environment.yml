@@ -14,13 +14,13 @@ dependencies:
   - cli11
   - cpp-httplib
   - fmt
-  - icu
   - libabseil
   - libevent
   - libgrpc
   - libhwloc
   - libprotobuf
   - libsqlite
+  - libutf8proc
   - nlohmann_json
   - openssl
   - prometheus-cpp

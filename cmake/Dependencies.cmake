@@ -5,11 +5,12 @@ find_package(PkgConfig REQUIRED)
 find_package(absl CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
-find_package(ICU REQUIRED COMPONENTS uc)
+find_package(Iconv REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
 # RapidJSON is only headers, and its releases name their package file's variables differently.
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)

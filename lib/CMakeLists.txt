@@ -1,7 +1,7 @@
 gpuferry_library(gpuferry_base SOURCES base/*.cc
   DEPS absl::cleanup absl::cord absl::status absl::statusor absl::strings absl::time fmt::fmt
        Threads::Threads)
-target_link_libraries(gpuferry_base PRIVATE ICU::uc)
+target_link_libraries(gpuferry_base PRIVATE Iconv::Iconv PkgConfig::utf8proc)
 target_compile_definitions(gpuferry_base PRIVATE GPUFERRY_VERSION="${PROJECT_VERSION}")
 
 gpuferry_library(gpuferry_flags SOURCES flags/*.cc DEPS gpuferry_base)

@@ -34,6 +34,8 @@ make_tarball() (
   LIBRARIES=system
   local prefix=$TOOLS/tarball-libraries folder=$ROOT/build-tarball packages name
   mapfile -t packages < <(conda_packages programs | grep -v '^sysroot_')
+  # SQLite and hwloc's libxml2 would bring ICU. No version meets this, so they come without it.
+  export CONDA_PINNED_PACKAGES='icu<0.0a0' MAMBA_PINNED_PACKAGES='icu<0.0a0'
   CONDA_OVERRIDE_GLIBC=$OLDEST_GLIBC conda_install "$prefix" "${packages[@]}" \
     "sysroot_linux-64=$OLDEST_GLIBC" patchelf
   use_conda_libraries "$prefix"

@@ -4,39 +4,39 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
-#include <unicode/uchar.h>
-#include <unicode/ucnv.h>
-#include <unicode/unistr.h>
-#include <unicode/utf8.h>
+#include <iconv.h>
+#include <utf8proc.h>
 
 namespace gpuferry {
 namespace {
 
-std::string ToUtf8(const icu::UnicodeString& text) {
-  std::string utf8;
-  return text.toUTF8String(utf8);
-}
+constexpr std::string_view kReplacement = "\uFFFD";
 
-// Calls `visit` with each code point and its bytes. An invalid sequence counts as U+FFFD.
+// Calls `visit` with each code point and its bytes. An invalid byte counts as U+FFFD.
 template <typename Visitor>
 void ForEachCodePoint(std::string_view text, Visitor visit) {
-  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
-  for (size_t end = 0; end < text.size();) {
-    const size_t start = end;
-    UChar32 point = 0;
-    // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): inside ICU's macro.
-    U8_NEXT_OR_FFFD(bytes, end, text.size(), point);
-    visit(point, point == 0xFFFD ? "\uFFFD" : text.substr(start, end - start));
+  while (!text.empty()) {
+    int32_t point = 0;
+    const auto size =
+        utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &point);
+    size > 0 ? visit(point, text.substr(0, size)) : visit(0xFFFD, kReplacement);
+    text.remove_prefix(size > 0 ? size : 1);
   }
+}
+
+// Unicode's Bidi_Control, and its line and paragraph separators.
+bool MovesOtherText(int32_t point) {
+  return point == 0x061C || point == 0x200E || point == 0x200F ||
+         (point >= 0x2028 && point <= 0x202E) || (point >= 0x2066 && point <= 0x2069);
 }
 
 std::string EscapeControls(std::string_view text, std::string_view kept) {
   std::string escaped;
-  ForEachCodePoint(text, [&](UChar32 point, std::string_view bytes) {
-    if (u_charType(point) == U_CONTROL_CHAR && kept.find(bytes) == std::string_view::npos) {
+  ForEachCodePoint(text, [&](int32_t point, std::string_view bytes) {
+    if (utf8proc_category(point) == UTF8PROC_CATEGORY_CC &&
+        kept.find(bytes) == std::string_view::npos) {
       escaped += fmt::format("\\x{:02x}", point);
-    } else if (point > 0x7F && (u_hasBinaryProperty(point, UCHAR_BIDI_CONTROL) != 0 ||
-                                (U_GET_GC_MASK(point) & (U_GC_ZL_MASK | U_GC_ZP_MASK)) != 0)) {
+    } else if (MovesOtherText(point)) {
       escaped += fmt::format("\\u{:04x}", point);
     } else {
       escaped += bytes;
@@ -45,24 +45,43 @@ std::string EscapeControls(std::string_view text, std::string_view kept) {
   return escaped;
 }
 
+// iconv reads the byte-order mark, and leaves out an odd last byte, such as an appended newline.
+std::string FromUtf16(std::string bytes) {
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<intptr_t>(converter) == -1) return bytes;
+  std::string text(bytes.size() / 2 * 3, '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  size_t unread = bytes.size();
+  size_t room = text.size();
+  // It stops at an unpaired surrogate, and the text after that must not be lost.
+  while (iconv(converter, &from, &unread, &to, &room) == static_cast<size_t>(-1) && unread >= 2) {
+    to += kReplacement.copy(to, room);
+    room -= kReplacement.size();
+    from += 2;
+    unread -= 2;
+  }
+  iconv_close(converter);
+  text.resize(text.size() - room);
+  return text;
+}
+
 // Debian's Abseil has a string_view type of its own.
 absl::string_view ForAbseil(std::string_view text) { return {text.data(), text.size()}; }
 
 }  // namespace
 
 std::string DecodeText(std::string_view bytes) {
-  int32_t mark = 0;
-  UErrorCode error = U_ZERO_ERROR;
-  // Given a fourth byte, ICU would take a base64 token that starts with "+/v8" for UTF-7.
-  const char* encoding = ucnv_detectUnicodeSignature(
-      bytes.data(), bytes.size() < 3 ? static_cast<int32_t>(bytes.size()) : 3, &mark, &error);
-  bytes.remove_prefix(mark);
-  if (mark != sizeof(UChar)) return std::string(bytes);
-  // An odd last byte is a newline that some tool appended.
-  return ToUtf8({bytes.data(), static_cast<int32_t>(bytes.size() / 2 * 2), encoding});
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
+    return FromUtf16(std::string(bytes));
+  return std::string(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0));
 }
 
-std::string CleanUtf8(std::string_view text) { return ToUtf8(icu::UnicodeString::fromUTF8(text)); }
+std::string CleanUtf8(std::string_view text) {
+  std::string clean;
+  ForEachCodePoint(text, [&](int32_t /*point*/, std::string_view bytes) { clean += bytes; });
+  return clean;
+}
 
 std::string Printable(std::string_view text) { return EscapeControls(text, ""); }
 
@@ -76,11 +95,8 @@ std::string Quoted(std::string_view text) {
 
 size_t TextWidth(std::string_view text) {
   size_t width = 0;
-  ForEachCodePoint(text, [&](UChar32 point, std::string_view /*bytes*/) {
-    if ((U_GET_GC_MASK(point) & (U_GC_MN_MASK | U_GC_ME_MASK | U_GC_CF_MASK)) != 0) return;
-    const int32_t kind = u_getIntPropertyValue(point, UCHAR_EAST_ASIAN_WIDTH);
-    width += kind == U_EA_WIDE || kind == U_EA_FULLWIDTH ? 2 : 1;
-  });
+  ForEachCodePoint(
+      text, [&](int32_t point, std::string_view /*bytes*/) { width += utf8proc_charwidth(point); });
   return width;
 }
 

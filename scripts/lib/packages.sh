@@ -6,7 +6,8 @@ BUILD_PACKAGES=(
   g++ cmake ninja-build pkg-config ccache mold
   libabsl-dev libcli11-dev libfmt-dev libgrpc++-dev libprotobuf-dev libspdlog-dev libsqlite3-dev
   libssl-dev libtomlplusplus-dev prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
-  libcpp-httplib-dev libevent-dev libhwloc-dev libicu-dev nlohmann-json3-dev rapidjson-dev zlib1g-dev
+  libcpp-httplib-dev libevent-dev libhwloc-dev libutf8proc-dev nlohmann-json3-dev rapidjson-dev
+  zlib1g-dev
 )
 TEST_PACKAGES=(
   libgmock-dev libgtest-dev librapidcheck-dev

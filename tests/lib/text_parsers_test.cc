@@ -124,6 +124,16 @@ TEST(Text, InUtf16MayEndInAStrayByte) {
   EXPECT_EQ(DecodeText(std::string("\xFF\xFE{\0}\0\n", 7)), "{}");
 }
 
+TEST(Text, InUtf16GoesOnAfterAnUnpairedSurrogate) {
+  EXPECT_EQ(DecodeText(std::string("\xFF\xFE\x3D\xD8x\0\x00\xDEy\0\x3D\xD8", 12)),
+            "\uFFFDx\uFFFDy\uFFFD");
+}
+
+TEST(Text, IsPrintedWithoutWhatWouldReorderOrBreakItsLine) {
+  EXPECT_EQ(Printable("a\u202Eb\u202C\u2066\u2069\u200F\u2028"),
+            "a\\u202eb\\u202c\\u2066\\u2069\\u200f\\u2028");
+}
+
 TEST(Text, HasTheWidthThatATerminalGivesIt) {
   EXPECT_EQ(TextWidth("gpu"), 3U);
   EXPECT_EQ(TextWidth("東京"), 4U);

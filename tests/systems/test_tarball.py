@@ -82,6 +82,10 @@ def test_each_bundled_package_has_its_licence(tree):
     assert not [each.name for each in packages if not (each / "SPDX").read_text().strip()]
 
 
+def test_no_bundled_library_brings_icu_with_it(tree):
+    assert not list((tree / "lib/gpuferry").glob("libicu*"))
+
+
 def test_the_worker_holds_real_code_from_the_k80_to_the_h100(tree):
     cuobjdump = ROOT / ".tools/cuda-11.8/bin/cuobjdump"
     if not cuobjdump.exists():
