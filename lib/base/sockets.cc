@@ -19,6 +19,8 @@
 namespace gpuferry {
 namespace {
 
+constexpr const char* kTaken = "another program is listening there";
+
 using AddressList = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
 
 absl::StatusOr<AddressList> LookUp(const std::string& name, uint16_t port) {
@@ -62,53 +64,56 @@ absl::StatusOr<Fd> ListenAt(const sockaddr* address, socklen_t length) {
   return fd;
 }
 
-absl::StatusOr<Listener> ListenOnPath(const Address& address) {
-  if (struct stat about{}; stat(address.host.c_str(), &about) == 0 && S_ISSOCK(about.st_mode)) {
-    if (Connect(address).ok())
-      return absl::AlreadyExistsError("another program is listening there");
-    unlink(address.host.c_str());
+absl::Status ListenOnPath(Listener& listener) {
+  const std::string& name = listener.address.host;
+  if (struct stat about{}; stat(name.c_str(), &about) == 0 && S_ISSOCK(about.st_mode)) {
+    if (Connect(listener.address).ok()) return absl::AlreadyExistsError(kTaken);
+    unlink(name.c_str());
   }
-  const sockaddr_un path = UnixAddress(address.host);
-  Listener listener;
+  const sockaddr_un path = UnixAddress(name);
   ASSIGN_OR_RETURN(listener.sockets.emplace_back(),
                    ListenAt(reinterpret_cast<const sockaddr*>(&path), sizeof path));
-  return listener;
+  return absl::OkStatus();
 }
 
-absl::StatusOr<Listener> ListenOnName(const std::string& name, uint16_t port) {
-  ASSIGN_OR_RETURN(const AddressList list, LookUp(name, port));
-  Listener listener{.port = port};
+absl::Status ListenOnName(const std::string& name, Listener& listener) {
+  ASSIGN_OR_RETURN(const AddressList list, LookUp(name, 0));
   absl::Status failure;
   std::set<std::string> seen;
   for (const addrinfo* entry = list.get(); entry != nullptr; entry = entry->ai_next) {
     if (!seen.emplace(reinterpret_cast<const char*>(entry->ai_addr), entry->ai_addrlen).second)
       continue;
     // Both families keep the port in the same place.
-    in_port_t& bound_port = reinterpret_cast<sockaddr_in*>(entry->ai_addr)->sin_port;
-    bound_port = htons(listener.port);
+    in_port_t& port = reinterpret_cast<sockaddr_in*>(entry->ai_addr)->sin_port;
+    port = htons(listener.address.port.value_or(kDefaultPort));
     absl::StatusOr<Fd> socket = ListenAt(entry->ai_addr, entry->ai_addrlen);
-    if (!socket.ok() && errno == EADDRINUSE)
-      return absl::AlreadyExistsError("another program is listening there");
+    if (!socket.ok() && errno == EADDRINUSE) return absl::AlreadyExistsError(kTaken);
     failure.Update(socket.status());
     if (!socket.ok()) continue;
     socklen_t length = entry->ai_addrlen;
     getsockname(socket->get(), entry->ai_addr, &length);
-    listener.port = ntohs(bound_port);
+    listener.address.port = ntohs(port);
     listener.sockets.push_back(*std::move(socket));
   }
-  if (listener.sockets.empty()) return failure;
-  return listener;
+  return listener.sockets.empty() ? failure : absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<Listener> Listen(const Address& address) {
-  if (address.kind == Address::Kind::kUnix) return ListenOnPath(address);
-  const uint16_t port = address.port.value_or(kDefaultPort);
-  if (address.host != "0.0.0.0" && address.host != "::") return ListenOnName(address.host, port);
-  absl::StatusOr<Listener> both = ListenOnName("::", port);
-  if (both.ok() || absl::IsAlreadyExists(both.status())) return both;
-  return ListenOnName("0.0.0.0", port);
+absl::StatusOr<Listener> Listen(std::string_view flag, const Address& address) {
+  Listener listener{.address = address};
+  const bool wildcard = address.host == "0.0.0.0" || address.host == "::";
+  absl::Status status = address.kind == Address::Kind::kUnix
+                            ? ListenOnPath(listener)
+                            : ListenOnName(wildcard ? "::" : address.host, listener);
+  // The host may have no IPv6.
+  if (address.kind == Address::Kind::kTcp && wildcard && !status.ok() &&
+      !absl::IsAlreadyExists(status))
+    status = ListenOnName("0.0.0.0", listener);
+  if (status.ok()) return listener;
+  return WithHint(Error(absl::StatusCode::kFailedPrecondition, "cannot listen on {}: {}",
+                        Printable(address.ToString()), MessageOf(status)),
+                  fmt::format("give {} a free address of this host that this user may use", flag));
 }
 
 absl::StatusOr<Fd> Connect(const Address& address) {

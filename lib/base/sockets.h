@@ -14,13 +14,14 @@ absl::StatusOr<Fd> Connect(const Address& address);
 struct Listener {
   // They do not block.
   std::vector<Fd> sockets;
-  // The one that was chosen for port 0.
-  uint16_t port = 0;
+  // With the port that was chosen for port 0.
+  Address address;
 };
 
 // Listens on each of the address's IP addresses that this host has, where a wildcard means both
-// IPv4 and IPv6. Or on a Unix socket, in place of one that nothing listens on.
-absl::StatusOr<Listener> Listen(const Address& address);
+// IPv4 and IPv6. Or on a Unix socket, in place of one that nothing listens on. An error
+// advises changing `flag`.
+absl::StatusOr<Listener> Listen(std::string_view flag, const Address& address);
 
 // Every IP address of a name, sorted and as text: its IPv4 ones, or if there are none its IPv6.
 absl::StatusOr<std::vector<std::string>> ResolveName(const std::string& name);

@@ -115,19 +115,22 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   WorkerLauncher launch = WorkerFor(options.runs.environment);
   if (options.is_private) launch = WithHeadStart(std::move(launch));
   ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, OpenStore(options));
-  const auto metrics = std::make_shared<Metrics>(*store, Acceptor::HasRoom, options.health);
+  Metrics metrics(*store, Acceptor::HasRoom, options.health);
   EventLog log(*store);
-  RunLoop runs(options.runs, std::move(launch), SystemClock(), *store, log, *metrics);
-  Api api(runs.inventory(), runs.queue(), *store, *metrics, options.health);
+  RunLoop runs(options.runs, std::move(launch), SystemClock(), *store, log, metrics);
+  Api api(runs.inventory(), runs.queue(), *store, options.health);
 
   ASSIGN_OR_RETURN(
       const std::unique_ptr<RpcServer> server,
       RpcServer::Start(
           options.listen, options.security, options.runs.policy.limits.request_bytes,
-          MakeService(api, log, options.security, std::bind_front(&Metrics::OnRpc, metrics))));
-  std::unique_ptr<MetricsEndpoint> endpoint;
+          MakeService(api, log, options.security, std::bind_front(&Metrics::OnRpc, &metrics))));
+  MetricsEndpoint endpoint([&] { return metrics.Page(runs.inventory()); });
+  std::string metrics_address = "off";
   if (options.metrics_listen) {
-    ASSIGN_OR_RETURN(endpoint, MetricsEndpoint::Start(*options.metrics_listen, metrics));
+    ASSIGN_OR_RETURN(Listener listener, Listen("--metrics-listen", *options.metrics_listen));
+    metrics_address = listener.address.ToString();
+    RETURN_IF_ERROR(endpoint.Start(std::move(listener.sockets)));
   }
   if (options.is_private) RETURN_IF_ERROR(StopWithLastClient(options.state_dir));
   RETURN_IF_ERROR(
@@ -145,7 +148,7 @@ absl::Status RunDaemon(const DaemonOptions& options) {
       spdlog::warn("simulating {}: no figure comes from real hardware",
                    Printable(options.runs.environment.simulation()));
     WriteAll(STDOUT_FILENO, fmt::format("ready grpc={} metrics={}\n", server->address().ToString(),
-                                        endpoint ? endpoint->address().ToString() : "off"))
+                                        metrics_address))
         .IgnoreError();
   }
   spdlog::info("stopping");

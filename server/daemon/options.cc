@@ -36,7 +36,9 @@ auto AboveZero(Parser parse) {
 
 absl::StatusOr<std::optional<Address>> ParseMetricsAddress(const std::string& text) {
   if (absl::AsciiStrToLower(text) == "off") return std::nullopt;
-  return Address::Parse(text, kDefaultMetricsPort);
+  ASSIGN_OR_RETURN(const Address address, Address::Parse(text, kDefaultMetricsPort));
+  if (address.kind == Address::Kind::kTcp) return address;
+  return BadInput("{} is not a host and a port", Quoted(text));
 }
 
 absl::StatusOr<std::string> ParseLogLevel(const std::string& text) {

@@ -48,14 +48,14 @@ class Runs : public testing::Test {
   FakeObserver observer;
   std::unique_ptr<Store> store = Must(Store::Open(folder.path() + "/history.db"));
   EventLog log{*store};
-  DeviceInventory inventory{SimulatedHost(), observer};
+  DeviceInventory inventory{SimulatedHost()};
   RunQueue queue = NewQueue(true);
   Supervisor supervisor{workers.launcher(), 1000, clock, observer};
   RunExecutor executor{TestPolicy(), folder.path(), inventory, *store, log, supervisor, clock};
 };
 
 TEST_F(Runs, TheInventoryKeepsWhatARunMeasuredAndSurvivesAFailedProbe) {
-  EXPECT_EQ(ReasonOf(DeviceInventory({}, observer).Get().status()),
+  EXPECT_EQ(ReasonOf(DeviceInventory(v1::Environment()).Get().status()),
             v1::ERROR_REASON_DAEMON_STARTING);
   v1::Device measured = Must(inventory.Get()).environment().devices(1);
   measured.mutable_link()->set_width(4);
@@ -164,7 +164,7 @@ TEST_F(Runs, ASuspectBringsTheNextCheckForwardOnlyOnce) {
 
 TEST_F(Runs, ThePrunerWorksUntilNothingIsLeftAndThenRests) {
   for (int i = 0; i < 3; ++i) queue.Cancel(Submit());
-  Pruner pruner({.runs = 1}, *store, log, observer, clock);
+  Pruner pruner({.runs = 1}, *store, log, clock);
   pruner.RunIfDue();
   EXPECT_EQ(Must(store->List({})).runs_size(), 1);
   EXPECT_LE(pruner.due_at(), clock.Now());

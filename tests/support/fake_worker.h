@@ -32,12 +32,10 @@ struct FakeWorkers {
 
 // Records what it is told.
 struct FakeObserver final : RunObserver {
-  void OnInventory(const worker::v1::Inventory& /*inventory*/) override {}
   void OnQueue(size_t /*waiting*/, bool /*running*/) override {}
   void OnRunEnded(const v1::RunSpec& /*spec*/, const v1::Ended& /*ended*/,
                   double /*seconds*/) override {}
   void OnWorkerLost(WorkerLoss loss) override { losses.push_back(loss); }
-  void OnHistoryChanged() override {}
 
   std::vector<WorkerLoss> losses;
 };

@@ -1,5 +1,7 @@
 #include "server/daemon/health/node_health.h"
 
+#include <absl/time/clock.h>
+
 #include <algorithm>
 #include <functional>
 
@@ -118,6 +120,12 @@ v1::Health JudgeNode(const worker::v1::Inventory& inventory,
   }
   Conclude(health, v1::FITNESS_FIT, Counted(health.gpus_size(), "GPU") + " passed");
   return health;
+}
+
+v1::Health CurrentHealth(const worker::v1::Inventory& inventory, const HealthPolicy& policy,
+                         Store& store) {
+  const auto gpus = JudgeGpus(inventory.environment(), policy.expect_gpus, store);
+  return JudgeNode(inventory, gpus, {absl::Now(), policy.stale_seconds, store.status().state()});
 }
 
 }  // namespace gpuferry

@@ -19,4 +19,8 @@ v1::Health JudgeNode(const worker::v1::Inventory& inventory,
                      const absl::StatusOr<std::vector<v1::GpuHealth>>& gpus,
                      const HealthConditions& conditions);
 
+// JudgeGpus and JudgeNode, as things stand now.
+v1::Health CurrentHealth(const worker::v1::Inventory& inventory, const HealthPolicy& policy,
+                         Store& store);
+
 }  // namespace gpuferry

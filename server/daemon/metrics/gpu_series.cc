@@ -162,12 +162,7 @@ void AddNodeProblem(const LabelList& node, const NodeProblem& problem, Gauges& g
              static_cast<double>(problem.since_unix_seconds));
 }
 
-}  // namespace
-
-std::vector<prometheus::MetricFamily> GpuSeries(const worker::v1::Inventory& inventory,
-                                                Store& store) {
-  Gauges gauges;
-  AddHost(inventory, gauges);
+void AddGpus(const worker::v1::Inventory& inventory, Store& store, Gauges& gauges) {
   const bool simulated = inventory.environment().has_simulation();
   const LabelList node = {{"simulated", simulated ? "true" : "false"}};
   const auto labels_of = [&](const v1::Device& device) {
@@ -192,11 +187,9 @@ std::vector<prometheus::MetricFamily> GpuSeries(const worker::v1::Inventory& inv
       AddCheck(labels_of(gone), checks.emplace_back(check), gauges);
   }
   if (const auto problem = ProblemOfNode(inventory, checks)) AddNodeProblem(node, *problem, gauges);
-  return gauges.Take();
 }
 
-std::vector<prometheus::MetricFamily> HealthSeries(const v1::Health& health) {
-  Gauges gauges;
+void AddHealth(const v1::Health& health, Gauges& gauges) {
   const LabelList node = {{"simulated", health.simulated() ? "true" : "false"}};
   for (const v1::Fitness fitness : {v1::FITNESS_FIT, v1::FITNESS_UNFIT, v1::FITNESS_UNKNOWN}) {
     gauges.AddSwitch("health_state", "1 for what 'gpuferry health' says, and 0 for the others.",
@@ -207,6 +200,27 @@ std::vector<prometheus::MetricFamily> HealthSeries(const v1::Health& health) {
                          {"cause", health.has_cause() ? NameOf(health.cause()) : ""},
                          {"summary", health.summary()}}),
              1);
+}
+
+}  // namespace
+
+std::vector<prometheus::MetricFamily> CurrentSeries(
+    const absl::StatusOr<worker::v1::Inventory>& inventory, const HealthPolicy& health,
+    Store& store, bool accepting_connections) {
+  Gauges gauges;
+  gauges.AddSwitch("accepting_connections", "Whether a new gRPC connection would be accepted.", {},
+                   accepting_connections);
+  const v1::HistoryState now = store.status().state();
+  for (int state = v1::HISTORY_STATE_OK; state <= v1::HistoryState_MAX; ++state) {
+    gauges.AddSwitch("history_state",
+                     "1 for the state that the history is in, and 0 for the others.",
+                     {{"state", NameOf(static_cast<v1::HistoryState>(state))}}, state == now);
+  }
+  if (inventory.ok()) {
+    AddHost(*inventory, gauges);
+    AddGpus(*inventory, store, gauges);
+    AddHealth(CurrentHealth(*inventory, health, store), gauges);
+  }
   return gauges.Take();
 }
 

@@ -4,16 +4,14 @@
 
 #include <vector>
 
-#include "gpuferry/worker/v1/worker.pb.h"
-#include "server/daemon/store/store.h"
+#include "server/daemon/health/node_health.h"
 
 namespace gpuferry {
 
-// The gauges of the host and of the GPUs that it has now, with their latest stored results. They
-// are made afresh each time, so no series goes stale, and an unknown value has none.
-std::vector<prometheus::MetricFamily> GpuSeries(const worker::v1::Inventory& inventory,
-                                                Store& store);
-
-std::vector<prometheus::MetricFamily> HealthSeries(const v1::Health& health);
+// The gauges of the daemon and, once it has an `inventory`, of its host, GPUs and latest results.
+// They are made afresh each time, so no series goes stale, and an unknown value has none.
+std::vector<prometheus::MetricFamily> CurrentSeries(
+    const absl::StatusOr<worker::v1::Inventory>& inventory, const HealthPolicy& health,
+    Store& store, bool accepting_connections);
 
 }  // namespace gpuferry

@@ -1,12 +1,9 @@
 #include "server/daemon/metrics/metrics.h"
 
-#include <absl/time/clock.h>
-
-#include <algorithm>
+#include <prometheus/text_serializer.h>
 
 #include "lib/model/names.h"
 #include "lib/model/run.h"
-#include "server/daemon/health/node_health.h"
 #include "server/daemon/metrics/gpu_series.h"
 
 namespace gpuferry {
@@ -41,13 +38,7 @@ Metrics::Metrics(Store& store, std::function<bool()> accepting, HealthPolicy hea
                      .Help("How long runs took once they left the queue.")
                      .Register(registry_)),
       waiting_(OneGauge(registry_, "gpuferry_queued_runs", "Runs waiting in the queue.")),
-      running_(OneGauge(registry_, "gpuferry_running_runs", "Runs in progress: 0 or 1.")),
-      accepting_(OneGauge(registry_, "gpuferry_accepting_connections",
-                          "Whether a new gRPC connection would be accepted.")),
-      history_state_(prometheus::BuildGauge()
-                         .Name("gpuferry_history_state")
-                         .Help("1 for the state that the history is in, and 0 for the others.")
-                         .Register(registry_)) {
+      running_(OneGauge(registry_, "gpuferry_running_runs", "Runs in progress: 0 or 1.")) {
   // increase() misses the first count of a series that did not exist before it.
   for (int state = v1::RUN_STATE_SUCCEEDED; state <= v1::RunState_MAX; ++state)
     runs_.Add({{"outcome", NameOf(static_cast<v1::RunState>(state))}});
@@ -55,49 +46,10 @@ Metrics::Metrics(Store& store, std::function<bool()> accepting, HealthPolicy hea
   for (const WorkerLoss loss : kWorkerLosses) worker_restarts_.Add({{"reason", NameOf(loss)}});
 }
 
-std::vector<prometheus::MetricFamily> Metrics::Collect() const {
-  const std::shared_ptr<const Snapshot> snapshot = CurrentSnapshot();
-  accepting_.Set(is_accepting_() ? 1 : 0);
-  const v1::HistoryState now = store_.status().state();
-  for (int state = v1::HISTORY_STATE_OK; state <= v1::HistoryState_MAX; ++state) {
-    history_state_.Add({{"state", NameOf(static_cast<v1::HistoryState>(state))}})
-        .Set(state == now ? 1 : 0);
-  }
-  std::vector<prometheus::MetricFamily> families = registry_.Collect();
-  if (snapshot == nullptr) return families;
-  std::ranges::copy(snapshot->gpu_series, std::back_inserter(families));
-  std::ranges::move(HealthSeries(JudgeNode(snapshot->inventory, snapshot->gpus,
-                                           {absl::Now(), health_.stale_seconds, now})),
-                    std::back_inserter(families));
-  return families;
-}
-
-// The history is read without the lock, which the inventory and so every RPC can wait for.
-std::shared_ptr<const Metrics::Snapshot> Metrics::CurrentSnapshot() const {
-  std::unique_lock lock(mutex_);
-  if (snapshot_ != nullptr || !inventory_.has_environment()) return snapshot_;
-  const auto fresh = std::make_shared<Snapshot>();
-  fresh->inventory = inventory_;
-  const uint64_t changes = changes_;
-  lock.unlock();
-  fresh->gpu_series = GpuSeries(fresh->inventory, store_);
-  fresh->gpus = JudgeGpus(fresh->inventory.environment(), health_.expect_gpus, store_);
-  lock.lock();
-  if (changes == changes_) snapshot_ = fresh;
-  return fresh;
-}
-
-void Metrics::OnInventory(const worker::v1::Inventory& inventory) {
-  const std::lock_guard guard(mutex_);
-  inventory_ = inventory;
-  ++changes_;
-  snapshot_.reset();
-}
-
-void Metrics::OnHistoryChanged() {
-  const std::lock_guard guard(mutex_);
-  ++changes_;
-  snapshot_.reset();
+std::string Metrics::Page(const DeviceInventory& inventory) const {
+  const prometheus::TextSerializer text;
+  return text.Serialize(registry_.Collect()) +
+         text.Serialize(CurrentSeries(inventory.Get(), health_, store_, is_accepting_()));
 }
 
 void Metrics::OnQueue(size_t waiting, bool running) {

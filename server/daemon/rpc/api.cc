@@ -1,7 +1,6 @@
 #include "server/daemon/rpc/api.h"
 
 #include <absl/strings/numbers.h>
-#include <absl/time/clock.h>
 
 #include "lib/base/text.h"
 #include "lib/model/errors.h"
@@ -64,9 +63,7 @@ absl::Status Api::Handle(const v1::CancelRunRequest& request, v1::CancelRunRespo
 }
 
 absl::Status Api::Handle(const v1::DeleteRunRequest& request, v1::DeleteRunResponse& /*response*/) {
-  RETURN_IF_ERROR(store_.Delete(request.id()));
-  observer_.OnHistoryChanged();
-  return absl::OkStatus();
+  return store_.Delete(request.id());
 }
 
 absl::Status Api::Handle(const v1::SetBaselineRequest& request, v1::SetBaselineResponse& response) {
@@ -89,9 +86,7 @@ absl::Status Api::Handle(const v1::GetStoredChecksRequest& request,
 
 absl::Status Api::Handle(const v1::GetHealthRequest& /*request*/, v1::GetHealthResponse& response) {
   ASSIGN_OR_RETURN(const worker::v1::Inventory inventory, inventory_.Get());
-  const auto gpus = JudgeGpus(inventory.environment(), health_.expect_gpus, store_);
-  *response.mutable_health() =
-      JudgeNode(inventory, gpus, {absl::Now(), health_.stale_seconds, store_.status().state()});
+  *response.mutable_health() = CurrentHealth(inventory, health_, store_);
   return absl::OkStatus();
 }
 

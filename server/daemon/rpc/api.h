@@ -8,9 +8,8 @@ namespace gpuferry {
 // What each unary RPC does, with no gRPC in it.
 class Api {
  public:
-  Api(const DeviceInventory& inventory, RunQueue& queue, Store& store, RunObserver& observer,
-      HealthPolicy health)
-      : inventory_(inventory), queue_(queue), store_(store), observer_(observer), health_(health) {}
+  Api(const DeviceInventory& inventory, RunQueue& queue, Store& store, HealthPolicy health)
+      : inventory_(inventory), queue_(queue), store_(store), health_(health) {}
 
   absl::Status Handle(const v1::ListDevicesRequest& request, v1::ListDevicesResponse& response);
   absl::Status Handle(const v1::CreateRunRequest& request, v1::CreateRunResponse& response);
@@ -30,7 +29,6 @@ class Api {
   const DeviceInventory& inventory_;
   RunQueue& queue_;
   Store& store_;
-  RunObserver& observer_;
   const HealthPolicy health_;
 };
 

@@ -9,7 +9,6 @@
 #include <tuple>
 
 #include "grpc/health/v1/health.pb.h"
-#include "lib/base/text.h"
 
 namespace gpuferry {
 namespace {
@@ -34,14 +33,6 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const Security& security
 }
 #pragma GCC diagnostic pop
 
-absl::Status CannotListen(const Address& address, const absl::Status& cause) {
-  return WithHint(Error(absl::StatusCode::kFailedPrecondition, "cannot listen on {}: {}",
-                        Printable(address.ToString()), MessageOf(cause)),
-                  absl::IsAlreadyExists(cause)
-                      ? "stop the other daemon, or choose another address with --listen"
-                      : "give --listen an address of this host that this user may use");
-}
-
 }  // namespace
 
 RpcServer::RpcServer() = default;
@@ -51,8 +42,7 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
     std::shared_ptr<grpc::Service> service) {
   if (address.kind == Address::Kind::kSsh)
     return BadInput("--listen: ssh:// is for clients; the daemon needs nothing for it");
-  absl::StatusOr<Listener> listener = Listen(address);
-  if (!listener.ok()) return CannotListen(address, listener.status());
+  ASSIGN_OR_RETURN(Listener listener, Listen("--listen", address));
   ASSIGN_OR_RETURN(auto stop, SocketPair());
 
   grpc::EnableDefaultHealthCheckService(true);
@@ -75,10 +65,9 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
   server->server_ = builder.BuildAndStart();
   if (server->server_ == nullptr) return absl::InternalError("gRPC could not start");
   server->SetServing(false);
-  server->address_ = address;
-  if (address.kind == Address::Kind::kTcp) server->address_.port = listener->port;
+  server->address_ = listener.address;
   server->acceptor_ = std::make_unique<Acceptor>(
-      std::move(listener->sockets), std::move(stop),
+      std::move(listener.sockets), std::move(stop),
       [entrance](int from, Fd connection) {
         grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters accepted{
             .listener_fd = from, .fd = connection.Release()};

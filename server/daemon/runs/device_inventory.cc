@@ -27,7 +27,6 @@ void CopyMeasuredFacts(const v1::Device& measured, worker::v1::Inventory& invent
 absl::StatusOr<worker::v1::Inventory> DeviceInventory::Get() const {
   const std::lock_guard guard(mutex_);
   if (inventory_) return *inventory_;
-  // Released clients wait for the daemon only if they see these words.
   return Failure(v1::ERROR_REASON_DAEMON_STARTING, "the daemon is still looking for its GPUs");
 }
 
@@ -50,14 +49,11 @@ void DeviceInventory::RecordProbe(const absl::StatusOr<worker::v1::Inventory>& p
     spdlog::error("{}", Printable(MessageOf(ProblemOf(fresh))));
   for (const v1::Device& device : before.environment().devices()) CopyMeasuredFacts(device, fresh);
   inventory_ = std::move(fresh);
-  observer_.OnInventory(*inventory_);
 }
 
 void DeviceInventory::RecordRun(const v1::Device& measured) {
   const std::lock_guard guard(mutex_);
-  if (!inventory_) return;
-  CopyMeasuredFacts(measured, *inventory_);
-  observer_.OnInventory(*inventory_);
+  if (inventory_) CopyMeasuredFacts(measured, *inventory_);
 }
 
 }  // namespace gpuferry

@@ -3,8 +3,8 @@
 #include <mutex>
 #include <optional>
 
+#include "gpuferry/worker/v1/worker.pb.h"
 #include "lib/base/status.h"
-#include "server/daemon/runs/run_observer.h"
 
 namespace gpuferry {
 
@@ -12,8 +12,7 @@ namespace gpuferry {
 class DeviceInventory {
  public:
   // `host` is what the daemon itself knows. Probes add the CPU and the GPUs.
-  DeviceInventory(v1::Environment host, RunObserver& observer)
-      : host_(std::move(host)), observer_(observer) {}
+  explicit DeviceInventory(v1::Environment host) : host_(std::move(host)) {}
 
   bool simulated() const { return host_.has_simulation(); }
   // An error until the first probe has ended.
@@ -26,8 +25,6 @@ class DeviceInventory {
 
  private:
   const v1::Environment host_;
-  RunObserver& observer_;
-
   mutable std::mutex mutex_;
   std::optional<worker::v1::Inventory> inventory_;
 };

@@ -24,11 +24,8 @@ void Pruner::RunIfDue() {
   if (!pruned.ok())
     spdlog::error("cannot prune the history: {}", Printable(MessageOf(pruned.status())));
   due_at_ = clock_.Now();
-  if (pruned.value_or(false)) {
-    observer_.OnHistoryChanged();  // There may be more, so it stays due.
-  } else {
-    due_at_ += endings_stored ? kIdleSeconds : kRetrySeconds;
-  }
+  // While there may be more to remove, it stays due.
+  if (!pruned.value_or(false)) due_at_ += endings_stored ? kIdleSeconds : kRetrySeconds;
 }
 
 }  // namespace gpuferry

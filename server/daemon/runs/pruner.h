@@ -3,7 +3,6 @@
 #include "lib/base/clock.h"
 #include "server/daemon/runs/event_log.h"
 #include "server/daemon/runs/run_ages.h"
-#include "server/daemon/runs/run_observer.h"
 
 namespace gpuferry {
 
@@ -11,9 +10,8 @@ namespace gpuferry {
 // be stored. For one thread.
 class Pruner {
  public:
-  Pruner(Retention retention, Store& store, EventLog& log, RunObserver& observer,
-         const Clock& clock)
-      : retention_(retention), store_(store), log_(log), observer_(observer), clock_(clock) {}
+  Pruner(Retention retention, Store& store, EventLog& log, const Clock& clock)
+      : retention_(retention), store_(store), log_(log), clock_(clock) {}
 
   double due_at() const { return due_at_; }
   void MakeDue() { due_at_ = 0; }
@@ -25,7 +23,6 @@ class Pruner {
   Retention retention_;
   Store& store_;
   EventLog& log_;
-  RunObserver& observer_;
   const Clock& clock_;
   std::optional<RunAges> ages_;
   double due_at_ = 0;

@@ -24,13 +24,13 @@ RunLoop::RunLoop(const Options& options, WorkerLauncher launch, const Clock& clo
       probe_seconds_(options.probe_seconds),
       cut_off_seconds_(options.cut_off_seconds),
       clock_(clock),
-      inventory_(options.environment, observer),
+      inventory_(options.environment),
       queue_(options.policy, options.resume_queued, inventory_, store, log, observer),
       supervisor_(std::move(launch), options.hang_seconds, clock, observer),
       executor_(options.policy, options.scratch_dir, inventory_, store, log, supervisor_, clock),
       scheduler_(options.schedules, queue_, inventory_, store, clock,
                  options.policy.floors.expect_gpus()),
-      pruner_(options.retention, store, log, observer, clock) {}
+      pruner_(options.retention, store, log, clock) {}
 
 RunLoop::~RunLoop() { Stop(); }
 

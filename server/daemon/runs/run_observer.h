@@ -3,7 +3,7 @@
 #include <array>
 #include <string>
 
-#include "gpuferry/worker/v1/worker.pb.h"
+#include "gpuferry/v1/run.pb.h"
 
 namespace gpuferry {
 
@@ -21,12 +21,9 @@ inline std::string NameOf(WorkerLoss loss) {
 class RunObserver {
  public:
   virtual ~RunObserver() = default;
-  virtual void OnInventory(const worker::v1::Inventory& inventory) = 0;
   virtual void OnQueue(size_t waiting, bool running) = 0;
   virtual void OnRunEnded(const v1::RunSpec& spec, const v1::Ended& ended, double seconds) = 0;
   virtual void OnWorkerLost(WorkerLoss loss) = 0;
-  // Runs were added to or removed from the history.
-  virtual void OnHistoryChanged() = 0;
 };
 
 }  // namespace gpuferry

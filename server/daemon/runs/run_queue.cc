@@ -157,7 +157,6 @@ void RunQueue::Finish(const QueuedRun& run, const v1::Ended& ended, double secon
   }
   observer_.OnRunEnded(run.spec, ended, seconds);
   log_.End(run.id, ended);
-  observer_.OnHistoryChanged();
 }
 
 void RunQueue::Close() {

@@ -6,6 +6,7 @@
 #include "server/daemon/runs/admission.h"
 #include "server/daemon/runs/device_inventory.h"
 #include "server/daemon/runs/event_log.h"
+#include "server/daemon/runs/run_observer.h"
 
 namespace gpuferry {
 
