@@ -5,10 +5,8 @@
 #include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
 
-#include <condition_variable>
 #include <mutex>
 #include <random>
-#include <thread>
 
 #include "gpuferry/v1/service.grpc.pb.h"
 #include "lib/base/text.h"
@@ -26,10 +24,21 @@ namespace gpuferry::connect {
 namespace {
 
 using Stub = v1::BenchmarkService::Stub;
+template <typename Request, typename Response>
+using StreamMethod = std::unique_ptr<grpc::ClientReader<Response>> (Stub::*)(grpc::ClientContext*,
+                                                                             const Request&);
 
 std::string NewRequestId() {
   std::random_device random;
   return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+}
+
+// A request about one run.
+template <typename Request>
+Request About(const std::string& id) {
+  Request request;
+  request.set_id(CleanUtf8(id));
+  return request;
 }
 
 // On the monotonic clock, since the calendar's can jump.
@@ -38,33 +47,6 @@ gpr_timespec DeadlineIn(double seconds) {
   return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), gpr_time_from_micros(micros, GPR_TIMESPAN));
 }
 
-// Calls `tick` ten times a second for as long as it lives.
-class Ticker {
- public:
-  explicit Ticker(const std::function<void()>& tick)
-      : thread_([this, tick] {
-          std::unique_lock lock(mutex_);
-          while (
-              !stop_.wait_for(lock, std::chrono::milliseconds(100), [this] { return stopping_; }))
-            tick();
-        }) {}
-
-  ~Ticker() {
-    {
-      const std::lock_guard guard(mutex_);
-      stopping_ = true;
-    }
-    stop_.notify_one();
-    thread_.join();
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable stop_;
-  bool stopping_ = false;
-  std::thread thread_;
-};
-
 }  // namespace
 
 class Connection::Session final : public Dialer {
@@ -72,9 +54,7 @@ class Connection::Session final : public Dialer {
   explicit Session(const ConnectOptions& options)
       : options_(options),
         address_(options.server.value_or(*Address::Parse(kDefaultAddress))),
-        watchdog_(options.out_of_time) {
-    if (options.out_of_time) watchdog_ticker_.emplace([this] { watchdog_.Tick(); });
-  }
+        watchdog_(options.out_of_time) {}
 
   // Closes the channel first, so that the remote bridge stops its daemon before ssh is killed.
   ~Session() override {
@@ -99,11 +79,7 @@ class Connection::Session final : public Dialer {
     const absl::Status status = ConnectWithRetry(
         *this, SystemClock(), {options_.connect_seconds, !over_ssh()},
         [&] { return CallOnce(&Stub::ListDevices, v1::ListDevicesRequest(), devices); });
-    if (absl::IsUnimplemented(status)) {
-      return WithHint(Error(absl::StatusCode::kUnavailable,
-                            "{} is another program, or a gpuferryd that is too old", Destination()),
-                      "check the address and its port, or upgrade gpuferryd there");
-    }
+    if (absl::IsUnimplemented(status)) return Unimplemented();
     return IsLostConnection(status) ? Unreachable(status) : status;
   }
 
@@ -117,40 +93,31 @@ class Connection::Session final : public Dialer {
     return response;
   }
 
-  // `open` starts a stream of events after the given sequence number. `lost_hint`, if any, is the
-  // remedy for a connection that cannot be made again.
-  template <typename Opener>
-  absl::StatusOr<v1::Run> Watch(const RunListener& listener, Opener open,
-                                std::string_view lost_hint = "") {
+  // Follows the events of a streaming method to the run's end. `lost_hint`, if any, is the remedy
+  // for a connection that cannot be made again.
+  template <typename Request, typename Response>
+  absl::StatusOr<v1::Run> Watch(StreamMethod<Request, Response> method, Request request,
+                                const RunListener& listener, std::string_view lost_hint = "") {
     WatchState watch;
     const Ticker ticker([&] {
       SendCancelIfAsked(listener, watch);
       // A run can be silent while it ends, so this shows the watchdog that its daemon is alive.
-      if (v1::ListDevicesResponse ignored; watchdog_.out_of_time())
+      if (v1::ListDevicesResponse ignored; options_.out_of_time && options_.out_of_time())
         CallOnce(&Stub::ListDevices, v1::ListDevicesRequest(), ignored).IgnoreError();
     });
     const auto notice = [&] {
       const std::lock_guard guard(watch.mutex);
       if (listener.on_notice) listener.on_notice("lost the connection; reconnecting");
     };
-    absl::Status refused;
-    RETURN_IF_ERROR(Retry(
-        [&](bool& progressed) { return ReadStream(listener, watch, open, progressed, refused); },
-        notice, lost_hint));
-    RETURN_IF_ERROR(refused);
+    const auto attempt = [&](bool& progressed) {
+      if constexpr (std::is_same_v<Request, v1::WatchRunRequest>)
+        request.set_after_sequence(watch.run.last_sequence());
+      return ReadStream(method, request, listener, watch, progressed);
+    };
+    RETURN_IF_ERROR(Retry(attempt, notice, lost_hint));
+    RETURN_IF_ERROR(watch.refused);
     const std::lock_guard guard(watch.mutex);
     return watch.run;
-  }
-
-  absl::StatusOr<v1::Run> WatchRun(const std::string& id, const RunListener& listener,
-                                   std::string_view lost_hint = "") {
-    const auto open = [&](Stub& stub, grpc::ClientContext& context, uint64_t after) {
-      v1::WatchRunRequest request;
-      request.set_id(CleanUtf8(id));
-      request.set_after_sequence(after);
-      return std::pair(stub.WatchRun(&context, request), v1::WatchRunResponse());
-    };
-    return Watch(listener, open, lost_hint);
   }
 
   v1::ListDevicesResponse devices;
@@ -161,6 +128,8 @@ class Connection::Session final : public Dialer {
     std::mutex mutex;
     v1::Run run;
     bool cancel_sent = false;
+    // The listener's error.
+    absl::Status refused;
   };
 
   std::shared_ptr<Stub> stub() {
@@ -197,8 +166,9 @@ class Connection::Session final : public Dialer {
     grpc::ClientContext context;
     AddToken(context);
     context.set_deadline(DeadlineIn(options_.connect_seconds));
-    Watchdog::Call call(watchdog_, context);
-    return call.Finish(FromGrpc((stub().get()->*method)(&context, request, &response), context));
+    return watchdog_.Watch(context, [&] {
+      return FromGrpc((stub().get()->*method)(&context, request, &response), context);
+    });
   }
 
   absl::Status Retry(const std::function<absl::Status(bool& progressed)>& attempt,
@@ -207,34 +177,31 @@ class Connection::Session final : public Dialer {
                                  .pause_seconds = over_ssh() ? 1 : 0.1,
                                  .on_lost = std::move(on_lost)};
     absl::Status status = CallWithRetry(*this, SystemClock(), policy, attempt);
-    if (absl::IsUnimplemented(status)) {
-      return WithHint(Error(absl::StatusCode::kUnavailable,
-                            "the daemon at {} is too old for this command", Destination()),
-                      "upgrade gpuferryd there, and restart it");
-    }
+    if (absl::IsUnimplemented(status)) return Unimplemented();
     if (!IsLostConnection(status)) return status;
     const absl::Status lost = WithContext("lost the daemon", Unreachable(status));
     return lost_hint.empty() ? lost : WithHint(absl::UnavailableError(lost.message()), lost_hint);
   }
 
-  template <typename Opener>
-  absl::Status ReadStream(const RunListener& listener, WatchState& watch, Opener open,
-                          bool& progressed, absl::Status& refused) {
+  template <typename Request, typename Response>
+  absl::Status ReadStream(StreamMethod<Request, Response> method, const Request& request,
+                          const RunListener& listener, WatchState& watch, bool& progressed) {
     grpc::ClientContext context;
     AddToken(context);
     const std::shared_ptr<Stub> held = stub();
-    Watchdog::Call call(watchdog_, context);
-    auto [reader, response] = open(*held, context, watch.run.last_sequence());
-    while (refused.ok() && reader->Read(&response)) {
-      progressed = true;
-      watchdog_.HeardFromDaemon();
-      const std::lock_guard guard(watch.mutex);
-      ApplyEvent(response.event(), watch.run);
-      if (listener.on_event) refused = listener.on_event(response.event(), watch.run);
-    }
-    if (!refused.ok()) context.TryCancel();
-    const absl::Status status = call.Finish(FromGrpc(reader->Finish(), context));
-    if (!refused.ok() || HasEnded(watch.run.state())) return absl::OkStatus();
+    const absl::Status status = watchdog_.Watch(context, [&] {
+      const auto reader = (held.get()->*method)(&context, request);
+      for (Response response; watch.refused.ok() && reader->Read(&response);) {
+        progressed = true;
+        watchdog_.HeardFromDaemon();
+        const std::lock_guard guard(watch.mutex);
+        ApplyEvent(response.event(), watch.run);
+        if (listener.on_event) watch.refused = listener.on_event(response.event(), watch.run);
+      }
+      if (!watch.refused.ok()) context.TryCancel();
+      return FromGrpc(reader->Finish(), context);
+    });
+    if (!watch.refused.ok() || HasEnded(watch.run.state())) return absl::OkStatus();
     return status.ok() ? absl::UnavailableError("the stream ended early") : status;
   }
 
@@ -243,8 +210,7 @@ class Connection::Session final : public Dialer {
     if (!listener.should_cancel || !listener.should_cancel() || watch.cancel_sent ||
         watch.run.id().empty())
       return;
-    v1::CancelRunRequest request;
-    request.set_id(watch.run.id());
+    const auto request = About<v1::CancelRunRequest>(watch.run.id());
     lock.unlock();
     v1::CancelRunResponse response;
     watch.cancel_sent = !IsLostConnection(CallOnce(&Stub::CancelRun, request, response));
@@ -254,6 +220,13 @@ class Connection::Session final : public Dialer {
   std::string Destination() const {
     const std::optional<Proxy> proxy = ProxyFor(address_);
     return address_.ToString() + (proxy ? " through the proxy in " + proxy->variable : "");
+  }
+
+  absl::Status Unimplemented() const {
+    return WithHint(Error(absl::StatusCode::kUnavailable,
+                          "{} is another program, or a gpuferryd that is too old for this command",
+                          Destination()),
+                    "check the address and its port, or upgrade gpuferryd there and restart it");
   }
 
   absl::Status Unreachable(const absl::Status& status) const {
@@ -287,7 +260,6 @@ class Connection::Session final : public Dialer {
   std::mutex stub_mutex_;
   std::shared_ptr<Stub> stub_;
   Watchdog watchdog_;
-  std::optional<Ticker> watchdog_ticker_;
 };
 
 Connection::Connection(std::unique_ptr<Session> session) : session_(std::move(session)) {}
@@ -317,27 +289,23 @@ absl::StatusOr<v1::Run> Connection::Create(const v1::RunSpec& spec, bool validat
 absl::StatusOr<v1::Run> Connection::Execute(const v1::RunSpec& spec, const RunListener& listener) {
   if (!is_private()) {
     ASSIGN_OR_RETURN(const v1::Run created, Create(spec, false));
-    return session_->WatchRun(
-        created.id(), listener,
+    return session_->Watch(
+        &Stub::WatchRun, About<v1::WatchRunRequest>(created.id()), listener,
         fmt::format("the run may go on; follow it with 'gpuferry runs watch {}'", created.id()));
   }
   // Other commands may keep a private daemon alive, and this one must leave no work behind in it.
   v1::ExecuteRunRequest request;
   *request.mutable_spec() = spec;
   request.set_cancel_on_disconnect(true);
-  return session_->Watch(
-      listener, [&](Stub& stub, grpc::ClientContext& context, uint64_t /*after*/) {
-        return std::pair(stub.ExecuteRun(&context, request), v1::ExecuteRunResponse());
-      });
+  return session_->Watch(&Stub::ExecuteRun, request, listener);
 }
 
 absl::StatusOr<v1::Run> Connection::Watch(const std::string& id, const RunListener& listener) {
-  return session_->WatchRun(id, listener);
+  return session_->Watch(&Stub::WatchRun, About<v1::WatchRunRequest>(id), listener);
 }
 
 absl::StatusOr<v1::Run> Connection::Get(const std::string& id) {
-  v1::GetRunRequest request;
-  request.set_id(CleanUtf8(id));
+  auto request = About<v1::GetRunRequest>(id);
   v1::Run results;
   for (;;) {
     ASSIGN_OR_RETURN(v1::GetRunResponse page, session_->Call(&Stub::GetRun, request));
@@ -365,8 +333,7 @@ absl::StatusOr<v1::ListChecksResponse> Connection::List(const v1::ListChecksRequ
 
 absl::StatusOr<v1::GetStoredChecksResponse> Connection::GetStoredChecks(const std::string& id,
                                                                         double max_age_seconds) {
-  v1::GetStoredChecksRequest request;
-  request.set_id(id);
+  auto request = About<v1::GetStoredChecksRequest>(id);
   request.set_max_age_seconds(max_age_seconds);
   request.mutable_now_time()->set_seconds(absl::ToUnixSeconds(SystemClock().WallTime()));
   return session_->Call(&Stub::GetStoredChecks, request);
@@ -379,21 +346,17 @@ absl::StatusOr<v1::Health> Connection::GetHealth() {
 }
 
 absl::StatusOr<v1::Run> Connection::Cancel(const std::string& id) {
-  v1::CancelRunRequest request;
-  request.set_id(CleanUtf8(id));
+  const auto request = About<v1::CancelRunRequest>(id);
   ASSIGN_OR_RETURN(const v1::CancelRunResponse response, session_->Call(&Stub::CancelRun, request));
   return response.run();
 }
 
 absl::Status Connection::Delete(const std::string& id) {
-  v1::DeleteRunRequest request;
-  request.set_id(CleanUtf8(id));
-  return session_->Call(&Stub::DeleteRun, request).status();
+  return session_->Call(&Stub::DeleteRun, About<v1::DeleteRunRequest>(id)).status();
 }
 
 absl::StatusOr<v1::Run> Connection::SetBaseline(const std::string& id, bool clear) {
-  v1::SetBaselineRequest request;
-  request.set_id(CleanUtf8(id));
+  auto request = About<v1::SetBaselineRequest>(id);
   request.set_clear(clear);
   ASSIGN_OR_RETURN(const v1::SetBaselineResponse response,
                    session_->Call(&Stub::SetBaseline, request));

@@ -20,8 +20,8 @@ namespace gpuferry::connect {
 namespace {
 
 // The bridge's first line, which also skips whatever the far shell's start-up files print.
-constexpr std::string_view kSharedGreeting = "gpuferry-bridge shared";
-constexpr std::string_view kPrivateGreeting = "gpuferry-bridge private";
+constexpr std::string_view kSharedGreeting = "gpuferry-bridge shared\n";
+constexpr std::string_view kPrivateGreeting = "gpuferry-bridge private\n";
 // Long enough to type a passphrase.
 constexpr double kInteractiveSeconds = 180;
 // For all that ssh and the far shell print before the greeting.
@@ -40,75 +40,43 @@ absl::StatusOr<Process> StartIgnoringInterrupts(const Process::Options& options)
   return process;
 }
 
-// Reads a starting ssh's output up to the greeting and no further, and its standard error
-// meanwhile, which would block it once full.
-class Preamble {
- public:
-  Preamble(int output, int errors)
-      : streams_{{{.fd = output, .events = POLLIN}, {.fd = errors, .events = POLLIN}}} {}
+// Appends what the socket has now, within the limit. False once it has ended.
+bool ReadWaitingErrors(int socket, std::string& errors) {
+  std::array<char, 4096> block{};
+  ssize_t got = -1;
+  while (errors.size() <= kMaxPreambleMebibytes << 20 &&
+         (got = recv(socket, block.data(), block.size(), MSG_DONTWAIT)) > 0)
+    errors.append(block.data(), got);
+  return got != 0;
+}
 
-  // Returns whether the daemon is private. Fails with ABORTED at the end of the output.
-  absl::StatusOr<bool> ReadGreeting(const std::function<absl::Status()>& keep_waiting) {
-    constexpr int kPollMilliseconds = 100;
-    while (bytes_ <= kMaxPreambleMebibytes << 20) {
-      RETURN_IF_ERROR(keep_waiting());
-      if (poll(streams_.data(), streams_.size(), kPollMilliseconds) <= 0) continue;
-      if (streams_[1].revents != 0) ReadErrors();
-      if (streams_[0].revents == 0) continue;
-      ASSIGN_OR_RETURN(const std::string_view greeting, ReadOutput());
-      if (!greeting.empty()) return greeting == kPrivateGreeting;
+// Reads a starting ssh's output up to the greeting, and its standard error meanwhile, which would
+// block it once full. Returns whether the daemon is private. ABORTED at the end of the output.
+absl::StatusOr<bool> ReadGreeting(int output, int error_socket, std::string& errors,
+                                  const std::function<absl::Status()>& keep_waiting) {
+  constexpr int kPollMilliseconds = 100;
+  std::array<pollfd, 2> streams = {{{output, POLLIN}, {error_socket, POLLIN}}};
+  std::string text;
+  const auto has_room = [&] { return text.size() + errors.size() <= kMaxPreambleMebibytes << 20; };
+  while (has_room()) {
+    RETURN_IF_ERROR(keep_waiting());
+    poll(streams.data(), streams.size(), kPollMilliseconds);
+    if (!ReadWaitingErrors(error_socket, errors)) streams[1].fd = -1;
+    // A byte at a time, since gRPC's first bytes follow at once and have to stay in the socket.
+    for (char c = 0; has_room();) {
+      const ssize_t got = recv(output, &c, 1, MSG_DONTWAIT);
+      if (got < 0 && errno == EAGAIN) break;
+      if (got <= 0) return absl::AbortedError("it ended without an answer");
+      text += c;
+      if (text.ends_with(kSharedGreeting) || text.ends_with(kPrivateGreeting))
+        return text.ends_with(kPrivateGreeting);
     }
-    return WithHint(Error(absl::StatusCode::kUnavailable,
-                          "it printed more than the limit of {} MiB before gpuferry answered",
-                          kMaxPreambleMebibytes),
-                    "check --remote-program, and what the shell's start-up files print there");
   }
-
-  // All of standard error so far.
-  const std::string& errors() {
-    while (bytes_ <= kMaxPreambleMebibytes << 20 && ReadErrors()) {
-    }
-    return errors_;
-  }
-
- private:
-  // Returns the greeting, if it has now come. gRPC's first bytes follow it at once, and have to
-  // stay in the socket.
-  absl::StatusOr<std::string_view> ReadOutput() {
-    const ssize_t seen = recv(streams_[0].fd, block_.data(), block_.size(), MSG_PEEK);
-    if (seen <= 0) return absl::AbortedError("it ended without an answer");
-    std::string_view greeting;
-    ssize_t used = 0;
-    while (used < seen && greeting.empty()) {
-      if (const char c = block_[used++]; c != '\n') {
-        line_ += c;
-        continue;
-      }
-      if (line_.ends_with(kSharedGreeting)) greeting = kSharedGreeting;
-      if (line_.ends_with(kPrivateGreeting)) greeting = kPrivateGreeting;
-      line_.clear();
-    }
-    if (recv(streams_[0].fd, block_.data(), used, MSG_WAITALL) != used)
-      return absl::AbortedError("it ended without an answer");
-    bytes_ += used;
-    return greeting;
-  }
-
-  bool ReadErrors() {
-    const ssize_t got = recv(streams_[1].fd, block_.data(), block_.size(), MSG_DONTWAIT);
-    if (got == 0) streams_[1].fd = -1;
-    if (got <= 0) return false;
-    errors_.append(block_.data(), got);
-    bytes_ += got;
-    return true;
-  }
-
-  std::array<pollfd, 2> streams_;
-  std::array<char, 4096> block_{};
-  size_t bytes_ = 0;
-  std::string line_;
-  std::string errors_;
-};
+  return WithHint(Error(absl::StatusCode::kUnavailable,
+                        "it printed more than the limit of {} MiB before gpuferry answered",
+                        kMaxPreambleMebibytes),
+                  "check --remote-program, and what the shell's start-up files print there");
+}
 
 absl::StatusOr<SshTunnel> LogIn(const std::vector<std::string>& arguments, bool interactive,
                                 const std::function<absl::Status()>& keep_waiting, bool& dropped) {
@@ -123,8 +91,9 @@ absl::StatusOr<SshTunnel> LogIn(const std::vector<std::string>& arguments, bool 
   data.second.Close();
   ssh_errors.second.Close();
 
-  Preamble preamble(data.first.get(), ssh_errors.first.get());
-  const absl::StatusOr<bool> is_private = preamble.ReadGreeting(keep_waiting);
+  std::string errors;
+  const absl::StatusOr<bool> is_private =
+      ReadGreeting(data.first.get(), ssh_errors.first.get(), errors, keep_waiting);
   if (is_private.ok()) return SshTunnel{*std::move(ssh), std::move(data.first), *is_private};
   const absl::Status& failure = is_private.status();
   if (!absl::IsAborted(failure) && !absl::IsDeadlineExceeded(failure)) return failure;
@@ -135,7 +104,8 @@ absl::StatusOr<SshTunnel> LogIn(const std::vector<std::string>& arguments, bool 
     return WithHint(absl::UnavailableError("gpuferry is not on the PATH there"),
                     "install it with 'gpuferry setup', or name it with --remote-program");
   }
-  SshComplaint complaint = ReadComplaint(preamble.errors());
+  ReadWaitingErrors(ssh_errors.first.get(), errors);
+  SshComplaint complaint = ReadComplaint(errors);
   // ssh closes its output just before it exits, and a loaded machine can delay that.
   dropped = complaint.dropped && absl::IsAborted(failure) && (!exit || code == kSshFailed);
   if (complaint.cause.empty())
@@ -183,8 +153,7 @@ absl::Status RunBridge(const ConnectOptions& options) {
     ASSIGN_OR_RETURN(own, LocalDaemon::Join(options, ConnectPurpose::kMeasure));
     ASSIGN_OR_RETURN(daemon, Connect(own->address()));
   }
-  RETURN_IF_ERROR(
-      WriteAll(STDOUT_FILENO, fmt::format("{}\n", own ? kPrivateGreeting : kSharedGreeting)));
+  RETURN_IF_ERROR(WriteAll(STDOUT_FILENO, own ? kPrivateGreeting : kSharedGreeting));
   // This thread can be left waiting on standard input, so it shares the socket.
   const auto socket = std::make_shared<Fd>(*std::move(daemon));
   std::thread([socket] {

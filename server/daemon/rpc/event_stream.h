@@ -4,7 +4,6 @@
 
 #include <deque>
 
-#include "server/daemon/rpc/task_queue.h"
 #include "server/daemon/runs/event_log.h"
 
 namespace gpuferry {

@@ -4,17 +4,6 @@
 
 namespace gpuferry {
 
-EventLog::EventLog(Store& store) : store_(store), dispatcher_(&EventLog::Dispatch, this) {}
-
-EventLog::~EventLog() {
-  {
-    const std::lock_guard guard(mutex_);
-    stopping_ = true;
-  }
-  changed_.notify_one();
-  dispatcher_.join();
-}
-
 absl::Status EventLog::Append(const std::string& id, const v1::Event& event) {
   RETURN_IF_ERROR(store_.Append(id, event));
   Announce(id);
@@ -70,25 +59,18 @@ void EventLog::Unsubscribe(const std::string& id, const Watcher* watcher) {
 
 void EventLog::Announce(const std::string& id) {
   const std::lock_guard guard(mutex_);
-  if (watchers_.contains(id) && announced_.insert(id).second) changed_.notify_one();
+  if (watchers_.contains(id) && announced_.insert(id).second)
+    wake_ups_.Post([this, id] { WakeWatchers(id); });
 }
 
-void EventLog::Dispatch() {
+void EventLog::WakeWatchers(const std::string& id) {
   std::unique_lock lock(mutex_);
-  for (;;) {
-    changed_.wait(lock, [this] { return stopping_ || !announced_.empty(); });
-    if (stopping_) return;
-    std::vector<std::weak_ptr<Watcher>> woken;
-    for (const std::string& id : std::exchange(announced_, {})) {
-      const auto found = watchers_.find(id);
-      if (found == watchers_.end()) continue;
-      for (const auto& [address, watcher] : found->second) woken.push_back(watcher);
-    }
-    lock.unlock();
-    for (const std::weak_ptr<Watcher>& weak : woken) {
-      if (const std::shared_ptr<Watcher> watcher = weak.lock()) watcher->Wake();
-    }
-    lock.lock();
+  announced_.erase(id);
+  if (!watchers_.contains(id)) return;
+  const auto watchers = watchers_[id];
+  lock.unlock();
+  for (const auto& [address, weak] : watchers) {
+    if (const std::shared_ptr<Watcher> watcher = weak.lock()) watcher->Wake();
   }
 }
 

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <condition_variable>
 #include <map>
 #include <memory>
 #include <set>
-#include <thread>
 
+#include "server/daemon/runs/task_queue.h"
 #include "server/daemon/store/store.h"
 
 namespace gpuferry {
@@ -21,8 +20,7 @@ class Watcher {
 // watchers holds up a run. Watchers read from a cursor.
 class EventLog {
  public:
-  explicit EventLog(Store& store);
-  ~EventLog();
+  explicit EventLog(Store& store) : store_(store) {}
 
   absl::Status Append(const std::string& id, const v1::Event& event);
 
@@ -39,16 +37,15 @@ class EventLog {
 
  private:
   void Announce(const std::string& id);
-  void Dispatch();
+  void WakeWatchers(const std::string& id);
 
   Store& store_;
   std::mutex mutex_;
-  std::condition_variable changed_;
   std::map<std::string, std::map<const Watcher*, std::weak_ptr<Watcher>>> watchers_;
+  // The runs whose watchers are about to be woken.
   std::set<std::string> announced_;
   std::map<std::string, std::pair<v1::Ended, absl::Status>> unstored_endings_;
-  bool stopping_ = false;
-  std::thread dispatcher_;
+  TaskQueue wake_ups_;
 };
 
 }  // namespace gpuferry
