@@ -1,21 +1,49 @@
 #include "client/kubernetes/agent.h"
 
-#include <nlohmann/json.hpp>
+#include <absl/strings/ascii.h>
 #include <spdlog/spdlog.h>
 
 #include "lib/base/text.h"
+#include "lib/model/names.h"
 
 namespace gpuferry {
 namespace {
 
+using nlohmann::json;
+
+// As in node-problem-detector's conditions, True is the problem.
+constexpr const char* kCondition = "GPUUnfit";
+constexpr size_t kMostQueuedEvents = 20;
 constexpr int kHeartbeatSteps = 30;
 // Another node may have recovered, and left room under the cap.
 constexpr int kHeldBackSteps = 6;
 
+std::string StatusOf(const v1::Health& health) {
+  if (health.fitness() == v1::FITNESS_UNFIT) return "True";
+  return health.fitness() == v1::FITNESS_FIT ? "False" : "Unknown";
+}
+
+// For an unfit node, its cause: "LinkTrainedDown".
+std::string ConditionReason(const v1::Health& health) {
+  if (health.fitness() == v1::FITNESS_FIT) return "GPUFit";
+  if (health.fitness() != v1::FITNESS_UNFIT) return "NoVerdict";
+  std::string reason;
+  for (const std::string& word : Split(NameOf(health.cause()), '-'))
+    reason += absl::ascii_toupper(word[0]) + word.substr(1);
+  return reason;
+}
+
+json ConditionOf(const json& node) {
+  for (const json& condition : node.at("status").value("conditions", json::array())) {
+    if (condition.at("type") == kCondition) return condition;
+  }
+  return json::object();
+}
+
 }  // namespace
 
 NodeAgent::NodeAgent(const ApiClient& api, const NodeTaint::Options& options, const Clock& clock)
-    : reporter_(api, options.node) {
+    : api_(api), node_(options.node) {
   if (options.max_percent > 0) taint_.emplace(api, options, clock);
 }
 
@@ -26,7 +54,7 @@ void NodeAgent::Step(const v1::Health& health) {
   absl::Status status;
   try {
     status = Publish(health);
-  } catch (const nlohmann::json::exception& error) {
+  } catch (const json::exception& error) {
     status = Error(absl::StatusCode::kUnknown, "the API server's answer is odd: {}", error.what());
   }
   steps_to_wait_ = !status.ok() ? 0 : held_back_ ? kHeldBackSteps : kHeartbeatSteps;
@@ -40,24 +68,67 @@ void NodeAgent::Step(const v1::Health& health) {
 }
 
 absl::Status NodeAgent::Publish(const v1::Health& health) {
-  ASSIGN_OR_RETURN(const nlohmann::json node, reporter_.SetCondition(health));
+  ASSIGN_OR_RETURN(const json node, SetCondition(health));
   absl::Status status = UpdateTaint(node, health);
-  status.Update(reporter_.PostEvents());
+  status.Update(PostEvents());
   return status;
 }
 
-absl::Status NodeAgent::UpdateTaint(const nlohmann::json& node, const v1::Health& health) {
+absl::StatusOr<json> NodeAgent::SetCondition(const v1::Health& health) {
+  const std::string path = fmt::format("/api/v1/nodes/{}/status", node_);
+  ASSIGN_OR_RETURN(const json before, api_.Get(path));
+  const std::string was = ConditionOf(before).value("status", "");
+  const std::string status = StatusOf(health);
+  json condition = {{"type", kCondition},
+                    {"status", status},
+                    {"reason", ConditionReason(health)},
+                    {"message", health.summary()},
+                    {"lastHeartbeatTime", ApiTime()}};
+  if (status != was) condition["lastTransitionTime"] = ApiTime();
+  // This kind of patch merges conditions by type, and so leaves the kubelet's own alone.
+  ASSIGN_OR_RETURN(json after,
+                   api_.Patch(path, ApiClient::PatchType::kStrategicMerge,
+                              {{"status", {{"conditions", json::array({condition})}}}}));
+  // A restart of the daemon passes through Unknown, which is no news.
+  unfit_ = unfit_ || was == "True";
+  if (status == "True" && !std::exchange(unfit_, true))
+    QueueEvent("Warning", kCondition, health.summary());
+  if (status == "False" && std::exchange(unfit_, false))
+    QueueEvent("Normal", "GPUFit", health.summary());
+  return after;
+}
+
+absl::Status NodeAgent::UpdateTaint(const json& node, const v1::Health& health) {
   using Outcome = NodeTaint::Outcome;
-  using Severity = NodeReporter::Severity;
   if (!taint_) return absl::OkStatus();
   ASSIGN_OR_RETURN(const Outcome outcome, taint_->Reconcile(node, health));
   const bool was_held_back = std::exchange(held_back_, outcome.kind == Outcome::kHeldBack);
-  if (held_back_ && !was_held_back)
-    reporter_.QueueEvent(Severity::kWarning, "TaintCapReached", outcome.message);
-  if (outcome.kind == Outcome::kTainted)
-    reporter_.QueueEvent(Severity::kWarning, "Tainted", outcome.message);
-  if (outcome.kind == Outcome::kUntainted)
-    reporter_.QueueEvent(Severity::kNormal, "Untainted", outcome.message);
+  if (held_back_ && !was_held_back) QueueEvent("Warning", "TaintCapReached", outcome.message);
+  if (outcome.kind == Outcome::kTainted) QueueEvent("Warning", "Tainted", outcome.message);
+  if (outcome.kind == Outcome::kUntainted) QueueEvent("Normal", "Untainted", outcome.message);
+  return absl::OkStatus();
+}
+
+void NodeAgent::QueueEvent(const char* type, const char* reason, const std::string& message) {
+  spdlog::info("{}: {}", reason, Printable(message));
+  if (events_.size() == kMostQueuedEvents) events_.pop_front();
+  // As the kubelet does, so that `kubectl describe node` finds it: in the default namespace, and
+  // with the node's name for its UID.
+  const std::string now = ApiTime();
+  events_.push_back({{"metadata", {{"generateName", "gpuferry-"}}},
+                     {"involvedObject", {{"kind", "Node"}, {"name", node_}, {"uid", node_}}},
+                     {"source", {{"component", "gpuferry"}, {"host", node_}}},
+                     {"type", type},
+                     {"reason", reason},
+                     {"message", message},
+                     {"firstTimestamp", now},
+                     {"lastTimestamp", now},
+                     {"count", 1}});
+}
+
+absl::Status NodeAgent::PostEvents() {
+  for (; !events_.empty(); events_.pop_front())
+    RETURN_IF_ERROR(api_.Create("/api/v1/namespaces/default/events", events_.front()).status());
   return absl::OkStatus();
 }
 

@@ -1,14 +1,16 @@
 #pragma once
 
+#include <nlohmann/json.hpp>
+
+#include <deque>
 #include <optional>
 
-#include "client/kubernetes/node_reporter.h"
 #include "client/kubernetes/node_taint.h"
 
 namespace gpuferry {
 
-// Keeps a Node in step with the daemon's health. It calls the API server only for a change, after a
-// failure, and as a heartbeat.
+// Keeps a Node's condition, events and taint in step with the daemon's health. It calls the API
+// server only for a change, after a failure, and as a heartbeat.
 class NodeAgent {
  public:
   // It taints only if `options.max_percent` is above 0.
@@ -19,13 +21,23 @@ class NodeAgent {
 
  private:
   absl::Status Publish(const v1::Health& health);
+  // Returns the Node as it then stands.
+  absl::StatusOr<nlohmann::json> SetCondition(const v1::Health& health);
   absl::Status UpdateTaint(const nlohmann::json& node, const v1::Health& health);
+  // `type` is "Normal" or "Warning".
+  void QueueEvent(const char* type, const char* reason, const std::string& message);
+  // Those that cannot be posted stay queued.
+  absl::Status PostEvents();
 
-  NodeReporter reporter_;
+  const ApiClient& api_;
+  const std::string node_;
   std::optional<NodeTaint> taint_;
   std::string published_;
   int steps_to_wait_ = 0;
+  // Whether the last status other than Unknown was True.
+  bool unfit_ = false;
   bool held_back_ = false;
+  std::deque<nlohmann::json> events_;
   absl::Status last_status_;
 };
 

@@ -1,7 +1,6 @@
 #include "client/kubernetes/api_client.h"
 
 #include <absl/time/clock.h>
-#include <google/protobuf/util/time_util.h>
 #include <httplib.h>
 #include <nlohmann/json.hpp>
 
@@ -10,7 +9,6 @@
 #include "lib/base/units.h"
 #include "lib/base/version.h"
 #include "lib/model/json.h"
-#include "lib/model/times.h"
 
 namespace gpuferry {
 namespace {
@@ -83,9 +81,7 @@ absl::StatusOr<json> ApiClient::Send(const Request& request) const {
       answer.is_object() ? answer.value("message", "") : "the answer is not JSON");
 }
 
-std::string ApiTime() { return FormatRfc3339(google::protobuf::util::TimeUtil::GetCurrentTime()); }
-
-std::string ApiMicroTime() {
+std::string ApiTime() {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", absl::Now(), absl::UTCTimeZone());
 }
 

@@ -41,8 +41,7 @@ class ApiClient {
   const std::string account_dir_;
 };
 
-// The present time, as the API's Time and its MicroTime spell it.
+// The present time, in a form that the API takes for both a Time and a MicroTime.
 std::string ApiTime();
-std::string ApiMicroTime();
 
 }  // namespace gpuferry

@@ -113,7 +113,7 @@ absl::StatusOr<json> NodeTaint::AcquireLease() {
                      {"spec",
                       {{"holderIdentity", options_.node},
                        {"leaseDurationSeconds", kLeaseSeconds},
-                       {"renewTime", ApiMicroTime()}}}});
+                       {"renewTime", ApiTime()}}}});
 }
 
 std::string NodeTaint::LeasePath() const {

@@ -18,7 +18,7 @@ class Authorisation : public testing::Test {
     folder.Write("/read-only", kReadOnly);
   }
   absl::StatusCode Code(const std::string& header, Right right) const {
-    return Authorize(security, ReadTokens(security), {.authorization = header}, right).code();
+    return Authorizer(security).Authorize({.authorization = header}, right).code();
   }
   static std::string Bearer(const std::string& token) { return "Bearer " + token; }
 
@@ -55,11 +55,13 @@ TEST_F(Authorisation, AReplacedTokenWorksAtOnceAndAnEmptiedFileAdmitsNobody) {
 }
 
 TEST_F(Authorisation, ACertificateStandsForAToken) {
-  const Security certificates{.client_ca = "ca.pem"};
-  EXPECT_OK(Authorize(certificates, {}, {.has_verified_certificate = true}, Right::kWrite));
-  EXPECT_EQ(Authorize(certificates, {}, {.authorization = Bearer("")}, Right::kRead).code(),
+  Authorizer certificates({.client_ca = "ca.pem"});
+  EXPECT_OK(certificates.Authorize({.has_certificate = true}, Right::kWrite));
+  EXPECT_EQ(certificates.Authorize({.authorization = Bearer("")}, Right::kRead).code(),
             kUnauthenticated);
-  EXPECT_OK(Authorize({}, {}, {}, Right::kWrite));
+  EXPECT_EQ(Authorizer(security).Authorize({.has_certificate = true}, Right::kRead).code(),
+            kUnauthenticated);
+  EXPECT_OK(Authorizer(Security()).Authorize({}, Right::kWrite));
 }
 
 TEST_F(Authorisation, AnOpenAddressNeedsTlsAndAuthenticationOrInsecure) {

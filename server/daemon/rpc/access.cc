@@ -6,6 +6,7 @@
 #include <openssl/ssl.h>
 
 #include <memory>
+#include <thread>
 
 #include "lib/base/files.h"
 #include "lib/base/text.h"
@@ -19,7 +20,6 @@ constexpr uint64_t kLargestTokenFile = 65536;
 absl::StatusOr<std::string> ReadToken(const std::string& path) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kLargestTokenFile));
   std::string token = Trim(DecodeText(text));
-
   if (token.size() < kShortestToken || Printable(token) != token) {
     return WithHint(
         BadInput("{} must hold one token of at least {} characters", Quoted(path), kShortestToken),
@@ -83,22 +83,43 @@ absl::Status CheckSecurity(const Security& security, const Address& listen) {
       "--server ssh://HOST; or pass --insecure");
 }
 
-Tokens ReadTokens(const Security& security) {
+Authorizer::Tokens Authorizer::ReadTokens(const Security& security) {
   const auto read = [](const std::string& path) {
     return path.empty() ? "" : ReadToken(path).value_or("");
   };
   return {read(security.token_file), read(security.read_only_token_file)};
 }
 
-absl::Status Authorize(const Security& security, const Tokens& tokens, const Caller& caller,
-                       Right right) {
-  if (!security.authenticates() || caller.has_verified_certificate) return absl::OkStatus();
+Authorizer::Tokens Authorizer::CurrentTokens() {
+  constexpr std::chrono::milliseconds kLongestWait{250};
+  if (!security_.has_tokens()) return {};
+  const auto is_done_by = [this](std::chrono::steady_clock::time_point time) {
+    return reading_.valid() && reading_.wait_until(time) == std::future_status::ready;
+  };
+
+  const std::lock_guard guard(mutex_);
+  // A reading that an earlier call gave up on may be out of date by now.
+  if (is_done_by({})) latest_ = reading_.get();
+  if (!reading_.valid()) {
+    std::packaged_task<Tokens()> read([security = security_] { return ReadTokens(security); });
+    reading_ = read.get_future();
+    wait_until_ = std::chrono::steady_clock::now() + kLongestWait;
+    std::thread(std::move(read)).detach();  // It may never end.
+  }
+  if (is_done_by(wait_until_)) latest_ = reading_.get();
+  return latest_;
+}
+
+absl::Status Authorizer::Authorize(const Caller& caller, Right right) {
+  if (!security_.authenticates() || (caller.has_certificate && !security_.client_ca.empty()))
+    return absl::OkStatus();
   if (caller.authorization.empty())
     return WithHint(absl::UnauthenticatedError("this daemon needs a token"),
                     "pass --token-file, or set GPUFERRY_TOKEN");
   const std::string offered = absl::AsciiStrToLower(caller.authorization).starts_with("bearer ")
                                   ? Trim(caller.authorization.substr(7))
                                   : "";
+  const Tokens tokens = CurrentTokens();
   // If both files hold one token, the lesser right wins.
   if (Matches(offered, tokens.read_only)) {
     return right == Right::kRead

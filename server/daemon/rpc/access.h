@@ -1,6 +1,8 @@
 // Who may call what.
 #pragma once
 
+#include <future>
+#include <mutex>
 #include <string>
 
 #include "lib/base/address.h"
@@ -24,23 +26,39 @@ struct Security {
 // Refuses files that would not work, and an address beyond loopback that they leave unprotected.
 absl::Status CheckSecurity(const Security& security, const Address& listen);
 
-// Each is empty if its file is unused or unusable.
-struct Tokens {
-  std::string full;
-  std::string read_only;
-};
-
-Tokens ReadTokens(const Security& security);
-
 enum class Right { kRead, kWrite };
 
 struct Caller {
   // The value of the authorization header.
   std::string authorization;
-  bool has_verified_certificate = false;
+  // With a client CA, the handshake has refused every certificate that the CA did not sign.
+  bool has_certificate = false;
 };
 
-absl::Status Authorize(const Security& security, const Tokens& tokens, const Caller& caller,
-                       Right right);
+// Reads the tokens again for each call, so that a replaced one works at once. While their disk is
+// slow, calls go on with the last reading. Thread-safe.
+class Authorizer {
+ public:
+  explicit Authorizer(Security security)
+      : security_(std::move(security)), latest_(ReadTokens(security_)) {}
+
+  absl::Status Authorize(const Caller& caller, Right right);
+
+ private:
+  // Each is empty if its file is unused or unusable.
+  struct Tokens {
+    std::string full;
+    std::string read_only;
+  };
+
+  static Tokens ReadTokens(const Security& security);
+  Tokens CurrentTokens();
+
+  const Security security_;
+  std::mutex mutex_;
+  Tokens latest_;
+  std::future<Tokens> reading_;
+  std::chrono::steady_clock::time_point wait_until_;
+};
 
 }  // namespace gpuferry

@@ -3,7 +3,6 @@
 #include "gpuferry/v1/service.grpc.pb.h"
 #include "lib/model/errors.h"
 #include "server/daemon/rpc/event_stream.h"
-#include "server/daemon/rpc/token_files.h"
 
 namespace gpuferry {
 namespace {
@@ -13,12 +12,8 @@ using Reply = grpc::ServerUnaryReactor;
 
 class Service final : public v1::BenchmarkService::CallbackService {
  public:
-  Service(Api& api, EventLog& log, Security security, RpcCounter count)
-      : api_(api),
-        log_(log),
-        security_(std::move(security)),
-        tokens_(security_),
-        count_(std::move(count)) {}
+  Service(Api& api, EventLog& log, const Security& security, RpcCounter count)
+      : api_(api), log_(log), authorizer_(security), count_(std::move(count)) {}
 
   // gRPC wants an override for each method, and they differ only in their names.
 #define GPUFERRY_UNARY_RPC(Method, right, queue)                      \
@@ -87,11 +82,9 @@ class Service final : public v1::BenchmarkService::CallbackService {
         header != context.client_metadata().end()) {
       caller.authorization.assign(header->second.data(), header->second.size());
     }
-    // With a client CA, the handshake has refused every certificate that it did not sign.
-    caller.has_verified_certificate =
-        !security_.client_ca.empty() &&
-        !context.auth_context()->FindPropertyValues("x509_pem_cert").empty();
-    return Authorize(security_, tokens_.Current(), caller, right);
+    const auto peer = context.auth_context();
+    caller.has_certificate = peer != nullptr && !peer->FindPropertyValues("x509_pem_cert").empty();
+    return authorizer_.Authorize(caller, right);
   }
 
   // The one place where a status becomes gRPC's. The two number their codes alike.
@@ -107,8 +100,7 @@ class Service final : public v1::BenchmarkService::CallbackService {
 
   Api& api_;
   EventLog& log_;
-  Security security_;
-  TokenFiles tokens_;
+  Authorizer authorizer_;
   RpcCounter count_;
   // gRPC has few threads, so none of them touches a disk. With three queues, a slow disk holds up
   // only the calls that need it, and a read never waits for a write.

@@ -20,9 +20,7 @@ bool ReachesGpus(const v1::Environment& host) {
 
 RunLoop::RunLoop(const Options& options, WorkerLauncher launch, const Clock& clock, Store& store,
                  EventLog& log, RunObserver& observer)
-    : warm_seconds_(options.warm_seconds),
-      probe_seconds_(options.probe_seconds),
-      cut_off_seconds_(options.cut_off_seconds),
+    : options_(options),
       clock_(clock),
       inventory_(options.environment),
       queue_(options.policy, options.resume_queued, inventory_, store, log, observer),
@@ -49,12 +47,12 @@ void RunLoop::Stop() {
 void RunLoop::Serve(const std::function<void()>& on_ready) {
   Probe();
   // The command that started a private daemon is about to need this worker.
-  warm_until_ = clock_.Now() + std::min(warm_seconds_, 2.0);
+  warm_until_ = clock_.Now() + std::min(options_.warm_seconds, 2.0);
   scheduler_.Start();
   on_ready();
   while (!queue_.closed()) {
     const double probe_at =
-        std::min(last_probe_ + probe_seconds_, scheduler_.NextProbe(last_probe_));
+        std::min(last_probe_ + options_.probe_seconds, scheduler_.NextProbe(last_probe_));
     if (const std::optional<QueuedRun> run = queue_.Take(SecondsUntilDue(probe_at))) {
       Execute(*run);
     } else if (!queue_.closed() && clock_.Now() >= probe_at) {
@@ -92,7 +90,7 @@ void RunLoop::Execute(const QueuedRun& run) {
   const bool exclusive = inventory_.AnyGpuIsExclusive();
   const bool keep_warm = !exclusive && run.spec.when_busy() != v1::WHEN_BUSY_YIELD &&
                          run.on_scheduled_run_ended == nullptr;
-  warm_until_ = clock_.Now() + (keep_warm ? warm_seconds_ : 0);
+  warm_until_ = clock_.Now() + (keep_warm ? options_.warm_seconds : 0);
   if (!keep_warm) supervisor_.KillWorker();
   if (exclusive) supervisor_.ReapWorker(kExitSeconds);
   queue_.Finish(run, ended, clock_.Now() - start);
@@ -105,7 +103,7 @@ void RunLoop::Probe() {
       supervisor_.Probe([this] { return queue_.closed(); });
   inventory_.RecordProbe(probed);
   last_probe_ = clock_.Now();
-  if (cut_off_seconds_ > 0 && !queue_.closed())
+  if (options_.cut_off_seconds > 0 && !queue_.closed())
     TrackCutOff(probed.ok() && ReachesGpus(inventory_.Get()->environment()));
 }
 
@@ -115,7 +113,8 @@ void RunLoop::TrackCutOff(bool reached_gpus) {
     return;
   }
   if (!cut_off_since_) cut_off_since_ = last_probe_;
-  if (last_probe_ - *cut_off_since_ >= cut_off_seconds_ && !std::exchange(was_cut_off_, true))
+  if (last_probe_ - *cut_off_since_ >= options_.cut_off_seconds &&
+      !std::exchange(was_cut_off_, true))
     on_cut_off_();
 }
 

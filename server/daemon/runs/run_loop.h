@@ -52,9 +52,7 @@ class RunLoop {
   void Probe();
   void TrackCutOff(bool reached_gpus);
 
-  const double warm_seconds_;
-  const double probe_seconds_;
-  const double cut_off_seconds_;
+  const Options options_;
   const Clock& clock_;
   DeviceInventory inventory_;
   RunQueue queue_;

@@ -57,20 +57,11 @@ absl::StatusOr<Admitted> RunQueue::Validate(const v1::RunSpec& spec) const {
   return Admit(spec, known, policy_);
 }
 
-absl::StatusOr<std::string> RunQueue::Submit(const v1::RunSpec& spec,
-                                             const std::string& request_id) {
+absl::StatusOr<std::string> RunQueue::Submit(const v1::RunSpec& spec, const std::string& request_id,
+                                             std::function<void(v1::RunState)> on_ended) {
   if (request_id.size() > 128)
     return BadInput("request_id: {} bytes are more than the limit of 128", request_id.size());
-  return Enqueue({.spec = spec}, request_id);
-}
-
-absl::Status RunQueue::SubmitScheduled(const v1::RunSpec& spec,
-                                       std::function<void(v1::RunState)> on_ended) {
-  return Enqueue({.spec = spec, .on_scheduled_run_ended = std::move(on_ended)}, "").status();
-}
-
-absl::StatusOr<std::string> RunQueue::Enqueue(QueuedRun run, const std::string& request_id) {
-  const absl::StatusOr<Admitted> admitted = Validate(run.spec);
+  const absl::StatusOr<Admitted> admitted = Validate(spec);
   const std::lock_guard guard(mutex_);
   // A retry gets its run even if the same request would now be refused.
   if (!request_id.empty()) {
@@ -85,8 +76,7 @@ absl::StatusOr<std::string> RunQueue::Enqueue(QueuedRun run, const std::string& 
                                Counted(policy_.limits.queued_runs, "waiting run")),
                    "try later, cancel a run, or start gpuferryd with a larger --max-queue");
   }
-  run.id = NewRunId();
-  run.spec = admitted->spec;
+  QueuedRun run{NewRunId(), admitted->spec, std::move(on_ended)};
   v1::Event queued;
   queued.set_run_id(run.id);
   queued.set_simulated(inventory_.simulated());

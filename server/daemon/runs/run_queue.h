@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <deque>
 
 #include "server/daemon/runs/admission.h"
@@ -37,9 +38,10 @@ class RunQueue {
 
   // Admits a spec against the latest inventory, without queueing it.
   absl::StatusOr<Admitted> Validate(const v1::RunSpec& spec) const;
-  // Returns the run's id. A repeated `request_id` gets the id of its first run.
-  absl::StatusOr<std::string> Submit(const v1::RunSpec& spec, const std::string& request_id);
-  absl::Status SubmitScheduled(const v1::RunSpec& spec, std::function<void(v1::RunState)> on_ended);
+  // Returns the run's id. A repeated `request_id` gets the id of its first run. A schedule gives
+  // `on_ended`.
+  absl::StatusOr<std::string> Submit(const v1::RunSpec& spec, const std::string& request_id,
+                                     std::function<void(v1::RunState)> on_ended = nullptr);
   void Cancel(const std::string& id);
 
   // Waits for the next run, which counts as running until Finish. Nothing once the queue is closed.
@@ -53,7 +55,6 @@ class RunQueue {
   bool closed() const { return closed_; }
 
  private:
-  absl::StatusOr<std::string> Enqueue(QueuedRun run, const std::string& request_id);
   void AnnouncePositions();
 
   const Policy policy_;

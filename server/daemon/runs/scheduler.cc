@@ -90,8 +90,8 @@ bool Scheduler::QueueDueRuns() {
       std::ranges::for_each(devices, &v1::Device::clear_exclusive_process);
     const std::optional<v1::RunSpec> due = schedule.Due(clock_.Now(), devices, lost_gpus);
     if (!due) continue;
-    const absl::Status status = queue_.SubmitScheduled(
-        *due, [&schedule, spec = *due](v1::RunState state) { schedule.Ended(spec, state); });
+    const auto on_ended = [&schedule, spec = *due](auto state) { schedule.Ended(spec, state); };
+    const absl::Status status = queue_.Submit(*due, "", on_ended).status();
     if (!status.ok())
       spdlog::error("a scheduled run was refused: {}", Printable(MessageOf(status)));
     queued = queued || status.ok();
