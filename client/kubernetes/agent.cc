@@ -55,7 +55,8 @@ void NodeAgent::Step(const v1::Health& health) {
   try {
     status = Publish(health);
   } catch (const json::exception& error) {
-    status = Error(absl::StatusCode::kUnknown, "the API server's answer is odd: {}", error.what());
+    status = Error(absl::StatusCode::kUnknown, "unexpected answer from the API server: {}",
+                   error.what());
   }
   steps_to_wait_ = !status.ok() ? 0 : held_back_ ? kHeldBackSteps : kHeartbeatSteps;
   // Losing a race is routine.
@@ -89,7 +90,7 @@ absl::StatusOr<json> NodeAgent::SetCondition(const v1::Health& health) {
   ASSIGN_OR_RETURN(json after,
                    api_.Patch(path, ApiClient::PatchType::kStrategicMerge,
                               {{"status", {{"conditions", json::array({condition})}}}}));
-  // A restart of the daemon passes through Unknown, which is no news.
+  // A restart of the daemon passes through Unknown, which needs no event.
   unfit_ = unfit_ || was == "True";
   if (status == "True" && !std::exchange(unfit_, true))
     QueueEvent("Warning", kCondition, health.summary());

@@ -7,12 +7,11 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
-#include <thread>
 
+#include "lib/base/clock.h"
 #include "lib/base/files.h"
 #include "lib/base/text.h"
 
@@ -84,13 +83,12 @@ void Process::Signal(int signal) const {
 }
 
 std::optional<int> Process::Wait(double timeout_seconds) {
-  using std::chrono::steady_clock;
-  const auto deadline = steady_clock::now() + std::chrono::duration<double>(timeout_seconds);
+  const double deadline = SystemClock().Now() + timeout_seconds;
   while (pid_ > 0 && !status_) {
     int status = 0;
     if (waitpid(pid_, &status, WNOHANG) != 0) status_ = status;
-    if (status_ || steady_clock::now() >= deadline) break;
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    if (status_ || SystemClock().Now() >= deadline) break;
+    SystemClock().Sleep(0.001);
   }
   return status_;
 }

@@ -3,6 +3,7 @@
 #include <absl/numeric/int128.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -35,7 +36,7 @@ std::string TakeDigits(std::string& text) {
   return digits;
 }
 
-// What "k", "Mi" and their kin multiply by, where a prefix without "i" is a power of `base`.
+// What "k", "Mi" and the like multiply by, where a prefix without "i" is a power of `base`.
 std::optional<uint64_t> Multiplier(std::string_view prefix, uint64_t base) {
   if (prefix.empty()) return 1;
   const size_t power = std::string_view("kmgt").find(prefix[0]);
@@ -257,11 +258,7 @@ std::string FormatNumber(double value) {
   return fmt::format("{:.{}f}", value, std::clamp(2 - magnitude, 0, 9));
 }
 
-std::string FormatCount(uint64_t count) {
-  std::string text = std::to_string(count);
-  for (size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
-  return text;
-}
+std::string FormatCount(uint64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
 
 uint64_t SaturatingAdd(uint64_t a, uint64_t b) { return a > kLargest - b ? kLargest : a + b; }
 

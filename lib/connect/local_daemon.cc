@@ -4,11 +4,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <cstdio>
 #include <filesystem>
-#include <thread>
 
+#include "lib/base/clock.h"
 #include "lib/base/output_file.h"
 #include "lib/base/process.h"
 #include "lib/base/state_folder.h"
@@ -35,7 +34,8 @@ std::string SettingsOf(const std::vector<std::string>& arguments) {
   return settings;
 }
 
-// In one history, a made-up machine with fewer GPUs than the last would seem to have lost some.
+// Each number of simulated GPUs has its own history, or a smaller machine would seem to have lost
+// some.
 std::string HistoryNameFor(const std::string& simulation) {
   const uint64_t gpus = ParseCount(SimulationValue(simulation, "gpus").value_or("1")).value_or(1);
   return gpus > 1 ? fmt::format("simulated-{}-gpus", gpus) : "local";
@@ -70,7 +70,7 @@ absl::StatusOr<std::unique_ptr<LocalDaemon>> LocalDaemon::Join(const ConnectOpti
   for (int attempt = 0; !share->joined_; ++attempt) {
     if (attempt == 50)
       fputs("waiting for another --local command that has other settings\n", stderr);
-    if (attempt > 0) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    if (attempt > 0) SystemClock().Sleep(0.02);
     ASSIGN_OR_RETURN(share->joined_, share->TryJoin(arguments, purpose));
   }
   return share;
@@ -139,11 +139,11 @@ absl::Status LocalDaemon::Start(std::vector<std::string> arguments, const std::s
 
 LocalDaemon::~LocalDaemon() {
   clients_.Unlock();
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
-  while (joined_ && daemon_.OtherHolder() && std::chrono::steady_clock::now() < deadline) {
+  const double deadline = SystemClock().Now() + 5;
+  while (joined_ && daemon_.OtherHolder() && SystemClock().Now() < deadline) {
     if (const auto other = clients_.OtherHolder(); other && other->mode == FileLock::Mode::kShared)
       return;
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    SystemClock().Sleep(0.001);
   }
   if (address_.host.starts_with("/tmp/gpuferry-") && address_.host != folder_ + kSocketFile) {
     rmdir(std::filesystem::path(address_.host).parent_path().c_str());

@@ -64,7 +64,7 @@ absl::StatusOr<std::string> InstallOverSsh(const ConnectOptions& options,
   if (!file.ok()) return AsBadInput(file.status());
   const Address host = options.server.value_or(Address());
   const std::string script = absl::StrReplaceAll(kScript, {{"\n", " "}});
-  // Whatever the far shell's start-up files print is no result of ours.
+  // What the remote shell's start-up files print must stay out of our standard output.
   absl::StatusOr<Process> ssh = Process::Start(
       {.arguments = SshRunning(host, options, "sh -c " + ShellWord(script)),
        .descriptors = {{STDIN_FILENO, file->get()}, {STDOUT_FILENO, STDERR_FILENO}}});

@@ -34,8 +34,8 @@ bool Accepts(Words command, const Words& options) {
   return ssh.ok() && ssh->Wait(kSeconds) == 0;
 }
 
-// Those that this ssh knows. -oIgnoreUnknown is no way round asking it, since that would replace
-// the list in the user's own config.
+// The options of ssh_options.txt that this ssh accepts. Passing -oIgnoreUnknown instead would
+// replace the list in the user's own config.
 Words OverridesFor(const Words& command) {
   static std::mutex mutex;
   static std::map<Words, Words> known;

@@ -65,8 +65,8 @@ std::string Letters(std::string_view name) {
 }
 
 // The options that `typed` could stand for: those that are spelled alike, or that start alike.
-std::vector<std::string> Resembling(const std::string& typed,
-                                    const std::vector<const Command*>& commands) {
+std::vector<std::string> SimilarOptions(const std::string& typed,
+                                        const std::vector<const Command*>& commands) {
   const std::string wanted = Letters(typed);
   std::vector<std::string> names;
   for (const Command* command : commands) {
@@ -111,14 +111,14 @@ absl::StatusOr<Invocation> ParseCommandLine(const Command& root, int argc,
   top.get_formatter()->enable_footer_formatting(false);
 #endif
   Declare(root, top);
-  std::string complaint;
+  std::string problem;
   try {
     top.parse(argc, argv);
   } catch (const CLI::Success& request) {
     top.exit(request);
     return Printed();
   } catch (const CLI::ParseError& error) {
-    complaint = Printable(error.what());
+    problem = Printable(error.what());
   }
 
   if (manual || completion) {
@@ -140,22 +140,22 @@ absl::StatusOr<Invocation> ParseCommandLine(const Command& root, int argc,
         extras[0].starts_with("\u2014")) {
       // Not the part after "=", which could be a secret.
       const std::string typed = extras[0].substr(0, extras[0].find('='));
-      complaint = "unknown option " + Quoted(typed);
+      problem = "unknown option " + Quoted(typed);
       std::vector<const Command*> commands;
       commands.reserve(chain.size());
       for (const auto& [declared, parsed] : chain) commands.push_back(declared);
-      if (const std::vector<std::string> names = Resembling(typed, commands); !names.empty())
-        complaint += fmt::format("; did you mean {}?", ListInWords(names, "or"));
+      if (const std::vector<std::string> names = SimilarOptions(typed, commands); !names.empty())
+        problem += fmt::format("; did you mean {}?", ListInWords(names, "or"));
     } else if (command.subcommands.empty()) {
-      complaint = "unexpected argument " + Quoted(extras[0]);
+      problem = "unexpected argument " + Quoted(extras[0]);
     } else {
-      complaint = fmt::format("{} is not one of {}", Quoted(extras[0]), Choices(command));
+      problem = fmt::format("{} is not one of {}", Quoted(extras[0]), Choices(command));
     }
-  } else if (complaint.empty() && !command.action) {
-    complaint = fmt::format("{} needs one of {}", path, Choices(command));
+  } else if (problem.empty() && !command.action) {
+    problem = fmt::format("{} needs one of {}", path, Choices(command));
   }
-  if (!complaint.empty())
-    return WithHint(BadInput("{}", complaint), fmt::format("see '{} --help'", path));
+  if (!problem.empty())
+    return WithHint(BadInput("{}", problem), fmt::format("see '{} --help'", path));
 
   Invocation invocation{.command = &command};
   for (const auto& [declared, parsed] : chain)

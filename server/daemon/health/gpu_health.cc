@@ -10,7 +10,7 @@ namespace {
 bool ShowsOwnFault(const v1::CheckRecord& check) {
   if (check.verdict() != v1::VERDICT_FAIL) return false;
   if (check.likely_cause() == v1::CAUSE_GPU_MISSING) return DriverAnswered(check.environment());
-  // There the daemon was kept away from the GPU's own NUMA node.
+  // That cause means that the daemon may not use the GPU's NUMA node, which is no fault of the GPU.
   return check.likely_cause() != v1::CAUSE_WRONG_NUMA_NODE;
 }
 
@@ -26,7 +26,7 @@ bool EndsFault(const v1::CheckRecord& check) {
          (ShowsThatItWorks(check) && check.likely_cause() == v1::CAUSE_PATH_HIDDEN);
 }
 
-void RestOn(const v1::CheckRecord& check, v1::Fitness fitness, v1::GpuHealth& health) {
+void SetFromCheck(const v1::CheckRecord& check, v1::Fitness fitness, v1::GpuHealth& health) {
   health.set_fitness(fitness);
   health.clear_cause();
   if (check.has_likely_cause()) health.set_cause(check.likely_cause());
@@ -34,7 +34,7 @@ void RestOn(const v1::CheckRecord& check, v1::Fitness fitness, v1::GpuHealth& he
   *health.mutable_check_time() = check.time();
 }
 
-// Those that the last check missed, and that are not back.
+// The GPUs that were missing in the last check, and still are.
 absl::StatusOr<std::vector<v1::GpuHealth>> JudgeMissingGpus(const v1::Environment& host,
                                                             uint32_t expect_gpus, Store& store) {
   ASSIGN_OR_RETURN(const std::vector<v1::CheckRecord> records,
@@ -46,7 +46,8 @@ absl::StatusOr<std::vector<v1::GpuHealth>> JudgeMissingGpus(const v1::Environmen
       return gpu.uuid() == gone.uuid() && !IsLost(gpu);
     };
     if (gone.uuid().empty()) {
-      // With no address either, only a number says that it exists, and that may be one request's.
+      // With no PCI address either, only an expected count says that it exists. The count of one
+      // request does not matter here.
       if (gone.has_pci_bus_id() || last.environment().gpu_count() + missing.size() < expect_gpus)
         missing.push_back(JudgeGpu(gone, {&last, 1}));
     } else if (std::ranges::none_of(host.devices(), is_back)) {
@@ -58,7 +59,7 @@ absl::StatusOr<std::vector<v1::GpuHealth>> JudgeMissingGpus(const v1::Environmen
   return missing;
 }
 
-// Those that have gone since the last check, as over a reboot.
+// The GPUs that have gone since the last check, for example during a reboot.
 absl::Status AddNewlyMissingGpus(const v1::Environment& host, uint32_t expect_gpus, Store& store,
                                  std::vector<v1::GpuHealth>& missing) {
   const auto add_suspect = [&](uint32_t index) {
@@ -78,7 +79,7 @@ absl::Status AddNewlyMissingGpus(const v1::Environment& host, uint32_t expect_gp
   if (!host.has_gpu_count()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const v1::Environment last,
                    store.CheckedHost(Store::Which::kLatest, host.has_simulation()));
-  // As in a census, each gets the next free number.
+  // As in a check, each gets the next free number.
   for (auto index = static_cast<uint32_t>(listed.size());
        host.gpu_count() + missing.size() < std::max(expect_gpus, last.gpu_count()); ++index) {
     if (!is_known(index)) add_suspect(index);
@@ -103,20 +104,20 @@ v1::GpuHealth JudgeGpu(const v1::Device& gpu, std::span<const v1::CheckRecord> c
     const bool unfit = health.fitness() == v1::FITNESS_UNFIT;
     if (ShowsOwnFault(check)) {
       // A missing GPU without a UUID has only its last record.
-      const bool continues_spell = gpu.uuid().empty() && check.has_bad_since_time();
+      const bool failed_before = gpu.uuid().empty() && check.has_bad_since_time();
       // Wrong data is its own proof, and is usually too rare to show twice in a row.
-      const bool confirmed = unfit || health.suspect() || continues_spell ||
+      const bool confirmed = unfit || health.suspect() || failed_before ||
                              check.likely_cause() == v1::CAUSE_WRONG_DATA;
-      RestOn(check, confirmed ? v1::FITNESS_UNFIT : v1::FITNESS_UNKNOWN, health);
+      SetFromCheck(check, confirmed ? v1::FITNESS_UNFIT : v1::FITNESS_UNKNOWN, health);
       health.set_suspect(!confirmed);
     } else if (unfit && !EndsFault(check)) {
       continue;
     } else if (ShowsThatItWorks(check)) {
-      RestOn(check, v1::FITNESS_FIT, health);
+      SetFromCheck(check, v1::FITNESS_FIT, health);
       health.set_suspect(false);
     } else if (!health.suspect() &&
                (health.fitness() != v1::FITNESS_FIT || !check.beside_other_work())) {
-      RestOn(check, v1::FITNESS_UNKNOWN, health);
+      SetFromCheck(check, v1::FITNESS_UNKNOWN, health);
     }
   }
   return health;

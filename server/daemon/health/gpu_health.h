@@ -10,12 +10,12 @@ namespace gpuferry {
 
 // The daemon's options that its health depends on.
 struct HealthPolicy {
-  // How long a check vouches for its GPU.
+  // A GPU whose last check is older than this is no longer known to be fit.
   double stale_seconds = 86400;
   uint32_t expect_gpus = 0;
 };
 
-// If not, a GPU that looks lost is no evidence: all do while the driver is unloaded for an upgrade.
+// Without an answer from the driver, as during its upgrade, every GPU looks lost.
 bool DriverAnswered(const v1::Environment& host);
 
 // From a GPU's standard checks, newest first, back to its last pass. Their age is not considered.

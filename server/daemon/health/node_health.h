@@ -10,7 +10,7 @@ namespace gpuferry {
 // What JudgeGpus does not know, because it changes without any check.
 struct HealthConditions {
   absl::Time now;
-  // How long a check vouches for its GPU.
+  // As in HealthPolicy.
   double stale_seconds = 0;
   v1::HistoryState history = v1::HISTORY_STATE_OK;
 };

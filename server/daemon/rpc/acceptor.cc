@@ -63,7 +63,7 @@ void Acceptor::Serve() {
 }
 
 void Acceptor::AcceptOne(int listener) {
-  constexpr double kComplaintSeconds = 60;
+  constexpr double kLogIntervalSeconds = 60;
   Fd connection(accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
   if (!connection.valid() && (errno == EAGAIN || errno == ECONNABORTED)) return;
   if (LeavesRoom(connection)) {
@@ -72,8 +72,8 @@ void Acceptor::AcceptOne(int listener) {
     return handle_(listener, std::move(connection));
   }
   if (!std::exchange(refusing_, true)) on_accepting_(false);
-  if (const double now = SystemClock().Now(); now >= next_complaint_) {
-    next_complaint_ = now + kComplaintSeconds;
+  if (const double now = SystemClock().Now(); now >= next_log_time_) {
+    next_log_time_ = now + kLogIntervalSeconds;
     spdlog::error("refusing connections until others close: the limit on open files is too low");
   }
   if (!connection.valid()) SystemClock().Sleep(kRetrySeconds);

@@ -31,7 +31,7 @@ class Acceptor {
   const Handler handle_;
   const std::function<void(bool)> on_accepting_;
   bool refusing_ = false;
-  double next_complaint_ = 0;
+  double next_log_time_ = 0;
   std::thread thread_;
 };
 

@@ -50,7 +50,7 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
   std::ignore = grpc::health::v1::HealthCheckRequest::descriptor();
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
-  const std::shared_ptr entrance = builder.experimental().AddExternalConnectionAcceptor(
+  const std::shared_ptr external_acceptor = builder.experimental().AddExternalConnectionAcceptor(
       grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
       CredentialsFor(security));
   builder.RegisterService(service.get());
@@ -68,10 +68,10 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
   server->address_ = listener.address;
   server->acceptor_ = std::make_unique<Acceptor>(
       std::move(listener.sockets), std::move(stop),
-      [entrance](int from, Fd connection) {
+      [external_acceptor](int from, Fd connection) {
         grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters accepted{
             .listener_fd = from, .fd = connection.Release()};
-        entrance->HandleNewConnection(&accepted);
+        external_acceptor->HandleNewConnection(&accepted);
       },
       [self = server.get()](bool accepting) { self->SetHealth(self->accepting_, accepting); });
   return server;

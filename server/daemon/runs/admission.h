@@ -39,7 +39,7 @@ struct Admitted {
 // The second time, a check goes on without any of its GPUs that have become unusable.
 enum class Admission { kFirst, kAgain };
 
-// A check is admitted with no GPU if they may all be lost, so that it can record that.
+// A check is admitted even if every GPU is lost, so that it can record the loss.
 absl::StatusOr<Admitted> Admit(const v1::RunSpec& request, const worker::v1::Inventory& inventory,
                                const Policy& policy, Admission admission = Admission::kFirst);
 

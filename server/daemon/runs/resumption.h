@@ -6,13 +6,13 @@
 
 namespace gpuferry {
 
-// How a check goes on after one GPU has cost it its worker, by an error or by being needed
-// for another process.
+// How a check goes on after its worker had to end on one GPU, because of an error or to free the
+// GPU for another process.
 struct Resumption {
-  // About that GPU, if the worker did not live to say it.
+  // About that GPU, if the worker died before it could send one.
   std::optional<v1::Finding> finding;
   // For a new worker: the GPUs that are left, and what was measured on the others. It has no spec
-  // if no GPU is still owed a verdict, or if it would be no shorter than the last job.
+  // if every GPU has a verdict, or if it would be no shorter than the last job.
   worker::v1::Job job;
 };
 

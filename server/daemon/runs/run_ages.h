@@ -23,11 +23,11 @@ class RunAges {
   Creation NewestExpired(int64_t newest_serial);
 
  private:
-  double Credible(double gap_seconds) const;
+  double UnlessAJump(double gap_seconds) const;
 
-  struct Birth {
+  struct LiveRun {
     int64_t serial;
-    // The value of `elapsed_` at the time.
+    // The value of `elapsed_` when it was created.
     double seconds;
   };
 
@@ -35,8 +35,8 @@ class RunAges {
   const Clock& clock_;
   double last_reading_;
   double elapsed_ = 0;
-  // Of the runs that have not expired, oldest first.
-  std::deque<Birth> births_;
+  // The runs that have not expired, oldest first.
+  std::deque<LiveRun> live_runs_;
   int64_t expired_serial_ = 0;
 };
 

@@ -51,8 +51,8 @@ v1::Environment WithIdentitiesOnly(v1::Environment host) {
   return host;
 }
 
-// A check that took several workers ends as the gravest of their jobs did.
-int Gravity(const v1::Ended& ended) {
+// A check that took several workers ends as the worst of their jobs did. Higher is worse.
+int RankOfEnding(const v1::Ended& ended) {
   if (ended.error().fault() == v1::FAULT_GPU) return 3;
   if (ended.state() == v1::RUN_STATE_BUSY) return 0;
   return ended.state() == v1::RUN_STATE_SUCCEEDED ? 1 : 2;
@@ -113,7 +113,7 @@ v1::Ended RunExecutor::Measure(v1::Run& run, const Supervisor::StopRequest& stop
     if ((next.finding && !Append(run, *next.finding).ok()) || !next.job.has_spec()) break;
     job = next.job;
     last = supervisor_.Run(*job, store, stop_or_time_out);
-    if (Gravity(last) > Gravity(ended)) ended = last;
+    if (RankOfEnding(last) > RankOfEnding(ended)) ended = last;
   }
   return ended;
 }

@@ -64,7 +64,7 @@ double Schedule::NextProbe(double last_probe) const {
 
 std::optional<v1::RunSpec> Schedule::Due(double now, const std::vector<v1::Device>& devices,
                                          bool lost_gpus) {
-  const bool census = now >= due_ && lost_gpus && spec_.has_check();
+  const bool record_loss = now >= due_ && lost_gpus && spec_.has_check();
   if (now >= due_) {
     pending_gpus_.clear();
     for (const v1::Device& device : devices) {
@@ -79,11 +79,12 @@ std::optional<v1::RunSpec> Schedule::Due(double now, const std::vector<v1::Devic
   const std::set<std::string> were_unknown = std::exchange(unknown_gpus_, {});
   for (const v1::Device& device : devices) {
     const std::string gpu = std::to_string(device.index());
-    // A stalled NVML gets a second chance. A host that can never tell still needs its checks.
+    // If NVML cannot say whether the GPU is in use, wait for one more probe, and then check it.
     const bool unknown = device.occupancy() == v1::OCCUPANCY_UNKNOWN;
     if (unknown) unknown_gpus_.insert(gpu);
     const bool free = !device.has_used_by() && (!unknown || were_unknown.contains(gpu));
-    if ((free || census || spec.when_busy() == v1::WHEN_BUSY_RUN) && pending_gpus_.contains(gpu))
+    if ((free || record_loss || spec.when_busy() == v1::WHEN_BUSY_RUN) &&
+        pending_gpus_.contains(gpu))
       spec.add_gpus(gpu);
   }
   return spec.gpus().empty() ? std::nullopt : std::optional(spec);

@@ -32,7 +32,7 @@ class Schedule {
   double NextProbe(double last_probe) const;
 
   // The run to make now, given the GPUs that the spec covers as they were just seen.
-  // If the host has `lost_gpus` that no check knows of, a check is due even if no GPU is free.
+  // If the host has `lost_gpus` that no check has recorded, a check is due even if no GPU is free.
   std::optional<v1::RunSpec> Due(double now, const std::vector<v1::Device>& devices,
                                  bool lost_gpus = false);
 

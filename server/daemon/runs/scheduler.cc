@@ -85,7 +85,7 @@ bool Scheduler::QueueDueRuns() {
   bool queued = false;
   for (Schedule& schedule : schedules_) {
     std::vector<v1::Device> devices = queue_.Validate(schedule.spec()).value_or(Admitted()).devices;
-    // No job should be starting on such a node, and only a check can settle what it is.
+    // No job should be starting on such a node, so even an exclusive-process GPU can be checked.
     if ((unfit || lost_gpus) && schedule.spec().has_check())
       std::ranges::for_each(devices, &v1::Device::clear_exclusive_process);
     const std::optional<v1::RunSpec> due = schedule.Due(clock_.Now(), devices, lost_gpus);
