@@ -7,7 +7,6 @@ import socket
 import threading
 from contextlib import suppress
 
-import pytest
 from programs import ENDLESS, QUICK, Client, api, events_until, wait_for
 
 CHECK = {"check": {}}
@@ -114,7 +113,6 @@ def test_a_watcher_that_reads_nothing_holds_up_neither_a_run_nor_a_stop(daemon, 
             stalled.kill()
 
 
-@pytest.mark.slow
 def test_a_run_too_large_for_one_message_is_paged(daemon):
     server = daemon()
     traced = (
