@@ -75,22 +75,16 @@ class Programs:
         self._scratch = tempfile.TemporaryDirectory(prefix="gpuferry-benchmark-")
         self.scratch = Path(self._scratch.name)
         os.environ["XDG_STATE_HOME"] = str(self.scratch)
-        # Two builds in one benchmark must not share it.
-        self._own_state = ["env", f"XDG_STATE_HOME={self.scratch}"]
         self.folder = folder.resolve()
         self._simulate = ["--simulate", simulate] if simulate else []
-        self.local = Client(
-            [*self._own_state, str(self.folder / "gpuferry"), "--local", *self._simulate]
-        )
+        self.local = Client([str(self.folder / "gpuferry"), "--local", *self._simulate])
 
     @contextmanager
     def daemon(self, *options: str) -> Iterator[Daemon]:
         command = [str(self.folder / "gpuferryd"), "--log-level=error", *self._simulate, *options]
         command += ["--listen=127.0.0.1:0", "--metrics-listen=127.0.0.1:0"]
         start = time.perf_counter()
-        with subprocess.Popen(
-            [*self._own_state, *command], stdout=subprocess.PIPE, text=True
-        ) as process:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             try:
                 assert process.stdout is not None
                 grpc, metrics = (w.split("=")[1] for w in process.stdout.readline().split()[1:])

@@ -10,13 +10,12 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 from typing import TypeVar
 
 from peers import DUPLEX, KERNEL_DUPLEX, ONE_WAY, bandwidth_test_rows, nvbandwidth
-from programs import BUILD, Client, Daemon, Json, Programs, finding, rate, timed
+from programs import BUILD, Daemon, Json, Programs, finding, rate, timed
 from scoreboard import Scoreboard
 
 A = TypeVar("A")
@@ -45,8 +44,6 @@ class Rounds:
         self.local = self.programs.local
         self.board = Scoreboard(options.save)
         self.round = 0
-        # An earlier release's private daemon, and its warm one.
-        self.release: tuple[Client, Daemon] | None = None
         # nvbandwidth's copy-engine duplex figures of this round, summed.
         self.engine_duplex: float | None = None
 
@@ -74,10 +71,6 @@ class Rounds:
             lambda: nvbandwidth(peer, list(SIX), "-b", "64"), lambda: self.local.run(*LINK_64)
         )
         warm = warm_seconds(daemon)
-        if self.release is not None:
-            cold, its_daemon = self.release
-            self.board.add("release: times sooner", slow / cold.run(*LINK_64)["seconds"])
-            self.board.add("release: times sooner, warm", slow / warm_seconds(its_daemon))
         self.board.add("nvbandwidth at its defaults, s", slow)
         self.board.add("nvbandwidth -b 64, s", quick)
         self.board.add("gpuferry --local, s", ours["seconds"])
@@ -210,17 +203,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nvbandwidth", type=Path, required=True)
     parser.add_argument("--bandwidth-test", type=Path, help="needed for the shmoo part")
-    parser.add_argument("--release", type=Path, help="an earlier release's programs, to time too")
     parser.add_argument("--bin", type=Path, default=BUILD / "bin", help="gpuferry's programs")
     parser.add_argument("--rounds", type=int, default=10)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--save", type=Path, help="keep every round's figures in this JSON file")
     rounds = Rounds(parser.parse_args())
-    with ExitStack() as daemons:
-        daemon = daemons.enter_context(rounds.programs.daemon("--keep-warm=1m"))
-        if rounds.options.release:
-            release = Programs(rounds.options.release)
-            rounds.release = release.local, daemons.enter_context(release.daemon("--keep-warm=1m"))
+    with rounds.programs.daemon("--keep-warm=1m") as daemon:
         daemon.client.run("check")
         print(daemon.client.text("devices"))
         for number in range(rounds.options.rounds):
