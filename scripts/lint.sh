@@ -37,7 +37,7 @@ say clang-tidy
 # Each file by itself, which also shows that it includes what it needs.
 build "$ROOT/build-lint" generated "${CUDA_FLAGS[@]}" -DGPUFERRY_TESTS=ON -DGPUFERRY_UNITY=OFF \
   -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
-if [[ $# -gt 0 ]]; then printf '%s\0' "$@"; else files '*.cc' ':!tests/end_to_end/released'; fi |
+if [[ $# -gt 0 ]]; then printf '%s\0' "$@"; else files '*.cc' ':!tests/end_to_end/staged_in_tree'; fi |
   xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build-lint --quiet 2>&1 |
   sed '/^[0-9]* warnings\? generated\.$/d'
 say "the linters found nothing"

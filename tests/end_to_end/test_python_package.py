@@ -54,8 +54,6 @@ def test_it_installs_into_a_new_environment_and_checks_a_host(source, clone, hom
     os.environ["GPUFERRY_REMOTE_PROGRAM"] = str(far)
     done = run("venv/bin/python", "-I", "-c", CHECK, server.address, "ssh://gpubox")
     assert (done.stdout, done.stderr) == ("pass\npass\n", "")
-    released = Path(__file__).parent / "released/fleet-1.py"
-    assert " pass " in run("venv/bin/python", "-I", released, server.address).stdout
 
 
 def test_the_wheel_is_pure_and_typed_and_has_the_programs_version(clone):

@@ -1,4 +1,4 @@
-# A user's project, as the manual of release 1 describes it.
+# A user's project, which builds the copier from its sources.
 cmake_minimum_required(VERSION 3.22)
 project(app LANGUAGES CXX CUDA)
 add_subdirectory(${GPUFERRY}/kernels/staged staged)
