@@ -92,7 +92,7 @@ def fleets(options: argparse.Namespace, gpus: int, board: Scoreboard) -> None:
             title = f"{name}, {hosts:,} simulated {gpus}-GPU hosts"
             for cost in costs:
                 assert name != "export" or cost.lines == measurements + 1
-                board.add(f"{title}, s", cost.seconds, high=10)
+                board.add(f"{title}, s", cost.seconds, high=5 * hosts / 1000)
                 board.add(f"{title}, CPU s", cost.cpu_seconds)
                 board.add(f"{title}, peak MiB", cost.peak_mib, high=1024)
             seconds[name].append(median(cost.seconds for cost in costs))
@@ -106,9 +106,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", type=Path, default=BUILD / "bin", help="gpuferry's programs")
     parser.add_argument("--only", nargs="+", choices=COMMANDS, default=COMMANDS)
-    parser.add_argument(
-        "--hosts", type=int, default=10_000, help="with 8 GPUs, 200 kB of disk each"
-    )
+    parser.add_argument("--hosts", type=int, default=1000, help="with 8 GPUs, 200 kB of disk each")
     parser.add_argument("--gpus", type=int, nargs="+", default=[1, 8], help="in each host")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()

@@ -66,7 +66,7 @@ class Trials:
 
     def verdicts(self) -> None:
         runs = [self.run(f"check-{i}", "check") for i in range(20)]
-        verdicts = {finding(run, "verdict")["subject"]["verdict"] for run in runs}
+        verdicts = {finding(run, "verdict")["verdict"] for run in runs}
         self.board.add(f"verdicts in 20 checks ({', '.join(verdicts)})", len(verdicts), high=1)
         pairs = [
             ("compare", a["id"], b["id"], "--format=json")

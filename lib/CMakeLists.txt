@@ -9,8 +9,7 @@ target_link_libraries(gpuferry_flags PRIVATE CLI11::CLI11 tomlplusplus::tomlplus
 
 gpuferry_library(gpuferry_model SOURCES model/*.cc DEPS gpuferry_base gpuferry_proto)
 
-gpuferry_library(gpuferry_saved SOURCES saved/*.cc DEPS gpuferry_model absl::flat_hash_map)
-target_include_directories(gpuferry_saved SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
+gpuferry_library(gpuferry_saved SOURCES saved/*.cc DEPS gpuferry_model)
 
 gpuferry_library(gpuferry_connect SOURCES connect/*.cc DEPS gpuferry_grpc gpuferry_model)
 target_link_libraries(gpuferry_connect PRIVATE OpenSSL::Crypto)

@@ -27,7 +27,7 @@ if(GPUFERRY_SANITIZE STREQUAL "thread")
   set_tests_properties(connection_test connection_test_slow PROPERTIES DISABLED ON)
 endif()
 gpuferry_test(client_test
-  SOURCES lib/bandwidth_test_test.cc lib/fast_json_test.cc lib/input_files_test.cc
+  SOURCES lib/bandwidth_test_test.cc lib/input_files_test.cc
           lib/prices_test.cc lib/retry_test.cc
   DEPS gpuferry_output gpuferry_connect rapidcheck)
 if(NOT GPUFERRY_SERVER)
@@ -87,7 +87,7 @@ add_dependencies(runs_test gpuferry-worker)
 add_dependencies(host_test fake_nvml)
 
 # These are loaded before a sanitizer's runtime, so they cannot use one.
-foreach(preloaded kill_at_rename shifted_clock)
+foreach(preloaded kill_at_rename kill_at_write shifted_clock)
   add_library(${preloaded} MODULE support/${preloaded}.cc)
   gpuferry_configure(${preloaded})
   target_compile_options(${preloaded} PRIVATE -fno-sanitize=all)

@@ -2,7 +2,7 @@
 
 #include "lib/base/files.h"
 #include "lib/base/text.h"
-#include "lib/model/json.h"
+#include "lib/saved/saved_runs.h"
 
 namespace gpuferry {
 namespace {
@@ -24,10 +24,9 @@ absl::StatusOr<v1::ListChecksResponse> FetchHistory(connect::Connection& daemon)
 absl::StatusOr<v1::ListChecksResponse> ReadHistory(const std::string& path, const v1::Run& run) {
   const absl::StatusOr<std::string> text = ReadFile(path);
   if (!text.ok()) return AsBadInput(text.status());
-  v1::ListChecksResponse history;
-  RETURN_IF_ERROR(
-      WithContext(Printable(path), FromJson(DecodeText(*text), UnknownFields::kIgnore, history)));
-  if (std::ranges::none_of(history.checks(), [&](const v1::CheckRecord& check) {
+  absl::StatusOr<v1::ListChecksResponse> history = saved::ParseSavedHistory(*text);
+  RETURN_IF_ERROR(WithContext(Printable(path), history.status()));
+  if (std::ranges::none_of(history->checks(), [&](const v1::CheckRecord& check) {
         return compare::ShareGpu(check.environment(), run.environment());
       }))
     return BadInput("{} has no check of this run's GPUs", Quoted(path));

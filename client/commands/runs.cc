@@ -4,6 +4,7 @@
 #include "client/commands/live_run.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/model/cases.h"
 #include "lib/model/labels.h"
 #include "lib/model/links.h"
 #include "lib/model/names.h"
@@ -117,9 +118,10 @@ Command HistoryCommand(const Context& context) {
           const v1::Device& gpu =
               host.devices().empty() ? v1::Device::default_instance() : host.devices(0);
           return output::LeadingColumns{
-              {"time", FormatRfc3339(check.time())}, {"host", host.host()},
-              {"gpu", std::to_string(gpu.index())},  {"gpu_uuid", gpu.uuid()},
-              {"link", DescribeLink(gpu.link())},    {"driver_version", host.driver_version()}};
+              {"time", FormatRfc3339(check.time())},      {"host", host.host()},
+              {"gpu", std::to_string(gpu.index())},       {"gpu_uuid", gpu.uuid()},
+              {"link", DescribeLink(gpu.link())},         {"driver_version", host.driver_version()},
+              {"cause", FieldText(check, "likely_cause")}};
         });
     return kExitFine;
   };

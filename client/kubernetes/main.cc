@@ -11,7 +11,7 @@
 #include "lib/base/units.h"
 #include "lib/connect/connection.h"
 #include "lib/flags/command_line.h"
-#include "lib/model/error_text.h"
+#include "lib/model/errors.h"
 #include "lib/model/health_summary.h"
 
 namespace gpuferry {

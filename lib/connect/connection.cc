@@ -17,8 +17,8 @@
 #include "lib/connect/rpc_status.h"
 #include "lib/connect/ssh.h"
 #include "lib/connect/watchdog.h"
+#include "lib/model/checks.h"
 #include "lib/model/run.h"
-#include "lib/model/upgrade.h"
 
 namespace gpuferry::connect {
 namespace {
@@ -316,7 +316,8 @@ absl::StatusOr<v1::Run> Connection::Get(const std::string& id) {
     if (!page.next_page_token().empty()) continue;
     run.mutable_measurements()->Swap(results.mutable_measurements());
     run.mutable_findings()->Swap(results.mutable_findings());
-    Upgrade(run);
+    // The daemon's summary has a verdict only once the run has ended.
+    for (const v1::Finding& finding : run.findings()) IncludeVerdict(finding, run);
     return std::move(run);
   }
 }
@@ -326,9 +327,7 @@ absl::StatusOr<v1::ListRunsResponse> Connection::List(const v1::ListRunsRequest&
 }
 
 absl::StatusOr<v1::ListChecksResponse> Connection::List(const v1::ListChecksRequest& request) {
-  ASSIGN_OR_RETURN(v1::ListChecksResponse response, session_->Call(&Stub::ListChecks, request));
-  for (v1::CheckRecord& check : *response.mutable_checks()) Upgrade(check);
-  return response;
+  return session_->Call(&Stub::ListChecks, request);
 }
 
 absl::StatusOr<v1::GetStoredChecksResponse> Connection::GetStoredChecks(const std::string& id,

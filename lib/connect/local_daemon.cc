@@ -13,7 +13,7 @@
 #include "lib/base/state_folder.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/model/error_text.h"
+#include "lib/model/errors.h"
 #include "lib/model/run.h"
 
 namespace gpuferry::connect {

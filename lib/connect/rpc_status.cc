@@ -22,10 +22,7 @@ absl::Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& con
     return WithHint(BadInput("the request is larger than this daemon's limit ({})", text),
                     "give fewer sizes, or start gpuferryd with a larger --max-request-size");
   }
-  // A daemon of release 1 sends no detail, and its words can no longer change.
-  if (text == "the daemon is still looking for its GPUs")
-    return Failure(v1::ERROR_REASON_DAEMON_STARTING, text);
-  return ParseErrorText(code, text);
+  return {code, text};
 }
 
 }  // namespace gpuferry::connect

@@ -10,7 +10,7 @@ class Status;
 namespace gpuferry::connect {
 
 // The error of a finished call, with the daemon's reason and hint. Without a reason, it did not
-// come from a daemon, or came from one of release 1.
+// come from a daemon.
 absl::Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context);
 
 }  // namespace gpuferry::connect

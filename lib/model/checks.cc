@@ -6,7 +6,6 @@
 #include <set>
 
 #include "lib/model/cases.h"
-#include "lib/model/names.h"
 
 namespace gpuferry {
 namespace {
@@ -26,7 +25,7 @@ void AddFigures(const v1::Run& run, uint32_t gpu, v1::CheckRecord& record) {
 std::vector<v1::Finding> VerdictsOf(const v1::Run& run) {
   std::vector<v1::Finding> verdicts;
   std::ranges::copy_if(run.findings(), std::back_inserter(verdicts), &v1::Finding::has_verdict);
-  // After wrong data, release 1 gave no verdict. Nor does a worker that dies just then.
+  // Wrong data fails the GPU, even if the run ended before it gave that verdict.
   for (const v1::Measurement& m : run.measurements()) {
     if (!run.spec().has_check() || m.status() != v1::MEASUREMENT_STATUS_FAILED ||
         std::ranges::count(verdicts, m.gpu(), &v1::Finding::gpu) > 0)
@@ -84,10 +83,7 @@ void SetVerdict(v1::Verdict verdict, v1::Cause cause, v1::CheckRecord& record) {
   record.set_verdict(verdict);
   if (verdict == v1::VERDICT_PASS) record.clear_bad_since_time();
   record.clear_likely_cause();
-  record.clear_cause();
-  if (cause == v1::CAUSE_UNSPECIFIED) return;
-  record.set_likely_cause(cause);
-  record.set_cause(NameOf(cause));
+  if (cause != v1::CAUSE_UNSPECIFIED) record.set_likely_cause(cause);
 }
 
 void SetVerdict(v1::Verdict verdict, v1::Cause cause, v1::Finding& finding) {
@@ -96,12 +92,7 @@ void SetVerdict(v1::Verdict verdict, v1::Cause cause, v1::Finding& finding) {
                        : verdict == v1::VERDICT_WARN ? v1::SEVERITY_WARNING
                                                      : v1::SEVERITY_FAILURE);
   finding.clear_likely_cause();
-  // Released clients read both from the subject.
-  (*finding.mutable_subject())["verdict"] = NameOf(verdict);
-  finding.mutable_subject()->erase("cause");
-  if (cause == v1::CAUSE_UNSPECIFIED) return;
-  finding.set_likely_cause(cause);
-  (*finding.mutable_subject())["cause"] = NameOf(cause);
+  if (cause != v1::CAUSE_UNSPECIFIED) finding.set_likely_cause(cause);
 }
 
 const v1::Finding* VerdictOn(const v1::Run& run, uint32_t gpu) {

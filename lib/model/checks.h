@@ -14,7 +14,7 @@ inline constexpr uint64_t kCheckPageableBytes = 16 * kMiB;
 inline constexpr uint64_t kCheckLatencyBytes = 4 * kKiB;
 inline constexpr uint32_t kMostExpectedGpus = 256;
 
-// Whether this is one of the two pinned, one-way figures that a verdict rests on.
+// Whether this is one of the two pinned, one-way figures that decide a verdict.
 bool IsHeadline(const v1::Measurement& measurement);
 
 // One record for each GPU that got a verdict.

@@ -11,6 +11,7 @@ namespace gpuferry {
 namespace {
 
 constexpr const char* kReasonPayload = "gpuferry/reason";
+constexpr std::string_view kHintLine = "\nhint: ";
 
 constexpr v1::Fault kNobody = v1::FAULT_UNSPECIFIED;
 
@@ -105,6 +106,17 @@ v1::ErrorDetail ToDetail(const absl::Status& error) {
 
 absl::Status FromDetail(absl::StatusCode code, const v1::ErrorDetail& detail) {
   return WithReason(WithHint({code, detail.message()}, detail.hint()), detail.reason());
+}
+
+std::string ErrorText(const absl::Status& error) {
+  const std::string hint = HintOf(error);
+  return CleanUtf8(fmt::format("{}{}{}", MessageOf(error), hint.empty() ? "" : kHintLine, hint));
+}
+
+absl::Status ParseErrorText(absl::StatusCode code, const std::string& text) {
+  const size_t line = text.rfind(kHintLine);
+  if (line == std::string::npos) return {code, text};
+  return WithHint({code, text.substr(0, line)}, text.substr(line + kHintLine.size()));
 }
 
 }  // namespace gpuferry

@@ -3,7 +3,6 @@
 
 #include "gpuferry/v1/error.pb.h"
 #include "lib/base/status.h"
-#include "lib/model/error_text.h"
 
 namespace gpuferry {
 
@@ -23,6 +22,11 @@ v1::ErrorReason ReasonOf(const absl::Status& status);
 v1::ErrorDetail ToDetail(const absl::Status& error);
 absl::Status FromDetail(absl::StatusCode code, const v1::ErrorDetail& detail);
 
+// The message, and any hint on a last line that begins "hint: ". Valid UTF-8.
+std::string ErrorText(const absl::Status& error);
+// The reverse, for the log of a daemon that could not start.
+absl::Status ParseErrorText(absl::StatusCode code, const std::string& text);
+
 // For the messages that have a `problem`: Device, ListDevicesResponse and the worker's Inventory.
 template <typename Message>
 void SetProblem(const absl::Status& problem, Message& message) {
@@ -33,9 +37,8 @@ void SetProblem(const absl::Status& problem, Message& message) {
 // OK if there is none.
 template <typename Message>
 absl::Status ProblemOf(const Message& message) {
-  constexpr absl::StatusCode kCode = absl::StatusCode::kFailedPrecondition;
-  if (message.has_problem_detail()) return FromDetail(kCode, message.problem_detail());
-  return message.has_problem() ? ParseErrorText(kCode, message.problem()) : absl::OkStatus();
+  if (!message.has_problem_detail()) return absl::OkStatus();
+  return FromDetail(absl::StatusCode::kFailedPrecondition, message.problem_detail());
 }
 
 }  // namespace gpuferry

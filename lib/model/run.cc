@@ -6,7 +6,6 @@
 #include "lib/model/checks.h"
 #include "lib/model/errors.h"
 #include "lib/model/names.h"
-#include "lib/model/upgrade.h"
 
 namespace gpuferry {
 
@@ -43,8 +42,7 @@ void ApplyEvent(const v1::Event& event, v1::Run& run) {
       }
       break;
     case v1::Event::kFinding:
-      Upgrade(*run.add_findings() = event.finding());
-      IncludeVerdict(*run.findings().rbegin(), run);
+      IncludeVerdict(*run.add_findings() = event.finding(), run);
       break;
     case v1::Event::kEnded:
       run.set_state(event.ended().state());

@@ -38,15 +38,8 @@ absl::StatusOr<Shape> ParseShape(std::string_view text) {
 
 std::string FormatShape(Shape shape) { return fmt::format("{}x{}", shape.rows, shape.columns); }
 
-std::string ShapeOf(const v1::Measurement& measurement) {
-  if (measurement.has_shape()) return measurement.shape();
-  if (measurement.workload() != v1::WORKLOAD_MATMUL && measurement.workload() != v1::WORKLOAD_HEAT)
-    return "";
-  return FormatShape(Shape::SquareOf(measurement.elements() / std::max(measurement.jobs(), 1U)));
-}
-
 std::string SizeInWords(const v1::Measurement& measurement) {
-  const std::string shape = ShapeOf(measurement);
+  const std::string& shape = measurement.shape();
   return shape.empty() ? FormatCount(measurement.elements()) + " elements" : shape;
 }
 

@@ -25,8 +25,6 @@ struct Shape {
 absl::StatusOr<Shape> ParseShape(std::string_view text);
 std::string FormatShape(Shape shape);
 
-// The shape of one job, such as "512x512". Empty for a workload that has none.
-std::string ShapeOf(const v1::Measurement& measurement);
 // "2048x2048", or "1,024 elements" for a workload that has no shape.
 std::string SizeInWords(const v1::Measurement& measurement);
 // Whether it has a shape that is not square, and so does not follow from its elements.

@@ -1,5 +1,6 @@
-// Release 1 gave verdicts and causes only as text. Whatever reads its histories, its saved runs or
-// its daemon's answers calls these, so that no other code has to parse that text.
+// Fills in the fields that a stored message is too old to have. The history's migration and the
+// readers of saved files call these, so no other code meets an old message. Python's _saved.py does
+// the same.
 #pragma once
 
 #include "gpuferry/v1/check.pb.h"
@@ -7,9 +8,10 @@
 
 namespace gpuferry {
 
-// Each fills in the typed fields from the text, and leaves a message that has them as it is.
-void Upgrade(v1::Finding& finding);
+// Each only adds fields, and leaves a message that is up to date as it is.
+void Upgrade(v1::Measurement& measurement);
 void Upgrade(v1::CheckRecord& record);
+void Upgrade(v1::Event& event);
 void Upgrade(v1::Run& run);
 
 }  // namespace gpuferry

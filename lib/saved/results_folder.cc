@@ -19,15 +19,15 @@ bool FoundFault(const v1::Run& run) {
   return run.verdict() == v1::VERDICT_FAIL || run.error().fault() == v1::FAULT_GPU;
 }
 
-// How much a run says of its host.
-int Worth(const v1::Run& run) {
+// 2 for a result or a fault, 1 for part of a result, and 0 for nothing.
+int Completeness(const v1::Run& run) {
   if (run.state() == v1::RUN_STATE_SUCCEEDED || FoundFault(run)) return 2;
   return run.measurements().empty() ? 0 : 1;
 }
 
 // Why `later` may not take the place of `earlier`, if it may not. Python's _saved.py is the same.
 std::optional<v1::RunError> ReasonToKeep(const v1::Run& earlier, const v1::Run& later) {
-  if (Worth(later) < Worth(earlier)) return later.error();
+  if (Completeness(later) < Completeness(earlier)) return later.error();
   if (FoundFault(later)) return std::nullopt;
   for (const v1::Finding& skipped : later.findings()) {
     const v1::Finding* was = VerdictOn(earlier, skipped.gpu());

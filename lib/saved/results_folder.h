@@ -15,7 +15,7 @@ class ResultsFolder {
   // Makes the folder. With an empty path, nothing is saved.
   explicit ResultsFolder(std::string path);
 
-  // An earlier run that says more than this one stays, and is marked as stale.
+  // An earlier run that is more complete than this one stays, and is marked as stale.
   void Save(const std::string& host, const v1::Run& run);
   // Marks the host's earlier run as stale. Without one, it saves the miss alone.
   void MarkMissed(const std::string& host, const v1::RunSpec& spec, const v1::MissedCall& call);

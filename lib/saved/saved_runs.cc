@@ -8,13 +8,13 @@
 #include <set>
 #include <thread>
 
+#include "gpuferry/stored/v1/format1.pb.h"
 #include "lib/base/files.h"
 #include "lib/base/text.h"
 #include "lib/base/threads.h"
 #include "lib/model/json.h"
 #include "lib/model/run.h"
 #include "lib/model/upgrade.h"
-#include "lib/saved/fast_json.h"
 
 namespace gpuferry::saved {
 namespace {
@@ -22,17 +22,9 @@ namespace {
 namespace fs = std::filesystem;
 using google::protobuf::FieldDescriptor;
 
-template <typename Message>
-absl::Status Parse(std::string_view json, Message& message) {
-  static const FastJsonParser kParser(*Message::descriptor());
-  if (kParser.Parse(json, message)) return absl::OkStatus();
-  return FromJson(json, UnknownFields::kIgnore, message);
-}
-
 // Tools that rewrite JSON often put a space where a timestamp has its T.
-template <typename Message>
-absl::Status ParseLeniently(std::string_view text, Message& message) {
-  if (Parse(text, message).ok()) return absl::OkStatus();
+absl::Status ReadJson(std::string_view text, google::protobuf::Message& message) {
+  if (FromJson(text, UnknownFields::kIgnore, message).ok()) return absl::OkStatus();
   std::string json(text);
   constexpr std::string_view kKeyEnd = "time\":";
   for (size_t at = 0; (at = json.find(kKeyEnd, at)) != std::string::npos;) {
@@ -42,49 +34,39 @@ absl::Status ParseLeniently(std::string_view text, Message& message) {
     const size_t date_end = json.find_first_not_of("0123456789-", quote + 1);
     if (date_end == quote + sizeof "2000-01-01" && json[date_end] == ' ') json[date_end] = 'T';
   }
-  return Parse(json, message);
+  return FromJson(json, UnknownFields::kIgnore, message);
 }
 
 // A whole run can be on one line too, and have a label of that name.
 bool IsEvent(std::string_view line) {
   if (line.find("\"run_id\"") == std::string::npos) return false;
   v1::Event event;
-  return !ParseLeniently(line, event).ok() || !event.run_id().empty();
+  return !ReadJson(line, event).ok() || !event.run_id().empty();
 }
 
-absl::StatusOr<v1::Run> ApplyEventLines(const std::string& text) {
-  v1::Run run;
+absl::Status ApplyEventLines(const std::string& text, v1::Run& run) {
   size_t number = 0;
   for (absl::string_view line : absl::StrSplit(text, '\n')) {
     ++number;
     if (line = absl::StripAsciiWhitespace(line); line.empty()) continue;
     v1::Event event;
-    RETURN_IF_ERROR(WithContext(fmt::format("line {}", number),
-                                ParseLeniently({line.data(), line.size()}, event)));
+    RETURN_IF_ERROR(
+        WithContext(fmt::format("line {}", number), ReadJson({line.data(), line.size()}, event)));
     if (event.sequence() != run.last_sequence() + 1)
       return BadInput("line {}: event {} follows event {}", number, event.sequence(),
                       run.last_sequence());
     ApplyEvent(event, run);
   }
-  return run;
-}
-
-std::vector<const FieldDescriptor*> FiguresOf(const google::protobuf::Descriptor& type) {
-  std::vector<const FieldDescriptor*> figures;
-  for (int i = 0; i < type.field_count(); ++i) {
-    const FieldDescriptor* field = type.field(i);
-    if (field->cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE && !field->is_repeated())
-      figures.push_back(field);
-  }
-  return figures;
+  return absl::OkStatus();
 }
 
 // JSON can hold NaN, and numbers whose ratios overflow. No time or rate is like that.
-template <typename Message>
-absl::Status CheckFigures(const Message& message) {
-  static const std::vector<const FieldDescriptor*> kFigures = FiguresOf(*Message::descriptor());
-  const google::protobuf::Reflection& reflection = *Message::GetReflection();
-  for (const FieldDescriptor* field : kFigures) {
+absl::Status CheckFigures(const google::protobuf::Message& message) {
+  const google::protobuf::Descriptor& type = *message.GetDescriptor();
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+  for (int i = 0; i < type.field_count(); ++i) {
+    const FieldDescriptor* field = type.field(i);
+    if (field->cpp_type() != FieldDescriptor::CPPTYPE_DOUBLE || field->is_repeated()) continue;
     const double value = reflection.GetDouble(message, field);
     if (value != 0 && !(value > 1e-40 && value < 1e40))
       return BadInput("one of its measurements has {} for {}", value, std::string(field->name()));
@@ -110,25 +92,35 @@ absl::Status CheckComplete(const v1::Run& run) {
   return absl::OkStatus();
 }
 
+absl::Status ParseRun(const std::string& json, v1::Run& run) {
+  RETURN_IF_ERROR(CheckDensity(json));
+  const std::string_view first_line = std::string_view(json).substr(0, json.find('\n'));
+  RETURN_IF_ERROR(IsEvent(first_line) ? ApplyEventLines(json, run) : ReadJson(json, run));
+  return CheckComplete(run);
+}
+
 }  // namespace
 
 absl::StatusOr<v1::Run> ParseSavedRun(const std::string& text) {
-  const std::string decoded = Trim(DecodeText(text));
-  const std::string_view first_line = std::string_view(decoded).substr(0, decoded.find('\n'));
-  absl::StatusOr<v1::Run> run = v1::Run();
-  if (const absl::Status dense = CheckDensity(decoded); !dense.ok()) {
-    run = dense;
-  } else if (IsEvent(first_line)) {
-    run = ApplyEventLines(decoded);
-  } else if (const absl::Status parsed = ParseLeniently(decoded, *run); !parsed.ok()) {
-    run = parsed;
-  }
-  const absl::Status status = run.ok() ? CheckComplete(*run) : run.status();
+  v1::Run run;
   RETURN_IF_ERROR(
-      WithHint(WithContext("not a saved run", status),
+      WithHint(WithContext("not a saved run", ParseRun(Trim(DecodeText(text)), run)),
                "save one with --format json; 'gpuferry import' converts other programs' output"));
-  Upgrade(*run);
+  Upgrade(run);
   return run;
+}
+
+absl::StatusOr<v1::ListChecksResponse> ParseSavedHistory(const std::string& text) {
+  const std::string json = DecodeText(text);
+  v1::ListChecksResponse history;
+  stored::v1::Format1Checks old;
+  RETURN_IF_ERROR(ReadJson(json, history));
+  RETURN_IF_ERROR(ReadJson(json, old));
+  for (int i = 0; i < std::min(history.checks_size(), old.checks_size()); ++i) {
+    v1::CheckRecord& check = *history.mutable_checks(i);
+    if (check.MergeFromString(old.checks(i).SerializeAsString())) Upgrade(check);
+  }
+  return history;
 }
 
 absl::StatusOr<v1::Run> ReadSavedRun(const std::string& path) {

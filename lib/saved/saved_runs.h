@@ -5,14 +5,16 @@
 #include <string>
 #include <vector>
 
-#include "gpuferry/v1/run.pb.h"
+#include "gpuferry/v1/service.pb.h"
 #include "lib/base/status.h"
 
 namespace gpuferry::saved {
 
-// Fields from a later release are ignored.
+// An earlier release's run is upgraded, and a later one's new fields are ignored.
 absl::StatusOr<v1::Run> ParseSavedRun(const std::string& text);
 absl::StatusOr<v1::Run> ReadSavedRun(const std::string& path);
+// The same for the output of `history --format json`.
+absl::StatusOr<v1::ListChecksResponse> ParseSavedHistory(const std::string& text);
 
 // Files, and the .json, .jsonl and .missed files in folders, each once.
 absl::StatusOr<std::vector<std::string>> SavedRunFiles(const std::vector<std::string>& paths);

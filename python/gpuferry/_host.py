@@ -53,11 +53,11 @@ class Host:
     def devices(self) -> Table[environment_pb2.Device]:
         """The GPUs, with any that are lost. It puts no work on them."""
         answer = self._connection.call("ListDevices", service_pb2.ListDevicesRequest())
-        if answer.HasField("problem") and not answer.environment.devices:
-            message, _, hint = answer.problem.partition("\nhint: ")
-            detail = answer.problem_detail
-            reason = value_of(detail, "reason") if detail.reason else None
-            raise Error(message, hint or None, reason, value_of(detail, "fault"))
+        if answer.HasField("problem_detail") and not answer.environment.devices:
+            why = answer.problem_detail
+            raise Error(
+                why.message, why.hint or None, value_of(why, "reason"), value_of(why, "fault")
+            )
         return table_of_devices(answer)
 
     def check(self, *, progress: bool | None = None, **arguments: Any) -> Run:

@@ -49,21 +49,16 @@ def worst(verdicts: Iterable[str | None]) -> str | None:
     return next((verdict for verdict in ("fail", "warn", "pass") if verdict in given), None)
 
 
-def _stated_verdicts(run: run_pb2.Run) -> dict[int, tuple[str, str | None]]:
-    # Every release gives them in the subject, and later ones in fields too.
-    return {
-        finding.gpu: (finding.subject["verdict"], finding.subject.get("cause"))
-        for finding in reversed(run.findings)
-        if (finding.HasField("verdict") or finding.code == "verdict")
-        and "verdict" in finding.subject
-    }
-
-
 def verdicts_of(run: run_pb2.Run) -> dict[int, tuple[str, str | None]]:
-    """The daemon's verdict and cause for each GPU. After wrong data, release 1 stated none."""
+    """Each GPU's verdict and cause. Wrong data fails it, even if the run ended before saying so."""
     failed = measurement_pb2.MEASUREMENT_STATUS_FAILED
     wrong = [m.gpu for m in run.measurements if m.status == failed and run.spec.HasField("check")]
-    return {**dict.fromkeys(wrong, ("fail", "wrong-data")), **_stated_verdicts(run)}
+    stated = {
+        finding.gpu: (value_of(finding, "verdict"), value_of(finding, "likely_cause"))
+        for finding in reversed(run.findings)
+        if finding.verdict
+    }
+    return {**dict.fromkeys(wrong, ("fail", "wrong-data")), **stated}
 
 
 def _narrowest(device: environment_pb2.Device) -> environment_pb2.Link:
@@ -85,7 +80,7 @@ def _run_cells(run: run_pb2.Run) -> Row:
         "os_kernel": run.environment.kernel or None,
         "recipe": run.spec.recipe or None,
         "run_state": value_of(run, "state"),
-        "run_verdict": worst(verdict for verdict, _ in _stated_verdicts(run).values()),
+        "run_verdict": worst(value_of(each, "verdict") for each in [run, *run.findings]),
         "stale": run.HasField("missed_call"),
         "imported_from": run.imported_from or None,
         **{f"label_{key}": value or None for key, value in labels_of(run).items()},

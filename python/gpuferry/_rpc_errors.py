@@ -28,16 +28,13 @@ def _detail_of(call: grpc.Call) -> error_pb2.ErrorDetail:
     for key, value in call.trailing_metadata() or ():
         if key == "gpuferry-error-bin":
             return error_pb2.ErrorDetail.FromString(value)
-    # gRPC itself and a daemon of release 1 send only text.
-    message, _, hint = (call.details() or call.code().name).partition("\nhint: ")
-    detail = error_pb2.ErrorDetail(message=message, hint=hint)
-    if message == "the daemon is still looking for its GPUs":
-        detail.reason = error_pb2.ERROR_REASON_DAEMON_STARTING
-    elif call.code() == _Code.DEADLINE_EXCEEDED:
-        detail.message = "no answer in time"
+    # The error is gRPC's own.
+    message = call.details() or call.code().name
+    if call.code() == _Code.DEADLINE_EXCEEDED:
+        message = "no answer in time"
     elif message.lower().startswith("failed to connect"):
-        detail.message = message.rpartition(": ")[2].lower()
-    return detail
+        message = message.rpartition(": ")[2].lower()
+    return error_pb2.ErrorDetail(message=message)
 
 
 def error_of(call: grpc.Call) -> Error:

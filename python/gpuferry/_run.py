@@ -82,8 +82,7 @@ class Run:
         stored = verdicts_of(self.stored.message) if self.stored else {}
         verdict = worst(verdict for verdict, _ in (verdicts_of(self.message) | stored).values())
         findings = [each for each in self.message.findings if each.gpu not in stored]
-        # Release 1 has the code alone.
-        skipped = any(each.skip_reason or each.code == "gpu_busy" for each in findings)
+        skipped = any(each.skip_reason for each in findings)
         if verdict == "pass" and (skipped or self.state != "succeeded" or self.error):
             return None
         return cast(Verdict | None, verdict)

@@ -82,7 +82,7 @@ class Runs(list[Run]):
                 f"a folder holds one run of each host, and {quoted(name)} has {names[name]}",
                 "save them in separate folders",
             )
-        # A mark has to read the host's earlier file, which could be damaged.
+        # Hosts without a run go last, since marking a damaged earlier file as stale raises.
         for run in sorted(self, key=lambda run: not run.id):
             write_into_folder(run.message, folder)
 
@@ -105,9 +105,9 @@ class Runs(list[Run]):
 
 
 def _distinct(runs: Iterable[Run]) -> Runs:
-    """Each run once, where it first came, from the copy that knows most."""
+    """Each run once, where it first came, from its most complete copy."""
 
-    def knowledge(run: Run) -> tuple[int, bool, bool]:
+    def completeness(run: Run) -> tuple[int, bool, bool]:
         message = run.message
         return message.last_sequence, message.HasField("missed_call"), bool(message.target)
 
@@ -120,7 +120,7 @@ def _distinct(runs: Iterable[Run]) -> Runs:
         copies = places.setdefault((run.id, origin), [])
         for place in copies:
             if len({run.message.target, kept[place].message.target} - {""}) <= 1:
-                kept[place] = max(kept[place], run, key=knowledge)
+                kept[place] = max(kept[place], run, key=completeness)
                 break
         else:
             copies.append(len(kept))

@@ -1,6 +1,7 @@
 """Reads and writes the files of `--format json`, `--format jsonl` and `fleet --out`."""
 
 import json
+import math
 import os
 import re
 import sys
@@ -13,9 +14,10 @@ from google.protobuf import json_format
 
 from ._errors import InputError
 from ._events import apply_event
+from ._fields import parse_enum
 from ._files import read_text, write_text
 from ._text import StrPath, quoted
-from .v1 import check_pb2, error_pb2, measurement_pb2, run_pb2
+from .v1 import check_pb2, error_pb2, measurement_pb2, run_pb2, terms_pb2
 
 _NOT_SPACE = re.compile(r"\S")
 # Tools that rewrite JSON often put a space where a timestamp has its T.
@@ -66,6 +68,34 @@ def _check_complete(run: run_pb2.Run) -> None:
                 raise ValueError(f"one of its measurements has {value} for {field.name}")
 
 
+def _upgrade(run: Any) -> None:
+    """Fills in the fields that a run of 0.1.0 lacks, as lib/model/upgrade.cc does."""
+    for each in run.measurements:
+        if each.workload in (terms_pb2.WORKLOAD_MATMUL, terms_pb2.WORKLOAD_HEAT) and not each.shape:
+            side = math.isqrt(each.elements // max(each.jobs, 1))
+            each.shape = f"{side}x{side}"
+    for each in run.findings:
+        if not each.verdict and not each.skip_reason:
+            _upgrade_finding(each)
+        if each.verdict > run.verdict:
+            run.verdict = each.verdict
+
+
+def _upgrade_finding(finding: Any) -> None:
+    if finding.code in ("gpu_busy", "gpu_lost"):
+        finding.skip_reason = parse_enum(error_pb2.ErrorReason.DESCRIPTOR, finding.code)
+    elif finding.code == "verdict":
+        with suppress(InputError):
+            finding.verdict = parse_enum(
+                check_pb2.Verdict.DESCRIPTOR, finding.subject.get("verdict")
+            )
+            finding.likely_cause = parse_enum(
+                check_pb2.Cause.DESCRIPTOR, finding.subject.get("cause")
+            )
+        if finding.likely_cause == check_pb2.CAUSE_OTHER_PROCESS:
+            finding.beside_other_work = True
+
+
 def read_run(path: StrPath) -> run_pb2.Run:
     text = read_text(path, most_mebibytes=256)
     try:
@@ -76,6 +106,7 @@ def read_run(path: StrPath) -> run_pb2.Run:
             f"{path}: not a saved run: {str(error)[:300]}",
             "save one with --format json; 'gpuferry import' converts other programs' output",
         ) from None
+    _upgrade(run)
     return run
 
 
@@ -103,8 +134,8 @@ def _found_fault(run: run_pb2.Run) -> bool:
     return run.verdict == check_pb2.VERDICT_FAIL or run.error.fault == error_pb2.FAULT_GPU
 
 
-def _worth(run: run_pb2.Run) -> int:
-    """How much a run says of its host."""
+def _completeness(run: run_pb2.Run) -> int:
+    """2 for a result or a fault, 1 for part of a result, and 0 for nothing."""
     if run.state == run_pb2.RUN_STATE_SUCCEEDED or _found_fault(run):
         return 2
     return 1 if run.measurements else 0
@@ -112,7 +143,7 @@ def _worth(run: run_pb2.Run) -> int:
 
 def _reason_to_keep(earlier: run_pb2.Run, later: run_pb2.Run) -> run_pb2.RunError | None:
     """Why `later` may not take the place of `earlier`, if it may not."""
-    if _worth(later) < _worth(earlier):
+    if _completeness(later) < _completeness(earlier):
         return later.error
     worst = max(later.verdict, check_pb2.VERDICT_PASS)
     worse = {each.gpu for each in earlier.findings if each.verdict > worst}
@@ -124,7 +155,7 @@ def _reason_to_keep(earlier: run_pb2.Run, later: run_pb2.Run) -> run_pb2.RunErro
 
 
 def write_into_folder(run: run_pb2.Run, folder: StrPath) -> None:
-    """As `fleet --out` does: an earlier run that says more stays, and is marked as stale."""
+    """As `fleet --out` does: a more complete earlier run stays, and is marked as stale."""
     name = re.sub(_UNFIT_FOR_A_NAME, lambda c: f"%{ord(c[0]):02X}", run.target or run.id)
     saved, marker = (Path(folder, name + end).expanduser() for end in (".json", ".missed"))
     if not run.id and not saved.is_file():

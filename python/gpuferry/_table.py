@@ -116,6 +116,7 @@ def table_of_checks(checks: Sequence[check_pb2.CheckRecord]) -> Table[check_pb2.
     def extra(check: check_pb2.CheckRecord) -> Row:
         host = check.environment
         cells: Row = {"host": host.host, "driver_version": value_of(host, "driver_version")}
+        cells["cause"] = value_of(check, "likely_cause")
         for gpu in host.devices[:1]:
             cells |= {"gpu": gpu.index, "gpu_uuid": gpu.uuid, "gpu_name": gpu.name}
         # These two fields cannot be absent, so a check without figures has zeros.
@@ -123,7 +124,7 @@ def table_of_checks(checks: Sequence[check_pb2.CheckRecord]) -> Table[check_pb2.
             cells[rate] = getattr(check, rate) or None
         return cells
 
-    types: dict[str, type] = {"host": str, "driver_version": str}
+    types: dict[str, type] = {"cause": str, "host": str, "driver_version": str}
     types |= {"gpu": int, "gpu_uuid": str, "gpu_name": str}
     shown = "time gpu verdict cause h2d_bytes_per_second d2h_bytes_per_second run_id"
     return _table(check_pb2.CheckRecord, checks, map(extra, checks), types, shown)

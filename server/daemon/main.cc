@@ -1,7 +1,7 @@
 #include <cstdio>
 
 #include "lib/base/files.h"
-#include "lib/model/error_text.h"
+#include "lib/model/errors.h"
 #include "server/daemon/daemon.h"
 
 int main(int argc, char** argv) {

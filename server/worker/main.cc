@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "lib/base/state_folder.h"
-#include "lib/model/error_text.h"
+#include "lib/model/errors.h"
 #include "server/gpu/cuda/real_machine.h"
 #include "server/gpu/simulator/sim_machine.h"
 #include "server/worker/ipc/channel.h"

@@ -13,7 +13,7 @@ def spec_of(words):
     return Client().json(f"run {words} --print-spec")
 
 
-def test_one_value_keeps_its_released_field_and_a_list_takes_the_new_one():
+def test_one_value_and_a_list_have_a_field_each():
     single = spec_of("overlap --jobs 4 --streams 2")["overlap"]
     assert {name: value for name, value in single.items() if value} == {"jobs": 4, "streams": 2}
     lists = spec_of("matmul-overlap --jobs 1..4 --streams 2,3")["overlap"]

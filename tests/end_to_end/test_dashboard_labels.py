@@ -85,12 +85,6 @@ def test_old_numbers_and_names_that_have_not_gone_stale_yet_break_no_query(page,
     assert len(Dashboard(FLEET, prometheus).rows("Nodes that need action")) == 1
 
 
-def test_a_daemon_that_exports_no_health_still_needs_action(page, store):
-    released = re.sub(r"^gpuferry_health.*\n", "", page("v100,width=4"), flags=re.M)
-    (row,) = Dashboard(FLEET, store(("gpuferry", "a", released))).rows("Nodes that need action")
-    assert (row["Cause"], row["Health"]) == ("link trained down", "")
-
-
 @pytest.mark.parametrize(("chosen", "other"), [("gpu.1:80", "gpu-1:80"), ("[::1]:80", "1:80")])
 def test_a_hosts_name_is_no_regex(page, store, chosen, other):
     own = ("gpuferry", chosen, page("v100"))

@@ -57,14 +57,13 @@ def test_an_rpc_error_has_its_detail_in_the_trailing_metadata(daemon):
         assert refusal.value.details() == f"{detail.message}\nhint: {detail.hint}"
 
 
-def test_a_verdict_and_its_cause_are_enums_beside_the_released_text():
+def test_a_verdict_and_its_cause_are_enums():
     client = Client("--simulate", "v100,generation=2,uplink=hidden")
     verdict = finding(client.json("check"), "verdict")
     record = client.json("history")["checks"][0]
     for each in (verdict, record):
         assert each["verdict"] == "VERDICT_WARN"
         assert each["likely_cause"] == "CAUSE_LINK_TRAINED_DOWN"
-    assert verdict["subject"] == {"verdict": "warn", "cause": record["cause"]}
 
 
 def test_a_fleet_says_whose_fault_each_failure_was(daemon, home, dead_address):

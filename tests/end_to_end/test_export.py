@@ -80,12 +80,12 @@ def test_every_kind_of_input_comes_in_the_order_given_and_once(daemon):
     first = json.loads(Path("events.jsonl").read_text().splitlines()[0])["run_id"]
     second = server.client.json(QUICK)
     save("fleet/b.json", second | {"target": "ssh://me@b", "missed_call": {"unreachable": True}})
-    shutil.copy(RELEASED / "check-1.json", "fleet/a.json")
+    shutil.copy(RELEASED / "0.1.0/check.json", "fleet/a.json")
     imported = offline.json("import -", input=BANDWIDTH_TEST)
 
     inputs = ["events.jsonl", "last", "-", "fleet", first, "./fleet/a.json", second["id"]]
     rows = exported(*inputs, client=server.client, input=json.dumps(imported))
-    old = json.loads((RELEASED / "check-1.json").read_text())
+    old = json.loads((RELEASED / "0.1.0/check.json").read_text())
     runs = [server.show(first), second, imported, old]
     assert [r["run_id"] for r in rows] == [run["id"] for run in runs for _ in run["measurements"]]
     by_id = {row["run_id"]: row for row in rows}

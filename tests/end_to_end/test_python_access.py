@@ -45,7 +45,7 @@ def test_arguments_override_variables_which_override_the_config_file(daemon, enc
 
 def test_the_releases_config_file_opens():
     Client()("credentials secrets")
-    settings = read_settings(None, {"config": RELEASED / "client-1.toml"})
+    settings = read_settings(None, {"config": RELEASED / "0.1.0/client.toml"})
     assert (settings.ssh_command, settings.connect_timeout) == (("ssh", "-4"), 60)
     assert settings.token == Path("secrets/token").read_text().strip()
     assert settings.token not in repr(settings)

@@ -98,7 +98,7 @@ def test_errors_carry_the_daemons_reason_and_hint(daemon, dead_address):
 def test_a_daemon_without_gpus_says_why(daemon):
     def break_it(response):
         response.environment.ClearField("devices")
-        response.problem = "no driver\nhint: install one"
+        response.problem_detail.message, response.problem_detail.hint = "no driver", "install one"
 
     with Relay(daemon(), change=break_it) as relay, gpuferry.connect(relay.address) as host:
         error = failure_of(host.devices)

@@ -60,7 +60,7 @@ def test_the_rows_are_exports():
     save("runs/replay.json", simulated("diagnose --what-if", trace))
     events = Client("--simulate=v100")("run matmul-overlap --format=jsonl").stdout
     Path("runs/events.jsonl").write_text(events)
-    shutil.copy(RELEASED / "check-1.json", "runs/old.json")
+    shutil.copy(RELEASED / "0.1.0/check.json", "runs/old.json")
     old = json.loads(Path("runs/old.json").read_text())
     old["measurements"][0] |= {"status": "MEASUREMENT_STATUS_FAILED"}
     save("runs/old-corrupt.json", old | {"id": "r2", "findings": []})
@@ -88,7 +88,7 @@ def test_a_frame_has_real_types_even_when_it_is_empty():
     assert frame.time[0] == pd.Timestamp(run.message.end_time.seconds, unit="s", tz="UTC")
     assert len(frame.query("memory == 'pinned' and bytes == 64 * 2**20 and not duplex")) == 2
     verdict = run.findings.to_pandas().query("code == 'verdict'").iloc[0]
-    assert verdict.subject_verdict == "pass" and verdict.value_h2d_bytes_per_second > 1e10
+    assert verdict["verdict"] == "pass" and verdict.value_h2d_bytes_per_second > 1e10
 
 
 def test_a_file_as_people_save_it_gives_the_same_run():
@@ -135,7 +135,7 @@ def test_what_is_not_a_saved_run_is_refused_by_name():
 
 def test_an_unfinished_check_never_passes():
     run = simulated()
-    assert loaded(run).verdict == gpuferry.load(RELEASED / "check-1.json")[0].verdict == "pass"
+    assert loaded(run).verdict == gpuferry.load(RELEASED / "0.1.0/check.json")[0].verdict == "pass"
     for state in ("RUNNING", "INTERRUPTED"):
         assert loaded(run | {"state": f"RUN_STATE_{state}"}).verdict is None
 

@@ -2,13 +2,11 @@
 
 import json
 import random
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 from golden import assert_golden
-from programs import QUICK, Client, causes, finding, runs, slow, wait_for
+from programs import QUICK, Client, causes, finding, slow, wait_for
 
 
 def verdicts(result):
@@ -205,28 +203,6 @@ def test_what_a_baseline_accepted_is_a_loss_again_once_it_is_cleared(host):
         client("check --strict")
     client("runs baseline --clear", slow)
     client("check --strict", status=1)
-
-
-def test_wrong_data_that_release_1_left_out_of_its_checks_enters_them(host, home):
-    host("v100").client("check")
-    server = host("v100,fault=corrupt")
-    server.client("check", status=4)
-    server.stop()
-    # That release stored no verdict, neither as an event nor as a record.
-    with closing(sqlite3.connect(home / "state/history.db")) as database, database:
-        database.execute("DELETE FROM checks WHERE run = 2")
-        for sequence, body in database.execute("SELECT sequence, body FROM events WHERE run = 2"):
-            event = runs.Event.FromString(body)
-            if event.HasField("finding"):
-                event.ClearField("finding")
-                change = "UPDATE events SET body = ? WHERE run = 2 AND sequence = ?"
-                database.execute(change, (event.SerializeToString(), sequence))
-    for _ in range(2):
-        server = host("v100,busy=0")
-        assert len(server.client.json("history")["checks"]) == 2
-    assert server.series("gpuferry_check_verdict") == [2]
-    rows = Client().json("fleet check --hosts hosts --max-age 1d", status=1)["rows"]
-    assert causes(rows, "gpu") == {0: "WRONG_DATA"}
 
 
 def test_an_idle_process_is_no_dead_end(daemon):

@@ -24,9 +24,10 @@ void Fuzz(const std::string& input) {
                        [](const RawRow& row) {
                          const Blob* record =
                              row.columns.empty() ? nullptr : std::get_if<Blob>(&row.columns.back());
-                         if (v1::Event event;
-                             record != nullptr && ParseRecord(record->bytes, event))
-                           Require(IsIntactRecord(record->bytes, event));
+                         const auto upgraded = record == nullptr
+                                                   ? std::nullopt
+                                                   : UpgradedRecord<v1::Event>(record->bytes);
+                         if (v1::Event event; upgraded) Require(ParseRecord(*upgraded, event));
                          return absl::OkStatus();
                        })
               .ok());

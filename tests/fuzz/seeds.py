@@ -78,7 +78,7 @@ def histories(folder):
     path = folder / "history.db"
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
         database.execute("PRAGMA page_size = 512")
-        database.executescript((RELEASED / "history-1.sql").read_text())
+        database.executescript((RELEASED / "0.1.0/history.sql").read_text())
         database.executescript("PRAGMA journal_mode = WAL; DELETE FROM events WHERE sequence > 9")
         return [path.read_bytes() + Path(f"{path}-wal").read_bytes()]
 

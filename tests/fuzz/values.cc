@@ -3,7 +3,7 @@
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/model/error_text.h"
+#include "lib/model/errors.h"
 #include "lib/model/labels.h"
 #include "tests/fuzz/target.h"
 

@@ -6,6 +6,7 @@
 
 #include "gpuferry/v1/service.grpc.pb.h"
 #include "lib/connect/proxy.h"
+#include "lib/model/errors.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status.h"
 
@@ -14,14 +15,18 @@ namespace {
 
 using testing::ElementsAre;
 
-// Answers as a daemon of release 1 does, in text alone, and fails the first of each call.
-class ReleasedDaemon final : public v1::BenchmarkService::Service {
+grpc::Status Refusal(grpc::ServerContext& context, const absl::Status& error) {
+  context.AddTrailingMetadata(kErrorDetailKey, ToDetail(error).SerializeAsString());
+  return {static_cast<grpc::StatusCode>(error.code()), ErrorText(error)};
+}
+
+// Fails the first of each call.
+class FlakyDaemon final : public v1::BenchmarkService::Service {
  public:
-  grpc::Status ListDevices(grpc::ServerContext* /*context*/,
-                           const v1::ListDevicesRequest* /*request*/,
+  grpc::Status ListDevices(grpc::ServerContext* context, const v1::ListDevicesRequest* /*request*/,
                            v1::ListDevicesResponse* /*response*/) override {
     if (++device_calls > 3) return grpc::Status::OK;
-    return {grpc::UNAVAILABLE, "the daemon is still looking for its GPUs"};
+    return Refusal(*context, Failure(v1::ERROR_REASON_DAEMON_STARTING, "starting"));
   }
 
   grpc::Status CreateRun(grpc::ServerContext* /*context*/, const v1::CreateRunRequest* request,
@@ -40,16 +45,16 @@ class ReleasedDaemon final : public v1::BenchmarkService::Service {
     if (cursors.size() > 1) {
       event.mutable_ended()->set_state(v1::RUN_STATE_SUCCEEDED);
     } else {
-      event.mutable_finding()->set_code("verdict");
-      (*event.mutable_finding()->mutable_subject())["verdict"] = "fail";
+      event.mutable_finding()->set_verdict(v1::VERDICT_FAIL);
     }
     writer->Write(response);
     return cursors.size() > 1 ? grpc::Status::OK : grpc::Status::CANCELLED;
   }
 
-  grpc::Status GetRun(grpc::ServerContext* /*context*/, const v1::GetRunRequest* /*request*/,
+  grpc::Status GetRun(grpc::ServerContext* context, const v1::GetRunRequest* /*request*/,
                       v1::GetRunResponse* /*response*/) override {
-    return {grpc::NOT_FOUND, "there is no run 'x'\nhint: list them"};
+    return Refusal(*context,
+                   Failure(v1::ERROR_REASON_RUN_NOT_FOUND, "there is no run 'x'", "list them"));
   }
 
   int device_calls = 0;
@@ -57,10 +62,10 @@ class ReleasedDaemon final : public v1::BenchmarkService::Service {
   std::vector<uint64_t> cursors;
 };
 
-TEST(Connection, WaitsForRetriesAndUnderstandsAReleasedDaemon) {
+TEST(Connection, WaitsRetriesAndResumes) {
   const ScratchFolder folder;
   const Address address{.kind = Address::Kind::kUnix, .host = folder.path() + "/socket"};
-  ReleasedDaemon daemon;
+  FlakyDaemon daemon;
   grpc::ServerBuilder builder;
   builder.AddListeningPort(address.ToString(), grpc::InsecureServerCredentials());
   const std::unique_ptr<grpc::Server> server = builder.RegisterService(&daemon).BuildAndStart();

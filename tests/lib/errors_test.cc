@@ -2,6 +2,7 @@
 
 #include "lib/model/errors.h"
 
+#include "gpuferry/stored/v1/format1.pb.h"
 #include "lib/model/json.h"
 #include "lib/model/run.h"
 #include "lib/model/upgrade.h"
@@ -36,16 +37,15 @@ TEST(Errors, WithoutAReasonAreNeverTheGpusFault) {
     EXPECT_NE(ToDetail({static_cast<absl::StatusCode>(code), ""}).fault(), v1::FAULT_GPU) << code;
 }
 
-TEST(Errors, AreAlsoTextForReleasedClientsAndFromReleasedDaemons) {
+TEST(Errors, AreAlsoTextThatCanBeReadBack) {
+  const absl::Status error = WithHint(absl::FailedPreconditionError("no code"), "rebuild");
   v1::Device device;
-  SetProblem(WithHint(absl::FailedPreconditionError("no code"), "rebuild"), device);
+  SetProblem(error, device);
   EXPECT_EQ(device.problem(), "no code\nhint: rebuild");
-  device.clear_problem_detail();
-  EXPECT_EQ(MessageOf(ProblemOf(device)), "no code");
-  EXPECT_EQ(HintOf(ProblemOf(device)), "rebuild");
+  EXPECT_EQ(ParseErrorText(error.code(), device.problem()), error);
 }
 
-TEST(Upgrade, GivesAReleasedRunItsTypedFields) {
+TEST(Upgrade, GivesAnOldRunItsTypedFields) {
   v1::Run run;
   ASSERT_OK(FromJson(R"({"findings": [
       {"code": "verdict", "subject": {"verdict": "fail", "cause": "link-trained-down"}},
@@ -59,8 +59,10 @@ TEST(Upgrade, GivesAReleasedRunItsTypedFields) {
   EXPECT_EQ(run.findings(2).skip_reason(), v1::ERROR_REASON_GPU_LOST);
   EXPECT_FALSE(run.findings(3).has_likely_cause());
 
+  stored::v1::Format1Check old;
+  old.set_cause("other-process");
   v1::CheckRecord record;
-  record.set_cause("other-process");
+  ASSERT_TRUE(record.ParseFromString(old.SerializeAsString()));
   Upgrade(record);
   EXPECT_EQ(record.likely_cause(), v1::CAUSE_OTHER_PROCESS);
 }

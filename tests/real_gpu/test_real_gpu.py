@@ -79,7 +79,10 @@ def findings(result):
 
 
 def verdict(result):
-    return findings(result)["verdict"]["subject"]
+    """It and any cause, spelled as flags are."""
+    found = findings(result)["verdict"]
+    names = {"verdict": found["verdict"], "cause": found.get("likely_cause")}
+    return {k: v.partition("_")[2].lower().replace("_", "-") for k, v in names.items() if v}
 
 
 def test_thirty_checks_in_a_row_pass(gpuferry):

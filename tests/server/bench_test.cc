@@ -94,12 +94,7 @@ TEST(Shapes, WithEqualElementsAreCasesOfTheirOwn) {
   // The product of 64x1024 and 1024x64 is 64x64; a grid keeps its shape.
   EXPECT_EQ(CaseOf(run, "matmul float32 64x1024 pinned 528 KiB").elements(), 65'536);
   EXPECT_EQ(CaseOf(run, "heat float32 64x1024 pinned 512 KiB").shape(), "64x1024");
-  // A square is the same case as in a run from before there were shapes.
-  const v1::Measurement square = CaseOf(run, "heat float32 pinned 512 KiB");
-  v1::Measurement older = square;
-  older.clear_shape();
-  EXPECT_EQ(CaseKey(older), CaseKey(square));
-  EXPECT_EQ(ShapeOf(older), "256x256");
+  EXPECT_EQ(CaseOf(run, "heat float32 pinned 512 KiB").shape(), "256x256");
 }
 
 TEST(Specs, ThatSayOneThingTwiceOrNothingAreRefused) {

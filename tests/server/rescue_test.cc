@@ -163,16 +163,14 @@ TEST_F(Rescue, AFileThatIsDeletedWhileOpenIsReported) {
   EXPECT_THAT(store->status().message(), HasSubstr("new runs are not being kept"));
 }
 
-TEST(Record, WithoutAChecksumItStillParsesUnlessItsTailWasZeroed) {
+TEST(Record, WithoutAChecksumItParsesOnlyAsAnOldOneAndNotWithAZeroedTail) {
   v1::Event event;
   event.mutable_finding()->set_message(std::string(kPage, 'x'));
-  std::string released = event.SerializeAsString();
+  std::string old = event.SerializeAsString();
   v1::Event read;
-  EXPECT_TRUE(ParseRecord(released, read));
-  EXPECT_FALSE(ParseRecord(released.replace(released.size() - 1000, 1000, 1000, '\0'), read));
-  // As release 1 reads it.
-  ASSERT_TRUE(read.ParseFromString(ToRecord(event)));
-  EXPECT_EQ(read.finding().message(), event.finding().message());
+  EXPECT_FALSE(ParseRecord(old, read));
+  EXPECT_TRUE(ParseOldRecord(old, read));
+  EXPECT_FALSE(ParseOldRecord(old.replace(old.size() - 1000, 1000, 1000, '\0'), read));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "lib/model/checks.h"
+#include "lib/model/names.h"
 #include "tests/support/golden.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"

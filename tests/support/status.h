@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "lib/base/status.h"
-#include "lib/model/error_text.h"
+#include "lib/model/errors.h"
 
 #define EXPECT_OK(...) EXPECT_EQ((__VA_ARGS__), absl::OkStatus())
 #define ASSERT_OK(...) ASSERT_EQ((__VA_ARGS__), absl::OkStatus())

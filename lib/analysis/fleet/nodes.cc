@@ -169,11 +169,7 @@ std::vector<bool> FindStale(const FleetDigest& fleet, const FleetOptions& option
 const google::protobuf::Timestamp* BadSince(const FleetGpu& member) {
   if (member.verdict == nullptr || member.row.state() != v1::NODE_STATE_NEEDS_ACTION)
     return nullptr;
-  if (member.verdict->has_bad_since_time()) return &member.verdict->bad_since_time();
-  // An older daemon says it only of a slow GPU.
-  if (member.verdict->usual().has_slower_since_time())
-    return &member.verdict->usual().slower_since_time();
-  return nullptr;
+  return member.verdict->has_bad_since_time() ? &member.verdict->bad_since_time() : nullptr;
 }
 
 // Lower is worse.

@@ -111,7 +111,7 @@ std::string ProblemOf(const v1::RunSpec& spec, const v1::Measurement& m) {
   std::vector<std::string> words;
   if (m.has_dtype()) words.push_back(NameOf(m.dtype()));
   if (m.has_workload()) words.push_back(NameOf(m.workload()));
-  if (const std::string shape = ShapeOf(m); !shape.empty()) {
+  if (const std::string& shape = m.shape(); !shape.empty()) {
     words.push_back(m.jobs() > 1 ? fmt::format("in {} jobs of {}", m.jobs(), shape)
                                  : "of " + shape);
   } else {

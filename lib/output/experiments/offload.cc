@@ -52,7 +52,7 @@ void TabulateOffload(const v1::Run& run, const v1::Measurement& m, Tables& table
   const v1::OffloadSpec& spec = run.spec().offload();
   const bool iterated = spec.iterations_size() > 1 || m.iterations() > 1;
   const bool detail = m.allocation() == v1::ALLOCATION_EACH_CALL && spec.allocations_size() > 1;
-  const std::string shape = ShapeOf(m);
+  const std::string& shape = m.shape();
   const std::string heading = shape.empty() ? "elements" : "shape";
   const std::string row = (shape.empty() ? FormatCount(m.elements()) : shape) +
                           (iterated ? fmt::format(" / {}", m.iterations()) : "");

@@ -16,7 +16,7 @@ constexpr std::array kMinorOverlapFindings = std::to_array<std::string_view>(
 
 // "float32 matmul 512x512", or "float32 add, 1,024 elements a job".
 std::string JobOf(const v1::Measurement& m) {
-  const std::string shape = ShapeOf(m);
+  const std::string& shape = m.shape();
   return fmt::format("{} {}{}", NameOf(m.dtype()), NameOf(m.workload()),
                      shape.empty() ? fmt::format(", {} elements a job",
                                                  FormatCount(m.elements() / std::max(m.jobs(), 1U)))

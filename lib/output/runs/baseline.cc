@@ -30,7 +30,7 @@ std::vector<std::string> WhatABaselineAccepts(const v1::Run& run) {
     if (check.verdict() == v1::VERDICT_PASS) continue;
     lines.push_back(fmt::format("GPU {} {} ({}). {}", check.environment().devices(0).index(),
                                 check.verdict() == v1::VERDICT_FAIL ? "failed" : "had a warning",
-                                check.cause(), Consequence(check)));
+                                NameOf(check.likely_cause()), Consequence(check)));
   }
   return lines;
 }

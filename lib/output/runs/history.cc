@@ -57,8 +57,9 @@ std::string FirstBad(const Checks& checks) {
   if (last_bad == checks.rend()) return "Every check passed.";
   const auto last_good = std::find_if_not(last_bad, checks.rend(), IsBad);
   const v1::CheckRecord& first = **std::prev(last_good);
-  std::string text = fmt::format("First bad check: {} at {} ({}, {}).", first.run_id(),
-                                 FormatTime(first.time()), NameOf(first.verdict()), first.cause());
+  std::string text =
+      fmt::format("First bad check: {} at {} ({}, {}).", first.run_id(), FormatTime(first.time()),
+                  NameOf(first.verdict()), NameOf(first.likely_cause()));
   if (first.usual().has_slower_since_run_id()) {
     text += fmt::format(" It had been slow since {} at {}.", first.usual().slower_since_run_id(),
                         FormatTime(first.usual().slower_since_time()));
@@ -84,7 +85,7 @@ std::string FirstBad(const Checks& checks) {
 
 Cell VerdictAndCause(const v1::CheckRecord& check) {
   Cell cell = VerdictCell(check.verdict());
-  if (check.has_cause()) cell.text += ", " + check.cause();
+  if (check.has_likely_cause()) cell.text += ", " + NameOf(check.likely_cause());
   if (check.baseline()) cell.text += ", baseline";
   return cell;
 }

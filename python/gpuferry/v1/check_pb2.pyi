@@ -34,11 +34,10 @@ VERDICT_UNSPECIFIED: Verdict
 VERDICT_WARN: Verdict
 
 class CheckRecord(_message.Message):
-    __slots__ = ["bad_since_time", "baseline", "beside_other_work", "cause", "d2h_bytes_per_second", "environment", "h2d_bytes_per_second", "latency_seconds", "likely_cause", "overlap_efficiency", "run_id", "simulated", "time", "usual", "verdict"]
+    __slots__ = ["bad_since_time", "baseline", "beside_other_work", "d2h_bytes_per_second", "environment", "h2d_bytes_per_second", "latency_seconds", "likely_cause", "overlap_efficiency", "run_id", "simulated", "time", "usual", "verdict"]
     BAD_SINCE_TIME_FIELD_NUMBER: _ClassVar[int]
     BASELINE_FIELD_NUMBER: _ClassVar[int]
     BESIDE_OTHER_WORK_FIELD_NUMBER: _ClassVar[int]
-    CAUSE_FIELD_NUMBER: _ClassVar[int]
     D2H_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     H2D_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
@@ -53,7 +52,6 @@ class CheckRecord(_message.Message):
     bad_since_time: _timestamp_pb2.Timestamp
     baseline: bool
     beside_other_work: bool
-    cause: str
     d2h_bytes_per_second: float
     environment: _environment_pb2.Environment
     h2d_bytes_per_second: float
@@ -65,7 +63,7 @@ class CheckRecord(_message.Message):
     time: _timestamp_pb2.Timestamp
     usual: UsualLevel
     verdict: Verdict
-    def __init__(self, run_id: _Optional[str] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., simulated: bool = ..., baseline: bool = ..., environment: _Optional[_Union[_environment_pb2.Environment, _Mapping]] = ..., verdict: _Optional[_Union[Verdict, str]] = ..., cause: _Optional[str] = ..., h2d_bytes_per_second: _Optional[float] = ..., d2h_bytes_per_second: _Optional[float] = ..., latency_seconds: _Optional[float] = ..., overlap_efficiency: _Optional[float] = ..., likely_cause: _Optional[_Union[Cause, str]] = ..., usual: _Optional[_Union[UsualLevel, _Mapping]] = ..., beside_other_work: bool = ..., bad_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    def __init__(self, run_id: _Optional[str] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., simulated: bool = ..., baseline: bool = ..., environment: _Optional[_Union[_environment_pb2.Environment, _Mapping]] = ..., verdict: _Optional[_Union[Verdict, str]] = ..., h2d_bytes_per_second: _Optional[float] = ..., d2h_bytes_per_second: _Optional[float] = ..., latency_seconds: _Optional[float] = ..., overlap_efficiency: _Optional[float] = ..., likely_cause: _Optional[_Union[Cause, str]] = ..., usual: _Optional[_Union[UsualLevel, _Mapping]] = ..., beside_other_work: bool = ..., bad_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class UsualLevel(_message.Message):
     __slots__ = ["accepted", "baseline_run_id", "checks", "d2h_bytes_per_second", "drift", "h2d_bytes_per_second", "host_copy_bytes_per_second", "link", "slower", "slower_since_run_id", "slower_since_time"]

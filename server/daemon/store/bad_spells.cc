@@ -1,5 +1,5 @@
 // The part of the Store that says since when a GPU has been bad. A spell starts with a standard
-// check that needs action and ends with one that passes. Every other check only hands its start on.
+// check that needs action and ends with one that passes. Each check in between stores the start.
 #include <google/protobuf/util/time_util.h>
 
 #include "lib/model/causes.h"
@@ -21,7 +21,7 @@ class Earliest {
   }
 
   // Returns whether an earlier record may know of an earlier start. One without a start is the
-  // first of its spell, or is older than that field.
+  // first of its spell, or comes from 0.1.0.
   bool Add(const v1::CheckRecord& record) {
     if (record.verdict() == v1::VERDICT_PASS) return false;
     Add(record.bad_since_time());
@@ -66,8 +66,7 @@ absl::StatusOr<std::optional<Timestamp>> Store::StartOfBadSpell(const v1::Device
   RETURN_IF_ERROR(VisitChecks(
       "+gpu_uuid = ? AND NOT baseline AND checks.serial > (SELECT max(serial) FROM checks) - ? AND "
       "verdict > ?",
-      {gpu.uuid(), int64_t{kRecentRecords}, int64_t{v1::VERDICT_PASS}},
-      [&](const v1::CheckRecord& record) {
+      {gpu.uuid(), kRecentRecords, v1::VERDICT_PASS}, [&](const v1::CheckRecord& record) {
         start.Add(record.bad_since_time());
         return false;
       }));

@@ -3,13 +3,12 @@
 
 #include <algorithm>
 
-#include "lib/model/upgrade.h"
 #include "server/daemon/store/store.h"
 
 namespace gpuferry {
 namespace {
 
-// Enough for a level. Each check also hands the level on, so older ones still count.
+// Enough for a GPU's usual level. Each record also stores that level, so older ones still count.
 constexpr int kChecksInHistory = 30;
 // How far back to look past runs and records that hold nothing.
 constexpr int kMostRowsSearched = 2000;
@@ -19,7 +18,6 @@ constexpr int kMostRowsSearched = 2000;
 absl::StatusOr<v1::CheckRecord> Store::ReadCheck(const Row& row) {
   ASSIGN_OR_RETURN(v1::CheckRecord record, row.Parse<v1::CheckRecord>(0));
   record.set_baseline(row.Integer(1) != 0);
-  Upgrade(record);
   return record;
 }
 
@@ -27,8 +25,8 @@ absl::Status Store::InsertCheck(int64_t serial, const v1::CheckRecord& record, b
   if (record.environment().devices().empty()) return absl::OkStatus();
   return writer_->Execute(
       "INSERT INTO checks (run, gpu_uuid, standard, verdict, body) VALUES (?, ?, ?, ?, ?)",
-      {serial, record.environment().devices(0).uuid(), int64_t{standard ? 1 : 0},
-       int64_t{record.verdict()}, Blob{ToRecord(record)}});
+      {serial, record.environment().devices(0).uuid(), standard, record.verdict(),
+       Blob{ToRecord(record)}});
 }
 
 absl::Status Store::AddChecks(int64_t serial, const v1::Run& run,
@@ -45,15 +43,12 @@ absl::Status Store::AddChecks(int64_t serial, const v1::Run& run,
     const v1::Finding* finding = VerdictOn(run, gpu.index());
     if (standard || finding == nullptr || !finding->has_standard_verdict()) continue;
 
-    // Other checks enter the history only with bad news, or with the end of it.
-    int64_t latest = v1::VERDICT_PASS;
-    RETURN_IF_ERROR(writer_->Execute(
-        "SELECT verdict FROM checks WHERE gpu_uuid = ? AND standard ORDER BY serial DESC LIMIT 1",
-        {gpu.uuid()}, [&](const Row& row) {
-          latest = row.Integer(0);
-          return absl::OkStatus();
-        }));
-    if (finding->standard_verdict() == v1::VERDICT_PASS && latest == v1::VERDICT_PASS) continue;
+    // Any other check is recorded only if it warns or fails, or is the first pass after that.
+    ASSIGN_OR_RETURN(const int64_t latest,
+                     writer_->Integer("SELECT verdict FROM checks WHERE gpu_uuid = ? AND standard "
+                                      "ORDER BY serial DESC LIMIT 1",
+                                      {gpu.uuid()}));
+    if (finding->standard_verdict() == v1::VERDICT_PASS && latest <= v1::VERDICT_PASS) continue;
     SetVerdict(finding->standard_verdict(), finding->standard_cause(), record);
     if (record.verdict() != v1::VERDICT_PASS && finding->has_bad_since_time())
       *record.mutable_bad_since_time() = finding->bad_since_time();
@@ -62,35 +57,15 @@ absl::Status Store::AddChecks(int64_t serial, const v1::Run& run,
   return absl::OkStatus();
 }
 
-// Release 1 kept no record of a check that found wrong data. Only those after the last record can
-// still be a GPU's latest.
-absl::Status Store::AddUnrecordedFailures() {
-  std::vector<int64_t> serials;
-  RETURN_IF_ERROR(writer_->Execute(
-      "SELECT serial FROM runs WHERE state = ? AND +experiment = ? AND serial > "
-      "ifnull((SELECT max(run) FROM checks), 0) ORDER BY serial DESC LIMIT 100",
-      {int64_t{v1::RUN_STATE_FAILED}, int64_t{v1::EXPERIMENT_CHECK}}, [&](const Row& row) {
-        serials.insert(serials.begin(), row.Integer(0));
-        return absl::OkStatus();
-      }));
-  for (const int64_t serial : serials)
-    RETURN_IF_ERROR(file_->Write(HistoryFile::Urgency::kOrdinary, [&] {
-      return UpdateDerivedTables(serial, v1::RUN_STATE_FAILED);
-    }));
-  return absl::OkStatus();
-}
-
-absl::Status Store::VisitChecks(const std::string& condition, const std::vector<SqlValue>& values,
+absl::Status Store::VisitChecks(const std::string& condition, const SqlValues& values,
                                 const CheckVisitor& visit) {
   const std::lock_guard guard(read_mutex_);
-  const absl::Status status =
-      reader_->Execute(fmt::format("{} WHERE {} ORDER BY checks.serial DESC LIMIT {}",
-                                   kCheckColumns, condition, kMostRowsSearched),
-                       values, [&](const Row& row) -> absl::Status {
-                         ASSIGN_OR_RETURN(const v1::CheckRecord record, ReadCheck(row));
-                         return visit(record) ? absl::OkStatus() : absl::CancelledError();
-                       });
-  return absl::IsCancelled(status) ? absl::OkStatus() : status;
+  return reader_->Execute(fmt::format("{} WHERE {} ORDER BY checks.serial DESC LIMIT {}",
+                                      kCheckColumns, condition, kMostRowsSearched),
+                          values, [&](const Row& row) -> absl::Status {
+                            ASSIGN_OR_RETURN(const v1::CheckRecord record, ReadCheck(row));
+                            return visit(record) ? absl::OkStatus() : absl::CancelledError();
+                          });
 }
 
 absl::StatusOr<std::optional<v1::CheckRecord>> Store::LatestCheck(const std::string& gpu_uuid) {
@@ -122,16 +97,9 @@ absl::StatusOr<worker::v1::GpuHistory> Store::HistoryOf(const std::string& gpu_u
 }
 
 absl::Status Store::CheckIsEvidence(const std::string& id, int64_t serial) {
-  bool any = false;
-  bool evidence = false;
-  RETURN_IF_ERROR(writer_->Execute(fmt::format("{} WHERE run = ?", kCheckColumns), {serial},
-                                   [&](const Row& row) -> absl::Status {
-                                     ASSIGN_OR_RETURN(const v1::CheckRecord record, ReadCheck(row));
-                                     any = true;
-                                     evidence = evidence || IsEvidence(record);
-                                     return absl::OkStatus();
-                                   }));
-  if (evidence || !any) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto records, writer_->Records<v1::CheckRecord>(
+                                           "SELECT body FROM checks WHERE run = ?", {serial}));
+  if (records.empty() || std::ranges::any_of(records, IsEvidence)) return absl::OkStatus();
   return WithHint(BadInput("run {} was slowed by other work, so it cannot be a baseline", id),
                   "check again when the host is free");
 }
@@ -139,18 +107,17 @@ absl::Status Store::CheckIsEvidence(const std::string& id, int64_t serial) {
 absl::StatusOr<v1::Run> Store::FindCheckRun(Which which, bool simulated) {
   v1::Run found;
   const std::lock_guard guard(read_mutex_);
-  const absl::Status status = reader_->Execute(
+  RETURN_IF_ERROR(reader_->Execute(
       fmt::format(
           "SELECT summary FROM runs INDEXED BY {} experiment = ? AND simulated = ? AND "
           "state >= ? ORDER BY serial DESC LIMIT {}",
           which == Which::kBaseline ? "baselines WHERE baseline AND" : "runs_by_experiment WHERE",
           kMostRowsSearched),
-      {int64_t{v1::EXPERIMENT_CHECK}, int64_t{simulated ? 1 : 0}, int64_t{v1::RUN_STATE_SUCCEEDED}},
+      {v1::EXPERIMENT_CHECK, simulated, v1::RUN_STATE_SUCCEEDED},
       [&](const Row& row) -> absl::Status {
         ASSIGN_OR_RETURN(found, row.Parse<v1::Run>(0));
         return found.has_environment() ? absl::CancelledError() : absl::OkStatus();
-      });
-  if (!absl::IsCancelled(status)) RETURN_IF_ERROR(status);
+      }));
   return found;
 }
 

@@ -70,14 +70,14 @@ Database::~Database() {
   sqlite3_close(handle_);
 }
 
-absl::Status Database::Execute(const std::string& sql, const std::vector<SqlValue>& values,
+absl::Status Database::Execute(const std::string& sql, const SqlValues& values,
                                const RowReader& read) {
   absl::Status status = Step(sql, values, read);
   if (on_damage_ && ReasonOf(status) == v1::ERROR_REASON_HISTORY_DAMAGED) on_damage_(status);
-  return status;
+  return absl::IsCancelled(status) ? absl::OkStatus() : status;
 }
 
-absl::Status Database::Step(const std::string& sql, const std::vector<SqlValue>& values,
+absl::Status Database::Step(const std::string& sql, const SqlValues& values,
                             const RowReader& read) {
   sqlite3_stmt*& statement = statements_[sql];
   if (statement == nullptr)
@@ -92,14 +92,26 @@ absl::Status Database::Step(const std::string& sql, const std::vector<SqlValue>&
   }
 }
 
-absl::StatusOr<int64_t> Database::Integer(const std::string& sql,
-                                          const std::vector<SqlValue>& values) {
-  int64_t value = 0;
-  RETURN_IF_ERROR(Execute(sql, values, [&](const Row& row) {
-    value = row.Integer(0);
-    return absl::OkStatus();
-  }));
-  return value;
+absl::StatusOr<std::vector<int64_t>> Database::Integers(const std::string& sql,
+                                                        const SqlValues& values) {
+  return Select<int64_t>(sql, values, [](const Row& row) { return row.Integer(0); });
+}
+
+absl::StatusOr<int64_t> Database::Integer(const std::string& sql, const SqlValues& values) {
+  ASSIGN_OR_RETURN(const std::vector<int64_t> column, Integers(sql, values));
+  return column.empty() ? 0 : column.front();
+}
+
+absl::Status Database::Define(const std::string& name, Function* function) {
+  const auto call = [](sqlite3_context* context, int /*count*/, sqlite3_value** arguments) {
+    const auto* data = static_cast<const char*>(sqlite3_value_blob(arguments[0]));
+    const std::string_view blob(data, sqlite3_value_bytes(arguments[0]));
+    if (const auto result = reinterpret_cast<Function*>(sqlite3_user_data(context))(blob))
+      sqlite3_result_blob64(context, result->data(), result->size(), SQLITE_TRANSIENT);
+  };
+  return StatusOf(sqlite3_create_function(handle_, name.c_str(), 1, SQLITE_UTF8,
+                                          reinterpret_cast<void*>(function), call, nullptr,
+                                          nullptr));
 }
 
 absl::Status Database::ExecuteScript(const std::string& sql) {

@@ -22,6 +22,7 @@ struct Blob {
   std::string bytes;
 };
 using SqlValue = std::variant<std::nullptr_t, int64_t, std::string, Blob>;
+using SqlValues = std::vector<SqlValue>;
 
 // The error for a history that needs a rescue.
 absl::Status Damaged(const std::string& path, std::string_view how);
@@ -50,8 +51,10 @@ class Row {
 // For one thread at a time.
 class Database {
  public:
-  // An error from it ends the query with that error.
+  // An error from it ends the query with that error. CANCELLED only ends it.
   using RowReader = std::function<absl::Status(const Row&)>;
+  // From a blob to a blob or NULL.
+  using Function = std::optional<std::string>(std::string_view);
 
   static absl::StatusOr<std::unique_ptr<Database>> Open(const std::string& path);
   Database(const Database&) = delete;
@@ -69,19 +72,39 @@ class Database {
   }
 
   // Runs one statement to its end, so that no cursor stays open to hold up a checkpoint.
-  absl::Status Execute(const std::string& sql, const std::vector<SqlValue>& values = {},
+  absl::Status Execute(const std::string& sql, const SqlValues& values = {},
                        const RowReader& read = nullptr);
-  // The first column of the last row, or 0 if there is none.
-  absl::StatusOr<int64_t> Integer(const std::string& sql, const std::vector<SqlValue>& values = {});
   absl::Status ExecuteScript(const std::string& sql);
+
+  // What `read` makes of each row.
+  template <typename T, typename Reader>
+  absl::StatusOr<std::vector<T>> Select(const std::string& sql, const SqlValues& values,
+                                        const Reader& read) {
+    std::vector<T> all;
+    RETURN_IF_ERROR(Execute(sql, values, [&](const Row& row) -> absl::Status {
+      ASSIGN_OR_RETURN(all.emplace_back(), absl::StatusOr<T>(read(row)));
+      return absl::OkStatus();
+    }));
+    return all;
+  }
+  // These read the first column: of each row; or of the first row, and 0 if there is none.
+  template <typename Message>
+  absl::StatusOr<std::vector<Message>> Records(const std::string& sql, const SqlValues& values) {
+    return Select<Message>(sql, values, [](const Row& row) { return row.Parse<Message>(0); });
+  }
+  absl::StatusOr<std::vector<int64_t>> Integers(const std::string& sql,
+                                                const SqlValues& values = {});
+  absl::StatusOr<int64_t> Integer(const std::string& sql, const SqlValues& values = {});
+
+  // Lets this connection's SQL call the function by that name.
+  absl::Status Define(const std::string& name, Function* function);
 
   // Commits if `body` succeeds, and otherwise leaves nothing of it.
   absl::Status Transaction(const std::function<absl::Status()>& body);
 
  private:
   Database(std::string path, sqlite3* handle) : path_(std::move(path)), handle_(handle) {}
-  absl::Status Step(const std::string& sql, const std::vector<SqlValue>& values,
-                    const RowReader& read);
+  absl::Status Step(const std::string& sql, const SqlValues& values, const RowReader& read);
   absl::Status StatusOf(int result) const;
 
   std::string path_;

@@ -43,8 +43,9 @@ absl::StatusOr<int64_t> SyncedChanges(Database& database) {
 }
 
 absl::Status Inspect(Database& database, const HistoryMark& mark, bool verify) {
-  RETURN_IF_ERROR(CheckFormat(database));
-  if (verify) RETURN_IF_ERROR(Verify(database));
+  ASSIGN_OR_RETURN(const int64_t format, FormatOf(database));
+  // A migration must not write to a damaged file, or give a damaged record a checksum.
+  if (verify || format < kFormat) RETURN_IF_ERROR(Verify(database));
   // SQLite drops a log from its first damaged frame on, without a word.
   ASSIGN_OR_RETURN(const int64_t changes, SyncedChanges(database));
   if (changes < mark.changes() && SizeOf(database.path() + "-wal") > 0)
@@ -104,7 +105,7 @@ absl::Status HistoryFile::CreateIfMissing() {
   for (const char* suffix : {"", "-wal", "-journal"}) fs::remove(draft + suffix, error);
   {
     ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, Database::Open(draft));
-    RETURN_IF_ERROR(Migrate(*database));
+    RETURN_IF_ERROR(database->Transaction([&] { return UpdateTables(*database); }));
   }
   if (rename(draft.c_str(), path_.c_str()) != 0) return SystemError("cannot make " + Quoted(path_));
   return absl::OkStatus();
@@ -118,7 +119,8 @@ absl::Status HistoryFile::Connect() {
   RETURN_IF_ERROR(
       writer_->ExecuteScript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA "
                              "foreign_keys = ON; PRAGMA secure_delete = ON"));
-  RETURN_IF_ERROR(Migrate(*writer_));
+  ASSIGN_OR_RETURN(const int64_t format, FormatOf(*writer_));
+  if (format == 0) RETURN_IF_ERROR(writer_->Transaction([&] { return UpdateTables(*writer_); }));
   ASSIGN_OR_RETURN(reader_, Database::Open(path_));
   for (Database* connection : {writer_.get(), reader_.get()})
     connection->OnDamage([this](const absl::Status& damage) { SetTrouble(damage_, damage); });
@@ -177,7 +179,7 @@ void HistoryFile::EmptyLog() {
   reserve_.Take();
 }
 
-absl::Status HistoryFile::Write(Urgency urgency, const std::function<absl::Status()>& body) {
+absl::Status HistoryFile::Write(Space space, const std::function<absl::Status()>& body) {
   const auto attempt = [&](int64_t most_pages) -> absl::Status {
     RETURN_IF_ERROR(LimitGrowth(most_pages));
     return writer_->Transaction(body);
@@ -193,13 +195,13 @@ absl::Status HistoryFile::Write(Urgency urgency, const std::function<absl::Statu
     reserve_.Release();
     writer_->ExecuteScript("PRAGMA secure_delete = FAST").IgnoreError();
     status =
-        WithHint(attempt(urgency == Urgency::kUseReserve ? MostPagesInAFile() : 1),
+        WithHint(attempt(space == Space::kWithReserve ? MostPagesInAFile() : 1),
                  "the disk may be full; free some space, or make room with 'gpuferry runs delete' "
                  "or a lower gpuferryd --keep-runs. Nothing stored so far is lost");
     writer_->ExecuteScript("PRAGMA secure_delete = ON").IgnoreError();
     EmptyLog();
   }
-  if (status.ok() ? urgency == Urgency::kOrdinary
+  if (status.ok() ? space == Space::kFreeOnly
                   : ReasonOf(status) == v1::ERROR_REASON_HISTORY_UNUSABLE)
     SetTrouble(failed_write_, status);
   return status;
@@ -208,7 +210,7 @@ absl::Status HistoryFile::Write(Urgency urgency, const std::function<absl::Statu
 absl::Status HistoryFile::WriteAndSync(const std::function<absl::Status()>& body) {
   const int64_t changes = mark_.changes() + 1;
   RETURN_IF_ERROR(writer_->ExecuteScript("PRAGMA synchronous = FULL"));
-  const absl::Status status = Write(Urgency::kUseReserve, [&]() -> absl::Status {
+  const absl::Status status = Write(Space::kWithReserve, [&]() -> absl::Status {
     RETURN_IF_ERROR(body());
     RETURN_IF_ERROR(writer_->Execute("DELETE FROM sqlite_sequence WHERE name = 'synced changes'"));
     return writer_->Execute("INSERT INTO sqlite_sequence VALUES ('synced changes', ?)", {changes});

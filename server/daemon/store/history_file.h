@@ -31,12 +31,12 @@ class HistoryFile {
   Database& writer() { return *writer_; }
   Database& reader() { return *reader_; }
 
-  // On a full disk, only a write that adds no run or result may make the file grow into the
-  // reserve.
-  enum class Urgency { kOrdinary, kUseReserve };
+  // Whether a write may make the file grow into the reserve, on a full disk. One that adds a run or
+  // a result may not.
+  enum class Space { kFreeOnly, kWithReserve };
   // These are for the thread that has the writer. `body` runs in a transaction, and again if
   // there was no room.
-  absl::Status Write(Urgency urgency, const std::function<absl::Status()>& body);
+  absl::Status Write(Space space, const std::function<absl::Status()>& body);
   // The same, for a change that has to outlast a power cut, and whose loss has to be noticed.
   absl::Status WriteAndSync(const std::function<absl::Status()>& body);
   // The caller counts, since SQLite would have to scan.

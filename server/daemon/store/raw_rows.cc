@@ -140,12 +140,12 @@ std::optional<std::string> ReadPayload(const Pages& pages, uint64_t type, uint64
   return payload;
 }
 
-std::optional<std::vector<SqlValue>> ReadColumns(std::string_view payload) {
+std::optional<SqlValues> ReadColumns(std::string_view payload) {
   Cursor start(payload, 0);
   const uint64_t header_bytes = start.Varint();
   Cursor types(payload.substr(0, header_bytes), payload.size() - start.left());
   Cursor values(payload, header_bytes);
-  std::vector<SqlValue> columns;
+  SqlValues columns;
   while (!types.empty()) {
     const uint64_t type = types.Varint();
     if (type >= 12) {

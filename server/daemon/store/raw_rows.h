@@ -14,7 +14,7 @@ namespace gpuferry {
 struct RawRow {
   // Absent in an index, and in a table without rowids.
   std::optional<int64_t> rowid;
-  std::vector<SqlValue> columns;
+  SqlValues columns;
 };
 
 // Visits every row that can be read from the file and its write-ahead log, in no order, and perhaps

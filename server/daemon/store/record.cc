@@ -5,7 +5,7 @@
 namespace gpuferry {
 namespace {
 
-// The tag of field 2047 as a fixed32. No message has that field, so release 1 reads past it.
+// The tag of field 2047 as a fixed32. No message has that field, so a parser skips it.
 constexpr std::string_view kChecksumTag = "\xFD\x7F";
 constexpr size_t kPrefixBytes = kChecksumTag.size() + 4;
 
@@ -16,11 +16,6 @@ std::string PrefixFor(std::string_view body) {
   return prefix;
 }
 
-bool MatchesChecksum(std::string_view record) {
-  return record.size() >= kPrefixBytes &&
-         record.starts_with(PrefixFor(record.substr(kPrefixBytes)));
-}
-
 }  // namespace
 
 std::string ToRecord(const google::protobuf::MessageLite& message) {
@@ -28,22 +23,24 @@ std::string ToRecord(const google::protobuf::MessageLite& message) {
   return PrefixFor(body) + body;
 }
 
-bool ParseRecord(std::string_view record, google::protobuf::MessageLite& message) {
-  // Release 1 wrote no checksum. A zeroed overflow page leaves a longer tail of zeros than this,
-  // which would parse if it fell within a string.
-  constexpr size_t kMostTrailingZeros = 400;
-  if (record.starts_with(kChecksumTag)) {
-    if (!MatchesChecksum(record)) return false;
-    record.remove_prefix(kPrefixBytes);
-  } else if (record.empty() ||
-             record.size() - (record.find_last_not_of('\0') + 1) > kMostTrailingZeros) {
-    return false;
-  }
-  return message.ParseFromArray(record.data(), static_cast<int>(record.size()));
+bool MatchesChecksum(std::string_view record) {
+  return record.size() >= kPrefixBytes &&
+         record.starts_with(PrefixFor(record.substr(kPrefixBytes)));
 }
 
-bool IsIntactRecord(std::string_view record, google::protobuf::MessageLite& scratch) {
-  return record.starts_with(kChecksumTag) ? MatchesChecksum(record) : ParseRecord(record, scratch);
+bool ParseRecord(std::string_view record, google::protobuf::MessageLite& message) {
+  return MatchesChecksum(record) &&
+         message.ParseFromArray(record.data() + kPrefixBytes,
+                                static_cast<int>(record.size() - kPrefixBytes));
+}
+
+bool ParseOldRecord(std::string_view record, google::protobuf::MessageLite& message) {
+  if (record.starts_with(kChecksumTag)) return ParseRecord(record, message);
+  // A zeroed overflow page leaves a longer tail of zeros, which would parse within a string.
+  constexpr size_t kMostTrailingZeros = 400;
+  return !record.empty() &&
+         record.size() - (record.find_last_not_of('\0') + 1) <= kMostTrailingZeros &&
+         message.ParseFromArray(record.data(), static_cast<int>(record.size()));
 }
 
 }  // namespace gpuferry

@@ -4,17 +4,30 @@
 
 #include <google/protobuf/message_lite.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include "lib/model/upgrade.h"
 
 namespace gpuferry {
 
 std::string ToRecord(const google::protobuf::MessageLite& message);
 
+bool MatchesChecksum(std::string_view record);
+
 // False if the record is damaged.
 bool ParseRecord(std::string_view record, google::protobuf::MessageLite& message);
+// The same for a record of any format. In format 1, it may have no checksum.
+bool ParseOldRecord(std::string_view record, google::protobuf::MessageLite& message);
 
-// The same answer, but sooner. `scratch` has the record's type, and may be overwritten.
-bool IsIntactRecord(std::string_view record, google::protobuf::MessageLite& scratch);
+// A record of any format, as it would be written now. Absent if it is damaged.
+template <typename Message>
+std::optional<std::string> UpgradedRecord(std::string_view record) {
+  Message message;
+  if (!ParseOldRecord(record, message)) return std::nullopt;
+  Upgrade(message);
+  return ToRecord(message);
+}
 
 }  // namespace gpuferry

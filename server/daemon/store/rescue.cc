@@ -24,29 +24,30 @@ constexpr const char* kFoundTables = R"sql(
   CREATE TABLE checks (run, serial, standard, body, PRIMARY KEY (run, serial));
 )sql";
 
+// The record that ends a row of that many columns. The file's format may be unreadable too.
 template <typename Message>
-bool EndsWithRecord(const RawRow& row, size_t columns) {
-  if (row.columns.size() != columns) return false;
+std::optional<std::string> RecordIn(const RawRow& row, size_t columns, bool has_rowid) {
+  if (row.columns.size() != columns || row.rowid.has_value() != has_rowid) return std::nullopt;
   const Blob* record = std::get_if<Blob>(&row.columns.back());
-  Message message;
-  return record != nullptr && ParseRecord(record->bytes, message);
+  return record == nullptr ? std::nullopt : UpgradedRecord<Message>(record->bytes);
 }
 
 // The columns are those of schema.cc.
 absl::Status Keep(const RawRow& row, Database& found) {
-  const std::vector<SqlValue>& c = row.columns;
-  if (!row.rowid) {
-    return EndsWithRecord<v1::Event>(row, 3)
-               ? found.Execute("INSERT OR IGNORE INTO events VALUES (?, ?, ?)", c)
-               : absl::OkStatus();
-  }
-  if (EndsWithRecord<v1::Run>(row, 12)) {
+  const SqlValues& c = row.columns;
+  if (const auto event = RecordIn<v1::Event>(row, 3, false))
+    return found.Execute("INSERT OR IGNORE INTO events VALUES (?, ?, ?)",
+                         {c[0], c[1], Blob{*event}});
+  const int64_t rowid = row.rowid.value_or(0);
+  if (const auto summary = RecordIn<v1::Run>(row, 12, true)) {
     return found.Execute("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?)",
-                         {*row.rowid, c[2], c[8], c[9], c[11]});
+                         {rowid, c[2], c[8], c[9], Blob{*summary}});
   }
-  if (!EndsWithRecord<v1::CheckRecord>(row, 6)) return absl::OkStatus();
-  return found.Execute("INSERT OR IGNORE INTO checks VALUES (?, ?, ?, ?)",
-                       {c[1], *row.rowid, c[3], c[5]});
+  if (const auto check = RecordIn<v1::CheckRecord>(row, 6, true)) {
+    return found.Execute("INSERT OR IGNORE INTO checks VALUES (?, ?, ?, ?)",
+                         {c[1], rowid, c[3], Blob{*check}});
+  }
+  return absl::OkStatus();
 }
 
 struct FoundRun {
@@ -79,12 +80,9 @@ absl::StatusOr<FoundRun> Gather(Database& found, int64_t serial) {
                       result.summary = std::move(summary);
                       return absl::OkStatus();
                     }));
-  RETURN_IF_ERROR(found.Execute("SELECT body FROM events WHERE run = ? ORDER BY sequence", {serial},
-                                [&](const Row& row) -> absl::Status {
-                                  ASSIGN_OR_RETURN(run.events.emplace_back(),
-                                                   row.Parse<v1::Event>(0));
-                                  return absl::OkStatus();
-                                }));
+  ASSIGN_OR_RETURN(run.events,
+                   found.Records<v1::Event>(
+                       "SELECT body FROM events WHERE run = ? ORDER BY sequence", {serial}));
   RETURN_IF_ERROR(found.Execute("SELECT standard, body FROM checks WHERE run = ? ORDER BY serial",
                                 {serial}, [&](const Row& row) -> absl::Status {
                                   ASSIGN_OR_RETURN(v1::CheckRecord record,
@@ -111,7 +109,7 @@ std::vector<v1::Event> OpeningEventsOf(const v1::Run& summary) {
 
 // Makes a failed run of what is left, since a result that is missing must not look like a good one.
 // False if not even its spec is left.
-bool Patch(FoundRun& found) {
+bool EndAsFailed(FoundRun& found) {
   std::vector<v1::Event>& events = found.run.events;
   v1::Event last = events.empty() ? v1::Event() : events.back();
   if (found.summary) {
@@ -158,26 +156,24 @@ absl::StatusOr<Tally> CopyReadableRuns(const std::string& from, const std::strin
 
   ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, Store::Open(to));
   Tally tally;
-  RETURN_IF_ERROR(found->Execute(
-      "SELECT run FROM (SELECT run FROM events UNION SELECT run FROM runs UNION SELECT run FROM "
-      "checks) WHERE typeof(run) = 'integer' ORDER BY run",
-      {}, [&](const Row& row) -> absl::Status {
-        ASSIGN_OR_RETURN(FoundRun each, Gather(*found, row.Integer(0)));
-        const std::string id = each.id();
-        each.run.whole = each.IsWhole();
-        // A damaged key can split one run in two.
-        if (store->Summary(id).ok() || (!each.run.whole && !Patch(each))) {
-          tally.lost.push_back(id);
-          return absl::OkStatus();
-        }
-        if (!each.summary) ++tally.unmarked;
-        if (each.run.whole) {
-          ++tally.whole;
-        } else {
-          tally.partial.push_back(id);
-        }
-        return store->Restore(std::move(each.run));
-      }));
+  ASSIGN_OR_RETURN(
+      const std::vector<int64_t> serials,
+      found->Integers("SELECT run FROM (SELECT run FROM events UNION SELECT run FROM runs UNION "
+                      "SELECT run FROM checks) WHERE typeof(run) = 'integer' ORDER BY run"));
+  for (const int64_t serial : serials) {
+    ASSIGN_OR_RETURN(FoundRun each, Gather(*found, serial));
+    const std::string id = each.id();
+    each.run.whole = each.IsWhole();
+    // A damaged key can split one run in two.
+    if (store->Summary(id).ok() || (!each.run.whole && !EndAsFailed(each))) {
+      tally.lost.push_back(id);
+      continue;
+    }
+    if (!each.summary) ++tally.unmarked;
+    if (each.run.whole) ++tally.whole;
+    if (!each.run.whole) tally.partial.push_back(id);
+    RETURN_IF_ERROR(store->Restore(std::move(each.run)));
+  }
   if (const uint64_t held = HistoryMark(from).runs(); held > 0)
     tally.unfound =
         held - std::min<uint64_t>(held, tally.whole + tally.partial.size() + tally.lost.size());

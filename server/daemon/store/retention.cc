@@ -24,11 +24,11 @@ absl::Status Store::Remove(std::vector<int64_t> serials) {
       RETURN_IF_ERROR(writer_->Execute("DELETE FROM runs WHERE serial = ?", {serial}));
     return absl::OkStatus();
   };
-  absl::Status status = file_->Write(HistoryFile::Urgency::kUseReserve, remove);
+  absl::Status status = file_->Write(HistoryFile::Space::kWithReserve, remove);
   if (IsOutOfRoom(status)) {
     serials.resize(1);
     RETURN_IF_ERROR(RemoveEventsInSteps(serials[0]));
-    status = file_->Write(HistoryFile::Urgency::kUseReserve, remove);
+    status = file_->Write(HistoryFile::Space::kWithReserve, remove);
   }
   RETURN_IF_ERROR(status);
   file_->SetRunCount(run_count_ -= serials.size());
@@ -41,7 +41,7 @@ absl::Status Store::RemoveEventsInSteps(int64_t serial) {
   ASSIGN_OR_RETURN(int64_t last,
                    writer_->Integer("SELECT last_sequence FROM runs WHERE serial = ?", {serial}));
   while ((last -= kStep) > 0) {
-    RETURN_IF_ERROR(file_->Write(HistoryFile::Urgency::kUseReserve, [&]() -> absl::Status {
+    RETURN_IF_ERROR(file_->Write(HistoryFile::Space::kWithReserve, [&]() -> absl::Status {
       RETURN_IF_ERROR(
           writer_->Execute("DELETE FROM events WHERE run = ? AND sequence > ?", {serial, last}));
       return writer_->Execute("UPDATE runs SET last_sequence = ? WHERE serial = ?", {last, serial});
@@ -57,17 +57,14 @@ absl::StatusOr<bool> Store::Prune(uint64_t keep_runs, const Creation& newest_exp
   file_->Refresh();
   const uint64_t excess = run_count_ - std::min(run_count_, keep_runs);
   const Creation bound = excess > 0 ? Creation{INT64_MAX, INT64_MAX} : newest_expired;
-  std::vector<int64_t> serials;
   // A unary plus stops SQLite from using that column's index.
-  RETURN_IF_ERROR(writer_->Execute(
-      "SELECT serial FROM runs WHERE serial <= ? AND +created <= ? AND +state >= ? AND NOT "
-      "+baseline ORDER BY serial LIMIT ?",
-      {bound.serial, bound.unix_microseconds, int64_t{v1::RUN_STATE_SUCCEEDED},
-       static_cast<int64_t>(excess > 0 ? std::min(excess, kBatch) : kBatch)},
-      [&](const Row& row) {
-        serials.push_back(row.Integer(0));
-        return absl::OkStatus();
-      }));
+  ASSIGN_OR_RETURN(
+      const std::vector<int64_t> serials,
+      writer_->Integers(
+          "SELECT serial FROM runs WHERE serial <= ? AND +created <= ? AND +state >= ? AND NOT "
+          "+baseline ORDER BY serial LIMIT ?",
+          {bound.serial, bound.unix_microseconds, v1::RUN_STATE_SUCCEEDED,
+           static_cast<int64_t>(excess > 0 ? std::min(excess, kBatch) : kBatch)}));
   if (serials.empty()) return false;
   const uint64_t before = run_count_;
   RETURN_IF_ERROR(Remove(serials));
@@ -77,15 +74,12 @@ absl::StatusOr<bool> Store::Prune(uint64_t keep_runs, const Creation& newest_exp
 }
 
 absl::StatusOr<std::vector<Creation>> Store::Creations() {
-  std::vector<Creation> creations;
   const std::lock_guard guard(read_mutex_);
-  RETURN_IF_ERROR(reader_->Execute("SELECT serial, created FROM runs INDEXED BY runs_by_time", {},
-                                   [&](const Row& row) {
-                                     creations.push_back({row.Integer(0), row.Integer(1)});
-                                     return absl::OkStatus();
-                                   }));
-  std::ranges::sort(creations, {}, &Creation::serial);
-  return creations;
+  return reader_->Select<Creation>(
+      "SELECT serial, created FROM runs INDEXED BY runs_by_time ORDER BY serial", {},
+      [](const Row& row) {
+        return Creation{row.Integer(0), row.Integer(1)};
+      });
 }
 
 absl::StatusOr<int64_t> Store::NewestSerial() {

@@ -1,8 +1,5 @@
 #include "server/daemon/store/schema.h"
 
-#include <array>
-
-#include "gpuferry/v1/run.pb.h"
 #include "lib/base/text.h"
 
 namespace gpuferry {
@@ -10,8 +7,10 @@ namespace {
 
 constexpr int64_t kApplicationId = 0x47504652;  // "GPFR"
 
-// Step N turns format N into format N + 1. A released step never changes; add one instead.
-constexpr std::array kMigrations = {R"sql(
+// What each format adds to the one before. A released format's text never changes, since Verify
+// compares it with the file's.
+constexpr std::array<const char*, kFormat> kTables = {
+    R"sql(
   CREATE TABLE runs (
     serial INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,
@@ -67,14 +66,15 @@ constexpr std::array kMigrations = {R"sql(
     PRIMARY KEY (gpu_uuid, standard, series)
   ) WITHOUT ROWID;
   CREATE INDEX latest_by_run ON latest (run);
-)sql"};
-constexpr auto kNewest = static_cast<int64_t>(kMigrations.size());
+)sql",
+    // Format 2 differs only in its records: each has a checksum, and the fields that Upgrade adds.
+    ""};
 
 // A user may have added tables or indexes.
 absl::Status VerifyTables(Database& database, int64_t version) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Database> model, Database::Open(":memory:"));
   for (int64_t step = 0; step < version; ++step)
-    RETURN_IF_ERROR(model->ExecuteScript(kMigrations.at(step)));
+    RETURN_IF_ERROR(model->ExecuteScript(kTables.at(step)));
   ASSIGN_OR_RETURN(const int64_t objects, database.Integer("SELECT count(*) FROM sqlite_master"));
   if (version == 0 && objects > 0) return Damaged(database.path(), "it has no format number");
   return model->Execute(
@@ -89,20 +89,20 @@ absl::Status VerifyTables(Database& database, int64_t version) {
       });
 }
 
-template <typename Message>
-absl::Status VerifyRecords(Database& database, const std::string& column,
-                           const std::string& table) {
-  Message scratch;
-  return database.Execute(fmt::format("SELECT {} FROM {}", column, table), {}, [&](const Row& row) {
-    return IsIntactRecord(row.Bytes(0), scratch)
-               ? absl::OkStatus()
-               : Damaged(database.path(), "a record in its " + table + " is not as written");
-  });
+absl::Status VerifyRecords(Database& database, int64_t version, const RecordColumn& records) {
+  return database.Execute(
+      fmt::format("SELECT {} FROM {}", records.column, records.table), {}, [&](const Row& row) {
+        const std::string record = row.Bytes(0);
+        if (MatchesChecksum(record) || (version == 1 && records.upgraded(record)))
+          return absl::OkStatus();
+        return Damaged(database.path(),
+                       fmt::format("a record in its {} is not as written", records.table));
+      });
 }
 
 }  // namespace
 
-absl::Status CheckFormat(Database& database) {
+absl::StatusOr<int64_t> FormatOf(Database& database) {
   const std::string& path = database.path();
   ASSIGN_OR_RETURN(const int64_t tables, database.Integer("SELECT count(*) FROM sqlite_master"));
   ASSIGN_OR_RETURN(const int64_t application, database.Integer("PRAGMA application_id"));
@@ -112,14 +112,14 @@ absl::Status CheckFormat(Database& database) {
         Error(absl::StatusCode::kFailedPrecondition, "{} is not a gpuferry history", Quoted(path)),
         "move it away, or use another --state-dir");
   }
-  if (version > kNewest) {
+  if (version > kFormat) {
     return WithHint(
         Error(absl::StatusCode::kFailedPrecondition,
               "the history {} has format {}, from a newer gpuferry; this one reads up to format {}",
-              Quoted(path), version, kNewest),
+              Quoted(path), version, kFormat),
         "upgrade gpuferry, or use another --state-dir");
   }
-  return absl::OkStatus();
+  return version;
 }
 
 absl::Status Verify(Database& database) {
@@ -130,10 +130,8 @@ absl::Status Verify(Database& database) {
   ASSIGN_OR_RETURN(const int64_t version, database.Integer("PRAGMA user_version"));
   RETURN_IF_ERROR(VerifyTables(database, version));
   if (version == 0) return absl::OkStatus();
-  RETURN_IF_ERROR(VerifyRecords<v1::Run>(database, "summary", "runs"));
-  RETURN_IF_ERROR(VerifyRecords<v1::Event>(database, "body", "events"));
-  RETURN_IF_ERROR(VerifyRecords<v1::CheckRecord>(database, "body", "checks"));
-  RETURN_IF_ERROR(VerifyRecords<v1::Measurement>(database, "body", "latest"));
+  for (const RecordColumn& records : kRecordColumns)
+    RETURN_IF_ERROR(VerifyRecords(database, version, records));
   ASSIGN_OR_RETURN(const int64_t incomplete,
                    database.Integer("SELECT count(*) FROM runs WHERE last_sequence != (SELECT "
                                     "count(*) FROM events WHERE run = serial)"));
@@ -142,16 +140,12 @@ absl::Status Verify(Database& database) {
              : Damaged(database.path(), "events of " + Counted(incomplete, "run") + " are missing");
 }
 
-absl::Status Migrate(Database& database) {
-  ASSIGN_OR_RETURN(const int64_t version, database.Integer("PRAGMA user_version"));
-  for (int64_t from = version; from < kNewest; ++from) {
-    RETURN_IF_ERROR(database.Transaction([&] {
-      return database.ExecuteScript(
-          fmt::format("{}; PRAGMA application_id = {}; PRAGMA user_version = {}",
-                      kMigrations.at(from), kApplicationId, from + 1));
-    }));
-  }
-  return absl::OkStatus();
+absl::Status UpdateTables(Database& database) {
+  ASSIGN_OR_RETURN(const int64_t version, FormatOf(database));
+  for (int64_t step = version; step < kFormat; ++step)
+    RETURN_IF_ERROR(database.ExecuteScript(kTables.at(step)));
+  return database.ExecuteScript(
+      fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, kFormat));
 }
 
 }  // namespace gpuferry

@@ -9,13 +9,13 @@
 #include "lib/model/errors.h"
 #include "lib/model/names.h"
 #include "lib/model/run.h"
-#include "lib/model/upgrade.h"
+#include "server/daemon/store/schema.h"
 
 namespace gpuferry {
 namespace {
 
 using google::protobuf::util::TimeUtil;
-using enum HistoryFile::Urgency;
+using enum HistoryFile::Space;
 
 constexpr size_t kEventPageBytes = 2 * kMiB;
 
@@ -37,30 +37,36 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path) {
   store->reader_ = &store->file_->reader();
   ASSIGN_OR_RETURN(store->run_count_, store->writer_->Integer("SELECT count(*) FROM runs"));
   store->file_->SetRunCount(store->run_count_);
-  // On a full disk, the history still has to open. The next start tries again.
-  store->AddUnrecordedFailures().IgnoreError();
+  ASSIGN_OR_RETURN(const int64_t format, FormatOf(*store->writer_));
+  const absl::Status migrated = format < kFormat ? store->Migrate() : absl::OkStatus();
+  if (IsOutOfRoom(migrated)) {
+    return Failure(v1::ERROR_REASON_HISTORY_UNUSABLE,
+                   fmt::format("there is no room to upgrade the history {}", Quoted(path)),
+                   "free a tenth of its size on its disk, and start again; nothing is lost");
+  }
+  RETURN_IF_ERROR(migrated);
   return store;
 }
 
 absl::StatusOr<Store::RunRow> Store::Find(Database& database, const std::string& id) {
-  std::optional<RunRow> found;
-  RETURN_IF_ERROR(
-      database.Execute("SELECT serial, state, last_sequence, simulated FROM runs WHERE id = ?",
-                       {id}, [&](const Row& row) {
-                         found = {row.Integer(0), static_cast<v1::RunState>(row.Integer(1)),
-                                  row.Integer(2), row.Integer(3) != 0};
-                         return absl::OkStatus();
-                       }));
-  if (!found)
+  const auto read = [](const Row& row) {
+    return RunRow{row.Integer(0), static_cast<v1::RunState>(row.Integer(1)), row.Integer(2),
+                  row.Integer(3) != 0};
+  };
+  ASSIGN_OR_RETURN(
+      const std::vector<RunRow> found,
+      database.Select<RunRow>(
+          "SELECT serial, state, last_sequence, simulated FROM runs WHERE id = ?", {id}, read));
+  if (found.empty())
     return Failure(v1::ERROR_REASON_RUN_NOT_FOUND, fmt::format("there is no run {}", Quoted(id)),
                    "'gpuferry runs list' shows the ids");
-  return *found;
+  return found.front();
 }
 
 absl::Status Store::Create(v1::Event queued, const std::string& request_id) {
   Stamp(queued);
   const std::lock_guard guard(write_mutex_);
-  RETURN_IF_ERROR(file_->Write(kOrdinary, [&] { return InsertRun(queued, request_id); }));
+  RETURN_IF_ERROR(file_->Write(kFreeOnly, [&] { return InsertRun(queued, request_id); }));
   ++run_count_;
   return absl::OkStatus();
 }
@@ -72,9 +78,9 @@ absl::Status Store::InsertRun(v1::Event& queued, const std::string& request_id) 
   RETURN_IF_ERROR(writer_->Execute(
       "INSERT INTO runs (id, request_id, created, simulated, experiment, recipe, state, "
       "last_sequence, summary) VALUES (?, ?, ?, ?, ?, ?, ?, 1, ?)",
-      {run.id(), TextOrNull(request_id), Microseconds(queued.time()),
-       int64_t{run.simulated() ? 1 : 0}, int64_t{ExperimentOf(run.spec())},
-       TextOrNull(run.spec().recipe()), int64_t{run.state()}, Blob{ToRecord(run)}}));
+      {run.id(), TextOrNull(request_id), Microseconds(queued.time()), run.simulated(),
+       ExperimentOf(run.spec()), TextOrNull(run.spec().recipe()), run.state(),
+       Blob{ToRecord(run)}}));
   ASSIGN_OR_RETURN(const int64_t serial, writer_->Integer("SELECT last_insert_rowid()"));
   for (const auto& [key, value] : run.spec().labels())
     RETURN_IF_ERROR(writer_->Execute("INSERT INTO labels VALUES (?, ?, ?)", {serial, key, value}));
@@ -86,7 +92,7 @@ absl::Status Store::Append(const std::string& id, v1::Event event) {
   Stamp(event);
   // Every commit survives a crash of the process. Only a run's end is also synced.
   if (!event.has_ended())
-    return file_->Write(kOrdinary, [&] { return InsertEvent(id, event).status(); });
+    return file_->Write(kFreeOnly, [&] { return InsertEvent(id, event).status(); });
   RETURN_IF_ERROR(file_->WriteAndSync([&]() -> absl::Status {
     ASSIGN_OR_RETURN(const int64_t serial, InsertEvent(id, event));
     return UpdateDerivedTables(serial, event.ended().state());
@@ -98,13 +104,13 @@ absl::Status Store::Append(const std::string& id, v1::Event event) {
 absl::Status Store::Restore(RescuedRun run) {
   const std::string id = run.events.at(0).run_id();
   const std::lock_guard guard(write_mutex_);
-  RETURN_IF_ERROR(file_->Write(kOrdinary, [&]() -> absl::Status {
+  RETURN_IF_ERROR(file_->Write(kFreeOnly, [&]() -> absl::Status {
     RETURN_IF_ERROR(InsertRun(run.events[0], run.request_id));
     for (size_t i = 1; i < run.events.size(); ++i)
       RETURN_IF_ERROR(InsertEvent(id, run.events[i]).status());
     ASSIGN_OR_RETURN(const RunRow row, Find(*writer_, id));
     RETURN_IF_ERROR(writer_->Execute("UPDATE runs SET baseline = ? WHERE serial = ?",
-                                     {int64_t{run.baseline ? 1 : 0}, row.serial}));
+                                     {run.baseline, row.serial}));
     if (!HasEnded(row.state)) return absl::OkStatus();
     if (run.whole) return UpdateDerivedTables(row.serial, row.state);
     for (const RescuedRun::Check& check : run.checks)
@@ -127,18 +133,15 @@ absl::StatusOr<int64_t> Store::InsertEvent(const std::string& id, v1::Event& eve
                                    {run.serial, sequence, Blob{ToRecord(event)}}));
   RETURN_IF_ERROR(writer_->Execute(
       "UPDATE runs SET last_sequence = ?, measurements = measurements + ? WHERE serial = ?",
-      {sequence, int64_t{event.has_measurement() ? 1 : 0}, run.serial}));
+      {sequence, event.has_measurement(), run.serial}));
   if (event.has_measurement() || event.has_finding()) return run.serial;
-  v1::Run summary;
-  RETURN_IF_ERROR(writer_->Execute("SELECT summary FROM runs WHERE serial = ?", {run.serial},
-                                   [&](const Row& row) -> absl::Status {
-                                     ASSIGN_OR_RETURN(summary, row.Parse<v1::Run>(0));
-                                     return absl::OkStatus();
-                                   }));
+  ASSIGN_OR_RETURN(
+      std::vector<v1::Run> stored,
+      writer_->Records<v1::Run>("SELECT summary FROM runs WHERE serial = ?", {run.serial}));
+  v1::Run& summary = stored.at(0);
   ApplyEvent(event, summary);
-  RETURN_IF_ERROR(
-      writer_->Execute("UPDATE runs SET state = ?, summary = ? WHERE serial = ?",
-                       {int64_t{summary.state()}, Blob{ToRecord(summary)}, run.serial}));
+  RETURN_IF_ERROR(writer_->Execute("UPDATE runs SET state = ?, summary = ? WHERE serial = ?",
+                                   {summary.state(), Blob{ToRecord(summary)}, run.serial}));
   return run.serial;
 }
 
@@ -153,18 +156,16 @@ absl::StatusOr<EventPage> Store::Events(const std::string& id, uint64_t after_se
   EventPage page{.ended = HasEnded(run.state)};
   size_t bytes = 0;
   const auto first = static_cast<int64_t>(after_sequence);
-  const absl::Status status = reader_->Execute(
+  RETURN_IF_ERROR(reader_->Execute(
       "SELECT body FROM events WHERE run = ? AND sequence > ? AND sequence <= ? ORDER BY sequence",
       {run.serial, first, std::min(run.last_sequence, first + most)},
       [&](const Row& row) -> absl::Status {
         ASSIGN_OR_RETURN(page.events.emplace_back(), row.Parse<v1::Event>(0));
         if (page.events.back().sequence() != after_sequence + page.events.size())
           return Damaged(reader_->path(), "run " + id + " lacks an event");
-        if (page.events.back().has_finding()) Upgrade(*page.events.back().mutable_finding());
         bytes += page.events.back().ByteSizeLong();
         return bytes < kEventPageBytes ? absl::OkStatus() : absl::CancelledError();
-      });
-  if (!absl::IsCancelled(status)) RETURN_IF_ERROR(status);
+      }));
   page.more = first + static_cast<int64_t>(page.events.size()) < run.last_sequence;
   if (page.more && page.events.empty())
     return Failure(v1::ERROR_REASON_RUN_NOT_FOUND, fmt::format("run {} was deleted", id));
@@ -197,7 +198,7 @@ absl::Status Store::SetBaseline(const std::string& id, bool baseline) {
                            {run.serial}));
     }
     return writer_->Execute("UPDATE runs SET baseline = ? WHERE serial = ?",
-                            {int64_t{baseline ? 1 : 0}, run.serial});
+                            {baseline, run.serial});
   });
 }
 

@@ -47,6 +47,7 @@ struct LatestValue {
 // Safe to call from any thread. Reading never waits for a write.
 class Store {
  public:
+  // A history of an older format is migrated first.
   static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& path);
 
   // Stores a new run's first event, which has its id and says whether it is simulated.
@@ -78,7 +79,7 @@ class Store {
 
   absl::StatusOr<v1::ListChecksResponse> ListChecks(const v1::ListChecksRequest& request);
   absl::StatusOr<std::optional<v1::CheckRecord>> LatestCheck(const std::string& gpu_uuid);
-  // Its standard checks, newest first, down to the last that no bad spell runs through.
+  // Its standard checks, newest first, back to the last one that is not part of a bad spell.
   absl::StatusOr<std::vector<v1::CheckRecord>> ChecksSincePass(const std::string& gpu_uuid);
   // Only records with figures. A baseline that is no evidence of the GPU's speed is left out.
   absl::StatusOr<worker::v1::GpuHistory> HistoryOf(const std::string& gpu_uuid);
@@ -101,6 +102,8 @@ class Store {
   };
 
   Store() = default;
+  absl::Status Migrate();
+  absl::Status FinishMigration();
   static absl::StatusOr<RunRow> Find(Database& database, const std::string& id);
   static int64_t Microseconds(const google::protobuf::Timestamp& time);
   static absl::StatusOr<v1::Run> ReadSummary(const Row& row);
@@ -114,7 +117,6 @@ class Store {
   absl::Status UpdateDerivedTables(int64_t serial, v1::RunState state);
   absl::Status AddChecks(int64_t serial, const v1::Run& run,
                          const std::vector<v1::CheckRecord>& records);
-  absl::Status AddUnrecordedFailures();
   absl::Status CheckIsEvidence(const std::string& id, int64_t serial);
 
   static constexpr std::string_view kCheckColumns =
@@ -122,7 +124,7 @@ class Store {
   static absl::StatusOr<v1::CheckRecord> ReadCheck(const Row& row);
   // Newest first, for as long as it returns true.
   using CheckVisitor = std::function<bool(const v1::CheckRecord&)>;
-  absl::Status VisitChecks(const std::string& condition, const std::vector<SqlValue>& values,
+  absl::Status VisitChecks(const std::string& condition, const SqlValues& values,
                            const CheckVisitor& visit);
   absl::StatusOr<v1::Run> FindCheckRun(Which which, bool simulated);
   absl::StatusOr<std::optional<google::protobuf::Timestamp>> StartOfBadSpell(const v1::Device& gpu,

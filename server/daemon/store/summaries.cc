@@ -51,35 +51,31 @@ int64_t Store::Microseconds(const google::protobuf::Timestamp& time) {
 }
 
 absl::Status Store::UpdateDerivedTables(int64_t serial, v1::RunState state) {
-  ASSIGN_OR_RETURN(
-      const int64_t experiment,
-      writer_->Integer(fmt::format("SELECT experiment FROM runs WHERE serial = {}", serial)));
+  ASSIGN_OR_RETURN(const int64_t experiment,
+                   writer_->Integer("SELECT experiment FROM runs WHERE serial = ?", {serial}));
   // A verdict stands however its run ended.
   if (state != v1::RUN_STATE_SUCCEEDED && experiment != v1::EXPERIMENT_CHECK)
     return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto events,
+                   writer_->Records<v1::Event>(
+                       "SELECT body FROM events WHERE run = ? ORDER BY sequence", {serial}));
   v1::Run run;
-  RETURN_IF_ERROR(writer_->Execute("SELECT body FROM events WHERE run = ? ORDER BY sequence",
-                                   {serial}, [&](const Row& row) -> absl::Status {
-                                     ASSIGN_OR_RETURN(const v1::Event event,
-                                                      row.Parse<v1::Event>(0));
-                                     ApplyEvent(event, run);
-                                     return absl::OkStatus();
-                                   }));
+  for (const v1::Event& event : events) ApplyEvent(event, run);
   const bool standard = run.spec().check().standard();
   const std::vector<v1::CheckRecord> records = CheckRecordsOf(run);
   for (const v1::Measurement& m : run.measurements()) {
     // In a check, the verdict says whether another process spoiled the figures.
-    const auto vouches = [&](const v1::CheckRecord& record) {
+    const auto is_undisturbed = [&](const v1::CheckRecord& record) {
       return record.environment().devices(0).index() == m.gpu() && HasFigures(record) &&
              !(record.beside_other_work() && record.environment().devices(0).has_used_by()) &&
              (!m.disturbed() || IsHeadline(m));
     };
     const bool trusted =
-        run.spec().has_check() ? std::ranges::any_of(records, vouches) : !m.disturbed();
+        run.spec().has_check() ? std::ranges::any_of(records, is_undisturbed) : !m.disturbed();
     if (!trusted || !IsExported(m)) continue;
-    RETURN_IF_ERROR(writer_->Execute(
-        "INSERT OR REPLACE INTO latest VALUES (?, ?, ?, ?, ?)",
-        {m.gpu_uuid(), int64_t{standard ? 1 : 0}, CaseKey(m), serial, Blob{ToRecord(m)}}));
+    RETURN_IF_ERROR(
+        writer_->Execute("INSERT OR REPLACE INTO latest VALUES (?, ?, ?, ?, ?)",
+                         {m.gpu_uuid(), standard, CaseKey(m), serial, Blob{ToRecord(m)}}));
   }
   return AddChecks(serial, run, records);
 }
@@ -95,27 +91,20 @@ absl::StatusOr<v1::Run> Store::ReadSummary(const Row& row) {
 
 absl::StatusOr<v1::Run> Store::Summary(const std::string& id) {
   const std::lock_guard guard(read_mutex_);
-  absl::StatusOr<v1::Run> run =
-      Failure(v1::ERROR_REASON_RUN_NOT_FOUND, fmt::format("run {} was deleted", Quoted(id)));
   ASSIGN_OR_RETURN(const RunRow found, Find(*reader_, id));
-  RETURN_IF_ERROR(reader_->Execute(fmt::format("{} FROM runs WHERE serial = ?", kSummaryColumns),
-                                   {found.serial}, [&](const Row& row) {
-                                     run = ReadSummary(row);
-                                     return run.status();
-                                   }));
-  return run;
+  ASSIGN_OR_RETURN(
+      std::vector<v1::Run> runs,
+      reader_->Select<v1::Run>(fmt::format("{} FROM runs WHERE serial = ?", kSummaryColumns),
+                               {found.serial}, ReadSummary));
+  if (!runs.empty()) return std::move(runs.front());
+  return Failure(v1::ERROR_REASON_RUN_NOT_FOUND, fmt::format("run {} was deleted", Quoted(id)));
 }
 
 absl::StatusOr<std::vector<v1::Run>> Store::Unfinished() {
-  std::vector<v1::Run> runs;
   const std::lock_guard guard(read_mutex_);
-  RETURN_IF_ERROR(reader_->Execute(
+  return reader_->Select<v1::Run>(
       fmt::format("{} FROM runs WHERE state < ? ORDER BY +serial", kSummaryColumns),
-      {int64_t{v1::RUN_STATE_SUCCEEDED}}, [&](const Row& row) -> absl::Status {
-        ASSIGN_OR_RETURN(runs.emplace_back(), ReadSummary(row));
-        return absl::OkStatus();
-      }));
-  return runs;
+      {v1::RUN_STATE_SUCCEEDED}, ReadSummary);
 }
 
 absl::StatusOr<v1::ListRunsResponse> Store::List(const v1::ListRunsRequest& request) {
@@ -126,13 +115,13 @@ absl::StatusOr<v1::ListRunsResponse> Store::List(const v1::ListRunsRequest& requ
   const std::string_view order = by_label ? "run" : "serial";
   std::string sql = fmt::format("{} FROM {}runs WHERE {} < ?", kSummaryColumns,
                                 by_label ? "labels CROSS JOIN " : "", order);
-  std::vector<SqlValue> values = {paging.before};
-  const auto require = [&](std::string_view condition, const std::vector<SqlValue>& bound) {
+  SqlValues values = {paging.before};
+  const auto require = [&](std::string_view condition, const SqlValues& bound) {
     sql += fmt::format(" AND {}", condition);
     values.insert(values.end(), bound.begin(), bound.end());
   };
-  if (request.has_state()) require("state = ?", {int64_t{request.state()}});
-  if (request.has_experiment()) require("experiment = ?", {int64_t{request.experiment()}});
+  if (request.has_state()) require("state = ?", {request.state()});
+  if (request.has_experiment()) require("experiment = ?", {request.experiment()});
   if (request.has_recipe()) require("recipe = ?", {request.recipe()});
   if (request.has_since_time()) {
     const int64_t since = Microseconds(request.since_time());
@@ -151,19 +140,20 @@ absl::StatusOr<v1::ListRunsResponse> Store::List(const v1::ListRunsRequest& requ
   size_t bytes = 0;
   int64_t last = 0;
   const std::lock_guard guard(read_mutex_);
-  RETURN_IF_ERROR(reader_->Execute(fmt::format("{} ORDER BY {} DESC LIMIT ?", sql, order), values,
-                                   [&](const Row& row) -> absl::Status {
-                                     if (response.runs_size() == paging.size ||
-                                         bytes > kListPageBytes) {
-                                       response.set_next_page_token(std::to_string(last));
-                                       return absl::OkStatus();
-                                     }
-                                     ASSIGN_OR_RETURN(*response.add_runs(), ReadSummary(row));
-                                     DropOperations(*response.mutable_runs()->rbegin());
-                                     bytes += response.runs().rbegin()->ByteSizeLong();
-                                     last = row.Integer(4);
-                                     return absl::OkStatus();
-                                   }));
+  const auto add = [&](const Row& row) -> absl::Status {
+    if (response.runs_size() == paging.size || bytes > kListPageBytes) {
+      response.set_next_page_token(std::to_string(last));
+      return absl::CancelledError();
+    }
+    v1::Run& run = *response.add_runs();
+    ASSIGN_OR_RETURN(run, ReadSummary(row));
+    DropOperations(run);
+    bytes += run.ByteSizeLong();
+    last = row.Integer(4);
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(
+      reader_->Execute(fmt::format("{} ORDER BY {} DESC LIMIT ?", sql, order), values, add));
   return response;
 }
 
@@ -190,16 +180,13 @@ absl::StatusOr<v1::ListChecksResponse> Store::ListChecks(const v1::ListChecksReq
 }
 
 absl::StatusOr<std::vector<LatestValue>> Store::Latest(const std::string& gpu_uuid) {
-  std::vector<LatestValue> values;
   const std::lock_guard guard(read_mutex_);
-  RETURN_IF_ERROR(reader_->Execute(
+  return reader_->Select<LatestValue>(
       "SELECT body, standard FROM latest WHERE gpu_uuid = ?", {gpu_uuid},
-      [&](const Row& row) -> absl::Status {
+      [](const Row& row) -> absl::StatusOr<LatestValue> {
         ASSIGN_OR_RETURN(v1::Measurement measurement, row.Parse<v1::Measurement>(0));
-        values.push_back({std::move(measurement), row.Integer(1) != 0});
-        return absl::OkStatus();
-      }));
-  return values;
+        return LatestValue{std::move(measurement), row.Integer(1) != 0};
+      });
 }
 
 }  // namespace gpuferry

@@ -63,7 +63,7 @@ cudaDeviceSynchronize();
 }  // namespace
 
 std::string JobSizeOf(const v1::Measurement& m) {
-  const std::string shape = ShapeOf(m);
+  const std::string& shape = m.shape();
   return shape.empty() ? FormatBytes(m.bytes() / m.jobs()) : shape;
 }
 
