@@ -70,6 +70,13 @@ def test_with_max_age_a_recent_stored_check_stands_in_for_a_busy_gpu(daemon, hom
             fleet.run(what, max_age=max_age)
 
 
+def test_the_daemon_gives_stored_checks_only_for_a_check(daemon):
+    with gpuferry.connect(daemon().address) as host:
+        transfer = host.run("transfer", sizes="1KiB")
+        with pytest.raises(gpuferry.InputError, match=transfer.id):
+            host.with_stored_checks(transfer, "1h")
+
+
 def test_a_host_that_dies_keeps_its_saved_run_which_no_longer_passes(daemon):
     server = daemon()
     fleet = gpuferry.fleet([server.address])
