@@ -72,6 +72,7 @@ def test_a_check_of_unknown_age_is_not_recent_and_neither_is_the_one_before(daem
     fleet_check_while_busy(status=5)
 
 
+@pytest.mark.slow
 def test_no_zeroed_page_gives_a_silent_loss_or_a_verdict(home):
     history = damage.Damage(home)
     pages = [*range(5), *range(5, history.pages, 9)]

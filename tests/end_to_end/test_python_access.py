@@ -215,6 +215,7 @@ def test_ssh_starts_a_private_daemon_and_names_what_stops_it(far, dead_address):
     assert not ssh_processes()
 
 
+@pytest.mark.slow
 def test_a_fleet_gets_past_a_server_that_drops_logins(sshd, daemon, home):
     sshd("narrow", "MaxStartups 2")
     server = daemon("v100")

@@ -134,6 +134,7 @@ def test_a_history_that_lost_runs_is_warned_of(daemon):
             host.history()
 
 
+@pytest.mark.slow
 def test_a_run_too_large_for_one_message_comes_whole(daemon):
     pages = []
     with Relay(daemon(), before=pages.append) as relay, gpuferry.connect(relay.address) as host:

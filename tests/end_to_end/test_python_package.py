@@ -9,7 +9,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from programs import BIN, ROOT, Client, run, tool
+from programs import BIN, ROOT, Client, run, slow, tool
 from ssh_server import script
 
 import gpuferry
@@ -35,7 +35,7 @@ def clone():
     shutil.copytree(ROOT / "python", "clone/python", ignore=shutil.ignore_patterns("__pycache__"))
 
 
-@pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
+@pytest.mark.parametrize("source", ["wheel", *slow(["sdist", "git"])])
 def test_it_installs_into_a_new_environment_and_checks_a_host(source, clone, home, daemon, sshd):
     if source == "git":
         git = [tool("git"), "-C", "clone", "-c", "user.name=test", "-c", "user.email=test@test"]
