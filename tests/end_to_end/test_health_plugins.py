@@ -85,6 +85,6 @@ def test_the_monitors_rule_gives_each_status_with_a_whole_message(checked):
 
 def test_the_monitor_names_its_condition_as_the_charts_agent_does():
     (condition,), (rule,) = MONITOR["conditions"], MONITOR["rules"]
-    agent = (ROOT / "client/kubernetes/node_reporter.cc").read_text()
+    agent = (ROOT / "client/kubernetes/agent.cc").read_text()
     assert f'"{condition["type"]}"' in agent and f'"{condition["reason"]}"' in agent
     assert (rule["type"], rule["condition"]) == ("permanent", condition["type"])
