@@ -163,6 +163,7 @@ def test_wrong_data_that_had_no_checks_record_gets_one(daemon, home):
     assert server.series("gpuferry_check_cause_info", cause="wrong-data") == [1]
 
 
+@pytest.mark.slow
 def test_a_migration_that_is_killed_at_any_write_or_sync_loses_nothing(home):
     expected = old_history(home / "original", copies=12)
     states = set()

@@ -16,7 +16,11 @@ from programs import ROOT, Client, run
         (lambda: ",".join(f"unix:{i}" for i in range(100_001)), "100000 hosts"),
         (lambda: "\n" * (2**24 + 1), "16 MiB"),
         (lambda: "unix:" + "a" * 2**20, "512 bytes"),
-        (lambda: "unix:a\n" * 200_000 + "," * 2**22 + "\nb c", "line 200002: 'b c'"),
+        pytest.param(
+            lambda: "unix:a\n" * 200_000 + "," * 2**22 + "\nb c",
+            "line 200002: 'b c'",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_a_list_of_hosts_is_refused_past_its_limits_and_repeats_do_not_count(text, words):
