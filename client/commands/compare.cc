@@ -9,24 +9,9 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/model/run.h"
-#include "lib/output/fleets/change.h"
-#include "lib/output/runs/comparisons.h"
 
 namespace gpuferry {
 namespace {
-
-template <typename Message>
-std::string TextOf(const Message& message, const Context& context) {
-  return output::RenderDocument(output::DocumentOf(message, {context.out.width, context.details}),
-                                context.out, context.details);
-}
-
-template <typename Message>
-output::LeadingColumns SidesOf(const Message& message) {
-  return {{"before", message.before()},
-          {"after", message.after()},
-          {"simulated", message.simulated() ? "true" : "false"}};
-}
 
 template <typename Message>
 ExitStatus StatusOf(const Message& message, bool warnings_count) {
@@ -40,21 +25,13 @@ absl::StatusOr<int> PrintRuns(const Context& context, const BeforeAndAfter& side
   ASSIGN_OR_RETURN(const v1::Run earlier, source.Load(sides.before));
   ASSIGN_OR_RETURN(const v1::Run later, source.Load(sides.after));
   ASSIGN_OR_RETURN(const v1::Comparison comparison, sides.CompareRuns(earlier, later));
-  context.PrintRows(
-      comparison, comparison.cases(), [&] { return TextOf(comparison, context); },
-      [&](const v1::CaseChange&) { return SidesOf(comparison); });
+  context.Show(output::OutputOf(comparison));
   return StatusOf(comparison, context.strict && !comparison.new_warnings().empty());
 }
 
 absl::StatusOr<int> PrintFolders(const Context& context, const BeforeAndAfter& sides) {
   ASSIGN_OR_RETURN(const v1::FleetChange change, sides.CompareFolders());
-  output::Output output = output::OutputOf(
-      change, change.groups(), [&] { return TextOf(change, context); },
-      [&](const v1::ChangeRow&) { return SidesOf(change); });
-  for (const auto* rows : {&change.nodes(), &change.came(), &change.went(), &change.repaired(),
-                           &change.not_compared()})
-    output.rows.insert(output.rows.end(), rows->pointer_begin(), rows->pointer_end());
-  Print(context.format->write(output));
+  context.Show(output::OutputOf(change));
   // Without a regression, the nodes that are listed are those with a new warning.
   return StatusOf(change, context.strict && !change.nodes().empty());
 }

@@ -9,7 +9,7 @@
 #include "lib/base/files.h"
 #include "lib/base/output_file.h"
 #include "lib/base/text.h"
-#include "lib/output/runs/run_text.h"
+#include "lib/output/runs/run_summary.h"
 #include "lib/saved/saved_runs.h"
 
 namespace gpuferry {
@@ -81,13 +81,8 @@ absl::Status Context::CheckOutputs(const std::vector<std::string>& outputs,
   return gpuferry::CheckOutputs(outputs, inputs);
 }
 
-void Context::PrintRun(const v1::Run& run) const {
-  output::Output output = output::OutputOf(
-      run, run.measurements(),
-      [&] { return output::RenderRun(run, out, plot.value_or(out.interactive), details); },
-      [&](const v1::Measurement&) { return output::LeadingColumnsOf(run); });
-  output.keep_whole = true;
-  Print(format->write(output));
+void Context::Show(const output::Output& output) const {
+  Print(format->write(output, {out, details, plot.value_or(out.interactive)}));
 }
 
 absl::StatusOr<connect::Connection*> RunSource::connection() {

@@ -3,7 +3,7 @@
 
 #include "lib/connect/connection.h"
 #include "lib/flags/command_line.h"
-#include "lib/output/formats/format.h"
+#include "lib/output/formats/outputs.h"
 #include "lib/output/text/terminal.h"
 
 namespace gpuferry {
@@ -44,15 +44,8 @@ struct Context {
   absl::Status CheckOutputs(const std::vector<std::string>& outputs,
                             std::vector<std::string> inputs) const;
 
-  void PrintRun(const v1::Run& run) const;
-
-  // Prints a message that holds a list of rows. `leading` gives a row's LeadingColumns.
-  template <typename Row, typename Leading>
-  void PrintRows(const google::protobuf::Message& whole,
-                 const google::protobuf::RepeatedPtrField<Row>& rows,
-                 const std::function<std::string()>& text, const Leading& leading) const {
-    Print(format->write(output::OutputOf(whole, rows, text, leading)));
-  }
+  // In the chosen format.
+  void Show(const output::Output& output) const;
 };
 
 // To standard error: "label: text", escaped. Nothing if the text is empty.

@@ -59,14 +59,14 @@ absl::StatusOr<int> Answer(const Context& context, const DiagnoseRequest& reques
                    trace::Diagnose(std::move(trace), spec.replay(), request.device));
   const v1::Run offline = trace::OfflineRun(diagnosis);
   if (request.offline) {
-    context.PrintRun(offline);
+    context.Show(output::OutputOf(offline));
     return ExitStatusOf(offline, context.strict);
   }
   *spec.mutable_replay() = diagnosis.replay;
   const absl::StatusOr<int> status = Replay(context, request, spec, diagnosis);
   if (status.ok()) return *status;
   // What the trace says is not lost with the replay.
-  context.PrintRun(offline);
+  context.Show(output::OutputOf(offline));
   return WithContext("there is no replay, as with --offline", status.status());
 }
 

@@ -3,7 +3,6 @@
 #include "client/commands/fleet_queries.h"
 #include "lib/analysis/fleet/baseline.h"
 #include "lib/base/units.h"
-#include "lib/output/fleets/baseline.h"
 
 namespace gpuferry {
 namespace {
@@ -106,12 +105,7 @@ absl::StatusOr<int> SetBaselines(const Context& context, const BaselineRequest& 
   ASSIGN_OR_RETURN(auto hosts, request.query.Collect<BaselineRow>(context, ask, failure));
   v1::FleetBaselines fleet = fleet::SumUpBaselines(std::move(hosts));
   fleet.set_clearing(request.clear);
-  context.PrintRows(
-      fleet, fleet.rows(),
-      [&] { return output::RenderFleetBaselines(fleet, context.out, context.details); },
-      [](const BaselineRow& row) {
-        return output::LeadingColumns{{"check_time", TimeCell(row.check_time())}};
-      });
+  context.Show(output::OutputOf(fleet));
   return WorstExitStatus(fleet.rows(), ExitStatusOfRow);
 }
 

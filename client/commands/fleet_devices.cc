@@ -5,7 +5,6 @@
 #include "lib/model/errors.h"
 #include "lib/model/labels.h"
 #include "lib/model/links.h"
-#include "lib/output/fleets/devices.h"
 
 namespace gpuferry {
 namespace {
@@ -28,17 +27,7 @@ DeviceRow DeviceFailureRow(bool unreachable) {
 absl::StatusOr<int> ListDevices(const Context& context, const FleetQuery& query) {
   ASSIGN_OR_RETURN(auto hosts, query.Collect<DeviceRow>(context, AskForDevices, DeviceFailureRow));
   const v1::FleetDevices fleet = fleet::SumUpDevices(std::move(hosts));
-  context.PrintRows(
-      fleet, fleet.rows(),
-      [&] { return output::RenderFleetDevices(fleet, context.out, context.details); },
-      [](const DeviceRow& row) {
-        return output::LeadingColumns{{"narrowest_link", DescribeLink(row.narrowest_link())},
-                                      {"path", DescribePath(row.device())},
-                                      {"pci_bus_id", row.device().pci_bus_id()},
-                                      {"serial", row.device().serial()},
-                                      {"labels", LabelsInWords(row.labels())},
-                                      {"oddities", absl::StrJoin(row.oddities(), "; ")}};
-      });
+  context.Show(output::OutputOf(fleet));
   return WorstExitStatus(fleet.rows(), [&](const DeviceRow& row) {
     const bool warning = !row.oddities().empty() || row.state() == v1::DEVICE_STATE_UNUSABLE;
     if (row.state() == v1::DEVICE_STATE_LOST || (context.strict && warning)) return kExitVerdict;

@@ -4,7 +4,6 @@
 #include "lib/analysis/fleet/history.h"
 #include "lib/base/units.h"
 #include "lib/model/errors.h"
-#include "lib/output/fleets/history.h"
 
 namespace gpuferry {
 namespace {
@@ -69,16 +68,7 @@ absl::StatusOr<int> ShowHistory(const Context& context, const HistoryRequest& re
   };
   ASSIGN_OR_RETURN(auto hosts, request.query.Collect<HistoryRow>(context, ask, HistoryFailureRow));
   const v1::FleetHistory fleet = fleet::SumUpHistory(std::move(hosts), window);
-  context.PrintRows(
-      fleet, fleet.rows(),
-      [&] { return output::RenderFleetHistory(fleet, context.out, context.details); },
-      [](const HistoryRow& row) {
-        return output::LeadingColumns{{"check_time", TimeCell(row.check_time())},
-                                      {"bad_since_time", TimeCell(row.bad_since_time())},
-                                      {"slower_since_time", TimeCell(row.slower_since_time())},
-                                      {"recovery_time", TimeCell(row.recovery_time())},
-                                      {"changes", output::ChangesInWords(row)}};
-      });
+  context.Show(output::OutputOf(fleet));
   return WorstExitStatus(
       fleet.rows(), [&](const HistoryRow& row) { return HistoryExitStatus(row, context.strict); });
 }

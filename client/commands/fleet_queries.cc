@@ -31,8 +31,4 @@ absl::StatusOr<HostList> FleetQuery::Resolve(const Context& context) const {
   return hosts;
 }
 
-std::string TimeCell(const google::protobuf::Timestamp& time) {
-  return time.seconds() == 0 ? "" : FormatRfc3339(time);
-}
-
 }  // namespace gpuferry

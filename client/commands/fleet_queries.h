@@ -71,7 +71,4 @@ ExitStatus WorstExitStatus(const Rows& rows, const StatusOfRow& status_of) {
   return kExitFine;
 }
 
-// For a CSV cell: RFC 3339, or empty if the time is not set.
-std::string TimeCell(const google::protobuf::Timestamp& time);
-
 }  // namespace gpuferry

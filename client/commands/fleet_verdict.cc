@@ -12,7 +12,7 @@
 #include "lib/model/run.h"
 #include "lib/output/fleets/fleet.h"
 #include "lib/output/fleets/groups.h"
-#include "lib/output/runs/run_text.h"
+#include "lib/output/text/text.h"
 
 namespace gpuferry {
 namespace {
@@ -51,7 +51,7 @@ void PrintBadNodes(const Context& context, const v1::FleetReport& report) {
   Print(names);
   std::vector<output::Cell> answer = {output::NodesAnswer(report)};
   if (!report.slow_groups().empty()) answer.push_back(output::SlowGroupsAnswer(report));
-  fputs(output::RenderAnswer(answer, report.simulated(), context.err).c_str(), stderr);
+  fputs(output::RenderText({report.simulated(), answer}, context.err).c_str(), stderr);
 }
 
 }  // namespace
@@ -115,14 +115,7 @@ absl::StatusOr<int> FleetVerdict::Print(const Context& context,
   if (only_bad_) {
     PrintBadNodes(context, report);
   } else {
-    context.PrintRows(
-        report, report.rows(),
-        [&] {
-          return output::RenderDocument(
-              output::DocumentOf(report, {context.out.width, context.details}, groups_first()),
-              context.out, context.details);
-        },
-        [](const v1::FleetRow&) { return output::LeadingColumns(); });
+    context.Show(output::OutputOf(report, groups_first()));
   }
   return FleetExitStatus(report, context.strict, options_.max_age_seconds.has_value());
 }

@@ -118,13 +118,11 @@ absl::StatusOr<int> ShowHealth(const Context& context, const HealthRequest& requ
   const absl::StatusOr<v1::Health> answer = AskDaemon(context.connect, request);
   if (absl::IsInvalidArgument(answer.status())) return answer.status();
   const v1::Health health = answer.value_or(UnknownHealth(MessageOf(answer.status())));
-  context.PrintRows(
-      health, health.gpus(), [&] { return Printable(health.summary()) + "\n"; },
-      [&](const v1::GpuHealth& /*gpu*/) {
-        return output::LeadingColumns{{"host", health.host()},
-                                      {"simulated", health.simulated() ? "true" : "false"},
-                                      {"node_fitness", NameOf(health.fitness())}};
-      });
+  if (context.format == &output::DefaultFormat()) {
+    Print(Printable(health.summary()) + "\n");
+  } else {
+    context.Show(output::OutputOf(health));
+  }
   if (context.details && !answer.ok()) PrintError(answer.status());
   if (health.fitness() == v1::FITNESS_FIT) return kExitFine;
   return health.fitness() == v1::FITNESS_UNFIT ? kExitVerdict : kExitUnreachable;

@@ -20,7 +20,7 @@ absl::StatusOr<int> RunImport(const Context& context, const ImportRequest& reque
   if (!text.ok()) return AsBadInput(text.status());
   const absl::StatusOr<v1::Run> run = import::Import(*text, request.options);
   RETURN_IF_ERROR(WithContext(Printable(request.file), run.status()));
-  context.PrintRun(*run);
+  context.Show(output::OutputOf(*run));
   return ExitStatusOf(*run, context.strict);
 }
 

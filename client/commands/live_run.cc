@@ -50,7 +50,7 @@ absl::StatusOr<int> ShowRunLive(
 
   ASSIGN_OR_RETURN(const v1::Run run, follow(listener));
   bar.Clear();
-  if (write_event == nullptr) context.PrintRun(run);
+  if (write_event == nullptr) context.Show(output::OutputOf(run));
   if (run.has_error()) PrintError(run.error());
   return ExitStatusOf(run, context.strict);
 }

@@ -7,7 +7,6 @@
 #include "lib/model/errors.h"
 #include "lib/model/links.h"
 #include "lib/model/run.h"
-#include "lib/output/runs/lists.h"
 
 namespace gpuferry {
 namespace {
@@ -16,16 +15,7 @@ absl::StatusOr<int> ListDevices(const Context& context) {
   ASSIGN_OR_RETURN(const std::unique_ptr<connect::Connection> daemon,
                    context.Connect(connect::ConnectPurpose::kDescribe));
   const v1::ListDevicesResponse& devices = daemon->devices();
-  context.PrintRows(
-      devices, devices.environment().devices(),
-      [&] { return output::RenderDevices(devices, context.out, context.details); },
-      [&](const v1::Device& device) {
-        return output::LeadingColumns{{"host", devices.environment().host()},
-                                      {"simulated", devices.simulated() ? "true" : "false"},
-                                      {"max_link", DescribeLink(device.max_link())},
-                                      {"link", DescribeLink(device.link())},
-                                      {"path", DescribePath(device)}};
-      });
+  context.Show(output::OutputOf(devices));
   RETURN_IF_ERROR(ProblemOf(devices));
   return kExitFine;
 }

@@ -3,7 +3,7 @@
 
 #include "client/commands/context.h"
 #include "client/commands/fleet_verdict.h"
-#include "lib/output/html/node_page.h"
+#include "lib/output/reports/node.h"
 
 namespace gpuferry {
 

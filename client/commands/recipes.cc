@@ -23,43 +23,13 @@ v1::RecipeInfo InfoOf(const Recipe& recipe) {
   return info;
 }
 
-std::string RenderList(const v1::RecipeList& list, const output::Terminal& terminal) {
-  output::Grid grid{.columns = {{""}, {""}}};
-  for (const v1::RecipeInfo& info : list.recipes())
-    grid.rows.push_back({output::Cell(info.name(), output::Colour::kBold), info.question()});
-  return output::RenderGrid(grid, terminal) +
-         terminal.Wrap(
-             "", terminal.Paint(output::Colour::kDim, "'gpuferry recipes NAME' describes one."));
-}
-
-std::string RenderOne(const v1::RecipeInfo& info, const output::Terminal& terminal) {
-  output::Grid grid{"Published for " + info.published_on(),
-                    {{"figure"}, {"published", output::Align::kRight}}};
-  for (const v1::PublishedFigure& figure : info.published())
-    grid.rows.push_back({figure.name(), figure.value()});
-  const bool published = !grid.rows.empty();
-  return terminal.Wrap("", terminal.Paint(output::Colour::kBold, info.question())) + "\n" +
-         terminal.Wrap("", info.setup()) + "\n" +
-         (published ? output::RenderGrid(grid, terminal) : "It has no published figures.\n") +
-         "\n" +
-         terminal.Wrap(
-             "", fmt::format("'gpuferry run {}' measures it{}; --print-spec shows the spec.",
-                             info.name(), published ? ", and sets its figures beside these" : ""));
-}
-
 absl::StatusOr<int> ShowRecipes(const Context& context, const std::string& name) {
   if (!name.empty()) RETURN_IF_ERROR(FindRecipe(name).status());
   v1::RecipeList list;
   for (const Recipe& recipe : Recipes()) {
     if (name.empty() || recipe.name == name) *list.add_recipes() = InfoOf(recipe);
   }
-  context.PrintRows(
-      list, list.recipes(),
-      [&] {
-        return name.empty() ? RenderList(list, context.out)
-                            : RenderOne(list.recipes(0), context.out);
-      },
-      [](const v1::RecipeInfo&) { return output::LeadingColumns(); });
+  context.Show(output::OutputOf(list));
   return kExitFine;
 }
 

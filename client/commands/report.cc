@@ -7,9 +7,10 @@
 #include "lib/base/output_file.h"
 #include "lib/base/text.h"
 #include "lib/model/run.h"
-#include "lib/output/html/pages.h"
-#include "lib/output/html/run_page.h"
-#include "lib/output/html/trace.h"
+#include "lib/output/formats/chrome_trace.h"
+#include "lib/output/html/html.h"
+#include "lib/output/reports/comparisons.h"
+#include "lib/output/reports/run.h"
 #include "lib/saved/saved_runs.h"
 
 namespace gpuferry {
@@ -25,9 +26,9 @@ struct ReportRequest {
   NodeFlags node;
 };
 
-absl::StatusOr<std::string> PageOfOne(RunSource& source, const ReportRequest& request,
-                                      const v1::Run& run) {
-  if (!run.spec().has_check() && !request.node.given()) return output::RunPage(run);
+absl::StatusOr<output::Document> ReportOnOne(RunSource& source, const ReportRequest& request,
+                                             const v1::Run& run) {
+  if (!run.spec().has_check() && !request.node.given()) return output::ReportOf(run);
   if (!run.spec().has_check())
     PrintLine("warning",
               fmt::format("this {} run has no verdict; for one, run a check and report that",
@@ -38,10 +39,10 @@ absl::StatusOr<std::string> PageOfOne(RunSource& source, const ReportRequest& re
   }
   ASSIGN_OR_RETURN(const output::NodeEvidence evidence,
                    request.node.Gather(run, daemon, request.verdict));
-  return output::NodePage(run, evidence);
+  return output::NodeReportOf(run, evidence);
 }
 
-absl::StatusOr<std::string> PageOfFleet(RunSource& source, const ReportRequest& request) {
+absl::StatusOr<output::Document> ReportOnFleet(RunSource& source, const ReportRequest& request) {
   std::vector<std::string> paths;
   std::vector<fleet::HostResult> stored;
   for (const std::string& input : request.inputs) {
@@ -55,25 +56,25 @@ absl::StatusOr<std::string> PageOfFleet(RunSource& source, const ReportRequest& 
   ASSIGN_OR_RETURN(const fleet::FleetDigest fleet,
                    fleet::FleetDigest::Read(paths, std::move(stored)));
   ASSIGN_OR_RETURN(const v1::FleetReport report, request.verdict.Judge(fleet));
-  return output::FleetPage(report, request.verdict.groups_first());
+  return output::ReportOf(report, request.verdict.groups_first());
 }
 
-absl::StatusOr<std::string> PageOfSeveral(RunSource& source, const ReportRequest& request) {
-  if (request.fleet || request.inputs.size() != 2) return PageOfFleet(source, request);
+absl::StatusOr<output::Document> ReportOnSeveral(RunSource& source, const ReportRequest& request) {
+  if (request.fleet || request.inputs.size() != 2) return ReportOnFleet(source, request);
   const BeforeAndAfter sides{request.inputs[0], request.inputs[1], request.verdict.threshold(),
                              request.any_order};
   if (!IsFolder(sides.before) && !IsFolder(sides.after)) {
     ASSIGN_OR_RETURN(const v1::Run earlier, source.Load(sides.before));
     ASSIGN_OR_RETURN(const v1::Run later, source.Load(sides.after));
     ASSIGN_OR_RETURN(const v1::Comparison comparison, sides.CompareRuns(earlier, later));
-    return output::ComparisonPage(comparison, earlier, later);
+    return output::ReportOf(comparison, earlier, later);
   }
   // Folders of different machines, or of different experiments, are parts of one fleet.
   if (IsFolder(sides.before) && IsFolder(sides.after) && !request.verdict.groups_first()) {
     ASSIGN_OR_RETURN(const v1::FleetChange change, sides.CompareFolders());
-    if (change.hosts() > 0) return output::FleetChangePage(change);
+    if (change.hosts() > 0) return output::ReportOf(change);
   }
-  return PageOfFleet(source, request);
+  return ReportOnFleet(source, request);
 }
 
 absl::Status Save(const std::string& path, const absl::StatusOr<std::string>& contents) {
@@ -117,8 +118,9 @@ absl::StatusOr<int> RunReport(const Context& context, ReportRequest& request) {
   }
   if (!request.trace.empty()) RETURN_IF_ERROR(Save(request.trace, output::ChromeTrace(run)));
   if (!request.output.empty()) {
-    RETURN_IF_ERROR(Save(request.output,
-                         one ? PageOfOne(source, request, run) : PageOfSeveral(source, request)));
+    ASSIGN_OR_RETURN(const output::Document report,
+                     one ? ReportOnOne(source, request, run) : ReportOnSeveral(source, request));
+    RETURN_IF_ERROR(Save(request.output, output::RenderHtml(report)));
   }
   return kExitFine;
 }

@@ -11,9 +11,6 @@
 #include "lib/model/run.h"
 #include "lib/model/times.h"
 #include "lib/output/runs/baseline.h"
-#include "lib/output/runs/history.h"
-#include "lib/output/runs/lists.h"
-#include "lib/output/runs/run_text.h"
 
 namespace gpuferry {
 namespace {
@@ -92,14 +89,7 @@ Command ListCommand(const Context& context) {
   command.action = [&context, listing]() -> absl::StatusOr<int> {
     ASSIGN_OR_RETURN(const auto list, listing->Fetch<v1::ListRunsResponse>(
                                           context, &v1::ListRunsResponse::runs_size));
-    context.PrintRows(
-        list, list.runs(), [&] { return output::RenderRunList(list, context.out); },
-        [](const v1::Run& run) {
-          return output::LeadingColumns{
-              {"create_time", FormatRfc3339(run.create_time())}, {"host", run.environment().host()},
-              {"experiment", NameOf(ExperimentOf(run.spec()))},  {"recipe", run.spec().recipe()},
-              {"labels", LabelsInWords(run.spec().labels())},    {"error", run.error().message()}};
-        });
+    context.Show(output::OutputOf(list));
     return kExitFine;
   };
   return command;
@@ -110,19 +100,7 @@ Command HistoryCommand(const Context& context) {
   const auto action = [&context, listing]() -> absl::StatusOr<int> {
     ASSIGN_OR_RETURN(const auto history, listing->Fetch<v1::ListChecksResponse>(
                                              context, &v1::ListChecksResponse::checks_size));
-    context.PrintRows(
-        history, history.checks(),
-        [&] { return output::RenderHistory(history, context.out, context.details); },
-        [](const v1::CheckRecord& check) {
-          const v1::Environment& host = check.environment();
-          const v1::Device& gpu =
-              host.devices().empty() ? v1::Device::default_instance() : host.devices(0);
-          return output::LeadingColumns{
-              {"time", FormatRfc3339(check.time())},      {"host", host.host()},
-              {"gpu", std::to_string(gpu.index())},       {"gpu_uuid", gpu.uuid()},
-              {"link", DescribeLink(gpu.link())},         {"driver_version", host.driver_version()},
-              {"cause", FieldText(check, "likely_cause")}};
-        });
+    context.Show(output::OutputOf(history));
     return kExitFine;
   };
   return {.name = "history",
@@ -151,7 +129,7 @@ absl::StatusOr<int> Show(const Context& context, connect::Connection& daemon,
                          const std::string& id) {
   ASSIGN_OR_RETURN(const v1::Run run, daemon.Get(id));
   if (!context.format->replays_events) {
-    context.PrintRun(run);
+    context.Show(output::OutputOf(run));
     if (run.has_error()) PrintError(run.error());
     return kExitFine;
   }

@@ -136,7 +136,7 @@ def test_history_names_the_bad_worst_first_and_counts_no_unknown_as_good(node, h
 
     text = fleet("history", hosts, status=1).stdout
     assert_golden("answer-fleet-history", opening(text))
-    assert max(map(len, text.splitlines())) <= 100 and narrow.address in text and "3 x4" in text
+    assert max(map(len, text.splitlines())) <= 100 and narrow.address in text and "x4" in text
     assert "(good)" not in text and "(good)" in fleet("history --details", hosts[:1]).stdout
 
     fleet("history", hosts[:3], status=4)

@@ -4,11 +4,13 @@
 #include "lib/analysis/fleet/fleet.h"
 #include "lib/output/fleets/change.h"
 #include "lib/output/fleets/fleet.h"
-#include "lib/output/html/node_page.h"
-#include "lib/output/html/pages.h"
-#include "lib/output/html/trace.h"
+#include "lib/output/formats/chrome_trace.h"
+#include "lib/output/html/html.h"
+#include "lib/output/reports/comparisons.h"
+#include "lib/output/reports/node.h"
 #include "lib/output/runs/comparisons.h"
-#include "lib/output/runs/run_text.h"
+#include "lib/output/runs/run.h"
+#include "lib/output/text/text.h"
 #include "lib/saved/saved_runs.h"
 #include "tests/fuzz/target.h"
 
@@ -17,15 +19,18 @@ namespace {
 
 void RequireHarmless(const std::string& text) { Require(text.find('\x1b') == std::string::npos); }
 
-void RequireHarmlessPage(const std::string& html) {
+void RequireHarmlessPage(const output::Document& report) {
+  const std::string html = output::RenderHtml(report);
   RequireHarmless(html);
   Require(html.find("<script") == std::string::npos);
 }
 
 template <typename Message>
-void RequireHarmlessBrief(const Message& message) {
-  RequireHarmless(
-      output::RenderDocument(output::DocumentOf(message, {.details = true}), {}, /*details=*/true));
+void RequireHarmlessText(const Message& message) {
+  for (const bool details : {false, true}) {
+    const output::LayoutLimits limits = {.details = details, .plots = true};
+    RequireHarmless(output::RenderText(output::DocumentOf(message, limits), {}, details));
+  }
 }
 
 }  // namespace
@@ -33,12 +38,11 @@ void RequireHarmlessBrief(const Message& message) {
 void Fuzz(const std::string& input) {
   const absl::StatusOr<v1::Run> run = saved::ParseSavedRun(input);
   if (!Accepted(run.status())) return;
-  for (const bool details : {false, true})
-    RequireHarmless(output::RenderRun(*run, {}, /*plots=*/true, details));
+  RequireHarmlessText(*run);
   Accepted(output::ChromeTrace(*run).status());
   if (const auto comparison = compare::Compare(*run, *run, 0.05); Accepted(comparison.status())) {
-    RequireHarmlessBrief(*comparison);
-    RequireHarmlessPage(output::ComparisonPage(*comparison, *run, *run));
+    RequireHarmlessText(*comparison);
+    RequireHarmlessPage(output::ReportOf(*comparison, *run, *run));
   }
   v1::Run peer = *run;
   peer.set_id("peer");
@@ -47,17 +51,17 @@ void Fuzz(const std::string& input) {
   if (!Accepted(fleet.status())) return;
   output::NodeEvidence evidence;
   if (const auto report = fleet::CompareFleet(*fleet, {}); Accepted(report.status())) {
-    RequireHarmlessBrief(*report);
-    RequireHarmlessPage(output::FleetPage(*report, /*groups_first=*/true));
+    RequireHarmlessText(*report);
+    RequireHarmlessPage(output::ReportOf(*report, /*groups_first=*/true));
     evidence.fleet = *report;
   }
-  RequireHarmlessPage(output::NodePage(*run, evidence));
+  RequireHarmlessPage(output::NodeReportOf(*run, evidence));
   // A run is never compared with itself.
   fleet::FleetDigest later = *fleet;
   for (fleet::HostDigest& host : later.hosts) host.result.run.mutable_id()->append("-again");
   if (const auto change = fleet::CompareFleets(*fleet, later, 0.025); Accepted(change.status())) {
-    RequireHarmlessBrief(*change);
-    RequireHarmlessPage(output::FleetChangePage(*change));
+    RequireHarmlessText(*change);
+    RequireHarmlessPage(output::ReportOf(*change));
   }
 }
 

@@ -6,11 +6,13 @@
 #include "lib/base/text.h"
 #include "lib/model/run.h"
 #include "lib/output/experiments/view.h"
+#include "lib/output/formats/chrome_trace.h"
 #include "lib/output/formats/csv.h"
-#include "lib/output/html/pages.h"
-#include "lib/output/html/run_page.h"
-#include "lib/output/html/trace.h"
-#include "lib/output/runs/run_text.h"
+#include "lib/output/html/html.h"
+#include "lib/output/reports/run.h"
+#include "lib/output/runs/run.h"
+#include "lib/output/text/grid_text.h"
+#include "lib/output/text/text.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
 
@@ -19,11 +21,16 @@ namespace {
 
 using testing::Not;
 
+std::string TextOf(const v1::Run& run, const output::Terminal& terminal) {
+  return output::RenderText(output::DocumentOf(run, {.width = terminal.width, .plots = true}),
+                            terminal);
+}
+
 TEST(Terminal, OutputFitsTheWidthAndNeedsNoUnicodeOrColour) {
   for (const char* spec : {"{'transfer': {}}", "{'overlap': {}}", "{'offload': {}}"}) {
     const v1::Run run = Simulate("v100", spec);
     for (const size_t width : {72, 120}) {
-      const std::string text = output::RenderRun(run, {.interactive = true, .width = width}, true);
+      const std::string text = TextOf(run, {.interactive = true, .width = width});
       EXPECT_THAT(text, HasSubstr("+-----"));
       for (const std::string& line : Split(text, '\n')) {
         EXPECT_LE(line.size(), width) << line;
@@ -60,8 +67,8 @@ TEST(Timelines, AreMarkedInEveryFormWhereTheRunSaysThatTheyAreOff) {
     const v1::Run run = Simulate("h100", "{'overlap': {" + fields + "}}");
     for (const std::string word : {"stretched", "compressed"}) {
       EXPECT_EQ(Has(run, "timeline_" + word), word == mark) << fields;
-      for (const std::string& text :
-           {output::RenderRun(run, {}, true), output::RunPage(run), Must(output::ChromeTrace(run))})
+      for (const std::string& text : {TextOf(run, {}), output::RenderHtml(output::ReportOf(run)),
+                                      Must(output::ChromeTrace(run))})
         EXPECT_EQ(text.find(word + " by ") != std::string::npos, word == mark) << text;
     }
   }
@@ -99,14 +106,14 @@ TEST(Views, AnExperimentFromALaterReleaseIsStillShown) {
   v1::Run run = Simulate("v100", "{'check': {}}");
   for (v1::Measurement& m : *run.mutable_measurements())
     m.set_experiment(static_cast<v1::Experiment>(99));
-  EXPECT_THAT(output::RenderRun(run, {}, true), HasSubstr("h2d pinned 64 MiB"));
+  EXPECT_THAT(TextOf(run, {}), HasSubstr("h2d pinned 64 MiB"));
 }
 
 TEST(UsersText, StaysText) {
   v1::Run run = Simulate("v100", "{'check': {}}");
   (*run.mutable_spec()->mutable_labels())["note"] = "<script>\x1b[2J";
-  EXPECT_THAT(output::RenderRun(run, {}, false), HasSubstr("<script>\\x1b[2J"));
-  EXPECT_THAT(output::RunPage(run),
+  EXPECT_THAT(TextOf(run, {}), HasSubstr("<script>\\x1b[2J"));
+  EXPECT_THAT(output::RenderHtml(output::ReportOf(run)),
               testing::AllOf(HasSubstr("&lt;script&gt;"), Not(HasSubstr("<script"))));
   EXPECT_EQ(output::CsvCell("a,\"b\"\n"), "\"a,\"\"b\"\"\n\"");
   EXPECT_EQ(output::CsvCell("=1+1"), "'=1+1");

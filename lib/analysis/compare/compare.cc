@@ -175,10 +175,16 @@ bool IsComparable(const v1::Measurement& measurement) {
 std::vector<v1::Difference> Differences(const v1::Environment& before,
                                         const v1::Environment& after) {
   std::vector<v1::Difference> differences;
-  const auto note = [&](const std::string& what, const std::string& was, const std::string& is) {
+  const auto note = [&](const std::string& what, const std::string& was, const std::string& is,
+                        std::optional<uint32_t> gpu = std::nullopt) {
     if (was == is || was.empty() || is.empty()) return;
     v1::Difference& difference = differences.emplace_back();
-    difference.set_what(what);
+    difference.set_what(gpu ? "gpu " + what : what);
+    if (gpu && after.devices_size() > 1) {
+      difference.set_what(fmt::format("gpu {} {}", *gpu, what));
+      difference.set_gpu(*gpu);
+      difference.set_gpu_fact(what);
+    }
     difference.set_before(was);
     difference.set_after(is);
   };
@@ -191,13 +197,12 @@ std::vector<v1::Difference> Differences(const v1::Environment& before,
   for (const auto& [index, earlier] : Counterparts(before, after)) {
     const v1::Device& was = *std::ranges::find(before.devices(), earlier, &v1::Device::index);
     const v1::Device& is = *std::ranges::find(after.devices(), index, &v1::Device::index);
-    const std::string gpu = after.devices_size() > 1 ? fmt::format("gpu {} ", index) : "gpu ";
     for (const char* field : {"name", "uuid", "vbios_version", "numa_node", "placement",
                               "confidential_computing", "iommu_type"})
-      note(gpu + field, FieldText(was, field), FieldText(is, field));
-    note(gpu + "link", DescribeLink(was.link()), DescribeLink(is.link()));
+      note(field, FieldText(was, field), FieldText(is, field), index);
+    note("link", DescribeLink(was.link()), DescribeLink(is.link()), index);
     if (was.path_size() > 1 || is.path_size() > 1)
-      note(gpu + "path", DescribePath(was), DescribePath(is));
+      note("path", DescribePath(was), DescribePath(is), index);
   }
   return differences;
 }
@@ -214,6 +219,12 @@ absl::StatusOr<v1::Comparison> Compare(const v1::Run& before, const v1::Run& aft
     TakePairs(key, counterparts, earlier, later, pairs);
   v1::Comparison comparison;
   CompareEvidence(before, after, counterparts, comparison);
+  for (const v1::Finding& each : comparison.new_failure_findings())
+    comparison.add_new_failures(each.message());
+  for (const v1::Finding& each : comparison.lasting_failure_findings())
+    comparison.add_lasting_failures(each.message());
+  for (const v1::Finding& each : comparison.new_warning_findings())
+    comparison.add_new_warnings(each.message());
   if (pairs.empty() && comparison.doubts().empty() && comparison.new_failures().empty()) {
     return WithHint(
         BadInput("the two runs have no case in common"),

@@ -48,7 +48,10 @@ void AddVanished(const v1::Environment& before, const v1::Environment& after,
   if (!after.has_gpu_count() || after.gpu_count() >= had ||
       std::ranges::none_of(before.devices(), is_there))
     return;
-  comparison.add_new_failures(
+  v1::Finding& finding = *comparison.add_new_failure_findings();
+  finding.set_code("fewer_gpus");
+  finding.set_severity(v1::SEVERITY_FAILURE);
+  finding.set_message(
       fmt::format("The host had {}, and now has {}.", Counted(had, "GPU"), after.gpu_count()));
 }
 
@@ -76,12 +79,12 @@ void CompareEvidence(const v1::Run& before, const v1::Run& after,
     };
     if (finding.verdict() == v1::VERDICT_WARN && !IsMissing(finding)) {
       if (was != nullptr && was->verdict() == v1::VERDICT_PASS)
-        comparison.add_new_warnings(finding.message());
+        *comparison.add_new_warning_findings() = finding;
     } else if (IsMissing(finding) ? std::ranges::any_of(before.findings(), same_loss)
                                   : was != nullptr && was->verdict() == v1::VERDICT_FAIL) {
-      comparison.add_lasting_failures(finding.message());
+      *comparison.add_lasting_failure_findings() = finding;
     } else if (finding.has_skip_reason() || (was != nullptr && same_test)) {
-      comparison.add_new_failures(finding.message());
+      *comparison.add_new_failure_findings() = finding;
       newly_missing = newly_missing || IsMissing(finding);
     }
   }

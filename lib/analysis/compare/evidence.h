@@ -11,7 +11,7 @@ namespace gpuferry::compare {
 // Whether other work may have slowed it, by its own mark or by its check's verdict.
 bool WasDisturbed(const v1::Run& run, const v1::Measurement& measurement);
 
-// Adds failures and doubts. `counterparts` gives the number in `before` of each GPU of `after`.
+// Adds findings and doubts. `counterparts` gives the number in `before` of each GPU of `after`.
 void CompareEvidence(const v1::Run& before, const v1::Run& after,
                      const std::map<uint32_t, uint32_t>& counterparts, v1::Comparison& comparison);
 

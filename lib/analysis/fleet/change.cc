@@ -11,39 +11,15 @@
 #include "lib/analysis/compare/compare.h"
 #include "lib/analysis/compare/drift.h"
 #include "lib/analysis/compare/evidence.h"
-#include "lib/analysis/compare/pooling.h"
-#include "lib/analysis/fleet/pairing.h"
+#include "lib/analysis/fleet/matching.h"
 #include "lib/base/text.h"
 #include "lib/model/cases.h"
 #include "lib/model/causes.h"
 #include "lib/model/checks.h"
 #include "lib/model/gpu_list.h"
-#include "lib/model/links.h"
 
 namespace gpuferry::fleet {
 namespace {
-
-// What is known on both sides, and differs.
-std::vector<std::string> ChangesOf(const GpuPair& pair) {
-  const v1::Environment& was = pair.before.host->run().environment();
-  const v1::Environment& is = pair.after.host->run().environment();
-  std::vector<std::string> changes;
-  const auto note = [&](std::string_view what, const std::string& from, const std::string& to) {
-    if (from != to && !from.empty() && !to.empty())
-      changes.push_back(fmt::format("{} {} to {}", what, from, to));
-  };
-  note("driver", was.driver_version(), is.driver_version());
-  note("kernel", was.kernel(), is.kernel());
-  const v1::Device& old_gpu = *pair.before.device;
-  const v1::Device& new_gpu = *pair.after.device;
-  if (!IsSameLink(NarrowestLink(old_gpu), NarrowestLink(new_gpu)))
-    note("link", DescribeLink(NarrowestLink(old_gpu)), DescribeLink(NarrowestLink(new_gpu)));
-  note("VBIOS", old_gpu.vbios_version(), new_gpu.vbios_version());
-  note("IOMMU", old_gpu.iommu_type(), new_gpu.iommu_type());
-  note("CPU", was.cpu(), is.cpu());
-  note("gpuferry", was.gpuferry_version(), is.gpuferry_version());
-  return changes;
-}
 
 v1::ChangeRow RowOf(v1::ChangeKind kind, const FleetDigest& fleet, const HostDigest& host) {
   v1::ChangeRow row;
@@ -62,13 +38,6 @@ v1::ChangeRow RowOf(v1::ChangeKind kind, const FleetDigest& fleet, const GpuOfRu
   return row;
 }
 
-bool WasRepaired(const GpuPair& pair) {
-  const v1::Finding* was = VerdictOn(pair.before.host->run(), pair.before.device->index());
-  const v1::Finding* is = VerdictOn(pair.after.host->run(), pair.after.device->index());
-  return was != nullptr && is != nullptr && NeedsAction(was->verdict(), was->likely_cause()) &&
-         is->verdict() == v1::VERDICT_PASS;
-}
-
 // A host that did not answer says nothing of which GPUs it has.
 void ListMoved(const std::vector<GpuOfRun>& gpus, v1::ChangeKind kind, const FleetDigest& own,
                const FleetDigest& other, google::protobuf::RepeatedPtrField<v1::ChangeRow>& rows) {
@@ -85,16 +54,19 @@ class Change {
  public:
   Change(const FleetDigest& before, const FleetDigest& after, const Pairing& pairing,
          double threshold)
-      : before_(before), after_(after), pairing_(pairing) {
+      : before_(before), after_(after), pairing_(pairing), matching_(before, after, pairing) {
     change_.set_simulated(before.simulated || after.simulated);
     change_.set_threshold(threshold);
     for (const GpuOfRun& gpu : pairing_.came) came_.emplace(gpu.host, gpu.device->index());
-    MatchTimes();
-    host_deviations_ = compare::AlarmThreshold(2 * tests_);
+    change_.set_hosts(matching_.hosts);
+    change_.set_gpus(matching_.gpus);
+    if (matching_.times > 0)
+      change_.set_headline_case(DescribeCase(after.cases[matching_.headline]));
+    host_deviations_ = compare::AlarmThreshold(2 * matching_.times);
   }
 
   v1::FleetChange Report() && {
-    if (tests_ > 0) PoolGroups();
+    if (matching_.times > 0) PoolGroups();
     JudgeHosts();
     ListMoved(pairing_.came, v1::CHANGE_KIND_CAME, after_, before_, *change_.mutable_came());
     ListMoved(pairing_.went, v1::CHANGE_KIND_WENT, before_, after_, *change_.mutable_went());
@@ -107,9 +79,9 @@ class Change {
       change_.add_doubts(unproven_.doubt);
       change_.set_hosts_to_settle(unproven_.hosts_to_settle);
     }
-    if (tests_ == 0) {
-      change_.add_doubts(matched_.empty() ? "the two folders have no GPU in common"
-                         : std::ranges::all_of(matched_, &Matched::same_run)
+    if (matching_.times == 0) {
+      change_.add_doubts(matching_.pairs.empty() ? "the two folders have no GPU in common"
+                         : std::ranges::all_of(matching_.pairs, &Matched::same_run)
                              ? "the two folders hold the same runs"
                              : "no GPU has an undisturbed case in both folders");
     }
@@ -119,97 +91,6 @@ class Change {
   }
 
  private:
-  // One pair of GPUs.
-  struct Matched {
-    const GpuPair* pair = nullptr;
-    std::vector<std::string> changes;
-    // With the case's number in the later fleet.
-    std::vector<std::pair<uint32_t, compare::PairedTime>> times;
-    bool disturbed = false;
-    // As when a stored check stands in for a busy GPU both times.
-    bool same_run = false;
-  };
-
-  // An empty model or change stands for any.
-  struct Group {
-    std::string model;
-    std::vector<std::string> changes;
-  };
-
-  void MatchTimes() {
-    std::unordered_map<std::string, uint32_t> numbers;
-    for (const v1::Measurement& m : after_.cases) numbers.emplace(CaseKey(m), numbers.size());
-    // A case that only the earlier runs have gets a slot that nothing reads.
-    std::vector<uint32_t> renumbered;
-    renumbered.reserve(before_.cases.size());
-    for (const v1::Measurement& m : before_.cases)
-      renumbered.push_back(numbers.try_emplace(CaseKey(m), after_.cases.size()).first->second);
-    std::vector<std::pair<const GpuPair*, const Timing*>> earlier(after_.cases.size() + 1);
-    std::vector<size_t> reach(after_.cases.size());
-    std::set<uint32_t> nodes;
-    std::set<std::pair<uint32_t, uint32_t>> gpus;
-    for (const GpuPair& pair : pairing_.pairs) {
-      for (const Timing& timing : pair.before.host->timings) {
-        if (timing.gpu == pair.before.device->index())
-          earlier[renumbered[timing.case_number]] = {&pair, &timing};
-      }
-      Matched& matched = matched_.emplace_back(Matched{&pair, ChangesOf(pair)});
-      for (const Timing& is : pair.after.host->timings) {
-        const auto& [owner, was] = earlier[is.case_number];
-        if (is.gpu != pair.after.device->index() || owner != &pair) continue;
-        matched.disturbed = matched.disturbed || was->disturbed || is.disturbed;
-        matched.same_run = pair.before.host->run().id() == pair.after.host->run().id() &&
-                           was->seconds == is.seconds;
-        if (was->disturbed || is.disturbed || matched.same_run) continue;
-        matched.times.push_back(
-            {is.case_number,
-             {pair.after.host->node, static_cast<float>(std::log(was->seconds)),
-              static_cast<float>(std::log(is.seconds)), std::hypot(was->deviation, is.deviation)}});
-        ++reach[is.case_number];
-      }
-      tests_ += matched.times.size();
-      if (matched.times.empty()) continue;
-      nodes.insert(pair.after.host->node);
-      gpus.emplace(pair.after.host->node, pair.after.device->index());
-    }
-    std::ranges::stable_sort(matched_, {},
-                             [](const Matched& matched) { return matched.pair->after.host->node; });
-    change_.set_hosts(static_cast<uint32_t>(nodes.size()));
-    change_.set_gpus(static_cast<uint32_t>(gpus.size()));
-    if (tests_ == 0) return;
-    // Any case that most GPUs have will do.
-    const size_t most = std::ranges::max(reach);
-    for (size_t& count : reach) count = 2 * count > most ? 1 : 0;
-    headline_ = after_.Headline(reach);
-    change_.set_headline_case(DescribeCase(after_.cases[headline_]));
-  }
-
-  // Groups with the same members are one, under all that is true of them. Largest first.
-  std::vector<std::pair<std::vector<const Matched*>, Group>> FormGroups() const {
-    std::map<std::pair<std::string, std::string>, std::vector<const Matched*>> members;
-    for (const Matched& matched : matched_) {
-      if (matched.times.empty() || WasRepaired(*matched.pair)) continue;
-      for (const std::string& model : std::set{std::string(), matched.pair->after.device->name()}) {
-        members[{model, ""}].push_back(&matched);
-        for (const std::string& change : matched.changes)
-          members[{model, change}].push_back(&matched);
-        if (matched.changes.empty()) members[{model, "nothing"}].push_back(&matched);
-      }
-    }
-    std::map<std::vector<const Matched*>, Group> distinct;
-    for (auto& [key, list] : members) {
-      Group& group = distinct[std::move(list)];
-      if (!key.first.empty()) group.model = key.first;
-      if (!key.second.empty() && std::ranges::count(group.changes, key.second) == 0)
-        group.changes.push_back(key.second);
-    }
-    std::vector<std::pair<std::vector<const Matched*>, Group>> groups(distinct.begin(),
-                                                                      distinct.end());
-    std::ranges::stable_sort(groups, std::greater(),
-                             [](const auto& group) { return group.first.size(); });
-    return groups;
-  }
-
   void SetFigures(uint32_t number, double before, double gain, double margin,
                   v1::ChangeRow& row) const {
     row.set_name(DescribeCase(after_.cases[number]));
@@ -236,11 +117,11 @@ class Change {
 
   // The pooled tests and the single hosts' tests each get half of the chance of a false alarm.
   void PoolGroups() {
-    const auto groups = FormGroups();
+    const std::vector<MatchedGroup> groups = matching_.Groups();
     pool_deviations_ = compare::AlarmThreshold(2 * groups.size() * after_.cases.size());
-    for (const auto& [members, group] : groups) {
+    for (const MatchedGroup& group : groups) {
       std::map<uint32_t, std::vector<compare::PairedTime>> cases;
-      for (const Matched* matched : members) {
+      for (const Matched* matched : group.members) {
         for (const auto& [number, time] : matched->times) cases[number].push_back(time);
       }
       for (const auto& [number, times] : cases) {
@@ -254,13 +135,13 @@ class Change {
         // One host has no spread to estimate, so its own test applies.
         const double margin = pooled.hosts == 1 ? host_deviations_ * pooled.drift : pooled.margin;
         SetFigures(number, pooled.before, pooled.gain, margin, row);
-        const bool whole_fleet = &members == &groups.front().first;
+        const bool whole_fleet = &group == &groups.front();
         if (!row.regression() &&
             compare::IsBeyondNoise(pooled.gain, pooled.error, change_.threshold(),
                                    whole_fleet ? 1 : groups.size()))
           MarkInconclusive(Counted(pooled.hosts, "host"), pooled.drift, row);
         if (!row.regression() || pooled.hosts < kFewestToShare) continue;
-        for (const Matched* matched : members) shared_[matched].emplace_back(number, pooled);
+        for (const Matched* matched : group.members) shared_[matched].emplace_back(number, pooled);
       }
     }
   }
@@ -282,8 +163,8 @@ class Change {
         if (compare::OutcomeOf(time.gain(), margin, change_.threshold()) != v1::OUTCOME_SLOWER)
           continue;
         gpus.insert(matched->pair->after.device->index());
-        const std::tuple badness(IsShared(*matched, number, time.gain()), number != headline_,
-                                 time.gain() / time.deviation);
+        const std::tuple badness(IsShared(*matched, number, time.gain()),
+                                 number != matching_.headline, time.gain() / time.deviation);
         if (worst && *worst <= badness) continue;
         worst = badness;
         SetFigures(number, time.before, time.gain(), margin, row);
@@ -313,38 +194,32 @@ class Change {
   }
 
   // The same for what its check says that the earlier one did not.
-  static void AddNewVerdict(const v1::Run& run, const v1::Comparison& evidence,
-                            std::set<uint32_t>& gpus, v1::ChangeRow& row) {
-    const auto& fresh =
-        evidence.new_failures().empty() ? evidence.new_warnings() : evidence.new_failures();
-    for (const v1::Finding& finding : run.findings()) {
+  static void AddNewVerdict(const v1::Comparison& evidence, std::set<uint32_t>& gpus,
+                            v1::ChangeRow& row) {
+    const bool failed = !evidence.new_failure_findings().empty();
+    for (const v1::Finding& finding :
+         failed ? evidence.new_failure_findings() : evidence.new_warning_findings()) {
       const v1::Cause cause =
           finding.has_verdict() ? finding.likely_cause() : v1::CAUSE_GPU_MISSING;
-      if (std::ranges::count(fresh, finding.message()) == 0 ||
-          (evidence.new_failures().empty() && !SummaryOf(cause).blames_node))
-        continue;
-      gpus.insert(finding.gpu());
+      if (!failed && !SummaryOf(cause).blames_node) continue;
+      if (finding.has_gpu()) gpus.insert(finding.gpu());
       if (row.has_likely_cause() && SeverityRank(row.likely_cause()) <= SeverityRank(cause))
         continue;
       if (finding.has_verdict()) row.set_verdict(finding.verdict());
       row.set_likely_cause(cause);
       row.set_message(finding.message());
     }
-    if (evidence.new_failures().empty()) return;
+    if (!failed) return;
     row.set_regression(true);
     row.set_shared(false);
-    // Only the count of its GPUs shows it.
-    if (row.has_likely_cause()) return;
-    row.set_likely_cause(v1::CAUSE_GPU_MISSING);
-    row.set_message(fresh[0]);
   }
 
   // A GPU without an earlier run has only its own verdict to go by.
   void AddNewcomers(const HostDigest& host, bool whole_host, v1::Comparison& evidence) const {
     for (const v1::Finding& finding : host.run().findings()) {
       if (!whole_host && !came_.contains({&host, finding.gpu()})) continue;
-      if (finding.verdict() == v1::VERDICT_FAIL) evidence.add_new_failures(finding.message());
-      if (finding.verdict() == v1::VERDICT_WARN) evidence.add_new_warnings(finding.message());
+      if (finding.verdict() == v1::VERDICT_FAIL) *evidence.add_new_failure_findings() = finding;
+      if (finding.verdict() == v1::VERDICT_WARN) *evidence.add_new_warning_findings() = finding;
     }
   }
 
@@ -364,7 +239,7 @@ class Change {
       compare::CompareEvidence(earlier->run(), host.run(), counterparts, evidence);
     }
     AddNewcomers(host, earlier == nullptr, evidence);
-    AddNewVerdict(host.run(), evidence, gpus, row);
+    AddNewVerdict(evidence, gpus, row);
     if (!row.regression()) AddUnprovenLoss(pairs, gpus, row);
     if (!gpus.empty()) row.set_gpus(GpuRanges(gpus));
     if (row.regression() || row.has_verdict() || row.has_outcome()) *change_.add_nodes() = row;
@@ -389,7 +264,8 @@ class Change {
 
   void JudgeHosts() {
     std::unordered_map<const HostDigest*, std::vector<const Matched*>> pairs;
-    for (const Matched& matched : matched_) pairs[matched.pair->after.host].push_back(&matched);
+    for (const Matched& matched : matching_.pairs)
+      pairs[matched.pair->after.host].push_back(&matched);
     // A host that has lost all its GPUs is still known by its name.
     std::unordered_map<std::string_view, const HostDigest*> by_name;
     for (const HostDigest& host : before_.hosts) by_name[before_.nodes[host.node]] = &host;
@@ -412,13 +288,11 @@ class Change {
   const FleetDigest& before_;
   const FleetDigest& after_;
   const Pairing& pairing_;
+  const Matching matching_;
   std::set<std::pair<const HostDigest*, uint32_t>> came_;
-  std::vector<Matched> matched_;
   // The pooled losses that each pair is part of, by the case's number.
   std::unordered_map<const Matched*, std::vector<std::pair<uint32_t, compare::Pooled>>> shared_;
-  size_t tests_ = 0;
   size_t failed_hosts_ = 0;
-  uint32_t headline_ = 0;
   double host_deviations_ = 0;
   double pool_deviations_ = 0;
   // The inconclusive loss that the answer names.

@@ -186,6 +186,7 @@ v1::FleetNode NodeOf(const v1::FleetRow& worst) {
   node.set_host(worst.host());
   node.set_name(worst.node());
   node.set_state(worst.state());
+  node.set_status(worst.status());
   if (worst.has_host_name()) node.set_host_name(worst.host_name());
   if (worst.has_likely_cause()) node.set_likely_cause(worst.likely_cause());
   if (worst.has_cause()) node.set_cause(worst.cause());

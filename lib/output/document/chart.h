@@ -1,6 +1,7 @@
-// A chart as data, for the terminal and for reports alike.
+// Charts as data.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,6 +42,53 @@ struct Chart {
   std::optional<Marker> boundary;
   // For a second view of the same figures, which a terminal has no room for.
   bool report_only = false;
+};
+
+// Changes in speed, each with its uncertainty. -0.1 is 10% slower.
+struct Intervals {
+  enum Kind { kNoChange, kSlower, kFaster };
+  struct Row {
+    std::string name;
+    double change = 0;
+    double low = 0;
+    double high = 0;
+    Kind kind = kNoChange;
+    std::string tip;
+  };
+
+  std::string title;
+  std::vector<Row> rows;
+};
+
+// Rates along one axis, in a band for each group.
+struct DotPlot {
+  struct Dot {
+    double rate = 0;
+    // Its place in the legend.
+    size_t series = 0;
+    std::string name;
+    // Dots with the same label share one.
+    std::string label;
+  };
+
+  std::string title;
+  // Each band's dots are worst first.
+  std::map<std::string, std::vector<Dot>> bands;
+  std::vector<std::string> legend;
+};
+
+// Rates over time, oldest first. Times are at most 0, and no line is empty.
+struct Trend {
+  struct Sample {
+    double time = 0;
+    double rate = 0;
+    // Only a sample with a tip gets a mark.
+    std::string tip;
+  };
+
+  std::string title;
+  std::string time_name;
+  std::vector<std::pair<std::string, std::vector<Sample>>> lines;
 };
 
 // Places values along one side of a chart, from 0 to 1.

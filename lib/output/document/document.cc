@@ -4,46 +4,8 @@
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/output/runs/run_text.h"
 
 namespace gpuferry::output {
-namespace {
-
-std::string RenderSection(const Section& section, const Terminal& terminal) {
-  if (section.table.rows.empty() && section.notes.empty()) return "";
-  std::string text = "\n";
-  if (!section.heading.empty()) {
-    text += terminal.Paint(Colour::kBold, Trim(terminal.Wrap("", Printable(section.heading))));
-    text += "\n";
-  }
-  if (!section.table.rows.empty()) text += RenderGrid(section.table, terminal);
-  for (const std::string& note : section.notes) text += terminal.Wrap("  - ", Printable(note));
-  return text;
-}
-
-// In three lines of the usual width. The first always counts.
-std::ptrdiff_t SentencesThatFit(const Document& document) {
-  // The notice that follows a simulated answer takes one more.
-  const std::ptrdiff_t most_lines = document.simulated ? 4 : 3;
-  std::vector<Cell> answer = document.answer;
-  while (answer.size() > 1 &&
-         std::ranges::count(RenderAnswer(answer, document.simulated, {}), '\n') > most_lines)
-    answer.pop_back();
-  return std::ssize(answer);
-}
-
-}  // namespace
-
-std::string RenderDocument(const Document& document, const Terminal& terminal, bool details) {
-  const auto cut = document.answer.begin() + SentencesThatFit(document);
-  std::string text = RenderAnswer({document.answer.begin(), cut}, document.simulated, terminal);
-  if (cut != document.answer.end())
-    text += "\n" + RenderAnswer({cut, document.answer.end()}, /*simulated=*/false, terminal);
-  for (const Section& section : document.evidence) text += RenderSection(section, terminal);
-  if (!details) return text + "\n" + DetailsHint({"every GPU and case"}, terminal);
-  for (const Section& section : document.details) text += RenderSection(section, terminal);
-  return text;
-}
 
 std::string SomeInWords(std::vector<std::string> names, size_t most) {
   if (const size_t count = names.size(); count - 1 > most && count > 0) {
@@ -62,7 +24,7 @@ void Shorten(size_t most, Section& section) {
   };
   cut(section.table.rows);
   cut(section.notes);
-  if (left_out > 0) section.notes.push_back(fmt::format("And {} more.", FormatCount(left_out)));
+  if (left_out > 0) section.notes.emplace_back(fmt::format("And {} more.", FormatCount(left_out)));
 }
 
 std::string SignedPercent(double change) { return fmt::format("{:+.1f}%", change * 100); }

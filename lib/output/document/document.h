@@ -1,42 +1,76 @@
-// An answer and its evidence as plain text and tables, for the terminal and for reports alike.
+// What a command says to people. text/ renders it for a terminal, and html/ as a page. It holds
+// plain text, which the renderers escape.
 #pragma once
 
-#include <cstdint>
 #include <string>
+#include <variant>
 #include <vector>
 
+#include "lib/output/document/chart.h"
 #include "lib/output/document/grid.h"
+#include "lib/output/document/timelines.h"
 
 namespace gpuferry::output {
 
+inline constexpr const char* kSimulatedNotice =
+    "These figures come from a model, and say nothing about real hardware.";
+
+// An item of a list.
+struct Note {
+  // NOLINTNEXTLINE(google-explicit-constructor): most notes are only text.
+  Note(std::string words = "") : text(std::move(words)) {}
+
+  std::string text;
+  // Such as "warning". It takes the place of the bullet.
+  Cell tag;
+  std::string remark;
+  std::string advice;
+  std::string code;
+};
+
+// A terminal leaves out intervals and dot plots.
+using Figure = std::variant<Chart, Timelines, Trend, Intervals, DotPlot>;
+
+// One that has only a heading is not shown. One without a heading continues the one before it.
 struct Section {
+  bool empty() const {
+    return table.rows.empty() && notes.empty() && paragraphs.empty() && figures.empty();
+  }
+
   std::string heading;
-  // Its title is not shown.
   Grid table;
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
+  // These two come first.
+  std::vector<Cell> paragraphs;
+  std::vector<Figure> figures;
+  // A page folds it away, and a terminal shows it with --details.
+  bool detail = false;
 };
 
 struct Document {
+  void AddDetail(Section section) { sections.emplace_back(std::move(section)).detail = true; }
+
   bool simulated = false;
   // A sentence each.
   std::vector<Cell> answer;
-  // Those without rows and notes are not shown.
-  std::vector<Section> evidence;
-  // What only --details shows.
-  std::vector<Section> details;
+  std::vector<Section> sections;
+  // What --details adds, such as "3 tables".
+  std::vector<std::string> left_out;
+  // What it is about, in a line.
+  std::string about;
+  // For a page.
+  std::string title;
 };
 
-// How much a brief has room for.
+// How much a document has room for.
 struct LayoutLimits {
-  size_t width = 100;
-  // Whether lists are whole.
-  bool details = false;
-
   // How much of a list is shown, where `usual` is enough for most readers.
   size_t Most(size_t usual) const { return details ? SIZE_MAX : usual; }
-};
 
-std::string RenderDocument(const Document& document, const Terminal& terminal, bool details);
+  size_t width = 100;
+  bool details = false;
+  bool plots = false;
+};
 
 // "a, b and 12 more".
 std::string SomeInWords(std::vector<std::string> names, size_t most);

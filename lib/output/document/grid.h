@@ -1,12 +1,15 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "lib/output/text/terminal.h"
+#include "lib/model/alike.h"
 
 namespace gpuferry::output {
+
+enum class Colour { kPlain, kBold, kDim, kRed, kGreen, kYellow, kBlue, kMagenta, kCyan };
 
 struct Cell {
   // NOLINTBEGIN(google-explicit-constructor): rows are written as lists of text.
@@ -14,9 +17,12 @@ struct Cell {
       : text(std::move(value)), colour(paint) {}
   Cell(const char* value) : text(value) {}
   // NOLINTEND(google-explicit-constructor)
+  Cell(std::string value, Magnitude shown) : text(std::move(value)), figure(shown) {}
 
   std::string text;
   Colour colour = Colour::kPlain;
+  // What the text shows, if GPUs that are alike in it may share the cell.
+  std::optional<Magnitude> figure;
 };
 
 enum class Align { kLeft, kRight };
@@ -32,10 +38,6 @@ struct Grid {
   std::vector<Column> columns;
   std::vector<std::vector<Cell>> rows;
 };
-
-// Leaves out empty columns. To fit the width, headings take two lines, then long texts wrap, and if
-// that is not enough, the columns after the first continue below.
-std::string RenderGrid(const Grid& grid, const Terminal& terminal);
 
 // A grid whose rows and columns appear as cells are put into them. The cells are right-aligned.
 class Pivot {

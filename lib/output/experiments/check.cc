@@ -17,9 +17,11 @@ void TabulateCheck(const v1::Run& /*run*/, const v1::Measurement& m, Tables& tab
     for (const char* way : {"to", "from"}) table.Reserve({fmt::format("{} {} GPU", kind, way)});
   }
   table.Reserve(latency);
-  if (m.strategy() == v1::STRATEGY_LANES)
+  if (m.strategy() == v1::STRATEGY_LANES) {
+    const double share = m.ideal_seconds() / m.median_seconds();
     table.Put(gpu, pipeline,
-              FigureCell(m, fmt::format("{:.0f}%", 100 * m.ideal_seconds() / m.median_seconds())));
+              FigureCell(m, {fmt::format("{:.0f}%", 100 * share), Magnitude{share}}));
+  }
   if (m.bytes() == kCheckLatencyBytes && m.direction() == v1::DIRECTION_H2D)
     table.Put(gpu, latency, TimeCell(m));
   if (!m.has_direction() || m.bytes() == kCheckLatencyBytes) return;

@@ -75,22 +75,32 @@ std::vector<Chart> Charts::Take() {
   return std::move(charts_);
 }
 
-Cell FigureCell(const v1::Measurement& m, const std::string& figure) {
+Cell FigureCell(const v1::Measurement& m, Cell figure) {
   if (m.status() == v1::MEASUREMENT_STATUS_FAILED) return {"WRONG DATA", Colour::kRed};
   if (!IsMeasured(m)) return "-";
-  return m.disturbed() ? Cell(figure + "*", Colour::kYellow) : Cell(figure);
+  if (!m.disturbed()) return figure;
+  figure.text += "*";
+  figure.colour = Colour::kYellow;
+  return figure;
 }
 
-Cell TimeCell(const v1::Measurement& m) { return FigureCell(m, FormatSeconds(m.median_seconds())); }
+Cell SecondsCell(double seconds) { return {FormatSeconds(seconds), Magnitude{seconds}}; }
+
+Cell TimeCell(const v1::Measurement& m) { return FigureCell(m, SecondsCell(m.median_seconds())); }
 
 Cell RateCell(const v1::Measurement& m) {
-  return FigureCell(m, FormatNumber(m.bytes_per_second() / 1e9));
+  return FigureCell(m, {FormatNumber(m.bytes_per_second() / 1e9), Magnitude{m.bytes_per_second()}});
 }
 
-std::string Uncertainty(const v1::Measurement& m) {
+Cell Uncertainty(const v1::Measurement& m) {
   if (!m.has_ci_low_seconds()) return "";
-  return fmt::format("{:.1f}%",
-                     (m.ci_high_seconds() - m.ci_low_seconds()) / 2 / m.median_seconds() * 100);
+  const double share = (m.ci_high_seconds() - m.ci_low_seconds()) / 2 / m.median_seconds();
+  return {fmt::format("{:.1f}%", share * 100), Magnitude::OfShare(share)};
+}
+
+Cell SpeedupCell(const v1::Measurement& m, const v1::Measurement& against) {
+  const double speedup = against.median_seconds() / m.median_seconds();
+  return {fmt::format("{:.2f}x", speedup), Magnitude{speedup}};
 }
 
 std::string GpuPrefix(const v1::Run& run, const v1::Measurement& m) {

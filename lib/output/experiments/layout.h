@@ -74,12 +74,14 @@ class Charts {
 };
 
 // `figure`, or a mark for a skipped or failed case. A star follows a disturbed one.
-Cell FigureCell(const v1::Measurement& m, const std::string& figure);
+Cell FigureCell(const v1::Measurement& m, Cell figure);
+Cell SecondsCell(double seconds);
 Cell TimeCell(const v1::Measurement& m);
 // In GB/s.
 Cell RateCell(const v1::Measurement& m);
 // Half the width of the median's interval, such as "0.4%".
-std::string Uncertainty(const v1::Measurement& m);
+Cell Uncertainty(const v1::Measurement& m);
+Cell SpeedupCell(const v1::Measurement& m, const v1::Measurement& against);
 // "GPU 1: " if the run has several.
 std::string GpuPrefix(const v1::Run& run, const v1::Measurement& m);
 

@@ -33,7 +33,7 @@ const v1::Measurement* Find(const v1::Run& run, uint32_t gpu, const Fields& fiel
 auto Time(Fields fields) {
   return [fields = std::move(fields)](const v1::Run& run, uint32_t gpu) {
     const v1::Measurement* m = Find(run, gpu, fields);
-    return m == nullptr ? "" : TimeCell(*m).text;
+    return m == nullptr ? "" : TimeCell(*m);
   };
 }
 
@@ -41,17 +41,19 @@ auto Speedup(Fields fast, Fields slow) {
   return [fast = std::move(fast), slow = std::move(slow)](const v1::Run& run, uint32_t gpu) {
     const v1::Measurement* a = Find(run, gpu, fast);
     const v1::Measurement* b = Find(run, gpu, slow);
-    if (a == nullptr || b == nullptr) return std::string();
-    return FormatNumber(b->median_seconds() / a->median_seconds()) + "x";
+    if (a == nullptr || b == nullptr) return Cell();
+    const double speedup = b->median_seconds() / a->median_seconds();
+    return Cell(FormatNumber(speedup) + "x", Magnitude{speedup});
   };
 }
 
-std::string Crossover(const v1::Run& run, uint32_t gpu) {
+Cell Crossover(const v1::Run& run, uint32_t gpu) {
   for (const v1::Finding& finding : run.findings()) {
     if (finding.code() == "crossover" && finding.gpu() == gpu &&
         SubjectOf(finding, "direction") == "h2d" && SubjectOf(finding, "call") == "blocking" &&
         finding.values().count("bytes") > 0)
-      return FormatQuantity(Quantity::kBytes, finding.values().at("bytes"));
+      return {FormatQuantity(Quantity::kBytes, finding.values().at("bytes")),
+              Magnitude{finding.values().at("bytes")}};
   }
   return "";
 }
@@ -133,8 +135,8 @@ void TabulatePublished(const v1::Run& run, Tables& tables) {
   const std::string title = fmt::format("Published for {}, beside this run", published.source);
   for (const v1::Device& device : run.environment().devices()) {
     for (const PublishedFigure& figure : published.figures) {
-      const std::string measured = figure.measured(run, device.index());
-      if (measured.empty()) continue;
+      const Cell measured = figure.measured(run, device.index());
+      if (measured.text.empty()) continue;
       Pivot& table = tables.Of(device.index(), title, {"figure"}, Role::kBeside);
       table.Put({std::string(figure.name)}, {"published"}, std::string(figure.value));
       table.Put({std::string(figure.name)}, {"this run"}, measured);

@@ -13,7 +13,7 @@ struct PublishedFigure {
   std::string_view name;
   std::string_view value;
   // The same figure from one GPU's part of a run. Empty if the run lacks it.
-  std::function<std::string(const v1::Run& run, uint32_t gpu)> measured;
+  std::function<Cell(const v1::Run& run, uint32_t gpu)> measured;
 };
 
 struct Published {

@@ -27,10 +27,9 @@ void TabulateReplay(const v1::Run& run, const v1::Measurement& m, Tables& tables
   });
   const bool comparable = IsMeasured(m) && !MissedItsRecording(run, m.gpu()) && !m.profiled() &&
                           unchanged != run.measurements().end();
-  table.Put(row, {"speed vs unchanged"},
-            comparable ? fmt::format("{}{:.2f}x", IsUpperBound(m.fix()) ? "up to " : "",
-                                     unchanged->median_seconds() / m.median_seconds())
-                       : "");
+  Cell speedup = comparable ? SpeedupCell(m, *unchanged) : "";
+  if (comparable && IsUpperBound(m.fix())) speedup.text.insert(0, "up to ");
+  table.Put(row, {"speed vs unchanged"}, speedup);
   table.Put(row, {"pinned memory"}, m.has_pinned_bytes() ? FormatBytes(m.pinned_bytes()) : "");
 }
 

@@ -26,13 +26,11 @@ void TabulateStrategy(const std::string& title, const v1::Measurement& m, bool s
   table.Put(row, {"uncertainty"}, Uncertainty(m));
   const v1::Measurement* pinned = tables.SerialPinned(m);
   table.Put(row, {"speed vs serial pinned"},
-            pinned != nullptr && IsMeasured(m)
-                ? fmt::format("{:.2f}x", pinned->median_seconds() / m.median_seconds())
-                : "");
+            pinned != nullptr && IsMeasured(m) ? SpeedupCell(m, *pinned) : "");
   table.Put(row, {"predicted time"},
-            m.has_predicted_seconds() ? FormatSeconds(m.predicted_seconds()) : "");
+            m.has_predicted_seconds() ? SecondsCell(m.predicted_seconds()) : "");
   table.Put(row, {"ideal pipeline time"},
-            m.has_ideal_seconds() ? FormatSeconds(m.ideal_seconds()) : "");
+            m.has_ideal_seconds() ? SecondsCell(m.ideal_seconds()) : "");
 }
 
 std::string WayOf(const v1::Measurement& m) {

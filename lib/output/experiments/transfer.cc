@@ -61,7 +61,7 @@ void TabulateTransfer(const v1::Run& run, const v1::Measurement& m, Tables& tabl
                            several ? Role::kDetail : Role::kSweep);
   const std::string variant = VariantOf(m);
   table.Put(row, {variant + " GB/s"}, RateCell(m));
-  table.Put(row, {variant + " time"}, IsMeasured(m) ? FormatSeconds(m.median_seconds()) : "");
+  table.Put(row, {variant + " time"}, IsMeasured(m) ? SecondsCell(m.median_seconds()) : "");
   table.Put(row, {variant + " uncertainty"}, Uncertainty(m));
 }
 

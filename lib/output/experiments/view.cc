@@ -1,10 +1,13 @@
 #include "lib/output/experiments/view.h"
 
 #include <algorithm>
+#include <unordered_map>
 
+#include "lib/base/text.h"
 #include "lib/model/cases.h"
 #include "lib/model/names.h"
 #include "lib/model/run.h"
+#include "lib/model/shapes.h"
 #include "lib/output/experiments/published.h"
 
 namespace gpuferry::output {
@@ -46,6 +49,22 @@ std::vector<Chart> ChartsOf(const v1::Run& run) {
     if (chart != nullptr && IsMeasured(m)) chart(run, m, charts);
   }
   return charts.Take();
+}
+
+std::vector<Timelines> TimelinesOf(const v1::Run& run) {
+  std::vector<Timelines> groups;
+  std::unordered_map<std::string, size_t> places;
+  for (const v1::Measurement& m : run.measurements()) {
+    if (!(EndOf(m) > 0)) continue;
+    const std::string title =
+        m.has_fix() ? GpuPrefix(run, m) + "Timeline of one replayed step"
+                    : fmt::format("{}Timeline of {}, {}", GpuPrefix(run, m),
+                                  Counted(m.jobs(), NameOf(m.workload()) + " job"), SizeInWords(m));
+    const auto [place, added] = places.try_emplace(title, groups.size());
+    if (added) groups.push_back({title});
+    groups[place->second].strategies.push_back(&m);
+  }
+  return groups;
 }
 
 }  // namespace gpuferry::output

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "lib/output/document/timelines.h"
 #include "lib/output/experiments/layout.h"
 
 namespace gpuferry::output {
@@ -32,5 +33,6 @@ std::vector<RunTable> AllTablesOf(const v1::Run& run);
 // Every figure, with each GPU's by itself. main_tables.h has the short form.
 std::vector<Grid> TablesOf(const v1::Run& run);
 std::vector<Chart> ChartsOf(const v1::Run& run);
+std::vector<Timelines> TimelinesOf(const v1::Run& run);
 
 }  // namespace gpuferry::output

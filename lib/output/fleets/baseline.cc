@@ -1,17 +1,29 @@
-#include "lib/output/fleets/baseline.h"
-
 #include <algorithm>
+#include <array>
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/model/times.h"
-#include "lib/output/fleets/host_notes.h"
-#include "lib/output/runs/run_text.h"
+#include "lib/output/fleets/node_table.h"
+#include "lib/output/fleets/queries.h"
 
 namespace gpuferry::output {
 namespace {
 
 using BaselineRow = v1::FleetBaselineRow;
+
+// Marked in spite of an objection.
+constexpr int kForced = -1;
+constexpr std::array kBaselineStates = std::to_array<NodeTable::State>({
+    {v1::BASELINE_OUTCOME_HELD_BACK, "needs --force"},
+    {v1::BASELINE_OUTCOME_IMPOSSIBLE, "needs a new check"},
+    {v1::BASELINE_OUTCOME_FAILED, "error"},
+    {v1::BASELINE_OUTCOME_UNREACHABLE, "no answer"},
+    {kForced, "marked by --force"},
+    {v1::BASELINE_OUTCOME_MARKED, "marked", Colour::kGreen, /*detail=*/true},
+    {v1::BASELINE_OUTCOME_CLEARED, "cleared", Colour::kGreen, /*detail=*/true},
+    {v1::BASELINE_OUTCOME_NONE_TO_CLEAR, "had none", Colour::kPlain},
+});
 
 // "12.1 to 12.4", in GB/s.
 std::string Range(const std::vector<const BaselineRow*>& rows,
@@ -22,20 +34,13 @@ std::string Range(const std::vector<const BaselineRow*>& rows,
   return low == high ? low : low + " to " + high;
 }
 
-std::string Speeds(const std::vector<const BaselineRow*>& rows) {
-  return fmt::format("{} GB/s to the GPU and {} back",
-                     Range(rows, &BaselineRow::h2d_bytes_per_second),
-                     Range(rows, &BaselineRow::d2h_bytes_per_second));
-}
-
 // The GPUs that passed, by model.
-std::string NormalSpeeds(const v1::FleetBaselines& fleet, const Terminal& terminal) {
+Grid NormalSpeeds(const v1::FleetBaselines& fleet) {
   std::map<std::string, std::vector<const BaselineRow*>> models;
   for (const BaselineRow& row : fleet.rows()) {
     if (row.outcome() == v1::BASELINE_OUTCOME_MARKED && !row.has_message())
       models[row.gpu_name()].push_back(&row);
   }
-  if (models.empty()) return "";
   Grid grid{.title = "Accepted as normal, each GPU at its own speed",
             .columns = {{"model"},
                         {"GPUs", Align::kRight},
@@ -46,7 +51,7 @@ std::string NormalSpeeds(const v1::FleetBaselines& fleet, const Terminal& termin
                          Range(rows, &BaselineRow::h2d_bytes_per_second),
                          Range(rows, &BaselineRow::d2h_bytes_per_second)});
   }
-  return "\n" + RenderGrid(grid, terminal);
+  return grid;
 }
 
 // What a baseline makes of a row that had an objection.
@@ -59,77 +64,47 @@ std::string Consequence(const BaselineRow& row, const std::vector<BaselineRow>& 
     if (other.message() == row.message() && other.has_h2d_bytes_per_second())
       alike.push_back(&other);
   }
-  return fmt::format("{}; {} is now normal", row.message(), Speeds(alike));
-}
-
-struct BaselineNotes {
-  HostNotes held{"Not marked, unless you add --force"};
-  HostNotes impossible{"Cannot be marked until a new check"};
-  HostNotes forced{"Accepted with --force"};
-  HostNotes failed{"Errors"};
-  HostNotes silent{"No answer"};
-  HostNotes done{"Done"};
-
-  void Add(const BaselineRow& row, const std::vector<BaselineRow>& host) {
-    const v1::BaselineOutcome outcome = row.outcome();
-    if (outcome == v1::BASELINE_OUTCOME_MARKED || outcome == v1::BASELINE_OUTCOME_CLEARED) {
-      done.Add(NodeName(row), std::nullopt,
-               fmt::format("check {} of {}", row.run_id(), FormatTime(row.check_time())));
-    }
-    if (!row.has_message()) return;
-    if (outcome == v1::BASELINE_OUTCOME_MARKED) forced.Add(row, Consequence(row, host));
-    if (outcome == v1::BASELINE_OUTCOME_HELD_BACK) held.Add(row, row.message());
-    if (outcome == v1::BASELINE_OUTCOME_IMPOSSIBLE) impossible.Add(row, row.message());
-    if (outcome == v1::BASELINE_OUTCOME_FAILED) failed.Add(row, row.message());
-    if (outcome == v1::BASELINE_OUTCOME_UNREACHABLE) silent.Add(row, row.message());
-  }
-};
-
-std::vector<Cell> BaselineAnswer(bool clearing, size_t nodes, const BaselineNotes& notes) {
-  std::string first =
-      fmt::format("{} {} of {}",
-                  clearing ? "Removed the baseline of" : "The latest check is now the baseline on",
-                  notes.done.nodes(), Counted(nodes, "node"));
-  if (notes.forced.nodes() > 0) first += fmt::format(", {} by --force", notes.forced.nodes());
-  size_t left = nodes - notes.done.nodes();
-  std::vector<std::string> rest;
-  for (const auto& [list, what] : {std::pair(&notes.held, "held back"),
-                                   {&notes.impossible, "with no usable check"},
-                                   {&notes.failed, "with an error"},
-                                   {&notes.silent, "with no answer"}}) {
-    if (list->nodes() > 0) rest.push_back(fmt::format("{} {}", list->nodes(), what));
-    left -= list->nodes();
-  }
-  if (left > 0) rest.push_back(fmt::format("{} with none to remove", left));
-  std::vector<Cell> answer = {Cell(first + ".", Colour::kBold)};
-  if (!rest.empty()) answer.emplace_back("That leaves " + ListInWords(rest) + ".", Colour::kYellow);
-  return answer;
+  return fmt::format("{}; {} GB/s to the GPU and {} back is now normal", row.message(),
+                     Range(alike, &BaselineRow::h2d_bytes_per_second),
+                     Range(alike, &BaselineRow::d2h_bytes_per_second));
 }
 
 }  // namespace
 
-std::string RenderFleetBaselines(const v1::FleetBaselines& fleet, const Terminal& terminal,
-                                 bool details) {
+Document DocumentOf(const v1::FleetBaselines& fleet, const LayoutLimits& limits) {
+  const int done = fleet.clearing() ? v1::BASELINE_OUTCOME_CLEARED : v1::BASELINE_OUTCOME_MARKED;
   const std::vector<std::vector<BaselineRow>> hosts = RowsByHost(fleet.rows());
-  BaselineNotes notes;
+  NodeTable table(kBaselineStates);
+  bool marked_failure = false;
   for (const std::vector<BaselineRow>& host : hosts) {
-    for (const BaselineRow& row : host) notes.Add(row, host);
+    for (const BaselineRow& row : host) {
+      if (row.outcome() != done) {
+        if (row.has_message() || !row.has_gpu()) table.Add(row.outcome(), row, row.message());
+        continue;
+      }
+      table.Add(done, row,
+                fmt::format("check {} of {}", row.run_id(), FormatTime(row.check_time())),
+                /*whole_node=*/true);
+      if (row.has_message()) table.Add(kForced, row, Consequence(row, host));
+      marked_failure = marked_failure || row.verdict() == v1::VERDICT_FAIL;
+    }
   }
-  std::string text =
-      RenderAnswer(BaselineAnswer(fleet.clearing(), hosts.size(), notes),
-                   std::ranges::any_of(fleet.rows(), &BaselineRow::simulated), terminal);
-  for (const HostNotes* list :
-       {&notes.held, &notes.impossible, &notes.failed, &notes.silent, &notes.forced})
-    text += list->Render(terminal, details);
-  if (std::ranges::any_of(fleet.rows(), [](const BaselineRow& row) {
-        return row.outcome() == v1::BASELINE_OUTCOME_MARKED && row.verdict() == v1::VERDICT_FAIL;
-      })) {
-    text += terminal.Wrap("  ",
-                          "Checks still fail on a GPU that is lost, or far under its link's range, "
-                          "a floor or its siblings, or whose link is under PCIe 3 x4.");
+
+  const std::string answer = fmt::format(
+      "{} {} of {}.",
+      fleet.clearing() ? "Removed the baseline of" : "The latest check is now the baseline on",
+      table.NodesIn(done), Counted(hosts.size(), "node"));
+  Document document{std::ranges::any_of(fleet.rows(), &BaselineRow::simulated),
+                    {Cell(answer, Colour::kBold)},
+                    {table.AsSection(limits), {.table = NormalSpeeds(fleet)}}};
+  if (const std::string rest = table.CountsInWords(); !rest.empty())
+    document.answer.emplace_back("Look at: " + rest + ".", Colour::kYellow);
+  if (marked_failure) {
+    document.sections[0].notes.emplace_back(
+        "Checks still fail on a GPU that is lost, that is far slower than its link, a floor or its "
+        "siblings allow, or whose link is under PCIe 3 x4.");
   }
-  text += NormalSpeeds(fleet, terminal);
-  return details ? text + notes.done.Render(terminal, details) : text;
+  return document;
 }
 
 }  // namespace gpuferry::output

@@ -143,7 +143,7 @@ Section GroupTable(const v1::FleetChange& change, const std::vector<const v1::Ch
   return section;
 }
 
-Section NodeTable(const v1::FleetChange& change, bool shared) {
+Section WorseNodes(const v1::FleetChange& change, bool shared) {
   const bool unproven =
       std::ranges::count(change.nodes(), v1::OUTCOME_INCONCLUSIVE, &v1::ChangeRow::outcome) > 0;
   Section section{shared     ? "Nodes that show their group's loss alone"
@@ -186,8 +186,8 @@ Section Moved(const std::string& heading, const Rows& rows, const LayoutLimits& 
       if (gpu->has_gpu_uuid() && (gpus.size() == 1 || limits.details))
         facts.push_back(gpu->gpu_uuid());
     }
-    section.notes.push_back(fmt::format("{}, {}: {}", NodeOf(*gpus[0]), GpusInWords(numbers),
-                                        absl::StrJoin(facts, ", ")));
+    section.notes.emplace_back(fmt::format("{}, {}: {}", NodeOf(*gpus[0]), GpusInWords(numbers),
+                                           absl::StrJoin(facts, ", ")));
   }
   Shorten(limits.Most(kMostChangeNotes), section);
   return section;
@@ -196,7 +196,7 @@ Section Moved(const std::string& heading, const Rows& rows, const LayoutLimits& 
 Section Messages(const std::string& heading, const Rows& rows) {
   Section section{heading};
   for (const v1::ChangeRow& row : rows) {
-    if (row.has_message()) section.notes.push_back(NodeOf(row) + ": " + row.message());
+    if (row.has_message()) section.notes.emplace_back(NodeOf(row) + ": " + row.message());
   }
   return section;
 }
@@ -251,7 +251,7 @@ Document DocumentOf(const v1::FleetChange& change, const LayoutLimits& limits) {
   Shorten(limits.Most(kMostGroupRows), groups);
   if (std::ranges::any_of(MainRows(change), &v1::ChangeRow::has_far_hosts))
     groups.notes.emplace_back("A host that is far from the rest of its row is judged alone.");
-  Section nodes = NodeTable(change, /*shared=*/false);
+  Section nodes = WorseNodes(change, /*shared=*/false);
   Shorten(limits.Most(kMostChangedNodes), nodes);
   Section not_compared = Messages("Not compared, or only in part", change.not_compared());
   Shorten(limits.Most(kMostChangeNotes), not_compared);
@@ -261,18 +261,20 @@ Document DocumentOf(const v1::FleetChange& change, const LayoutLimits& limits) {
       {groups, nodes,
        Moved("GPUs that were repaired, and are in no pool", change.repaired(), limits),
        Moved("GPUs that went", change.went(), limits),
-       Moved("GPUs that came", change.came(), limits), not_compared}};
+       Moved("GPUs that came", change.came(), limits), not_compared},
+      {"every GPU and case"}};
   if (change.hosts() == 0 && !change.came().empty() && !change.went().empty()) {
-    document.evidence.push_back(
-        {.notes = {"To set different machines side by side, use 'gpuferry fleet "
-                   "compare' with --group-by."}});
+    document.sections.push_back(
+        {.notes = {Note("To set different machines side by side, use 'gpuferry fleet "
+                        "compare' with --group-by.")}});
   }
   if (!limits.details) return document;
   Section every =
       GroupTable(change, {change.groups().pointer_begin(), change.groups().pointer_end()});
   every.heading = "Every case";
-  document.details = {Messages("Evidence", change.nodes()), NodeTable(change, /*shared=*/true),
-                      every};
+  document.AddDetail(Messages("Evidence", change.nodes()));
+  document.AddDetail(WorseNodes(change, /*shared=*/true));
+  document.AddDetail(every);
   return document;
 }
 

@@ -14,7 +14,7 @@
 #include "lib/model/gpu_list.h"
 #include "lib/model/names.h"
 #include "lib/output/fleets/groups.h"
-#include "lib/output/runs/run_text.h"
+#include "lib/output/runs/run_summary.h"
 
 namespace gpuferry::output {
 namespace {
@@ -95,7 +95,7 @@ Section ActionList(const Nodes& nodes, const LayoutLimits& limits) {
   }
   if (WidthOf(list.table) <= limits.width) return list;
   // A table would have to break up the names.
-  list = {.notes = std::move(sentences)};
+  list = {.notes = {sentences.begin(), sentences.end()}};
   Shorten(limits.Most(kMostNodes), list);
   return list;
 }
@@ -103,7 +103,7 @@ Section ActionList(const Nodes& nodes, const LayoutLimits& limits) {
 Section Evidence(const Nodes& nodes) {
   Section section{"Evidence"};
   for (const v1::FleetNode* node : nodes) {
-    std::string& note = section.notes.emplace_back(node->name() + ": " + node->message());
+    std::string& note = section.notes.emplace_back(node->name() + ": " + node->message()).text;
     if (!node->other_causes().empty()) {
       note += fmt::format(" On its other GPUs: {}.",
                           ListInWords({node->other_causes().begin(), node->other_causes().end()}));
@@ -119,8 +119,7 @@ Section UnknownList(const Nodes& nodes, const LayoutLimits& limits) {
     std::vector<std::string> names;
   };
   const auto has_error = [](const v1::FleetNode& node) {
-    return node.cause() == NameOf(v1::HOST_STATUS_FAILED) ||
-           node.cause() == NameOf(v1::HOST_STATUS_UNREACHABLE);
+    return node.status() == v1::HOST_STATUS_FAILED || node.status() == v1::HOST_STATUS_UNREACHABLE;
   };
   std::vector<Trouble> troubles;
   std::map<std::string, size_t> places;
@@ -139,14 +138,16 @@ Section UnknownList(const Nodes& nodes, const LayoutLimits& limits) {
   }
   Section section{"No verdict, for or against"};
   for (const auto& [node, names] : troubles) {
-    std::string& note = section.notes.emplace_back(
-        fmt::format("{}: {}", node->cause(), SomeInWords(names, limits.Most(kMostAsides))));
+    std::string& note = section.notes
+                            .emplace_back(fmt::format("{}: {}", node->cause(),
+                                                      SomeInWords(names, limits.Most(kMostAsides))))
+                            .text;
     if (has_error(*node))
       note += (names.size() > 1 ? ". The first: " : ": ") +
               absl::StrReplaceAll(node->message(), {{"cannot reach " + node->host() + ": ", ""}});
     if (node->has_fault()) note += " (fault: " + DescribeFault(node->fault()) + ")";
     if (node->has_action()) note += "; " + node->action();
-    if (node->cause() == NameOf(v1::HOST_STATUS_BUSY))
+    if (node->status() == v1::HOST_STATUS_BUSY)
       note += "; fleet check --max-age takes a stored check instead, if there is one";
   }
   Shorten(limits.Most(2 * kMostAsides), section);
@@ -199,12 +200,12 @@ Section Caveats(const v1::FleetReport& report) {
     }
   }
   if (!small.empty()) {
-    section.notes.push_back(
+    section.notes.emplace_back(
         fmt::format("Finding outliers takes {} GPUs, and there are fewer of {}.",
                     fleet::kFewestForOutliers, SomeInWords(small, kMostAsides)));
   }
   if (report.repeated_runs() > 0) {
-    section.notes.push_back(
+    section.notes.emplace_back(
         fmt::format("Left out: {} of the same GPUs as a worse one, since a machine counts once. To "
                     "see what changed between two folders, use 'gpuferry compare BEFORE AFTER'.",
                     Counted(report.repeated_runs(), "run")));
@@ -219,20 +220,16 @@ Section Caveats(const v1::FleetReport& report) {
     oldest = std::max(oldest, row.age_seconds());
   }
   if (!stored.empty()) {
-    section.notes.push_back(
+    section.notes.emplace_back(
         fmt::format("Stored checks, up to {} old, stand in for the busy GPUs of {}.",
                     FormatSeconds(std::max(1.0, oldest)), Counted(stored.size(), "node")));
   } else if (newest >= 3600 && std::isfinite(newest)) {
-    section.notes.push_back("The newest of these results is from " + Ago(newest) + ".");
+    section.notes.emplace_back("The newest of these results is from " + Ago(newest) + ".");
   }
   return section;
 }
 
 }  // namespace
-
-std::string NameOfRow(const v1::FleetRow& row) {
-  return row.has_gpu() ? fmt::format("{} GPU {}", row.node(), row.gpu()) : row.node();
-}
 
 Cell StateCell(const v1::FleetRow& row) {
   if (row.state() == v1::NODE_STATE_FINE)
@@ -278,7 +275,7 @@ Cell NodesAnswer(const v1::FleetReport& report) {
 }
 
 Document DocumentOf(const v1::FleetReport& report, const LayoutLimits& limits, bool groups_first) {
-  Document document{.simulated = report.simulated()};
+  Document document{.simulated = report.simulated(), .left_out = {"every GPU and case"}};
   const Nodes bad = NodesIn(report, v1::NODE_STATE_NEEDS_ACTION);
   const std::vector<Cell> winners = RankingAnswers(report, groups_first ? 3 : 0);
   const std::vector<Section> rankings = RankingSections(report, limits, groups_first);
@@ -289,22 +286,23 @@ Document DocumentOf(const v1::FleetReport& report, const LayoutLimits& limits, b
   if (winners.empty()) {
     document.answer.insert(bad.empty() ? document.answer.end() : document.answer.begin(),
                            NodesAnswer(report));
-    document.evidence = {action};
+    document.sections = {action};
   } else {
     document.answer.push_back(NodesAnswer(report));
-    document.evidence = rankings;
+    document.sections = rankings;
     action.heading = "Nodes that need action";
-    document.evidence.push_back(action);
+    document.sections.push_back(action);
   }
-  (bad.size() <= kMostExplained ? document.evidence : document.details).push_back(Evidence(bad));
-  document.evidence.push_back(UnknownList(NodesIn(report, v1::NODE_STATE_UNKNOWN), limits));
+  document.sections.emplace_back(Evidence(bad)).detail = bad.size() > kMostExplained;
+  document.sections.push_back(UnknownList(NodesIn(report, v1::NODE_STATE_UNKNOWN), limits));
   if (winners.empty())
-    document.evidence.insert(document.evidence.end(), rankings.begin(), rankings.end());
-  document.evidence.push_back(
+    document.sections.insert(document.sections.end(), rankings.begin(), rankings.end());
+  document.sections.push_back(
       SlowerList(NodesIn(report, v1::NODE_STATE_SLOWER_THAN_PEERS), limits));
-  document.evidence.push_back(Caveats(report));
-  if (limits.details)
-    document.details.insert(document.details.end(), {EveryCase(report), EveryGpu(report)});
+  document.sections.push_back(Caveats(report));
+  if (!limits.details) return document;
+  document.AddDetail(EveryCase(report));
+  document.AddDetail(EveryGpu(report));
   return document;
 }
 

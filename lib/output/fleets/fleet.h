@@ -13,8 +13,6 @@ Document DocumentOf(const v1::FleetReport& report, const LayoutLimits& limits,
 // "6 of 28 nodes need action."
 Cell NodesAnswer(const v1::FleetReport& report);
 
-// "node7 GPU 3".
-std::string NameOfRow(const v1::FleetRow& row);
 // Its state and cause in a few words, such as "fail: link trained down".
 Cell StateCell(const v1::FleetRow& row);
 

@@ -51,13 +51,17 @@ Cell AnswerOf(const v1::Ranking& ranking) {
           Colour::kBold};
 }
 
+// Whether a difference that would count is within the ratio's uncertainty.
+bool IsUnclear(const v1::FleetReport& report, const v1::Standing& standing) {
+  return standing.has_ratio() && standing.ratio_low() <= 1 && standing.ratio_high() >= 1 &&
+         std::abs(standing.ratio() - 1) >= report.threshold();
+}
+
 std::string RatioOf(const v1::FleetReport& report, const v1::Ranking& ranking,
                     const v1::Standing& standing) {
   if (!standing.has_ratio())
     return standing.group() == report.reference() && ranking.standings_size() > 1 ? "1x " : "";
-  const bool unclear = standing.ratio_low() <= 1 && standing.ratio_high() >= 1 &&
-                       std::abs(standing.ratio() - 1) >= report.threshold();
-  return FormatNumber(standing.ratio()) + (unclear ? "x?" : "x ");
+  return FormatNumber(standing.ratio()) + (IsUnclear(report, standing) ? "x?" : "x ");
 }
 
 std::string HeadingOf(const v1::Ranking& ranking) {
@@ -102,22 +106,21 @@ Section SectionOf(const v1::FleetReport& report, const v1::Ranking& ranking,
       row.insert(row.end(), {fmt::format("{:.{}f}", cost.dollars_per_hour(),
                                          cost.dollars_per_hour() < 1 ? 3 : 2),
                              ValueOf(*costs, cost.value()), RatioOf(report, *costs, cost)});
+      any_unclear = any_unclear || IsUnclear(report, cost);
     }
-    any_unclear = any_unclear ||
-                  std::ranges::any_of(row.begin() + 1, row.end(),
-                                      [](const Cell& cell) { return cell.text.ends_with("x?"); });
+    any_unclear = any_unclear || IsUnclear(report, standing);
   }
   Shorten(limits.Most(kMostGroups), section);
   if (any_unclear)
-    section.notes.push_back(
+    section.notes.emplace_back(
         "? marks a difference where there is not enough to tell. More nodes would help.");
   std::vector<std::string> unmeasured(ranking.left_out().begin(), ranking.left_out().end());
   if (!unmeasured.empty()) {
-    section.notes.push_back(fmt::format("Not measured in this case: {}.{}",
-                                        SomeInWords(unmeasured, limits.Most(kMostNamed)),
-                                        ranking.measure() == v1::MEASURE_INSTANCE_RATE
-                                            ? " 'gpuferry fleet run topology' measures it."
-                                            : ""));
+    section.notes.emplace_back(fmt::format("Not measured in this case: {}.{}",
+                                           SomeInWords(unmeasured, limits.Most(kMostNamed)),
+                                           ranking.measure() == v1::MEASURE_INSTANCE_RATE
+                                               ? " 'gpuferry fleet run topology' measures it."
+                                               : ""));
   }
   const CohortNames names(report);
   std::vector<std::string> mixed;
@@ -125,15 +128,16 @@ Section SectionOf(const v1::FleetReport& report, const v1::Ranking& ranking,
     if (names.HasSeveralModels(standing.group())) mixed.push_back(standing.group());
   }
   if (!mixed.empty())
-    section.notes.push_back("Several models are mixed in " +
-                            SomeInWords(mixed, limits.Most(kMostNamed)) + ".");
+    section.notes.emplace_back("Several models are mixed in " +
+                               SomeInWords(mixed, limits.Most(kMostNamed)) + ".");
   if (costs == nullptr) return section;
   std::vector<std::string> unpriced;
   for (const v1::Standing& standing : ranking.standings()) {
     if (!standing.has_dollars_per_hour()) unpriced.push_back(standing.group());
   }
   if (!unpriced.empty())
-    section.notes.push_back("No price for " + SomeInWords(unpriced, limits.Most(kMostNamed)) + ".");
+    section.notes.emplace_back("No price for " + SomeInWords(unpriced, limits.Most(kMostNamed)) +
+                               ".");
   if (ranking.measure() != v1::MEASURE_INSTANCE_RATE)
     section.notes.emplace_back("These costs pay for the whole instance, while one GPU works.");
   return section;

@@ -9,7 +9,6 @@
 
 #include "lib/base/text.h"
 #include "lib/model/cases.h"
-#include "lib/output/formats/format.h"
 
 namespace gpuferry::output {
 namespace {
@@ -29,7 +28,9 @@ std::string Line(const LeadingColumns& leading, const google::protobuf::Message&
   return absl::StrJoin(cells, ",") + "\n";
 }
 
-std::string WriteCsv(const Output& output) {
+}  // namespace
+
+std::string WriteCsv(const Output& output, const Display& /*display*/) {
   std::string text =
       Header(output.leading_columns(output.blank_row), *output.blank_row.GetDescriptor());
   for (const google::protobuf::Message* row : output.rows)
@@ -42,8 +43,6 @@ std::string WriteCsvEvent(const v1::Event& event, const v1::Run& so_far) {
   return event.has_measurement() ? Line(LeadingColumnsOf(so_far), event.measurement()) : "";
 }
 
-}  // namespace
-
 std::string CsvCell(const std::string& text) {
   const auto is_plain = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_'; };
   // Most cells are like this, and an export has millions.
@@ -54,7 +53,5 @@ std::string CsvCell(const std::string& text) {
   if (cell.find_first_of(",\"\n") == std::string::npos) return cell;
   return '"' + absl::StrReplaceAll(cell, {{"\"", "\"\""}}) + '"';
 }
-
-extern const Format kCsvFormat = {"csv", WriteCsv, WriteCsvEvent};
 
 }  // namespace gpuferry::output

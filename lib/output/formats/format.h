@@ -6,6 +6,8 @@
 
 #include "gpuferry/v1/run.pb.h"
 #include "lib/base/status.h"
+#include "lib/output/document/document.h"
+#include "lib/output/text/terminal.h"
 
 namespace gpuferry::output {
 
@@ -20,29 +22,22 @@ struct Output {
   const google::protobuf::Message& blank_row;
   std::function<LeadingColumns(const google::protobuf::Message& row)> leading_columns;
   // For people.
-  std::function<std::string()> text;
+  std::function<Document(const LayoutLimits& limits)> document;
   // Set for a run, which could not be read back from its rows alone.
   bool keep_whole = false;
 };
 
-template <typename Row, typename Leading>
-Output OutputOf(const google::protobuf::Message& whole,
-                const google::protobuf::RepeatedPtrField<Row>& rows,
-                const std::function<std::string()>& text, const Leading& leading) {
-  return {.whole = whole,
-          .rows = {rows.pointer_begin(), rows.pointer_end()},
-          .blank_row = Row::default_instance(),
-          .leading_columns =
-              [leading](const google::protobuf::Message& row) {
-                return leading(static_cast<const Row&>(row));
-              },
-          .text = text};
-}
+// How a document is shown.
+struct Display {
+  Terminal terminal;
+  bool details = false;
+  bool plots = false;
+};
 
-// One value of --format. A new one is a file in this folder, and a row in format.cc.
+// One value of --format. A new one is a row in format.cc.
 struct Format {
   std::string_view name;
-  std::string (*write)(const Output& output);
+  std::string (*write)(const Output& output, const Display& display);
   // Optional: writes a run as it happens. Without it, the run is written when it has ended.
   std::string (*write_event)(const v1::Event& event, const v1::Run& so_far) = nullptr;
   // Whether a stored run is also written event by event.

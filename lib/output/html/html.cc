@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "lib/base/text.h"
-#include "lib/output/runs/run_text.h"
+#include "lib/output/html/svg.h"
 
 namespace gpuferry::output {
 namespace {
@@ -18,18 +18,6 @@ std::string_view ClassOf(Colour colour) {
   if (colour == Colour::kRed) return "bad";
   if (colour == Colour::kYellow) return "warn";
   return colour == Colour::kGreen ? "good" : "";
-}
-
-std::string BodyOf(const Section& section) {
-  return (section.table.rows.empty() ? "" : HtmlTable(section.table)) + HtmlList(section.notes);
-}
-
-}  // namespace
-
-std::string Escape(std::string_view text) {
-  return absl::StrReplaceAll(
-      PrintableLines(text),
-      {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}});
 }
 
 std::string HtmlSpan(const Cell& cell) {
@@ -60,73 +48,79 @@ std::string HtmlTable(const Grid& grid) {
   return html + "</tr></table></div>\n";
 }
 
-std::string HtmlItems(const std::string& items_html) {
-  return items_html.empty() ? "" : "<ul>" + items_html + "</ul>";
+std::string HtmlNote(const Note& note) {
+  std::string html = fmt::format("<li>{} {}", HtmlSpan(note.tag), Escape(note.text));
+  if (!note.remark.empty())
+    html += fmt::format(R"(<span class="note">{}</span>)", Escape(note.remark));
+  if (!note.advice.empty())
+    html += fmt::format(R"(<span class="advice">{}</span>)", Escape(note.advice));
+  if (!note.code.empty()) html += "<pre>" + Escape(note.code) + "</pre>";
+  return html + "</li>\n";
 }
 
-std::string HtmlList(const std::vector<std::string>& lines) {
-  std::string html;
-  for (const std::string& line : lines) html += "<li>" + Escape(line) + "</li>\n";
-  return HtmlItems(html);
-}
-
-std::string HtmlTables(const std::vector<Grid>& grids) {
-  std::string html;
-  for (const Grid& grid : grids) html += HtmlTable(grid);
-  return html;
-}
-
-std::string HtmlFigure(const std::string& caption, const std::string& html, bool wide) {
-  if (html.empty()) return "";
+std::string HtmlFigure(const Figure& figure) {
+  const std::string svg = std::visit([](const auto& each) { return SvgOf(each); }, figure);
+  if (svg.empty()) return "";
   return fmt::format("<figure{}><figcaption>{}</figcaption>{}</figure>\n",
-                     wide ? R"( class="wide")" : "", Escape(caption), html);
+                     std::holds_alternative<Chart>(figure) ? "" : R"( class="wide")",
+                     Escape(std::visit([](const auto& each) { return each.title; }, figure)), svg);
 }
 
-std::string HtmlSection(const std::string& heading, const std::string& html) {
-  if (html.empty()) return "";
-  return fmt::format("{}\n<div class=\"tiles\">{}</div>\n",
-                     heading.empty() ? "" : "<h2>" + Escape(heading) + "</h2>", html);
-}
-
-std::string HtmlAnswer(const std::vector<Cell>& answer) {
+std::string BodyOf(const Section& section) {
   std::string html;
-  for (const Cell& line : answer)
-    html += fmt::format("<p class=\"answer {}\">{}</p>\n", ClassOf(line.colour), Escape(line.text));
-  return html;
+  for (const Cell& paragraph : section.paragraphs) html += "<p>" + HtmlSpan(paragraph) + "</p>";
+  for (const Figure& figure : section.figures) html += HtmlFigure(figure);
+  if (!section.table.rows.empty()) html += HtmlTable(section.table);
+  std::string items;
+  for (const Note& note : section.notes) items += HtmlNote(note);
+  return items.empty() ? html : html + "<ul>" + items + "</ul>";
 }
 
 std::string HtmlSections(const std::vector<Section>& sections) {
+  std::vector<std::pair<const Section*, std::string>> blocks;
+  for (const Section& section : sections) {
+    const std::string body = BodyOf(section);
+    if (body.empty()) continue;
+    if (blocks.empty() || !section.heading.empty() || section.detail != blocks.back().first->detail)
+      blocks.emplace_back(&section, "");
+    blocks.back().second += body;
+  }
   std::string html;
-  for (const Section& section : sections) html += HtmlSection(section.heading, BodyOf(section));
+  for (const auto& [first, body] : blocks) {
+    const std::string heading = Escape(first->heading);
+    const std::string tiles = R"(<div class="tiles">)" + body + "</div>";
+    html += first->detail
+                ? fmt::format("<details><summary>{}</summary>\n{}</details>\n", heading, tiles)
+                : fmt::format("{}\n{}\n", heading.empty() ? "" : "<h2>" + heading + "</h2>", tiles);
+  }
   return html;
 }
 
-std::string HtmlFolded(const std::vector<Section>& sections) {
+}  // namespace
+
+std::string Escape(std::string_view text) {
+  return absl::StrReplaceAll(
+      PrintableLines(text),
+      {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}});
+}
+
+std::string RenderHtml(const Document& document) {
   std::string html;
-  for (const Section& section : sections) html += HtmlDetails(section.heading, BodyOf(section));
-  return html;
-}
-
-std::string HtmlDetails(const std::string& summary, const std::string& html) {
-  if (html.empty()) return "";
-  return fmt::format("<details><summary>{}</summary>\n<div class=\"tiles\">{}</div></details>\n",
-                     Escape(summary), html);
-}
-
-std::string HtmlPage(const std::string& title, const std::string& about, bool simulated,
-                     const std::string& html) {
+  if (document.simulated)
+    html = fmt::format("<p class=\"simulated\">SIMULATED. {}</p>\n", kSimulatedNotice);
+  for (const Cell& line : document.answer)
+    html += fmt::format("<p class=\"answer {}\">{}</p>\n", ClassOf(line.colour), Escape(line.text));
   return fmt::format(
       R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
 <link rel="icon" href="data:,"><title>{0}</title><style>{1}</style></head>
-<body><h1>{0}</h1><p class="about">{2}</p>{3}
-{4}</body></html>
+<body><h1>{0}</h1><p class="about">{2}</p>
+{3}</body></html>
 )",
-      Escape(title), kStyle, Escape(about),
-      simulated ? fmt::format(R"(<p class="simulated">SIMULATED. {}</p>)", kSimulatedNotice) : "",
-      html);
+      Escape(document.title), kStyle, Escape(document.about),
+      html + HtmlSections(document.sections));
 }
 
 }  // namespace gpuferry::output

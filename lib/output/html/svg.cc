@@ -1,6 +1,8 @@
 #include "lib/output/html/svg.h"
 
 #include <algorithm>
+#include <set>
+#include <span>
 
 #include "lib/base/units.h"
 #include "lib/model/names.h"
@@ -31,7 +33,7 @@ void AddSeries(const Chart& chart, size_t index, const Axis& x, const Axis& y, D
 
 }  // namespace
 
-std::string ChartSvg(const Chart& chart) {
+std::string SvgOf(const Chart& chart) {
   Drawing drawing(560, 76, 230);
   const Axis x = Axis::Across(chart);
   const Axis y = Axis::Up(chart);
@@ -59,7 +61,7 @@ std::string ChartSvg(const Chart& chart) {
   return drawing.Svg();
 }
 
-std::string TimelinesSvg(const Timelines& timelines) {
+std::string SvgOf(const Timelines& timelines) {
   constexpr double kLane = 10;
   constexpr double kRow = 3 * kLane + 10;
   Drawing drawing(kWide, 190, kRow * static_cast<double>(timelines.strategies.size()));
@@ -95,6 +97,105 @@ std::string TimelinesSvg(const Timelines& timelines) {
     y += kRow;
   }
   drawing.Legend({"send (top)", "compute (middle)", "receive (bottom)"});
+  return drawing.Svg();
+}
+
+std::string SvgOf(const Trend& trend) {
+  Axis time{.low = 0, .high = 0};
+  Axis rate{.quantity = Quantity::kRate, .high = 0};
+  for (const auto& [name, samples] : trend.lines) {
+    time.low = std::min(time.low, std::ranges::min(samples, {}, &Trend::Sample::time).time);
+    rate.high = std::max(rate.high, 1.1 * std::ranges::max(samples, {}, &Trend::Sample::rate).rate);
+  }
+  if (time.low >= 0 || rate.high <= 0) return "";
+
+  Drawing drawing(kWide, 76, 200);
+  drawing.AxisAcross(time, [](double tick) { return fmt::format("{:g}", std::abs(tick)); });
+  drawing.AxisUp(rate);
+  drawing.AxisTitle(trend.time_name);
+  std::vector<std::string> names;
+  for (const auto& [name, samples] : trend.lines) {
+    const size_t series = names.size();
+    std::vector<std::pair<double, double>> places;
+    for (const Trend::Sample& sample : samples) {
+      const auto [x, y] =
+          places.emplace_back(drawing.X(time, sample.time), drawing.Y(rate, sample.rate));
+      if (!sample.tip.empty()) drawing.Mark(series, sample.tip, Drawing::Symbol(series, x, y));
+    }
+    drawing.Curve(series, names.emplace_back(name), places);
+  }
+  drawing.Legend(names);
+  return drawing.Svg();
+}
+
+std::string SvgOf(const Intervals& intervals) {
+  constexpr double kRow = 18;
+  constexpr size_t kMostRows = 40;
+  const auto rows = std::span(intervals.rows).first(std::min(intervals.rows.size(), kMostRows));
+  if (rows.empty()) return "";
+  Drawing drawing(kWide, 380, kRow * static_cast<double>(rows.size()));
+  Axis axis{.low = -0.1, .high = 0.1};
+  for (const Intervals::Row& row : rows) {
+    axis.low = std::min(axis.low, row.low);
+    axis.high = std::max({axis.high, row.change, std::min(row.high, 1.0)});
+  }
+  drawing.AxisAcross(axis, [](double tick) { return fmt::format("{:+.0f}%", tick * 100); });
+  drawing.Add(
+      Drawing::Line(drawing.X(axis, 0), drawing.top, drawing.X(axis, 0), drawing.bottom, "marker"));
+  double y = drawing.top + kRow / 2;
+  for (const Intervals::Row& row : rows) {
+    drawing.Text(drawing.left - 8, y, "end", row.name, "name");
+    drawing.Mark(row.kind, row.tip,
+                 Drawing::Line(drawing.X(axis, row.low), y, drawing.X(axis, row.high), y) +
+                     Drawing::Symbol(row.kind, drawing.X(axis, row.change), y));
+    y += kRow;
+  }
+  drawing.Legend({"no change shown", "slower", "faster"});
+  return drawing.Svg();
+}
+
+std::string SvgOf(const DotPlot& plot) {
+  constexpr double kBand = 112;
+  constexpr size_t kMostLabels = 12;
+  // More than this hide each other, and only make the page heavy.
+  constexpr size_t kMostDots = 1000;
+  if (plot.bands.empty()) return "";
+  Axis rate{.quantity = Quantity::kRate, .high = 0};
+  for (const auto& [name, dots] : plot.bands)
+    rate.high = std::max(rate.high, 1.05 * std::ranges::max(dots, {}, &DotPlot::Dot::rate).rate);
+  Drawing drawing(kWide, 200, kBand * static_cast<double>(plot.bands.size()));
+  drawing.AxisAcross(rate);
+  double top = drawing.top;
+  for (const auto& [name, dots] : plot.bands) {
+    drawing.Text(drawing.left - 8, top + kBand / 2, "end", name, "name");
+    if (top > drawing.top)
+      drawing.Add(Drawing::Line(drawing.left, top, drawing.right, top, "grid"));
+    // Spread over the band by the golden ratio, so that equal rates do not hide each other.
+    const auto y_of = [&](size_t i) {
+      return top + 8 + (kBand - 16) * std::fmod(0.3 + 0.618034 * static_cast<double>(i), 1.0);
+    };
+    // Backwards, so that the worst are on top.
+    for (size_t i = dots.size(); i-- > 0;) {
+      if (i >= kMostDots && i % (dots.size() / kMostDots + 1) != 0) continue;
+      drawing.Mark(dots[i].series, fmt::format("{}: {}", dots[i].name, FormatRate(dots[i].rate)),
+                   Drawing::Symbol(dots[i].series, drawing.X(rate, dots[i].rate), y_of(i)));
+    }
+    std::set<std::string_view> labelled;
+    for (size_t i = 0; i < dots.size() && labelled.size() < kMostLabels; ++i) {
+      if (dots[i].label.empty() || !labelled.insert(dots[i].label).second) continue;
+      // Beside the outermost of the dots that share it.
+      const bool near_start = rate.Place(dots[i].rate) < 0.15;
+      size_t outer = i;
+      for (size_t j = i; j < std::min(dots.size(), kMostDots); ++j) {
+        if (dots[j].label == dots[i].label && (dots[j].rate > dots[outer].rate) == near_start)
+          outer = j;
+      }
+      drawing.Text(drawing.X(rate, dots[outer].rate) + (near_start ? 8 : -8), y_of(outer),
+                   near_start ? "start" : "end", dots[i].label, "name");
+    }
+    top += kBand;
+  }
+  drawing.Legend(plot.legend);
   return drawing.Svg();
 }
 

@@ -1,7 +1,5 @@
 #include "lib/output/runs/comparisons.h"
 
-#include <absl/strings/numbers.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -9,7 +7,7 @@
 #include "lib/base/text.h"
 #include "lib/model/gpu_list.h"
 #include "lib/model/names.h"
-#include "lib/model/repeats.h"
+#include "lib/output/runs/run_summary.h"
 
 namespace gpuferry::output {
 namespace {
@@ -93,22 +91,13 @@ std::vector<Cell> AnswerOf(const v1::Comparison& comparison,
 }
 
 Section Verdicts(const std::string& heading,
-                 const google::protobuf::RepeatedPtrField<std::string>& messages,
+                 const google::protobuf::RepeatedPtrField<v1::Finding>& findings,
                  const LayoutLimits& limits) {
-  std::vector<Statement> statements;
-  for (const std::string& message : messages) {
-    uint32_t gpu = 0;
-    const bool of_gpu =
-        message.starts_with("GPU ") &&
-        absl::SimpleAtoi(message.substr(4, message.find_first_of(" :", 4) - 4), &gpu);
-    statements.push_back(
-        {gpu, of_gpu ? "" : message, {of_gpu ? WithoutGpu(message, gpu) : message}});
-  }
   Section section{heading};
-  for (const Repeat& alike : MergeRepeats(statements)) {
-    section.notes.push_back(alike.gpus.size() == 1 ? messages[static_cast<int>(alike.members[0])]
-                                                   : WithGpus(alike.texts[0], alike.gpus));
-  }
+  for (const MergedFinding& merged :
+       MergeFindings({findings.pointer_begin(), findings.pointer_end()},
+                     /*several_gpus=*/false, !limits.details))
+    section.notes.emplace_back(merged.note.text);
   Shorten(limits.Most(kMostVerdicts), section);
   return section;
 }
@@ -123,29 +112,27 @@ Section Machine(const v1::Comparison& comparison) {
   std::vector<Fact> facts;
   for (const v1::Difference& difference : comparison.differences()) {
     if (IsCount(difference)) continue;
-    const std::vector<std::string> words = Split(difference.what(), ' ');
-    uint32_t gpu = 0;
-    if (words.size() != 3 || !absl::SimpleAtoi(words[1], &gpu)) {
+    if (!difference.has_gpu()) {
       facts.push_back({difference.what(), &difference});
       continue;
     }
     const auto same = std::ranges::find_if(facts, [&](const Fact& fact) {
-      return fact.what == words[2] &&
+      return fact.what == difference.gpu_fact() &&
              (fact.what == "uuid" || (fact.first->before() == difference.before() &&
                                       fact.first->after() == difference.after()));
     });
-    (same == facts.end() ? facts.emplace_back(Fact{words[2], &difference}) : *same)
-        .gpus.insert(gpu);
+    (same == facts.end() ? facts.emplace_back(Fact{difference.gpu_fact(), &difference}) : *same)
+        .gpus.insert(difference.gpu());
   }
   Section section{"The machine"};
   for (const auto& [what, first, gpus] : facts) {
-    section.notes.push_back(what == "uuid" && gpus.size() > 1
-                                ? GpusInWords(gpus) + " are other cards."
-                                : fmt::format("The {}{} changed from {} to {}.", what,
-                                              gpus.empty() ? "" : " of " + GpusInWords(gpus),
-                                              first->before(), first->after()));
+    section.notes.emplace_back(what == "uuid" && gpus.size() > 1
+                                   ? GpusInWords(gpus) + " are other cards."
+                                   : fmt::format("The {}{} changed from {} to {}.", what,
+                                                 gpus.empty() ? "" : " of " + GpusInWords(gpus),
+                                                 first->before(), first->after()));
   }
-  if (facts.empty()) section.notes = {"Nothing that both runs record about it differs."};
+  if (facts.empty()) section.notes.emplace_back("Nothing that both runs record about it differs.");
   return section;
 }
 
@@ -219,23 +206,25 @@ Document DocumentOf(const v1::Comparison& comparison, const LayoutLimits& limits
   const bool any_merged = std::ssize(changes) < comparison.cases_size();
   if (any_merged) cases.notes.emplace_back("A row for several GPUs has the median GPU's figures.");
   if (comparison.unmatched_cases() > 0) {
-    cases.notes.push_back(fmt::format("Left out: {} that only one run has.",
-                                      Counted(comparison.unmatched_cases(), "case")));
+    cases.notes.emplace_back(fmt::format("Left out: {} that only one run has.",
+                                         Counted(comparison.unmatched_cases(), "case")));
   }
   Document document{comparison.simulated(),
                     AnswerOf(comparison, changes),
-                    {Verdicts("New failures", comparison.new_failures(), limits),
-                     Verdicts("New warnings", comparison.new_warnings(), limits),
-                     Verdicts("In both runs", comparison.lasting_failures(), limits),
-                     Machine(comparison), cases}};
+                    {Verdicts("New failures", comparison.new_failure_findings(), limits),
+                     Verdicts("New warnings", comparison.new_warning_findings(), limits),
+                     Verdicts("In both runs", comparison.lasting_failure_findings(), limits),
+                     Machine(comparison), cases},
+                    {"every GPU and case"}};
   if (!limits.details) return document;
   if (comparison.doubts_size() > 3)
-    document.details.push_back(Verdicts("Why it cannot tell", comparison.doubts(), limits));
+    document.AddDetail({.heading = "Why it cannot tell",
+                        .notes = {comparison.doubts().begin(), comparison.doubts().end()}});
   if (any_merged) {
     std::vector<MergedChange> each;
     for (const v1::CaseChange& change : comparison.cases())
       each.push_back({{change.gpu()}, &change});
-    document.details.push_back({"Every GPU", Cases(comparison, each).table});
+    document.AddDetail({"Every GPU", Cases(comparison, each).table});
   }
   return document;
 }

@@ -10,45 +10,45 @@
 #include "lib/analysis/compare/drift.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/model/alike.h"
 #include "lib/model/check_answer.h"
 #include "lib/model/checks.h"
 #include "lib/model/gpu_list.h"
 #include "lib/model/links.h"
 #include "lib/model/names.h"
-#include "lib/model/repeats.h"
 #include "lib/model/run.h"
 #include "lib/model/times.h"
 #include "lib/output/experiments/main_tables.h"
 #include "lib/output/runs/comparisons.h"
-#include "lib/output/runs/run_text.h"
-#include "lib/output/text/plot.h"
 
 namespace gpuferry::output {
 namespace {
+
+// One card's checks, oldest first.
+using Checks = std::vector<const v1::CheckRecord*>;
 
 constexpr size_t kRowsShown = 8;
 
 bool IsBad(const v1::CheckRecord* check) { return check->verdict() != v1::VERDICT_PASS; }
 bool HadBadCheck(const Checks& checks) { return std::ranges::any_of(checks, IsBad); }
 
-// Each character is the slowest of its share of the checks, so that no dip is averaged away.
-std::string Trend(Checks checks, const Terminal& terminal) {
+Checks WithFigures(Checks checks) {
   std::erase_if(checks, [](const v1::CheckRecord* check) { return !HasFigures(*check); });
-  if (checks.empty()) return "";
-  std::vector<double> all;
-  std::vector<double> lowest(std::min(checks.size(), terminal.width - 10), INFINITY);
-  for (const v1::CheckRecord* check : checks) {
-    double& cell = lowest[all.size() * lowest.size() / checks.size()];
-    cell = std::min(cell, all.emplace_back(check->h2d_bytes_per_second()));
-  }
-  return fmt::format("  to GPU  {}\n", Sparkline(lowest, terminal)) +
-         terminal.Wrap(
-             "          ",
-             fmt::format("{} since {}: median {}, from {} to {}", Counted(checks.size(), "check"),
-                         FormatTime(checks.front()->time()), FormatRate(compare::Median(all)),
-                         FormatNumber(std::ranges::min(all) / 1e9),
-                         FormatNumber(std::ranges::max(all) / 1e9))) +
-         "\n";
+  return checks;
+}
+
+// There is a check, and each has figures.
+Trend Sparkline(const Checks& checks) {
+  std::vector<double> rates;
+  std::vector<Trend::Sample> samples;
+  for (const v1::CheckRecord* check : checks)
+    samples.push_back({.rate = rates.emplace_back(check->h2d_bytes_per_second())});
+  return {
+      .title = fmt::format("{} since {}: median {}, from {} to {}", Counted(checks.size(), "check"),
+                           FormatTime(checks.front()->time()), FormatRate(compare::Median(rates)),
+                           FormatNumber(std::ranges::min(rates) / 1e9),
+                           FormatNumber(std::ranges::max(rates) / 1e9)),
+      .lines = {{"to GPU", samples}}};
 }
 
 // The start of the latest stretch of bad checks.
@@ -174,14 +174,15 @@ Grid Overview(std::vector<Checks> cards) {
     for (const v1::CheckRecord* check : checks) {
       if (HasFigures(*check)) rates.push_back(check->h2d_bytes_per_second() / 1e9);
     }
+    const auto cell = [](double rate) { return Cell(FormatNumber(rate), Magnitude{rate}); };
     grid.rows.push_back(
         {std::to_string(GpuOf(checks).index()), VerdictCell(latest.verdict()),
          FormatTime(latest.time()),
          fmt::format("{} of {}", checks.size() - std::ranges::count_if(checks, IsBad),
                      checks.size()),
-         HasFigures(latest) ? FormatNumber(rates.back()) : "",
-         rates.empty() ? "" : FormatNumber(compare::Median(rates)),
-         rates.empty() ? "" : FormatNumber(std::ranges::min(rates))});
+         HasFigures(latest) ? cell(rates.back()) : "",
+         rates.empty() ? "" : cell(compare::Median(rates)),
+         rates.empty() ? "" : cell(std::ranges::min(rates))});
   }
   return MergeGpuRows(grid);
 }
@@ -191,34 +192,39 @@ std::string Story(const Checks& checks, const v1::CheckRecord& newest) {
          (IsNoLongerMissed(checks, newest) ? " Later checks do not miss it." : "");
 }
 
-std::string TitleOf(const Checks& checks) {
+void AddCard(const Checks& checks, const v1::CheckRecord& newest, bool detail, Document& document) {
   const v1::Device& gpu = GpuOf(checks);
-  return fmt::format("GPU {}: {}{}", gpu.index(), gpu.name(),
-                     gpu.uuid().empty() ? "" : ", " + gpu.uuid());
+  Section card{.heading = fmt::format("GPU {}: {}{}", gpu.index(), gpu.name(),
+                                      gpu.uuid().empty() ? "" : ", " + gpu.uuid()),
+               .table = Latest(checks),
+               .detail = detail};
+  if (const Checks measured = WithFigures(checks); !measured.empty())
+    card.figures = {Sparkline(measured)};
+  document.sections.push_back(card);
+  document.sections.push_back({.notes = {Story(checks, newest)}, .detail = detail});
 }
 
-std::string RenderCard(const Checks& checks, const v1::CheckRecord& newest,
-                       const Terminal& terminal) {
-  return "\n" + terminal.Wrap("", terminal.Paint(Colour::kBold, Printable(TitleOf(checks)))) +
-         Trend(checks, terminal) + RenderGrid(Latest(checks), terminal) + "\n" +
-         terminal.Wrap("  ", Printable(Story(checks, newest)));
-}
-
-// For the cards that had a bad check. Those with the same story share one.
-std::vector<std::string> Stories(const std::vector<Checks>& cards, const v1::CheckRecord& newest) {
-  std::vector<Statement> stories;
+// For the cards that had a bad check. Those with the same verdicts and rates share one story.
+Section Stories(const std::vector<Checks>& cards, const v1::CheckRecord& newest) {
+  std::vector<GpuItem> items;
+  std::vector<std::string> stories;
   for (const Checks& checks : cards) {
-    if (HadBadCheck(checks))
-      stories.push_back({.gpu = GpuOf(checks).index(), .texts = {Story(checks, newest)}});
+    if (!HadBadCheck(checks)) continue;
+    stories.push_back(Story(checks, newest));
+    GpuItem& item = items.emplace_back(GpuItem{GpuOf(checks).index()});
+    for (const v1::CheckRecord* check : checks) {
+      if (!IsBad(check)) continue;
+      item.key += check->run_id() + NameOf(check->likely_cause());
+      item.figures = {{check->h2d_bytes_per_second()}};
+    }
   }
-  std::vector<std::string> texts;
-  for (const Repeat& alike : MergeRepeats(stories))
-    texts.push_back(WithGpus(alike.texts[0], alike.gpus));
-  return texts;
+  Section section;
+  for (const AlikeGroup& alike : GroupAlike(items))
+    section.notes.emplace_back(SayOnce(alike, items, stories));
+  return section;
 }
 
-}  // namespace
-
+// One list for each card, by GPU number, and then from the oldest card to the newest.
 std::vector<Checks> ByCard(const v1::ListChecksResponse& history) {
   std::map<std::string, size_t> places;
   std::vector<Checks> cards;
@@ -236,43 +242,60 @@ std::vector<Checks> ByCard(const v1::ListChecksResponse& history) {
   return cards;
 }
 
-Document DocumentOf(const v1::ListChecksResponse& history) {
+}  // namespace
+
+Document DocumentOf(const v1::ListChecksResponse& history, const LayoutLimits& limits) {
+  if (history.checks().empty()) {
+    return {.answer = {"No checks yet. 'gpuferry check' makes one, and 'gpuferryd --schedule 1h' "
+                       "makes one every hour."}};
+  }
+  const v1::CheckRecord& newest = history.checks(0);
   const std::vector<Checks> cards = ByCard(history);
-  Document document{.answer = {AnswerHistory(cards, history.checks(0))},
-                    .evidence = {{"", Overview(cards), Stories(cards, history.checks(0))}}};
+  Document document{std::ranges::any_of(history.checks(), &v1::CheckRecord::simulated),
+                    {AnswerHistory(cards, newest)}};
+  const auto troubled = std::ranges::count_if(cards, HadBadCheck);
+  if (cards.size() > 1) {
+    document.sections = {{.table = Overview(cards)}};
+    document.left_out = {"each GPU's trend and latest checks"};
+  }
+  if (troubled > 1 && !limits.details) document.sections.push_back(Stories(cards, newest));
   for (const Checks& checks : cards) {
-    document.details.push_back({.table = Latest(checks)});
-    document.details.back().table.title = TitleOf(checks);
+    const bool shown = cards.size() == 1 || (troubled == 1 && HadBadCheck(checks));
+    AddCard(checks, newest, !shown, document);
   }
   return document;
 }
 
-std::string RenderHistory(const v1::ListChecksResponse& history, const Terminal& terminal,
-                          bool details) {
-  if (history.checks().empty()) {
-    return terminal.Wrap(
-        "", "No checks yet. 'gpuferry check' makes one, and gpuferryd --schedule 1h one an hour.");
+Trend TrendOf(const v1::ListChecksResponse& history) {
+  constexpr size_t kMostMarks = 40;
+  Trend trend{"Bandwidth to the GPU in each check"};
+  if (history.checks().empty()) return trend;
+  const auto time_of = [](const v1::CheckRecord& check) {
+    return static_cast<double>(check.time().seconds()) + check.time().nanos() / 1e9;
+  };
+  const auto [oldest, newest] = std::ranges::minmax_element(history.checks(), {}, time_of);
+  const double span = time_of(*newest) - time_of(*oldest);
+  const auto [unit, unit_name] = span > 3 * 86400  ? std::pair(86400.0, "days")
+                                 : span > 3 * 3600 ? std::pair(3600.0, "hours")
+                                 : span > 3 * 60   ? std::pair(60.0, "minutes")
+                                                   : std::pair(1.0, "seconds");
+  trend.time_name = fmt::format("{} before {}", unit_name, FormatTime(newest->time()));
+  for (const Checks& card : ByCard(history)) {
+    const Checks checks = WithFigures(card);
+    if (checks.empty()) continue;
+    auto& [name, samples] = trend.lines.emplace_back();
+    name = fmt::format("GPU {}", GpuOf(checks).index());
+    for (size_t i = 0; i < checks.size(); ++i) {
+      const v1::CheckRecord& check = *checks[i];
+      samples.push_back({(time_of(check) - time_of(*newest)) / unit, check.h2d_bytes_per_second()});
+      if (i > 0 && i + kMostMarks < checks.size() && checks[i - 1]->verdict() == check.verdict())
+        continue;
+      samples.back().tip =
+          fmt::format("{} at {}: {}, {}", name, FormatTime(check.time()),
+                      FormatRate(check.h2d_bytes_per_second()), NameOf(check.verdict()));
+    }
   }
-  const v1::CheckRecord& newest = history.checks(0);
-  const std::vector<Checks> cards = ByCard(history);
-  std::string text =
-      RenderAnswer({AnswerHistory(cards, newest)},
-                   std::ranges::any_of(history.checks(), &v1::CheckRecord::simulated), terminal);
-  if (cards.size() > 1) text += "\n" + RenderGrid(Overview(cards), terminal);
-  if (details || cards.size() <= 1) {
-    for (const Checks& checks : cards) text += RenderCard(checks, newest, terminal);
-    return text;
-  }
-
-  const auto troubled = std::ranges::count_if(cards, HadBadCheck);
-  if (troubled == 1) {
-    text += RenderCard(*std::ranges::find_if(cards, HadBadCheck), newest, terminal);
-  } else if (troubled > 1) {
-    text += "\n";
-    for (const std::string& story : Stories(cards, newest))
-      text += terminal.Wrap("  - ", Printable(story));
-  }
-  return text + "\n" + DetailsHint({"each GPU's trend and latest checks"}, terminal);
+  return trend;
 }
 
 }  // namespace gpuferry::output

@@ -7,6 +7,7 @@
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/model/alike.h"
 #include "lib/model/answers.h"
 #include "lib/model/checks.h"
 #include "lib/model/errors.h"
@@ -14,24 +15,22 @@
 #include "lib/model/labels.h"
 #include "lib/model/links.h"
 #include "lib/model/names.h"
-#include "lib/model/repeats.h"
 #include "lib/model/run.h"
 #include "lib/model/times.h"
 #include "lib/output/experiments/main_tables.h"
 #include "lib/output/runs/comparisons.h"
-#include "lib/output/runs/run_text.h"
 
 namespace gpuferry::output {
 namespace {
 
 // What the table of GPUs has no room for.
-std::vector<std::string> NotesOn(const v1::Environment& host) {
-  std::vector<Statement> statements;
+std::vector<Cell> NotesOn(const v1::Environment& host) {
+  std::vector<GpuItem> items;
   size_t hidden = 0;
   for (const v1::Device* gpu : AllDevices(host)) {
     const bool listed = gpu->index() < static_cast<uint32_t>(host.devices_size());
     const auto note = [&](const std::string& text) {
-      statements.push_back(
+      items.push_back(
           {gpu->index(), listed ? text : fmt::format("at {}, {}", gpu->pci_bus_id(), text)});
     };
     if (!listed && !IsLost(*gpu)) {
@@ -45,11 +44,12 @@ std::vector<std::string> NotesOn(const v1::Environment& host) {
     if (!gpu->mig_instances().empty())
       note("in MIG mode, with " + absl::StrJoin(gpu->mig_instances(), ", "));
   }
-  std::vector<std::string> notes;
-  for (const Repeat& alike : MergeRepeats(statements))
-    notes.push_back(WithGpus(statements[alike.members.front()].key, alike.gpus));
+  std::vector<Cell> notes;
+  for (const AlikeGroup& alike : GroupAlike(items))
+    notes.emplace_back(WithGpus(items[alike.members.front()].key, alike.gpus));
   if (hidden > 0)
-    notes.push_back(fmt::format("A cgroup or a container hides {}.", Counted(hidden, "more GPU")));
+    notes.emplace_back(
+        fmt::format("A cgroup or a container hides {}.", Counted(hidden, "more GPU")));
   if (std::ranges::any_of(host.devices(), [](const v1::Device& gpu) {
         return gpu.path_visibility() > v1::PATH_VISIBILITY_COMPLETE;
       })) {
@@ -120,8 +120,9 @@ Cell AnswerRunList(const v1::ListRunsResponse& list) {
   counts.reserve(states.size());
   for (const auto& [state, count] : states)
     counts.push_back(fmt::format("{} {}", count, NameOf(state)));
-  std::string text = fmt::format("{}{}: {}.", list.next_page_token().empty() ? "" : "The newest ",
-                                 Counted(list.runs_size(), "run"), ListInWords(counts));
+  std::string text =
+      fmt::format("{}{}: {}.", Counted(list.runs_size(), "run"),
+                  list.next_page_token().empty() ? "" : " shown", ListInWords(counts));
   for (const v1::Verdict verdict : {v1::VERDICT_FAIL, v1::VERDICT_WARN}) {
     if (verdicts[verdict] > 0)
       text += fmt::format(" {} gave the verdict {}.", Counted(verdicts[verdict], "check"),
@@ -132,17 +133,16 @@ Cell AnswerRunList(const v1::ListRunsResponse& list) {
 
 }  // namespace
 
-std::string RenderDevices(const v1::ListDevicesResponse& devices, const Terminal& terminal,
-                          bool details) {
+Document DocumentOf(const v1::ListDevicesResponse& devices, const LayoutLimits& limits) {
   const v1::Environment& host = devices.environment();
   std::vector<std::string> facts = {host.cpu(), Counted(host.cpu_threads(), "thread"),
                                     FormatBytes(host.memory_bytes()), LabelsInWords(host.labels())};
   if (host.has_driver_version()) facts.push_back("driver " + host.driver_version());
   if (host.has_cuda_version()) facts.push_back("built with CUDA " + host.cuda_version());
   std::erase(facts, "");
-  std::string text = RenderAnswer({AnswerDevices(host)}, devices.simulated(), terminal) +
-                     terminal.Wrap("", Printable(host.host() + ": " + absl::StrJoin(facts, ", ")));
-  if (AllDevices(host).empty()) return text;
+  Document document{.simulated = devices.simulated(),
+                    .answer = {AnswerDevices(host)},
+                    .about = host.host() + ": " + absl::StrJoin(facts, ", ")};
 
   Grid grid{.columns = {{"GPU", Align::kRight},
                         {"name"},
@@ -163,19 +163,17 @@ std::string RenderDevices(const v1::ListDevicesResponse& devices, const Terminal
                                                                               : device.used_by(),
          device.uuid()});
   }
-  Grid document = grid;
-  for (std::vector<Cell>& row : document.rows) row.pop_back();
-  document = MergeGpuRows(document);
-  const bool merge = !details && document.rows.size() < grid.rows.size();
-  if (!grid.rows.empty()) text += "\n" + RenderGrid(merge ? document : grid, terminal);
-  const std::vector<std::string> notes = NotesOn(host);
-  if (!notes.empty()) text += "\n";
-  for (const std::string& note : notes) text += terminal.Wrap("", Printable(note));
-  return text + DetailsHint({merge ? "a row for each GPU, with its UUID" : ""}, terminal);
+  Grid merged = grid;
+  for (std::vector<Cell>& row : merged.rows) row.pop_back();
+  merged = MergeGpuRows(merged);
+  const bool merge = !limits.details && merged.rows.size() < grid.rows.size();
+  document.sections = {{.table = merge ? merged : grid}, {.paragraphs = NotesOn(host)}};
+  if (merge) document.left_out = {"a row for each GPU, with its UUID"};
+  return document;
 }
 
-std::string RenderRunList(const v1::ListRunsResponse& list, const Terminal& terminal) {
-  if (list.runs().empty()) return "No runs.\n";
+Document DocumentOf(const v1::ListRunsResponse& list, const LayoutLimits& /*limits*/) {
+  if (list.runs().empty()) return {.answer = {"No runs."}};
   Grid grid{.columns = {{"id"},
                         {"created", Align::kRight},
                         {"experiment or recipe"},
@@ -198,8 +196,28 @@ std::string RenderRunList(const v1::ListRunsResponse& list, const Terminal& term
                          VerdictCell(run.verdict()), std::to_string(run.measurement_count()),
                          absl::StrJoin(notes, ", ")});
   }
-  return RenderAnswer({AnswerRunList(list)}, all_simulated, terminal) + "\n" +
-         RenderGrid(grid, terminal);
+  return {all_simulated, {AnswerRunList(list)}, {{.table = grid}}};
+}
+
+Document DocumentOf(const v1::RecipeList& list, const LayoutLimits& /*limits*/) {
+  if (list.recipes_size() > 1) {
+    Grid grid{.columns = {{""}, {""}}};
+    for (const v1::RecipeInfo& info : list.recipes())
+      grid.rows.push_back({Cell(info.name(), Colour::kBold), info.question()});
+    const Cell hint("'gpuferry recipes NAME' describes one.", Colour::kDim);
+    return {.sections = {{.table = grid}, {.paragraphs = {hint}}}};
+  }
+  const v1::RecipeInfo& info = list.recipes(0);
+  Section figures{.table = {"Published for " + info.published_on(),
+                            {{"figure"}, {"published", Align::kRight}}}};
+  for (const v1::PublishedFigure& figure : info.published())
+    figures.table.rows.push_back({figure.name(), figure.value()});
+  if (info.published().empty()) figures.paragraphs = {"It has no published figures."};
+  const std::string how =
+      fmt::format("'gpuferry run {}' measures it{}; --print-spec shows the spec.", info.name(),
+                  info.published().empty() ? "" : ", and sets its figures beside these");
+  return {.answer = {Cell(info.question(), Colour::kBold)},
+          .sections = {{.paragraphs = {info.setup()}}, figures, {.paragraphs = {how}}}};
 }
 
 }  // namespace gpuferry::output

@@ -1,18 +1,17 @@
 #include "lib/output/runs/run_summary.h"
 
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 
 #include <algorithm>
 #include <map>
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/model/alike.h"
 #include "lib/model/cases.h"
 #include "lib/model/causes.h"
 #include "lib/model/check_answer.h"
 #include "lib/model/names.h"
-#include "lib/model/repeats.h"
 #include "lib/model/run.h"
 #include "lib/output/experiments/view.h"
 #include "lib/output/runs/imported.h"
@@ -53,37 +52,47 @@ std::string OpeningText(const v1::Run& run) {
   if (run.has_verdict()) {
     std::ranges::copy(AnswerCheck(run).sentences, std::back_inserter(sentences));
   } else if (const auto findings = MergedFindingsOf(run); succeeded && !findings.empty()) {
-    sentences.push_back(findings.front().text);
+    sentences.push_back(findings.front().note.text);
   }
   return sentences.empty() ? WhatBecameOf(run) : AnswerText(sentences);
 }
 
-// The finding without what names its GPU or its peer, which goes into `note`.
-Statement StatementOf(const v1::Finding& finding, std::string& note) {
-  Statement statement{
-      .gpu = finding.gpu(),
-      .key = fmt::format("{}\n{}\n{}\n{}\n{}", finding.code(), finding.has_gpu(),
-                         int{finding.severity()}, finding.advice(), finding.sketch())};
-  std::string text = finding.message();
-  if (finding.has_gpu()) text = WithoutGpu(text, finding.gpu());
-  if (const size_t end = text.find(')'); text.starts_with(" (") && end != std::string::npos) {
-    note = fmt::format("GPU {}: {}", finding.gpu(), text.substr(2, end - 2));
-    text.erase(0, end + (text.compare(end, 3, "): ") == 0 ? 3 : 1));
-  }
-  if (const auto peer = finding.subject().find("peer_gpu");
-      peer != finding.subject().end() && finding.has_gpu()) {
-    note = fmt::format("{} to {}", finding.gpu(), peer->second);
-    text = absl::StrReplaceAll(text, {{"to GPU " + peer->second, "to a peer"}});
-    statement.recurs = true;
-  }
-  statement.texts = {text};
-  return statement;
+Cell TagOf(const v1::Finding& finding) {
+  const bool verdict = finding.has_verdict();
+  if (finding.severity() == v1::SEVERITY_FAILURE)
+    return {verdict ? "fail" : "failure", Colour::kRed};
+  if (finding.severity() == v1::SEVERITY_WARNING)
+    return {verdict ? "warn" : "warning", Colour::kYellow};
+  return {verdict ? "pass" : "", Colour::kGreen};
 }
 
-std::string TextOf(const v1::Run& run, const v1::Finding& finding) {
-  const bool name_gpu = run.environment().devices_size() > 1 && finding.has_gpu() &&
-                        !finding.message().starts_with("GPU ");
-  return name_gpu ? WithGpus(finding.message(), {finding.gpu()}) : finding.message();
+// Findings are alike by their fields. One without figures has only its words to go by.
+GpuItem ItemOf(const v1::Finding& finding, const std::string& sentence) {
+  std::map<std::string, std::string> subject(finding.subject().begin(), finding.subject().end());
+  bool has_place = false;
+  // These say where the GPU is, and so always differ.
+  for (const char* name : {"pci_bus_id", "uuid", "peers", "shared_with"})
+    has_place = subject.erase(name) > 0 || has_place;
+  GpuItem item{.gpu = finding.gpu(), .recurs = subject.erase("peer_gpu") > 0};
+  item.key = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", finding.code(), int{finding.severity()},
+                         int{finding.likely_cause()}, finding.advice(), finding.sketch(),
+                         absl::StrJoin(subject, "\n", absl::PairFormatter("=")));
+  if (!finding.has_gpu() || (finding.values().empty() && !has_place)) item.key += "\n" + sentence;
+  item.AddValues({finding.values().begin(), finding.values().end()});
+  return item;
+}
+
+// What tells a group's findings apart: each card's address, or each pair of GPUs.
+std::string RemarkOn(const AlikeGroup& group, const std::vector<const v1::Finding*>& findings) {
+  std::vector<std::string> each;
+  for (const size_t member : group.members) {
+    const v1::Finding& finding = *findings[member];
+    if (const std::string peer = SubjectOf(finding, "peer_gpu"); !peer.empty())
+      each.push_back(fmt::format("GPU {} to {}", finding.gpu(), peer));
+    if (const std::string address = SubjectOf(finding, "pci_bus_id"); !address.empty())
+      each.push_back(fmt::format("GPU {} at {}", finding.gpu(), address));
+  }
+  return each.size() < 2 ? "" : "This holds for " + ListInWords(each) + ".";
 }
 
 // Within a severity, each GPU's first finding comes before any GPU's second.
@@ -114,39 +123,50 @@ Cell OpeningOf(const v1::Run& run) {
   return {OpeningText(run), colour};
 }
 
-std::vector<MergedFinding> MergedFindingsOf(const v1::Run& run) {
-  const std::vector<const v1::Finding*> findings = WorstFirst(run);
-  std::vector<Statement> statements;
-  std::vector<std::string> notes(findings.size());
-  statements.reserve(findings.size());
-  for (size_t i = 0; i < findings.size(); ++i)
-    statements.push_back(StatementOf(*findings[i], notes[i]));
-
-  const auto minor_codes = ViewOf(ExperimentOf(run.spec())).minor_findings;
+std::vector<MergedFinding> MergeFindings(const std::vector<const v1::Finding*>& findings,
+                                         bool several_gpus, bool merge) {
+  std::vector<std::string> sentences;
+  std::vector<GpuItem> items;
+  for (const v1::Finding* finding : findings) {
+    sentences.push_back(WithoutGpu(finding->message(), finding->gpu()));
+    items.push_back(ItemOf(*finding, sentences.back()));
+    if (!merge) items.back().key += sentences.back();
+  }
   std::vector<MergedFinding> all;
-  for (const Repeat& repeat : MergeRepeats(statements)) {
-    const v1::Finding& first = *findings[repeat.members.front()];
-    MergedFinding& merged = all.emplace_back(MergedFinding{&first, TextOf(run, first)});
-    merged.essential = first.severity() >= v1::SEVERITY_WARNING || first.has_verdict();
-    merged.minor = !merged.essential && std::ranges::count(minor_codes, first.code()) > 0;
-    if (repeat.members.size() == 1) continue;
-    merged.text = WithGpus(repeat.texts[0], repeat.gpus);
-    for (const size_t member : repeat.members) {
-      if (!notes[member].empty()) merged.notes.push_back(notes[member]);
-    }
-    if (statements[repeat.members.front()].recurs)
-      merged.notes = {"From GPU to GPU: " + absl::StrJoin(merged.notes, ", ") + "."};
+  for (const AlikeGroup& group : GroupAlike(items)) {
+    const v1::Finding& first = *findings[group.members.front()];
+    const bool name_gpus = first.has_gpu() && (several_gpus || group.members.size() > 1);
+    Note note(name_gpus ? SayOnce(group, items, sentences) : first.message());
+    note.tag = TagOf(first);
+    note.remark = RemarkOn(group, findings);
+    note.advice = first.advice();
+    note.code = first.sketch();
+    const bool essential = first.severity() >= v1::SEVERITY_WARNING || first.has_verdict();
+    all.push_back({note, first.code(), essential});
   }
   return all;
 }
 
-Cell TagOf(const v1::Finding& finding) {
-  const bool verdict = finding.has_verdict();
-  if (finding.severity() == v1::SEVERITY_FAILURE)
-    return {verdict ? "fail" : "failure", Colour::kRed};
-  if (finding.severity() == v1::SEVERITY_WARNING)
-    return {verdict ? "warn" : "warning", Colour::kYellow};
-  return {verdict ? "pass" : "", Colour::kGreen};
+std::vector<MergedFinding> MergedFindingsOf(const v1::Run& run, bool merge) {
+  const bool several_gpus = run.environment().devices_size() > 1;
+  std::vector<MergedFinding> all = MergeFindings(WorstFirst(run), several_gpus, merge);
+  const auto minor_codes = ViewOf(ExperimentOf(run.spec())).minor_findings;
+  for (MergedFinding& each : all)
+    each.minor = !each.essential && std::ranges::count(minor_codes, each.code) > 0;
+  return all;
+}
+
+std::string DescribeFault(v1::Fault fault) {
+  switch (fault) {
+    case v1::FAULT_GPU:
+      return "the GPU's";
+    case v1::FAULT_REQUEST:
+      return "the request's, not the GPU's";
+    case v1::FAULT_GPUFERRY:
+      return "gpuferry's own; this is not evidence against the GPU";
+    default:
+      return "";
+  }
 }
 
 std::vector<std::string> SkippedCases(const v1::Run& run) {

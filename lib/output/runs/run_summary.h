@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpuferry/v1/run.pb.h"
-#include "lib/output/document/grid.h"
+#include "lib/output/document/document.h"
 
 namespace gpuferry::output {
 
@@ -11,24 +11,22 @@ Cell OpeningOf(const v1::Run& run);
 
 // A finding, for all the GPUs that have it alike.
 struct MergedFinding {
-  // The first of them, for its severity, advice and sketch.
-  const v1::Finding* first;
-  // Names the GPUs if the run has several.
-  std::string text;
-  // What tells them apart, such as each missing card's address.
-  std::vector<std::string> notes;
+  Note note;
+  std::string code;
   // A warning, a failure or a verdict, which is always shown.
   bool essential = false;
   // One that only --details shows.
   bool minor = false;
 };
 
-// All but the answer, the worst first.
-std::vector<MergedFinding> MergedFindingsOf(const v1::Run& run);
+// All but the answer, the worst first. Without `merge`, only those with the same words are merged.
+std::vector<MergedFinding> MergedFindingsOf(const v1::Run& run, bool merge = true);
+// The same for any findings, in their order.
+std::vector<MergedFinding> MergeFindings(const std::vector<const v1::Finding*>& findings,
+                                         bool several_gpus, bool merge = true);
 
-// "pass", "warn" or "fail" for a verdict, "warning" or "failure" for other findings of weight, or
-// empty.
-Cell TagOf(const v1::Finding& finding);
+// Whose fault a failed run was, in words; empty if it does not say.
+std::string DescribeFault(v1::Fault fault);
 
 // Which cases were skipped and why, a line for each reason.
 std::vector<std::string> SkippedCases(const v1::Run& run);

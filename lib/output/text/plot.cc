@@ -86,8 +86,6 @@ std::string Lane(const v1::Measurement& traced, v1::Phase phase, const Axis& tim
                         lane.erase(lane.find_last_not_of(' ') + 1));
 }
 
-}  // namespace
-
 std::string PlotChart(const Chart& chart, const Terminal& terminal) {
   const size_t columns = terminal.width - kMargin - 2;
   const Axis x = Axis::Across(chart);
@@ -123,6 +121,7 @@ std::string PlotChart(const Chart& chart, const Terminal& terminal) {
          terminal.Wrap(std::string(kMargin + 1, ' '), absl::StrJoin(legend, "   "));
 }
 
+// Serial pinned beside the best pipeline, or the first strategies if there are no such.
 std::string PlotTimelines(const Timelines& timelines, const Terminal& terminal) {
   std::vector<const v1::Measurement*> shown;
   const v1::Measurement* best = nullptr;
@@ -152,16 +151,36 @@ std::string PlotTimelines(const Timelines& timelines, const Terminal& terminal) 
   return text + Ruler(time, kMargin, columns, terminal);
 }
 
-std::string Sparkline(const std::vector<double>& values, const Terminal& terminal) {
+// A sparkline. Each character is the lowest of its samples, so that no dip is averaged away.
+std::string PlotTrend(const Trend& trend, const Terminal& terminal) {
   constexpr std::array<std::string_view, 8> kBlocks = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   constexpr std::string_view kAscii = "_.,:-=+#";
-  const Axis axis{.high = values.empty() ? 0 : std::ranges::max(values)};
-  std::string line;
-  for (const double value : values) {
-    const size_t level = CellAt(axis.Place(value), kBlocks.size());
-    line += terminal.Pick(kBlocks.at(level), kAscii.substr(level, 1));
+  constexpr size_t kIndent = 10;
+  std::string text;
+  for (const auto& [name, samples] : trend.lines) {
+    std::vector<double> lowest(std::min(samples.size(), terminal.width - kIndent), INFINITY);
+    for (size_t i = 0; i < samples.size(); ++i) {
+      double& cell = lowest[i * lowest.size() / samples.size()];
+      cell = std::min(cell, samples[i].rate);
+    }
+    text += fmt::format("  {:{}}", name, kIndent - 2);
+    const Axis axis{.high = std::ranges::max(lowest)};
+    for (const double rate : lowest) {
+      const size_t level = CellAt(axis.Place(rate), kBlocks.size());
+      text += terminal.Pick(kBlocks.at(level), kAscii.substr(level, 1));
+    }
+    text += "\n";
   }
-  return line;
+  return text + terminal.Wrap(std::string(kIndent, ' '), trend.title) + "\n";
+}
+
+}  // namespace
+
+std::string Plot(const Figure& figure, const Terminal& terminal) {
+  if (const auto* chart = std::get_if<Chart>(&figure)) return PlotChart(*chart, terminal);
+  if (const auto* lines = std::get_if<Timelines>(&figure)) return PlotTimelines(*lines, terminal);
+  const auto* trend = std::get_if<Trend>(&figure);
+  return trend == nullptr ? "" : PlotTrend(*trend, terminal);
 }
 
 }  // namespace gpuferry::output

@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
-namespace gpuferry::output {
+#include "lib/output/document/grid.h"
 
-enum class Colour { kPlain, kBold, kDim, kRed, kGreen, kYellow, kBlue, kMagenta, kCyan };
+namespace gpuferry::output {
 
 // What an output stream can show.
 struct Terminal {

@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <span>
 
+#include "lib/model/alike.h"
 #include "lib/model/gpu_list.h"
-#include "lib/model/repeats.h"
 
 namespace gpuferry {
 namespace {
@@ -23,37 +24,37 @@ Answer FirstFinding(const GpuOutcome& gpu) {
                        Counted(gpu.results.size(), "case"))}};
 }
 
-// The GPUs that agree in their first sentences, the largest group first.
-std::vector<Repeat> Agreeing(const Answers& answers, size_t sentences) {
-  std::vector<Statement> statements;
-  for (const auto& [gpu, answer] : answers) {
-    const auto first = answer.sentences.begin();
-    const std::string text =
-        absl::StrJoin(first, first + std::min(sentences, answer.sentences.size()), " ");
-    statements.push_back({.gpu = gpu, .texts = {WithoutGpu(text, gpu)}});
-  }
-  std::vector<Repeat> groups = MergeRepeats(statements);
-  std::ranges::stable_sort(groups, std::greater(),
-                           [](const Repeat& group) { return group.gpus.size(); });
-  return groups;
-}
-
+// The GPUs that are alike share a text. The largest group comes first.
 std::string TextForSeveral(const Answers& answers, const std::string& ending) {
+  std::vector<GpuItem> items;
   size_t most = 0;
-  for (const auto& [gpu, answer] : answers) most = std::max(most, answer.sentences.size());
-  for (size_t sentences = most; sentences > 0; --sentences) {
+  for (const auto& [gpu, answer] : answers) {
+    items.push_back({gpu});
+    items.back().AddValues(answer.values);
+    most = std::max(most, answer.sentences.size());
+  }
+  std::vector<AlikeGroup> groups = GroupAlike(items);
+  std::ranges::stable_sort(groups, std::greater(),
+                           [](const AlikeGroup& group) { return group.gpus.size(); });
+
+  std::vector<std::string> openings;
+  for (size_t count = most; count > 0; --count) {
+    openings.clear();
+    for (const auto& [gpu, answer] : answers) {
+      const auto first =
+          std::span(answer.sentences).first(std::min(count, answer.sentences.size()));
+      openings.push_back(WithoutGpu(absl::StrJoin(first, " "), gpu));
+    }
     std::string text;
-    for (const Repeat& group : Agreeing(answers, sentences))
-      text += WithGpus(group.texts[0], group.gpus) + " ";
+    for (const AlikeGroup& group : groups) text += SayOnce(group, items, openings) + " ";
     if (FitsAnswer(Trim(text + ending))) return Trim(text + ending);
   }
-  const std::vector<Repeat> groups = Agreeing(answers, 1);
   std::set<uint32_t> odd;
   for (size_t i = 1; i < groups.size(); ++i)
     odd.insert(groups[i].gpus.begin(), groups[i].gpus.end());
   const std::string differ =
       odd.empty() ? "" : fmt::format("{} differ{}. ", GpusInWords(odd), odd.size() > 1 ? "" : "s");
-  return AnswerText({WithGpus(groups[0].texts[0], groups[0].gpus)}, Trim(differ + ending));
+  return AnswerText({SayOnce(groups[0], items, openings)}, Trim(differ + ending));
 }
 
 std::map<std::string, double> ValuesOver(const Answers& answers) {

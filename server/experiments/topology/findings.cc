@@ -92,7 +92,9 @@ void ExplainPeers(const Results& copies, uint32_t gpu, const Partners& peers, Fi
       .Advise(!direct.empty() && IsClearlyFaster(*direct.HighestRate(), *through_host)
                   ? "Call cudaDeviceEnablePeerAccess for those pairs."
                   : "")
-      .Subject("peers", absl::StrJoin(reached, ","));
+      .Subject("peers", absl::StrJoin(reached, ","))
+      .Value("through_host_bytes_per_second", through_host->bytes_per_second())
+      .Value("best_bytes_per_second", copies.HighestRate()->bytes_per_second());
 }
 
 void ExplainBadPairs(const Evidence& evidence, Findings& findings) {

@@ -13,8 +13,6 @@ struct Timelines {
   std::vector<const v1::Measurement*> strategies;
 };
 
-std::vector<Timelines> TimelinesOf(const v1::Run& run);
-
 // Its strategy, or its fix.
 std::string NameOfTimeline(const v1::Measurement& traced);
 

@@ -1,4 +1,4 @@
-#include "lib/output/runs/node.h"
+#include "lib/output/reports/node.h"
 
 #include <absl/strings/str_join.h>
 
@@ -15,6 +15,9 @@
 #include "lib/model/links.h"
 #include "lib/model/times.h"
 #include "lib/output/fleets/fleet.h"
+#include "lib/output/fleets/groups.h"
+#include "lib/output/reports/run.h"
+#include "lib/output/runs/history.h"
 
 namespace gpuferry::output {
 namespace {
@@ -96,7 +99,7 @@ Section Path(const v1::Environment& host) {
     if (gpu.path_visibility() != v1::PATH_VISIBILITY_COMPLETE) hidden.insert(gpu.index());
   }
   if (!hidden.empty()) {
-    section.notes.push_back(fmt::format(
+    section.notes.emplace_back(fmt::format(
         "The path of {} may have hops that this machine cannot see. The provider can, from the "
         "physical host.",
         GpusInWords(hidden)));
@@ -143,14 +146,25 @@ Cell PeersAnswer(const v1::FleetReport& fleet, const std::vector<const v1::Fleet
           worst->state() == v1::NODE_STATE_NEEDS_ACTION ? Colour::kRed : Colour::kYellow};
 }
 
-}  // namespace
-
-std::vector<Section> IdentityAndPath(const v1::Run& run) {
-  return {Host(run), Cards(run.environment()), Path(run.environment())};
+DotPlot AmongPeersPlot(const v1::FleetReport& fleet, const std::vector<const v1::FleetRow*>& own) {
+  DotPlot plot{.title = "Each GPU's rate: " + fleet.headline_case(),
+               .legend = {"other nodes' GPUs", "this node's"}};
+  const CohortNames names(fleet);
+  for (const v1::FleetRow* row : own) {
+    auto& dots = plot.bands[names.Of(row->group(), row->model())];
+    if (dots.empty()) {
+      for (const double rate : Peers(fleet, *row).rates) dots.push_back({rate, 0, "a peer", ""});
+    }
+    const std::string name = fmt::format("GPU {}", row->gpu());
+    dots.insert(dots.begin(), {row->bytes_per_second(), 1, name,
+                               row->state() == v1::NODE_STATE_FINE ? "" : name});
+  }
+  return plot;
 }
 
-Document AmongPeers(const v1::Run& run, const v1::FleetReport& fleet) {
-  Section section{.table = {.title = fleet.headline_case(),
+Section AmongPeers(const v1::Run& run, const v1::FleetReport& fleet) {
+  Section section{.heading = "Peers",
+                  .table = {.title = fleet.headline_case(),
                             .columns = {{"GPU", Align::kRight},
                                         {"state"},
                                         {"GB/s", Align::kRight},
@@ -174,11 +188,37 @@ Document AmongPeers(const v1::Run& run, const v1::FleetReport& fleet) {
                      rates.size())});
   }
   if (own.empty()) {
-    return {.answer = {
-                {"No other node has an undisturbed figure for the same model and case as this run.",
-                 Colour::kYellow}}};
+    section.paragraphs = {
+        {"No other node has an undisturbed figure for the same model and case as this run.",
+         Colour::kYellow}};
+  } else {
+    section.paragraphs = {PeersAnswer(fleet, own)};
+    section.figures = {AmongPeersPlot(fleet, own)};
   }
-  return {.answer = {PeersAnswer(fleet, own)}, .evidence = {section}};
+  return section;
+}
+
+std::vector<Section> History(const std::optional<v1::ListChecksResponse>& history) {
+  if (!history) {
+    return {{.heading = "History",
+             .paragraphs = {"A saved run has no history. To include it, make this report with "
+                            "--server and the run's id, or with --history."}}};
+  }
+  Document document = DocumentOf(*history, {.width = SIZE_MAX});
+  for (Section& section : document.sections) section.figures.clear();
+  document.sections.insert(
+      document.sections.begin(),
+      {.heading = "History", .paragraphs = document.answer, .figures = {TrendOf(*history)}});
+  return document.sections;
+}
+
+}  // namespace
+
+Document NodeReportOf(const v1::Run& run, const NodeEvidence& evidence) {
+  std::vector<Section> node = {Host(run), Cards(run.environment()), Path(run.environment())};
+  std::ranges::move(History(evidence.history), std::back_inserter(node));
+  if (evidence.fleet) node.push_back(AmongPeers(run, *evidence.fleet));
+  return ReportOf(run, node);
 }
 
 }  // namespace gpuferry::output

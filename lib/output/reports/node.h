@@ -2,20 +2,20 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "gpuferry/v1/comparison.pb.h"
 #include "gpuferry/v1/service.pb.h"
+#include "lib/output/document/document.h"
 
 namespace gpuferry::output {
 
 struct NodeEvidence {
-  // Newest first. Unset if it was not to be had.
+  // Newest first. Unset if it could not be read.
   std::optional<v1::ListChecksResponse> history;
-  // The run among its peers.
+  // The run among its peers, which the report does not name.
   std::optional<v1::FleetReport> fleet;
 };
 
-std::string NodePage(const v1::Run& run, const NodeEvidence& evidence);
+Document NodeReportOf(const v1::Run& run, const NodeEvidence& evidence);
 
 }  // namespace gpuferry::output

@@ -1,4 +1,4 @@
-#include "lib/output/html/trace.h"
+#include "lib/output/formats/chrome_trace.h"
 
 #include <absl/strings/str_join.h>
 
@@ -7,7 +7,8 @@
 #include "lib/base/text.h"
 #include "lib/model/cases.h"
 #include "lib/model/names.h"
-#include "lib/output/runs/timelines.h"
+#include "lib/output/document/timelines.h"
+#include "lib/output/experiments/view.h"
 
 namespace gpuferry::output {
 

@@ -1,0 +1,28 @@
+#include "lib/output/document/timelines.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lib/model/fixes.h"
+#include "lib/model/names.h"
+
+namespace gpuferry::output {
+
+std::string NameOfTimeline(const v1::Measurement& traced) {
+  return traced.has_fix() ? NameOfCase(traced) : NameOf(traced.strategy());
+}
+
+double EndOf(const v1::Measurement& traced) {
+  double end = 0;
+  for (const v1::PhaseSpan& span : traced.timeline()) end = std::max(end, span.end_seconds());
+  return end;
+}
+
+std::string DistortionOf(const v1::Measurement& traced) {
+  const double excess = EndOf(traced) / traced.median_seconds() - 1;
+  if (!std::isfinite(excess) || std::abs(excess) <= 0.1) return "";
+  return fmt::format("{} by {:.0f}%", excess > 0 ? "stretched" : "compressed",
+                     std::abs(excess) * 100);
+}
+
+}  // namespace gpuferry::output
