@@ -42,7 +42,7 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path) {
   if (IsOutOfRoom(migrated)) {
     return Failure(v1::ERROR_REASON_HISTORY_UNUSABLE,
                    fmt::format("there is no room to upgrade the history {}", Quoted(path)),
-                   "free a tenth of its size on its disk, and start again; nothing is lost");
+                   "free some space on its disk, and start again; nothing is lost");
   }
   RETURN_IF_ERROR(migrated);
   return store;
