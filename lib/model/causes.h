@@ -11,7 +11,7 @@ struct CauseSummary {
   v1::Cause cause;
   std::string_view words;
   std::string_view remedy;
-  // Whether a warning with this cause is evidence against the node. If not, it was not judged.
+  // Whether a warning with this cause counts against the node. If not, the node was not judged.
   bool blames_node;
 };
 
@@ -20,7 +20,7 @@ const CauseSummary& SummaryOf(v1::Cause cause);
 // Lower is worse: 0 for wrong data.
 int SeverityRank(v1::Cause cause);
 
-// A failure always does, and a warning if its cause blames the node.
+// True for a failure, and for a warning whose cause blames the node.
 bool NeedsAction(v1::Verdict verdict, v1::Cause cause);
 
 }  // namespace gpuferry

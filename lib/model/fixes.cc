@@ -1,6 +1,7 @@
 #include "lib/model/fixes.h"
 
 #include <algorithm>
+#include <map>
 
 #include "lib/model/names.h"
 
@@ -33,24 +34,15 @@ bool IsUpperBound(v1::Fix fix) {
 }
 
 std::string NameOfCase(const v1::Measurement& replay) {
-  switch (replay.fix()) {
-    case v1::FIX_NONE:
-      return replay.profiled() ? "as recorded" : "unchanged";
-    case v1::FIX_PACK:
-      return "pack small copies";
-    case v1::FIX_STAGE:
-      return "stage the copies";
-    case v1::FIX_PIN:
-      return "pin and reuse";
-    case v1::FIX_ASYNC:
-      return "async copies";
-    case v1::FIX_AHEAD:
-      return "send a step ahead";
-    case v1::FIX_ALL:
-      return "all together";
-    default:
-      return NameOf(replay.fix());
-  }
+  const std::map<v1::Fix, std::string> names = {
+      {v1::FIX_NONE, replay.profiled() ? "as recorded" : "unchanged"},
+      {v1::FIX_PACK, "pack small copies"},
+      {v1::FIX_STAGE, "stage the copies"},
+      {v1::FIX_PIN, "pin and reuse"},
+      {v1::FIX_ASYNC, "async copies"},
+      {v1::FIX_AHEAD, "send a step ahead"},
+      {v1::FIX_ALL, "all together"}};
+  return names.contains(replay.fix()) ? names.at(replay.fix()) : NameOf(replay.fix());
 }
 
 std::string PassOf(const v1::Profile& profile) {
@@ -58,18 +50,10 @@ std::string PassOf(const v1::Profile& profile) {
 }
 
 std::string TitleOf(v1::Framework framework) {
-  switch (framework) {
-    case v1::FRAMEWORK_PYTORCH:
-      return "PyTorch";
-    case v1::FRAMEWORK_CUPY:
-      return "CuPy";
-    case v1::FRAMEWORK_NUMBA:
-      return "Numba";
-    case v1::FRAMEWORK_JAX:
-      return "JAX";
-    default:
-      return "CUDA C++";
-  }
+  if (framework == v1::FRAMEWORK_PYTORCH) return "PyTorch";
+  if (framework == v1::FRAMEWORK_CUPY) return "CuPy";
+  if (framework == v1::FRAMEWORK_NUMBA) return "Numba";
+  return framework == v1::FRAMEWORK_JAX ? "JAX" : "CUDA C++";
 }
 
 bool UsesHugePages(v1::Framework framework) {

@@ -15,7 +15,7 @@ inline constexpr uint64_t kMostCopyBytes = uint64_t{1} << 40;
 
 // A copy up to this size costs more for its call than for its bytes.
 inline constexpr uint64_t kSmallCopyBytes = 64 << 10;
-// The most of the host's time between two small copies that is put down to making the second.
+// Up to this much of the host's time between two small copies counts as the second one's call.
 inline constexpr double kCopyCallSeconds = 30e-6;
 
 // Whether it is the replay of the program as it is, without the profiler's cost.
@@ -30,7 +30,7 @@ double ProfilerSeconds(const v1::Profile& profile);
 // Whether a program in that framework can make the fix.
 bool Allows(v1::Framework framework, v1::Fix fix);
 
-// Whether the fix needs data to be independent in a way that no trace shows.
+// Whether the fix's gain is only an upper bound, as it assumes data to be independent.
 bool IsUpperBound(v1::Fix fix);
 
 // "unchanged", "as recorded", or a fix's name and what it does, in a few words.

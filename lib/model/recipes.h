@@ -14,7 +14,10 @@ struct Recipe {
   std::string_view question;
   // What it runs, in words.
   std::string_view setup;
-  v1::RunSpec (*make)();
+  // As in a spec file.
+  const char* json;
+
+  v1::RunSpec make() const;
 };
 
 std::span<const Recipe> Recipes();

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gpuferry/v1/measurement.pb.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 

@@ -4,12 +4,10 @@
 #include <string>
 #include <string_view>
 
+#include "gpuferry/v1/measurement.pb.h"
 #include "lib/base/status.h"
 
 namespace gpuferry {
-namespace v1 {
-class Measurement;
-}  // namespace v1
 
 struct Shape {
   uint64_t rows = 0;

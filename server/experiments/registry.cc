@@ -43,12 +43,7 @@ std::optional<v1::Finding> AnswerOf(const v1::Run& run) {
     return std::nullopt;
   const Answer answer = (*experiment)->answer(run);
   if (answer.sentences.empty()) return std::nullopt;
-  v1::Finding finding;
-  finding.set_code(std::string(kAnswerCode));
-  finding.set_severity(v1::SEVERITY_INFO);
-  finding.set_message(AnswerText(answer.sentences));
-  finding.mutable_values()->insert(answer.values.begin(), answer.values.end());
-  return finding;
+  return AnswerFinding(AnswerText(answer.sentences), answer.values);
 }
 
 absl::Status ResolveExperiment(v1::RunSpec& spec, const SpecContext& context) {

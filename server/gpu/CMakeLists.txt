@@ -1,13 +1,13 @@
 gpuferry_library(gpuferry_gpu SOURCES *.cc DEPS gpuferry_base)
 # These run over gigabytes outside the timed spans, where they would otherwise set a run's length.
-set_property(SOURCE byte_kernels.cc host_pattern.cc PROPERTY COMPILE_OPTIONS -O3)
+set_property(SOURCE byte_kernels.cc PROPERTY COMPILE_OPTIONS -O3)
 
 gpuferry_library(gpuferry_simulation SOURCES simulator/config.cc DEPS gpuferry_base)
 gpuferry_library(gpuferry_simulator SOURCES simulator/sim_*.cc
   DEPS gpuferry_simulation gpuferry_machine)
 
 # The real machine reaches CUDA through the CudaDriver interface, so it builds without a toolkit.
-gpuferry_library(gpuferry_real_machine SOURCES cuda/linux_host.cc cuda/real_machine.cc
+gpuferry_library(gpuferry_real_machine SOURCES cuda/real_machine.cc
   DEPS gpuferry_machine)
 
 if(NOT GPUFERRY_HAS_CUDA)

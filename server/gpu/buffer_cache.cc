@@ -1,6 +1,5 @@
 #include "server/gpu/buffer_cache.h"
 
-#include <algorithm>
 #include <memory>
 
 #include "lib/base/status.h"

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
+#include <optional>
 
 #include "kernels/args.h"
 
@@ -26,6 +27,10 @@ struct Kernel {
   void (*run_on_cpu)(const KernelArgs& args, uint64_t first_item, uint64_t end_item);
 };
 
+// The usual ways to count items.
+inline uint64_t ElementsOf(const KernelArgs& args) { return args.count; }
+inline uint64_t RowsOf(const KernelArgs& args) { return args.rows; }
+
 // Kernels over plain bytes; `count` is their number.
 extern const Kernel kCopyKernel;
 // As kCopyKernel, but every read crosses the link, whatever the GPU has cached.
@@ -39,6 +44,11 @@ extern const Kernel kGatherKernel;
 extern const Kernel kScatterKernel;
 // Touches no data, and lasts `nanoseconds`.
 extern const Kernel kSpinKernel;
+
+// The CPU's versions of Gpu::Fill and Gpu::FindWrongByte. `first` is a multiple of 8.
+void FillOnHost(std::byte* data, uint64_t first, uint64_t end, Pattern pattern);
+std::optional<uint64_t> FindWrongByteOnHost(const std::byte* data, uint64_t first, uint64_t end,
+                                            Pattern pattern);
 
 }  // namespace gpuferry
 

@@ -6,8 +6,7 @@ if(GPUFERRY_NVML_INCLUDE_DIR)
   set(nvml host/nvml.cc)
 endif()
 gpuferry_library(gpuferry_machine
-  SOURCES *.cc host/cpu_load.cc host/host_lock.cc host/host_topology.cc host/pci.cc
-          host/thread_pool.cc ${nvml}
+  SOURCES *.cc host/host_lock.cc host/host_topology.cc host/pci.cc host/thread_pool.cc ${nvml}
   DEPS gpuferry_gpu gpuferry_host gpuferry_model gpuferry_worker_proto)
 target_link_libraries(gpuferry_machine PRIVATE ${HWLOC_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(gpuferry_machine SYSTEM PRIVATE ${HWLOC_INCLUDE_DIR})

@@ -40,4 +40,14 @@ class CudaDriver {
 // Null in a build without CUDA.
 std::unique_ptr<CudaDriver> MakeCudaDriver();
 
+// "13.0" for 13000, and "3.7" for 37.
+std::string CudaVersionText(int version);
+std::string CapabilityText(int capability);
+
+absl::Status CudaUnusable(const std::string& message, std::string_view hint);
+// These two tell apart causes for which CUDA has one error. `driver_version` is DriverVersion's.
+absl::Status CheckDriver(const CudaBuild& build, int driver_version);
+// Whether the build has code that a GPU of this compute capability can run.
+absl::Status CheckCodeFor(const CudaBuild& build, int capability, int driver_version);
+
 }  // namespace gpuferry

@@ -1,5 +1,3 @@
-#include "server/machine/inventory.h"
-
 #include <absl/strings/numbers.h>
 
 #include <algorithm>
@@ -9,11 +7,17 @@
 #include "lib/model/checks.h"
 #include "lib/model/errors.h"
 #include "lib/model/links.h"
-#include "server/machine/diagnosis.h"
+#include "server/machine/cuda_driver.h"
 #include "server/machine/host/pci.h"
+#include "server/machine/sources.h"
 
 namespace gpuferry {
 namespace {
+
+absl::Status GpuForbidden() {
+  return Failure(v1::ERROR_REASON_GPU_HIDDEN, "a cgroup or a container hides this GPU",
+                 "to measure it, give the daemon access to its /dev/nvidia file");
+}
 
 std::vector<NvmlGpu> DescribeWithoutNvml(std::vector<CudaDevice> visible,
                                          const SystemFiles& files) {
@@ -24,9 +28,8 @@ std::vector<NvmlGpu> DescribeWithoutNvml(std::vector<CudaDevice> visible,
     device.set_uuid(found.uuid);
     device.set_name(CleanUtf8(found.name));
     device.set_pci_bus_id(found.pci_bus_id);
-    device.set_compute_capability(
-        fmt::format("{}.{}", found.capability / 10, found.capability % 10));
-    if (const v1::Link best = ReadPciMaxLink(files, found.pci_bus_id); RawBytesPerSecond(best))
+    device.set_compute_capability(CapabilityText(found.capability));
+    if (const v1::Link best = ReadPciLink(files, found.pci_bus_id, "max"); RawBytesPerSecond(best))
       *device.mutable_max_link() = best;
   }
   return gpus;
@@ -37,7 +40,10 @@ class Survey {
   explicit Survey(const MachineSources& sources) : sources_(sources) {}
 
   absl::Status ListGpus(v1::Environment& environment) {
-    if (sources_.cuda == nullptr) return NoCudaInBuild();
+    if (sources_.cuda == nullptr)
+      return CudaUnusable(
+          "this gpuferry was built without CUDA",
+          "rebuild with nvcc installed, as scripts/run.sh does, or try --simulate h100");
     const CudaBuild build = sources_.cuda->build();
     if (build.runtime_version > 0)
       environment.set_cuda_version(CudaVersionText(build.runtime_version));
@@ -66,8 +72,13 @@ class Survey {
       environment.set_gpu_count(static_cast<uint32_t>(
           std::ranges::count_if(AllDevices(environment), [](auto* gpu) { return !IsLost(*gpu); })));
     }
-    if (sources_.mask && visible_ && visible_->empty()) return AllGpusHidden(*sources_.mask);
-    return environment.devices().empty() ? NoGpuFound() : absl::OkStatus();
+    if (sources_.mask && visible_ && visible_->empty())
+      return CudaUnusable(
+          fmt::format("CUDA_VISIBLE_DEVICES is {}, which leaves no GPU", Quoted(*sources_.mask)),
+          "unset it for the daemon");
+    if (!environment.devices().empty()) return absl::OkStatus();
+    return CudaUnusable("the NVIDIA driver is installed but finds no GPU",
+                        "see whether nvidia-smi lists one; a container needs --gpus all");
   }
 
  private:
@@ -75,7 +86,10 @@ class Survey {
     v1::Device device = gpu.device;
     if (gpu.access != NvmlGpu::Access::kGranted) {
       device.set_name("unknown");
-      SetProblem(gpu.access == NvmlGpu::Access::kLost ? GpuLost() : GpuForbidden(), device);
+      const absl::Status lost =
+          Failure(v1::ERROR_REASON_GPU_LOST, "the driver cannot reach this GPU",
+                  "look for Xid errors in dmesg; it may have fallen off the bus");
+      SetProblem(gpu.access == NvmlGpu::Access::kLost ? lost : GpuForbidden(), device);
       return device;
     }
     if (const auto node = sources_.topology->NodeOfPciDevice(device.pci_bus_id()))
@@ -92,20 +106,29 @@ class Survey {
 
   absl::Status WhyNotInCuda(const NvmlGpu& gpu) const {
     if (sources_.mask) return GpuHidden();
-    if (gpu.mig_mode && gpu.device.mig_instances().empty()) return NoMigInstance();
-    return HiddenByMig(gpu.mig_mode ? gpu.device.mig_instances(0) : gpu.device.uuid());
+    if (gpu.mig_mode && gpu.device.mig_instances().empty())
+      return CudaUnusable("it is in MIG mode, and has no instance that the daemon can use",
+                          "create one with nvidia-smi mig, or turn MIG off");
+    return CudaUnusable(
+        "a GPU of this host is in MIG mode, and CUDA then shows one instance and nothing else "
+        "(from "
+        "driver 570 on, one for each GPU)",
+        fmt::format("check it on its own: CUDA_VISIBLE_DEVICES={} gpuferry --local check",
+                    gpu.mig_mode ? gpu.device.mig_instances(0) : gpu.device.uuid()));
   }
 
   absl::Status CheckUsable(const NvmlGpu& gpu) const {
-    if (gpu.compute_prohibited) return ComputeProhibited();
+    if (gpu.compute_prohibited)
+      return CudaUnusable("its compute mode is Prohibited, so no CUDA program can use it",
+                          "if that is not meant, set another mode with nvidia-smi --compute-mode");
     double capability = 0;
     if (!absl::SimpleAtod(gpu.device.compute_capability(), &capability)) return absl::OkStatus();
     return CheckCodeFor(sources_.cuda->build(), static_cast<int>(std::lround(capability * 10)),
                         driver_);
   }
 
-  // NVML gives no address for a GPU that it cannot reach, so each of those first takes one of the
-  // bus's that is left over.
+  // Adds the GPUs that are on the bus and not in NVML's list. NVML gives no address for a GPU that
+  // it cannot reach, so each of those is first matched with one of these.
   static void AddUnlisted(std::vector<PciGpu> on_bus, bool listed_all,
                           v1::Environment& environment) {
     std::erase_if(on_bus, [&](const PciGpu& gpu) {
@@ -118,12 +141,15 @@ class Survey {
       device.set_pci_bus_id(alike->bus_id);
       on_bus.erase(alike);
     }
+    const absl::Status unlisted =
+        Failure(v1::ERROR_REASON_GPU_LOST, "it is on the PCI bus, but the driver does not list it",
+                "look for RmInitAdapter and Xid errors in dmesg; a power cycle may bring it back");
     for (const PciGpu& gpu : on_bus) {
       v1::Device& device = *environment.add_other_devices();
       device.set_index(environment.devices_size() + environment.other_devices_size() - 1);
       device.set_name("unknown");
       device.set_pci_bus_id(gpu.bus_id);
-      SetProblem(gpu.hidden || !listed_all ? GpuForbidden() : GpuNotListed(), device);
+      SetProblem(gpu.hidden || !listed_all ? GpuForbidden() : unlisted, device);
     }
   }
 
@@ -144,6 +170,11 @@ worker::v1::Inventory TakeInventory(const MachineSources& sources) {
   return inventory;
 }
 
+absl::Status GpuHidden() {
+  return Failure(v1::ERROR_REASON_GPU_HIDDEN, "CUDA cannot see this GPU",
+                 "add it to the daemon's CUDA_VISIBLE_DEVICES, or unset that");
+}
+
 const CudaDevice* FindInCuda(const std::vector<CudaDevice>& visible, const v1::Device& device) {
   auto found = std::ranges::find(visible, device.uuid(), &CudaDevice::uuid);
   if (found == visible.end())
@@ -162,7 +193,7 @@ void ReadLinkState(const MachineSources& sources, bool loaded, v1::Device& devic
   device.clear_link();
   device.clear_present_link();
   const v1::Link link =
-      state.has_link() ? state.link() : ReadPciLink(*sources.files, device.pci_bus_id());
+      state.has_link() ? state.link() : ReadPciLink(*sources.files, device.pci_bus_id(), "current");
   if (link.has_generation() || link.has_width())
     *(loaded ? device.mutable_link() : device.mutable_present_link()) = link;
 

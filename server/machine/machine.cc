@@ -1,8 +1,6 @@
 #include "server/machine/machine.h"
 
-#include "server/machine/diagnosis.h"
 #include "server/machine/host/pci.h"
-#include "server/machine/inventory.h"
 
 namespace gpuferry {
 namespace {

@@ -1,9 +1,8 @@
-#include "server/machine/occupancy.h"
-
 #include <set>
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "server/machine/machine.h"
 
 namespace gpuferry {
 namespace {

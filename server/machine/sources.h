@@ -1,10 +1,11 @@
-// Everything that a Machine reads. cuda/real_machine.cc and simulator/sim_machine.cc each supply
-// these, and neither draws any conclusion from them.
+// Everything that a Machine reads, and the inventory that is taken from it. cuda/real_machine.cc
+// and simulator/sim_machine.cc each supply the sources, and neither draws a conclusion from them.
 #pragma once
 
 #include <functional>
 #include <memory>
 
+#include "gpuferry/worker/v1/worker.pb.h"
 #include "server/gpu/host.h"
 #include "server/machine/cuda_driver.h"
 #include "server/machine/host/host_facts.h"
@@ -31,5 +32,18 @@ struct MachineSources {
   // Optional. `ordinal` counts the daemon's runs.
   std::function<void(uint64_t ordinal)> on_run;
 };
+
+// The host and its GPUs, as NVML, CUDA and the PCI bus together tell. It creates no CUDA context.
+worker::v1::Inventory TakeInventory(const MachineSources& sources);
+
+// CUDA's order changes with CUDA_VISIBLE_DEVICES, so GPUs are matched by UUID. A MIG instance has
+// a UUID of its own, and is known by its parent's PCI address. Null if CUDA does not show the GPU.
+const CudaDevice* FindInCuda(const std::vector<CudaDevice>& visible, const v1::Device& device);
+// The error for such a GPU.
+absl::Status GpuHidden();
+
+// Replaces the device's path, throttling and error counters with what they are now. The link goes
+// in `link` if it is `loaded`, and otherwise in `present_link`.
+void ReadLinkState(const MachineSources& sources, bool loaded, v1::Device& device);
 
 }  // namespace gpuferry

@@ -9,9 +9,10 @@
 #include "lib/model/cases.h"
 #include "lib/model/errors.h"
 #include "lib/model/run.h"
-#include "server/experiments/core/quality.h"
+#include "server/experiments/core/common_findings.h"
 #include "server/experiments/registry.h"
 #include "server/worker/gpu_turn.h"
+#include "server/worker/neighbour_watch.h"
 
 namespace gpuferry {
 namespace {
@@ -24,7 +25,7 @@ absl::Status Busy(const std::string& subject, const std::string& use) {
 std::string NameOf(const v1::Device& device) { return fmt::format("GPU {}", device.index()); }
 
 // After these, CUDA may fail on every GPU until the process is replaced.
-bool SpoilsProcess(const absl::Status& error) {
+bool NeedsNewProcess(const absl::Status& error) {
   const v1::ErrorReason reason = ToDetail(error).reason();
   return reason == v1::ERROR_REASON_GPU_ERROR || reason == v1::ERROR_REASON_INTERNAL;
 }
@@ -44,7 +45,7 @@ class JobRun {
                                        [&] { return machine_.TryBeginRun(job_.ordinal()); }));
     const absl::Cleanup end_run = [&] { machine_.EndRun(); };
     absl::Status status = experiment_.judging != nullptr ? JudgeEach() : MeasureAll();
-    // Evidence against a GPU outranks whatever else ended the run.
+    // An error that is a GPU's fault is reported before any other.
     const auto worst = std::ranges::find_if(errors_, [](const absl::Status& error) {
       return ToDetail(error).fault() == v1::FAULT_GPU;
     });
@@ -69,7 +70,7 @@ class JobRun {
     if (experiment_.gpu_use == GpuUse::kAllTogether) RETURN_IF_ERROR(OpenTogether(devices));
     for (const v1::Device& device : devices) RETURN_IF_ERROR(Measure(device));
     RETURN_IF_ERROR(CheckSomethingWasMeasured());
-    ExplainTheRest();
+    ExplainNewResults();
     return absl::OkStatus();
   }
 
@@ -87,7 +88,7 @@ class JobRun {
         RETURN_IF_ERROR(Measure(device));
       }
       RETURN_IF_ERROR(RemeasureSuspects());
-      ExplainTheRest();
+      ExplainNewResults();
       if (pending.empty())
         return results_.empty() && errors_.empty() ? first_busy_ : absl::OkStatus();
       RETURN_IF_ERROR(AwaitAny(pending));
@@ -152,7 +153,7 @@ class JobRun {
                     [&](RunContext& context) { return experiment_.run(spec_, context); });
   }
 
-  // Measuring one GPU again can make a sibling look slow, so this goes on until none is left.
+  // Measuring one GPU again can make a sibling look slow, so this repeats until no suspect is left.
   absl::Status RemeasureSuspects() {
     std::set<std::string> done = explained_;
     for (;;) {
@@ -178,29 +179,29 @@ class JobRun {
   }
 
   // In a check, an error takes only that GPU out of the results.
-  absl::Status TakeTurn(std::vector<GpuResults>::iterator gpu, const GpuTurn::Body& body) {
+  absl::Status TakeTurn(std::vector<GpuResults>::iterator gpu, const TurnBody& body) {
     RETURN_IF_ERROR(channel_.Checkpoint());
-    GpuTurn turn(job_, machine_, channel_, *gpu, together_);
-    absl::Status status = turn.Run(body);
-    gpu_failed_ = gpu_failed_ || turn.gpu_failed();
-    if (!turn.late_error().ok()) errors_.push_back(turn.late_error());
+    auto [status, gpu_failed, yielded, late_error] =
+        RunTurn(job_, machine_, channel_, together_, body, *gpu);
+    gpu_failed_ = gpu_failed_ || gpu_failed;
+    if (!late_error.ok()) errors_.push_back(late_error);
     if (status.ok() || experiment_.judging == nullptr || absl::IsCancelled(status)) return status;
 
     const v1::Device device = gpu->device;
     results_.erase(gpu);
-    const absl::Status error = turn.yielded() ? status : Blame(device, status);
-    SayWhyLeftOut(device, ToDetail(turn.yielded() ? Busy("it", device.used_by()) : error));
+    const absl::Status error = yielded ? status : AsBusyIfTaken(device, status);
+    SayWhyLeftOut(device, ToDetail(yielded ? Busy("it", device.used_by()) : error));
     if (ReasonOf(error) == v1::ERROR_REASON_GPU_BUSY) {
       first_busy_.Update(WithContext(NameOf(device), error));
     } else {
       errors_.push_back(error);
     }
     // This process has to go, and the daemon gives the GPUs that are left to a new one.
-    return turn.yielded() || SpoilsProcess(error) ? error : absl::OkStatus();
+    return yielded || NeedsNewProcess(error) ? error : absl::OkStatus();
   }
 
-  // A job that has just started may have taken the GPU, or its memory.
-  absl::Status Blame(const v1::Device& device, const absl::Status& error) {
+  // An error becomes "busy" if another process has just taken the GPU or its memory.
+  absl::Status AsBusyIfTaken(const v1::Device& device, const absl::Status& error) {
     const OtherUse use = machine_.ReadOtherUse(device);
     if (!use.busy() || ToDetail(error).fault() == v1::FAULT_GPU) return error;
     return Failure(v1::ERROR_REASON_GPU_BUSY,
@@ -235,7 +236,7 @@ class JobRun {
     return evidence;
   }
 
-  void ExplainTheRest() {
+  void ExplainNewResults() {
     for (const GpuResults& gpu : results_) {
       if (!explained_.insert(gpu.device.uuid()).second) continue;
       const Evidence evidence = EvidenceOf(gpu);

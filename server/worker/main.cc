@@ -22,8 +22,8 @@ namespace {
 // Reads the daemon's requests on a thread of its own, so that a cancel arrives during a job.
 class Inbox {
  public:
-  explicit Inbox(Channel& channel) : reader_([this, &channel] { Read(channel); }) {
-    reader_.detach();
+  explicit Inbox(Channel& channel) {
+    std::thread([this, &channel] { Read(channel); }).detach();
   }
 
   worker::v1::Request Next() {
@@ -56,7 +56,6 @@ class Inbox {
   std::condition_variable arrived_;
   std::deque<worker::v1::Request> requests_;
   std::atomic<bool> cancelled_ = false;
-  std::thread reader_;
 };
 
 absl::StatusOr<std::unique_ptr<Machine>> MakeMachine(const char* simulation) {

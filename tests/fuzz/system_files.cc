@@ -3,7 +3,6 @@
 #include <set>
 
 #include "lib/base/text.h"
-#include "server/machine/host/cpu_load.h"
 #include "server/machine/host/host_facts.h"
 #include "server/machine/host/pci.h"
 #include "tests/fuzz/target.h"

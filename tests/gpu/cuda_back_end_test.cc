@@ -7,7 +7,7 @@
 #include "kernels/staged/staged_copier.h"
 #include "lib/model/cases.h"
 #include "server/gpu/cuda/real_machine.h"
-#include "server/gpu/host_pattern.h"
+#include "server/gpu/kernel.h"
 #include "tests/support/fake_cuda.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/simulated.h"

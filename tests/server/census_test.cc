@@ -1,6 +1,5 @@
-#include "server/experiments/check/census.h"
-
 #include "lib/model/checks.h"
+#include "server/experiments/check/verdict.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
 

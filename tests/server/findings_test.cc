@@ -2,7 +2,7 @@
 
 #include "server/experiments/file/findings.h"
 
-#include "server/experiments/core/quality.h"
+#include "server/experiments/core/common_findings.h"
 #include "server/experiments/offload/findings.h"
 #include "server/experiments/pipelines/model.h"
 #include "server/experiments/pipelines/strategy_advice.h"

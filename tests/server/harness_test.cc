@@ -8,7 +8,6 @@
 #include "server/experiments/harness/data_check.h"
 #include "server/experiments/harness/statistics.h"
 #include "server/gpu/buffer_cache.h"
-#include "server/gpu/simulator/sim_gpu.h"
 #include "server/gpu/simulator/sim_machine.h"
 #include "server/worker/job.h"
 #include "tests/support/simulated.h"
@@ -82,7 +81,8 @@ class HarnessTest : public testing::Test, public Reporter {
   }
 
   SimHost host{Must(SimConfig::Parse("v100"))};
-  SimGpu gpu{host, 0};
+  std::unique_ptr<Gpu> owned = MakeSimGpu(host, 0);
+  Gpu& gpu = *owned;
   Buffer source = Must(gpu.Allocate(MemoryKind::kPinned, 1001));
   Buffer device = Must(gpu.Allocate(MemoryKind::kDevice, 1001));
   Harness harness{

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "lib/model/links.h"
-#include "server/machine/host/cpu_load.h"
+#include "server/machine/host/host_facts.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status.h"
 
@@ -90,7 +90,7 @@ TEST_F(Pci, ABridgeThatAHypervisorInventedIsNoPath) {
 
 TEST_F(Pci, ADeviceThatDoesNotAnswerHasNoLink) {
   Add("0000:01:00.0", "Unknown", 63);
-  EXPECT_EQ(DescribeLink(ReadPciLink(*files, "0000:01:00.0")), "");
+  EXPECT_EQ(DescribeLink(ReadPciLink(*files, "0000:01:00.0", "current")), "");
 }
 
 TEST_F(Pci, OnlyGpusThatTheDriverShouldHaveAreCounted) {
@@ -119,7 +119,8 @@ TEST_F(Pci, AerErrorsAreTheGpusAndItsPorts) {
 
 TEST_F(Pci, Generation6CarriesLessThanTwiceGeneration5) {
   Add("0000:01:00.0", "64.0 GT/s PCIe", 1);
-  EXPECT_NEAR(RawBytesPerSecond(ReadPciLink(*files, "0000:01:00.0")).value_or(0), 7.563e9, 1e6);
+  EXPECT_NEAR(RawBytesPerSecond(ReadPciLink(*files, "0000:01:00.0", "current")).value_or(0),
+              7.563e9, 1e6);
 }
 
 TEST(CpuLoad, LeavesOutThisProcess) {

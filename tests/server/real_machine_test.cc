@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "lib/base/files.h"
-#include "server/gpu/simulator/sim_gpu.h"
-#include "server/machine/diagnosis.h"
+#include "server/gpu/simulator/sim_machine.h"
+#include "server/machine/cuda_driver.h"
 #include "tests/support/fake_nvml.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status.h"
@@ -32,7 +32,7 @@ class FakeCuda : public CudaDriver {
   absl::StatusOr<std::vector<CudaDevice>> List() override { return facts_.visible; }
   absl::StatusOr<std::unique_ptr<Gpu>> Open(int ordinal) override {
     facts_.opened = ordinal;
-    return std::make_unique<SimGpu>(host_, ordinal);
+    return MakeSimGpu(host_, ordinal);
   }
 
  private:

@@ -2,7 +2,7 @@
 
 #include "kernels/launch.h"
 #include "server/experiments/workloads/cpu_kernels.h"
-#include "server/gpu/host_pattern.h"
+#include "server/gpu/kernel.h"
 #include "tests/support/fake_cuda.h"
 
 namespace gpuferry {

@@ -3,10 +3,10 @@
 #include "lib/base/units.h"
 #include "lib/model/fixes.h"
 #include "server/experiments/advise/findings.h"
-#include "server/experiments/advise/steps.h"
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/harness/data_check.h"
 #include "server/experiments/pipelines/strategy_bench.h"
+#include "server/experiments/steps/step_player.h"
 
 namespace gpuferry {
 namespace {
@@ -22,7 +22,7 @@ Work SyntheticWork(const v1::AdviseSpec& spec) {
           .reads = spec.reads()};
 }
 
-// Of the Python frameworks, only Numba has kernels on mapped memory, and none is offered lanes.
+// Of the Python frameworks, only Numba can run a kernel on mapped memory. Lanes are for CUDA only.
 bool CanUse(v1::Framework framework, v1::Strategy strategy) {
   if (framework == v1::FRAMEWORK_CUDA || strategy == v1::STRATEGY_PAGEABLE) return true;
   if (strategy == v1::STRATEGY_STAGED) return Allows(framework, v1::FIX_STAGE);
@@ -30,7 +30,7 @@ bool CanUse(v1::Framework framework, v1::Strategy strategy) {
   return strategy != v1::STRATEGY_LANES && Allows(framework, v1::FIX_PIN);
 }
 
-// Those that the synthetic kernel runs. With a fresh output, the pageable ones are steps instead.
+// The strategies that run the synthetic kernel. StepsFor has the others.
 std::vector<Candidate> CandidatesFor(const v1::AdviseSpec& spec) {
   std::vector<Candidate> candidates;
   if (spec.memory() == v1::MEMORY_PAGEABLE && !spec.fresh_output())
@@ -47,6 +47,41 @@ std::vector<Candidate> CandidatesFor(const v1::AdviseSpec& spec) {
   std::erase_if(candidates,
                 [&](const Candidate& each) { return !CanUse(spec.framework(), each.strategy); });
   return candidates;
+}
+
+// The strategies that are played as one step of a loop: those with an output in fresh pages, and
+// sending a batch ahead.
+std::vector<StepPlan> StepsFor(const v1::AdviseSpec& spec, double kernel_seconds) {
+  const Work work = SyntheticWork(spec);
+  std::vector<StepPlan> plans;
+  const auto add = [&](v1::Strategy strategy, HostMemory memory) {
+    const bool ahead = strategy == v1::STRATEGY_AHEAD;
+    const Action send = {.kind = v1::OPERATION_KIND_SEND,
+                         .bytes = work.InputBytes(),
+                         .memory = memory,
+                         .ahead = ahead};
+    const Action kernel = {.kind = v1::OPERATION_KIND_KERNEL, .gpu_seconds = kernel_seconds};
+    const Action receive = {.kind = v1::OPERATION_KIND_RECEIVE,
+                            .bytes = work.OutputBytes(),
+                            .memory = memory,
+                            .fresh = spec.fresh_output() && memory != HostMemory::kPinned};
+    StepPlan& plan = plans.emplace_back();
+    plan.actions = {send, kernel, receive, {.kind = v1::OPERATION_KIND_WAIT, .stream = 0}};
+    // A pageable send blocks the host, so the kernel has to be running by then.
+    if (ahead && memory != HostMemory::kPinned) std::swap(plan.actions[0], plan.actions[1]);
+    std::erase_if(plan.actions, [](const Action& a) { return a.is_copy() && a.bytes == 0; });
+    plan.label = work.Label();
+    plan.label.set_strategy(strategy);
+    plan.label.set_jobs(1);
+    if (receive.fresh && receive.bytes > 0) plan.label.set_allocation(v1::ALLOCATION_EACH_CALL);
+  };
+  if (spec.fresh_output()) add(v1::STRATEGY_PAGEABLE, HostMemory::kPageable);
+  if (spec.fresh_output() && Allows(spec.framework(), v1::FIX_STAGE))
+    add(v1::STRATEGY_STAGED, HostMemory::kStaged);
+  if (spec.loop() && spec.input_bytes() > 0)
+    add(v1::STRATEGY_AHEAD,
+        Allows(spec.framework(), v1::FIX_PIN) ? HostMemory::kPinned : HostMemory::kPageable);
+  return plans;
 }
 
 absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
@@ -87,7 +122,7 @@ ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
   ResourceNeeds needs =
       StrategyBench::MemoryNeeds(work, {pageable ? v1::STRATEGY_PAGEABLE : v1::STRATEGY_PINNED});
   needs.AddCases(candidates.size() + 4, Problem::Footprint(work));
-  needs.AddStage(NeedsOfSteps(run.advise(), work));
+  needs.AddStage(NeedsOfSteps(StepsFor(run.advise(), 0)));
   return needs;
 }
 
@@ -130,8 +165,7 @@ absl::StatusOr<double> MeasureCandidates(const v1::AdviseSpec& spec, RunContext&
   StrategyBench bench(context, SyntheticWork(spec));
   RETURN_IF_ERROR(Calibrate(bench, context, spec.kernel_seconds()));
   ASSIGN_OR_RETURN(const Phases phases, bench.MeasurePhases(StrategyBench::Duplex::kLeaveOut));
-  ASSIGN_OR_RETURN(const Measurements measured, bench.Measure(CandidatesFor(spec), nullptr));
-  context.reporter.Report(measured);
+  RETURN_IF_ERROR(context.Report(bench.Measure(CandidatesFor(spec), nullptr)));
   return phases.compute;
 }
 
@@ -140,13 +174,16 @@ absl::Status Run(const v1::RunSpec& run, RunContext& context) {
   if (spec.memory() == v1::MEMORY_PAGEABLE)
     RETURN_IF_ERROR(MeasureRegistration(context, SyntheticWork(spec)));
   ASSIGN_OR_RETURN(const double kernel_seconds, MeasureCandidates(spec, context));
-  return MeasureSteps(spec, SyntheticWork(spec), kernel_seconds, context);
+  const std::vector<StepPlan> steps = StepsFor(spec, kernel_seconds);
+  if (steps.empty()) return absl::OkStatus();
+  context.gpu.buffer_cache().Clear();
+  return MeasureSteps(context, steps, spec.framework());
 }
 
 }  // namespace
 
 extern const Experiment kAdviseExperiment = {
-    v1::EXPERIMENT_ADVISE, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainAdvice,
-    AnswerAdvice};
+    v1::EXPERIMENT_ADVISE, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run,
+    ExplainAdvice,         EachGpu<AnswerAdvice>};
 
 }  // namespace gpuferry

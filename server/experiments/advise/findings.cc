@@ -5,6 +5,7 @@
 #include <span>
 
 #include "lib/model/fixes.h"
+#include "lib/model/run.h"
 #include "server/experiments/pipelines/strategy_advice.h"
 #include "server/experiments/steps/fix_advice.h"
 
@@ -77,14 +78,12 @@ std::string SketchOf(const v1::AdviseSpec& spec, const v1::Measurement& m) {
 
 std::string AdviceOf(const v1::AdviseSpec& spec, const v1::Measurement& m) {
   const auto how_to = [&](v1::Fix fix) {
-    return CommandOf(fix, spec.framework()) + ". " + ConditionOf(fix, spec.framework());
+    return InstructionFor(fix, spec.framework()) + ". " + ConditionOf(fix, spec.framework());
   };
   if (m.strategy() == v1::STRATEGY_AHEAD) return how_to(v1::FIX_AHEAD);
-  if (spec.framework() == v1::FRAMEWORK_CUDA) return HowTo(m);
-  if (m.strategy() == v1::STRATEGY_STAGED) return how_to(v1::FIX_STAGE);
-  if (m.strategy() == v1::STRATEGY_PAGEABLE) return "Keep the copies as they are.";
-  return m.strategy() == v1::STRATEGY_PINNED ? CommandOf(v1::FIX_PIN, spec.framework()) + "."
-                                             : HowTo(m);
+  if (spec.framework() != v1::FRAMEWORK_CUDA && m.strategy() == v1::STRATEGY_STAGED)
+    return how_to(v1::FIX_STAGE);
+  return HowTo(m);
 }
 
 void ExplainAssumptions(const v1::AdviseSpec& spec, const v1::Measurement& kernel,
@@ -92,16 +91,16 @@ void ExplainAssumptions(const v1::AdviseSpec& spec, const v1::Measurement& kerne
   const bool whole_floats =
       spec.input_bytes() % sizeof(float) == 0 && spec.output_bytes() % sizeof(float) == 0;
   findings
-      .Add("assumptions",
-           fmt::format(
-               "This assumes {}, data that starts in {} memory{}, {} on the same buffers, a job "
-               "that {} be cut into independent chunks, and a kernel that reads "
-               "each input byte {}, in order; a synthetic kernel of {} stood in for yours{}.",
-               TitleOf(spec.framework()), NameOf(spec.memory()),
-               spec.fresh_output() ? " and comes back into fresh pages" : "",
-               Counted(spec.repeats(), "run"), spec.splittable() ? "can" : "cannot",
-               spec.reads() == 1 ? "once" : fmt::format("{} times", spec.reads()), TimeOf(kernel),
-               whole_floats ? "" : ", with the sizes rounded up to a multiple of 4 bytes"))
+      .Add(
+          "assumptions",
+          "This assumes {}, data that starts in {} memory{}, and {} on the same buffers. The job "
+          "{} be cut into independent chunks, and its kernel reads each input byte {}, in order. A "
+          "synthetic kernel of {} stood in for yours{}.",
+          TitleOf(spec.framework()), NameOf(spec.memory()),
+          spec.fresh_output() ? " and comes back into fresh pages" : "",
+          Counted(spec.repeats(), "run"), spec.splittable() ? "can" : "cannot",
+          spec.reads() == 1 ? "once" : Counted(spec.reads(), "time"), TimeOf(kernel),
+          whole_floats ? "" : ", with the sizes rounded up to a multiple of 4 bytes")
       .Advise(
           "Change these with --framework, --memory, --fresh-output, --loop, --repeats, --no-split "
           "and --reads; or let 'gpuferry diagnose' read them from your program.")
@@ -109,27 +108,43 @@ void ExplainAssumptions(const v1::AdviseSpec& spec, const v1::Measurement& kerne
   if (kernel.median_seconds() < 0.9 * spec.kernel_seconds()) {
     findings
         .Warn("calibration",
-              fmt::format("The synthetic kernel takes only {}, and could not be lengthened to {}.",
-                          TimeOf(kernel), FormatSeconds(spec.kernel_seconds())))
+              "The synthetic kernel takes only {}, and could not be lengthened to {}.",
+              TimeOf(kernel), FormatSeconds(spec.kernel_seconds()))
         .Advise("Beside your longer kernel, any strategy saves a smaller share of the time.");
   } else if (spec.kernel_seconds() > 0 && kernel.median_seconds() > 1.1 * spec.kernel_seconds()) {
     findings
-        .Warn("calibration", fmt::format("The synthetic kernel takes {}, the nearest that it could "
-                                         "get to {} while touching all the data.",
-                                         TimeOf(kernel), FormatSeconds(spec.kernel_seconds())))
+        .Warn("calibration",
+              "The synthetic kernel takes {}, since it cannot touch all the data in {}.",
+              TimeOf(kernel), FormatSeconds(spec.kernel_seconds()))
         .Advise(
             "Check --kernel, --in and --out; a kernel that touches only part of its input may gain "
             "more from mapped memory.");
   }
 }
 
-}  // namespace
-
+// "4.2% faster than" or "1.5 times as fast as". SpeedInWords would call a gain of 3% a tie.
 std::string GainInWords(double speedup) {
-  // RatioInWords would call the least gain that is worth advising a tie.
   return speedup < 1.1 ? fmt::format("{:.1f}% faster than", (speedup - 1) * 100)
-                       : RatioInWords(1, speedup);
+                       : SpeedInWords(speedup) + " as";
 }
+
+// Says from how many runs a strategy with more set-up would be advised instead.
+void ExplainLongRun(const Option& chosen, const Option& later, double repeats, Findings& findings) {
+  const v1::Measurement& m = *later.measurement;
+  // Counted as Choose counts, so that the advice does change with that many runs.
+  const double saving = chosen.measurement->median_seconds() - kWorthwhileGain * m.median_seconds();
+  if (saving <= 0) return;
+  const double cost = kWorthwhileGain * later.setup_seconds - chosen.setup_seconds;
+  const double from = std::max(repeats + 1, std::ceil(cost / saving));
+  findings
+      .Add("break_even_repeats",
+           "From {:.0f} runs on the same buffers, {} is better: {} a run after {} of pinning.",
+           from, SettingOf(m), TimeOf(m), FormatSeconds(later.setup_seconds))
+      .Subject(m, {"strategy", "jobs", "streams"})
+      .Value("repeats", from);
+}
+
+}  // namespace
 
 void ExplainAdvice(const Evidence& evidence, Findings& findings) {
   const v1::AdviseSpec& spec = evidence.spec.advise();
@@ -142,53 +157,57 @@ void ExplainAdvice(const Evidence& evidence, Findings& findings) {
   const Option& plain = options.front();
   const Option& chosen = Choose(options, repeats);
   const std::string runs = Counted(spec.repeats(), "run");
+  const v1::Measurement& m = *chosen.measurement;
+  const double speedup = plain.Total(repeats) / chosen.Total(repeats);
+  const auto total = [&](const Option& option) { return FormatSeconds(option.Total(repeats)); };
   std::string message = fmt::format(
-      "Keep plain copies from {} memory: {} for {}, which no other strategy clearly beats once its "
-      "set-up is counted.",
-      NameOf(spec.memory()), FormatSeconds(plain.Total(repeats)), runs);
-  if (&chosen == &plain && options.size() > 1) {
-    const Option& next = Cheapest(std::span(options).subspan(1), repeats);
-    message += fmt::format(" The nearest, {}, takes {}.", SettingOf(*next.measurement),
-                           FormatSeconds(next.Total(repeats)));
-  } else if (&chosen != &plain) {
-    const std::string gain = GainInWords(plain.Total(repeats) / chosen.Total(repeats));
+      "Keep plain copies from {} memory: {} for {}. With its set-up, no other strategy is clearly "
+      "faster.",
+      NameOf(spec.memory()), total(plain), runs);
+  if (&chosen != &plain) {
+    const double setup = chosen.setup_seconds;
     message = fmt::format(
-        "Use {}: {} a run{}, which for {} is {} plain copies from {} memory ({} against {}).",
-        SettingOf(*chosen.measurement), TimeOf(*chosen.measurement),
-        chosen.setup_seconds > 0
-            ? fmt::format(" after {} of pinning", FormatSeconds(chosen.setup_seconds))
-            : "",
-        runs, gain, NameOf(spec.memory()), FormatSeconds(chosen.Total(repeats)),
-        FormatSeconds(plain.Total(repeats)));
+        "Use {}: {} a run{}. For {} that is {} plain copies from {} memory ({} against {}).",
+        SettingOf(m), TimeOf(m), setup > 0 ? " after " + FormatSeconds(setup) + " of pinning" : "",
+        runs, GainInWords(speedup), NameOf(spec.memory()), total(chosen), total(plain));
+  } else if (options.size() > 1) {
+    const Option& next = Cheapest(std::span(options).subspan(1), repeats);
+    message +=
+        fmt::format(" The nearest, {}, takes {}.", SettingOf(*next.measurement), total(next));
   }
-  findings.Add("advice", message)
-      .Advise(AdviceOf(spec, *chosen.measurement))
-      .CodeSketch(SketchOf(spec, *chosen.measurement))
-      .Subject(*chosen.measurement, {"strategy", "jobs", "streams"})
-      .Value("seconds", chosen.measurement->median_seconds())
+  findings.Add("advice", "{}", message)
+      .Advise(AdviceOf(spec, m))
+      .Subject(m, {"strategy", "jobs", "streams"})
+      .Value("seconds", m.median_seconds())
       .Value("setup_seconds", chosen.setup_seconds)
-      .Value("speedup", plain.Total(repeats) / chosen.Total(repeats));
-
-  const Option& in_the_long_run = Choose(options, 1e12);
-  // Counted as Choose counts, so that the advice does change with that many runs.
-  if (const double saving = chosen.measurement->median_seconds() -
-                            kWorthwhileGain * in_the_long_run.measurement->median_seconds();
-      saving > 0) {
-    const double from = std::max(
-        repeats + 1,
-        std::ceil((kWorthwhileGain * in_the_long_run.setup_seconds - chosen.setup_seconds) /
-                  saving));
-    findings
-        .Add(
-            "break_even_repeats",
-            fmt::format(
-                "From {:.0f} runs on the same buffers, {} is better: {} a run after {} of pinning.",
-                from, SettingOf(*in_the_long_run.measurement), TimeOf(*in_the_long_run.measurement),
-                FormatSeconds(in_the_long_run.setup_seconds)))
-        .Subject(*in_the_long_run.measurement, {"strategy", "jobs", "streams"})
-        .Value("repeats", from);
-  }
+      .Value("speedup", speedup)
+      ->set_sketch(SketchOf(spec, m));
+  ExplainLongRun(chosen, Choose(options, 1e12), repeats, findings);
   ExplainAssumptions(spec, *kernel, findings);
+}
+
+Answer AnswerAdvice(const GpuOutcome& gpu) {
+  const v1::Finding* advice = gpu.First("advice");
+  if (advice == nullptr) return {};
+  const v1::AdviseSpec& spec = gpu.spec.advise();
+  const v1::Measurement& chosen = *gpu.results.NamedBy(*advice);
+  Answer answer{.values = {advice->values().begin(), advice->values().end()}};
+  const std::string runs = Counted(spec.repeats(), "run");
+  const bool pinned = spec.memory() == v1::MEMORY_PINNED;
+  answer.sentences.push_back(
+      chosen.strategy() == (pinned ? v1::STRATEGY_PINNED : v1::STRATEGY_PAGEABLE)
+          ? fmt::format(
+                "Keep plain copies from {} memory: {} a run. Nothing clearly beats that over {}.",
+                NameOf(spec.memory()), TimeOf(chosen), runs)
+          : fmt::format("Use {}: {} a run. Over {}, with set-up, that is {} plain {} copies.",
+                        SettingOf(chosen), TimeOf(chosen), runs,
+                        GainInWords(ValueOf(*advice, "speedup")), NameOf(spec.memory())));
+  if (const v1::Finding* later = gpu.First("break_even_repeats")) {
+    const double from = answer.values["break_even_repeats"] = ValueOf(*later, "repeats");
+    answer.sentences.push_back(fmt::format("From {:.0f} runs on the same buffers, {} is better.",
+                                           from, SubjectOf(*later, "strategy")));
+  }
+  return answer;
 }
 
 }  // namespace gpuferry

@@ -6,9 +6,6 @@ namespace gpuferry {
 
 // The strategy to use, counting set-up, and what that advice assumes.
 void ExplainAdvice(const Evidence& evidence, Findings& findings);
-Answer AnswerAdvice(const v1::Run& run);
-
-// "4.2% faster than" or "1.5 times as fast as".
-std::string GainInWords(double speedup);
+Answer AnswerAdvice(const GpuOutcome& gpu);
 
 }  // namespace gpuferry

@@ -1,5 +1,5 @@
-#include "server/experiments/batch/batch_cases.h"
-#include "server/experiments/batch/findings.h"
+#include "server/experiments/batch/batch.h"
+
 #include "server/experiments/core/experiment.h"
 #include "server/experiments/core/spec_rules.h"
 
@@ -8,17 +8,6 @@ namespace {
 
 constexpr uint32_t kMostCopies = 10'000;
 constexpr uint64_t kLargestPiece = 64 * kMiB;
-
-absl::Status CheckAnyIsPossible(const v1::BatchSpec& spec) {
-  std::string reason;
-  for (const v1::Memory memory : AsEnums<v1::Memory>(spec.memories())) {
-    for (const v1::Strategy strategy : AsEnums<v1::Strategy>(spec.strategies())) {
-      reason = BatchKind{v1::DIRECTION_H2D, memory, strategy}.WhyImpossible();
-      if (reason.empty()) return absl::OkStatus();
-    }
-  }
-  return BadInput("strategies: no such batch is possible: {}", reason);
-}
 
 absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   v1::BatchSpec& spec = *run.mutable_batch();
@@ -30,17 +19,18 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   }
   if (!spec.has_copies()) spec.set_copies(1000);
   RETURN_IF_ERROR(CheckRange("copies", spec.copies(), 1, kMostCopies));
-  RETURN_IF_ERROR(ResolveChoices("directions", *v1::Direction_descriptor(),
-                                 *spec.mutable_directions(), {v1::DIRECTION_H2D},
+  RETURN_IF_ERROR(ResolveChoices(spec, "directions", {v1::DIRECTION_H2D},
                                  {v1::DIRECTION_H2D, v1::DIRECTION_D2H}));
-  RETURN_IF_ERROR(ResolveChoices("memories", *v1::Memory_descriptor(), *spec.mutable_memories(),
-                                 {v1::MEMORY_PINNED}, {v1::MEMORY_PINNED, v1::MEMORY_PAGEABLE}));
+  RETURN_IF_ERROR(ResolveChoices(spec, "memories", {v1::MEMORY_PINNED},
+                                 {v1::MEMORY_PINNED, v1::MEMORY_PAGEABLE}));
   const std::vector<int> all = {v1::STRATEGY_ONE_BY_ONE, v1::STRATEGY_PACKED,
                                 v1::STRATEGY_2D,         v1::STRATEGY_GRAPH,
                                 v1::STRATEGY_GATHER,     v1::STRATEGY_BATCH_CALL};
-  RETURN_IF_ERROR(ResolveChoices("strategies", *v1::Strategy_descriptor(),
-                                 *spec.mutable_strategies(), all, all));
-  return CheckAnyIsPossible(spec);
+  RETURN_IF_ERROR(ResolveChoices(spec, "strategies", all, all));
+  if (spec.strategies_size() == 1 && spec.strategies(0) == v1::STRATEGY_GATHER &&
+      !Has(spec.memories(), v1::MEMORY_PINNED))
+    return BadInput("strategies: no such batch is possible: {}", kUnreachableMemory);
+  return absl::OkStatus();
 }
 
 ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
@@ -59,28 +49,10 @@ ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
   return needs;
 }
 
-absl::Status Run(const v1::RunSpec& run, RunContext& context) {
-  const v1::BatchSpec& spec = run.batch();
-  BatchCases batches(context.gpu, context.host, {spec.copies(), Largest(spec.sizes())});
-  for (const v1::Direction direction : AsEnums<v1::Direction>(spec.directions())) {
-    for (const v1::Memory memory : AsEnums<v1::Memory>(spec.memories())) {
-      for (const uint64_t size : spec.sizes()) {
-        std::vector<Case> cases;
-        for (const v1::Strategy strategy : AsEnums<v1::Strategy>(spec.strategies())) {
-          ASSIGN_OR_RETURN(cases.emplace_back(),
-                           batches.Make({direction, memory, strategy}, {spec.copies(), size}));
-        }
-        RETURN_IF_ERROR(context.MeasureAndReport(cases, v1::CLOCK_HOST));
-      }
-    }
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 extern const Experiment kBatchExperiment = {
-    v1::EXPERIMENT_BATCH, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainBatch,
-    AnswerBatch};
+    v1::EXPERIMENT_BATCH, GpuUse::kFirstByDefault, Resolve, NeedsOf, MeasureBatches,
+    ExplainBatch,         EachGpu<AnswerBatch>};
 
 }  // namespace gpuferry

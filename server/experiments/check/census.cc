@@ -1,5 +1,3 @@
-#include "server/experiments/check/census.h"
-
 #include <absl/time/clock.h>
 #include <fmt/ranges.h>
 #include <google/protobuf/util/time_util.h>
@@ -9,6 +7,7 @@
 
 #include "lib/model/checks.h"
 #include "lib/model/errors.h"
+#include "server/experiments/check/verdict.h"
 
 namespace gpuferry {
 namespace {
@@ -18,8 +17,8 @@ using Gpus = std::vector<const v1::Device*>;
 struct Missing {
   v1::Device gpu;
   v1::Verdict verdict;
-  // What says that it should be there. Empty if the driver or the bus does.
-  std::string witness;
+  // Why it should be there, such as "its baseline has 8". Empty if the driver or the bus shows it.
+  std::string expected_by;
 };
 
 bool IsSameCard(const v1::Device& a, const v1::Device& b) {
@@ -40,25 +39,25 @@ class Census {
   }
 
   // A card that was replaced, or is hidden, leaves no shortfall.
-  void Expect(const Gpus& earlier, v1::Verdict verdict, const std::string& witness) {
+  void Expect(const Gpus& earlier, v1::Verdict verdict, const std::string& expected_by) {
     if (IsAnotherMachine(earlier)) return;
     for (const v1::Device* was : earlier) {
       if (IsPresent(*was, IsSameCardOrSlot)) continue;
-      Note(*was, earlier.size(), verdict, witness);
+      Note(*was, earlier.size(), verdict, expected_by);
     }
     // After a move to another host, a slot's address says nothing.
     for (const v1::Device* was : earlier) {
       if (present_.size() + missing_.size() < earlier.size() && !IsPresent(*was, IsSameCard))
-        Note(*was, earlier.size(), verdict, witness);
+        Note(*was, earlier.size(), verdict, expected_by);
     }
   }
 
   void ExpectCount(uint32_t expected) {
-    const std::string witness = fmt::format("--expect-gpus is {}", expected);
+    const std::string expected_by = fmt::format("--expect-gpus is {}", expected);
     for (size_t i = 0; present_.size() + i < expected; ++i) {
-      if (i == missing_.size()) Add(v1::Device(), v1::VERDICT_FAIL, witness);
+      if (i == missing_.size()) Add(v1::Device(), v1::VERDICT_FAIL, expected_by);
       if (std::exchange(missing_[i].verdict, v1::VERDICT_FAIL) != v1::VERDICT_FAIL)
-        missing_[i].witness = witness;
+        missing_[i].expected_by = expected_by;
     }
   }
 
@@ -82,7 +81,7 @@ class Census {
   }
 
   void Note(const v1::Device& was, size_t expected, v1::Verdict verdict,
-            const std::string& witness) {
+            const std::string& expected_by) {
     auto known = std::ranges::find_if(
         missing_, [&](const Missing& gone) { return IsSameCardOrSlot(was, gone.gpu); });
     if (known == missing_.end()) {
@@ -91,9 +90,9 @@ class Census {
       });
     }
     if (known == missing_.end()) {
-      if (present_.size() + missing_.size() < expected) Add(was, verdict, witness);
+      if (present_.size() + missing_.size() < expected) Add(was, verdict, expected_by);
     } else if (known->gpu.uuid().empty()) {
-      // The driver cannot say which card it has lost, and the past can.
+      // The driver cannot identify a lost card, but an earlier check can.
       known->gpu.set_uuid(was.uuid());
       known->gpu.set_name(was.name());
       if (was.has_serial()) known->gpu.set_serial(was.serial());
@@ -101,14 +100,14 @@ class Census {
   }
 
   // The driver renumbers the GPUs that are left, so the old number may be another's now.
-  void Add(v1::Device gpu, v1::Verdict verdict, const std::string& witness) {
+  void Add(v1::Device gpu, v1::Verdict verdict, const std::string& expected_by) {
     while (!taken_numbers_.insert(gpu.index()).second) gpu.set_index(gpu.index() + 1);
     if (gpu.name().empty()) gpu.set_name("unknown");
     if (!IsLost(gpu))
       *gpu.mutable_missing_since_time() =
           google::protobuf::util::TimeUtil::NanosecondsToTimestamp(absl::GetCurrentTimeNanos());
     SetProblem(Failure(v1::ERROR_REASON_GPU_LOST, "it is missing"), gpu);
-    missing_.push_back({std::move(gpu), verdict, witness});
+    missing_.push_back({std::move(gpu), verdict, expected_by});
   }
 
   Gpus present_;
@@ -126,33 +125,28 @@ v1::Finding Explain(const Missing& gone, size_t present) {
                   identity.empty() ? "" : fmt::format(" ({})", fmt::join(identity, ", ")));
   const v1::ErrorDetail& problem = gone.gpu.problem_detail();
   Findings findings(gone.gpu.index());
+  std::string advice = "Look for Xid errors in dmesg; a power cycle may bring it back.";
+  if (!identity.empty())
+    advice += " If it was taken out on purpose, accept this check with 'gpuferry runs baseline'.";
+  const bool lost = gone.expected_by.empty();
   FindingBuilder finding =
-      gone.witness.empty()
-          ? findings.Add("gpu_lost", fmt::format("{}: {}.", name, problem.message()))
-                .Advise(problem.hint())
-          : findings
-                .Add("gpu_missing", fmt::format("{} is missing: the host has {}, and {}.", name,
-                                                Counted(present, "GPU"), gone.witness))
-                .Advise("Look for Xid errors in dmesg; a power cycle may bring it back." +
-                        std::string(identity.empty()
-                                        ? ""
-                                        : " If it was taken out on purpose, accept this check with "
-                                          "'gpuferry runs baseline'."));
-  finding.Verdict(gone.verdict, v1::CAUSE_GPU_MISSING)
-      .SkipReason(v1::ERROR_REASON_GPU_LOST)
+      lost ? findings.Add("gpu_lost", "{}: {}.", name, problem.message())
+           : findings.Add("gpu_missing", "{} is missing: the host has {}, and {}.", name,
+                          Counted(present, "GPU"), gone.expected_by);
+  SetVerdict(gone.verdict, v1::CAUSE_GPU_MISSING, *finding);
+  finding.Advise(lost ? problem.hint() : advice)
       .Subject("uuid", gone.gpu.uuid())
-      .Subject("pci_bus_id", gone.gpu.pci_bus_id());
-  return findings.list().front();
+      .Subject("pci_bus_id", gone.gpu.pci_bus_id())
+      ->set_skip_reason(v1::ERROR_REASON_GPU_LOST);
+  return *finding;
 }
 
 // Why a GPU that the driver lists was left out. Hiding one is a choice, and no cause for a warning.
 v1::Finding ExplainUnusable(const v1::Device& gpu) {
-  const v1::ErrorDetail& problem = gpu.problem_detail();
-  if (problem.reason() != v1::ERROR_REASON_GPU_HIDDEN) return LeftOut(gpu.index(), problem);
-  Findings findings(gpu.index());
-  findings.Add("gpu_hidden",
-               fmt::format("GPU {} is hidden from the daemon, and was not checked.", gpu.index()));
-  return findings.list().front();
+  if (!IsHidden(gpu)) return LeftOut(gpu.index(), gpu.problem_detail());
+  return *Findings(gpu.index())
+              .Add("gpu_hidden", "GPU {} is hidden from the daemon, and was not checked.",
+                   gpu.index());
 }
 
 }  // namespace
@@ -161,7 +155,7 @@ std::vector<v1::Finding> TakeCensus(const v1::RunSpec& spec, const EarlierHosts&
                                     v1::Environment& now) {
   Census census(now);
   if (now.has_gpu_count()) {
-    // A baseline accepts that what it lacked is gone.
+    // A GPU that was already missing in the baseline is no longer expected.
     Gpus in_baseline = AllDevices(earlier.baseline);
     Gpus in_last = AllDevices(earlier.last);
     std::erase_if(in_last, [&](const v1::Device* gpu) {
@@ -169,7 +163,7 @@ std::vector<v1::Finding> TakeCensus(const v1::RunSpec& spec, const EarlierHosts&
         return IsLost(*then) && IsSameCardOrSlot(*then, *gpu) &&
                then->missing_since_time() == gpu->missing_since_time();
       };
-      // One that only --expect-gpus knew of has nothing to be known by.
+      // A GPU that only --expect-gpus counted has no identity to match.
       const bool anonymous = gpu->uuid().empty() && gpu->pci_bus_id().empty();
       return IsLost(*gpu) && (anonymous || std::ranges::any_of(in_baseline, accepts));
     });

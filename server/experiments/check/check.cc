@@ -2,9 +2,8 @@
 
 #include "lib/model/check_answer.h"
 #include "lib/model/checks.h"
-#include "server/experiments/check/census.h"
 #include "server/experiments/check/verdict.h"
-#include "server/experiments/copies/node_cases.h"
+#include "server/experiments/copies/copy_cases.h"
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/pipelines/strategy_bench.h"
 
@@ -58,8 +57,8 @@ absl::StatusOr<std::vector<Case>> EachWay(CopyCases& copies, CopyKind kind, uint
   return cases;
 }
 
-// One thread, because its rate falls with other load on the memory and not with load on the CPUs.
-// It moves no data of the GPU's, so it is a diagnostic and not a case of the run.
+// It uses one thread, so that busy memory slows it and busy CPUs do not. The GPU takes no part, so
+// the result is a diagnostic and not a measurement of the run.
 absl::Status MeasureHostCopy(RunContext& context, CopyCases& copies) {
   constexpr uint64_t kPiece = 4 * kMiB;
   ASSIGN_OR_RETURN(const Span buffer, copies.HostBuffer(MemoryKind::kPinned));
@@ -86,9 +85,7 @@ absl::Status MeasureCopies(RunContext& context, RunContext& briefly) {
   ASSIGN_OR_RETURN(std::vector<Case> cases, EachWay(copies, kPageable, kCheckPageableBytes));
   RETURN_IF_ERROR(context.MeasureAndReport(cases, v1::CLOCK_HOST));
   ASSIGN_OR_RETURN(cases, EachWay(copies, {}, kCheckBytes));
-  ASSIGN_OR_RETURN(const Measurements headline,
-                   context.harness.MeasureLonger(cases, v1::CLOCK_DEVICE));
-  context.reporter.Report(headline);
+  RETURN_IF_ERROR(context.Report(context.harness.MeasureLonger(cases, v1::CLOCK_DEVICE)));
   RETURN_IF_ERROR(MeasureHostCopy(context, copies));
   ASSIGN_OR_RETURN(cases, EachWay(copies, {.duplex = true}, kCheckBytes));
   RETURN_IF_ERROR(context.MeasureAndReport(cases, v1::CLOCK_DEVICE));
@@ -100,10 +97,9 @@ absl::Status MeasureCopies(RunContext& context, RunContext& briefly) {
 absl::Status Remeasure(RunContext& context) {
   CopyCases copies(context.gpu, context.host, kCheckBytes);
   ASSIGN_OR_RETURN(std::vector<Case> cases, EachWay(copies, kPageable, kCheckPageableBytes));
-  ASSIGN_OR_RETURN(Measurements again, context.harness.Remeasure(cases, v1::CLOCK_HOST, 0.05));
-  context.reporter.Report(again);
+  RETURN_IF_ERROR(context.Report(context.harness.Remeasure(cases, v1::CLOCK_HOST, 0.05)));
   ASSIGN_OR_RETURN(cases, EachWay(copies, {}, kCheckBytes));
-  ASSIGN_OR_RETURN(again, context.harness.Remeasure(cases, v1::CLOCK_DEVICE, 0.25));
+  ASSIGN_OR_RETURN(Measurements again, context.harness.Remeasure(cases, v1::CLOCK_DEVICE, 0.25));
   context.reporter.Report(again);
   RETURN_IF_ERROR(MeasureHostCopy(context, copies));
 
@@ -127,11 +123,8 @@ absl::Status Run(const v1::RunSpec& run, RunContext& context) {
   StrategyBench bench(briefly, OverlapWork());
   ASSIGN_OR_RETURN(const Phases phases, bench.MeasurePhases(StrategyBench::Duplex::kLeaveOut));
   const uint32_t jobs = OverlapWork().jobs;
-  ASSIGN_OR_RETURN(
-      const Measurements measured,
+  return context.Report(
       bench.Measure({{v1::STRATEGY_PINNED, jobs}, {v1::STRATEGY_LANES, jobs}}, &phases));
-  context.reporter.Report(measured);
-  return absl::OkStatus();
 }
 
 constexpr Judging kJudging = {TakeCensus, IsSuspect, Remeasure, ExplainGpuFault};

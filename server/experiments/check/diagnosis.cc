@@ -1,13 +1,15 @@
 #include "server/experiments/check/diagnosis.h"
 
+#include "lib/model/gpu_list.h"
+
 namespace gpuferry {
 namespace {
 
 // A quiet host's copy rate wanders by a tenth, and busy memory halves it.
 constexpr double kBusyMemoryBelow = 0.7;
-// Another way of copying shows a cause if the usual way reaches less than this share of it.
+// The standard copy is suspect below this share of a copy from another node, or by a kernel.
 constexpr double kClearlySlowerBelow = 0.85;
-// What busy GPUs are taken to leave of a hop that they may not share at all.
+// The least share of its speed that busy GPUs leave a GPU whose path is hidden.
 constexpr double kShareOfUnseenHop = 0.2;
 
 // The host's copy rate as a share of the usual, if that is low.
@@ -28,14 +30,6 @@ std::string BusyCpus(const v1::Diagnostics& seen) {
                      seen.host_cpus());
 }
 
-std::string BusyMemory(const v1::Diagnostics& seen, const v1::UsualLevel& usual) {
-  const std::string cpus = BusyCpus(seen);
-  return fmt::format(
-      "the host's memory is busy: a CPU thread copies {} in it, against a usual {}{}",
-      FormatRate(seen.host_copy_bytes_per_second()),
-      FormatNumber(usual.host_copy_bytes_per_second() / 1e9), cpus.empty() ? "" : ", and " + cpus);
-}
-
 }  // namespace
 
 std::optional<Contention> FindContention(const v1::Device& device, const v1::UsualLevel* usual) {
@@ -45,36 +39,32 @@ std::optional<Contention> FindContention(const v1::Device& device, const v1::Usu
       "another tenant.";
   if (const std::optional<double> share = SlowHostCopy(device, usual)) {
     return Contention{{v1::CAUSE_HOST_MEMORY_BUSY,
-                       "the host's memory is busy, so this is no verdict on the GPU", quiet_host},
+                       "the host's memory is busy, so the GPU may not be at fault", quiet_host},
                       *share};
   }
-  // With no usual rate to hold the host's copies against, only the CPUs' load can tell.
+  // Without a usual rate for the host's copies, the CPUs' load is the only sign.
   if ((usual == nullptr || !usual->has_host_copy_bytes_per_second()) && !BusyCpus(seen).empty()) {
     return Contention{
         {v1::CAUSE_HOST_MEMORY_BUSY,
-         "other processes may be keeping the host's memory busy, so this is no verdict on the GPU",
+         "other processes may be keeping the host's memory busy, so the GPU may not be at fault",
          quiet_host},
         kBusyMemoryBelow};
   }
   if (seen.busy_neighbours().empty()) return std::nullopt;
-  std::vector<std::string> gpus;
-  for (const uint32_t gpu : seen.busy_neighbours()) gpus.push_back(std::to_string(gpu));
+  const std::set<uint32_t> gpus(seen.busy_neighbours().begin(), seen.busy_neighbours().end());
   const bool known = device.path_visibility() == v1::PATH_VISIBILITY_COMPLETE;
-  return Contention{
-      {v1::CAUSE_SHARED_LINK_BUSY,
-       fmt::format("it {} a PCIe hop with GPU{} {}, which another process is using",
-                   known ? "shares" : "may share", gpus.size() > 1 ? "s" : "", ListInWords(gpus)),
-       "Check again when the whole host is free."},
-      known ? 0 : kShareOfUnseenHop};
+  return Contention{{v1::CAUSE_SHARED_LINK_BUSY,
+                     fmt::format("it {} a PCIe hop with {}, which another process is using",
+                                 known ? "shares" : "may share", GpusInWords(gpus)),
+                     "Check again when the whole host is free."},
+                    known ? 0 : kShareOfUnseenHop};
 }
 
 std::optional<LikelyCause> FindWrongNode(const Evidence& evidence, const Figures& figures) {
-  const v1::Measurement* node =
-      evidence.results()
-          .Where([](const v1::Measurement& m) {
-            return m.has_numa_node() && m.direction() == v1::DIRECTION_H2D;
-          })
-          .HighestRate();
+  const v1::Measurement* node = evidence.results()
+                                    .With(v1::DIRECTION_H2D)
+                                    .Where(&v1::Measurement::has_numa_node)
+                                    .HighestRate();
   if (node == nullptr || figures.pinned.h2d >= kClearlySlowerBelow * node->bytes_per_second())
     return std::nullopt;
   return LikelyCause{
@@ -108,14 +98,17 @@ std::vector<std::string> Suspects(const v1::Device& device) {
 
 void ExplainHostLoad(const v1::Device& device, const v1::UsualLevel* usual, Findings& findings) {
   const v1::Diagnostics& seen = device.diagnostics();
+  const std::string cpus = BusyCpus(seen);
   if (SlowHostCopy(device, usual)) {
-    findings.Add("host_memory_busy", BusyMemory(seen, *usual) + ".")
+    findings
+        .Add("host_memory_busy",
+             "The host's memory is busy: a CPU thread copies {} in it, against a usual {}{}.",
+             FormatRate(seen.host_copy_bytes_per_second()),
+             FormatRate(usual->host_copy_bytes_per_second()), cpus.empty() ? "" : ", and " + cpus)
         .Value("host_copy_bytes_per_second", seen.host_copy_bytes_per_second())
         .Value("usual_host_copy_bytes_per_second", usual->host_copy_bytes_per_second());
-  } else if (const std::string cpus = BusyCpus(seen); !cpus.empty()) {
-    findings
-        .Add("host_cpus_busy",
-             cpus + ". If they keep the host's memory busy, these figures are lower than at rest.")
+  } else if (!cpus.empty()) {
+    findings.Add("host_cpus_busy", "{}. That may have lowered these figures.", cpus)
         .Value("busy_cpus", seen.busy_cpus());
   }
 }

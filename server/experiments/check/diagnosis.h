@@ -1,6 +1,7 @@
 // What is wrong with a GPU, and what would explain its figures.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,7 +10,7 @@
 
 namespace gpuferry {
 
-// A share of what wiring, a sibling or the past allows, below which a warning becomes a failure.
+// A GPU fails below this share of its wiring's, its sibling's or its own usual bandwidth.
 inline constexpr double kFailBelowShare = 0.65;
 
 struct LikelyCause {
@@ -17,7 +18,7 @@ struct LikelyCause {
   // A clause for the verdict's sentence.
   std::string words;
   std::string advice;
-  // What it warrants by itself.
+  // The verdict that this cause gives, whatever the figures.
   v1::Verdict verdict = v1::VERDICT_WARN;
 };
 
@@ -31,7 +32,7 @@ struct Contention {
 // Load on the host's memory, or on a GPU that shares a hop. `usual` may be null.
 std::optional<Contention> FindContention(const v1::Device& device, const v1::UsualLevel* usual);
 
-// From the experiments that a slow GPU is given.
+// From the extra measurements of a slow GPU.
 std::optional<LikelyCause> FindWrongNode(const Evidence& evidence, const Figures& figures);
 std::optional<LikelyCause> FindSlowCopyEngine(const v1::Device& device, const Figures& figures);
 
@@ -40,5 +41,21 @@ std::vector<std::string> Suspects(const v1::Device& device);
 
 // Says so if the host's memory or CPUs were busy, whether or not that cost the GPU anything.
 void ExplainHostLoad(const v1::Device& device, const v1::UsualLevel* usual, Findings& findings);
+
+// Something that warrants a finding of its own and a warning, however fast the link is.
+struct WarningSign {
+  std::string code;
+  LikelyCause diagnosis;
+  // The evidence, which follows the diagnosis's words in that finding.
+  std::string detail;
+  std::map<std::string, double> values;
+};
+
+// Replays, AER errors and throttling, which the GPU and its port report.
+std::vector<WarningSign> ReportedSigns(const Evidence& evidence);
+
+// These two rest on figures, which another process can spoil.
+std::optional<WarningSign> FindSlowDirection(const v1::Device& device, const Figures& figures);
+std::optional<WarningSign> FindSlowPageable(const v1::Device& device, const Figures& figures);
 
 }  // namespace gpuferry

@@ -1,6 +1,8 @@
+// A check's figures, and how they compare with the GPU's past.
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 
 #include "server/experiments/core/evidence.h"
@@ -30,5 +32,14 @@ struct Figures {
   static Figures Of(const GpuResults& gpu);
   bool complete() const { return pinned.lower() > 0; }
 };
+
+// The GPU's usual level, and whether this check's figures are below it by more than
+// drift explains. Nothing if the GPU has no usable past.
+std::optional<v1::UsualLevel> CompareWithPast(const worker::v1::GpuHistory& history,
+                                              const v1::Device& device, const Figures& figures);
+
+inline Rates RatesOf(const v1::UsualLevel& usual) {
+  return {usual.h2d_bytes_per_second(), usual.d2h_bytes_per_second()};
+}
 
 }  // namespace gpuferry

@@ -1,10 +1,9 @@
-#include "server/experiments/check/past.h"
-
 #include <cmath>
 #include <ranges>
 
 #include "lib/model/checks.h"
 #include "lib/model/links.h"
+#include "server/experiments/check/figures.h"
 #include "server/experiments/harness/statistics.h"
 
 namespace gpuferry {
@@ -12,8 +11,7 @@ namespace {
 
 using Records = std::vector<const v1::CheckRecord*>;
 
-// The least drift that is allowed for, and how many checks' worth of weight it has against the
-// GPU's own.
+// The drift that is assumed at the least, and its weight as a prior, in checks.
 constexpr double kLeastDrift = 0.018;
 constexpr double kPriorChecks = 12;
 // From this many checks on, the level is kept, unless a new one is higher by kImprovement.
@@ -62,7 +60,7 @@ bool IsHealthy(const v1::CheckRecord& record) {
 
 // From the steps between successive checks, which a trend or one jump hardly changes.
 double Drift(Records checks, double Rates::*way) {
-  // A dip counts as drift only once it has ended, or a loss would excuse itself.
+  // A dip counts as drift only once it has ended. Otherwise a lasting loss would widen the limits.
   while (!checks.empty() && !IsHealthy(*checks.back())) checks.pop_back();
   std::vector<double> rates;
   for (const v1::CheckRecord* record : checks) {
@@ -107,15 +105,15 @@ v1::UsualLevel LevelOf(const Records& healthy) {
   return level;
 }
 
-// The level from the recent healthy checks, or the one that was handed on.
-std::optional<v1::UsualLevel> ChooseLevel(const Records& healthy, const v1::UsualLevel* handed_on) {
-  if (healthy.empty()) return handed_on == nullptr ? std::nullopt : std::optional(*handed_on);
+// The level from the recent healthy checks, or the one that the last check stored.
+std::optional<v1::UsualLevel> ChooseLevel(const Records& healthy, const v1::UsualLevel* stored) {
+  if (healthy.empty()) return stored == nullptr ? std::nullopt : std::optional(*stored);
   v1::UsualLevel fresh = LevelOf(healthy);
-  if (handed_on == nullptr ||
-      (handed_on->checks() < kSettledChecks && fresh.checks() >= handed_on->checks())) {
+  if (stored == nullptr ||
+      (stored->checks() < kSettledChecks && fresh.checks() >= stored->checks())) {
     return fresh;
   }
-  v1::UsualLevel level = *handed_on;
+  v1::UsualLevel level = *stored;
   if (fresh.checks() < kSettledChecks) return level;
   if (fresh.has_host_copy_bytes_per_second())
     level.set_host_copy_bytes_per_second(fresh.host_copy_bytes_per_second());
@@ -148,7 +146,7 @@ void Compare(const Figures& figures, const Records& checks, v1::UsualLevel& usua
   usual.clear_slower_since_run_id();
   usual.clear_slower_since_time();
   if (!usual.slower() || first_low == nullptr) return;
-  // The step may be older than the checks that were sent.
+  // The slowdown may have begun before the oldest check that the daemon sent.
   const v1::UsualLevel& then = first_low->usual();
   const bool older = then.has_slower_since_run_id();
   usual.set_slower_since_run_id(older ? then.slower_since_run_id() : first_low->run_id());
@@ -167,7 +165,7 @@ std::optional<v1::UsualLevel> CompareWithPast(const worker::v1::GpuHistory& hist
   Records checks;
   Records healthy;
   if (baseline != nullptr) healthy.push_back(baseline);
-  const v1::UsualLevel* handed_on = nullptr;
+  const v1::UsualLevel* stored = nullptr;
   for (const v1::CheckRecord& record : history.checks()) {
     const bool acceptance_withdrawn =
         record.usual().accepted() &&
@@ -177,10 +175,10 @@ std::optional<v1::UsualLevel> CompareWithPast(const worker::v1::GpuHistory& hist
     if (IsHealthy(record)) healthy.push_back(&record);
     if (record.has_usual() &&
         (baseline == nullptr || record.usual().baseline_run_id() == baseline->run_id())) {
-      handed_on = &record.usual();
+      stored = &record.usual();
     }
   }
-  std::optional<v1::UsualLevel> usual = ChooseLevel(healthy, handed_on);
+  std::optional<v1::UsualLevel> usual = ChooseLevel(healthy, stored);
   if (!usual) return usual;
   usual->set_drift(std::max(Drift(checks, &Rates::h2d), Drift(checks, &Rates::d2h)));
   usual->clear_baseline_run_id();
@@ -194,6 +192,24 @@ std::optional<v1::UsualLevel> CompareWithPast(const worker::v1::GpuHistory& hist
   }
   Compare(figures, checks, *usual);
   return usual;
+}
+
+std::string Rates::InWords() const {
+  return fmt::format("{} to the GPU and {} back", FormatRate(h2d), FormatNumber(d2h / 1e9));
+}
+
+Figures Figures::Of(const GpuResults& gpu) {
+  Figures figures;
+  for (const v1::Measurement* m : Results(gpu.measurements)) {
+    const bool pinned = IsHeadline(*m);
+    if (!pinned && m->memory() != v1::MEMORY_PAGEABLE) continue;
+    Rates& median = pinned ? figures.pinned : figures.pageable;
+    Rates& best = pinned ? figures.best_pinned : figures.best_pageable;
+    const bool sending = m->direction() == v1::DIRECTION_H2D;
+    (sending ? median.h2d : median.d2h) = m->bytes_per_second();
+    (sending ? best.h2d : best.d2h) = static_cast<double>(m->bytes()) / m->min_seconds();
+  }
+  return figures;
 }
 
 }  // namespace gpuferry

@@ -21,7 +21,7 @@ constexpr uint32_t kFewestOrdinaryLanes = 4;
 
 double Raw(const v1::Link& link) { return RawBytesPerSecond(link).value_or(0); }
 
-// No slot in service is of generation 1, or of generation 2 between ends that can do 4 or later.
+// No slot in use today is generation 1, or generation 2 when both ends can do 4 or later.
 bool IsFarTooOld(const v1::Link& link, const v1::Link& best) {
   return (link.generation() == 1 && best.generation() > 1) ||
          (link.generation() == 2 && best.generation() >= 4);
@@ -116,7 +116,8 @@ class PathJudge {
       const v1::Hop& hop = device_.path(level);
       bool down = IsBetterLink(hop.max_link(), hop.link());
       if (down && level > 0 && CouldBeTheBoard(hop)) {
-        // Other branches that are alike show that it is the board. Without any, nothing does.
+        // If other branches run alike, the board is built so. Without other branches, it is
+        // unknown.
         down = false;
         if (hop.other_branches().empty() && Raw(hop.link()) < Raw(device_.link())) DoubtHop(level);
       }
@@ -155,7 +156,7 @@ class PathJudge {
       if (result_.fault_is_certain) return;
       result_.fault->verdict = v1::VERDICT_WARN;
       result_.fault->words = fmt::format(
-          "{}, so the link has trained down or the slot is older, and this host hides which",
+          "{}, so the link has trained down or the slot is older; this host does not show which",
           reason);
     } else if (link.width() * 2 < best.width()) {
       result_.fault = Narrow(fmt::format(

@@ -5,9 +5,9 @@
 #include "lib/model/checks.h"
 #include "lib/model/links.h"
 #include "lib/model/times.h"
-#include "server/experiments/check/past.h"
+#include "server/experiments/check/diagnosis.h"
+#include "server/experiments/check/figures.h"
 #include "server/experiments/check/path.h"
-#include "server/experiments/check/warning_signs.h"
 
 namespace gpuferry {
 namespace {
@@ -17,12 +17,12 @@ constexpr double kFailBelowRange = 0.75;
 // A fastest sample this far above that figure shows that the link is sound.
 constexpr double kWellInRange = 1.15;
 constexpr double kWarnBelowSibling = 0.85;
-// From failing against a sibling to passing is a gain of at least 31%.
+// A GPU that failed against a sibling needs at least 31% more to pass, so less is no repair.
 constexpr double kLeastGainOfRepair = 1.25;
 // The least share of the link that an unseen process is taken to leave.
 constexpr double kShareBesideUnseenProcess = 0.4;
-// Of the usual level, for a GPU that is not taken to be slower.
-constexpr double kWorthSayingBelow = 0.85;
+// Below this share of the usual level, a passing verdict mentions the dip.
+constexpr double kMentionDipBelow = 0.85;
 constexpr double kNeverFails = 1;
 
 // A way in which the figures are too low.
@@ -84,27 +84,27 @@ class Judge {
       clauses.emplace_back("it is unknown whether another process was using it");
     std::erase(clauses, "");
 
-    FindingBuilder finding = findings.Add("verdict", absl::StrJoin(clauses, "; ") + ".");
-    finding.Verdict(verdict, diagnosis.cause)
-        .Advise(diagnosis.advice)
+    FindingBuilder finding = findings.Add("verdict", "{}.", absl::StrJoin(clauses, "; "));
+    SetVerdict(verdict, diagnosis.cause, *finding);
+    finding.Advise(diagnosis.advice)
         .Value("h2d_bytes_per_second", figures_.pinned.h2d)
         .Value("d2h_bytes_per_second", figures_.pinned.d2h);
     if (path_.range) {
       finding.Value("expected_low_bytes_per_second", path_.range->low)
           .Value("expected_high_bytes_per_second", path_.range->high);
     }
-    if (usual_) *finding.message().mutable_usual() = *usual_;
-    if (other_work_) finding.message().set_beside_other_work(true);
+    if (usual_) *finding->mutable_usual() = *usual_;
+    if (other_work_) finding->set_beside_other_work(true);
     if (!evidence_.spec.check().standard()) {
       const Judge standard(evidence_, *evidence_.daemon_floors);
-      finding.message().set_standard_verdict(standard.Verdict());
+      finding->set_standard_verdict(standard.Verdict());
       if (standard.Verdict() != v1::VERDICT_PASS)
-        finding.message().set_standard_cause(standard.Diagnose().cause);
+        finding->set_standard_cause(standard.Diagnose().cause);
     }
 
     for (const WarningSign* sign : Signs()) {
       FindingBuilder warning =
-          findings.Warn(sign->code, fmt::format("{}: {}.", sign->diagnosis.words, sign->detail));
+          findings.Warn(sign->code, "{}: {}.", sign->diagnosis.words, sign->detail);
       if (sign->diagnosis.cause != diagnosis.cause) warning.Advise(sign->diagnosis.advice);
       for (const auto& [name, value] : sign->values) warning.Value(name, value);
     }
@@ -130,10 +130,9 @@ class Judge {
   }
 
   void AgainstExpectation() {
-    const v1::CheckSpec& spec = floors_;
     for (const auto& [way, floor, word] :
-         {std::tuple(&Rates::h2d, spec.min_h2d_bytes_per_second(), "to the GPU"),
-          std::tuple(&Rates::d2h, spec.min_d2h_bytes_per_second(), "back")}) {
+         {std::tuple(&Rates::h2d, floors_.min_h2d_bytes_per_second(), "to the GPU"),
+          std::tuple(&Rates::d2h, floors_.min_d2h_bytes_per_second(), "back")}) {
       const double rate = figures_.pinned.*way;
       if (rate < floor) {
         symptoms_.push_back(
@@ -160,8 +159,8 @@ class Judge {
     };
     const bool known_good =
         usual_ && (usual_->has_baseline_run_id() || std::ranges::any_of(history_.checks(), passed));
-    unjudged_ = !path_.range && !known_good && spec.min_h2d_bytes_per_second() <= 0 &&
-                spec.min_d2h_bytes_per_second() <= 0;
+    unjudged_ = !path_.range && !known_good && floors_.min_h2d_bytes_per_second() <= 0 &&
+                floors_.min_d2h_bytes_per_second() <= 0;
   }
 
   // A link is known to have trained down once the same card, or its sibling, has had a better one.
@@ -194,7 +193,7 @@ class Judge {
          at_best / kFailBelowShare});
   }
 
-  // A GPU that failed against its siblings is not mended by being checked without them.
+  // A GPU that failed against its siblings must not pass just by being checked alone.
   void AgainstAbsentSiblings() {
     const auto last =
         std::find_if(history_.checks().rbegin(), history_.checks().rend(), IsEvidence);
@@ -216,7 +215,7 @@ class Judge {
     if (!usual_) return;
     AgainstLink(usual_->link(), "it used to run at ");
     if (!usual_->slower()) {
-      contended_ = contended_ || figures_.pinned.ShareOf(RatesOf(*usual_)) < kWorthSayingBelow;
+      contended_ = contended_ || figures_.pinned.ShareOf(RatesOf(*usual_)) < kMentionDipBelow;
       return;
     }
     const Rates level = RatesOf(*usual_);
@@ -257,10 +256,11 @@ class Judge {
       other_work_ = FindContention(device_, usual());
       return;
     }
-    other_work_ = {{v1::CAUSE_OTHER_PROCESS,
-                    "another process was using the GPU, so this is no verdict on the machine",
-                    "Check again when the GPU is free."},
-                   0};
+    other_work_ = {
+        {v1::CAUSE_OTHER_PROCESS,
+         "another process was using the GPU, so these figures say nothing about the machine",
+         "Check again when the GPU is free."},
+        0};
     symptoms_.clear();
     slow_direction_.reset();
     slow_pageable_.reset();
@@ -309,7 +309,7 @@ class Judge {
     if (device_.path_visibility() != v1::PATH_VISIBILITY_COMPLETE)
       words += ", and this host hides the PCIe path";
     if (const std::vector<std::string> suspects = Suspects(device_); !suspects.empty())
-      words += "; these are only suspects: " + ListInWords(suspects);
+      words += "; possible causes are that " + ListInWords(suspects);
     return {cause, words,
             std::string(
                 "Reseat the card; on a cloud, stop and start the instance to get another host.") +
@@ -350,12 +350,12 @@ bool IsSuspect(const Evidence& evidence) {
 }
 
 void ExplainGpuFault(const v1::Device& device, const v1::ErrorDetail& error, Findings& findings) {
-  findings.Add("verdict", fmt::format("GPU {} failed: {}.", device.index(), error.message()))
-      .Verdict(v1::VERDICT_FAIL, error.reason() == v1::ERROR_REASON_WRONG_DATA
-                                     ? v1::CAUSE_WRONG_DATA
-                                     : v1::CAUSE_GPU_ERROR)
-      .Advise("Take it out of service, and look for Xid and PCIe errors in dmesg.")
-      .SkipReason(error.reason());
+  const bool wrong = error.reason() == v1::ERROR_REASON_WRONG_DATA;
+  FindingBuilder finding =
+      findings.Add("verdict", "GPU {} failed: {}.", device.index(), error.message());
+  SetVerdict(v1::VERDICT_FAIL, wrong ? v1::CAUSE_WRONG_DATA : v1::CAUSE_GPU_ERROR, *finding);
+  finding.Advise("Take it out of service, and look for Xid and PCIe errors in dmesg.")
+      ->set_skip_reason(error.reason());
 }
 
 }  // namespace gpuferry

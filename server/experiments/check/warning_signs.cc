@@ -1,8 +1,7 @@
-#include "server/experiments/check/warning_signs.h"
-
 #include <absl/strings/str_join.h>
 
 #include "lib/model/checks.h"
+#include "server/experiments/check/diagnosis.h"
 
 namespace gpuferry {
 namespace {

@@ -142,11 +142,7 @@ absl::StatusOr<Case> CopyCases::MakeWith(const CopyKind& kind, Span remote, Gpu&
                        OpposingTraffic::Allocate(gpu_, kind.OpposingKind()));
       opposing_.emplace(kind.OpposingKind(), std::move(traffic));
     }
-    subject.background = [this, kind] {
-      std::vector<Traffic> traffic;
-      traffic.push_back(opposing_.at(kind.OpposingKind()).StartAgainst(kind.direction));
-      return traffic;
-    };
+    subject.background = opposing_.at(kind.OpposingKind()).Against(kind.direction);
   }
   subject.verify = [this, kind, routes, subject, &owner] {
     return Verify(kind, routes, subject, owner);
@@ -226,6 +222,29 @@ absl::Status CopyCases::Verify(const CopyKind& kind, std::vector<Route> routes, 
     Span arrived = routes[i].to;
     if (migration && sending) arrived = {.device = routes[i].from.device, .size = arrived.size};
     RETURN_IF_ERROR(CheckPattern(owner, host_, arrived, patterns[i]));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status MeasureEachNode(RunContext& context, CopyCases& copies, uint64_t bytes) {
+  const std::vector<uint32_t> nodes = context.host.nodes();
+  if (nodes.size() < 2) return absl::OkStatus();
+  for (const uint32_t node : nodes) {
+    const absl::StatusOr<Buffer> pages = context.host.AllocateOnNode(node, bytes);
+    const absl::StatusOr<Buffer> pinned =
+        pages.ok() ? context.gpu.Register(**pages, Access::kReadWrite) : pages.status();
+    if (!pinned.ok() && !absl::IsUnimplemented(pinned.status())) return pinned.status();
+    std::vector<Case> cases;
+    for (const v1::Direction direction : {v1::DIRECTION_H2D, v1::DIRECTION_D2H}) {
+      const CopyKind kind{.direction = direction, .memory = v1::MEMORY_REGISTERED};
+      ASSIGN_OR_RETURN(
+          Case subject,
+          copies.MakeWith(kind, pinned.ok() ? **pinned : Span{.size = bytes}, context.gpu));
+      subject.skip_reason = MessageOf(pinned.status());
+      subject.label.set_numa_node(node);
+      cases.push_back(std::move(subject));
+    }
+    RETURN_IF_ERROR(context.MeasureAndReport(cases, v1::CLOCK_DEVICE));
   }
   return absl::OkStatus();
 }

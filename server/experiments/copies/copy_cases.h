@@ -2,9 +2,8 @@
 #pragma once
 
 #include <map>
-#include <optional>
 
-#include "server/experiments/harness/harness.h"
+#include "server/experiments/core/experiment.h"
 #include "server/experiments/harness/opposing_traffic.h"
 
 namespace gpuferry {
@@ -40,8 +39,6 @@ class CopyCases {
   CopyCases(Gpu& gpu, Host& host, uint64_t largest)
       : gpu_(gpu), host_(host), largest_(largest), stream_(gpu.CreateStream()) {}
 
-  using Background = std::function<std::vector<Traffic>()>;
-
   // A case that copies `bytes`, and verifies them, with any `background` traffic flowing for both.
   absl::StatusOr<Case> Make(const CopyKind& kind, uint64_t bytes, Background background = nullptr);
 
@@ -74,5 +71,9 @@ class CopyCases {
   std::map<std::pair<MemoryKind, int>, Buffer> buffers_;
   std::map<MemoryKind, OpposingTraffic> opposing_;
 };
+
+// Measures and reports pinned copies each way between the GPU and each NUMA node, if there are
+// several.
+absl::Status MeasureEachNode(RunContext& context, CopyCases& copies, uint64_t bytes);
 
 }  // namespace gpuferry

@@ -1,17 +1,14 @@
-// What findings are drawn from, and how they are written down.
+// What findings are drawn from, and the phrases that they share.
 #pragma once
 
 #include <functional>
 #include <string>
 #include <vector>
 
-#include "gpuferry/v1/check.pb.h"
-#include "gpuferry/v1/measurement.pb.h"
-#include "gpuferry/v1/run.pb.h"
-#include "gpuferry/v1/spec.pb.h"
 #include "gpuferry/worker/v1/worker.pb.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/model/findings.h"
 #include "lib/model/names.h"
 #include "server/gpu/gpu.h"
 
@@ -25,20 +22,30 @@ inline constexpr uint64_t kLinkFillingBytes = 16 * kMiB;
 class Results {
  public:
   using Test = std::function<bool(const v1::Measurement&)>;
+  using Fields = std::vector<std::string>;
 
   Results() = default;
   explicit Results(const std::vector<v1::Measurement>& measurements);
   explicit Results(const v1::Run& run);
 
   Results Where(const Test& test) const;
-  // Those that agree in the named fields, group by group.
-  std::vector<Results> GroupedBy(const std::vector<std::string>& fields) const;
+  Results Except(const Test& test) const { return Where(std::not_fn(test)); }
+  // Those with all of these enum values, such as With(v1::MEMORY_PINNED, v1::ENGINE_COPY).
+  Results With(auto... values) const {
+    return Where([&](const v1::Measurement& m) { return (Is(m, values) && ...); });
+  }
+  // Those that agree with `model` in the named fields.
+  Results Like(const v1::Measurement& model, const Fields& fields) const;
+  // Those that agree with each other in the named fields, group by group.
+  std::vector<Results> GroupedBy(const Fields& fields) const;
 
-  // Null if there is none.
+  // These give null if there is none.
   const v1::Measurement* First(const Test& test) const;
-  // The first that ran this strategy as a whole, or that timed this phase alone.
-  const v1::Measurement* Of(v1::Strategy strategy) const;
-  const v1::Measurement* Of(v1::Phase phase, bool duplex = false) const;
+  const v1::Measurement* Of(auto... values) const {
+    return First([&](const v1::Measurement& m) { return (Is(m, values) && ...); });
+  }
+  // The first that matches a finding's subject, all of whose keys are fields of a measurement.
+  const v1::Measurement* NamedBy(const v1::Finding& finding) const;
   const v1::Measurement* Fastest() const;
   const v1::Measurement* HighestRate() const;
 
@@ -50,6 +57,17 @@ class Results {
   auto end() const { return rows_.end(); }
 
  private:
+  static bool Is(const v1::Measurement& m, v1::Allocation value) { return m.allocation() == value; }
+  static bool Is(const v1::Measurement& m, v1::Call value) { return m.call() == value; }
+  static bool Is(const v1::Measurement& m, v1::Direction value) { return m.direction() == value; }
+  static bool Is(const v1::Measurement& m, v1::Dtype value) { return m.dtype() == value; }
+  static bool Is(const v1::Measurement& m, v1::Engine value) { return m.engine() == value; }
+  static bool Is(const v1::Measurement& m, v1::Fix value) { return m.fix() == value; }
+  static bool Is(const v1::Measurement& m, v1::Memory value) { return m.memory() == value; }
+  static bool Is(const v1::Measurement& m, v1::Phase value) { return m.phase() == value; }
+  static bool Is(const v1::Measurement& m, v1::Strategy value) { return m.strategy() == value; }
+  static bool Is(const v1::Measurement& m, v1::Tuning value) { return m.tuning() == value; }
+
   std::vector<const v1::Measurement*> rows_;
 };
 
@@ -74,70 +92,24 @@ struct Evidence {
   Results results() const { return Results(gpu.measurements); }
 };
 
-// Adds to the finding that was just made. It is invalid after the next one is added.
-class FindingBuilder {
- public:
-  explicit FindingBuilder(v1::Finding& finding) : finding_(finding) {}
-
-  FindingBuilder& Advise(const std::string& advice);
-  FindingBuilder& Subject(const std::string& key, const std::string& value);
-  // Takes the named fields of a measurement as the subject, where they are present.
-  FindingBuilder& Subject(const v1::Measurement& measurement,
-                          const std::vector<std::string>& fields);
-  FindingBuilder& CodeSketch(const std::string& code);
-  // `cause` is unspecified for a pass.
-  FindingBuilder& Verdict(v1::Verdict verdict, v1::Cause cause);
-  // For the fields that only one kind of finding has.
-  v1::Finding& message() { return finding_; }
-  // Says that the run left this GPU out, or could not finish it.
-  FindingBuilder& SkipReason(v1::ErrorReason reason);
-
-  template <typename Number>
-  FindingBuilder& Value(const std::string& name, Number value) {
-    return SetValue(name, static_cast<double>(value));
-  }
-
- private:
-  FindingBuilder& SetValue(const std::string& name, double value);
-
-  v1::Finding& finding_;
-};
-
-class Findings {
- public:
-  explicit Findings(uint32_t gpu) : gpu_(gpu) {}
-
-  // `code` is a stable snake_case name for programs. Clients name the GPU if `message` does not.
-  FindingBuilder Add(const std::string& code, const std::string& message,
-                     v1::Severity severity = v1::SEVERITY_INFO);
-  FindingBuilder Warn(const std::string& code, const std::string& message) {
-    return Add(code, message, v1::SEVERITY_WARNING);
-  }
-
-  const std::vector<v1::Finding>& list() const { return list_; }
-
- private:
-  uint32_t gpu_;
-  std::vector<v1::Finding> list_;
-};
-
 // Says that a run went on without this GPU, because of `error`.
 v1::Finding LeftOut(uint32_t gpu, const v1::ErrorDetail& error);
 
-// Whether `a` is faster than `b` by over 5%, and their confidence intervals do not overlap.
-bool IsClearlyFaster(const v1::Measurement& a, const v1::Measurement& b);
+// How many times as fast as `b` `a` is. It is NaN, which a finding leaves out, if either is null.
+double Speedup(const v1::Measurement* a, const v1::Measurement* b);
+// Whether `a` is faster than `b` by over 5%, and their confidence intervals do not overlap. False
+// if either is null.
+bool IsClearlyFaster(const v1::Measurement* a, const v1::Measurement* b);
 // Whether neither is clearly faster, although their medians are over 5% apart.
-bool DifferWithinNoise(const v1::Measurement& a, const v1::Measurement& b);
+bool DifferWithinNoise(const v1::Measurement* a, const v1::Measurement* b);
 
-// Phrases that findings share.
-std::string TimeOf(const v1::Measurement& measurement);
-std::string RateOf(const v1::Measurement& measurement);
+std::string TimeOf(const v1::Measurement& m);
+std::string RateOf(const v1::Measurement& m);
 std::string Percent(double fraction);
-// "2.1 times as fast as", "1.4 times as slow as" or "about as fast as".
-std::string RatioInWords(double seconds, double other_seconds);
-// The same without the last "as".
-std::string TimesInWords(double seconds, double other_seconds);
+// "2.1 times as fast", "1.4 times as slow" or "about as fast".
+std::string SpeedInWords(double speedup);
+std::string SpeedInWords(const v1::Measurement* a, const v1::Measurement* b);
 // "to the GPU", "from the GPU" or "within the GPU".
-std::string DirectionInWords(const v1::Measurement& measurement);
+std::string DirectionInWords(const v1::Measurement& m);
 
 }  // namespace gpuferry

@@ -28,10 +28,4 @@ void ResourceNeeds::AddStage(const ResourceNeeds& next) {
   measured_bytes = SaturatingAdd(measured_bytes, next.measured_bytes);
 }
 
-absl::Status RunContext::MeasureAndReport(const std::vector<Case>& cases, v1::Clock clock) const {
-  ASSIGN_OR_RETURN(const Measurements measured, harness.Measure(cases, clock));
-  reporter.Report(measured);
-  return absl::OkStatus();
-}
-
 }  // namespace gpuferry

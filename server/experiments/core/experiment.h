@@ -62,8 +62,14 @@ struct RunContext {
   // Optional: an error that fails the run, but only once everything is measured and explained.
   absl::Status late_error;
 
-  // Measures the cases together, and sends the results on.
-  absl::Status MeasureAndReport(const std::vector<Case>& cases, v1::Clock clock) const;
+  // Sends on what was measured, unless that failed.
+  absl::Status Report(const absl::StatusOr<Measurements>& measured) const {
+    if (measured.ok()) reporter.Report(*measured);
+    return measured.status();
+  }
+  absl::Status MeasureAndReport(const std::vector<Case>& cases, v1::Clock clock) const {
+    return Report(harness.Measure(cases, clock));
+  }
 };
 
 // Which GPUs a run uses if its spec names none. With kAllTogether, all are open at once.
@@ -86,6 +92,12 @@ struct Judging {
   // In place of `explain`, for a GPU with an error that is its own fault.
   void (*explain_fault)(const v1::Device& device, const v1::ErrorDetail& error, Findings& findings);
 };
+
+// A run's answer, from a function that answers for one GPU.
+template <Answer (*kAnswer)(const GpuOutcome& gpu)>
+Answer EachGpu(const v1::Run& run) {
+  return AnswerForEachGpu(run, kAnswer);
+}
 
 // The experiment two_words defines `extern const Experiment kTwoWordsExperiment` in two_words/.
 struct Experiment {

@@ -1,6 +1,9 @@
 #include "server/experiments/core/spec_rules.h"
 
+#include <google/protobuf/reflection.h>
+
 #include <map>
+#include <set>
 
 #include "lib/base/text.h"
 #include "lib/model/shapes.h"
@@ -29,15 +32,16 @@ absl::Status CheckChoice(std::string_view field, const google::protobuf::EnumDes
   return BadInput("{}: {} is not one of {}", field, NameOf(type, value), ListInWords(names, "or"));
 }
 
-absl::Status ResolveChoices(std::string_view field, const google::protobuf::EnumDescriptor& type,
-                            EnumList& list, const std::vector<int>& defaults,
-                            const std::vector<int>& allowed) {
+absl::Status ResolveChoices(google::protobuf::Message& spec, const std::string& field,
+                            const std::vector<int>& defaults, const std::vector<int>& allowed) {
+  const google::protobuf::FieldDescriptor* about = spec.GetDescriptor()->FindFieldByName(field);
+  const auto list = spec.GetReflection()->GetRepeatedFieldRef<int>(spec, about);
   const std::vector<int> given =
       list.empty() ? defaults : std::vector<int>(list.begin(), list.end());
-  list.Clear();
-  for (const int value : given) {
-    RETURN_IF_ERROR(CheckChoice(field, type, value, allowed));
-    if (!Has(list, value)) list.Add(value);
+  spec.GetReflection()->ClearField(&spec, about);
+  for (std::set<int> seen; const int value : given) {
+    RETURN_IF_ERROR(CheckChoice(field, *about->enum_type(), value, allowed));
+    if (seen.insert(value).second) spec.GetReflection()->AddEnumValue(&spec, about, value);
   }
   return absl::OkStatus();
 }

@@ -1,7 +1,7 @@
 // The checks that specs have in common. Each error begins with the field's name.
 #pragma once
 
-#include <google/protobuf/repeated_field.h>
+#include <google/protobuf/message.h>
 
 #include <algorithm>
 #include <string_view>
@@ -25,10 +25,10 @@ absl::Status CheckChoice(std::string_view field, Enum value, const std::vector<i
   return CheckChoice(field, *google::protobuf::GetEnumDescriptor<Enum>(), value, allowed);
 }
 
-// Gives an empty list its defaults, drops duplicates and checks the rest. The order is kept.
-absl::Status ResolveChoices(std::string_view field, const google::protobuf::EnumDescriptor& type,
-                            EnumList& list, const std::vector<int>& defaults,
-                            const std::vector<int>& allowed = {});
+// For the spec's list of enum values with that name: gives an empty one its defaults, drops
+// duplicates and checks the rest. The order is kept.
+absl::Status ResolveChoices(google::protobuf::Message& spec, const std::string& field,
+                            const std::vector<int>& defaults, const std::vector<int>& allowed = {});
 
 // Gives an empty list its defaults, sorts it, drops duplicates and refuses values below `lowest`.
 template <typename Number>

@@ -3,10 +3,9 @@
 
 #include "lib/model/errors.h"
 #include "server/experiments/core/spec_rules.h"
-#include "server/experiments/file/data_folder.h"
+#include "server/experiments/file/data_files.h"
 #include "server/experiments/file/file_pipeline.h"
 #include "server/experiments/file/findings.h"
-#include "server/experiments/file/page_cache.h"
 #include "server/experiments/harness/data_check.h"
 
 namespace gpuferry {
@@ -28,8 +27,7 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& context) {
     return BadInput("device_memory: {} is below the smallest possible, 1 MiB",
                     FormatBytes(spec.device_memory()));
   const std::vector<int> all = {v1::STRATEGY_MAPPED, v1::STRATEGY_REGISTERED, v1::STRATEGY_CHUNKED};
-  RETURN_IF_ERROR(ResolveChoices("strategies", *v1::Strategy_descriptor(),
-                                 *spec.mutable_strategies(), all, all));
+  RETURN_IF_ERROR(ResolveChoices(spec, "strategies", all, all));
   RETURN_IF_ERROR(ResolveNumbers("passes", *spec.mutable_passes(), {1}));
   RETURN_IF_ERROR(CheckRange("passes", Largest(spec.passes()), 1, 255));
   if (spec.has_readers()) RETURN_IF_ERROR(CheckRange("readers", spec.readers(), 1, 256));
@@ -215,6 +213,7 @@ absl::Status Run(const v1::RunSpec& run, RunContext& context) {
 }  // namespace
 
 extern const Experiment kFileExperiment = {
-    v1::EXPERIMENT_FILE, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainFile, AnswerFile};
+    v1::EXPERIMENT_FILE, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run,
+    ExplainFile,         EachGpu<AnswerFile>};
 
 }  // namespace gpuferry

@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "lib/base/files.h"
-#include "server/experiments/file/page_cache.h"
+#include "server/experiments/file/data_files.h"
 
 namespace gpuferry {
 

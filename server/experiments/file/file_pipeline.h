@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "lib/base/units.h"
 #include "server/experiments/core/experiment.h"
 

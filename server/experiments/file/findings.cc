@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "lib/model/run.h"
+
 namespace gpuferry {
 namespace {
 
 constexpr uint32_t kMostPassesConsidered = 10'000;
-// Each number of passes is measured by itself, and reading a file drifts nearly this much
-// meanwhile.
+// Each number of passes is measured by itself, and the speed of reading a file can drift nearly
+// this much in between.
 constexpr double kLeastGrowth = 1.25;
 
 // One strategy's time with its set-up, as a straight line in the number of passes.
@@ -25,8 +27,7 @@ struct Line {
 
 std::vector<Line> LinesOf(const Results& results) {
   std::vector<Line> lines;
-  for (const Results& strategy :
-       results.Where(&v1::Measurement::has_strategy).GroupedBy({"strategy"})) {
+  for (const Results& strategy : results.GroupedBy({"strategy"})) {
     const Results runs = strategy.Where(&v1::Measurement::has_iterations);
     if (runs.empty()) continue;
     const v1::Measurement* setup = strategy.Of(v1::PHASE_SETUP);
@@ -47,68 +48,58 @@ const Line& BestAt(const std::vector<Line>& lines, uint32_t passes) {
 
 std::string HowToRead(v1::Strategy strategy) {
   if (strategy == v1::STRATEGY_CHUNKED)
-    return "Read with several threads into a small ring of pinned buffers; its memory does not "
-           "grow with the file.";
-  if (strategy == v1::STRATEGY_REGISTERED)
-    return "Map the file, and register the mapping with cudaHostRegisterReadOnly; this pins the "
-           "whole file.";
-  return "Load the file into mapped write-combined memory; this pins as much memory as the file is "
-         "long.";
+    return "Read with several threads into a small ring of pinned buffers.";
+  return strategy == v1::STRATEGY_REGISTERED
+             ? "Map the file, and register the mapping with cudaHostRegisterReadOnly."
+             : "Load the file into mapped write-combined memory.";
 }
 
 void ExplainPasses(const std::vector<Line>& lines, uint32_t measured, Findings& findings) {
   const Line& best = BestAt(lines, lines[0].first_passes);
-  std::vector<std::string> slopes;
-  slopes.reserve(lines.size());
-  for (const Line& line : lines) {
-    slopes.push_back(fmt::format(
-        "{} {}", NameOf(line.strategy),
-        line.each_further > 0 ? FormatSeconds(line.each_further) : "too little to measure"));
-  }
+  std::vector<std::string> slopes(lines.size());
+  std::ranges::transform(lines, slopes.begin(), [](const Line& line) {
+    return (line.each_further > 0 ? FormatSeconds(line.each_further) : "no measurable time") +
+           " for " + NameOf(line.strategy);
+  });
   // A strategy that leads for a while is not the answer if another was seen to overtake it.
   const Line& last = BestAt(lines, measured);
-  const auto overtakes = [&](uint32_t passes) {
+  for (uint32_t passes = lines[0].first_passes; passes <= kMostPassesConsidered; ++passes) {
     const Line& other = BestAt(lines, passes);
-    if (&last != &best) return &other == &last;
     // A line without a measured slope says nothing beyond the passes that were run.
-    return &other != &best && (other.each_further > 0 || best.each_further > 0);
-  };
-  uint32_t passes = lines[0].first_passes;
-  while (passes <= kMostPassesConsidered && !overtakes(passes)) ++passes;
-  if (passes > kMostPassesConsidered) {
-    findings.Add("no_pass_crossover",
-                 fmt::format("More passes do not change the winner: each further one costs {}.",
-                             ListInWords(slopes)));
+    const bool sloped = other.each_further > 0 || best.each_further > 0;
+    const bool overtakes = &last != &best ? &other == &last : &other != &best && sloped;
+    if (!overtakes) continue;
+    findings
+        .Add("pass_crossover", "From {} passes{}, {} is fastest. An extra pass adds {}.", passes,
+             passes > measured ? " (extrapolated)" : "", NameOf(other.strategy),
+             ListInWords(slopes))
+        .Subject("strategy", NameOf(other.strategy))
+        .Value("passes", passes);
     return;
   }
-  findings
-      .Add("pass_crossover",
-           fmt::format("From {} passes{}, {} is fastest: each further one costs {}.", passes,
-                       passes > measured ? " (extrapolated)" : "",
-                       NameOf(BestAt(lines, passes).strategy), ListInWords(slopes)))
-      .Subject("strategy", NameOf(BestAt(lines, passes).strategy))
-      .Value("passes", passes);
+  findings.Add("no_pass_crossover", "More passes do not change the winner. An extra pass adds {}.",
+               ListInWords(slopes));
 }
 
 void ExplainSource(const Results& results, const v1::Measurement& timed, Findings& findings) {
-  std::string message =
-      "Linux does not say whether this file came from the page cache, since the daemon neither "
-      "owns it nor may write it";
-  if (timed.has_cached_fraction()) {
-    message = timed.cached_fraction() > 0.99
-                  ? "The timed runs read the file from the page cache, not from disk"
-                  : fmt::format(
-                        "Only {} of the file was in the page cache, so the timed runs read it "
-                        "partly from disk",
-                        Percent(timed.cached_fraction()));
+  const bool cached = timed.cached_fraction() > 0.99;
+  std::string message = "The timed runs read the file from the page cache, not from disk.";
+  if (!timed.has_cached_fraction()) {
+    message =
+        "Linux does not say whether this file came from the page cache, since the daemon neither "
+        "owns it nor may write it.";
+  } else if (!cached) {
+    message = fmt::format(
+        "Only {} of the file was in the page cache, so the timed runs read it partly from disk.",
+        Percent(timed.cached_fraction()));
   }
   const v1::Measurement* cold = results.Of(v1::PHASE_SEND);
   if (cold != nullptr)
-    message += fmt::format("; the first read, with {} of it on disk, ran at {}",
+    message += fmt::format(" The first read, with {} of it on disk, ran at {}.",
                            Percent(1 - cold->cached_fraction()), RateOf(*cold));
-  FindingBuilder finding = findings.Add("file_source", message + ".");
+  FindingBuilder finding = findings.Add("file_source", "{}", message);
   if (timed.has_cached_fraction())
-    finding.Subject("source", timed.cached_fraction() > 0.99 ? "cache" : "disk")
+    finding.Subject("source", cached ? "cache" : "disk")
         .Value("cached_fraction", timed.cached_fraction());
   if (cold != nullptr) finding.Value("cold_bytes_per_second", cold->bytes_per_second());
 }
@@ -129,11 +120,12 @@ void ExplainFile(const Evidence& evidence, Findings& findings) {
                                    NameOf(line.strategy), FormatSeconds(line.setup)));
   }
   findings
-      .Add("best_strategy", fmt::format("For {} over {}, {} is fastest at {} with its set-up{}{}.",
-                                        Counted(passes, "pass"), FormatBytes(timed.front().bytes()),
-                                        NameOf(best.strategy), FormatSeconds(best.At(passes)),
-                                        others.empty() ? "" : ", against ", ListInWords(others)))
-      .Advise(HowToRead(best.strategy))
+      .Add("best_strategy", "For {} over {}, {} is fastest at {} with its set-up{}{}.",
+           Counted(passes, "pass"), FormatBytes(timed.front().bytes()), NameOf(best.strategy),
+           FormatSeconds(best.At(passes)), others.empty() ? "" : ", against ", ListInWords(others))
+      .Advise(HowToRead(best.strategy) + (best.strategy == v1::STRATEGY_CHUNKED
+                                              ? " Its memory does not grow with the file."
+                                              : " This pins as much memory as the file has."))
       .Subject("strategy", NameOf(best.strategy))
       .Value("seconds", best.At(passes));
   if (timed.back().iterations() > passes && lines.size() > 1)
@@ -141,11 +133,30 @@ void ExplainFile(const Evidence& evidence, Findings& findings) {
   ExplainSource(results, timed.front(), findings);
   if (const v1::Measurement* writing = results.Of(v1::PHASE_WRITE)) {
     findings
-        .Add("file_output", fmt::format("Writing the result to a new file ran at {}; it is the "
-                                        "same for every strategy, and not in their times.",
-                                        RateOf(*writing)))
+        .Add("file_output",
+             "Writing the result to a file ran at {}. No strategy's time includes it.",
+             RateOf(*writing))
         .Value("bytes_per_second", writing->bytes_per_second());
   }
+}
+
+Answer AnswerFile(const GpuOutcome& gpu) {
+  const v1::Finding* best = gpu.First("best_strategy");
+  if (best == nullptr) return {};
+  const v1::Measurement& timed =
+      *gpu.results.Where(&v1::Measurement::has_iterations).NamedBy(*best);
+  const double seconds = ValueOf(*best, "seconds");
+  Answer answer{{fmt::format("For {} over {}, {} is fastest: {} with its set-up.",
+                             Counted(timed.iterations(), "pass"), FormatBytes(timed.bytes()),
+                             NameOf(timed.strategy()), FormatSeconds(seconds)),
+                 HowToRead(timed.strategy())},
+                {{"seconds", seconds}}};
+  if (const v1::Finding* later = gpu.First("pass_crossover")) {
+    const double passes = answer.values["crossover_passes"] = ValueOf(*later, "passes");
+    answer.sentences.push_back(fmt::format("From about {:.0f} passes, {} is faster.", passes,
+                                           SubjectOf(*later, "strategy")));
+  }
+  return answer;
 }
 
 }  // namespace gpuferry

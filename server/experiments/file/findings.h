@@ -6,6 +6,6 @@ namespace gpuferry {
 
 // The fastest way to read the file, and how further passes change that.
 void ExplainFile(const Evidence& evidence, Findings& findings);
-Answer AnswerFile(const v1::Run& run);
+Answer AnswerFile(const GpuOutcome& gpu);
 
 }  // namespace gpuferry

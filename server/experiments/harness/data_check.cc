@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "lib/base/units.h"
-#include "server/gpu/host_pattern.h"
+#include "server/gpu/kernel.h"
 
 namespace gpuferry {
 namespace {

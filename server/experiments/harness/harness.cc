@@ -82,10 +82,6 @@ Harness::Harness(Gpu& gpu, Host& host, Reporter& reporter, v1::Sampling sampling
       end_(gpu.CreateEvent(EventUse::kTiming)),
       gate_failed_(gpu.traits().launches_block) {}
 
-absl::StatusOr<Measurements> Harness::Measure(const std::vector<Case>& cases, v1::Clock clock) {
-  return Measure(cases, clock, sampling_);
-}
-
 absl::StatusOr<Measurements> Harness::MeasureQuickly(const std::vector<Case>& cases,
                                                      v1::Clock clock) {
   v1::Sampling brief = sampling_;

@@ -5,12 +5,30 @@
 #include <string>
 #include <vector>
 
+#include "gpuferry/v1/measurement.pb.h"
 #include "gpuferry/v1/spec.pb.h"
-#include "server/experiments/harness/reporter.h"
+#include "lib/base/status.h"
 #include "server/gpu/gpu.h"
 #include "server/gpu/host.h"
 
 namespace gpuferry {
+
+using Measurements = std::vector<v1::Measurement>;
+
+// Where an experiment's results go, and how it learns that it should stop.
+class Reporter {
+ public:
+  virtual ~Reporter() = default;
+
+  // Fills in the experiment and the GPU, and sends them on.
+  virtual void Report(const Measurements& measurements) = 0;
+
+  // Sends a heartbeat. An error, such as a cancellation, means that the run must end with it.
+  virtual absl::Status Checkpoint() = 0;
+};
+
+// Starts traffic, which flows until the result is released.
+using Background = std::function<std::vector<Traffic>()>;
 
 struct Case {
   // Says which case this is. The harness adds the clock and the results.
@@ -26,7 +44,7 @@ struct Case {
   // Optional and untimed, before each sample. A case that has one is not repeated within a sample.
   std::function<void()> reset;
   // Optional: traffic that flows during each sample.
-  std::function<std::vector<Traffic>()> background;
+  Background background;
   // Optional: repetitions in a sample. The default, also used if these would take over 40 ms, fills
   // a millisecond. The device clock allows at most 128. Measurement.repeats says how many were
   // made.
@@ -41,7 +59,9 @@ class Harness {
 
   // Verifies the cases, then interleaves their samples, so that a change in load affects all
   // equally. A case with wrong data is reported here, and its error returned.
-  absl::StatusOr<Measurements> Measure(const std::vector<Case>& cases, v1::Clock clock);
+  absl::StatusOr<Measurements> Measure(const std::vector<Case>& cases, v1::Clock clock) {
+    return Measure(cases, clock, sampling_);
+  }
   // The same with three samples, to rank candidates.
   absl::StatusOr<Measurements> MeasureQuickly(const std::vector<Case>& cases, v1::Clock clock);
   // The same with three times as long to settle, for the figures that matter most.

@@ -17,8 +17,12 @@ std::string OpposingTraffic::SkipReason(const Gpu& gpu) {
              : "this GPU has one copy engine, so the two directions take turns";
 }
 
-Traffic OpposingTraffic::StartAgainst(v1::Direction measured) const {
-  return Start(measured == v1::DIRECTION_H2D ? v1::DIRECTION_D2H : v1::DIRECTION_H2D);
+Background OpposingTraffic::Against(v1::Direction measured) const {
+  return [this, measured] {
+    std::vector<Traffic> traffic;
+    traffic.push_back(Start(measured == v1::DIRECTION_H2D ? v1::DIRECTION_D2H : v1::DIRECTION_H2D));
+    return traffic;
+  };
 }
 
 Traffic OpposingTraffic::Start(v1::Direction direction) const {

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "gpuferry/v1/terms.pb.h"
 #include "lib/base/units.h"
-#include "server/gpu/gpu.h"
+#include "server/experiments/harness/harness.h"
 
 namespace gpuferry {
 
@@ -16,8 +15,8 @@ class OpposingTraffic {
   // Why this GPU cannot copy both ways at once; empty if it can.
   static std::string SkipReason(const Gpu& gpu);
 
-  // Starts the traffic that runs against `measured`.
-  Traffic StartAgainst(v1::Direction measured) const;
+  // For Case::background: starts the traffic that runs against `measured`. This must outlive it.
+  Background Against(v1::Direction measured) const;
   Traffic Start(v1::Direction direction) const;
 
  private:

@@ -3,7 +3,6 @@
 
 #include "lib/model/shapes.h"
 #include "server/experiments/offload/findings.h"
-#include "server/experiments/offload/point.h"
 
 namespace gpuferry {
 namespace {
@@ -11,19 +10,17 @@ namespace {
 // One workload at its largest size and most iterations.
 Answer IsItWorthIt(const OffloadPoint& point) {
   const v1::Measurement& best = *point.best;
-  const double cpu = point.cpu->median_seconds();
   Answer answer{{fmt::format("The GPU is {}worth it for {} of {}: with its copies ({}) it "
-                             "is {} the CPU.",
+                             "is {} as the CPU.",
                              point.Wins(&best) ? "" : "not ", WorkInWords(best), SizeInWords(best),
-                             NameOf(best.strategy()), RatioInWords(best.median_seconds(), cpu))},
-                {{"speedup", cpu / best.median_seconds()}}};
+                             NameOf(best.strategy()), SpeedInWords(&best, point.cpu))},
+                {{"speedup", Speedup(&best, point.cpu)}}};
   if (point.Wins(&best) && point.Loses(point.plain)) {
     answer.sentences.push_back(fmt::format("With {} copies it is {}.",
                                            NameOf(point.plain->strategy()),
-                                           TimesInWords(point.plain->median_seconds(), cpu)));
+                                           SpeedInWords(point.plain, point.cpu)));
   } else if (point.resident != nullptr) {
-    answer.sentences.push_back(fmt::format("On resident data it is {}.",
-                                           TimesInWords(point.resident->median_seconds(), cpu)));
+    answer.sentences.push_back(ResidentInWords(point));
   }
   return answer;
 }
@@ -33,7 +30,7 @@ Answer WhenAreTheCopiesPaidFor(const v1::Finding& break_even,
   const OffloadPoint& most = points.back();
   const uint32_t fewest = points.front().results.front().iterations();
   const uint32_t steps = most.best->iterations();
-  Answer answer{.values = {{"speedup", most.cpu->median_seconds() / most.best->median_seconds()}}};
+  Answer answer{.values = {{"speedup", Speedup(most.best, most.cpu)}}};
   std::vector<std::string> parts;
   bool paid = false;
   for (const v1::Measurement* m : {most.pinned, most.results.Of(v1::STRATEGY_PAGEABLE)}) {
@@ -48,19 +45,19 @@ Answer WhenAreTheCopiesPaidFor(const v1::Finding& break_even,
                           from == fewest && fewest > 1 ? " or fewer" : "", memory));
   }
   if (parts.empty()) return IsItWorthIt(most);
-  answer.sentences = {
-      fmt::format("For {} of {}, the copies are {}.", WorkInWords(*most.best),
-                  SizeInWords(*most.best),
-                  paid ? "paid for " + ListInWords(parts)
-                       : "not paid for within " + Counted(steps, "step")),
-      fmt::format("At {} the GPU is {} the CPU.", Counted(steps, "step"),
-                  RatioInWords(most.best->median_seconds(), most.cpu->median_seconds()))};
+  answer.sentences = {fmt::format("For {} of {}, the copies are {}.", WorkInWords(*most.best),
+                                  SizeInWords(*most.best),
+                                  paid ? "paid for " + ListInWords(parts)
+                                       : "not paid for within " + Counted(steps, "step")),
+                      fmt::format("At {} the GPU is {} as the CPU.", Counted(steps, "step"),
+                                  SpeedInWords(most.best, most.cpu))};
   return answer;
 }
 
 // Several workloads or types, at each of their sizes.
 Answer WhyDoesItLose(const Results& compared) {
-  std::vector<std::pair<const LossReason*, size_t>> causes;
+  std::vector<const LossReason*> causes;
+  std::map<std::string, double> counts;
   size_t cases = 0;
   size_t losses = 0;
   std::string memory;
@@ -72,19 +69,17 @@ Answer WhyDoesItLose(const Results& compared) {
       const LossReason* reason = ReasonForLoss(point, sizes.front(), compared);
       if (reason == nullptr) continue;
       if (losses++ == 0) memory = NameOf(point.plain->strategy());
-      const auto known = std::ranges::find(causes, reason->name,
-                                           [](const auto& cause) { return cause.first->name; });
-      ++(known == causes.end() ? causes.emplace_back(reason, 0) : *known).second;
+      if (counts[reason->name]++ == 0) causes.push_back(reason);
     }
   }
   if (cases == 0) return {};
-  Answer answer{.values = {{"cases", cases}, {"losses", losses}}};
-  std::ranges::stable_sort(causes, std::greater(), [](const auto& cause) { return cause.second; });
-  std::vector<std::string> parts;
-  for (const auto& [reason, count] : causes) {
-    parts.push_back(fmt::format("{} to {}", count, reason->in_brief));
-    answer.values[std::string(reason->name)] = static_cast<double>(count);
-  }
+  std::ranges::stable_sort(causes, {}, [&](const auto* cause) { return -counts[cause->name]; });
+  std::vector<std::string> parts(causes.size());
+  std::ranges::transform(causes, parts.begin(), [&](const LossReason* cause) {
+    return fmt::format("{:.0f} to {}", counts[cause->name], cause->in_brief);
+  });
+  Answer answer{.values = counts};
+  answer.values.insert({{"cases", cases}, {"losses", losses}});
   answer.sentences = {
       losses == 0
           ? fmt::format("Even with its copies, the GPU loses to the CPU in none of {} cases.",
@@ -94,7 +89,9 @@ Answer WhyDoesItLose(const Results& compared) {
   return answer;
 }
 
-Answer AnswerOneGpu(const GpuOutcome& gpu) {
+}  // namespace
+
+Answer AnswerOffload(const GpuOutcome& gpu) {
   const Results compared = WithOneAllocation(gpu.results);
   if (compared.GroupedBy({"workload", "dtype"}).size() > 1) return WhyDoesItLose(compared);
   const std::vector<OffloadPoint> points =
@@ -108,9 +105,5 @@ Answer AnswerOneGpu(const GpuOutcome& gpu) {
     answer.values["fresh_output_seconds"] = ValueOf(*fresh, "seconds");
   return answer;
 }
-
-}  // namespace
-
-Answer AnswerOffload(const v1::Run& run) { return AnswerForEachGpu(run, AnswerOneGpu); }
 
 }  // namespace gpuferry

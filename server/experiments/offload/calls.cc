@@ -4,7 +4,6 @@
 #include <array>
 
 #include "server/experiments/harness/data_check.h"
-#include "server/experiments/offload/point.h"
 
 namespace gpuferry {
 

@@ -8,6 +8,10 @@
 
 namespace gpuferry {
 
+inline bool IsFresh(v1::Allocation allocation) {
+  return allocation == v1::ALLOCATION_FRESH || allocation == v1::ALLOCATION_FRESH_HUGE;
+}
+
 class OffloadCall;
 
 struct OffloadStrategy {

@@ -5,7 +5,6 @@
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/offload/calls.h"
 #include "server/experiments/offload/findings.h"
-#include "server/experiments/offload/point.h"
 
 namespace gpuferry {
 namespace {
@@ -62,11 +61,9 @@ absl::Status ResolveSizes(v1::OffloadSpec& spec, uint64_t element_bytes) {
 absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   v1::OffloadSpec& spec = *run.mutable_offload();
   const v1::Workload plain = spec.shapes().empty() ? v1::WORKLOAD_ADD : v1::WORKLOAD_MATMUL;
-  RETURN_IF_ERROR(
-      ResolveChoices("workloads", *v1::Workload_descriptor(), *spec.mutable_workloads(),
-                     {spec.has_operations_per_byte() ? v1::WORKLOAD_SYNTHETIC : plain}));
-  RETURN_IF_ERROR(ResolveChoices("dtypes", *v1::Dtype_descriptor(), *spec.mutable_dtypes(),
-                                 {v1::DTYPE_FLOAT32}));
+  RETURN_IF_ERROR(ResolveChoices(
+      spec, "workloads", {spec.has_operations_per_byte() ? v1::WORKLOAD_SYNTHETIC : plain}));
+  RETURN_IF_ERROR(ResolveChoices(spec, "dtypes", {v1::DTYPE_FLOAT32}));
   uint64_t widest = 0;
   for (const v1::Dtype dtype : AsEnums<v1::Dtype>(spec.dtypes())) {
     widest = std::max(widest, SizeOf(dtype));
@@ -80,10 +77,8 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   for (const OffloadStrategy& strategy : OffloadStrategies()) all.push_back(strategy.name);
   std::vector<int> usual = all;
   std::erase(usual, v1::STRATEGY_COPY_EACH_STEP);
-  RETURN_IF_ERROR(ResolveChoices("strategies", *v1::Strategy_descriptor(),
-                                 *spec.mutable_strategies(), usual, all));
-  RETURN_IF_ERROR(ResolveChoices("allocations", *v1::Allocation_descriptor(),
-                                 *spec.mutable_allocations(), {v1::ALLOCATION_ONCE}));
+  RETURN_IF_ERROR(ResolveChoices(spec, "strategies", usual, all));
+  RETURN_IF_ERROR(ResolveChoices(spec, "allocations", {v1::ALLOCATION_ONCE}));
   if (CallsOf(spec).empty())
     return BadInput("allocations: fresh output takes cpu-single, cpu-all, pageable or staged");
   return ResolveOperations(spec, Has(spec.workloads(), v1::WORKLOAD_SYNTHETIC));
@@ -131,7 +126,7 @@ absl::Status Run(const v1::RunSpec& run, RunContext& context) {
 }  // namespace
 
 extern const Experiment kOffloadExperiment = {
-    v1::EXPERIMENT_OFFLOAD, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainOffload,
-    AnswerOffload};
+    v1::EXPERIMENT_OFFLOAD, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run,
+    ExplainOffload,         EachGpu<AnswerOffload>};
 
 }  // namespace gpuferry

@@ -1,6 +1,4 @@
-#include "server/experiments/offload/point.h"
-
-#include <optional>
+#include "server/experiments/offload/findings.h"
 
 namespace gpuferry {
 namespace {
@@ -13,7 +11,7 @@ constexpr LossReason kTooLittleData = {"too-little-data", "too little data",
                                        "batch small calls"};
 constexpr LossReason kLowIntensity = {
     "too-little-arithmetic", "too little arithmetic per byte",
-    "there is too little arithmetic per byte: even pinned copies alone outlast the CPU",
+    "there is too little arithmetic per byte: even pinned copies take longer than the CPU",
     "keep the data on the GPU"};
 constexpr LossReason kCopies = {"copies", "the copies",
                                 "the copies cost more than the kernel saves",
@@ -22,16 +20,22 @@ constexpr LossReason kPinnedCopies = {"copies", "the copies",
                                       "moving the data costs more than the kernel saves",
                                       "keep the data on the GPU"};
 constexpr LossReason kSlowKernel = {"slow-kernel", "a slow kernel",
-                                    "the kernel is no faster than the CPU even on resident data",
+                                    "the kernel is no faster than the CPU even without the copies",
                                     "use a GPU that is faster at this arithmetic"};
-constexpr LossReason kWideType = {
-    "wide-type", "a wide type", "the type is wider than it may need to be: the GPU wins in 32 bits",
-    "use 32 bits if they suffice"};
+constexpr LossReason kWideType = {"wide-type", "a wide type",
+                                  "64-bit values cost it too much: it wins in 32 bits",
+                                  "use 32 bits if they suffice"};
 
-// `narrow` is the same point in 32 bits, and `smallest` the same series at its smallest size.
-const LossReason& Diagnose(const OffloadPoint& point, const OffloadPoint& smallest,
-                           const std::optional<OffloadPoint>& narrow) {
-  if (narrow && narrow->Wins(narrow->plain)) return kWideType;
+// Whether the naive strategy wins at the same point in 32 bits.
+bool WinsIn32Bits(const Results& all, const v1::Measurement& wide) {
+  if (wide.dtype() != v1::DTYPE_FLOAT64 && wide.dtype() != v1::DTYPE_INT64) return false;
+  const OffloadPoint narrow(
+      all.Like(wide, {"workload", "elements", "shape", "iterations"})
+          .With(wide.dtype() == v1::DTYPE_FLOAT64 ? v1::DTYPE_FLOAT32 : v1::DTYPE_INT32));
+  return narrow.Wins(narrow.plain);
+}
+
+const LossReason& Diagnose(const OffloadPoint& point, const OffloadPoint& smallest) {
   if (point.resident != nullptr && !point.Wins(point.resident)) {
     const double each = point.resident->median_seconds() / point.resident->iterations();
     return each > kLaunchBoundSeconds ? kSlowKernel : kTooLittleData;
@@ -52,24 +56,10 @@ const LossReason& Diagnose(const OffloadPoint& point, const OffloadPoint& smalle
                                                                               : kPinnedCopies;
 }
 
-std::optional<OffloadPoint> Narrower(const Results& all, const v1::Measurement& wide) {
-  if (wide.dtype() != v1::DTYPE_FLOAT64 && wide.dtype() != v1::DTYPE_INT64) return std::nullopt;
-  const Results narrow = all.Where([&](const v1::Measurement& m) {
-    return m.workload() == wide.workload() && m.elements() == wide.elements() &&
-           m.shape() == wide.shape() && m.iterations() == wide.iterations() &&
-           m.dtype() == (wide.dtype() == v1::DTYPE_FLOAT64 ? v1::DTYPE_FLOAT32 : v1::DTYPE_INT32);
-  });
-  return narrow.empty() ? std::nullopt : std::optional(OffloadPoint(narrow));
-}
-
 }  // namespace
 
 bool IsCpu(const v1::Measurement& m) {
   return m.strategy() == v1::STRATEGY_CPU_SINGLE || m.strategy() == v1::STRATEGY_CPU_ALL;
-}
-
-bool IsFresh(v1::Allocation allocation) {
-  return allocation == v1::ALLOCATION_FRESH || allocation == v1::ALLOCATION_FRESH_HUGE;
 }
 
 OffloadPoint::OffloadPoint(const Results& cases)
@@ -77,11 +67,7 @@ OffloadPoint::OffloadPoint(const Results& cases)
       cpu(cases.Where(IsCpu).Fastest()),
       pinned(cases.Of(v1::STRATEGY_PINNED)),
       resident(cases.Of(v1::STRATEGY_RESIDENT)),
-      best(cases
-               .Where([](const v1::Measurement& m) {
-                 return !IsCpu(m) && m.strategy() != v1::STRATEGY_RESIDENT;
-               })
-               .Fastest()),
+      best(cases.Where([&](const auto& m) { return !IsCpu(m) && &m != resident; }).Fastest()),
       plain(cases.Of(v1::STRATEGY_PAGEABLE) != nullptr ? cases.Of(v1::STRATEGY_PAGEABLE) : best) {}
 
 std::vector<OffloadPoint> PointsOf(const Results& results, const std::string& axis) {
@@ -90,20 +76,23 @@ std::vector<OffloadPoint> PointsOf(const Results& results, const std::string& ax
   return points;
 }
 
+std::string ResidentInWords(const OffloadPoint& point) {
+  return "With the data already on the GPU, it is " + SpeedInWords(point.resident, point.cpu) + ".";
+}
+
 std::string WorkInWords(const v1::Measurement& m) {
   return fmt::format("{} {}", NameOf(m.dtype()), NameOf(m.workload()));
 }
 
 Results WithOneAllocation(const Results& results) {
-  const Results once =
-      results.Where([](const v1::Measurement& m) { return m.allocation() == v1::ALLOCATION_ONCE; });
+  const Results once = results.With(v1::ALLOCATION_ONCE);
   return once.empty() ? results.GroupedBy({"allocation"}).front() : once;
 }
 
 const LossReason* ReasonForLoss(const OffloadPoint& point, const OffloadPoint& smallest,
                                 const Results& all) {
-  return point.Loses(point.plain) ? &Diagnose(point, smallest, Narrower(all, *point.plain))
-                                  : nullptr;
+  if (!point.Loses(point.plain)) return nullptr;
+  return WinsIn32Bits(all, *point.plain) ? &kWideType : &Diagnose(point, smallest);
 }
 
 }  // namespace gpuferry

@@ -59,7 +59,7 @@ absl::Status ResolveJobsAndStreams(v1::OverlapSpec& spec) {
   if (spec.has_streams()) RETURN_IF_ERROR(CheckRange("streams", spec.streams(), 1, kMostJobs));
   RETURN_IF_ERROR(ResolveCounts("job_counts", *spec.mutable_job_counts(), kMostJobs));
   if (spec.job_counts_size() > 1 && spec.has_tune_seconds())
-    return BadInput("job_counts: a search cuts one problem up by itself, so give one number");
+    return BadInput("job_counts: tuning chooses the number of jobs itself, so give one number");
   return ResolveCounts("stream_counts", *spec.mutable_stream_counts(), kMostJobs);
 }
 
@@ -76,8 +76,7 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   RETURN_IF_ERROR(ResolveJobsAndStreams(spec));
   std::vector<int> all;
   for (const OverlapStrategy& strategy : OverlapStrategies()) all.push_back(strategy.name);
-  RETURN_IF_ERROR(ResolveChoices("strategies", *v1::Strategy_descriptor(),
-                                 *spec.mutable_strategies(), all, all));
+  RETURN_IF_ERROR(ResolveChoices(spec, "strategies", all, all));
   if (spec.has_tune_seconds())
     RETURN_IF_ERROR(CheckRange("tune_seconds", spec.tune_seconds(), 0.001, 3600));
   return ResolveOperations(spec, spec.workload() == v1::WORKLOAD_SYNTHETIC);
@@ -117,7 +116,7 @@ absl::Status Run(const v1::RunSpec& run, RunContext& context) {
 }  // namespace
 
 extern const Experiment kOverlapExperiment = {
-    v1::EXPERIMENT_OVERLAP, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainOverlap,
-    AnswerOverlap};
+    v1::EXPERIMENT_OVERLAP, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run,
+    ExplainOverlap,         EachGpu<AnswerOverlap>};
 
 }  // namespace gpuferry

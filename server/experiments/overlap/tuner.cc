@@ -65,8 +65,7 @@ absl::Status Tune(StrategyBench& bench, RunContext& context,
   }
   ASSIGN_OR_RETURN(Measurements confirmed, bench.Measure(finalists, nullptr));
   for (v1::Measurement& measurement : confirmed) measurement.set_tuning(v1::TUNING_CONFIRMED);
-  context.reporter.Report(confirmed);
-  return absl::OkStatus();
+  return context.Report(confirmed);
 }
 
 }  // namespace gpuferry

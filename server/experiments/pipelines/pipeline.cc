@@ -12,15 +12,6 @@ Event StreamSet::event(uint32_t index) {
   return *events_[index];
 }
 
-Pipeline::Pipeline(Problem& problem, StreamSet& streams, const Work& work, MemoryKind memory,
-                   uint32_t width, Tracer* tracer)
-    : problem_(problem),
-      streams_(streams),
-      work_(work),
-      memory_(memory),
-      width_(width),
-      tracer_(tracer) {}
-
 void Pipeline::Send(uint32_t job, uint32_t slot, Stream stream, CopyCall call) {
   Mark(job, v1::PHASE_SEND, stream, [&] {
     const Arrays from = OnHost(job);

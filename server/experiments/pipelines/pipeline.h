@@ -1,11 +1,16 @@
+// The table of strategies for running independent jobs, and the steps that they are written in.
 #pragma once
 
+#include <array>
 #include <deque>
+#include <span>
 
 #include "server/experiments/pipelines/tracer.h"
 #include "server/experiments/workloads/problem.h"
 
 namespace gpuferry {
+
+inline constexpr std::array kJobPhases = {v1::PHASE_SEND, v1::PHASE_COMPUTE, v1::PHASE_RECEIVE};
 
 // Streams and ordering events, created on first use. All strategies share one set, since every
 // further stream raises the chance that two share a hardware queue.
@@ -28,7 +33,13 @@ enum class CopyCall { kAsync, kBlocking, kStaged };
 class Pipeline {
  public:
   Pipeline(Problem& problem, StreamSet& streams, const Work& work, MemoryKind memory,
-           uint32_t width, Tracer* tracer = nullptr);
+           uint32_t width, Tracer* tracer = nullptr)
+      : problem_(problem),
+        streams_(streams),
+        work_(work),
+        memory_(memory),
+        width_(width),
+        tracer_(tracer) {}
 
   Gpu& gpu() const { return problem_.gpu(); }
   uint32_t jobs() const { return work_.jobs; }
@@ -71,5 +82,25 @@ class Pipeline {
   Tracer* tracer_;
   Owned<Graph> graph_;
 };
+
+// Which formula predicts a strategy's time.
+enum class TimingModel { kUnmodelled, kSerial, kPipelined, kInPlace };
+
+// What a strategy's width counts.
+enum class Width { kNone, kStreams, kRing };
+
+struct OverlapStrategy {
+  v1::Strategy name;
+  MemoryKind memory;
+  TimingModel model;
+  Width width;
+  // Queues every job. The caller waits.
+  void (*issue)(Pipeline& pipeline);
+};
+
+std::span<const OverlapStrategy> OverlapStrategies();
+
+// `name` is one of the table's.
+const OverlapStrategy& OverlapStrategyOf(v1::Strategy name);
 
 }  // namespace gpuferry

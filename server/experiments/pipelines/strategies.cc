@@ -1,7 +1,7 @@
-#include "server/experiments/pipelines/strategies.h"
-
 #include <algorithm>
 #include <array>
+
+#include "server/experiments/pipelines/pipeline.h"
 
 namespace gpuferry {
 namespace {

@@ -74,7 +74,9 @@ std::string JobsOf(const v1::Measurement& m) {
 std::string SettingOf(const v1::Measurement& m) {
   if (m.strategy() == v1::STRATEGY_AHEAD) return "prefetching of the next batch";
   if (!m.has_streams()) return NameOf(m.strategy());
-  return fmt::format("{} with {} {}", NameOf(m.strategy()), Counted(m.jobs(), "chunk"),
+  const bool plain = m.strategy() == v1::STRATEGY_STREAMS;
+  return fmt::format("{}{} {}", plain ? "" : NameOf(m.strategy()) + " with ",
+                     Counted(m.jobs(), "chunk"),
                      UsesRing(m) ? fmt::format("and a ring of {}", m.streams())
                                  : "on " + Counted(m.streams(), "stream"));
 }
@@ -82,11 +84,11 @@ std::string SettingOf(const v1::Measurement& m) {
 std::string HowTo(const v1::Measurement& m) {
   switch (m.strategy()) {
     case v1::STRATEGY_PAGEABLE:
-      return "Keep plain cudaMemcpy.";
+      return "Keep the copies as they are.";
     case v1::STRATEGY_STAGED:
       return "Leave the data pageable, and copy it with gpuferry's StagedCopier.";
     case v1::STRATEGY_PINNED:
-      return "Pin the buffers, and keep plain cudaMemcpy.";
+      return "Pin and reuse the host buffers, and keep the copies as they are.";
     case v1::STRATEGY_MAPPED:
       return "Pin the buffers, and let the kernel use them where they are.";
     case v1::STRATEGY_MANAGED:

@@ -1,7 +1,6 @@
 #include "server/experiments/pipelines/strategy_bench.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <deque>
 #include <set>
@@ -12,8 +11,7 @@
 namespace gpuferry {
 namespace {
 
-constexpr std::array kPhases = {v1::PHASE_SEND, v1::PHASE_COMPUTE, v1::PHASE_RECEIVE};
-// Tracing goes on until every timeline is this near its figure, or has had these passes or seconds.
+// Tracing stops when every timeline is this near its measured time, or at either limit.
 constexpr double kNearEnough = 0.05;
 constexpr int kMostTracedPasses = 12;
 constexpr double kMostTracedSeconds = 0.05;
@@ -70,7 +68,7 @@ absl::StatusOr<Case> StrategyBench::PhaseCase(v1::Phase phase) {
 
 absl::StatusOr<Phases> StrategyBench::MeasurePhases(Duplex duplex) {
   std::vector<Case> cases;
-  for (const v1::Phase phase : kPhases) {
+  for (const v1::Phase phase : kJobPhases) {
     ASSIGN_OR_RETURN(cases.emplace_back(), PhaseCase(phase));
   }
   // One verified pass runs all three. It belongs to the first that is not skipped.
@@ -84,11 +82,7 @@ absl::StatusOr<Phases> StrategyBench::MeasurePhases(Duplex duplex) {
       Case busy = cases[direction == v1::DIRECTION_H2D ? 0 : 2];
       busy.label.set_duplex(true);
       busy.skip_reason = skip_reason;
-      busy.background = [&opposing, direction] {
-        std::vector<Traffic> traffic;
-        traffic.push_back(opposing->StartAgainst(direction));
-        return traffic;
-      };
+      busy.background = opposing->Against(direction);
       busy.verify = [this, phase = busy.label.phase(), background = busy.background] {
         return VerifyLoaded(phase, background);
       };
@@ -151,13 +145,12 @@ absl::Status StrategyBench::Verify(const Candidate& candidate) {
 }
 
 // Only that phase runs under the traffic, which would starve the copies that go its own way.
-absl::Status StrategyBench::VerifyLoaded(v1::Phase loaded,
-                                         const std::function<std::vector<Traffic>()>& background) {
+absl::Status StrategyBench::VerifyLoaded(v1::Phase loaded, const Background& background) {
   const Work work = work_.Truncated(context_.host.verifiable_bytes()).WithCheckableOutput();
   Pipeline pipeline(problem_, streams_, work, MemoryKind::kPinned, 1);
   problem_.Poison(work, MemoryKind::kPinned);
   const Stream stream = streams_.stream(0);
-  for (const v1::Phase phase : kPhases) {
+  for (const v1::Phase phase : kJobPhases) {
     const std::vector<Traffic> traffic = phase == loaded ? background() : std::vector<Traffic>();
     for (uint32_t job = 0; job < work.jobs; ++job) IssuePhase(pipeline, phase, job, stream);
     context_.gpu.Synchronize(stream);
@@ -193,7 +186,7 @@ void StrategyBench::AddModel(const Candidate& candidate, const Phases& phases,
     measurement.set_predicted_seconds(serial);
   } else if (model == TimingModel::kPipelined) {
     measurement.set_ideal_seconds(IdealSeconds(phases, work_.jobs));
-    // One stream does one thing at a time, where a ring of one still has three streams.
+    // One stream runs the phases in series. A ring of one buffer still has three streams.
     const bool one_stream =
         WidthOf(candidate) == 1 && OverlapStrategyOf(candidate.strategy).width != Width::kRing;
     measurement.set_predicted_seconds(
@@ -219,12 +212,12 @@ absl::Status StrategyBench::Trace(const std::vector<Candidate>& candidates,
   const auto error = [](const v1::Measurement& m) {
     return m.timeline().empty() ? INFINITY : std::abs(StretchOf(m) - 1);
   };
-  // The first pass also creates the events, so a second is worth any time.
+  // The first pass also creates the events, so a poor one is repeated however long that takes.
   const auto has_time = [&](const v1::Measurement& m, int pass) {
     return pass * m.median_seconds() < kMostTracedSeconds || (pass == 1 && error(m) > kNearEnough);
   };
   // Strategies take turns, as they did when measured: one that runs twice in a row finds warm
-  // caches and threads, and beats its figure.
+  // caches and threads, and beats its measured time.
   bool improvable = true;
   for (int pass = 0; improvable && pass < kMostTracedPasses; ++pass) {
     improvable = false;

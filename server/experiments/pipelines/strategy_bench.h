@@ -2,7 +2,7 @@
 
 #include "server/experiments/core/experiment.h"
 #include "server/experiments/pipelines/model.h"
-#include "server/experiments/pipelines/strategies.h"
+#include "server/experiments/pipelines/pipeline.h"
 
 namespace gpuferry {
 
@@ -44,15 +44,14 @@ class StrategyBench {
   absl::StatusOr<Measurements> Measure(const std::vector<Candidate>& candidates,
                                        const Phases* phases);
 
-  // Adds to each candidate's measurement the timeline of the traced pass that is nearest its
-  // figure. Timing events slow a pass, so the figures are measured without them. Of one
-  // strategy at several widths, only the last is traced.
+  // Adds a timeline to each candidate's measurement. Timing events slow a pass, so it comes from
+  // extra passes, of which the nearest to the measured time is kept. Of one strategy at several
+  // widths, only the last is traced.
   absl::Status Trace(const std::vector<Candidate>& candidates, Measurements& measured);
 
  private:
   absl::Status Verify(const Candidate& candidate);
-  absl::Status VerifyLoaded(v1::Phase loaded,
-                            const std::function<std::vector<Traffic>()>& background);
+  absl::Status VerifyLoaded(v1::Phase loaded, const Background& background);
   void PrefetchManagedToHost(const Work& work);
   void AddModel(const Candidate& candidate, const Phases& phases,
                 v1::Measurement& measurement) const;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "lib/model/fixes.h"
+#include "lib/model/run.h"
 #include "server/experiments/steps/fix_advice.h"
 #include "server/experiments/steps/step_plan.h"
 
@@ -19,13 +19,15 @@ constexpr double kTolerance = 0.15;
 // How much a copy's call and its wait can differ between machines.
 constexpr double kCallSpreadSeconds = 10e-6;
 
+bool IsFix(const v1::Measurement& m) { return m.fix() > v1::FIX_NONE; }
+
 Results FixesThatGain(const Results& results) {
   const v1::Measurement* unchanged = results.First(IsUnchanged);
-  return results.Where([&](const v1::Measurement& m) {
-    return m.fix() > v1::FIX_NONE && unchanged != nullptr && IsClearlyFaster(m, *unchanged);
-  });
+  return results.Where(
+      [&](const v1::Measurement& m) { return IsFix(m) && IsClearlyFaster(&m, unchanged); });
 }
 
+// The first that is within 3% of the fastest: fixes are measured from the simplest up.
 const v1::Measurement* Simplest(const Results& fixes) {
   const v1::Measurement* fastest = fixes.Fastest();
   return fixes.First([&](const v1::Measurement& m) {
@@ -61,25 +63,29 @@ bool CheckAgainstRecording(const v1::ReplaySpec& spec, const Results& results, F
   const bool close = std::abs(error) <= kTolerance * recorded;
   const bool copies_explain = std::abs(unexplained) <= tolerance;
   const bool believed = close || (spec.what_if() && copies_explain);
-  std::string message = fmt::format(
-      "The unchanged replay takes {} against the recording's {}, {} {}", TimeOf(replayed),
-      FormatSeconds(recorded), Percent(std::abs(error) / recorded), error > 0 ? "more" : "less");
+  std::string rates;
   if (!close && copies_explain && std::min(copying, copying - extra) > 0) {
     const auto bytes = static_cast<double>(replayed.bytes());
-    message += fmt::format(": its copies move {} here, and moved {} there",
-                           FormatRate(bytes / copying), FormatRate(bytes / (copying - extra)));
+    rates = fmt::format(": its copies run at {} here, and ran at {} in the recording",
+                        FormatRate(bytes / copying), FormatRate(bytes / (copying - extra)));
   }
-  FindingBuilder finding =
-      believed ? findings.Add(close ? "replay_check" : "other_link", message + ".")
-               : findings.Warn("replay_mismatch", message + ". No gain is promised.");
-  finding.Value("recorded_seconds", recorded).Value("replayed_seconds", replayed.median_seconds());
-  if (believed) return true;
-  finding.Advise(copies_explain
-                     ? "If the trace is from another machine, --what-if gives the gains on this "
-                       "one's link. If not, record and replay while the machine is quiet."
-                     : "The program does something that a replay cannot follow, such as polling "
-                       "or waiting in several threads. Trust only the recording's own figures.");
-  return false;
+  findings
+      .Add(close      ? "replay_check"
+           : believed ? "other_link"
+                      : "replay_mismatch",
+           "The unchanged replay takes {} against the recording's {}, {} {}{}.{}", TimeOf(replayed),
+           FormatSeconds(recorded), Percent(std::abs(error) / recorded),
+           error > 0 ? "more" : "less", rates, believed ? "" : " No gain is promised.")
+      .AdviseIf(!believed,
+                copies_explain
+                    ? "If the trace is from another machine, --what-if gives the gains on this "
+                      "one's link. If not, record and replay while the machine is quiet."
+                    : "The program does something that a replay cannot follow, such as polling "
+                      "or waiting in several threads. Trust only the recording's own figures.")
+      .Value("recorded_seconds", recorded)
+      .Value("replayed_seconds", replayed.median_seconds())
+      ->set_severity(believed ? v1::SEVERITY_INFO : v1::SEVERITY_WARNING);
+  return believed;
 }
 
 // Which ways the copies go that the fix packs, stages or pins.
@@ -108,6 +114,12 @@ std::string SketchOf(const v1::ReplaySpec& spec, v1::Fix fix, Ways ways) {
          SketchOf(spec, v1::FIX_PACK, WaysOf(spec, v1::FIX_PACK));
 }
 
+// "Pin and reuse the host buffers: at best ", to be followed by a time.
+std::string OpeningOf(const v1::ReplaySpec& spec, v1::Fix fix) {
+  return InstructionFor(fix, spec.framework(), WaysOf(spec, fix).any()) +
+         (IsUpperBound(fix) ? ": at best " : ": ");
+}
+
 double SetupSeconds(const v1::Measurement& fix, const Results& results) {
   const v1::Measurement* pinning = results.Of(v1::PHASE_SETUP);
   return static_cast<double>(fix.pinned_bytes()) / pinning->bytes_per_second();
@@ -130,25 +142,22 @@ void ExplainFix(const std::string& code, const v1::ReplaySpec& spec, const v1::M
   const double after = WholeSeconds(fix, spec);
   const double setup = SetupSeconds(fix, results);
   const Ways ways = WaysOf(spec, fix.fix());
-  const bool pins = ways.send || ways.receive;
-  std::string message = fmt::format(
-      "{}: {}{} against {}.", CommandOf(fix.fix(), spec.framework(), pins),
-      IsUpperBound(fix.fix()) ? "at best " : "", FormatSeconds(after), FormatSeconds(before));
+  std::string pinning;
   if (setup > 0) {
-    message += fmt::format(" It pins {}{} in {}, repaid in {}.", pins ? "" : "another ",
-                           FormatBytes(fix.pinned_bytes()), FormatSeconds(setup),
-                           Counted(StepsToRepay(fix, results), PassOf(spec.profile())));
+    pinning =
+        fmt::format(" Pinning {}{} takes {}, which is repaid in {}.", ways.any() ? "" : "another ",
+                    FormatBytes(fix.pinned_bytes()), FormatSeconds(setup),
+                    Counted(StepsToRepay(fix, results), PassOf(spec.profile())));
   }
   std::string advice = ConditionOf(fix.fix(), spec.framework());
   if (staged != nullptr && staged != &fix) {
-    advice += fmt::format(
-        " Or leave the data pageable, and stage the copies: {}, with the lines that --details "
-        "gives.",
-        FormatSeconds(WholeSeconds(*staged, spec)));
+    advice += fmt::format(" Staging the copies instead takes {}; --details gives its code.",
+                          FormatSeconds(WholeSeconds(*staged, spec)));
   }
-  findings.Add(code, message)
+  findings
+      .Add(code, "{}{} instead of {}.{}", OpeningOf(spec, fix.fix()), FormatSeconds(after),
+           FormatSeconds(before), pinning)
       .Advise(advice)
-      .CodeSketch(SketchOf(spec, fix.fix(), ways))
       .Subject(fix, {"fix"})
       .Subject("framework", NameOf(spec.framework()))
       .Value("seconds", after)
@@ -157,17 +166,16 @@ void ExplainFix(const std::string& code, const v1::ReplaySpec& spec, const v1::M
       .Value("setup_seconds", setup)
       .Value("pinned_bytes", fix.pinned_bytes())
       .Value("break_even_steps", StepsToRepay(fix, results))
-      .Value("upper_bound", IsUpperBound(fix.fix()) ? 1 : 0);
+      .Value("upper_bound", IsUpperBound(fix.fix()) ? 1 : 0)
+      ->set_sketch(SketchOf(spec, fix.fix(), ways));
 }
 
-// `gaining` would gain but for their set-up.
+// `gaining` are the fixes that would gain if their set-up were free.
 void ExplainNoGain(const v1::ReplaySpec& spec, const Results& results, const Results& gaining,
                    Findings& findings) {
   const double before = WholeSeconds(*results.First(IsUnchanged), spec);
   const v1::Measurement* nearest =
-      gaining.empty()
-          ? results.Where([](const v1::Measurement& m) { return m.fix() > v1::FIX_NONE; }).Fastest()
-          : Simplest(gaining);
+      gaining.empty() ? results.Where(IsFix).Fastest() : Simplest(gaining);
   std::string message = "No fix applies to these copies.";
   if (nearest != nullptr) {
     message = fmt::format(
@@ -177,7 +185,7 @@ void ExplainNoGain(const v1::ReplaySpec& spec, const Results& results, const Res
         FormatSeconds(before));
   }
   FindingBuilder finding =
-      findings.Add("nothing_to_gain", message).Value("unchanged_seconds", before);
+      findings.Add("nothing_to_gain", "{}", message).Value("unchanged_seconds", before);
   if (gaining.empty()) return;
   finding.Value("break_even_steps", StepsToRepay(*nearest, results))
       .Advise("If this is part of a loop, record four steps or more.");
@@ -186,11 +194,6 @@ void ExplainNoGain(const v1::ReplaySpec& spec, const Results& results, const Res
 }  // namespace
 
 const v1::Measurement* BestFix(const Results& results) { return Simplest(FixesThatGain(results)); }
-
-std::string CommandOf(const v1::ReplaySpec& spec, v1::Fix fix) {
-  const Ways ways = WaysOf(spec, fix);
-  return CommandOf(fix, spec.framework(), ways.send || ways.receive);
-}
 
 void ExplainReplay(const Evidence& evidence, Findings& findings) {
   const v1::ReplaySpec& spec = evidence.spec.replay();
@@ -207,28 +210,62 @@ void ExplainReplay(const Evidence& evidence, Findings& findings) {
                         unchanged->median_seconds();
   });
   if (fixes.empty()) return ExplainNoGain(spec, results, gaining, findings);
-  // Beside an upper bound stands the best that needs nothing of the data.
+  // An upper bound may be out of the program's reach. So a sure fix comes first if it gives over
+  // half of the best gain.
   const v1::Measurement* best = Simplest(fixes);
-  const v1::Measurement* certain =
-      Simplest(fixes.Where([](const v1::Measurement& m) { return !IsUpperBound(m.fix()); }));
-  const auto gain = [&](const v1::Measurement* m) {
+  const v1::Measurement* sure =
+      Simplest(fixes.Except([](const auto& m) { return IsUpperBound(m.fix()); }));
+  const auto gain = [&](const auto* m) {
     return unchanged->median_seconds() - m->median_seconds();
   };
-  std::vector<const v1::Measurement*> main = {best};
-  if (certain != nullptr && certain != best && gain(certain) > gain(best) / 2)
-    main.insert(main.begin(), certain);
-  const v1::Measurement* staged =
-      fixes.First([](const v1::Measurement& m) { return m.fix() == v1::FIX_STAGE; });
-  for (const v1::Measurement* fix : main)
-    ExplainFix("fix", spec, *fix, std::exchange(staged, nullptr), results, findings);
+  const v1::Measurement* first = sure != nullptr && gain(sure) > gain(best) / 2 ? sure : best;
+  ExplainFix("fix", spec, *first, fixes.Of(v1::FIX_STAGE), results, findings);
+  if (best != first) ExplainFix("fix", spec, *best, nullptr, results, findings);
   for (const v1::Measurement* fix : fixes) {
-    if (std::ranges::count(main, fix) == 0)
+    if (fix != first && fix != best)
       ExplainFix("other_fix", spec, *fix, nullptr, results, findings);
   }
-  findings.Add("assumptions",
-               "Kernels and the host's own work take as long as they did in the recording; only "
-               "the copies and waits are this machine's. \"At best\" marks an upper bound: a trace "
-               "does not show which data depends on which.");
+  findings.Add(
+      "assumptions",
+      "Only the copies and waits are measured here; kernels and host work take as long as "
+      "in the recording. \"At best\" marks an upper bound: a trace does not show which data "
+      "depends on which.");
+}
+
+Answer AnswerReplay(const GpuOutcome& gpu) {
+  const v1::ReplaySpec& spec = gpu.spec.replay();
+  const std::string pass = PassOf(spec.profile());
+  const auto time = [](const v1::Finding* finding, const std::string& name) {
+    return FormatSeconds(ValueOf(*finding, name));
+  };
+  Answer answer;
+  if (const v1::Finding* link = gpu.First("other_link")) {
+    answer.sentences.push_back(fmt::format("On this link, the recorded {} would be {}.",
+                                           time(link, "recorded_seconds"),
+                                           time(link, "replayed_seconds")));
+  }
+  for (const v1::Finding* each : gpu.All({"replay_mismatch", "nothing_to_gain", "fix"})) {
+    const bool first = answer.values.empty();
+    if (first) answer.values.insert(each->values().begin(), each->values().end());
+    std::string& sentence = answer.sentences.emplace_back();
+    if (each->code() == "fix") {
+      sentence =
+          OpeningOf(spec, *ParseName<v1::Fix>(SubjectOf(*each, "fix"))) + time(each, "seconds");
+      sentence +=
+          first ? fmt::format(" a {} instead of {}.", pass, time(each, "unchanged_seconds")) : ".";
+    } else if (each->code() == "replay_mismatch") {
+      sentence =
+          fmt::format("The replay takes {} a {} and the recording {}, so no gain is promised.",
+                      time(each, "replayed_seconds"), pass, time(each, "recorded_seconds"));
+    } else if (const double repaid = ValueOf(*each, "break_even_steps"); !std::isnan(repaid)) {
+      sentence = fmt::format("Pinning gains nothing in one pass, and pays from {:.0f} passes.",
+                             std::max(repaid, 2.0));
+    } else {
+      sentence = fmt::format("There is nothing to gain from these fixes: a {} takes {}.", pass,
+                             time(each, "unchanged_seconds"));
+    }
+  }
+  return answer;
 }
 
 }  // namespace gpuferry

@@ -8,10 +8,7 @@ namespace gpuferry {
 // is.
 const v1::Measurement* BestFix(const Results& results);
 
-// The words that open the finding of a fix that applies.
-std::string CommandOf(const v1::ReplaySpec& spec, v1::Fix fix);
-
 void ExplainReplay(const Evidence& evidence, Findings& findings);
-Answer AnswerReplay(const v1::Run& run);
+Answer AnswerReplay(const GpuOutcome& gpu);
 
 }  // namespace gpuferry

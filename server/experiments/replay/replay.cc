@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "lib/model/cases.h"
 #include "lib/model/fixes.h"
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/harness/data_check.h"
@@ -13,33 +12,23 @@ namespace {
 // From the simplest to the most involved.
 constexpr std::array kFixes = {v1::FIX_NONE,  v1::FIX_PACK,  v1::FIX_PIN, v1::FIX_STAGE,
                                v1::FIX_ASYNC, v1::FIX_AHEAD, v1::FIX_ALL};
-// The samples of all cases would take this long if no fix gained anything.
+// The time that sampling aims at, for all cases together.
 constexpr double kSamplingSeconds = 8;
 // A profiler's cost below this share of the step needs no replay of its own.
 constexpr double kNegligibleCost = 0.01;
 constexpr uint64_t kPinningSampleBytes = 32 * kMiB;
 
-struct Variants {
-  std::vector<StepPlan> plans;
-  std::vector<v1::Measurement> labels;
-};
-
-uint64_t BytesOf(const v1::Profile& profile) {
+// The step as it is, and under each fix that applies.
+std::vector<StepPlan> PlansOf(const v1::ReplaySpec& spec) {
+  const v1::Profile& profile = spec.profile();
   uint64_t bytes = 0;
   for (const v1::Operation& operation : profile.operations()) bytes += operation.bytes();
-  return bytes;
-}
-
-Variants VariantsOf(const v1::ReplaySpec& spec) {
-  const v1::Profile& profile = spec.profile();
-  Variants variants;
+  std::vector<StepPlan> plans;
   const auto add = [&](v1::Fix fix, StepPlan plan) -> v1::Measurement& {
-    v1::Measurement& label = variants.labels.emplace_back();
-    label.set_fix(fix);
-    label.set_bytes(BytesOf(profile));
-    if (plan.pinned_bytes > 0) label.set_pinned_bytes(plan.pinned_bytes);
-    variants.plans.push_back(std::move(plan));
-    return label;
+    plan.label.set_fix(fix);
+    plan.label.set_bytes(bytes);
+    if (plan.pinned_bytes > 0) plan.label.set_pinned_bytes(plan.pinned_bytes);
+    return plans.emplace_back(std::move(plan)).label;
   };
   if (ProfilerSeconds(profile) > kNegligibleCost * profile.step_seconds())
     add(v1::FIX_NONE, RecordedPlan(profile)).set_profiled(true);
@@ -47,7 +36,7 @@ Variants VariantsOf(const v1::ReplaySpec& spec) {
     if (std::optional<StepPlan> plan = PlanOf(profile, spec.framework(), fix))
       add(fix, *std::move(plan));
   }
-  return variants;
+  return plans;
 }
 
 absl::Status CheckOperation(const v1::Operation& op, const v1::Profile& profile, int index) {
@@ -102,7 +91,7 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   RETURN_IF_ERROR(CheckProfile(spec.profile()));
   if (!run.sampling().has_min_samples()) {
     double round_seconds = 0;
-    for (const StepPlan& plan : VariantsOf(spec).plans)
+    for (const StepPlan& plan : PlansOf(spec))
       round_seconds += StepsInSample(plan) * spec.profile().step_seconds();
     run.mutable_sampling()->set_min_samples(
         static_cast<uint32_t>(std::clamp(kSamplingSeconds / round_seconds, 1.0, 9.0)));
@@ -111,14 +100,10 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
 }
 
 ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
-  const Variants variants = VariantsOf(run.replay());
   ResourceNeeds needs;
   needs.AddMemory(MemoryKind::kPinned, kPinningSampleBytes);
   needs.AddCases(1, kPinningSampleBytes);
-  ResourceNeeds replays;
-  StepLayout::Of(variants.plans).AddTo(replays);
-  replays.AddCases(variants.plans.size(), BytesOf(run.replay().profile()));
-  needs.AddStage(replays);
+  needs.AddStage(NeedsOfSteps(PlansOf(run.replay())));
   return needs;
 }
 
@@ -138,40 +123,26 @@ absl::Status MeasurePinning(RunContext& context) {
     return CheckPattern(context.gpu, context.host, {.device = pinned->device, .size = bytes},
                         pattern);
   };
-  ASSIGN_OR_RETURN(const Measurements measured,
-                   context.harness.MeasureQuickly({subject}, v1::CLOCK_HOST));
-  context.reporter.Report(measured);
-  return absl::OkStatus();
+  return context.Report(context.harness.MeasureQuickly({subject}, v1::CLOCK_HOST));
 }
 
 absl::Status Run(const v1::RunSpec& run, RunContext& context) {
   const v1::ReplaySpec& spec = run.replay();
   RETURN_IF_ERROR(MeasurePinning(context));
-  Variants variants = VariantsOf(spec);
-  StepPlayer player(context, StepLayout::Of(variants.plans), spec.framework());
-  RETURN_IF_ERROR(player.Allocate());
-  std::vector<Case> cases;
-  for (size_t i = 0; i < variants.plans.size(); ++i) {
-    if (variants.labels[i].fix() == v1::FIX_STAGE)
-      variants.labels[i].set_pinned_bytes(context.gpu.traits().staging_bytes);
-    cases.push_back(player.CaseFor(variants.plans[i], variants.labels[i]));
+  std::vector<StepPlan> plans = PlansOf(spec);
+  for (StepPlan& plan : plans) {
+    if (plan.label.fix() == v1::FIX_STAGE)
+      plan.label.set_pinned_bytes(context.gpu.traits().staging_bytes);
   }
-  ASSIGN_OR_RETURN(Measurements measured, context.harness.Measure(cases, v1::CLOCK_HOST));
-  const v1::Measurement* best = BestFix(Results(measured));
-  for (size_t i = 0; i < measured.size(); ++i) {
-    if (!IsUnchanged(measured[i]) && &measured[i] != best) continue;
-    RETURN_IF_ERROR(context.reporter.Checkpoint());
-    ASSIGN_OR_RETURN(const std::vector<v1::PhaseSpan> spans, player.Trace(variants.plans[i]));
-    measured[i].mutable_timeline()->Assign(spans.begin(), spans.end());
-  }
-  context.reporter.Report(measured);
-  return absl::OkStatus();
+  return MeasureSteps(context, plans, spec.framework(), [](const auto& one, const Results& all) {
+    return IsUnchanged(one) || &one == BestFix(all);
+  });
 }
 
 }  // namespace
 
 extern const Experiment kReplayExperiment = {
-    v1::EXPERIMENT_REPLAY, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run, ExplainReplay,
-    AnswerReplay};
+    v1::EXPERIMENT_REPLAY, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run,
+    ExplainReplay,         EachGpu<AnswerReplay>};
 
 }  // namespace gpuferry

@@ -164,7 +164,7 @@ const Sketches& SketchesOf(v1::Framework framework) {
 
 }  // namespace
 
-std::string CommandOf(v1::Fix fix, v1::Framework framework, bool pins) {
+std::string InstructionFor(v1::Fix fix, v1::Framework framework, bool pins) {
   switch (fix) {
     case v1::FIX_PACK:
       return "Pack the small copies into one";
@@ -189,11 +189,10 @@ std::string ConditionOf(v1::Fix fix, v1::Framework framework) {
     case v1::FIX_PACK:
       return "All the items must be ready together.";
     case v1::FIX_STAGE:
-      return "The data stays where it is, and each copy borrows the CPU's cores. The library comes "
+      return "The data stays pageable, and each copy uses several CPU cores. The library comes "
              "with gpuferryd.";
     case v1::FIX_PIN:
-      return "Make the data in the pinned buffers: copying it there each step costs much of the "
-             "gain.";
+      return "Produce the data in the pinned buffers: copying it there loses much of the gain.";
     case v1::FIX_ASYNC:
       return "The host must not refill a buffer before its copy has ended.";
     default:

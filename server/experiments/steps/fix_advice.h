@@ -7,14 +7,16 @@
 
 namespace gpuferry {
 
-// Which ways the copies go that a fix changes.
+// The directions of the copies that a fix changes.
 struct Ways {
   bool send = true;
   bool receive = true;
+
+  bool any() const { return send || receive; }
 };
 
 // "Pin and reuse the host buffers", to open a sentence. `pins` is whether any are pageable.
-std::string CommandOf(v1::Fix fix, v1::Framework framework, bool pins = true);
+std::string InstructionFor(v1::Fix fix, v1::Framework framework, bool pins = true);
 
 // What has to be true of the program for the fix to give its gain, as a sentence.
 std::string ConditionOf(v1::Fix fix, v1::Framework framework);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "gpuferry/v1/measurement.pb.h"
 #include "gpuferry/v1/profile.pb.h"
 
 namespace gpuferry {
@@ -37,6 +38,8 @@ struct StepPlan {
   std::vector<Action> actions;
   // What the program would have to pin, apart from the staged copier's own buffers.
   uint64_t pinned_bytes = 0;
+  // Names the plan's measurement.
+  v1::Measurement label;
 };
 
 // The step as it was recorded, with the profiler's cost.

@@ -1,10 +1,11 @@
 #include "server/experiments/steps/step_player.h"
 
 #include <algorithm>
-#include <cmath>
+#include <map>
 
 #include "lib/model/fixes.h"
 #include "server/experiments/harness/data_check.h"
+#include "server/experiments/pipelines/pipeline.h"
 
 namespace gpuferry {
 namespace {
@@ -70,16 +71,18 @@ std::vector<v1::PhaseSpan> Merged(std::vector<v1::PhaseSpan> spans, double lead)
   return merged;
 }
 
-}  // namespace
+// The sizes of the buffers that some plans share. Sends use the start of each, and receives the
+// rest. Copies take their places in turn, and wrap round if a step moves a great deal.
+struct StepLayout {
+  uint64_t send_bytes = 0;
+  uint64_t receive_bytes = 0;
+  uint64_t fresh_bytes = 0;
+  // Steps take turns with this many pageable buffers, so that the CPU's cache does not hold them.
+  uint64_t pageable_buffers = 0;
+  bool pinned = false;
+};
 
-uint32_t StepsInSample(const StepPlan& plan) {
-  if (EndsIdle(plan)) return 1;
-  if (SecondsOf(plan) > kLongStepSeconds) return 2;
-  return static_cast<uint32_t>(
-      std::clamp(kOverlappingSeconds / std::max(SecondsOf(plan), 1e-9), 4.0, 16.0));
-}
-
-StepLayout StepLayout::Of(const std::vector<StepPlan>& plans) {
+StepLayout LayoutOf(const std::vector<StepPlan>& plans) {
   StepLayout layout;
   bool pageable = false;
   for (const StepPlan& plan : plans) {
@@ -101,15 +104,8 @@ StepLayout StepLayout::Of(const std::vector<StepPlan>& plans) {
   return layout;
 }
 
-void StepLayout::AddTo(ResourceNeeds& needs) const {
-  needs.AddMemory(MemoryKind::kDevice, send_bytes + receive_bytes);
-  needs.AddMemory(MemoryKind::kPinned, pinned ? send_bytes + receive_bytes : 0);
-  needs.AddMemory(MemoryKind::kPageable, pageable_buffers * send_bytes + fresh_bytes +
-                                             (pageable_buffers > 0 ? receive_bytes : 0));
-}
-
 // A plan with its places in the buffers, and how far it has been played.
-struct StepPlayer::Script {
+struct Script {
   const std::vector<Action>& actions;
   std::vector<uint64_t> offsets;
   // For the actions that others wait for: the number of the first of their events.
@@ -119,222 +115,277 @@ struct StepPlayer::Script {
   Buffer output;
 };
 
-struct StepPlayer::Pass {
+struct Pass {
   // Set in the verified pass, in which no time is spent.
   std::optional<Pattern> pattern;
   Tracer* tracer = nullptr;
 };
 
-StepPlayer::StepPlayer(RunContext& context, const StepLayout& layout, v1::Framework framework)
-    : gpu_(context.gpu),
-      host_(context.host),
-      reporter_(context.reporter),
-      layout_(layout),
-      pages_(UsesHugePages(framework) ? Pages::kHuge : Pages::kDefault),
-      streams_(gpu_) {}
+class StepPlayer {
+ public:
+  StepPlayer(RunContext& context, const StepLayout& layout, v1::Framework framework)
+      : gpu_(context.gpu),
+        host_(context.host),
+        reporter_(context.reporter),
+        layout_(layout),
+        pages_(UsesHugePages(framework) ? Pages::kHuge : Pages::kDefault),
+        streams_(gpu_) {}
 
-absl::Status StepPlayer::Allocate() {
-  const uint64_t bytes = layout_.send_bytes + layout_.receive_bytes;
-  if (bytes == 0) return absl::OkStatus();
-  ASSIGN_OR_RETURN(device_, gpu_.AllocateCached(MemoryKind::kDevice, bytes));
-  if (layout_.pinned) {
-    ASSIGN_OR_RETURN(pinned_, gpu_.AllocateCached(MemoryKind::kPinned, bytes));
+  absl::Status Allocate() {
+    const uint64_t bytes = layout_.send_bytes + layout_.receive_bytes;
+    if (bytes == 0) return absl::OkStatus();
+    ASSIGN_OR_RETURN(device_, gpu_.AllocateCached(MemoryKind::kDevice, bytes));
+    if (layout_.pinned) {
+      ASSIGN_OR_RETURN(pinned_, gpu_.AllocateCached(MemoryKind::kPinned, bytes));
+    }
+    if (layout_.pageable_buffers > 0) {
+      ASSIGN_OR_RETURN(
+          pageable_, MapPages(bytes + (layout_.pageable_buffers - 1) * layout_.send_bytes, pages_));
+      WritePattern(gpu_, host_, *pageable_, FreshPattern());
+    }
+    return absl::OkStatus();
   }
-  if (layout_.pageable_buffers > 0) {
-    ASSIGN_OR_RETURN(pageable_,
-                     MapPages(bytes + (layout_.pageable_buffers - 1) * layout_.send_bytes, pages_));
-    WritePattern(gpu_, host_, *pageable_, FreshPattern());
+
+  // For the host clock; a repetition is one step. The plan must outlive the case.
+  Case CaseFor(const StepPlan& plan) {
+    const auto script = std::make_shared<Script>(ScriptOf(plan));
+    Case subject{.label = plan.label};
+    subject.verify = [this, script] { return Verify(*script); };
+    subject.run = [this, script] { return Play(*script, {}); };
+    subject.fewest_repeats = StepsInSample(plan);
+    return subject;
   }
-  return absl::OkStatus();
-}
 
-StepPlayer::Script StepPlayer::ScriptOf(const StepPlan& plan) {
-  Script script{plan.actions};
-  const size_t count = plan.actions.size();
-  const auto add_events = [&](size_t index) {
-    const auto first = static_cast<uint32_t>(script.events.size() * kEventRing);
-    script.events.try_emplace(index, first);
-    streams_.event(first + kEventRing);
-  };
-  std::map<v1::OperationKind, uint64_t> next;
-  for (size_t i = 0; i < count; ++i) {
-    const Action& action = plan.actions[i];
-    const bool sending = action.kind == v1::OPERATION_KIND_SEND;
-    uint64_t& offset = next[action.kind];
-    if (offset + action.bytes > (sending ? layout_.send_bytes : layout_.receive_bytes)) offset = 0;
-    script.offsets.push_back(offset + (sending ? 0 : layout_.send_bytes));
-    offset += Aligned(action.bytes);
-    if (action.after) add_events((i + count - *action.after) % count);
-    if (action.ahead) add_events(i);
+  // One step's timeline. Timing events slow a step, so the figures are measured without them.
+  absl::StatusOr<std::vector<v1::PhaseSpan>> Trace(const StepPlan& plan) {
+    Script script = ScriptOf(plan);
+    Tracer tracer(gpu_, host_);
+    // The first pass also creates the events, which only a short step notices.
+    for (int pass = SecondsOf(plan) > kLongStepSeconds ? 1 : 0; pass < 2; ++pass) {
+      RETURN_IF_ERROR(Play(script, {.tracer = &tracer}));
+      gpu_.SynchronizeDevice();
+    }
+    RETURN_IF_ERROR(gpu_.status());
+    double lead = 0;
+    for (const Action& action : plan.actions) {
+      lead += action.host_seconds;
+      if (action.is_copy() || action.kind == v1::OPERATION_KIND_KERNEL) break;
+    }
+    return Merged(tracer.Timeline(), lead);
   }
-  return script;
-}
 
-Case StepPlayer::CaseFor(const StepPlan& plan, v1::Measurement label) {
-  const auto script = std::make_shared<Script>(ScriptOf(plan));
-  Case subject{.label = std::move(label)};
-  subject.verify = [this, script] { return Verify(*script); };
-  subject.run = [this, script] { return Play(*script, {}); };
-  subject.fewest_repeats = StepsInSample(plan);
-  return subject;
-}
+ private:
+  Script ScriptOf(const StepPlan& plan) {
+    Script script{plan.actions};
+    const size_t count = plan.actions.size();
+    const auto add_events = [&](size_t index) {
+      const auto first = static_cast<uint32_t>(script.events.size() * kEventRing);
+      script.events.try_emplace(index, first);
+      streams_.event(first + kEventRing);
+    };
+    std::map<v1::OperationKind, uint64_t> next;
+    for (size_t i = 0; i < count; ++i) {
+      const Action& action = plan.actions[i];
+      const bool sending = action.kind == v1::OPERATION_KIND_SEND;
+      uint64_t& offset = next[action.kind];
+      if (offset + action.bytes > (sending ? layout_.send_bytes : layout_.receive_bytes))
+        offset = 0;
+      script.offsets.push_back(offset + (sending ? 0 : layout_.send_bytes));
+      offset += Aligned(action.bytes);
+      if (action.after) add_events((i + count - *action.after) % count);
+      if (action.ahead) add_events(i);
+    }
+    return script;
+  }
 
-absl::StatusOr<std::vector<v1::PhaseSpan>> StepPlayer::Trace(const StepPlan& plan) {
-  Script script = ScriptOf(plan);
-  Tracer tracer(gpu_, host_);
-  // The first pass also creates the events, which only a short step notices.
-  for (int pass = SecondsOf(plan) > kLongStepSeconds ? 1 : 0; pass < 2; ++pass) {
-    RETURN_IF_ERROR(Play(script, {.tracer = &tracer}));
+  absl::Status Verify(Script& script) {
+    const Pass pass{.pattern = FreshPattern()};
+    // Calls `body` with each copy's destination, its source and their pattern.
+    const auto each_copy = [&](const auto& body) -> absl::Status {
+      for (size_t i = 0; i < script.actions.size(); ++i) {
+        if (!script.actions[i].is_copy()) continue;
+        const Span host = HostSide(script, i, pass);
+        const Span device = device_->Part(script.offsets[i], host.size);
+        const Pattern pattern = From(*pass.pattern, script.offsets[i]);
+        const bool sending = script.actions[i].kind == v1::OPERATION_KIND_SEND;
+        RETURN_IF_ERROR(
+            body(script.actions[i], sending ? device : host, sending ? host : device, pattern));
+      }
+      return absl::OkStatus();
+    };
+    RETURN_IF_ERROR(each_copy([&](const Action& /*action*/, Span to, Span from, Pattern pattern) {
+      WritePattern(gpu_, host_, from, pattern);
+      WritePattern(gpu_, host_, to, pattern.Poison());
+      return absl::OkStatus();
+    }));
+    RETURN_IF_ERROR(Play(script, pass));
     gpu_.SynchronizeDevice();
+    return each_copy([&](const Action& action, Span to, Span /*from*/, Pattern pattern) {
+      return action.fresh ? absl::OkStatus() : CheckPattern(gpu_, host_, to, pattern);
+    });
   }
-  RETURN_IF_ERROR(gpu_.status());
-  double lead = 0;
-  for (const Action& action : plan.actions) {
-    lead += action.host_seconds;
-    if (action.is_copy() || action.kind == v1::OPERATION_KIND_KERNEL) break;
-  }
-  return Merged(tracer.Timeline(), lead);
-}
 
-absl::Status StepPlayer::Verify(Script& script) {
-  const Pass pass{.pattern = FreshPattern()};
-  // Calls `body` with each copy's destination, its source and their pattern.
-  const auto each_copy = [&](const auto& body) -> absl::Status {
+  absl::Status Play(Script& script, const Pass& pass) {
+    double due = host_.Now();
+    double checkpoint = due;
     for (size_t i = 0; i < script.actions.size(); ++i) {
-      if (!script.actions[i].is_copy()) continue;
-      const Span host = HostSide(script, i, pass);
-      const Span device = device_->Part(script.offsets[i], host.size);
-      const Pattern pattern = From(*pass.pattern, script.offsets[i]);
-      const bool sending = script.actions[i].kind == v1::OPERATION_KIND_SEND;
-      RETURN_IF_ERROR(
-          body(script.actions[i], sending ? device : host, sending ? host : device, pattern));
+      if (due - checkpoint > kCheckpointSeconds) {
+        checkpoint = due;
+        RETURN_IF_ERROR(reporter_.Checkpoint());
+      }
+      const Action& action = script.actions[i];
+      due += i == 0 ? 0 : action.host_seconds;
+      if (action.kind == v1::OPERATION_KIND_UNSPECIFIED) continue;
+      if (action.kind != v1::OPERATION_KIND_WAIT) script.output.Reset();
+      if (!pass.pattern) host_.SpinUntil(due);
+      if (action.kind == v1::OPERATION_KIND_WAIT) {
+        Wait(script, i);
+      } else {
+        RETURN_IF_ERROR(Issue(script, i, pass));
+      }
+      // A launch's own time is part of the host's work, and any other call's is not.
+      if (action.kind != v1::OPERATION_KIND_KERNEL) due = host_.Now();
     }
+    // The first call's gap comes last, where work that is still queued can fill it.
+    script.output.Reset();
+    if (!pass.pattern) host_.SpinUntil(due + script.actions.front().host_seconds);
+    ++script.step;
     return absl::OkStatus();
-  };
-  RETURN_IF_ERROR(each_copy([&](const Action& /*action*/, Span to, Span from, Pattern pattern) {
-    WritePattern(gpu_, host_, from, pattern);
-    WritePattern(gpu_, host_, to, pattern.Poison());
-    return absl::OkStatus();
-  }));
-  RETURN_IF_ERROR(Play(script, pass));
-  gpu_.SynchronizeDevice();
-  return each_copy([&](const Action& action, Span to, Span /*from*/, Pattern pattern) {
-    return action.fresh ? absl::OkStatus() : CheckPattern(gpu_, host_, to, pattern);
-  });
-}
+  }
 
-absl::Status StepPlayer::Play(Script& script, const Pass& pass) {
-  double due = host_.Now();
-  double checkpoint = due;
-  for (size_t i = 0; i < script.actions.size(); ++i) {
-    if (due - checkpoint > kCheckpointSeconds) {
-      checkpoint = due;
-      RETURN_IF_ERROR(reporter_.Checkpoint());
-    }
-    const Action& action = script.actions[i];
-    due += i == 0 ? 0 : action.host_seconds;
-    if (action.kind == v1::OPERATION_KIND_UNSPECIFIED) continue;
-    if (action.kind != v1::OPERATION_KIND_WAIT) script.output.Reset();
-    if (!pass.pattern) host_.SpinUntil(due);
-    if (action.kind == v1::OPERATION_KIND_WAIT) {
-      Wait(script, i);
+  void Wait(Script& script, size_t index) {
+    const Action& action = script.actions[index];
+    if (action.after) {
+      if (const std::optional<Event> event = Awaited(script, index)) gpu_.Synchronize(*event);
+    } else if (action.stream) {
+      gpu_.Synchronize(streams_.stream(1 + *action.stream));
     } else {
-      RETURN_IF_ERROR(Issue(script, i, pass));
+      gpu_.SynchronizeDevice();
     }
-    // A launch's own time is part of the host's work, and any other call's is not.
-    if (action.kind != v1::OPERATION_KIND_KERNEL) due = host_.Now();
   }
-  // The first call's gap comes last, where work that is still queued can fill it.
-  script.output.Reset();
-  if (!pass.pattern) host_.SpinUntil(due + script.actions.front().host_seconds);
-  ++script.step;
-  return absl::OkStatus();
-}
 
-void StepPlayer::Wait(Script& script, size_t index) {
-  const Action& action = script.actions[index];
-  if (action.after) {
-    if (const std::optional<Event> event = Awaited(script, index)) gpu_.Synchronize(*event);
-  } else if (action.stream) {
-    gpu_.Synchronize(streams_.stream(1 + *action.stream));
-  } else {
-    gpu_.SynchronizeDevice();
-  }
-}
-
-absl::Status StepPlayer::Issue(Script& script, size_t index, const Pass& pass) {
-  const Action& action = script.actions[index];
-  const Stream own = streams_.stream(1 + action.stream.value_or(0));
-  const Stream stream = action.ahead ? streams_.stream(0) : own;
-  if (action.ahead) {
-    gpu_.StreamWaitEvent(own, EventOf(script, index, 1));
-  } else if (const std::optional<Event> event = Awaited(script, index)) {
-    gpu_.StreamWaitEvent(stream, *event);
-    if (pass.tracer != nullptr) pass.tracer->NoteWait(stream, *event);
-  }
-  absl::Status status;
-  const auto issue = [&] {
-    if (action.is_copy()) {
-      status = Copy(script, index, stream, pass);
-      return;
+  absl::Status Issue(Script& script, size_t index, const Pass& pass) {
+    const Action& action = script.actions[index];
+    const Stream own = streams_.stream(1 + action.stream.value_or(0));
+    const Stream stream = action.ahead ? streams_.stream(0) : own;
+    if (action.ahead) {
+      gpu_.StreamWaitEvent(own, EventOf(script, index, 1));
+    } else if (const std::optional<Event> event = Awaited(script, index)) {
+      gpu_.StreamWaitEvent(stream, *event);
+      if (pass.tracer != nullptr) pass.tracer->NoteWait(stream, *event);
     }
-    const double seconds = pass.pattern ? 0 : action.gpu_seconds;
-    gpu_.Launch(kSpinKernel, {.nanoseconds = static_cast<uint64_t>(seconds * 1e9)}, stream);
-  };
-  if (pass.tracer == nullptr) {
-    issue();
-  } else {
-    pass.tracer->Trace(static_cast<uint32_t>(index), PhaseOf(action), stream, issue);
+    absl::Status status;
+    const auto issue = [&] {
+      if (action.is_copy()) {
+        status = Copy(script, index, stream, pass);
+        return;
+      }
+      const double seconds = pass.pattern ? 0 : action.gpu_seconds;
+      gpu_.Launch(kSpinKernel, {.nanoseconds = static_cast<uint64_t>(seconds * 1e9)}, stream);
+    };
+    if (pass.tracer == nullptr) {
+      issue();
+    } else {
+      pass.tracer->Trace(static_cast<uint32_t>(index), PhaseOf(action), stream, issue);
+    }
+    if (script.events.contains(index)) {
+      gpu_.Record(EventOf(script, index, 0), stream);
+      if (pass.tracer != nullptr && !action.ahead)
+        pass.tracer->NoteRecord(EventOf(script, index, 0), stream);
+    }
+    if (action.blocking) gpu_.Synchronize(stream);
+    return status;
   }
-  if (script.events.contains(index)) {
-    gpu_.Record(EventOf(script, index, 0), stream);
-    if (pass.tracer != nullptr && !action.ahead)
-      pass.tracer->NoteRecord(EventOf(script, index, 0), stream);
+
+  absl::Status Copy(Script& script, size_t index, Stream stream, const Pass& pass) {
+    const Action& action = script.actions[index];
+    Span host = HostSide(script, index, pass);
+    if (action.fresh) {
+      ASSIGN_OR_RETURN(script.output, host_.MapFreshPages(host.size, pages_));
+      host = *script.output;
+    }
+    const Span device = device_->Part(script.offsets[index], host.size);
+    const bool sending = action.kind == v1::OPERATION_KIND_SEND;
+    const Span to = sending ? device : host;
+    const Span from = sending ? host : device;
+    action.memory == HostMemory::kStaged ? gpu_.CopyStaged(to, from) : gpu_.Copy(to, from, stream);
+    if (!action.fresh || !pass.pattern) return absl::OkStatus();
+    gpu_.Synchronize(stream);
+    return CheckPattern(gpu_, host_, host, From(*pass.pattern, script.offsets[index]));
   }
-  if (action.blocking) gpu_.Synchronize(stream);
-  return status;
-}
 
-absl::Status StepPlayer::Copy(Script& script, size_t index, Stream stream, const Pass& pass) {
-  const Action& action = script.actions[index];
-  Span host = HostSide(script, index, pass);
-  if (action.fresh) {
-    ASSIGN_OR_RETURN(script.output, host_.MapFreshPages(host.size, pages_));
-    host = *script.output;
+  // The event of the operation that this one waits for.
+  std::optional<Event> Awaited(const Script& script, size_t index) {
+    const std::optional<uint32_t> after = script.actions[index].after;
+    if (!after) return std::nullopt;
+    const size_t source = (index + script.actions.size() - *after) % script.actions.size();
+    if (script.actions[source].kind == v1::OPERATION_KIND_UNSPECIFIED) return std::nullopt;
+    return EventOf(script, source,
+                   (*after > index ? 1 : 0) + (script.actions[source].ahead ? 1 : 0));
   }
-  const Span device = device_->Part(script.offsets[index], host.size);
-  const bool sending = action.kind == v1::OPERATION_KIND_SEND;
-  const Span to = sending ? device : host;
-  const Span from = sending ? host : device;
-  action.memory == HostMemory::kStaged ? gpu_.CopyStaged(to, from) : gpu_.Copy(to, from, stream);
-  if (!action.fresh || !pass.pattern) return absl::OkStatus();
-  gpu_.Synchronize(stream);
-  return CheckPattern(gpu_, host_, host, From(*pass.pattern, script.offsets[index]));
+
+  Event EventOf(const Script& script, size_t index, uint64_t steps_ago) {
+    const uint64_t turn = (script.step + kEventRing - steps_ago) % kEventRing;
+    return streams_.event(script.events.at(index) + static_cast<uint32_t>(turn));
+  }
+
+  Span HostSide(const Script& script, size_t index, const Pass& pass) const {
+    const Action& action = script.actions[index];
+    const uint64_t bytes =
+        std::min(action.bytes, pass.pattern ? host_.verifiable_bytes() : action.bytes);
+    uint64_t offset = script.offsets[index];
+    if (action.memory == HostMemory::kPinned) return pinned_->Part(offset, bytes);
+    const uint64_t turn = pass.pattern ? 0 : script.step % layout_.pageable_buffers;
+    if (action.kind == v1::OPERATION_KIND_SEND && turn > 0)
+      offset += layout_.receive_bytes + turn * layout_.send_bytes;
+    return pageable_->Part(offset, bytes);
+  }
+
+  Gpu& gpu_;
+  Host& host_;
+  Reporter& reporter_;
+  StepLayout layout_;
+  Pages pages_;
+  StreamSet streams_;
+  Buffer device_;
+  Buffer pinned_;
+  Buffer pageable_;
+};
+
+}  // namespace
+
+uint32_t StepsInSample(const StepPlan& plan) {
+  if (EndsIdle(plan)) return 1;
+  if (SecondsOf(plan) > kLongStepSeconds) return 2;
+  return static_cast<uint32_t>(
+      std::clamp(kOverlappingSeconds / std::max(SecondsOf(plan), 1e-9), 4.0, 16.0));
 }
 
-std::optional<Event> StepPlayer::Awaited(const Script& script, size_t index) {
-  const std::optional<uint32_t> after = script.actions[index].after;
-  if (!after) return std::nullopt;
-  const size_t source = (index + script.actions.size() - *after) % script.actions.size();
-  if (script.actions[source].kind == v1::OPERATION_KIND_UNSPECIFIED) return std::nullopt;
-  return EventOf(script, source, (*after > index ? 1 : 0) + (script.actions[source].ahead ? 1 : 0));
+ResourceNeeds NeedsOfSteps(const std::vector<StepPlan>& plans) {
+  const auto [send, receive, fresh, pageable_buffers, pinned] = LayoutOf(plans);
+  ResourceNeeds needs;
+  needs.AddMemory(MemoryKind::kDevice, send + receive);
+  needs.AddMemory(MemoryKind::kPinned, pinned ? send + receive : 0);
+  needs.AddMemory(MemoryKind::kPageable,
+                  pageable_buffers * send + fresh + (pageable_buffers > 0 ? receive : 0));
+  for (const StepPlan& plan : plans) needs.AddCases(1, plan.label.bytes());
+  return needs;
 }
 
-Event StepPlayer::EventOf(const Script& script, size_t index, uint64_t steps_ago) {
-  const uint64_t turn = (script.step + kEventRing - steps_ago) % kEventRing;
-  return streams_.event(script.events.at(index) + static_cast<uint32_t>(turn));
-}
-
-Span StepPlayer::HostSide(const Script& script, size_t index, const Pass& pass) const {
-  const Action& action = script.actions[index];
-  const uint64_t bytes =
-      std::min(action.bytes, pass.pattern ? host_.verifiable_bytes() : action.bytes);
-  uint64_t offset = script.offsets[index];
-  if (action.memory == HostMemory::kPinned) return pinned_->Part(offset, bytes);
-  const uint64_t turn = pass.pattern ? 0 : script.step % layout_.pageable_buffers;
-  if (action.kind == v1::OPERATION_KIND_SEND && turn > 0)
-    offset += layout_.receive_bytes + turn * layout_.send_bytes;
-  return pageable_->Part(offset, bytes);
+absl::Status MeasureSteps(RunContext& context, const std::vector<StepPlan>& plans,
+                          v1::Framework framework, const TraceChoice& traced) {
+  StepPlayer player(context, LayoutOf(plans), framework);
+  RETURN_IF_ERROR(player.Allocate());
+  std::vector<Case> cases(plans.size());
+  for (size_t i = 0; i < plans.size(); ++i) cases[i] = player.CaseFor(plans[i]);
+  ASSIGN_OR_RETURN(Measurements measured, context.harness.Measure(cases, v1::CLOCK_HOST));
+  for (size_t i = 0; i < plans.size(); ++i) {
+    if (!traced || !traced(measured[i], Results(measured))) continue;
+    RETURN_IF_ERROR(context.reporter.Checkpoint());
+    ASSIGN_OR_RETURN(const std::vector<v1::PhaseSpan> spans, player.Trace(plans[i]));
+    measured[i].mutable_timeline()->Assign(spans.begin(), spans.end());
+  }
+  return context.Report(measured);
 }
 
 }  // namespace gpuferry

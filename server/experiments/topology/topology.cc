@@ -1,8 +1,7 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "lib/model/errors.h"
-#include "server/experiments/copies/node_cases.h"
-#include "server/experiments/core/spec_rules.h"
+#include "server/experiments/copies/copy_cases.h"
 #include "server/experiments/topology/findings.h"
 
 namespace gpuferry {

@@ -6,9 +6,10 @@ namespace gpuferry {
 
 // Peak bandwidth, latency, duplex, and what pinning and staging gain.
 void ExplainTransfer(const Evidence& evidence, Findings& findings);
-Answer AnswerTransfer(const v1::Run& run);
+Answer AnswerTransfer(const GpuOutcome& gpu);
 
-// "pinned memory", "pinned memory and the copy kernel", or "the copy engine".
-std::string MethodInWords(const v1::Measurement& m);
+// Their parts on pinned against pageable memory: the gain, and the size from which pinned wins.
+void ExplainPinning(const Results& results, Findings& findings);
+void AnswerPinning(const GpuOutcome& gpu, Answer& answer);
 
 }  // namespace gpuferry

@@ -66,13 +66,9 @@ absl::Status CheckAnyIsPossible(const v1::TransferSpec& spec) {
 absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   v1::TransferSpec& spec = *run.mutable_transfer();
   RETURN_IF_ERROR(ResolveNumbers("sizes", *spec.mutable_sizes(), StepsOfFour(kKiB, 256 * kMiB)));
-  RETURN_IF_ERROR(ResolveChoices("directions", *v1::Direction_descriptor(),
-                                 *spec.mutable_directions(),
-                                 {v1::DIRECTION_H2D, v1::DIRECTION_D2H}));
-  RETURN_IF_ERROR(ResolveChoices("memories", *v1::Memory_descriptor(), *spec.mutable_memories(),
-                                 {v1::MEMORY_PINNED, v1::MEMORY_PAGEABLE}));
-  RETURN_IF_ERROR(ResolveChoices("engines", *v1::Engine_descriptor(), *spec.mutable_engines(),
-                                 {v1::ENGINE_COPY}));
+  RETURN_IF_ERROR(ResolveChoices(spec, "directions", {v1::DIRECTION_H2D, v1::DIRECTION_D2H}));
+  RETURN_IF_ERROR(ResolveChoices(spec, "memories", {v1::MEMORY_PINNED, v1::MEMORY_PAGEABLE}));
+  RETURN_IF_ERROR(ResolveChoices(spec, "engines", {v1::ENGINE_COPY}));
   RETURN_IF_ERROR(ResolveCounts("stream_counts", *spec.mutable_stream_counts(), kMostStreams));
   const std::string host_only = NeedsHostClock(spec);
   if (!spec.has_clock()) spec.set_clock(host_only.empty() ? v1::CLOCK_DEVICE : v1::CLOCK_HOST);
@@ -81,8 +77,7 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   if (on_device && !host_only.empty())
     return WithHint(BadInput("clock: the device clock cannot time {}", host_only),
                     "use --clock host");
-  RETURN_IF_ERROR(ResolveChoices("calls", *v1::Call_descriptor(), *spec.mutable_calls(),
-                                 {on_device ? v1::CALL_ASYNC : v1::CALL_WAITED}));
+  RETURN_IF_ERROR(ResolveChoices(spec, "calls", {on_device ? v1::CALL_ASYNC : v1::CALL_WAITED}));
   RETURN_IF_ERROR(CheckAnyIsPossible(spec));
   return spec.has_repeats() ? CheckRange("repeats", spec.repeats(), 1, 1e6) : absl::OkStatus();
 }
@@ -129,8 +124,7 @@ absl::Status MeasureTogether(const v1::TransferSpec& spec, const std::vector<Cop
   Measurements results;
   for (size_t i = 0; i < kinds.size(); ++i)
     results.emplace_back(measured[case_of[i]]).set_direction(kinds[i].direction);
-  context.reporter.Report(results);
-  return absl::OkStatus();
+  return context.Report(results);
 }
 
 absl::Status Run(const v1::RunSpec& run, RunContext& context) {
@@ -148,6 +142,6 @@ absl::Status Run(const v1::RunSpec& run, RunContext& context) {
 
 extern const Experiment kTransferExperiment = {
     v1::EXPERIMENT_TRANSFER, GpuUse::kFirstByDefault, Resolve, NeedsOf, Run,
-    ExplainTransfer,         AnswerTransfer};
+    ExplainTransfer,         EachGpu<AnswerTransfer>};
 
 }  // namespace gpuferry

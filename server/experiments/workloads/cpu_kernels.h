@@ -1,6 +1,11 @@
-// The workloads' kernels, each with its CPU version.
+// The workloads' kernels, each with its CPU version, and their input and output values.
 #pragma once
 
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "kernels/args.h"
 #include "server/gpu/kernel.h"
 
 namespace gpuferry {
@@ -28,5 +33,14 @@ template <typename T>
 const T* InputOf(const KernelArgs& args, int which) {
   return static_cast<const T*>(args.inputs[which]);
 }
+
+// Floats of input k lie in [2k + 1, 2k + 2), where no workload loses digits to cancellation.
+// Integers lie in [1, 100], where none overflows.
+void FillInput(ElementType type, int input, std::byte* data, uint64_t first, uint64_t end);
+
+// Describes the first element that is further than `tolerance` from the expected, relatively.
+std::optional<std::string> FindWrongValue(ElementType type, double tolerance,
+                                          const std::byte* actual, const std::byte* expected,
+                                          uint64_t first, uint64_t end);
 
 }  // namespace gpuferry

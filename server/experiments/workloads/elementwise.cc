@@ -43,13 +43,11 @@ KernelCost Cost(const KernelArgs& args) {
   return CostOf(args, kOperations);
 }
 
-uint64_t Items(const KernelArgs& args) { return args.count; }
-
 }  // namespace
 
 // A square root counts as 8 operations, and a cosine as 40.
-const Kernel kAddKernel = {KernelId::kAdd, Cost<1>, Items, Add};
-const Kernel kHypotKernel = {KernelId::kHypot, Cost<11>, Items, Hypot};
-const Kernel kPolarKernel = {KernelId::kPolar, Cost<56>, Items, Polar};
+const Kernel kAddKernel = {KernelId::kAdd, Cost<1>, ElementsOf, Add};
+const Kernel kHypotKernel = {KernelId::kHypot, Cost<11>, ElementsOf, Hypot};
+const Kernel kPolarKernel = {KernelId::kPolar, Cost<56>, ElementsOf, Polar};
 
 }  // namespace gpuferry

@@ -33,10 +33,8 @@ GPUFERRY_VECTORISED void Heat(const KernelArgs& args, uint64_t first, uint64_t e
 
 KernelCost Cost(const KernelArgs& args) { return CostOf(args, 7); }
 
-uint64_t Rows(const KernelArgs& args) { return args.rows; }
-
 }  // namespace
 
-const Kernel kHeatKernel = {KernelId::kHeat, Cost, Rows, Heat};
+const Kernel kHeatKernel = {KernelId::kHeat, Cost, RowsOf, Heat};
 
 }  // namespace gpuferry

@@ -51,10 +51,8 @@ KernelCost Cost(const KernelArgs& args) {
                 static_cast<double>(CeilDiv(args.rows, kMatmulTile)));
 }
 
-uint64_t Rows(const KernelArgs& args) { return args.rows; }
-
 }  // namespace
 
-const Kernel kMatmulKernel = {KernelId::kMatmul, Cost, Rows, Matmul};
+const Kernel kMatmulKernel = {KernelId::kMatmul, Cost, RowsOf, Matmul};
 
 }  // namespace gpuferry

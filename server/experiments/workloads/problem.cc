@@ -5,7 +5,7 @@
 
 #include "lib/base/units.h"
 #include "server/experiments/harness/data_check.h"
-#include "server/experiments/workloads/values.h"
+#include "server/experiments/workloads/cpu_kernels.h"
 
 namespace gpuferry {
 namespace {

@@ -1,10 +1,10 @@
-#include "server/experiments/workloads/values.h"
-
 #include <fmt/format.h>
 
 #include <cmath>
 #include <cstring>
 #include <type_traits>
+
+#include "server/experiments/workloads/cpu_kernels.h"
 
 namespace gpuferry {
 

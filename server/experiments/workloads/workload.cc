@@ -1,10 +1,9 @@
-#include "server/experiments/workloads/workload.h"
-
 #include <algorithm>
 #include <array>
 
 #include "lib/model/names.h"
 #include "server/experiments/workloads/cpu_kernels.h"
+#include "server/experiments/workloads/work.h"
 
 namespace gpuferry {
 namespace {

@@ -5,7 +5,6 @@
 #include "lib/base/text.h"
 #include "lib/model/errors.h"
 #include "server/gpu/cuda/cuda_gpu.h"
-#include "server/gpu/cuda/cuda_status.h"
 
 namespace gpuferry {
 namespace {

@@ -8,9 +8,6 @@
 #include "kernels/launch.h"
 #include "kernels/staged/staged_copier.h"
 #include "lib/base/files.h"
-#include "server/gpu/cuda/cuda_memory.h"
-#include "server/gpu/cuda/cuda_status.h"
-#include "server/gpu/cuda/cuda_traffic.h"
 #include "server/machine/host/host_facts.h"
 
 namespace gpuferry {

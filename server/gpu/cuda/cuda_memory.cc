@@ -1,10 +1,9 @@
-#include "server/gpu/cuda/cuda_memory.h"
 
 #include <cstdlib>
 #include <memory>
 
 #include "lib/base/units.h"
-#include "server/gpu/cuda/cuda_status.h"
+#include "server/gpu/cuda/cuda_gpu.h"
 
 namespace gpuferry {
 namespace {

@@ -1,6 +1,5 @@
-#include "server/gpu/cuda/cuda_status.h"
-
 #include "lib/model/errors.h"
+#include "server/gpu/cuda/cuda_gpu.h"
 
 namespace gpuferry {
 

@@ -1,4 +1,3 @@
-#include "server/gpu/cuda/cuda_traffic.h"
 
 #include <absl/cleanup/cleanup.h>
 
@@ -7,7 +6,7 @@
 #include <chrono>
 
 #include "lib/base/units.h"
-#include "server/gpu/cuda/cuda_status.h"
+#include "server/gpu/cuda/cuda_gpu.h"
 
 namespace gpuferry {
 

@@ -14,14 +14,14 @@ namespace gpuferry {
 namespace {
 
 constexpr std::array kModels = {
-    SimModel{"k80", "Tesla K80", "3.7", 12 * kGiB, 3, 16, 10.4e9, 10.9e9, 0.80, 0.85, 170e9, 1.0e12,
+    SimModel{"k80", "Tesla K80", 37, 12 * kGiB, 3, 16, 10.4e9, 10.9e9, 0.80, 0.85, 170e9, 1.0e12,
              0.4e12, false},
-    SimModel{"v100", "Tesla V100", "7.0", 16 * kGiB, 3, 16, 12.4e9, 13.1e9, 0.85, 0.60, 800e9,
-             5.0e12, 2.5e12, true},
-    SimModel{"t4", "Tesla T4", "7.5", 15 * kGiB, 3, 8, 6.3e9, 6.6e9, 0.90, 0.75, 240e9, 2.0e12,
-             0.2e12, true},
-    SimModel{"h100", "H100", "9.0", 80 * kGiB, 5, 16, 55.0e9, 55.5e9, 0.90, 0.20, 2800e9, 20e12,
-             10e12, true},
+    SimModel{"v100", "Tesla V100", 70, 16 * kGiB, 3, 16, 12.4e9, 13.1e9, 0.85, 0.60, 800e9, 5.0e12,
+             2.5e12, true},
+    SimModel{"t4", "Tesla T4", 75, 15 * kGiB, 3, 8, 6.3e9, 6.6e9, 0.90, 0.75, 240e9, 2.0e12, 0.2e12,
+             true},
+    SimModel{"h100", "H100", 90, 80 * kGiB, 5, 16, 55.0e9, 55.5e9, 0.90, 0.20, 2800e9, 20e12, 10e12,
+             true},
 };
 
 using KeySetter = std::function<absl::Status(const std::string&)>;

@@ -15,7 +15,7 @@ namespace gpuferry {
 struct SimModel {
   std::string_view key;
   std::string_view name;
-  std::string_view capability;
+  int capability;
   uint64_t memory_bytes;
   uint32_t generation;
   // Lanes that the model's host has wired; the card has 16.

@@ -1,9 +1,9 @@
-#include "server/gpu/simulator/sim_files.h"
-
 #include <array>
 #include <functional>
 #include <map>
 #include <set>
+
+#include "server/gpu/simulator/sim_machine.h"
 
 namespace gpuferry {
 namespace {

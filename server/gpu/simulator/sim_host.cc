@@ -9,7 +9,6 @@
 
 #include "kernels/args.h"
 #include "lib/base/files.h"
-#include "lib/base/units.h"
 #include "lib/model/links.h"
 
 namespace gpuferry {
@@ -37,10 +36,6 @@ double Signed(uint64_t bits) {
 }
 
 }  // namespace
-
-SimHost::SimHost(SimConfig config) : config_(std::move(config)), random_(config_.seed) {}
-
-uint64_t SimHost::verifiable_bytes() const { return 64 * kKiB; }
 
 void SimHost::BeginRun(uint64_t ordinal) {
   random_.seed(config_.seed << 32 | ordinal);

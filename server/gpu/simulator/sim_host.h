@@ -14,7 +14,7 @@ namespace gpuferry {
 // The simulated host, and what its GPUs share: the virtual clock, the noise and the run's fault.
 class SimHost final : public Host {
  public:
-  explicit SimHost(SimConfig config);
+  explicit SimHost(SimConfig config) : config_(std::move(config)), random_(config_.seed) {}
 
   double Now() override { return now_; }
   void SpinUntil(double time) override { Spend(std::max(0.0, time - now_)); }
@@ -25,7 +25,7 @@ class SimHost final : public Host {
   absl::Status ReadAt(int fd, uint64_t offset, Span to, uint32_t threads) override;
   absl::Status WriteAt(int fd, uint64_t offset, Span from) override;
 
-  uint64_t verifiable_bytes() const override;
+  uint64_t verifiable_bytes() const override { return 64 << 10; }
 
   // Reseeds the noise, and arms the fault if this is the first run.
   void BeginRun(uint64_t ordinal);

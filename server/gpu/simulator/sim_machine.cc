@@ -1,13 +1,8 @@
 #include "server/gpu/simulator/sim_machine.h"
 
-#include <absl/strings/numbers.h>
-
-#include <cmath>
 #include <numeric>
 
 #include "lib/model/errors.h"
-#include "server/gpu/simulator/sim_files.h"
-#include "server/gpu/simulator/sim_gpu.h"
 
 namespace gpuferry {
 namespace {
@@ -67,7 +62,7 @@ class SimNvml final : public Nvml {
     device.set_uuid(UuidOf(config(), gpu));
     device.set_name(NameOf(config().model));
     device.set_memory_bytes(config().model.memory_bytes);
-    device.set_compute_capability(std::string(config().model.capability));
+    device.set_compute_capability(CapabilityText(config().model.capability));
     device.set_pci_bus_id(SimBusId(gpu));
     device.mutable_max_link()->set_generation(config().slot_generation);
     device.mutable_max_link()->set_width(16);
@@ -86,7 +81,7 @@ class SimCuda final : public CudaDriver {
   explicit SimCuda(std::shared_ptr<SimHost> host) : host_(std::move(host)) {}
 
   // It has no version, and code for its own model.
-  CudaBuild build() const override { return {.architectures = {Capability()}}; }
+  CudaBuild build() const override { return {.architectures = {host_->config().model.capability}}; }
   int DriverVersion() override { return 1; }
 
   absl::StatusOr<std::vector<CudaDevice>> List() override {
@@ -95,7 +90,7 @@ class SimCuda final : public CudaDriver {
     for (uint32_t gpu = 0; gpu < config.gpus; ++gpu) {
       if (!config.Works(gpu)) continue;
       devices.push_back({static_cast<int>(gpu), UuidOf(config, gpu), NameOf(config.model),
-                         SimBusId(gpu), config.model.memory_bytes, Capability()});
+                         SimBusId(gpu), config.model.memory_bytes, config.model.capability});
     }
     return devices;
   }
@@ -106,17 +101,10 @@ class SimCuda final : public CudaDriver {
                      "another process holds the simulated GPU exclusively");
     host_->Spend(host_->config().context_seconds +
                  (std::exchange(started_, true) ? 0 : host_->config().start_seconds));
-    return std::make_unique<SimGpu>(*host_, ordinal);
+    return MakeSimGpu(*host_, ordinal);
   }
 
  private:
-  int Capability() const {
-    double capability = 0;
-    return absl::SimpleAtod(std::string(host_->config().model.capability), &capability)
-               ? static_cast<int>(std::lround(capability * 10))
-               : 0;
-  }
-
   std::shared_ptr<SimHost> host_;
   bool started_ = false;
 };

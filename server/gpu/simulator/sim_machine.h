@@ -1,12 +1,22 @@
+// The simulated machine, and its parts.
 #pragma once
 
 #include <memory>
 
-#include "server/gpu/simulator/config.h"
+#include "server/gpu/simulator/sim_host.h"
+#include "server/machine/host/system_files.h"
 #include "server/machine/machine.h"
 
 namespace gpuferry {
 
 std::unique_ptr<Machine> MakeSimMachine(const SimConfig& config);
+
+// The GPU must not outlive its host.
+std::unique_ptr<Gpu> MakeSimGpu(SimHost& host, uint32_t index);
+
+std::string SimBusId(uint32_t gpu);
+
+// The sysfs, /proc and /dev that Linux would show for the simulated machine.
+std::shared_ptr<const SystemFiles> MakeSimFiles(std::shared_ptr<SimHost> host);
 
 }  // namespace gpuferry

@@ -12,12 +12,6 @@ bool IsCopyEngine(SimEngine engine) {
 
 }  // namespace
 
-SimScheduler::SimScheduler(uint32_t copy_engines, uint32_t hardware_queues, double duplex_share)
-    : copy_engines_(copy_engines),
-      duplex_share_(duplex_share),
-      streams_(1),
-      queue_tails_(hardware_queues) {}
-
 SimStream* SimScheduler::AddStream() {
   return &streams_.emplace_back(SimStream{.hardware_queue = ++next_queue_ % queue_tails_.size()});
 }

@@ -48,7 +48,8 @@ struct SimStream {
 
 class SimScheduler {
  public:
-  SimScheduler(uint32_t copy_engines, uint32_t hardware_queues, double duplex_share);
+  SimScheduler(uint32_t copy_engines, uint32_t hardware_queues, double duplex_share)
+      : copy_engines_(copy_engines), duplex_share_(duplex_share), queue_tails_(hardware_queues) {}
 
   SimStream* default_stream() { return &streams_.front(); }
   SimStream* AddStream();
@@ -75,7 +76,7 @@ class SimScheduler {
 
   uint32_t copy_engines_;
   double duplex_share_;
-  std::list<SimStream> streams_;
+  std::list<SimStream> streams_ = {SimStream()};
   std::vector<SimHandle> queue_tails_;
   size_t next_queue_ = 0;
   std::vector<SimStream*> running_;

@@ -21,24 +21,6 @@ std::string PathOf(const std::string& bus_id, std::string_view attribute) {
   return "/sys/bus/pci/devices/" + bus_id + (attribute.empty() ? "" : "/") + std::string(attribute);
 }
 
-// `state` is "current" or "max". A speed reads "16.0 GT/s PCIe", "8 GT/s" or "Unknown".
-v1::Link ReadLink(const SystemFiles& files, const std::string& bus_id, const std::string& state) {
-  constexpr std::array kGigatransfers = {2.5, 5.0, 8.0, 16.0, 32.0, 64.0, 128.0};
-  v1::Link link;
-  if (double speed = 0;
-      absl::SimpleAtod(Split(files.Read(PathOf(bus_id, state + "_link_speed")), ' ')[0], &speed)) {
-    if (const auto* found = std::ranges::find(kGigatransfers, speed); found != kGigatransfers.end())
-      link.set_generation(static_cast<uint32_t>(found - kGigatransfers.begin()) + 1);
-  }
-  // A device that does not answer reads as all ones, which is 63 or 255 lanes.
-  if (uint32_t lanes = 0;
-      absl::SimpleAtoi(files.Read(PathOf(bus_id, state + "_link_width")), &lanes) && lanes > 0 &&
-      lanes <= 32) {
-    link.set_width(lanes);
-  }
-  return link;
-}
-
 // The device, then each bridge above it. Its entry is a link to a folder inside those bridges'.
 std::vector<std::string> Lineage(const SystemFiles& files, const std::string& bus_id) {
   const std::vector<std::string> folders = Split(files.ReadLink(PathOf(bus_id, "")), '/');
@@ -61,7 +43,7 @@ void AddOtherBranches(const SystemFiles& files, size_t level, v1::Hop& hop) {
   for (const PciGpu& gpu : ListPciGpus(files)) {
     const std::vector<std::string> lineage = Lineage(files, gpu.bus_id);
     if (2 * level + 1 < lineage.size() && ports.insert(lineage[2 * level + 1]).second)
-      *hop.add_other_branches() = ReadLink(files, lineage[2 * level], "current");
+      *hop.add_other_branches() = ReadPciLink(files, lineage[2 * level], "current");
   }
 }
 
@@ -97,12 +79,23 @@ std::vector<PciGpu> ListPciGpus(const SystemFiles& files) {
   return gpus;
 }
 
-v1::Link ReadPciLink(const SystemFiles& files, const std::string& bus_id) {
-  return ReadLink(files, bus_id, "current");
-}
-
-v1::Link ReadPciMaxLink(const SystemFiles& files, const std::string& bus_id) {
-  return ReadLink(files, bus_id, "max");
+// A speed reads "16.0 GT/s PCIe", "8 GT/s" or "Unknown".
+v1::Link ReadPciLink(const SystemFiles& files, const std::string& bus_id,
+                     const std::string& state) {
+  constexpr std::array kGigatransfers = {2.5, 5.0, 8.0, 16.0, 32.0, 64.0, 128.0};
+  v1::Link link;
+  if (double speed = 0;
+      absl::SimpleAtod(Split(files.Read(PathOf(bus_id, state + "_link_speed")), ' ')[0], &speed)) {
+    if (const auto* found = std::ranges::find(kGigatransfers, speed); found != kGigatransfers.end())
+      link.set_generation(static_cast<uint32_t>(found - kGigatransfers.begin()) + 1);
+  }
+  // A device that does not answer reads as all ones, which is 63 or 255 lanes.
+  if (uint32_t lanes = 0;
+      absl::SimpleAtoi(files.Read(PathOf(bus_id, state + "_link_width")), &lanes) && lanes > 0 &&
+      lanes <= 32) {
+    link.set_width(lanes);
+  }
+  return link;
 }
 
 std::vector<v1::Hop> ReadPciPath(const SystemFiles& files, const std::string& bus_id, bool loaded) {
@@ -112,16 +105,17 @@ std::vector<v1::Hop> ReadPciPath(const SystemFiles& files, const std::string& bu
   for (size_t lower = 0; lower + 1 < lineage.size(); lower += 2) {
     v1::Hop& hop = hops.emplace_back();
     hop.set_port(lineage[lower + 1]);
-    const v1::Link below = ReadPciMaxLink(files, lineage[lower]);
-    const v1::Link above = ReadPciMaxLink(files, hop.port());
+    const v1::Link below = ReadPciLink(files, lineage[lower], "max");
+    const v1::Link above = ReadPciLink(files, hop.port(), "max");
     // No real port has 32 lanes, and QEMU's all do.
     if (!RawBytesPerSecond(below) || !RawBytesPerSecond(above) || above.width() > 16) return {};
     hop.mutable_max_link()->set_generation(std::min(below.generation(), above.generation()));
     hop.mutable_max_link()->set_width(std::min(below.width(), above.width()));
     if (!loaded) continue;
     // The two ends of a real link agree. A hypervisor's port reports whatever it likes.
-    *hop.mutable_link() = ReadPciLink(files, lineage[lower]);
-    if (!RawBytesPerSecond(hop.link()) || !IsSameLink(hop.link(), ReadPciLink(files, hop.port())))
+    *hop.mutable_link() = ReadPciLink(files, lineage[lower], "current");
+    if (!RawBytesPerSecond(hop.link()) ||
+        !IsSameLink(hop.link(), ReadPciLink(files, hop.port(), "current")))
       return {};
     if (lower > 0 && IsBetterLink(hop.max_link(), hop.link()))
       AddOtherBranches(files, lower / 2, hop);

@@ -19,9 +19,8 @@ struct PciGpu {
 // left out.
 std::vector<PciGpu> ListPciGpus(const SystemFiles& files);
 
-// Absent values are unknown.
-v1::Link ReadPciLink(const SystemFiles& files, const std::string& bus_id);
-v1::Link ReadPciMaxLink(const SystemFiles& files, const std::string& bus_id);
+// `state` is "current" or "max". Absent values are unknown.
+v1::Link ReadPciLink(const SystemFiles& files, const std::string& bus_id, const std::string& state);
 
 // The hops from the GPU up, with their present links only if `loaded`. Empty if there is no port
 // above the GPU, or if the bridges cannot be real.

@@ -1,8 +1,9 @@
-#include "server/experiments/batch/batch_cases.h"
-
 #include <algorithm>
 #include <cstring>
+#include <map>
 
+#include "server/experiments/batch/batch.h"
+#include "server/experiments/core/spec_rules.h"
 #include "server/experiments/harness/data_check.h"
 
 namespace gpuferry {
@@ -14,22 +15,31 @@ Span SpanOf(std::vector<uint64_t>& words) {
           .kind = MemoryKind::kPageable};
 }
 
-}  // namespace
+// What all batches of a run share. Each buffer is allocated when it is first needed.
+struct BatchBuffers {
+  Gpu& gpu;
+  Host& host;
+  Pieces largest;
+  Owned<Stream> stream = gpu.CreateStream();
+  Buffer device;
+  Buffer packed;
+  std::map<v1::Memory, Buffer> spread;
+};
 
 // One batch under one strategy. Its graph and its table of offsets are made once, as in a program
 // that moves the same buffers on every step.
-class BatchCases::Batch {
+class Batch {
  public:
-  Batch(const BatchCases& owner, const BatchKind& kind, Pieces pieces)
-      : gpu_(owner.gpu_),
-        host_(owner.host_),
-        stream_(*owner.stream_),
-        strategy_(kind.strategy),
-        sending_(kind.direction == v1::DIRECTION_H2D),
+  Batch(const BatchBuffers& shared, const v1::Measurement& kind, Pieces pieces)
+      : gpu_(shared.gpu),
+        host_(shared.host),
+        stream_(*shared.stream),
+        strategy_(kind.strategy()),
+        sending_(kind.direction() == v1::DIRECTION_H2D),
         pieces_(pieces),
-        spread_(owner.spread_.at(kind.memory)->First(pieces.SpreadBytes())),
-        packed_(owner.packed_->First(pieces.PackedBytes())),
-        device_(owner.device_->First(pieces.PackedBytes())) {
+        spread_(shared.spread.at(kind.memory())->First(pieces.SpreadBytes())),
+        packed_(shared.packed->First(pieces.PackedBytes())),
+        device_(shared.device->First(pieces.PackedBytes())) {
     for (uint64_t i = 0; i < pieces.count; ++i) {
       routes_.push_back(Between(spread_.Part(i * pieces.Pitch(), pieces.bytes),
                                 device_.Part(i * pieces.bytes, pieces.bytes)));
@@ -137,56 +147,73 @@ class BatchCases::Batch {
   bool offsets_arrived_ = true;
 };
 
-std::string BatchKind::WhyImpossible() const {
-  const bool unreachable = strategy == v1::STRATEGY_GATHER && memory == v1::MEMORY_PAGEABLE;
-  return unreachable ? "a kernel cannot reach pageable memory" : "";
-}
-
-std::string BatchCases::SkipReason(const BatchKind& kind) const {
-  if (kind.strategy == v1::STRATEGY_BATCH_CALL && !gpu_.traits().has_batch_call)
-    return "cudaMemcpyBatchAsync needs a build and a driver with CUDA 12.8 or later";
-  return kind.WhyImpossible();
-}
-
-absl::StatusOr<std::shared_ptr<BatchCases::Batch>> BatchCases::Prepare(const BatchKind& kind,
-                                                                       Pieces pieces) {
-  if (!device_) {
-    ASSIGN_OR_RETURN(device_, gpu_.Allocate(MemoryKind::kDevice, largest_.PackedBytes()));
-    ASSIGN_OR_RETURN(packed_, gpu_.Allocate(MemoryKind::kPinned, largest_.PackedBytes()));
+absl::StatusOr<std::shared_ptr<Batch>> Prepare(BatchBuffers& shared, const v1::Measurement& kind,
+                                               Pieces pieces) {
+  Gpu& gpu = shared.gpu;
+  if (!shared.device) {
+    ASSIGN_OR_RETURN(shared.device,
+                     gpu.Allocate(MemoryKind::kDevice, shared.largest.PackedBytes()));
+    ASSIGN_OR_RETURN(shared.packed,
+                     gpu.Allocate(MemoryKind::kPinned, shared.largest.PackedBytes()));
   }
-  if (Buffer& spread = spread_[kind.memory]; !spread) {
-    const bool pinned = kind.memory == v1::MEMORY_PINNED;
-    ASSIGN_OR_RETURN(spread, gpu_.Allocate(pinned ? MemoryKind::kPinned : MemoryKind::kPageable,
-                                           largest_.SpreadBytes()));
+  if (Buffer& spread = shared.spread[kind.memory()]; !spread) {
+    const bool pinned = kind.memory() == v1::MEMORY_PINNED;
+    ASSIGN_OR_RETURN(spread, gpu.Allocate(pinned ? MemoryKind::kPinned : MemoryKind::kPageable,
+                                          shared.largest.SpreadBytes()));
   }
-  auto batch = std::make_shared<Batch>(*this, kind, pieces);
+  auto batch = std::make_shared<Batch>(shared, kind, pieces);
   RETURN_IF_ERROR(batch->SetUp());
   return batch;
 }
 
-absl::StatusOr<Case> BatchCases::Make(const BatchKind& kind, Pieces pieces) {
-  Case subject{.skip_reason = SkipReason(kind), .stream = *stream_};
-  subject.label.set_direction(kind.direction);
-  subject.label.set_memory(kind.memory);
-  subject.label.set_strategy(kind.strategy);
+// `kind` has the direction, the memory and the strategy.
+absl::StatusOr<Case> BatchCase(BatchBuffers& shared, const v1::Measurement& kind, Pieces pieces) {
+  Case subject{.label = kind, .stream = *shared.stream};
   subject.label.set_copies(pieces.count);
   subject.label.set_bytes(pieces.PackedBytes());
+  if (kind.strategy() == v1::STRATEGY_BATCH_CALL && !shared.gpu.traits().has_batch_call)
+    subject.skip_reason = "cudaMemcpyBatchAsync needs a build and a driver with CUDA 12.8 or later";
+  if (kind.strategy() == v1::STRATEGY_GATHER && kind.memory() == v1::MEMORY_PAGEABLE)
+    subject.skip_reason = kUnreachableMemory;
   if (!subject.skip_reason.empty()) return subject;
 
-  ASSIGN_OR_RETURN(const std::shared_ptr<Batch> timed, Prepare(kind, pieces));
+  ASSIGN_OR_RETURN(const std::shared_ptr<Batch> timed, Prepare(shared, kind, pieces));
   subject.run = [timed] {
     timed->Run();
     return absl::OkStatus();
   };
-  subject.verify = [this, timed, kind, pieces]() -> absl::Status {
-    const uint64_t most = host_.verifiable_bytes();
+  subject.verify = [&shared, timed, kind, pieces]() -> absl::Status {
+    const uint64_t most = shared.host.verifiable_bytes();
     if (pieces.PackedBytes() <= most) return timed->Verify();
     const uint64_t bytes = std::min(pieces.bytes, most / 4);
     const auto count = static_cast<uint32_t>(std::min<uint64_t>(pieces.count, most / bytes));
-    ASSIGN_OR_RETURN(const std::shared_ptr<Batch> prefix, Prepare(kind, {count, bytes}));
+    ASSIGN_OR_RETURN(const std::shared_ptr<Batch> prefix, Prepare(shared, kind, {count, bytes}));
     return prefix->Verify();
   };
   return subject;
+}
+
+}  // namespace
+
+absl::Status MeasureBatches(const v1::RunSpec& run, RunContext& context) {
+  const v1::BatchSpec& spec = run.batch();
+  BatchBuffers shared{context.gpu, context.host, {spec.copies(), Largest(spec.sizes())}};
+  v1::Measurement kind;
+  for (const v1::Direction direction : AsEnums<v1::Direction>(spec.directions())) {
+    kind.set_direction(direction);
+    for (const v1::Memory memory : AsEnums<v1::Memory>(spec.memories())) {
+      kind.set_memory(memory);
+      for (const uint64_t size : spec.sizes()) {
+        std::vector<Case> cases;
+        for (const v1::Strategy strategy : AsEnums<v1::Strategy>(spec.strategies())) {
+          kind.set_strategy(strategy);
+          ASSIGN_OR_RETURN(cases.emplace_back(), BatchCase(shared, kind, {spec.copies(), size}));
+        }
+        RETURN_IF_ERROR(context.MeasureAndReport(cases, v1::CLOCK_HOST));
+      }
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace gpuferry

@@ -1,11 +1,13 @@
-// Files under the daemon's --data-dir. No path or link leads outside it, and nothing is replaced.
+// The experiment's files. No path or link leads outside --data-dir, and nothing is replaced.
 #pragma once
 
 #include <absl/time/time.h>
 
+#include <optional>
 #include <string>
 
 #include "lib/base/files.h"
+#include "server/gpu/memory.h"
 
 namespace gpuferry {
 
@@ -34,5 +36,12 @@ absl::StatusOr<Fd> CreateUnnamed(const Fd& folder);
 absl::Status LinkIntoPlace(const Fd& file, const OutputPlace& place);
 
 absl::Status CheckFreeDisk(const Fd& folder, uint64_t bytes);
+
+// A read-only mapping of the file's first `bytes`.
+absl::StatusOr<Buffer> MapFile(int fd, uint64_t bytes);
+
+// The share of the file that is in the page cache. Linux tells only a process that owns the file
+// or could write it.
+std::optional<double> CachedFraction(int fd, uint64_t bytes);
 
 }  // namespace gpuferry
