@@ -10,7 +10,6 @@
 #include <filesystem>
 
 #include "lib/analysis/trace/read_trace.h"
-#include "lib/analysis/trace/recorded_text.h"
 #include "lib/base/files.h"
 #include "lib/base/output_file.h"
 #include "lib/base/process.h"

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "lib/analysis/import/import.h"
-#include "lib/analysis/import/import_limits.h"
 #include "lib/base/units.h"
 #include "lib/connect/hosts_file.h"
 #include "lib/model/json.h"

@@ -1,11 +1,12 @@
-#include "lib/analysis/import/failures.h"
+// How the two programs, and the shells and schedulers that run them, report a failure.
 
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
 #include <array>
 
-#include "lib/analysis/import/words.h"
+#include "lib/analysis/import/findings.h"
+#include "lib/analysis/import/pasted_text.h"
 #include "lib/base/text.h"
 
 namespace gpuferry::import {

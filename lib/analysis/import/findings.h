@@ -50,4 +50,11 @@ class ImportFindings {
   std::vector<Entry> entries_;
 };
 
+// Adds a warning if the line reports a failure. Where the line stands does not matter, because
+// standard error overtakes buffered output.
+void NoteFailureIn(std::string_view line, size_t number, ImportFindings& findings);
+
+// The same for a message that is known to report one. `place` starts the sentence.
+void NoteFailure(std::string_view place, std::string_view message, ImportFindings& findings);
+
 }  // namespace gpuferry::import

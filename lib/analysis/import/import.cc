@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "lib/analysis/import/failures.h"
-#include "lib/analysis/import/readers.h"
+#include "lib/analysis/import/findings.h"
+#include "lib/analysis/import/imported_run.h"
 #include "lib/base/text.h"
 
 namespace gpuferry::import {

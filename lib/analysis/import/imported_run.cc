@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "lib/analysis/import/import_limits.h"
-#include "lib/base/text.h"
+#include "lib/analysis/import/import.h"
 #include "lib/model/cases.h"
 
 namespace gpuferry::import {
@@ -106,10 +105,10 @@ class ImportedRun::Assembler {
 
   size_t CardFor(const ListedGpu& gpu, const Origin& origin, size_t line,
                  const std::vector<const ImportedFigure*>& figures) {
-    auto& namesakes = latest_[gpu.index];
-    const uint32_t index = namesakes.empty() ? gpu.index : spare_index_;
-    const auto earlier = namesakes.find(gpu.name);
-    Card* card = earlier == namesakes.end() ? nullptr : &cards_[earlier->second];
+    auto& same_number = latest_[gpu.index];
+    const uint32_t index = same_number.empty() ? gpu.index : spare_index_;
+    const auto earlier = same_number.find(gpu.name);
+    Card* card = earlier == same_number.end() ? nullptr : &cards_[earlier->second];
     if (card != nullptr && MayBeEqual(card->address, gpu.address) &&
         MayBeEqual(card->host, origin.host) && MayBeEqual(card->numbering, origin.numbering)) {
       const bool proven = !gpu.address.empty() && card->address == gpu.address &&
@@ -127,19 +126,19 @@ class ImportedRun::Assembler {
                     fmt::format("Line {} measures a GPU {} again. It may be another card, "
                                 "so it was imported as GPU {}.",
                                 line, gpu.index, index));
-    } else if (!namesakes.empty()) {
+    } else if (!same_number.empty()) {
       findings_.Add(kRenumbered,
                     fmt::format("The GPU {} of line {} does not match the earlier one, so it was "
                                 "imported as GPU {}.",
                                 gpu.index, line, index));
     }
-    if (!namesakes.empty()) ++spare_index_;
+    if (!same_number.empty()) ++spare_index_;
     v1::Device& device = *run_.mutable_environment()->add_devices();
     device.set_index(index);
     device.set_name(gpu.name.empty() ? "unknown" : gpu.name);
     if (gpu.name.starts_with("Simulated")) run_.set_simulated(true);  // Our bandwidthTest mode.
     cards_.push_back({index, gpu.address, origin.host, origin.numbering});
-    return namesakes[gpu.name] = cards_.size() - 1;
+    return same_number[gpu.name] = cards_.size() - 1;
   }
 
   // A copy within the GPU does not count beside new cases: bandwidthTest repeats it for each kind

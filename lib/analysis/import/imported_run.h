@@ -3,10 +3,12 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "gpuferry/v1/run.pb.h"
 #include "lib/analysis/import/findings.h"
+#include "lib/analysis/import/import.h"
 #include "lib/analysis/import/outputs.h"
 #include "lib/base/status.h"
 
@@ -58,5 +60,19 @@ class ImportedRun {
   uint64_t gpus_ = 0;
   uint32_t highest_index_ = 0;
 };
+
+// Each program's reader, and the lines by which its output is recognised.
+bool IsBandwidthTestBanner(std::string_view line);
+bool IsBandwidthTestResult(std::string_view line);
+bool IsBandwidthTestEnding(std::string_view line);
+absl::Status ReadBandwidthTest(const ProgramOutput& output, const ImportOptions& options,
+                               ImportedRun& run);
+
+bool IsNvbandwidthBanner(std::string_view line);
+bool IsNvbandwidthResult(std::string_view line);
+absl::Status ReadNvbandwidthJson(const ProgramOutput& output, const ImportOptions& options,
+                                 ImportedRun& run);
+absl::Status ReadNvbandwidthText(const ProgramOutput& output, const ImportOptions& options,
+                                 ImportedRun& run);
 
 }  // namespace gpuferry::import

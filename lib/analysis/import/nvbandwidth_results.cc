@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "lib/analysis/import/words.h"
+#include "lib/analysis/import/pasted_text.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "lib/analysis/import/readers.h"
-#include "lib/analysis/import/words.h"
+#include "lib/analysis/import/imported_run.h"
+#include "lib/analysis/import/pasted_text.h"
 
 namespace gpuferry::import {
 namespace {

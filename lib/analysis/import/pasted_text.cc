@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "lib/analysis/import/import_limits.h"
+#include "lib/analysis/import/import.h"
 #include "lib/base/text.h"
 
 namespace gpuferry::import {

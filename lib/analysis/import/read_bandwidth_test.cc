@@ -1,12 +1,11 @@
 #include <absl/strings/ascii.h>
 
-#include <algorithm>
 #include <array>
 #include <tuple>
 
-#include "lib/analysis/import/loose_flags.h"
-#include "lib/analysis/import/readers.h"
-#include "lib/analysis/import/words.h"
+#include "lib/analysis/import/bandwidth_test.h"
+#include "lib/analysis/import/imported_run.h"
+#include "lib/analysis/import/pasted_text.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 

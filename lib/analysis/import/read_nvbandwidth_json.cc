@@ -2,10 +2,10 @@
 
 #include <numeric>
 
-#include "lib/analysis/import/failures.h"
+#include "lib/analysis/import/findings.h"
+#include "lib/analysis/import/imported_run.h"
 #include "lib/analysis/import/nvbandwidth_results.h"
-#include "lib/analysis/import/readers.h"
-#include "lib/analysis/import/words.h"
+#include "lib/analysis/import/pasted_text.h"
 #include "lib/base/text.h"
 #include "lib/model/json.h"
 

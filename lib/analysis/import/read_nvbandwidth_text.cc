@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "lib/analysis/import/imported_run.h"
 #include "lib/analysis/import/nvbandwidth_results.h"
-#include "lib/analysis/import/readers.h"
-#include "lib/analysis/import/words.h"
+#include "lib/analysis/import/pasted_text.h"
 #include "lib/base/text.h"
 
 namespace gpuferry::import {

@@ -1,10 +1,9 @@
-#include "lib/analysis/import/shell_command.h"
-
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
 
-#include "lib/analysis/import/words.h"
+#include "lib/analysis/import/outputs.h"
+#include "lib/analysis/import/pasted_text.h"
 
 namespace gpuferry::import {
 namespace {

@@ -1,8 +1,7 @@
-#include "lib/analysis/import/words.h"
-
 #include <charconv>
 #include <memory>
 
+#include "lib/analysis/import/pasted_text.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 

@@ -110,43 +110,42 @@ Nanos EndOfCopy(const CallSequence& sequence, size_t place) {
 }
 
 // The time that a copy took, and the copy's place.
-struct Claim {
+struct CopySpan {
   Nanos start;
   Nanos end;
   size_t place;
 };
 
 // In order, and with no overlap.
-std::vector<Claim> ClaimsOf(const CallSequence& sequence) {
-  std::vector<Claim> claims;
+std::vector<CopySpan> CopySpansOf(const CallSequence& sequence) {
+  std::vector<CopySpan> spans;
   for (size_t i = 0; i < sequence.activities.size(); ++i) {
     const Activity& copy = sequence.activities[i];
     if (!copy.is_copy()) continue;
     // A copy that was only queued costs nothing until it runs.
     const bool queued = copy.staging == 0 && copy.work->start > copy.end + kWaking;
-    claims.push_back(
+    spans.push_back(
         {queued ? copy.work->start : copy.start - copy.staging, EndOfCopy(sequence, i), i});
   }
-  std::ranges::sort(claims, {}, &Claim::start);
-  for (size_t i = 1; i < claims.size(); ++i) {
-    const Nanos before = claims[i - 1].end;
-    const bool small = CauseOf(sequence.activities[claims[i].place]) == CopyCause::kSmall;
-    if (Seconds(claims[i].start - before) <= (small ? kCopyCallSeconds : 0))
-      claims[i].start = before;
-    claims[i].end = std::max(claims[i].end, before);
+  std::ranges::sort(spans, {}, &CopySpan::start);
+  for (size_t i = 1; i < spans.size(); ++i) {
+    const Nanos before = spans[i - 1].end;
+    const bool small = CauseOf(sequence.activities[spans[i].place]) == CopyCause::kSmall;
+    if (Seconds(spans[i].start - before) <= (small ? kCopyCallSeconds : 0)) spans[i].start = before;
+    spans[i].end = std::max(spans[i].end, before);
   }
-  return claims;
+  return spans;
 }
 
 // It adds their time to `busy`.
 void AddCopies(const CallSequence& sequence, const Step& span, Intervals& busy,
                const SiteFinder& sites, Breakdown& sum) {
   std::array<std::vector<Charge>, kCopyCauses> charges;
-  const std::vector<Claim> claims = ClaimsOf(sequence);
-  for (const Claim& claim : claims) {
-    const Activity& copy = sequence.activities[claim.place];
+  const std::vector<CopySpan> spans = CopySpansOf(sequence);
+  for (const CopySpan& copied : spans) {
+    const Activity& copy = sequence.activities[copied.place];
     const auto cause = static_cast<size_t>(CauseOf(copy));
-    const Nanos exposed = busy.Uncovered(claim.start, claim.end);
+    const Nanos exposed = busy.Uncovered(copied.start, copied.end);
     CopyCost& cost = sum.copies.at(cause);
     cost.exposed_seconds += Seconds(exposed);
     sum.copy_seconds += Seconds(exposed);
@@ -158,11 +157,11 @@ void AddCopies(const CallSequence& sequence, const Step& span, Intervals& busy,
   }
   for (size_t cause = 0; cause < kCopyCauses; ++cause)
     sum.copies.at(cause).sites = sites.SitesOf(std::move(charges.at(cause)));
-  for (const Claim& claim : claims) busy.Add(claim.start, claim.end);
+  for (const CopySpan& copied : spans) busy.Add(copied.start, copied.end);
   busy.Merge();
 }
 
-// A long gap is put down to what the thread that ended it was in, half way through.
+// A long gap is attributed to what the next call's thread was doing half way through it.
 void AddIdle(const CallSequence& sequence, const Intervals& busy, const SiteFinder& sites,
              Breakdown& sum) {
   std::vector<Charge> charges;

@@ -1,12 +1,43 @@
-// Where the time of the steady steps goes, as the GPU sees it.
+// Where the time of the steady steps goes, as the GPU sees it, and where in the program it is
+// spent.
 #pragma once
 
 #include <array>
+#include <vector>
 
-#include "lib/analysis/trace/sites.h"
 #include "lib/analysis/trace/steps.h"
 
 namespace gpuferry::trace {
+
+// Time to attribute to whatever a thread was doing at one moment.
+struct Charge {
+  Nanos moment = 0;
+  Nanos time = 0;
+  uint32_t thread = 0;
+};
+
+// A place in the program: its operator, annotation and source line.
+struct Site {
+  // Such as `aten::to at train.py(17): step`.
+  std::string text;
+  // Of all the charges' time.
+  double share = 0;
+};
+
+class SiteFinder {
+ public:
+  // It sorts the trace's ranges.
+  explicit SiteFinder(Trace& trace);
+
+  // The sites that the trace names, the costliest first.
+  std::vector<Site> SitesOf(std::vector<Charge> charges) const;
+
+ private:
+  const Trace& trace_;
+};
+
+// A name from a trace as valid text of a readable length, and demangled.
+std::string ShortName(const std::string& name);
 
 // What makes a copy cost what it does. Each copy has one: the first that applies.
 enum class CopyCause { kSmall, kFresh, kStaged, kPageable, kPinned };

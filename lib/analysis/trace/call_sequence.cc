@@ -10,8 +10,8 @@
 namespace gpuferry::trace {
 namespace {
 
-// Pageable receives into touched memory keep up with pageable sends, and no link is much slower
-// than these. Page faults hold them to between 1 and 3 GB/s on the hosts that were measured.
+// A pageable receive is taken to be into fresh pages if it is slower than these: a share of the
+// pageable sends' rate, and a rate with and without such sends. Page faults allow 1 to 3 GB/s.
 constexpr double kFreshShareOfSends = 0.8;
 constexpr double kFreshRateBesideSends = 6e9;
 constexpr double kFreshRateAlone = 4.5e9;
@@ -230,7 +230,7 @@ absl::StatusOr<CallSequence> SequenceOf(Trace& trace, std::optional<uint32_t> de
   return sequence;
 }
 
-// As a share of faulting them in, which scales with the host as freeing does.
+// It is estimated as a share of the copy's time, since both scale with the host's speed.
 Nanos MostFreeingTime(const Activity& receive, v1::Framework framework) {
   return (receive.work->end - receive.work->start) / (UsesHugePages(framework) ? 33 : 20);
 }

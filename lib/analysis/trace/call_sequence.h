@@ -21,7 +21,7 @@ struct Activity {
   uint32_t thread = 0;
   CallKind kind = CallKind::kQueue;
   bool has_call = true;
-  // A receive that was as slow as only untouched pages make one.
+  // A receive so slow that it must have faulted its pages in.
   bool fresh = false;
 
   bool is_copy() const { return work != nullptr && work->is_copy(); }
@@ -46,5 +46,9 @@ absl::StatusOr<CallSequence> SequenceOf(Trace& trace, std::optional<uint32_t> de
 
 // The most time that freeing the pages of this fresh receive can have taken.
 Nanos MostFreeingTime(const Activity& receive, v1::Framework framework);
+
+// The place of the earlier activity whose work this one waited for. For GPU work, only one on
+// another stream counts.
+std::optional<size_t> AwaitedBy(size_t place, const std::vector<Activity>& activities);
 
 }  // namespace gpuferry::trace

@@ -1,6 +1,8 @@
-#include "lib/analysis/trace/dependencies.h"
+// What waited for what. A trace seldom says, but its times show it.
 
 #include <algorithm>
+
+#include "lib/analysis/trace/call_sequence.h"
 
 namespace gpuferry::trace {
 namespace {

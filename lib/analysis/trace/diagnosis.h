@@ -11,7 +11,7 @@ namespace gpuferry::trace {
 
 struct Diagnosis {
   std::string profiler;
-  // All that may leave this machine.
+  // The only part that is sent to a daemon. It has no names.
   v1::ReplaySpec replay;
   // Whether copies are the problem, and if not, what is. It is a sentence of about one line.
   std::string verdict;

@@ -1,10 +1,9 @@
-#include "lib/analysis/trace/framework.h"
-
 #include <algorithm>
 #include <array>
 #include <map>
 #include <vector>
 
+#include "lib/analysis/trace/trace.h"
 #include "lib/model/names.h"
 
 namespace gpuferry::trace {

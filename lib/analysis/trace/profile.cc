@@ -1,9 +1,8 @@
-#include "lib/analysis/trace/profile.h"
-
 #include <algorithm>
 #include <map>
 
-#include "lib/analysis/trace/dependencies.h"
+#include "lib/analysis/trace/call_sequence.h"
+#include "lib/analysis/trace/steps.h"
 #include "lib/base/units.h"
 #include "lib/model/fixes.h"
 
@@ -18,7 +17,7 @@ constexpr Nanos kOperatorCost = 1100;
 constexpr Nanos kPythonCallCost = 700;
 // A longer step would keep the user waiting.
 constexpr Nanos kLongestReplayed = 2'000'000 * kMicrosecond;
-// The typical step stands for all if it misses no more than this share of their time.
+// The typical step represents all, unless the copying that it lacks is over this share of the time.
 constexpr double kUnevenShare = 0.2;
 // Between two queued kernels, the GPU is idle for up to this.
 constexpr Nanos kKernelBubble = 1500;
@@ -41,7 +40,7 @@ struct Draft {
   Nanos pageable = 0;
   Nanos gpu = 0;
   std::optional<uint32_t> stream;
-  // The place of the activity that it waits for, or of its like in this step.
+  // The place of the activity that it waits for, or of the matching one in this step.
   std::optional<size_t> awaits;
   bool awaits_last_step = false;
 };
@@ -128,7 +127,7 @@ class ProfileBuilder {
     return sequence_.works[work];
   }
 
-  // For the gap that ends at `time`. However much was estimated, some of a gap is the program's.
+  // The profiler's part of the gap that ends at `time`. A fifth of any gap is left to the program.
   Nanos ProfilerCost(Nanos time, Nanos for_call, Nanos gap) {
     for (; next_range_ < range_costs_.size() && range_costs_[next_range_].first < time;
          ++next_range_)
@@ -331,7 +330,7 @@ v1::Profile ProfileOf(const Trace& trace, const CallSequence& sequence, const St
                          : 1;
   profile.set_partial(profile.partial() || part);
   profile.set_loop(steps.loop);
-  // A part stands for as much of the program's time as it has of its copying.
+  // A part that has some share of the copying represents the same share of the program's time.
   const double share =
       part && all_copying > 0 ? CopySeconds(step, sequence) / all_copying : 1 / count;
   const double rest = Seconds(steps.all.duration()) * share * cut - profile.step_seconds();

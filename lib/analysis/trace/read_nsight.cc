@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "lib/analysis/trace/readers.h"
+#include "lib/analysis/trace/read_trace.h"
 #include "lib/base/text.h"
 
 namespace gpuferry::trace {
@@ -50,7 +50,11 @@ class Export {
  public:
   explicit Export(sqlite3* database) : database_(database) {}
 
-  absl::Status Query(const std::string& sql, absl::FunctionRef<void(const Row&)> visit) {
+  // An export has only the tables that have rows.
+  absl::Status Select(const std::string& columns, const std::string& table,
+                      absl::FunctionRef<void(const Row&)> visit) {
+    if (!Has(table)) return absl::OkStatus();
+    const std::string sql = fmt::format("SELECT {} FROM {}", columns, table);
     Row row{nullptr};
     int result = sqlite3_prepare_v2(database_, sql.c_str(), -1, &row.statement, nullptr);
     const absl::Cleanup finalize = [&] { sqlite3_finalize(row.statement); };
@@ -62,37 +66,29 @@ class Export {
                     Printable(sqlite3_errmsg(database_)));
   }
 
-  absl::Status FindTables() {
-    return Query("SELECT name FROM sqlite_master WHERE type = 'table'",
-                 [&](const Row& row) { tables_.emplace(row.Text(0)); });
+  // Reads the names of the tables, and StringIds, which SQLite might scan for each lookup.
+  absl::Status Open() {
+    RETURN_IF_ERROR(Select("name, type", "sqlite_master", [&](const Row& row) {
+      if (row.Text(1) == "table") tables_.emplace(row.Text(0));
+    }));
+    if (!Has("StringIds"))
+      return BadInput("it is an SQLite database, but not an export of Nsight Systems");
+    return Select("id, value", "StringIds",
+                  [&](const Row& row) { strings_.try_emplace(row.Number(0), row.Text(1)); });
   }
+
+  // The string whose id is in this column.
+  std::string_view StringAt(const Row& row, int column) const {
+    const auto found = strings_.find(row.Number(column));
+    return found == strings_.end() || row.IsNull(column) ? std::string_view() : found->second;
+  }
+
+ private:
   bool Has(const std::string& table) const { return tables_.contains(table); }
 
-  // An export has only the tables that have rows.
-  absl::Status Select(const std::string& columns, const std::string& table,
-                      absl::FunctionRef<void(const Row&)> visit) {
-    return Has(table) ? Query(fmt::format("SELECT {} FROM {}", columns, table), visit)
-                      : absl::OkStatus();
-  }
-
- private:
   sqlite3* database_;
-  std::set<std::string> tables_;
-};
-
-// The table StringIds, which SQLite would scan for each lookup if it had no index.
-class Strings {
- public:
-  void Add(const Row& row) { texts_.try_emplace(row.Number(0), row.Text(1)); }
-
-  // That of the id in this column.
-  std::string_view At(const Row& row, int column) const {
-    const auto found = texts_.find(row.Number(column));
-    return found == texts_.end() || row.IsNull(column) ? std::string_view() : found->second;
-  }
-
- private:
-  absl::flat_hash_map<int64_t, std::string> texts_;
+  std::set<std::string> tables_ = {"sqlite_master"};
+  absl::flat_hash_map<int64_t, std::string> strings_;
 };
 
 void AddCopy(const Row& row, Trace& trace) {
@@ -106,8 +102,8 @@ void AddCopy(const Row& row, Trace& trace) {
 }
 
 // PyTorch's emit_nvtx puts a sequence number after each operator's name.
-void AddRange(const Row& row, const Strings& strings, Trace& trace) {
-  std::string_view name = row.IsNull(3) ? strings.At(row, 4) : row.Text(3);
+void AddRange(const Row& row, const Export& file, Trace& trace) {
+  std::string_view name = row.IsNull(3) ? file.StringAt(row, 4) : row.Text(3);
   const size_t suffix = std::min(name.find(", op_id = "), name.find(", seq = "));
   const RangeKind kind =
       suffix == std::string::npos ? RangeKind::kAnnotation : RangeKind::kOperator;
@@ -119,11 +115,7 @@ void AddRange(const Row& row, const Strings& strings, Trace& trace) {
 }
 
 absl::StatusOr<Trace> Read(Export& file) {
-  RETURN_IF_ERROR(file.FindTables());
-  if (!file.Has("StringIds"))
-    return BadInput("it is an SQLite database, but not an export of Nsight Systems");
-  Strings strings;
-  RETURN_IF_ERROR(file.Select("id, value", "StringIds", [&](const Row& row) { strings.Add(row); }));
+  RETURN_IF_ERROR(file.Open());
   Trace trace{.profiler = Profiler::kNsight};
   const std::string work(kWorkColumns);
   RETURN_IF_ERROR(
@@ -134,7 +126,7 @@ absl::StatusOr<Trace> Read(Export& file) {
   RETURN_IF_ERROR(
       file.Select(work + ", demangledName", "CUPTI_ACTIVITY_KIND_KERNEL", [&](const Row& row) {
         GpuWork kernel = row.Work(WorkKind::kKernel);
-        kernel.name = trace.names.NumberOf(strings.At(row, 6));
+        kernel.name = trace.names.NumberOf(file.StringAt(row, 6));
         trace.Add(kernel);
       }));
   // By default, a graph is traced whole in place of its kernels.
@@ -147,10 +139,10 @@ absl::StatusOr<Trace> Read(Export& file) {
                               "CUPTI_ACTIVITY_KIND_RUNTIME", [&](const Row& row) {
                                 trace.Add(CudaCall{row.Number(0), row.Number(1), row.Process(2),
                                                    row.Id(3), row.Thread(2)},
-                                          strings.At(row, 4));
+                                          file.StringAt(row, 4));
                               }));
   RETURN_IF_ERROR(file.Select("start, end, globalTid, text, textId", "NVTX_EVENTS",
-                              [&](const Row& row) { AddRange(row, strings, trace); }));
+                              [&](const Row& row) { AddRange(row, file, trace); }));
   return trace;
 }
 

@@ -8,8 +8,6 @@
 
 #include <filesystem>
 
-#include "lib/analysis/trace/readers.h"
-#include "lib/analysis/trace/recorded_text.h"
 #include "lib/base/files.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"

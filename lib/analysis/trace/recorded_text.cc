@@ -1,8 +1,7 @@
-#include "lib/analysis/trace/recorded_text.h"
-
 #include <algorithm>
 #include <utility>
 
+#include "lib/analysis/trace/read_trace.h"
 #include "lib/base/units.h"
 #include "preload/recorder/protocol.h"
 

@@ -1,11 +1,10 @@
-#include "lib/analysis/trace/sites.h"
-
 #include <absl/debugging/internal/demangle.h>
 
 #include <algorithm>
 #include <array>
 #include <map>
 
+#include "lib/analysis/trace/breakdown.h"
 #include "lib/base/text.h"
 
 namespace gpuferry::trace {

@@ -9,16 +9,16 @@
 namespace gpuferry::trace {
 namespace {
 
-// A longer pattern is the real step if it covers this share of what the best covers. Four steps
-// show only three repeats of their whole, and all those of a part.
+// A longer pattern is preferred if it covers this share of the time that the best one covers. It
+// has to be less than all: in four steps the whole step repeats three times, and a part more often.
 constexpr double kEnoughCoverage = 0.6;
-// Unless it is longer than this, as an epoch would be.
+// A pattern longer than this is more likely an epoch, and is not preferred.
 constexpr Nanos kLongestPreferred = 2'000'000 * kMicrosecond;
-// Below this share of the work, steps that are merely alike are tried.
+// If identical steps cover less than this share of the work, steps of similar length are tried.
 constexpr double kEnoughWork = 0.25;
 constexpr double kAlikeLengths = 0.1;
 constexpr double kMainShare = 0.4;
-// Beside a loop, other copies that take this share of its time are too much to leave out.
+// A loop is rejected if copies outside it take over this share of its time.
 constexpr double kMostOtherCopying = 0.25;
 // Leading steps that are this much slower than the median are warm-up.
 constexpr double kWarmUpFactor = 1.25;
@@ -34,7 +34,7 @@ Nanos MedianDuration(std::vector<Step> steps) {
   return middle->duration();
 }
 
-// A profiler's schedule records in bursts, and the time between them is nobody's.
+// A profiler's schedule records in bursts, and the time between them belongs to no step.
 std::vector<Step> LongestBurst(const std::vector<Step>& steps) {
   std::span<const Step> longest;
   for (size_t first = 0, last = 1; last <= steps.size(); ++last) {
@@ -98,7 +98,7 @@ class StepFinder {
     return {0, size(), start, end, start, end, /*drains=*/true};
   }
 
-  // Those before and after the steps that are like none of theirs, such as a model's weights.
+  // Copies outside the steps that are unlike any within them, such as of a model's weights.
   double OtherCopySeconds(const std::vector<Step>& steps) const {
     const auto sort_of = [&](size_t i) {
       return std::pair(at(i).work->kind, std::bit_width(at(i).work->bytes));
@@ -157,7 +157,7 @@ class StepFinder {
                             : Seconds(MedianDuration(steps)) * static_cast<double>(steps.size());
   }
 
-  // Each kind of work, with the one before it, cuts the trace into segments where it occurs.
+  // Tries each pair of consecutive operations as a step boundary.
   std::vector<Step> Search(bool exact) const {
     // Sums, so that threads may queue a step's work in any order.
     std::vector<uint64_t> sums(size() + 1);
@@ -221,7 +221,7 @@ class StepFinder {
     return steps;
   }
 
-  // A step begins as people think of one: after its results, or else with its input.
+  // Shifts the boundaries so that a step begins after a receive, or else with a send.
   std::vector<Step> Rotated(const std::vector<Step>& steps) const {
     const Step& model = steps.front();
     size_t shift = 0;

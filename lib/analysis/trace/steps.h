@@ -1,6 +1,7 @@
 // Finds the steps of a program's main loop.
 #pragma once
 
+#include "gpuferry/v1/profile.pb.h"
 #include "lib/analysis/trace/call_sequence.h"
 
 namespace gpuferry::trace {
@@ -12,7 +13,7 @@ struct Step {
   // From its first call to the next step's.
   Nanos host_start = 0;
   Nanos host_end = 0;
-  // The same; or, where the host runs far ahead, when the GPU did its work.
+  // The same times, unless the host runs far ahead. Then these are when the GPU did its work.
   Nanos start = 0;
   Nanos end = 0;
   // Whether it lasts until its own work is done, with no next step to overlap.
@@ -26,7 +27,7 @@ struct Steps {
   Step all;
   size_t count = 1;
   bool loop = false;
-  // Of the time from the trace's first call to the end of its work.
+  // Their share of the time from the trace's first call to the end of its work.
   double share = 1;
   // Copies before and after them that are unlike their own.
   double other_copy_seconds = 0;
@@ -43,5 +44,8 @@ Step BusiestPart(const Step& step, Nanos longest, const CallSequence& sequence);
 
 // A step's places in CallSequence::activities.
 std::pair<size_t, size_t> ActivitiesOf(const Step& step, const CallSequence& sequence);
+
+// The typical step, as the timings and sizes that are sent to the daemon.
+v1::Profile ProfileOf(const Trace& trace, const CallSequence& sequence, const Steps& steps);
 
 }  // namespace gpuferry::trace

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "gpuferry/v1/terms.pb.h"
 #include "lib/base/status.h"
 
 namespace gpuferry::trace {
@@ -57,7 +58,7 @@ struct CudaCall {
 // kLibraryCall is a Python call outside the user's code, which matters only for what it cost.
 enum class RangeKind : uint8_t { kOperator, kAnnotation, kStep, kSourceLine, kLibraryCall };
 
-// What a thread of the program was in.
+// A span of a thread's time: an operator, an annotation or a Python call.
 struct Range {
   Nanos start = 0;
   Nanos end = 0;
@@ -93,7 +94,7 @@ struct CopyTotals {
   uint64_t pageable_bytes = 0;
 };
 
-// Of a very long trace it holds the end, so that its memory is bounded.
+// Only the end of a very long trace is kept, so that memory is bounded.
 struct Trace {
   // These leave out a record whose times cannot be right, and a call that does not matter.
   void Add(GpuWork added);
@@ -123,5 +124,8 @@ std::string ProfilerName(Profiler profiler);
 
 // Adds the hint that says how to get a trace.
 absl::Status WithHowToRecord(const absl::Status& error);
+
+// Told from the kernels' names, or else from the loaded libraries and the profiler.
+v1::Framework FrameworkOf(const Trace& trace);
 
 }  // namespace gpuferry::trace
