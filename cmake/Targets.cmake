@@ -40,6 +40,15 @@ function(gpuferry_program name)
   target_link_libraries(${name} PRIVATE ${ARG_DEPS})
 endfunction()
 
+# For code that is neither measured nor a bottleneck, where -O2 would only slow the build.
+function(gpuferry_optimise_lightly)
+  if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT GPUFERRY_SANITIZE)
+    foreach(target ${ARGN})
+      target_compile_options(${target} PRIVATE -O1)
+    endforeach()
+  endif()
+endfunction()
+
 # gpuferry_embed(TARGET FILE): TARGET can include "<the file's name>.inc" as a string literal.
 function(gpuferry_embed target path)
   cmake_path(GET path FILENAME name)

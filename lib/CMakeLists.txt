@@ -31,3 +31,6 @@ endif()
 gpuferry_library(gpuferry_output SOURCES output/*/*.cc DEPS gpuferry_fleet gpuferry_import)
 gpuferry_experiment_table(gpuferry_output gpuferry::output View lib/output/experiments/view.h)
 gpuferry_embed(gpuferry_output ${CMAKE_CURRENT_SOURCE_DIR}/output/html/style.css)
+
+gpuferry_optimise_lightly(gpuferry_base gpuferry_flags gpuferry_model gpuferry_saved gpuferry_connect
+  gpuferry_compare gpuferry_fleet gpuferry_import gpuferry_output)

@@ -26,6 +26,7 @@ function(gpuferry_proto name)
   add_dependencies(${name} ${name}_sources)
   target_include_directories(${name} SYSTEM PUBLIC ${generated})
   target_link_libraries(${name} PUBLIC ${ARG_DEPS})
+  gpuferry_optimise_lightly(${name})
   if(GPUFERRY_SANITIZE MATCHES "fuzzer")
     # Paths through generated code are not worth a fuzzer's search.
     target_compile_options(${name} PRIVATE -O0 -fno-sanitize=fuzzer-no-link)

@@ -14,3 +14,4 @@ target_link_libraries(gpuferry_rpc PRIVATE OpenSSL::SSL OpenSSL::Crypto)
 
 gpuferry_program(gpuferryd SOURCES *.cc
   DEPS gpuferry_flags gpuferry_metrics gpuferry_rpc gpuferry_simulation)
+gpuferry_optimise_lightly(gpuferry_store gpuferry_runs gpuferry_metrics gpuferry_rpc gpuferryd)

@@ -5,6 +5,7 @@ set_property(SOURCE byte_kernels.cc PROPERTY COMPILE_OPTIONS -O3)
 gpuferry_library(gpuferry_simulation SOURCES simulator/config.cc DEPS gpuferry_base)
 gpuferry_library(gpuferry_simulator SOURCES simulator/sim_*.cc
   DEPS gpuferry_simulation gpuferry_machine)
+gpuferry_optimise_lightly(gpuferry_simulation gpuferry_simulator)
 
 # The real machine reaches CUDA through the CudaDriver interface, so it builds without a toolkit.
 gpuferry_library(gpuferry_real_machine SOURCES cuda/real_machine.cc
