@@ -5,7 +5,7 @@
 #include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
-#include "lib/output/text/grid_text.h"
+#include "lib/output/text/text.h"
 #endif
 
 namespace gpuferry {

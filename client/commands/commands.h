@@ -2,7 +2,6 @@
 #pragma once
 
 #include "client/commands/context.h"
-#include "gpuferry/v1/comparison.pb.h"
 
 namespace gpuferry {
 
@@ -20,6 +19,10 @@ std::vector<Command> ReportCommands(const Context& context);
 std::vector<Command> ImportCommands(const Context& context);
 std::vector<Command> ExportCommands(const Context& context);
 std::vector<Command> FleetCommands(const Context& context);
+Command FleetDevicesCommand(const Context& context);
+Command FleetHistoryCommand(const Context& context);
+Command FleetBaselineCommand(const Context& context);
+Command RecipesCommand(const Context& context);
 // devices, setup, credentials and bridge.
 std::vector<Command> MachineCommands(const Context& context);
 

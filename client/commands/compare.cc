@@ -1,11 +1,10 @@
 #include "client/commands/compare.h"
 
-#include <algorithm>
 #include <filesystem>
 
 #include "client/commands/commands.h"
 #include "lib/analysis/compare/compare.h"
-#include "lib/analysis/fleet/change.h"
+#include "lib/analysis/fleet/fleet.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/model/run.h"

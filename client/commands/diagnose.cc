@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "client/commands/commands.h"
+#include "client/commands/context.h"
 #include "client/commands/interrupts.h"
-#include "client/commands/live_run.h"
 #include "client/commands/spec_flags.h"
 #include "client/programs/recording.h"
 #include "lib/analysis/trace/diagnosis.h"

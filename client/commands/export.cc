@@ -1,11 +1,7 @@
 // export: the measurements of any runs as one table.
 #include <algorithm>
-#include <deque>
 #include <filesystem>
-#include <future>
 #include <map>
-#include <span>
-#include <thread>
 
 #include "client/commands/commands.h"
 #include "lib/base/files.h"
@@ -22,7 +18,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr uint64_t kSpoolMemory = 32 * kMiB;
-constexpr size_t kRowsInBatch = 4000;
 
 struct ExportRequest {
   std::vector<std::string> inputs;
@@ -122,43 +117,18 @@ void WarnOfRunsWithoutRows(const std::vector<const Entry*>& runs) {
     if (run->rows == 0)
       names.push_back(Quoted(run->file.empty() ? run->id_and_origin.first : run->file));
   }
-  const size_t count = names.size();
-  if (count == 0) return;
-  if (count > kMostNamed) {
-    names.resize(kMostNamed);
-    names.push_back(fmt::format("{} more", count - kMostNamed));
-  }
-  fputs(fmt::format("warning: no rows for {} that measured nothing: {}\n", Counted(count, "run"),
-                    ListInWords(names))
-            .c_str(),
-        stderr);
+  if (names.empty()) return;
+  PrintLine("warning", fmt::format("no rows for {} that measured nothing: {}",
+                                   Counted(names.size(), "run"), SomeInWords(names, kMostNamed)));
 }
 
-// Formats batches of runs on several threads, and gives them to `write` in order.
 absl::Status WriteTable(const output::TidyTable& table, const saved::RunSpool& spool,
-                        std::span<const Entry* const> runs,
+                        const std::vector<const Entry*>& runs,
                         const std::function<absl::Status(const std::string&)>& write) {
-  const auto format = [&](size_t first, size_t end) -> absl::StatusOr<std::string> {
-    std::string text;
-    for (size_t i = first; i < end; ++i) {
-      ASSIGN_OR_RETURN(const v1::Run run, spool.Get(*runs[i]->place));
-      text += table.Rows(run, runs[i]->file, i == 0);
-    }
-    return text;
-  };
-  const size_t threads = std::clamp<size_t>(std::thread::hardware_concurrency(), 2, 8);
-  std::deque<std::future<absl::StatusOr<std::string>>> batches;
   RETURN_IF_ERROR(write(table.Start()));
-  for (size_t next = 0; next < runs.size() || !batches.empty();) {
-    if (next < runs.size() && batches.size() <= threads) {
-      const size_t first = next;
-      for (size_t rows = 0; next < runs.size() && rows < kRowsInBatch;) rows += runs[next++]->rows;
-      batches.push_back(std::async(format, first, next));
-      continue;
-    }
-    ASSIGN_OR_RETURN(const std::string text, batches.front().get());
-    batches.pop_front();
-    RETURN_IF_ERROR(write(text));
+  for (const Entry* entry : runs) {
+    ASSIGN_OR_RETURN(const v1::Run run, spool.Get(*entry->place));
+    RETURN_IF_ERROR(write(table.Rows(run, entry->file, entry == runs.front())));
   }
   return write(table.End());
 }

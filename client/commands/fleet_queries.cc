@@ -1,34 +1,312 @@
-#include "client/commands/fleet_queries.h"
+// The fleet commands that put no work on a GPU: devices, history and baseline.
 
-#include <absl/strings/str_replace.h>
+#include <absl/time/clock.h>
 
+#include "client/commands/commands.h"
+#include "client/commands/fleet_hosts.h"
+#include "lib/analysis/fleet/baseline.h"
+#include "lib/analysis/fleet/devices.h"
+#include "lib/analysis/fleet/history.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/model/times.h"
+#include "lib/model/errors.h"
 
 namespace gpuferry {
+namespace {
 
-std::vector<Flag> FleetQuery::Flags() {
-  std::vector<Flag> flags = hosts_.Flags();
-  flags.push_back({"--timeout", "TIME", "Give up on a host after this long (30s)",
-                   Into(timeout_seconds_, ParseSeconds)});
-  return flags;
-}
+// The flags of HostFlags, and --timeout. They refer to this object.
+struct FleetQuery {
+  std::vector<Flag> Flags() {
+    std::vector<Flag> flags = hosts.Flags();
+    flags.push_back({"--timeout", "TIME", "Give up on a host after this long (30s)",
+                     Into(timeout_seconds, ParseSeconds)});
+    return flags;
+  }
 
-std::string FleetQuery::NameOfHost(const connect::Target& target) { return CleanUtf8(target.name); }
+  HostFlags hosts;
+  double timeout_seconds = 30;
+};
 
-v1::RunError FleetQuery::ErrorOfHost(const connect::Target& target, const absl::Status& error) {
-  return RunErrorOf(WithMessage(
-      error, absl::StrReplaceAll(MessageOf(error), {{"cannot reach " + target.address.ToString(),
-                                                     "cannot reach it"}})));
-}
-
-absl::StatusOr<HostList> FleetQuery::Resolve(const Context& context) const {
-  if (timeout_seconds_ <= 0) return BadInput("--timeout: it must be above 0");
-  ASSIGN_OR_RETURN(HostList hosts, hosts_.Resolve(context));
+// Each machine's rows of fleet.proto, with its names. `ask` adds a host's rows. If the host cannot
+// be asked, or `ask` fails, `failure` makes one more, and that gets the error.
+template <typename Row>
+absl::StatusOr<std::vector<std::vector<Row>>> Collect(
+    const Context& context, const FleetQuery& query,
+    const std::function<absl::Status(HostCall&, connect::Connection&, std::vector<Row>&)>& ask,
+    const std::function<Row(bool unreachable)>& failure) {
+  if (query.timeout_seconds <= 0) return BadInput("--timeout: it must be above 0");
+  ASSIGN_OR_RETURN(HostList hosts, query.hosts.Resolve(context));
   // The first answer is all that `fleet devices` waits for, so the timeout has to cover it.
-  hosts.connect.connect_seconds = std::min(hosts.connect.connect_seconds, timeout_seconds_);
-  return hosts;
+  hosts.options.connect_seconds = std::min(hosts.options.connect_seconds, query.timeout_seconds);
+  std::vector<std::vector<Row>> by_host(hosts.targets.size());
+  const auto called = CallHosts(context, hosts, [&](size_t index, HostCall& call) {
+    std::vector<Row>& rows = by_host[index];
+    const absl::StatusOr<connect::Connection*> daemon = call.Connect(query.timeout_seconds);
+    if (const absl::Status status = daemon.ok() ? ask(call, **daemon, rows) : daemon.status();
+        !status.ok()) {
+      const v1::RunError error = RunErrorOf(status);
+      Row& row = rows.emplace_back(failure(IsUnreachable(status)));
+      row.set_message(error.message());
+      if (error.has_reason()) row.set_reason(error.reason());
+      if (error.has_fault()) row.set_fault(error.fault());
+    }
+    for (Row& row : rows) {
+      row.set_host(CleanUtf8(call.target().name));
+      if (!daemon.ok()) continue;
+      row.set_host_name((*daemon)->devices().environment().host());
+      row.set_simulated((*daemon)->devices().simulated());
+    }
+  });
+  for (size_t i = 0; i < by_host.size(); ++i) {
+    if (called[i].repeated) by_host[i].clear();
+  }
+  std::erase_if(by_host, [](const std::vector<Row>& rows) { return rows.empty(); });
+  return by_host;
+}
+
+// The first of 1, 4 and 3 that any row gives.
+template <typename Rows, typename StatusOfRow>
+ExitStatus WorstExitStatus(const Rows& rows, const StatusOfRow& status_of) {
+  for (const ExitStatus status : {kExitVerdict, kExitRunFailed, kExitUnreachable}) {
+    if (std::ranges::count(rows, status, status_of) > 0) return status;
+  }
+  return kExitFine;
+}
+
+using DeviceRow = v1::FleetDeviceRow;
+
+absl::Status AskForDevices(HostCall& /*call*/, connect::Connection& daemon,
+                           std::vector<DeviceRow>& rows) {
+  rows = fleet::DeviceRowsOf(daemon.devices().environment());
+  RETURN_IF_ERROR(ProblemOf(daemon.devices()));
+  return rows.empty() ? absl::FailedPreconditionError("it lists no GPU") : absl::OkStatus();
+}
+
+DeviceRow DeviceFailureRow(bool unreachable) {
+  DeviceRow row;
+  row.set_state(unreachable ? v1::DEVICE_STATE_UNREACHABLE : v1::DEVICE_STATE_FAILED);
+  return row;
+}
+
+absl::StatusOr<int> ShowFleetDevices(const Context& context, const FleetQuery& query) {
+  ASSIGN_OR_RETURN(auto hosts, Collect<DeviceRow>(context, query, AskForDevices, DeviceFailureRow));
+  const v1::FleetDevices fleet = fleet::SumUpDevices(std::move(hosts));
+  context.Show(output::OutputOf(fleet));
+  return WorstExitStatus(fleet.rows(), [&](const DeviceRow& row) {
+    const bool warning = !row.oddities().empty() || row.state() == v1::DEVICE_STATE_UNUSABLE;
+    if (row.state() == v1::DEVICE_STATE_LOST || (context.strict && warning)) return kExitVerdict;
+    if (row.state() == v1::DEVICE_STATE_FAILED) return kExitRunFailed;
+    return row.state() == v1::DEVICE_STATE_UNREACHABLE ? kExitUnreachable : kExitFine;
+  });
+}
+
+using HistoryRow = v1::FleetHistoryRow;
+
+// Small, since each host that is being called has one in memory.
+constexpr uint64_t kPageSize = 250;
+
+struct HistoryRequest {
+  FleetQuery query;
+  double since_seconds = 7 * 86400;
+  double max_age_seconds = 7 * 86400;
+  uint64_t limit = 20'000;
+};
+
+// The daemon is not asked to filter by time, since a GPU may have been bad for longer than that.
+absl::Status ReadChecks(HostCall& call, connect::Connection& daemon, uint64_t limit,
+                        fleet::HistoryDigest& digest) {
+  v1::ListChecksRequest request;
+  for (uint64_t left = limit == 0 ? UINT64_MAX : limit;;) {
+    request.set_page_size(static_cast<uint32_t>(std::min(kPageSize, left)));
+    ASSIGN_OR_RETURN(const v1::ListChecksResponse page, daemon.List(request));
+    for (const v1::CheckRecord& check : page.checks()) digest.Add(check);
+    left -= std::min<uint64_t>(left, page.checks_size());
+    if (page.next_page_token().empty() || left == 0 || !digest.WantsMore()) return absl::OkStatus();
+    RETURN_IF_ERROR(call.CheckInTime());
+    request.set_page_token(page.next_page_token());
+  }
+}
+
+HistoryRow HistoryFailureRow(bool unreachable) {
+  HistoryRow row;
+  row.set_standing(unreachable ? v1::HISTORY_STANDING_UNREACHABLE : v1::HISTORY_STANDING_FAILED);
+  return row;
+}
+
+ExitStatus HistoryExitStatus(const HistoryRow& row, bool strict) {
+  if (row.verdict() >= (strict ? v1::VERDICT_WARN : v1::VERDICT_FAIL)) return kExitVerdict;
+  if (row.standing() == v1::HISTORY_STANDING_UNREACHABLE) return kExitUnreachable;
+  const bool cannot_tell = row.standing() == v1::HISTORY_STANDING_FAILED ||
+                           row.standing() == v1::HISTORY_STANDING_UNCHECKED ||
+                           row.standing() == v1::HISTORY_STANDING_OLD;
+  return cannot_tell ? kExitRunFailed : kExitFine;
+}
+
+absl::StatusOr<int> ShowHistory(const Context& context, const HistoryRequest& request) {
+  const fleet::HistoryWindow window{
+      .since_seconds = request.since_seconds,
+      .max_age_seconds = std::min(request.max_age_seconds, request.since_seconds)};
+  const auto ask = [&](HostCall& call, connect::Connection& daemon, std::vector<HistoryRow>& rows) {
+    fleet::HistoryDigest digest(daemon.devices(), window, absl::Now());
+    const absl::Status read = ReadChecks(call, daemon, request.limit, digest);
+    rows = digest.Rows();
+    // Bad news stands even if the rest could not be read.
+    if (!read.ok())
+      std::erase_if(
+          rows, [](const HistoryRow& row) { return row.standing() != v1::HISTORY_STANDING_BAD; });
+    RETURN_IF_ERROR(read);
+    RETURN_IF_ERROR(ProblemOf(daemon.devices()));
+    return rows.empty() ? absl::FailedPreconditionError("it lists no GPU") : absl::OkStatus();
+  };
+  ASSIGN_OR_RETURN(auto hosts, Collect<HistoryRow>(context, request.query, ask, HistoryFailureRow));
+  const v1::FleetHistory fleet = fleet::SumUpHistory(std::move(hosts), window);
+  context.Show(output::OutputOf(fleet));
+  return WorstExitStatus(
+      fleet.rows(), [&](const HistoryRow& row) { return HistoryExitStatus(row, context.strict); });
+}
+
+using BaselineRow = v1::FleetBaselineRow;
+
+struct BaselineRequest {
+  FleetQuery query;
+  double max_age_seconds = 7 * 86400;
+  bool force = false;
+  bool clear = false;
+};
+
+// The newest check that passes the test.
+absl::StatusOr<std::optional<v1::Run>> FindCheck(HostCall& call, connect::Connection& daemon,
+                                                 bool (*test)(const v1::Run&)) {
+  v1::ListRunsRequest request;
+  request.set_experiment(v1::EXPERIMENT_CHECK);
+  // The latest check is nearly always the first, and a baseline may be the last of thousands.
+  for (request.set_page_size(10);; request.set_page_size(250)) {
+    RETURN_IF_ERROR(call.CheckInTime());
+    ASSIGN_OR_RETURN(const v1::ListRunsResponse page, daemon.List(request));
+    for (const v1::Run& run : page.runs()) {
+      if (run.simulated() == daemon.devices().simulated() && test(run)) return run;
+    }
+    if (page.next_page_token().empty()) return std::nullopt;
+    request.set_page_token(page.next_page_token());
+  }
+}
+
+BaselineRow HostRow(v1::BaselineOutcome outcome) {
+  BaselineRow row;
+  row.set_outcome(outcome);
+  return row;
+}
+
+absl::Status Clear(HostCall& call, connect::Connection& daemon, std::vector<BaselineRow>& rows) {
+  ASSIGN_OR_RETURN(const std::optional<v1::Run> baseline,
+                   FindCheck(call, daemon, [](const v1::Run& run) { return run.baseline(); }));
+  if (!baseline) {
+    rows = {HostRow(v1::BASELINE_OUTCOME_NONE_TO_CLEAR)};
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(daemon.SetBaseline(baseline->id(), /*clear=*/true).status());
+  rows = {HostRow(v1::BASELINE_OUTCOME_CLEARED)};
+  rows[0].set_run_id(baseline->id());
+  *rows[0].mutable_check_time() = baseline->end_time();
+  return absl::OkStatus();
+}
+
+absl::Status Mark(const BaselineRequest& request, HostCall& call, connect::Connection& daemon,
+                  std::vector<BaselineRow>& rows) {
+  ASSIGN_OR_RETURN(const std::optional<v1::Run> latest,
+                   FindCheck(call, daemon, fleet::WasCarriedOut));
+  if (!latest) {
+    rows = {HostRow(v1::BASELINE_OUTCOME_IMPOSSIBLE)};
+    rows[0].set_message("there is no check yet");
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const v1::Run check, daemon.Get(latest->id()));
+  fleet::BaselineReview review = fleet::ReviewBaseline(check, daemon.devices().environment(),
+                                                       request.max_age_seconds, absl::Now());
+  v1::BaselineOutcome outcome = v1::BASELINE_OUTCOME_MARKED;
+  if (!review.possible) {
+    outcome = v1::BASELINE_OUTCOME_IMPOSSIBLE;
+  } else if (!request.force && std::ranges::any_of(review.rows, &BaselineRow::has_message)) {
+    outcome = v1::BASELINE_OUTCOME_HELD_BACK;
+  } else {
+    RETURN_IF_ERROR(call.CheckInTime());
+    RETURN_IF_ERROR(daemon.SetBaseline(check.id(), /*clear=*/false).status());
+  }
+  rows = std::move(review.rows);
+  for (BaselineRow& row : rows) row.set_outcome(outcome);
+  return absl::OkStatus();
+}
+
+ExitStatus ExitStatusOfRow(const BaselineRow& row) {
+  switch (row.outcome()) {
+    case v1::BASELINE_OUTCOME_HELD_BACK:
+    case v1::BASELINE_OUTCOME_IMPOSSIBLE:
+      return kExitVerdict;
+    case v1::BASELINE_OUTCOME_FAILED:
+      return kExitRunFailed;
+    case v1::BASELINE_OUTCOME_UNREACHABLE:
+      return kExitUnreachable;
+    default:
+      return kExitFine;
+  }
+}
+
+absl::StatusOr<int> SetBaselines(const Context& context, const BaselineRequest& request) {
+  if (request.clear && request.force) return BadInput("give either --clear or --force, not both");
+  const auto ask = [&](HostCall& call, connect::Connection& daemon,
+                       std::vector<BaselineRow>& rows) {
+    return request.clear ? Clear(call, daemon, rows) : Mark(request, call, daemon, rows);
+  };
+  const auto failure = [](bool unreachable) {
+    return HostRow(unreachable ? v1::BASELINE_OUTCOME_UNREACHABLE : v1::BASELINE_OUTCOME_FAILED);
+  };
+  ASSIGN_OR_RETURN(auto hosts, Collect<BaselineRow>(context, request.query, ask, failure));
+  v1::FleetBaselines fleet = fleet::SumUpBaselines(std::move(hosts));
+  fleet.set_clearing(request.clear);
+  context.Show(output::OutputOf(fleet));
+  return WorstExitStatus(fleet.rows(), ExitStatusOfRow);
+}
+
+}  // namespace
+
+Command FleetDevicesCommand(const Context& context) {
+  const auto query = std::make_shared<FleetQuery>();
+  return {.name = "devices",
+          .summary = "Sum up every host's GPUs, and name the odd and the lost ones.",
+          .flags = query->Flags(),
+          .action = [&context, query] { return ShowFleetDevices(context, *query); }};
+}
+
+Command FleetHistoryCommand(const Context& context) {
+  const auto request = std::make_shared<HistoryRequest>();
+  std::vector<Flag> flags = request->query.Flags();
+  flags.insert(flags.end(),
+               {{"--since", "TIME", "Name the nodes that recovered in the last TIME (7d)",
+                 Into(request->since_seconds, ParseSeconds)},
+                {"--max-age", "TIME", "A check older than this, or than --since, is old (7d)",
+                 Into(request->max_age_seconds, ParseSeconds)},
+                {"--limit", "N", "The most records to read from a host, or 0 for all (20000)",
+                 Into(request->limit, ParseCount)}});
+  return {
+      .name = "history",
+      .summary = "Name the nodes whose stored checks are bad: why, since when, and what changed.",
+      .flags = std::move(flags),
+      .action = [&context, request] { return ShowHistory(context, *request); }};
+}
+
+Command FleetBaselineCommand(const Context& context) {
+  const auto request = std::make_shared<BaselineRequest>();
+  std::vector<Flag> flags = request->query.Flags();
+  flags.insert(flags.end(),
+               {{"--max-age", "TIME", "Hold back a check that is older than this (7d)",
+                 Into(request->max_age_seconds, ParseSeconds)},
+                {"--force", "", "Also mark a check that did not pass, left out a GPU, or is old",
+                 Into(request->force)},
+                {"--clear", "", "Remove each host's baseline instead", Into(request->clear)}});
+  return {.name = "baseline",
+          .summary = "Make each host's latest check its baseline, if it passed.",
+          .flags = std::move(flags),
+          .action = [&context, request] { return SetBaselines(context, *request); }};
 }
 
 }  // namespace gpuferry

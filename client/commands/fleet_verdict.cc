@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "lib/analysis/fleet/nodes.h"
+#include "lib/analysis/fleet/members.h"
 #include "lib/analysis/fleet/prices.h"
 #include "lib/base/files.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/model/run.h"
-#include "lib/output/fleets/fleet.h"
+#include "lib/output/fleets/documents.h"
 #include "lib/output/fleets/groups.h"
 #include "lib/output/text/text.h"
 

@@ -8,8 +8,6 @@
 #include "lib/model/checks.h"
 #include "lib/model/health_summary.h"
 #include "lib/model/labels.h"
-#include "lib/model/names.h"
-#include "lib/model/run.h"
 
 namespace gpuferry {
 namespace {

@@ -1,8 +1,6 @@
-#include "client/commands/live_run.h"
-
+#include "client/commands/context.h"
 #include "client/commands/interrupts.h"
 #include "lib/model/cases.h"
-#include "lib/model/run.h"
 #include "lib/output/text/progress.h"
 
 namespace gpuferry {

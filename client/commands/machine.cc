@@ -2,11 +2,8 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/connect/certificates.h"
-#include "lib/connect/remote_install.h"
 #include "lib/connect/ssh.h"
 #include "lib/model/errors.h"
-#include "lib/model/links.h"
-#include "lib/model/run.h"
 
 namespace gpuferry {
 namespace {

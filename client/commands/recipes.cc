@@ -1,8 +1,7 @@
-#include "client/commands/recipes.h"
-
-#include "gpuferry/v1/comparison.pb.h"
 #include "lib/model/recipes.h"
-#include "lib/output/document/grid.h"
+
+#include "client/commands/commands.h"
+#include "gpuferry/v1/comparison.pb.h"
 #include "lib/output/experiments/published.h"
 
 namespace gpuferry {

@@ -13,7 +13,7 @@
 #include "lib/base/files.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/flags/settings.h"
+#include "lib/flags/command_line.h"
 
 namespace gpuferry {
 namespace {

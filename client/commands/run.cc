@@ -1,7 +1,6 @@
 #include "client/commands/commands.h"
+#include "client/commands/context.h"
 #include "client/commands/interrupts.h"
-#include "client/commands/live_run.h"
-#include "client/commands/recipes.h"
 #include "client/commands/spec_flags.h"
 #include "lib/model/json.h"
 #include "lib/model/names.h"

@@ -1,16 +1,12 @@
 #include <absl/time/clock.h>
 
 #include "client/commands/commands.h"
-#include "client/commands/live_run.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/model/cases.h"
 #include "lib/model/labels.h"
-#include "lib/model/links.h"
 #include "lib/model/names.h"
 #include "lib/model/run.h"
-#include "lib/model/times.h"
-#include "lib/output/runs/baseline.h"
+#include "lib/output/runs/documents.h"
 
 namespace gpuferry {
 namespace {

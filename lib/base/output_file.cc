@@ -7,7 +7,6 @@
 
 #include <filesystem>
 #include <optional>
-#include <tuple>
 
 #include "lib/base/files.h"
 #include "lib/base/temporary.h"

@@ -116,6 +116,14 @@ std::string ListInWords(const std::vector<std::string>& parts, std::string_view 
                      parts.back());
 }
 
+std::string SomeInWords(std::vector<std::string> names, size_t most) {
+  if (const size_t count = names.size(); count - 1 > most && count > 0) {
+    names.resize(most);
+    names.push_back(fmt::format("{} more", count - most));
+  }
+  return ListInWords(names);
+}
+
 std::string Counted(unsigned long long count, std::string_view noun) {
   if (count == 1) return fmt::format("1 {}", noun);
   return fmt::format("{} {}{}", count, noun, noun.ends_with('s') ? "es" : "s");

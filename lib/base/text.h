@@ -33,6 +33,8 @@ std::vector<std::string> Split(std::string_view text, char separator);
 // "a, b and c", or with another word before the last.
 std::string ListInWords(const std::vector<std::string>& parts, std::string_view last = "and");
 
+// "a, b and 12 more".
+std::string SomeInWords(std::vector<std::string> names, size_t most);
 // "1 job" or "2 jobs". Nouns that end in "s" take "es".
 std::string Counted(unsigned long long count, std::string_view noun);
 

@@ -219,7 +219,8 @@ class Connection::Session final : public Dialer {
   // It names the proxy, since a fleet's rows show no hints.
   std::string Destination() const {
     const std::optional<Proxy> proxy = ProxyFor(address_);
-    return address_.ToString() + (proxy ? " through the proxy in " + proxy->variable : "");
+    return (options_.address_in_errors ? address_.ToString() : "it") +
+           (proxy ? " through the proxy in " + proxy->variable : "");
   }
 
   absl::Status Unimplemented() const {

@@ -56,7 +56,7 @@ absl::StatusOr<Column> ColumnOf(const Cells& header) {
                 header.size()};
 }
 
-class HostList {
+class TargetList {
  public:
   absl::Status AddLine(absl::string_view line) {
     line = absl::StripAsciiWhitespace(line.substr(0, line.find('#')));
@@ -173,7 +173,7 @@ absl::StatusOr<std::vector<Target>> ParseHosts(const std::string& text) {
                                                                    {"\x1A", ""},
                                                                    {"\"", ""},
                                                                    {"'", ""}});
-  HostList list;
+  TargetList list;
   int number = 0;
   for (const absl::string_view line : absl::StrSplit(plain, '\n')) {
     ++number;

@@ -38,6 +38,9 @@ struct ConnectOptions {
   // Optional, and not owned. Shared by the connections that are made at the same time.
   LoginPacer* ssh_logins = nullptr;
 
+  // False where the caller names the daemon, so that many hosts can share one error message.
+  bool address_in_errors = true;
+
   double connect_seconds = 10;
   double reconnect_seconds = 60;
   // Optional, and called from other threads. While it returns true, a second of silence from the

@@ -1,5 +1,3 @@
-#include "lib/connect/remote_install.h"
-
 #include <absl/strings/str_replace.h>
 #include <fcntl.h>
 #include <sys/wait.h>
@@ -10,6 +8,7 @@
 #include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
+#include "lib/connect/ssh.h"
 #include "lib/connect/ssh_command.h"
 
 namespace gpuferry::connect {

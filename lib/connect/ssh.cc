@@ -11,7 +11,6 @@
 #include <thread>
 
 #include "lib/base/sockets.h"
-#include "lib/base/text.h"
 #include "lib/connect/local_daemon.h"
 #include "lib/connect/login_pacer.h"
 #include "lib/connect/ssh_command.h"

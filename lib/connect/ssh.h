@@ -23,4 +23,10 @@ absl::StatusOr<SshTunnel> OpenSshTunnel(const Address& address, const ConnectOpt
 // The far side. It uses the daemon at `options.server` if one answers, or else a private one.
 absl::Status RunBridge(const ConnectOptions& options);
 
+// Unpacks a release tarball under the user's home on the ssh host that `options` name, where
+// SshCommand finds it. An earlier one stays in place unless the new one runs there. Returns the
+// --remote-program that reaches it, which is the default unless another gpuferry comes first.
+absl::StatusOr<std::string> InstallOverSsh(const ConnectOptions& options,
+                                           const std::string& tarball);
+
 }  // namespace gpuferry::connect

@@ -9,7 +9,6 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/base/version.h"
-#include "lib/flags/manual.h"
 
 namespace gpuferry {
 namespace {

@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "lib/base/status.h"
@@ -58,5 +57,21 @@ Setter Into(Target& target, Parser parse) {
     return absl::OkStatus();
   };
 }
+
+// Sets each of `flags` that is not in `given` from its variable: --state-dir from `prefix` +
+// "STATE_DIR". Those that it sets are added to `given`.
+absl::Status ApplyEnvironment(const std::vector<Flag>& flags, const std::string& prefix,
+                              std::vector<std::string>& given);
+
+// The same from TOML, where the key is state-dir or state_dir. An unknown key is an error.
+absl::Status ApplyToml(const std::vector<Flag>& flags, const std::string& text,
+                       const std::vector<std::string>& given);
+absl::Status ApplyTomlFile(const std::vector<Flag>& flags, const std::string& path,
+                           const std::vector<std::string>& given);
+
+// In roff, for section 1.
+std::string ManualPage(const Command& root);
+
+std::string BashCompletion(const Command& root);
 
 }  // namespace gpuferry

@@ -1,10 +1,9 @@
-#include "lib/flags/manual.h"
-
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
 #include "lib/base/text.h"
 #include "lib/base/version.h"
+#include "lib/flags/command_line.h"
 
 namespace gpuferry {
 namespace {

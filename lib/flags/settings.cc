@@ -1,5 +1,3 @@
-#include "lib/flags/settings.h"
-
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "lib/base/files.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/flags/command_line.h"
 
 namespace gpuferry {
 namespace {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "gpuferry/v1/check.pb.h"
 #include "gpuferry/v1/run.pb.h"
 
 namespace gpuferry {
@@ -28,5 +29,11 @@ std::string AnswerText(const std::vector<std::string>& sentences, const std::str
 
 // Names the run's warnings other than verdicts, such as "Warnings: disturbed and noisy.".
 std::string WarningsInWords(const v1::Run& run);
+
+// Also for a check that ended early: a GPU without a verdict is named, and never counted as good.
+Answer AnswerCheck(const v1::Run& run);
+
+// The same from one record for each GPU.
+Answer AnswerVerdicts(const std::vector<v1::CheckRecord>& records);
 
 }  // namespace gpuferry

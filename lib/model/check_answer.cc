@@ -1,11 +1,10 @@
-#include "lib/model/check_answer.h"
-
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
 #include <set>
 
 #include "lib/base/text.h"
+#include "lib/model/answers.h"
 #include "lib/model/causes.h"
 #include "lib/model/checks.h"
 #include "lib/model/gpu_list.h"

@@ -8,7 +8,7 @@
 #include "lib/base/state_folder.h"
 #include "lib/base/text.h"
 #include "lib/base/version.h"
-#include "lib/flags/settings.h"
+#include "lib/flags/command_line.h"
 #include "lib/model/checks.h"
 #include "lib/model/labels.h"
 #include "lib/model/run.h"

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "server/daemon/health/gpu_health.h"
+#include "server/daemon/health/health.h"
 #include "server/daemon/rpc/access.h"
 #include "server/daemon/runs/run_loop.h"
 

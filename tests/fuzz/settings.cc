@@ -1,7 +1,6 @@
 // A config file.
-#include "lib/flags/settings.h"
-
 #include "lib/base/units.h"
+#include "lib/flags/command_line.h"
 #include "tests/fuzz/target.h"
 
 namespace gpuferry {

@@ -1,7 +1,7 @@
 #include <random>
 
-#include "lib/analysis/fleet/change.h"
-#include "lib/output/fleets/change.h"
+#include "lib/analysis/fleet/fleet.h"
+#include "lib/output/fleets/documents.h"
 #include "tests/support/fleets.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "lib/output/fleets/fleet.h"
+#include "lib/output/fleets/documents.h"
 #include "tests/support/fleets.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"

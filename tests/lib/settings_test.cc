@@ -1,8 +1,7 @@
 // What users write down: config files, spec files and labels.
 
-#include "lib/flags/settings.h"
-
 #include "lib/base/text.h"
+#include "lib/flags/command_line.h"
 #include "lib/model/json.h"
 #include "lib/model/labels.h"
 #include "lib/model/recipes.h"

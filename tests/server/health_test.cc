@@ -1,4 +1,6 @@
 // When a node is unfit and when it is fit again, from scripted checks.
+#include "server/daemon/health/health.h"
+
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
@@ -7,7 +9,6 @@
 #include "lib/model/errors.h"
 #include "lib/model/health_summary.h"
 #include "lib/model/names.h"
-#include "server/daemon/health/node_health.h"
 #include "tests/support/simulated.h"
 
 namespace gpuferry {

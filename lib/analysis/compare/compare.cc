@@ -5,16 +5,12 @@
 #include <map>
 #include <utility>
 
-#include "lib/analysis/compare/counts.h"
-#include "lib/analysis/compare/drift.h"
-#include "lib/analysis/compare/evidence.h"
-#include "lib/analysis/compare/pooling.h"
+#include "lib/analysis/compare/statistics.h"
 #include "lib/base/text.h"
 #include "lib/model/cases.h"
 #include "lib/model/checks.h"
 #include "lib/model/labels.h"
 #include "lib/model/links.h"
-#include "lib/model/run.h"
 
 namespace gpuferry::compare {
 namespace {

@@ -1,5 +1,8 @@
+// Two runs, case by case.
 #pragma once
 
+#include <map>
+#include <string>
 #include <vector>
 
 #include "gpuferry/v1/comparison.pb.h"
@@ -38,5 +41,24 @@ absl::Status RefuseOrder(const std::string& what);
 
 // Whether it has figures that can be compared with another run's.
 bool IsComparable(const v1::Measurement& measurement);
+
+// Whether other work may have slowed it, by its own mark or by its check's verdict.
+bool WasDisturbed(const v1::Run& run, const v1::Measurement& measurement);
+
+// Adds findings and doubts. `counterparts` gives the number in `before` of each GPU of `after`.
+void CompareEvidence(const v1::Run& before, const v1::Run& after,
+                     const std::map<uint32_t, uint32_t>& counterparts, v1::Comparison& comparison);
+
+// As CaseKey, but the same for any number of streams, and of jobs of one size.
+std::string KeyWithoutCounts(const v1::Measurement& measurement);
+
+// Whether the two did different amounts of work, and so have to be compared job for job.
+bool DifferInJobs(const v1::Measurement& before, const v1::Measurement& after);
+
+// The counts that the two specs set otherwise, as "streams" and "jobs".
+std::vector<v1::Difference> CountDifferences(const v1::RunSpec& before, const v1::RunSpec& after);
+
+// The case's name, with the counts that changed.
+std::string DescribeAcrossCounts(const v1::Measurement& before, const v1::Measurement& after);
 
 }  // namespace gpuferry::compare

@@ -1,10 +1,9 @@
-#include "lib/analysis/compare/counts.h"
-
 #include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "lib/analysis/compare/compare.h"
 #include "lib/base/text.h"
 #include "lib/model/cases.h"
 

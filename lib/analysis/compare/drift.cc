@@ -1,8 +1,7 @@
-#include "lib/analysis/compare/drift.h"
-
 #include <algorithm>
 #include <cmath>
 
+#include "lib/analysis/compare/statistics.h"
 #include "lib/base/units.h"
 
 namespace gpuferry::compare {

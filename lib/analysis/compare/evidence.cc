@@ -1,7 +1,6 @@
-#include "lib/analysis/compare/evidence.h"
-
 #include <algorithm>
 
+#include "lib/analysis/compare/compare.h"
 #include "lib/base/text.h"
 #include "lib/model/checks.h"
 #include "lib/model/names.h"

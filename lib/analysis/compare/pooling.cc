@@ -1,7 +1,7 @@
-#include "lib/analysis/compare/pooling.h"
-
 #include <algorithm>
 #include <cmath>
+
+#include "lib/analysis/compare/statistics.h"
 
 namespace gpuferry::compare {
 namespace {

@@ -1,10 +1,9 @@
-#include "lib/analysis/compare/spread.h"
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "lib/analysis/compare/drift.h"
+#include "lib/analysis/compare/statistics.h"
 
 namespace gpuferry::compare {
 namespace {

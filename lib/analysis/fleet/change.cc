@@ -1,5 +1,3 @@
-#include "lib/analysis/fleet/change.h"
-
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
@@ -9,13 +7,12 @@
 #include <unordered_map>
 
 #include "lib/analysis/compare/compare.h"
-#include "lib/analysis/compare/drift.h"
-#include "lib/analysis/compare/evidence.h"
+#include "lib/analysis/compare/statistics.h"
+#include "lib/analysis/fleet/fleet.h"
 #include "lib/analysis/fleet/matching.h"
 #include "lib/base/text.h"
 #include "lib/model/cases.h"
 #include "lib/model/causes.h"
-#include "lib/model/checks.h"
 #include "lib/model/gpu_list.h"
 
 namespace gpuferry::fleet {

@@ -1,7 +1,5 @@
 #include "lib/analysis/fleet/digest.h"
 
-#include <google/protobuf/io/coded_stream.h>
-
 #include <algorithm>
 #include <map>
 #include <mutex>
@@ -9,9 +7,7 @@
 #include <unordered_map>
 
 #include "lib/analysis/compare/compare.h"
-#include "lib/analysis/compare/drift.h"
-#include "lib/analysis/compare/evidence.h"
-#include "lib/analysis/fleet/machines.h"
+#include "lib/analysis/compare/statistics.h"
 #include "lib/base/text.h"
 #include "lib/model/cases.h"
 #include "lib/model/checks.h"
@@ -21,26 +17,6 @@
 
 namespace gpuferry::fleet {
 namespace {
-
-// The fields that name the case, as they are on the wire, which is many times quicker to get than
-// CaseKey. Fields are written in the order of their numbers.
-std::string_view CaseFields(const v1::Measurement& m, std::string& wire) {
-  if (!m.SerializeToString(&wire)) return {};
-  google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(wire.data()),
-                                               static_cast<int>(wire.size()));
-  constexpr std::array<uint64_t, 8> kFixedBytes = {0, 8, 0, 0, 0, 4, 0, 0};
-  int start = 0;
-  int end = 0;
-  for (uint32_t tag = 0;
-       (tag = input.ReadTag()) != 0 && tag >> 3 < v1::Measurement::kStatusFieldNumber;) {
-    uint64_t value = kFixedBytes.at(tag & 7);
-    if (value == 0 && !input.ReadVarint64(&value)) break;
-    if ((tag & 7) != 0 && !input.Skip(static_cast<int>(value))) break;
-    end = input.CurrentPosition();
-    if (tag >> 3 < v1::Measurement::kExperimentFieldNumber) start = end;
-  }
-  return std::string_view(wire).substr(start, end - start);
-}
 
 // Keeps a verdict's outcome, and the words of anything that went wrong.
 void KeepFindings(v1::Run& run) {
@@ -66,15 +42,14 @@ class Digester {
   void Add(size_t index, HostResult result, const std::string& file) {
     HostDigest& host = fleet_.hosts[index];
     host.file = file;
-    std::string wire;
     host.timings.reserve(result.run.measurements_size());
     for (const v1::Measurement* m : FinalMeasurements(result.run.measurements())) {
       const v1::Finding* verdict = VerdictOn(result.run, m->gpu());
       if (!compare::IsComparable(*m) || (verdict != nullptr && verdict->has_skip_reason()))
         continue;
       if (m->has_fix() && MissedItsRecording(result.run, m->gpu())) continue;
-      host.timings.push_back({NumberOf(*m, CaseFields(*m, wire), {index, host.timings.size()}),
-                              m->gpu(), m->median_seconds(),
+      host.timings.push_back({NumberOf(*m, {index, host.timings.size()}), m->gpu(),
+                              m->median_seconds(),
                               static_cast<float>(compare::RunToRunDeviation(*m)),
                               compare::WasDisturbed(result.run, *m)});
     }
@@ -116,16 +91,13 @@ class Digester {
     v1::Measurement example;
   };
 
-  uint32_t NumberOf(const v1::Measurement& m, std::string_view fields, Place place) {
+  uint32_t NumberOf(const v1::Measurement& m, Place place) {
+    const std::string key = CaseKey(m);
     const std::lock_guard guard(mutex_);
-    auto known = by_fields_.find(fields);
-    if (known == by_fields_.end()) {
-      const auto [entry, added] = by_key_.try_emplace(CaseKey(m), cases_.size());
-      if (added) cases_.push_back({place, m});
-      known = by_fields_.emplace(fields, entry->second).first;
-    }
-    if (place < cases_[known->second].first) cases_[known->second] = {place, m};
-    return known->second;
+    const auto [entry, added] = by_key_.try_emplace(key, cases_.size());
+    if (added) cases_.push_back({place, m});
+    if (place < cases_[entry->second].first) cases_[entry->second] = {place, m};
+    return entry->second;
   }
 
   // The threads numbered them as they came.
@@ -146,7 +118,6 @@ class Digester {
   FleetDigest fleet_;
   std::mutex mutex_;
   std::vector<Case> cases_;
-  std::map<std::string, uint32_t, std::less<>> by_fields_;
   std::unordered_map<std::string, uint32_t> by_key_;
 };
 

@@ -4,10 +4,24 @@
 #include <string>
 #include <vector>
 
-#include "lib/analysis/fleet/host_result.h"
+#include "gpuferry/v1/comparison.pb.h"
+#include "gpuferry/v1/run.pb.h"
 #include "lib/base/status.h"
 
 namespace gpuferry::fleet {
+
+// What one host of a fleet gave.
+struct HostResult {
+  std::string host;
+  v1::HostStatus status = v1::HOST_STATUS_MEASURED;
+  // Empty unless the host got as far as a run.
+  v1::Run run;
+  // Why there is no result.
+  v1::RunError error;
+
+  // From a run that has ended, under the name that it was saved with.
+  static HostResult Of(v1::Run run);
+};
 
 // One comparable measurement.
 struct Timing {
@@ -65,5 +79,11 @@ struct FleetDigest {
 
 // Whether the case depends on where its GPU sits among the host's other GPUs and NUMA nodes.
 bool DependsOnPosition(const v1::Measurement& measurement);
+
+// Of the runs that did the same thing on the same GPUs, keeps one. Returns how many it dropped.
+size_t DropRepeats(FleetDigest::Keep keep, std::vector<HostDigest>& hosts);
+
+// Sets each host's `node`, and returns the nodes' names, which all differ.
+std::vector<std::string> NameNodes(std::vector<HostDigest>& hosts);
 
 }  // namespace gpuferry::fleet

@@ -3,10 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "lib/analysis/fleet/groups.h"
-#include "lib/analysis/fleet/nodes.h"
-#include "lib/analysis/fleet/outliers.h"
-#include "lib/analysis/fleet/ranking.h"
+#include "lib/analysis/fleet/members.h"
 #include "lib/base/text.h"
 #include "lib/model/cases.h"
 
@@ -14,13 +11,9 @@ namespace gpuferry::fleet {
 namespace {
 
 std::string SomeOf(const std::set<std::string>& names) {
-  constexpr size_t kMost = 8;
   std::vector<std::string> quoted;
-  for (const std::string& name : names) {
-    if (quoted.size() < kMost) quoted.push_back(Quoted(name));
-  }
-  if (names.size() > kMost) quoted.push_back(fmt::format("{} more", names.size() - kMost));
-  return ListInWords(quoted);
+  std::ranges::transform(names, std::back_inserter(quoted), Quoted);
+  return SomeInWords(quoted, 8);
 }
 
 // Without any run there are no labels to miss, and the rows say why.

@@ -1,3 +1,4 @@
+// A fleet by itself, and before and after.
 #pragma once
 
 #include <map>
@@ -30,5 +31,13 @@ struct FleetOptions {
 // Finds the slow outliers among each group's GPUs of one model, judges each node, and compares and
 // ranks the groups.
 absl::StatusOr<v1::FleetReport> CompareFleet(const FleetDigest& fleet, const FleetOptions& options);
+
+inline constexpr double kDefaultPooledThreshold = 0.025;
+
+// Pairs the GPUs, and looks for losses that hosts share and for hosts that are worse on their own.
+// A change counts if it is beyond its uncertainty and at least `threshold`. Without `any_order`,
+// it refuses a GPU whose run in `after` is the older.
+absl::StatusOr<v1::FleetChange> CompareFleets(const FleetDigest& before, const FleetDigest& after,
+                                              double threshold, bool any_order = false);
 
 }  // namespace gpuferry::fleet

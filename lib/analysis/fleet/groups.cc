@@ -1,11 +1,9 @@
-#include "lib/analysis/fleet/groups.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include "lib/analysis/compare/compare.h"
-#include "lib/analysis/compare/drift.h"
-#include "lib/analysis/fleet/nodes.h"
+#include "lib/analysis/compare/statistics.h"
+#include "lib/analysis/fleet/members.h"
 #include "lib/base/units.h"
 #include "lib/model/cases.h"
 #include "lib/model/links.h"

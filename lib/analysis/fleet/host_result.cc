@@ -1,7 +1,6 @@
-#include "lib/analysis/fleet/host_result.h"
-
 #include <algorithm>
 
+#include "lib/analysis/fleet/digest.h"
 #include "lib/model/causes.h"
 #include "lib/model/names.h"
 #include "lib/model/times.h"

@@ -1,10 +1,9 @@
-#include "lib/analysis/fleet/machines.h"
-
 #include <cmath>
 #include <filesystem>
 #include <map>
 #include <unordered_map>
 
+#include "lib/analysis/fleet/digest.h"
 #include "lib/base/text.h"
 #include "lib/model/checks.h"
 #include "lib/model/labels.h"

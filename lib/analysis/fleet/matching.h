@@ -1,7 +1,7 @@
 // The times that a fleet's paired GPUs have on both sides, and the groups that they are pooled in.
 #pragma once
 
-#include "lib/analysis/compare/pooling.h"
+#include "lib/analysis/compare/statistics.h"
 #include "lib/analysis/fleet/pairing.h"
 
 namespace gpuferry::fleet {

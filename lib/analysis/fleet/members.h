@@ -1,4 +1,4 @@
-// A fleet's rows while they are worked on, and the cohorts that they are judged in.
+// A fleet's rows while they are worked on, and the steps of CompareFleet in their order.
 #pragma once
 
 #include <deque>
@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "lib/analysis/compare/spread.h"
+#include "lib/analysis/compare/statistics.h"
 #include "lib/analysis/fleet/digest.h"
+#include "lib/analysis/fleet/fleet.h"
 
 namespace gpuferry::fleet {
 
@@ -60,5 +61,33 @@ struct FleetGpus {
   // In that order.
   std::vector<std::string> groups;
 };
+
+inline constexpr size_t kFewestForOutliers = 3;
+
+// Gives each row its rank and speed in the `headline` case, and marks those that are at least
+// `threshold` slower than their peers in any case, and by more than chance explains.
+void FindOutliers(const FleetDigest& fleet, uint32_t headline, double threshold,
+                  FleetGpus& members);
+
+// Adds each cohort's figures, set against the report's reference group, and the groups that are
+// slower than another with the same hardware.
+void CompareGroups(const FleetDigest& fleet, const FleetGpus& members, uint32_t headline,
+                   v1::FleetReport& report);
+
+// Adds a ranking for each measure that the runs allow, each followed by one by cost if there are
+// prices: one GPU's rate and the whole instance's for copies, and a time for each kind of job.
+absl::Status RankGroups(const FleetDigest& fleet, const FleetGpus& members, uint32_t headline,
+                        const FleetOptions& options, v1::FleetReport& report);
+
+// What each row and each node calls for. Adds both to the report, worst first. Outliers are already
+// marked.
+void JudgeNodes(const FleetDigest& fleet, const FleetOptions& options, FleetGpus& members,
+                v1::FleetReport& report);
+
+// The `cause` of a node whose saved run is too old to count.
+inline constexpr const char* kStaleCause = "stale";
+
+// The best link that every hop above the GPU is wired for.
+const v1::Link& WiredLink(const v1::Device& device);
 
 }  // namespace gpuferry::fleet

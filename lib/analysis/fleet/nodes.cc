@@ -1,13 +1,11 @@
-#include "lib/analysis/fleet/nodes.h"
-
 #include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
 #include <set>
 
+#include "lib/analysis/fleet/members.h"
 #include "lib/base/units.h"
 #include "lib/model/causes.h"
-#include "lib/model/checks.h"
 #include "lib/model/links.h"
 #include "lib/model/names.h"
 #include "lib/model/run.h"

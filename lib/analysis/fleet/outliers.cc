@@ -1,9 +1,8 @@
-#include "lib/analysis/fleet/outliers.h"
-
 #include <algorithm>
 #include <cmath>
 
-#include "lib/analysis/compare/drift.h"
+#include "lib/analysis/compare/statistics.h"
+#include "lib/analysis/fleet/members.h"
 #include "lib/model/cases.h"
 
 namespace gpuferry::fleet {

@@ -1,5 +1,3 @@
-#include "lib/analysis/fleet/ranking.h"
-
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 
@@ -7,7 +5,8 @@
 #include <cmath>
 #include <set>
 
-#include "lib/analysis/compare/drift.h"
+#include "lib/analysis/compare/statistics.h"
+#include "lib/analysis/fleet/members.h"
 #include "lib/analysis/fleet/prices.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -15,7 +14,6 @@
 #include "lib/model/checks.h"
 #include "lib/model/names.h"
 #include "lib/model/run.h"
-#include "lib/model/shapes.h"
 
 namespace gpuferry::fleet {
 namespace {

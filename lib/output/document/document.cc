@@ -1,19 +1,8 @@
 #include "lib/output/document/document.h"
 
-#include <algorithm>
-
-#include "lib/base/text.h"
 #include "lib/base/units.h"
 
 namespace gpuferry::output {
-
-std::string SomeInWords(std::vector<std::string> names, size_t most) {
-  if (const size_t count = names.size(); count - 1 > most && count > 0) {
-    names.resize(most);
-    names.push_back(fmt::format("{} more", count - most));
-  }
-  return ListInWords(names);
-}
 
 void Shorten(size_t most, Section& section) {
   size_t left_out = 0;

@@ -72,8 +72,6 @@ struct LayoutLimits {
   bool plots = false;
 };
 
-// "a, b and 12 more".
-std::string SomeInWords(std::vector<std::string> names, size_t most);
 // Cuts the section's rows and notes to `most` each, and says how many it left out.
 void Shorten(size_t most, Section& section);
 

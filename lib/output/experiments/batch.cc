@@ -1,7 +1,7 @@
 #include "lib/base/units.h"
 #include "lib/model/cases.h"
 #include "lib/model/names.h"
-#include "lib/output/experiments/shared_tables.h"
+#include "lib/output/experiments/layout.h"
 #include "lib/output/experiments/view.h"
 
 namespace gpuferry::output {

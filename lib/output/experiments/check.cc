@@ -1,6 +1,6 @@
 #include "lib/model/checks.h"
 #include "lib/model/names.h"
-#include "lib/output/experiments/shared_tables.h"
+#include "lib/output/experiments/layout.h"
 #include "lib/output/experiments/view.h"
 
 namespace gpuferry::output {

@@ -3,7 +3,7 @@
 #include "lib/base/units.h"
 #include "lib/model/cases.h"
 #include "lib/model/fixes.h"
-#include "lib/output/experiments/shared_tables.h"
+#include "lib/output/experiments/layout.h"
 #include "lib/output/experiments/view.h"
 
 namespace gpuferry::output {

@@ -1,10 +1,7 @@
-#include "lib/output/experiments/shared_tables.h"
 
-#include <algorithm>
-
-#include "lib/base/units.h"
 #include "lib/model/cases.h"
 #include "lib/model/names.h"
+#include "lib/output/experiments/layout.h"
 
 namespace gpuferry::output {
 

@@ -1,5 +1,4 @@
-#include "lib/model/names.h"
-#include "lib/output/experiments/shared_tables.h"
+#include "lib/output/experiments/layout.h"
 #include "lib/output/experiments/view.h"
 
 namespace gpuferry::output {

@@ -3,11 +3,9 @@
 
 #include "lib/base/text.h"
 #include "lib/model/cases.h"
-#include "lib/model/checks.h"
 #include "lib/model/links.h"
 #include "lib/model/names.h"
-#include "lib/model/run.h"
-#include "lib/output/experiments/shared_tables.h"
+#include "lib/output/experiments/layout.h"
 #include "lib/output/experiments/view.h"
 
 namespace gpuferry::output {

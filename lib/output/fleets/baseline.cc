@@ -4,8 +4,8 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/model/times.h"
+#include "lib/output/fleets/documents.h"
 #include "lib/output/fleets/node_table.h"
-#include "lib/output/fleets/queries.h"
 
 namespace gpuferry::output {
 namespace {

@@ -1,5 +1,3 @@
-#include "lib/output/fleets/change.h"
-
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 #include <fmt/format.h>
@@ -11,6 +9,7 @@
 #include "lib/base/text.h"
 #include "lib/model/causes.h"
 #include "lib/model/gpu_list.h"
+#include "lib/output/fleets/documents.h"
 #include "lib/output/runs/comparisons.h"
 
 namespace gpuferry::output {

@@ -1,18 +1,14 @@
-#include "lib/output/fleets/fleet.h"
-
-#include <absl/strings/str_replace.h>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <set>
 
-#include "lib/analysis/fleet/nodes.h"
-#include "lib/analysis/fleet/outliers.h"
+#include "lib/analysis/fleet/members.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/model/gpu_list.h"
-#include "lib/model/names.h"
+#include "lib/output/fleets/documents.h"
 #include "lib/output/fleets/groups.h"
 #include "lib/output/runs/run_summary.h"
 
@@ -124,9 +120,7 @@ Section UnknownList(const Nodes& nodes, const LayoutLimits& limits) {
   std::vector<Trouble> troubles;
   std::map<std::string, size_t> places;
   for (const v1::FleetNode* node : nodes) {
-    const std::string key = has_error(*node)
-                                ? absl::StrReplaceAll(node->message(), {{node->host(), ""}})
-                                : node->cause();
+    const std::string& key = has_error(*node) ? node->message() : node->cause();
     const auto [place, added] = places.try_emplace(key, troubles.size());
     if (added) troubles.push_back({node});
     std::string& name = troubles[place->second].names.emplace_back(NodeOf(*node));
@@ -142,9 +136,7 @@ Section UnknownList(const Nodes& nodes, const LayoutLimits& limits) {
                             .emplace_back(fmt::format("{}: {}", node->cause(),
                                                       SomeInWords(names, limits.Most(kMostAsides))))
                             .text;
-    if (has_error(*node))
-      note += (names.size() > 1 ? ". The first: " : ": ") +
-              absl::StrReplaceAll(node->message(), {{"cannot reach " + node->host() + ": ", ""}});
+    if (has_error(*node)) note += ": " + node->message();
     if (node->has_fault()) note += " (fault: " + DescribeFault(node->fault()) + ")";
     if (node->has_action()) note += "; " + node->action();
     if (node->status() == v1::HOST_STATUS_BUSY)

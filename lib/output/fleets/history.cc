@@ -7,8 +7,8 @@
 #include "lib/base/text.h"
 #include "lib/model/causes.h"
 #include "lib/model/names.h"
+#include "lib/output/fleets/documents.h"
 #include "lib/output/fleets/node_table.h"
-#include "lib/output/fleets/queries.h"
 
 namespace gpuferry::output {
 namespace {

@@ -8,7 +8,6 @@
 #include "lib/model/cases.h"
 #include "lib/model/names.h"
 #include "lib/output/document/timelines.h"
-#include "lib/output/experiments/view.h"
 
 namespace gpuferry::output {
 

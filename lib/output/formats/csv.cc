@@ -1,5 +1,3 @@
-#include "lib/output/formats/csv.h"
-
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
@@ -9,6 +7,7 @@
 
 #include "lib/base/text.h"
 #include "lib/model/cases.h"
+#include "lib/output/formats/format.h"
 
 namespace gpuferry::output {
 namespace {

@@ -7,7 +7,6 @@
 
 #include "lib/base/text.h"
 #include "lib/model/json.h"
-#include "lib/output/formats/csv.h"
 #include "lib/output/text/text.h"
 
 namespace gpuferry::output {

@@ -52,4 +52,11 @@ std::string FormatNames();
 // What says which run a measurement belongs to.
 LeadingColumns LeadingColumnsOf(const v1::Run& run);
 
+std::string WriteCsv(const Output& output, const Display& display);
+std::string WriteCsvEvent(const v1::Event& event, const v1::Run& so_far);
+
+// Quotes where needed, and keeps a spreadsheet from running text as a formula, and a terminal from
+// obeying it.
+std::string CsvCell(const std::string& text);
+
 }  // namespace gpuferry::output

@@ -9,13 +9,9 @@
 #include "lib/model/names.h"
 #include "lib/model/run.h"
 #include "lib/model/times.h"
-#include "lib/output/fleets/change.h"
-#include "lib/output/fleets/fleet.h"
-#include "lib/output/fleets/queries.h"
+#include "lib/output/fleets/documents.h"
 #include "lib/output/runs/comparisons.h"
-#include "lib/output/runs/history.h"
-#include "lib/output/runs/lists.h"
-#include "lib/output/runs/run.h"
+#include "lib/output/runs/documents.h"
 
 namespace gpuferry::output {
 namespace {

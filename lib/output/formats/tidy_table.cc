@@ -15,7 +15,6 @@
 #include "lib/model/names.h"
 #include "lib/model/run.h"
 #include "lib/model/times.h"
-#include "lib/output/formats/csv.h"
 #include "lib/output/formats/format.h"
 
 namespace gpuferry::output {
@@ -71,8 +70,6 @@ class TidyTable::Cells {
   explicit Cells(Syntax syntax) : kind_(syntax == Syntax::kCsv ? kCsvValues : kJsonMembers) {}
 
   const std::string& text() const { return text_; }
-  void Clear() { text_.clear(); }
-  void Add(const std::string& more_cells) { text_ += more_cells; }
 
   void Text(const std::string& name, const std::string& value) {
     if (!Begin(name, value)) return;
@@ -109,38 +106,17 @@ class TidyTable::Cells {
 };
 
 TidyTable::TidyTable(Syntax syntax, const std::set<std::string>& label_keys)
-    : syntax_(syntax), label_keys_(label_keys) {
-  const google::protobuf::Descriptor& type = *v1::Measurement::descriptor();
-  for (const std::string& name : SingleFields(type)) {
-    Field& field = fields_.emplace_back(Field{type.FindFieldByName(name), name});
-    const google::protobuf::EnumDescriptor* values = field.descriptor->enum_type();
-    for (int value = 0; values != nullptr && value < values->value_count(); ++value) {
-      Cells cell(syntax);
-      cell.Text(name, NameOf(*values, value));
-      field.value_cells.push_back(cell.text());
-    }
-  }
-}
+    : syntax_(syntax),
+      label_keys_(label_keys),
+      fields_(SingleFields(*v1::Measurement::descriptor())) {}
 
-// As FieldText spells them, which is too slow to call for every cell of a million rows.
 void TidyTable::AddMeasurement(const v1::Measurement& measurement, Cells& cells) const {
-  const google::protobuf::Reflection& reflection = *measurement.GetReflection();
-  for (const auto& [field, name, value_cells] : fields_) {
-    if (field->has_presence() && !reflection.HasField(measurement, field)) {
-      cells.Literal(name, "");
-    } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_ENUM) {
-      const auto value = static_cast<size_t>(reflection.GetEnumValue(measurement, field));
-      value < value_cells.size() ? cells.Add(value_cells[value])
-                                 : cells.Text(name, FieldText(measurement, name));
-    } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
-      cells.Text(name, FieldText(measurement, name));
-    } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE) {
-      cells.Literal(name, fmt::to_string(reflection.GetDouble(measurement, field)));
-    } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_BOOL) {
-      cells.Switch(name, reflection.GetBool(measurement, field));
-    } else {
-      cells.Literal(name, FieldText(measurement, name));
-    }
+  for (const std::string& name : fields_) {
+    const auto type = v1::Measurement::descriptor()->FindFieldByName(name)->cpp_type();
+    const bool is_text =
+        type == FieldDescriptor::CPPTYPE_ENUM || type == FieldDescriptor::CPPTYPE_STRING;
+    is_text ? cells.Text(name, FieldText(measurement, name))
+            : cells.Literal(name, FieldText(measurement, name));
   }
 }
 
@@ -174,7 +150,7 @@ std::string TidyTable::Start() const {
   if (syntax_ != Syntax::kCsv) return syntax_ == Syntax::kJson ? "[" : "";
   Cells names(Cells::kCsvNames);
   for (const auto& [name, value] : LeadingColumnsOf({})) names.Text(name, value);
-  for (const Field& field : fields_) names.Text(field.name, "");
+  AddMeasurement({}, names);
   names.Switch("replaced", false);
   AddContext({}, "", {}, names);
   return names.text().substr(1) + '\n';
@@ -187,7 +163,6 @@ std::string TidyTable::Rows(const v1::Run& run, const std::string& file, bool fi
   const std::vector<const v1::Measurement*> kept = FinalMeasurements(run.measurements());
   auto next_kept = kept.begin();
   std::map<std::optional<uint32_t>, Cells> contexts;
-  Cells own(syntax_);
   std::string rows;
   for (const v1::Measurement& m : run.measurements()) {
     const auto [context, is_new] =
@@ -195,7 +170,7 @@ std::string TidyTable::Rows(const v1::Run& run, const std::string& file, bool fi
     if (is_new) AddContext(run, file, m, context->second);
     const bool replaced = next_kept == kept.end() || *next_kept != &m;
     if (!replaced) ++next_kept;
-    own.Clear();
+    Cells own(syntax_);
     AddMeasurement(m, own);
     own.Switch("replaced", replaced);
 

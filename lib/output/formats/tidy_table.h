@@ -9,7 +9,6 @@
 
 namespace gpuferry::output {
 
-// Safe to use from several threads.
 class TidyTable {
  public:
   enum class Syntax { kCsv, kJsonLines, kJson };
@@ -24,12 +23,6 @@ class TidyTable {
   std::string End() const;
 
  private:
-  struct Field {
-    const google::protobuf::FieldDescriptor* descriptor;
-    std::string name;
-    // For an enum, the cell of each value from 0 on.
-    std::vector<std::string> value_cells;
-  };
   class Cells;
 
   void AddMeasurement(const v1::Measurement& measurement, Cells& cells) const;
@@ -38,7 +31,7 @@ class TidyTable {
 
   const Syntax syntax_;
   const std::set<std::string> label_keys_;
-  std::vector<Field> fields_;
+  const std::vector<std::string> fields_;
 };
 
 }  // namespace gpuferry::output

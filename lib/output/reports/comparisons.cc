@@ -1,4 +1,4 @@
-#include "lib/output/reports/comparisons.h"
+#include "lib/output/runs/comparisons.h"
 
 #include <algorithm>
 #include <ctime>
@@ -8,11 +8,9 @@
 #include "lib/model/gpu_list.h"
 #include "lib/model/times.h"
 #include "lib/output/experiments/view.h"
-#include "lib/output/fleets/change.h"
-#include "lib/output/fleets/fleet.h"
+#include "lib/output/fleets/documents.h"
 #include "lib/output/fleets/groups.h"
-#include "lib/output/reports/run.h"
-#include "lib/output/runs/comparisons.h"
+#include "lib/output/reports/reports.h"
 
 namespace gpuferry::output {
 namespace {

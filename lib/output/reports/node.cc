@@ -1,12 +1,10 @@
-#include "lib/output/reports/node.h"
-
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
 #include <set>
 
-#include "lib/analysis/compare/drift.h"
-#include "lib/analysis/fleet/outliers.h"
+#include "lib/analysis/compare/statistics.h"
+#include "lib/analysis/fleet/members.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/model/checks.h"
@@ -14,10 +12,10 @@
 #include "lib/model/labels.h"
 #include "lib/model/links.h"
 #include "lib/model/times.h"
-#include "lib/output/fleets/fleet.h"
+#include "lib/output/fleets/documents.h"
 #include "lib/output/fleets/groups.h"
-#include "lib/output/reports/run.h"
-#include "lib/output/runs/history.h"
+#include "lib/output/reports/reports.h"
+#include "lib/output/runs/documents.h"
 
 namespace gpuferry::output {
 namespace {

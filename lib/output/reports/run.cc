@@ -1,4 +1,4 @@
-#include "lib/output/reports/run.h"
+#include "lib/model/run.h"
 
 #include <absl/strings/str_join.h>
 
@@ -8,10 +8,10 @@
 #include "lib/model/labels.h"
 #include "lib/model/links.h"
 #include "lib/model/names.h"
-#include "lib/model/run.h"
 #include "lib/model/times.h"
 #include "lib/output/experiments/main_tables.h"
 #include "lib/output/experiments/view.h"
+#include "lib/output/reports/reports.h"
 #include "lib/output/runs/run_summary.h"
 
 namespace gpuferry::output {

@@ -1,8 +1,7 @@
-#include "lib/output/runs/baseline.h"
-
 #include "lib/base/units.h"
 #include "lib/model/checks.h"
 #include "lib/model/names.h"
+#include "lib/output/runs/documents.h"
 
 namespace gpuferry::output {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "gpuferry/v1/comparison.pb.h"
 #include "lib/base/status.h"
+#include "lib/base/text.h"
 #include "lib/output/document/document.h"
 
 namespace gpuferry::output {

@@ -1,5 +1,3 @@
-#include "lib/output/runs/history.h"
-
 #include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
 
@@ -7,19 +5,19 @@
 #include <map>
 
 #include "lib/analysis/compare/compare.h"
-#include "lib/analysis/compare/drift.h"
+#include "lib/analysis/compare/statistics.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/model/alike.h"
-#include "lib/model/check_answer.h"
+#include "lib/model/answers.h"
 #include "lib/model/checks.h"
 #include "lib/model/gpu_list.h"
 #include "lib/model/links.h"
 #include "lib/model/names.h"
-#include "lib/model/run.h"
 #include "lib/model/times.h"
 #include "lib/output/experiments/main_tables.h"
 #include "lib/output/runs/comparisons.h"
+#include "lib/output/runs/documents.h"
 
 namespace gpuferry::output {
 namespace {

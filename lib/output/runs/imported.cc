@@ -1,5 +1,3 @@
-#include "lib/output/runs/imported.h"
-
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -8,6 +6,7 @@
 #include "lib/base/units.h"
 #include "lib/model/cases.h"
 #include "lib/model/names.h"
+#include "lib/output/runs/run_summary.h"
 
 namespace gpuferry::output {
 namespace {

@@ -1,5 +1,3 @@
-#include "lib/output/runs/lists.h"
-
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 
@@ -19,6 +17,7 @@
 #include "lib/model/times.h"
 #include "lib/output/experiments/main_tables.h"
 #include "lib/output/runs/comparisons.h"
+#include "lib/output/runs/documents.h"
 
 namespace gpuferry::output {
 namespace {

@@ -1,4 +1,4 @@
-#include "lib/output/runs/run.h"
+#include "lib/model/run.h"
 
 #include <absl/strings/str_join.h>
 
@@ -10,9 +10,9 @@
 #include "lib/model/labels.h"
 #include "lib/model/links.h"
 #include "lib/model/names.h"
-#include "lib/model/run.h"
 #include "lib/output/experiments/main_tables.h"
 #include "lib/output/experiments/view.h"
+#include "lib/output/runs/documents.h"
 #include "lib/output/text/text.h"
 
 namespace gpuferry::output {

@@ -6,15 +6,12 @@
 #include <map>
 
 #include "lib/base/text.h"
-#include "lib/base/units.h"
 #include "lib/model/alike.h"
-#include "lib/model/cases.h"
+#include "lib/model/answers.h"
 #include "lib/model/causes.h"
-#include "lib/model/check_answer.h"
 #include "lib/model/names.h"
 #include "lib/model/run.h"
 #include "lib/output/experiments/view.h"
-#include "lib/output/runs/imported.h"
 
 namespace gpuferry::output {
 namespace {

@@ -1,6 +1,9 @@
 // What a run found, in the words that tables and reports share.
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "gpuferry/v1/run.pb.h"
 #include "lib/output/document/document.h"
 
@@ -30,5 +33,8 @@ std::string DescribeFault(v1::Fault fault);
 
 // Which cases were skipped and why, a line for each reason.
 std::vector<std::string> SkippedCases(const v1::Run& run);
+
+// What another program measured, a sentence for each direction. None if it has no figure.
+std::vector<std::string> WhatWasImported(const v1::Run& run);
 
 }  // namespace gpuferry::output

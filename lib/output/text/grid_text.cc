@@ -1,9 +1,8 @@
-#include "lib/output/text/grid_text.h"
-
 #include <algorithm>
 #include <span>
 
 #include "lib/base/text.h"
+#include "lib/output/text/text.h"
 
 namespace gpuferry::output {
 namespace {

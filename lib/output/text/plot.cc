@@ -1,14 +1,12 @@
-#include "lib/output/text/plot.h"
-
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-#include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/model/names.h"
+#include "lib/output/text/text.h"
 
 namespace gpuferry::output {
 namespace {

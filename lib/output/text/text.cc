@@ -6,8 +6,6 @@
 #include <span>
 
 #include "lib/base/text.h"
-#include "lib/output/text/grid_text.h"
-#include "lib/output/text/plot.h"
 
 namespace gpuferry::output {
 namespace {

@@ -1,8 +1,7 @@
-#include "server/daemon/health/gpu_health.h"
-
 #include <algorithm>
 
 #include "lib/model/checks.h"
+#include "server/daemon/health/health.h"
 
 namespace gpuferry {
 namespace {

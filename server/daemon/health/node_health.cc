@@ -1,5 +1,3 @@
-#include "server/daemon/health/node_health.h"
-
 #include <absl/time/clock.h>
 
 #include <algorithm>
@@ -11,6 +9,7 @@
 #include "lib/model/health_summary.h"
 #include "lib/model/names.h"
 #include "lib/model/times.h"
+#include "server/daemon/health/health.h"
 
 namespace gpuferry {
 namespace {

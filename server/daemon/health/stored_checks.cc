@@ -1,5 +1,3 @@
-#include "server/daemon/health/stored_checks.h"
-
 #include <absl/time/clock.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "lib/model/checks.h"
 #include "lib/model/run.h"
 #include "lib/model/times.h"
+#include "server/daemon/health/health.h"
 
 namespace gpuferry {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "server/daemon/health/node_health.h"
+#include "server/daemon/health/health.h"
 
 namespace gpuferry {
 

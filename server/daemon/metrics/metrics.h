@@ -6,7 +6,7 @@
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 
-#include "server/daemon/health/gpu_health.h"
+#include "server/daemon/health/health.h"
 #include "server/daemon/runs/device_inventory.h"
 #include "server/daemon/runs/run_observer.h"
 

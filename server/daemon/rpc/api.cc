@@ -4,8 +4,7 @@
 
 #include "lib/base/text.h"
 #include "lib/model/errors.h"
-#include "server/daemon/health/node_health.h"
-#include "server/daemon/health/stored_checks.h"
+#include "server/daemon/health/health.h"
 
 namespace gpuferry {
 

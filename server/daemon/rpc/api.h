@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/daemon/health/gpu_health.h"
+#include "server/daemon/health/health.h"
 #include "server/daemon/runs/run_queue.h"
 
 namespace gpuferry {

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <climits>
-#include <tuple>
 
 #include "grpc/health/v1/health.pb.h"
 

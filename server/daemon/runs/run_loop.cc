@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "lib/model/checks.h"
-#include "server/daemon/health/gpu_health.h"
+#include "server/daemon/health/health.h"
 #include "server/experiments/registry.h"
 
 namespace gpuferry {

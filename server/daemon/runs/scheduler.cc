@@ -7,7 +7,7 @@
 
 #include "lib/base/text.h"
 #include "lib/model/run.h"
-#include "server/daemon/health/gpu_health.h"
+#include "server/daemon/health/health.h"
 
 namespace gpuferry {
 namespace {

@@ -9,7 +9,7 @@
 #include "lib/base/output_file.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "server/daemon/store/rescue_swap.h"
+#include "server/daemon/store/rescue.h"
 #include "server/daemon/store/schema.h"
 
 namespace gpuferry {

@@ -9,7 +9,6 @@
 #include "lib/base/text.h"
 #include "lib/model/run.h"
 #include "server/daemon/store/raw_rows.h"
-#include "server/daemon/store/rescue_swap.h"
 #include "server/daemon/store/store.h"
 
 namespace gpuferry {

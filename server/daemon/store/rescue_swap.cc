@@ -1,10 +1,9 @@
-#include "server/daemon/store/rescue_swap.h"
-
 #include <filesystem>
 
 #include "lib/base/text.h"
 #include "server/daemon/store/history_file.h"
 #include "server/daemon/store/history_mark.h"
+#include "server/daemon/store/rescue.h"
 
 namespace gpuferry {
 namespace {

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <tuple>
 
 #include "lib/base/files.h"
 #include "lib/base/units.h"

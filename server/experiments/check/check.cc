@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "lib/model/check_answer.h"
+#include "lib/model/answers.h"
 #include "lib/model/checks.h"
 #include "server/experiments/check/verdict.h"
 #include "server/experiments/copies/copy_cases.h"
