@@ -18,7 +18,7 @@ function(gpuferry_test name)
 endfunction()
 
 gpuferry_library(gpuferry_test_support SOURCES support/scratch_folder.cc DEPS gpuferry_base)
-gpuferry_test(common_test SOURCES lib/errors_test.cc lib/settings_test.cc lib/text_parsers_test.cc
+gpuferry_test(common_test SOURCES lib/alike_test.cc lib/errors_test.cc lib/settings_test.cc lib/text_parsers_test.cc
   DEPS gpuferry_flags gpuferry_model rapidcheck)
 gpuferry_test(connection_test SOURCES lib/connection_test.cc
   DEPS gpuferry_connect gpuferry_test_support)

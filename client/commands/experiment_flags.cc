@@ -41,7 +41,8 @@ constexpr std::array kAdviseFlags = std::to_array<FieldFlag>({
     {v1::AdviseSpec::kOutputBytesFieldNumber,
      {"--out", ValueKind::kSize, "What it gets back", "", /*required=*/true}},
     {v1::AdviseSpec::kOutputBytesFieldNumber,
-     {"--out-size", ValueKind::kSize, "What it gets back, where --out is a fleet's folder"}},
+     {"--out-size", ValueKind::kSize,
+      "The same as --out, for fleet run, where --out names a folder"}},
     {v1::AdviseSpec::kKernelSecondsFieldNumber,
      {"--kernel", ValueKind::kTime, "Its kernel's time on resident data", "", /*required=*/true}},
     {v1::AdviseSpec::kReadsFieldNumber,
@@ -56,8 +57,8 @@ constexpr std::array kAdviseFlags = std::to_array<FieldFlag>({
     {v1::AdviseSpec::kFreshOutputFieldNumber,
      {"--fresh-output", ValueKind::kName, "Each output lands in newly allocated memory", "true"}},
     {v1::AdviseSpec::kFreshOutputFieldNumber,
-     {"--reused-output", ValueKind::kName, "It does not, though a Python job's large one would",
-      "false"}},
+     {"--reused-output", ValueKind::kName,
+      "The output buffer is allocated once, and not for each run", "false"}},
 });
 
 constexpr std::array kBatchFlags = std::to_array<FieldFlag>({

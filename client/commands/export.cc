@@ -7,17 +7,13 @@
 #include "lib/base/files.h"
 #include "lib/base/output_file.h"
 #include "lib/base/text.h"
-#include "lib/base/units.h"
 #include "lib/output/formats/tidy_table.h"
-#include "lib/saved/run_spool.h"
 #include "lib/saved/saved_runs.h"
 
 namespace gpuferry {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr uint64_t kSpoolMemory = 32 * kMiB;
 
 struct ExportRequest {
   std::vector<std::string> inputs;
@@ -27,7 +23,8 @@ struct ExportRequest {
 // What is kept in memory of one run.
 struct Entry {
   std::string file;
-  absl::StatusOr<saved::RunSpool::Place> place = saved::RunSpool::Place();
+  // In protobuf's wire format, a fifth of the size of its JSON.
+  std::string run;
   std::pair<std::string, std::string> id_and_origin;
   std::string target;
   // Of two copies of a run, the one that knows more has the greater.
@@ -57,19 +54,16 @@ class Inputs {
         entries_.push_back({.file = file});
       }
     }
-    RETURN_IF_ERROR(saved::ForEachSavedRun(
-        files, [&](size_t i, const v1::Run& run) { Take(run, entries_[places_of_files[i]]); }));
-    for (const Entry& entry : entries_) RETURN_IF_ERROR(entry.place.status());
-    return absl::OkStatus();
+    return saved::ForEachSavedRun(
+        files, [&](size_t i, const v1::Run& run) { Take(run, entries_[places_of_files[i]]); });
   }
 
   const std::vector<Entry>& entries() const { return entries_; }
   const std::set<std::string>& label_keys() const { return label_keys_; }
-  const saved::RunSpool& spool() const { return spool_; }
 
  private:
   void Take(const v1::Run& run, Entry& entry) {
-    entry.place = spool_.Add(run);
+    entry.run = run.SerializeAsString();
     // An imported run's id comes from its figures, which two hosts can share.
     std::error_code error;
     entry.id_and_origin = {run.id(), run.has_imported_from()
@@ -85,7 +79,6 @@ class Inputs {
   }
 
   RunSource source_;
-  saved::RunSpool spool_{kSpoolMemory};
   std::vector<Entry> entries_;
   std::mutex mutex_;
   std::set<std::string> label_keys_;
@@ -122,12 +115,13 @@ void WarnOfRunsWithoutRows(const std::vector<const Entry*>& runs) {
                                    Counted(names.size(), "run"), SomeInWords(names, kMostNamed)));
 }
 
-absl::Status WriteTable(const output::TidyTable& table, const saved::RunSpool& spool,
-                        const std::vector<const Entry*>& runs,
+absl::Status WriteTable(const output::TidyTable& table, const std::vector<const Entry*>& runs,
                         const std::function<absl::Status(const std::string&)>& write) {
   RETURN_IF_ERROR(write(table.Start()));
   for (const Entry* entry : runs) {
-    ASSIGN_OR_RETURN(const v1::Run run, spool.Get(*entry->place));
+    v1::Run run;
+    if (!run.ParseFromString(entry->run))
+      return absl::InternalError("a run could not be read back");
     RETURN_IF_ERROR(write(table.Rows(run, entry->file, entry == runs.front())));
   }
   return write(table.End());
@@ -155,15 +149,14 @@ absl::StatusOr<int> RunExport(const Context& context, const ExportRequest& reque
   const output::TidyTable table(syntax, inputs.label_keys());
 
   if (request.output == "-") {
-    RETURN_IF_ERROR(WriteTable(table, inputs.spool(), runs, [](const std::string& text) {
+    RETURN_IF_ERROR(WriteTable(table, runs, [](const std::string& text) {
       Print(text);
       return absl::OkStatus();
     }));
     return kExitFine;
   }
   const absl::Status status = WriteOutput(request.output, [&](int fd) {
-    return WriteTable(table, inputs.spool(), runs,
-                      [fd](const std::string& text) { return WriteAll(fd, text); });
+    return WriteTable(table, runs, [fd](const std::string& text) { return WriteAll(fd, text); });
   });
   if (!status.ok()) return AsBadInput(status);
   fputs(fmt::format("wrote {}\n", Printable(request.output)).c_str(), stderr);

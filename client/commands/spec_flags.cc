@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "client/commands/experiment_flags.h"
 #include "lib/analysis/trace/diagnosis.h"
@@ -40,38 +41,19 @@ constexpr std::array kSamplingFlags = std::to_array<FieldFlag>({
     {v1::Sampling::kMinSamplesFieldNumber,
      {"--min-samples", ValueKind::kCount, "The fewest samples of a case"}},
     {v1::Sampling::kCaseSecondsFieldNumber,
-     {"--case-time", ValueKind::kTime, "Give up on the precision after this long a case"}},
+     {"--case-time", ValueKind::kTime,
+      "Stop sampling a case after this long, however precise it is"}},
 });
 
 std::string ValueNameOf(const SpecFlag& flag) {
-  if (!flag.implied_value.empty()) return "";
-  switch (flag.kind) {
-    case ValueKind::kList:
-      return "LIST";
-    case ValueKind::kName:
-      return "NAME";
-    case ValueKind::kSizes:
-      return "SIZES";
-    case ValueKind::kSize:
-      return "SIZE";
-    case ValueKind::kCounts:
-      return "COUNTS";
-    case ValueKind::kCount:
-      return "N";
-    case ValueKind::kNumber:
-      return "NUMBER";
-    case ValueKind::kTime:
-      return "TIME";
-    case ValueKind::kRate:
-      return "RATE";
-    case ValueKind::kPath:
-      return "PATH";
-    case ValueKind::kTrace:
-      return "FILE";
-    case ValueKind::kLabel:
-      return "KEY=VALUE";
-  }
-  return "";
+  static const std::map<ValueKind, std::string> kNames = {
+      {ValueKind::kList, "LIST"},     {ValueKind::kName, "NAME"},
+      {ValueKind::kSizes, "SIZES"},   {ValueKind::kSize, "SIZE"},
+      {ValueKind::kCounts, "COUNTS"}, {ValueKind::kCount, "N"},
+      {ValueKind::kNumber, "NUMBER"}, {ValueKind::kTime, "TIME"},
+      {ValueKind::kRate, "RATE"},     {ValueKind::kPath, "PATH"},
+      {ValueKind::kTrace, "FILE"},    {ValueKind::kLabel, "KEY=VALUE"}};
+  return flag.implied_value.empty() ? kNames.at(flag.kind) : "";
 }
 
 const FieldFlag* Find(std::span<const FieldFlag> flags, std::string_view name) {

@@ -38,6 +38,8 @@ LARGE = os.urandom(5 << 20)
 @pytest.fixture
 def fake_driver():
     cuda_build()
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("with one CPU, most copies are left to the driver")
     os.environ.update(LD_LIBRARY_PATH=str(FAKES / "plain/driver"), LOCAL_WORLD_SIZE="1")
 
 
@@ -95,7 +97,6 @@ def test_it_says_so_if_no_process_used_cuda_or_loaded_the_library():
     assert "did not load the accelerator" in gpuferry("accelerate -- ./static").stderr
 
 
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one CPU leaves memcpy to libc")
 @pytest.mark.parametrize("on", ["0", "1"])
 def test_one_variable_turns_off_memcpy_alone(fake_driver, on):
     script = "ctypes.memmove(pinned(len(LARGE)), LARGE, len(LARGE)); send(LARGE)"

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 import shutil
 from datetime import datetime
 from pathlib import Path
@@ -176,22 +175,6 @@ def test_the_output_file_is_never_an_input():
     assert "nosuch/table.csv" in offline("export runs -o nosuch/table.csv", status=2).stderr
     assert offline("export runs -o table.csv").stdout == ""
     assert Path("table.csv").read_text() == offline("export runs").stdout
-
-
-@pytest.mark.slow
-def test_runs_beyond_its_memory_go_through_a_temporary_file(home):
-    run = checked()
-    run["findings"][0]["message"] = "long " * 2**20
-    run["measurements"] *= 200
-    for i in range(8):
-        save(f"runs/{i}.json", run | {"id": f"r{i}"})
-    os.environ["TMPDIR"] = str(home / "spool")
-    done = offline("export runs", status=2)
-    assert (done.stdout, "TMPDIR" in done.stderr) == ("", True)
-    Path("spool").mkdir()
-    ids = [row["run_id"] for row in offline.json("export runs")]
-    assert ids == [f"r{i}" for i in range(8) for _ in run["measurements"]]
-    assert not list(Path("spool").iterdir())
 
 
 def test_the_files_ending_chooses_the_format_unless_a_flag_does():

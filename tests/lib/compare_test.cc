@@ -1,5 +1,6 @@
 #include "lib/analysis/compare/compare.h"
 
+#include "lib/analysis/compare/statistics.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
 
@@ -98,6 +99,18 @@ TEST(Compare, RefusesRunsThatCannotBeCompared) {
   EXPECT_THAT(
       ErrorOf(compare::Compare(Check("v100"), Simulate("v100", "{'transfer': {'sizes': 3}}"), 0)),
       HasSubstr("no case in common"));
+}
+
+TEST(Statistics, QuantilesAgreeWithTheTables) {
+  EXPECT_NEAR(compare::AlarmThreshold(1), 2.326, 1e-3);
+  EXPECT_NEAR(compare::AlarmThreshold(100), 3.719, 1e-3);
+  for (const auto& [tests, freedom, exact] : {std::tuple(1, 4, 3.747),
+                                              {1, 10, 2.764},
+                                              {10, 4, 7.173},
+                                              {10, 30, 3.385},
+                                              {100, 4, 13.034},
+                                              {100, 10, 5.694}})
+    EXPECT_NEAR(compare::StudentFor(compare::AlarmThreshold(tests), freedom) / exact, 1, 0.05);
 }
 
 }  // namespace

@@ -109,7 +109,7 @@ Estimate::Estimate(std::vector<Sample> samples) {
   error = std::sqrt(3 * variance / (n + 2) * (nodes % 2 == 0 ? n / (n + 1) : 1));
 }
 
-// A closed form that is within a few percent of the exact quantile, even far into the tail.
+// A closed form, within 4% of the exact quantile at 4 degrees of freedom and 0.5% from 10.
 double StudentFor(double z, double degrees_of_freedom) {
   const double less_one = degrees_of_freedom - 1;
   return std::sqrt(degrees_of_freedom *
