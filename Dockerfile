@@ -7,7 +7,7 @@ ARG BASE=debian:12-slim
 FROM ${BASE} AS source
 WORKDIR /src
 # By name, so that nothing else in a checkout, such as a folder of credentials, gets into a layer.
-COPY CHANGELOG.md CMakeLists.txt LICENSE NOTICE README.md environment.yml pyproject.toml ./
+COPY CHANGELOG.md CMakeLists.txt CONTRIBUTING.md LICENSE NOTICE README.md environment.yml pyproject.toml ./
 COPY benchmarks benchmarks
 COPY client client
 COPY cmake cmake
