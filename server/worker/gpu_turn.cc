@@ -2,21 +2,30 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include <algorithm>
+
 #include "lib/model/errors.h"
 #include "lib/model/run.h"
-#include "server/worker/neighbour_watch.h"
 
 namespace gpuferry {
 namespace {
 
-// Sends a GPU's measurements on, and watches for other processes on it between samples.
+// No process creates a context, uses it and exits in less time. A look also wakes another CPU,
+// which shifts the next samples, so it is rarer within a case than between cases.
+constexpr double kWithinCaseSeconds = 0.25;
+constexpr double kBetweenCasesSeconds = 0.05;
+
+// Sends an open GPU's measurements on, and looks for other processes on it between samples. The
+// device is left busy if it ever was, and otherwise unknown if it ever was.
 class GpuReporter final : public Reporter {
  public:
   GpuReporter(const v1::RunSpec& spec, Machine& machine, JobChannel& channel, GpuResults& results)
-      : spec_(spec), channel_(channel), results_(results), watch_(machine, results.device) {}
+      : spec_(spec), machine_(machine), channel_(channel), results_(results) {}
 
   void Report(const Measurements& measurements) override {
-    const bool disturbed = !measurements.empty() && watch_.TakeDisturbance();
+    if (measurements.empty()) return;
+    if (machine_.host().Now() >= last_look_ + kBetweenCasesSeconds) Look();
+    const bool disturbed = std::exchange(disturbed_, busy_looks_ > 0);
     for (v1::Measurement measurement : measurements) {
       measurement.set_experiment(ExperimentOf(spec_));
       measurement.set_gpu(results_.device.index());
@@ -29,21 +38,33 @@ class GpuReporter final : public Reporter {
 
   absl::Status Checkpoint() override {
     RETURN_IF_ERROR(channel_.Checkpoint());
-    watch_.LookIfDue();
-    yielded_ = watch_.confirmed_busy() && spec_.when_busy() == v1::WHEN_BUSY_YIELD;
+    if (machine_.host().Now() >= last_look_ + kWithinCaseSeconds) Look();
+    yielded_ = busy_looks_ >= 2 && spec_.when_busy() == v1::WHEN_BUSY_YIELD;
     if (!yielded_) return absl::OkStatus();
     return Failure(v1::ERROR_REASON_GPU_BUSY,
                    fmt::format("gave way to another process on GPU {}", results_.device.index()));
   }
 
-  NeighbourWatch& watch() { return watch_; }
+  void Look() {
+    v1::Device& device = results_.device;
+    const OtherUse use = machine_.ReadOtherUse(device);
+    last_look_ = machine_.host().Now();
+    busy_looks_ = use.busy() ? std::min(busy_looks_ + 1, 2) : 0;
+    disturbed_ = disturbed_ || use.busy();
+    if (use.occupancy != v1::OCCUPANCY_FREE && !device.has_used_by()) use.WriteTo(device);
+  }
+
   bool yielded() const { return yielded_; }
 
  private:
   const v1::RunSpec& spec_;
+  Machine& machine_;
   JobChannel& channel_;
   GpuResults& results_;
-  NeighbourWatch watch_;
+  // Whether the GPU has been busy since the last report, and at how many of the last two looks.
+  bool disturbed_ = results_.device.has_used_by();
+  int busy_looks_ = disturbed_ ? 1 : 0;
+  double last_look_ = machine_.host().Now();
   bool yielded_ = false;
 };
 
@@ -78,7 +99,7 @@ TurnOutcome RunTurn(const worker::v1::Job& job, Machine& machine, JobChannel& ch
                      device, together, job.data_dir(), job.scratch_dir()};
   absl::Status status = body(context);
   if (status.ok()) status = ReadLinkUnderLoad(machine, gpu, device);
-  reporter.watch().Look();
+  reporter.Look();
   results.gate_failed = results.gate_failed || harness.gate_failed();
   const CpuTimes end = machine.ReadCpuTimes();
   if (const auto busy = CpusBusyElsewhere(start, end); busy && device.has_diagnostics()) {

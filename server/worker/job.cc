@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <set>
+#include <thread>
 
 #include "lib/model/cases.h"
 #include "lib/model/errors.h"
@@ -12,7 +13,6 @@
 #include "server/experiments/core/common_findings.h"
 #include "server/experiments/registry.h"
 #include "server/worker/gpu_turn.h"
-#include "server/worker/neighbour_watch.h"
 
 namespace gpuferry {
 namespace {
@@ -28,6 +28,21 @@ std::string NameOf(const v1::Device& device) { return fmt::format("GPU {}", devi
 bool NeedsNewProcess(const absl::Status& error) {
   const v1::ErrorReason reason = ToDetail(error).reason();
   return reason == v1::ERROR_REASON_GPU_ERROR || reason == v1::ERROR_REASON_INTERNAL;
+}
+
+// Asks twice if the GPU is busy, since a process that is exiting is listed a little longer.
+OtherUse ConfirmedOtherUse(Machine& machine, const v1::Device& device) {
+  OtherUse use = machine.ReadOtherUse(device);
+  if (!use.busy()) return use;
+  std::this_thread::sleep_for(std::chrono::milliseconds(250));
+  return machine.ReadOtherUse(device);
+}
+
+bool MayShareHop(const v1::Device& a, const v1::Device& b) {
+  return a.path_visibility() != v1::PATH_VISIBILITY_COMPLETE ||
+         std::ranges::any_of(a.path(), [&](const v1::Hop& hop) {
+           return std::ranges::count(b.path(), hop.port(), &v1::Hop::port) > 0;
+         });
 }
 
 class JobRun {
@@ -170,11 +185,22 @@ class JobRun {
         continue;
       }
       RETURN_IF_ERROR(TakeTurn(suspect, [&](RunContext& context) {
-        NoteBusyNeighbours(machine_, job_.neighbours(), context.device);
+        NoteBusyNeighbours(context.device);
         absl::Status status = experiment_.judging->remeasure(context);
-        NoteBusyNeighbours(machine_, job_.neighbours(), context.device);
+        NoteBusyNeighbours(context.device);
         return status;
       }));
+    }
+  }
+
+  // Adds to the device's diagnostics each GPU that is in use and shares, or may share, a hop.
+  void NoteBusyNeighbours(v1::Device& device) {
+    for (const v1::Device& other : job_.neighbours()) {
+      if (other.index() != device.index() && MayShareHop(device, other) &&
+          std::ranges::count(device.diagnostics().busy_neighbours(), other.index()) == 0 &&
+          machine_.ReadOtherUse(other).busy()) {
+        device.mutable_diagnostics()->add_busy_neighbours(other.index());
+      }
     }
   }
 

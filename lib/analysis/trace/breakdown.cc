@@ -138,8 +138,8 @@ std::vector<CopySpan> CopySpansOf(const CallSequence& sequence) {
 }
 
 // It adds their time to `busy`.
-void AddCopies(const CallSequence& sequence, const Step& span, Intervals& busy,
-               const SiteFinder& sites, Breakdown& sum) {
+void AddCopies(const Trace& trace, const CallSequence& sequence, const Step& span, Intervals& busy,
+               Breakdown& sum) {
   std::array<std::vector<Charge>, kCopyCauses> charges;
   const std::vector<CopySpan> spans = CopySpansOf(sequence);
   for (const CopySpan& copied : spans) {
@@ -156,13 +156,13 @@ void AddCopies(const CallSequence& sequence, const Step& span, Intervals& busy,
     if (copy.has_call) charges.at(cause).push_back({copy.start, exposed, copy.thread});
   }
   for (size_t cause = 0; cause < kCopyCauses; ++cause)
-    sum.copies.at(cause).sites = sites.SitesOf(std::move(charges.at(cause)));
+    sum.copies.at(cause).sites = SitesOf(trace, std::move(charges.at(cause)));
   for (const CopySpan& copied : spans) busy.Add(copied.start, copied.end);
   busy.Merge();
 }
 
 // A long gap is attributed to what the next call's thread was doing half way through it.
-void AddIdle(const CallSequence& sequence, const Intervals& busy, const SiteFinder& sites,
+void AddIdle(const Trace& trace, const CallSequence& sequence, const Intervals& busy,
              Breakdown& sum) {
   std::vector<Charge> charges;
   busy.ForEachGap([&](Nanos start, Nanos end) {
@@ -174,11 +174,11 @@ void AddIdle(const CallSequence& sequence, const Intervals& busy, const SiteFind
     charges.push_back(
         {middle, end - start, (next == sequence.activities.end() ? next - 1 : next)->thread});
   });
-  sum.idle_sites = sites.SitesOf(std::move(charges));
+  sum.idle_sites = SitesOf(trace, std::move(charges));
 }
 
 void AddHostCalls(const Trace& trace, const CallSequence& sequence, const Step& span,
-                  const SiteFinder& sites, Breakdown& sum) {
+                  Breakdown& sum) {
   std::vector<Charge> charges;
   const auto [first, last] = ActivitiesOf(span, sequence);
   for (size_t i = first; i < last; ++i) {
@@ -193,7 +193,7 @@ void AddHostCalls(const Trace& trace, const CallSequence& sequence, const Step& 
     sum.waiting_seconds += Seconds(time);
     charges.push_back({each.start, time, each.thread});
   }
-  sum.wait_sites = sites.SitesOf(std::move(charges));
+  sum.wait_sites = SitesOf(trace, std::move(charges));
   for (const CudaCall& call : trace.calls) {
     if (call.kind != CallKind::kAllocation || call.process != sequence.process ||
         call.start < span.host_start || call.start >= span.host_end)
@@ -205,13 +205,15 @@ void AddHostCalls(const Trace& trace, const CallSequence& sequence, const Step& 
 
 }  // namespace
 
-Breakdown BreakDown(const Trace& trace, const CallSequence& sequence, const Step& span,
-                    const SiteFinder& sites) {
+Breakdown BreakDown(Trace& trace, const CallSequence& sequence, const Step& span) {
+  std::ranges::sort(trace.ranges, {}, [](const Range& range) {
+    return std::tuple(range.thread, range.start, -range.end);
+  });
   Breakdown sum{.seconds = Seconds(span.duration())};
   Intervals busy = AddKernels(trace, sequence, span, sum);
-  AddCopies(sequence, span, busy, sites, sum);
-  AddIdle(sequence, busy, sites, sum);
-  AddHostCalls(trace, sequence, span, sites, sum);
+  AddCopies(trace, sequence, span, busy, sum);
+  AddIdle(trace, sequence, busy, sum);
+  AddHostCalls(trace, sequence, span, sum);
   return sum;
 }
 

@@ -24,17 +24,8 @@ struct Site {
   double share = 0;
 };
 
-class SiteFinder {
- public:
-  // It sorts the trace's ranges.
-  explicit SiteFinder(Trace& trace);
-
-  // The sites that the trace names, the costliest first.
-  std::vector<Site> SitesOf(std::vector<Charge> charges) const;
-
- private:
-  const Trace& trace_;
-};
+// The sites that the trace names, the costliest first. The trace's ranges have been sorted.
+std::vector<Site> SitesOf(const Trace& trace, std::vector<Charge> charges);
 
 // A name from a trace as valid text of a readable length, and demangled.
 std::string ShortName(const std::string& name);
@@ -81,7 +72,7 @@ struct Breakdown {
   double allocating_seconds = 0;
 };
 
-Breakdown BreakDown(const Trace& trace, const CallSequence& sequence, const Step& span,
-                    const SiteFinder& sites);
+// It sorts the trace's ranges.
+Breakdown BreakDown(Trace& trace, const CallSequence& sequence, const Step& span);
 
 }  // namespace gpuferry::trace

@@ -282,7 +282,7 @@ absl::StatusOr<Diagnosis> Diagnose(Trace trace, const v1::ReplaySpec& asked,
                    SequenceOf(trace, device, diagnosis.replay.framework()));
   const Steps steps = FindSteps(trace, sequence);
   *diagnosis.replay.mutable_profile() = ProfileOf(trace, sequence, steps);
-  const Breakdown breakdown = BreakDown(trace, sequence, steps.all, SiteFinder(trace));
+  const Breakdown breakdown = BreakDown(trace, sequence, steps.all);
   Explainer explainer(breakdown, steps, diagnosis);
   explainer.Verdict();
   explainer.TimeSplit(sequence, steps);

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <optional>
 
 #include "lib/analysis/trace/read_trace.h"
 #include "lib/base/text.h"

@@ -6,14 +6,19 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "lib/base/files.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "preload/recorder/protocol.h"
 
 namespace gpuferry::trace {
 namespace {
+
+namespace fs = std::filesystem;
 
 constexpr std::string_view kSqliteStart = "SQLite format 3";
 
@@ -47,7 +52,7 @@ absl::StatusOr<Trace> ReadAnyFormat(const std::string& path, gzFile file) {
   }
   if (start != kSqliteStart) return ReadJson(file, start);
   std::error_code error;
-  if (gzdirect(file) == 0 || !std::filesystem::is_regular_file(path, error))
+  if (gzdirect(file) == 0 || !fs::is_regular_file(path, error))
     return WithHint(BadInput("an SQLite export has to be a plain file"), "unpack it into one");
   return ReadNsightExport(path);
 }
@@ -70,7 +75,7 @@ absl::StatusOr<Trace> Checked(absl::StatusOr<Trace> trace, std::string_view cont
 
 absl::StatusOr<Trace> ReadTrace(const std::string& path, std::string_view context) {
   if (context.empty()) context = path;
-  if (std::error_code error; std::filesystem::is_directory(path, error)) {
+  if (std::error_code error; fs::is_directory(path, error)) {
     RecordedText text(path);
     if (!text.has_processes())
       return BadInput("{} is a folder; name one of the traces in it", Quoted(path));
@@ -86,6 +91,41 @@ absl::StatusOr<Trace> ReadTrace(const std::string& path, std::string_view contex
   const absl::Cleanup close_file = [&] { gzclose(file); };
   gzbuffer(file, 1 << 17);
   return Checked(ReadAnyFormat(path, file), context);
+}
+
+RecordedText::RecordedText(const fs::path& folder) {
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (!entry.path().filename().string().starts_with(recorder::kProcessFilePrefix)) continue;
+    parts_.push_back(entry.path());
+    if ((entry.status(error).permissions() & fs::perms::owner_write) == fs::perms::none)
+      cut_short_ = true;
+  }
+  std::ranges::sort(parts_);
+}
+
+std::string RecordedText::Next() {
+  std::string text = std::exchange(started_, true) ? "" : "{\"traceEvents\":[";
+  const auto add = [&](const std::string& event) {
+    text += std::exchange(separator_, ",\n");
+    text += event;
+  };
+  for (std::string line; text.size() < 256 * kKiB && !ended_;) {
+    // A line without its end was cut off.
+    if (std::getline(part_, line) && !part_.eof()) {
+      add(line);
+    } else if (opened_ < parts_.size()) {
+      part_ = std::ifstream(parts_[opened_++]);
+    } else {
+      if (cut_short_) {
+        add(fmt::format(R"({{"ph":"M","cat":"{}","name":"TMPDIR had no room for the rest"}})",
+                        recorder::kProblemCategory));
+      }
+      text += "\n]}\n";
+      ended_ = true;
+    }
+  }
+  return text;
 }
 
 }  // namespace gpuferry::trace

@@ -45,13 +45,7 @@ std::string TextOf(const SiteKey& key, const Names& names) {
 
 }  // namespace
 
-SiteFinder::SiteFinder(Trace& trace) : trace_(trace) {
-  std::ranges::sort(trace.ranges, {}, [](const Range& range) {
-    return std::tuple(range.thread, range.start, -range.end);
-  });
-}
-
-std::vector<Site> SiteFinder::SitesOf(std::vector<Charge> charges) const {
+std::vector<Site> SitesOf(const Trace& trace, std::vector<Charge> charges) {
   std::ranges::sort(charges, {},
                     [](const Charge& each) { return std::pair(each.thread, each.moment); });
   std::map<SiteKey, double> seconds;
@@ -61,16 +55,16 @@ std::vector<Site> SiteFinder::SitesOf(std::vector<Charge> charges) const {
     while (!stack.empty() && (stack.back()->thread != thread || stack.back()->end < time))
       stack.pop_back();
   };
-  auto range = trace_.ranges.begin();
+  auto range = trace.ranges.begin();
   for (const Charge& charge : charges) {
-    for (; range != trace_.ranges.end() &&
+    for (; range != trace.ranges.end() &&
            std::pair(range->thread, range->start) <= std::pair(charge.thread, charge.moment);
          ++range) {
       unwind(range->thread, range->start);
       if (range->name != 0 && stack.size() < kDeepestStack) stack.push_back(&*range);
     }
     unwind(charge.thread, charge.moment);
-    seconds[KeyOf(stack, charge.moment, trace_.names)] += Seconds(charge.time);
+    seconds[KeyOf(stack, charge.moment, trace.names)] += Seconds(charge.time);
     total += Seconds(charge.time);
   }
   seconds.erase(SiteKey{});
@@ -79,7 +73,7 @@ std::vector<Site> SiteFinder::SitesOf(std::vector<Charge> charges) const {
   ranked.resize(std::min(ranked.size(), total > 0 ? kMostSites : 0));
   std::vector<Site> sites;
   sites.reserve(ranked.size());
-  for (const auto& [key, time] : ranked) sites.push_back({TextOf(key, trace_.names), time / total});
+  for (const auto& [key, time] : ranked) sites.push_back({TextOf(key, trace.names), time / total});
   return sites;
 }
 

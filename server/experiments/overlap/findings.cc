@@ -5,7 +5,7 @@
 
 #include "lib/model/cases.h"
 #include "server/experiments/core/common_findings.h"
-#include "server/experiments/pipelines/pipeline.h"
+#include "server/experiments/pipelines/strategies.h"
 #include "server/experiments/pipelines/strategy_advice.h"
 
 namespace gpuferry {

@@ -1,10 +1,71 @@
+#include <algorithm>
+
 #include "lib/base/units.h"
+#include "lib/model/cases.h"
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/overlap/findings.h"
-#include "server/experiments/overlap/tuner.h"
+#include "server/experiments/pipelines/strategy_bench.h"
 
 namespace gpuferry {
 namespace {
+
+constexpr size_t kFinalists = 3;
+constexpr uint32_t kPlainChunks = 16;
+
+uint32_t ChunksOrOwn(const Work& work, uint32_t chunks) {
+  return work.CanSplit(chunks) ? chunks : work.jobs;
+}
+
+std::vector<Candidate> SearchSpace(const Work& work, const std::vector<v1::Strategy>& strategies) {
+  std::vector<Candidate> space;
+  const auto add = [&](v1::Strategy strategy, uint32_t chunks, uint32_t width) {
+    const Candidate candidate{strategy, ChunksOrOwn(work, chunks),
+                              std::min(width, ChunksOrOwn(work, chunks))};
+    if (std::ranges::count(space, candidate) == 0) space.push_back(candidate);
+  };
+  for (const v1::Strategy strategy : strategies) {
+    if (OverlapStrategyOf(strategy).memory == MemoryKind::kPinned &&
+        OverlapStrategyOf(strategy).width == Width::kNone)
+      add(strategy, 1, 0);
+  }
+  for (const uint32_t width : {4, 2, 8}) {
+    for (const uint32_t chunks : {16, 64, 32, 8, 128, 4, 256}) {
+      for (const v1::Strategy strategy : strategies) {
+        if (OverlapStrategyOf(strategy).model == TimingModel::kPipelined)
+          add(strategy, chunks, width);
+      }
+    }
+  }
+  return space;
+}
+
+// Tries strategies, chunk counts and widths, the likeliest first, for about `seconds`. The best of
+// many noisy trials is biased, so the top few are measured again beside a plain pipeline of
+// streams.
+absl::Status Tune(StrategyBench& bench, RunContext& context,
+                  const std::vector<v1::Strategy>& strategies, double seconds) {
+  const double deadline = context.host.Now() + seconds;
+  std::vector<std::pair<double, Candidate>> trials;
+  for (const Candidate& candidate : SearchSpace(bench.work(), strategies)) {
+    if (!trials.empty() && context.host.Now() >= deadline) break;
+    ASSIGN_OR_RETURN(Case subject, bench.CaseFor(candidate));
+    subject.label.set_tuning(v1::TUNING_TRIAL);
+    ASSIGN_OR_RETURN(const Measurements trial,
+                     context.harness.MeasureQuickly({subject}, v1::CLOCK_HOST));
+    context.reporter.Report(trial);
+    if (IsMeasured(trial[0])) trials.emplace_back(trial[0].median_seconds(), candidate);
+  }
+  std::ranges::stable_sort(trials, {}, &std::pair<double, Candidate>::first);
+
+  const uint32_t plain_chunks = ChunksOrOwn(bench.work(), kPlainChunks);
+  std::vector<Candidate> finalists = {{v1::STRATEGY_STREAMS, plain_chunks, plain_chunks}};
+  for (size_t i = 0; i < std::min(kFinalists, trials.size()); ++i) {
+    if (trials[i].second != finalists[0]) finalists.push_back(trials[i].second);
+  }
+  ASSIGN_OR_RETURN(Measurements confirmed, bench.Measure(finalists, nullptr));
+  for (v1::Measurement& measurement : confirmed) measurement.set_tuning(v1::TUNING_CONFIRMED);
+  return context.Report(confirmed);
+}
 
 // The list, or else the single value that stands for it.
 std::vector<uint32_t> Counts(const google::protobuf::RepeatedField<uint32_t>& list, uint32_t one) {
@@ -89,9 +150,9 @@ ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
   for (const Work& work : ProblemsOf(spec)) {
     ResourceNeeds one = StrategyBench::MemoryNeeds(work, strategies);
     one.AddCases(5, work.InputBytes() / work.jobs);
-    one.AddCases(CandidatesOf(spec, work.jobs).size() +
-                     (spec.has_tune_seconds() ? MostTuningCases(work, strategies) : 0),
-                 Problem::Footprint(work));
+    uint64_t cases = CandidatesOf(spec, work.jobs).size();
+    if (spec.has_tune_seconds()) cases += SearchSpace(work, strategies).size() + kFinalists + 1;
+    one.AddCases(cases, Problem::Footprint(work));
     needs.AddStage(one);
   }
   return needs;

@@ -2,7 +2,7 @@
 
 #include "server/experiments/core/experiment.h"
 #include "server/experiments/pipelines/model.h"
-#include "server/experiments/pipelines/pipeline.h"
+#include "server/experiments/pipelines/strategies.h"
 
 namespace gpuferry {
 

@@ -5,7 +5,7 @@
 
 #include "lib/model/fixes.h"
 #include "server/experiments/harness/data_check.h"
-#include "server/experiments/pipelines/pipeline.h"
+#include "server/experiments/pipelines/strategies.h"
 
 namespace gpuferry {
 namespace {

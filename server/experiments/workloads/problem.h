@@ -4,7 +4,7 @@
 #include <tuple>
 #include <vector>
 
-#include "server/experiments/workloads/work.h"
+#include "server/experiments/workloads/workload.h"
 #include "server/gpu/gpu.h"
 #include "server/gpu/host.h"
 
