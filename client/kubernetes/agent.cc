@@ -13,6 +13,7 @@ using nlohmann::json;
 
 // As in node-problem-detector's conditions, True is the problem.
 constexpr const char* kCondition = "GPUUnfit";
+constexpr const char* kEventsPath = "/api/v1/namespaces/default/events";
 constexpr size_t kMostQueuedEvents = 20;
 constexpr int kHeartbeatSteps = 30;
 // Another node may have recovered, and left room under the cap.
@@ -42,11 +43,6 @@ json ConditionOf(const json& node) {
 
 }  // namespace
 
-NodeAgent::NodeAgent(const ApiClient& api, const NodeTaint::Options& options, const Clock& clock)
-    : api_(api), node_(options.node) {
-  if (options.max_percent > 0) taint_.emplace(api, options, clock);
-}
-
 void NodeAgent::Step(const v1::Health& health) {
   if (health.summary() == published_ && --steps_to_wait_ > 0) return;
   if (health.summary() != published_) spdlog::info("{}", Printable(health.summary()));
@@ -71,7 +67,11 @@ void NodeAgent::Step(const v1::Health& health) {
 absl::Status NodeAgent::Publish(const v1::Health& health) {
   ASSIGN_OR_RETURN(const json node, SetCondition(health));
   absl::Status status = UpdateTaint(node, health);
-  status.Update(PostEvents());
+  // Events that cannot be posted stay queued.
+  for (; !events_.empty(); events_.pop_front()) {
+    const absl::Status posted = api_.Send({"POST", kEventsPath, events_.front().dump()}).status();
+    if (!posted.ok()) return status.ok() ? posted : status;
+  }
   return status;
 }
 
@@ -87,9 +87,9 @@ absl::StatusOr<json> NodeAgent::SetCondition(const v1::Health& health) {
                     {"lastHeartbeatTime", ApiTime()}};
   if (status != was) condition["lastTransitionTime"] = ApiTime();
   // This kind of patch merges conditions by type, and so leaves the kubelet's own alone.
-  ASSIGN_OR_RETURN(json after,
-                   api_.Patch(path, ApiClient::PatchType::kStrategicMerge,
-                              {{"status", {{"conditions", json::array({condition})}}}}));
+  const json patch = {{"status", {{"conditions", json::array({condition})}}}};
+  ASSIGN_OR_RETURN(json after, api_.Send({"PATCH", path, patch.dump(),
+                                          "application/strategic-merge-patch+json"}));
   // A restart of the daemon passes through Unknown, which needs no event.
   unfit_ = unfit_ || was == "True";
   if (status == "True" && !std::exchange(unfit_, true))
@@ -101,8 +101,7 @@ absl::StatusOr<json> NodeAgent::SetCondition(const v1::Health& health) {
 
 absl::Status NodeAgent::UpdateTaint(const json& node, const v1::Health& health) {
   using Outcome = NodeTaint::Outcome;
-  if (!taint_) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const Outcome outcome, taint_->Reconcile(node, health));
+  ASSIGN_OR_RETURN(const Outcome outcome, taint_.Reconcile(node, health));
   const bool was_held_back = std::exchange(held_back_, outcome.kind == Outcome::kHeldBack);
   if (held_back_ && !was_held_back) QueueEvent("Warning", "TaintCapReached", outcome.message);
   if (outcome.kind == Outcome::kTainted) QueueEvent("Warning", "Tainted", outcome.message);
@@ -125,12 +124,6 @@ void NodeAgent::QueueEvent(const char* type, const char* reason, const std::stri
                      {"firstTimestamp", now},
                      {"lastTimestamp", now},
                      {"count", 1}});
-}
-
-absl::Status NodeAgent::PostEvents() {
-  for (; !events_.empty(); events_.pop_front())
-    RETURN_IF_ERROR(api_.Create("/api/v1/namespaces/default/events", events_.front()).status());
-  return absl::OkStatus();
 }
 
 }  // namespace gpuferry

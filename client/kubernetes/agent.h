@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include <deque>
-#include <optional>
 
 #include "client/kubernetes/node_taint.h"
 
@@ -13,8 +12,8 @@ namespace gpuferry {
 // server only for a change, after a failure, and as a heartbeat.
 class NodeAgent {
  public:
-  // It taints only if `options.max_percent` is above 0.
-  NodeAgent(const ApiClient& api, const NodeTaint::Options& options, const Clock& clock);
+  NodeAgent(const ApiClient& api, const NodeTaint::Options& options)
+      : api_(api), node_(options.node), taint_(api, options) {}
 
   // Call it at each poll of the daemon. It logs what goes wrong, and tries again at the next.
   void Step(const v1::Health& health);
@@ -26,12 +25,10 @@ class NodeAgent {
   absl::Status UpdateTaint(const nlohmann::json& node, const v1::Health& health);
   // `type` is "Normal" or "Warning".
   void QueueEvent(const char* type, const char* reason, const std::string& message);
-  // Those that cannot be posted stay queued.
-  absl::Status PostEvents();
 
   const ApiClient& api_;
   const std::string node_;
-  std::optional<NodeTaint> taint_;
+  NodeTaint taint_;
   std::string published_;
   int steps_to_wait_ = 0;
   // Whether the last status other than Unknown was True.

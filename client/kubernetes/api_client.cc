@@ -11,36 +11,19 @@
 #include "lib/model/json.h"
 
 namespace gpuferry {
-namespace {
 
 using nlohmann::json;
 
-constexpr time_t kTimeoutSeconds = 5;
-constexpr uint64_t kLargestAnswer = 64 * kMiB;
-constexpr int kConflict = 409;
-
-}  // namespace
-
 absl::StatusOr<json> ApiClient::Get(const std::string& path) const { return Send({"GET", path}); }
 
-absl::StatusOr<json> ApiClient::ListMetadata(const std::string& path) const {
-  return Send({.method = "GET",
-               .path = path,
-               .accept = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"});
-}
-
-absl::StatusOr<json> ApiClient::Create(const std::string& path, const json& body) const {
-  return Send({"POST", path, body.dump()});
-}
-
-absl::StatusOr<json> ApiClient::Patch(const std::string& path, PatchType type,
-                                      const json& body) const {
-  return Send({"PATCH", path, body.dump(),
-               type == PatchType::kMerge ? "application/merge-patch+json"
-                                         : "application/strategic-merge-patch+json"});
+absl::StatusOr<json> ApiClient::Patch(const std::string& path, const json& body) const {
+  return Send({"PATCH", path, body.dump(), "application/merge-patch+json"});
 }
 
 absl::StatusOr<json> ApiClient::Send(const Request& request) const {
+  constexpr time_t kTimeoutSeconds = 5;
+  constexpr uint64_t kLargestAnswer = 64 * kMiB;
+  constexpr int kConflict = 409;
   ASSIGN_OR_RETURN(const std::string token, ReadFile(account_dir_ + "/token"));
   httplib::SSLClient client(host_, port_);
   client.set_ca_cert_path(account_dir_ + "/ca.crt");

@@ -11,21 +11,6 @@ namespace gpuferry {
 // Calls Kubernetes' API server as a pod's service account. A write that lost a race is ABORTED.
 class ApiClient {
  public:
-  enum class PatchType { kMerge, kStrategicMerge };
-
-  // `account_dir` holds ca.crt and token. Both are read for each call, since the kubelet renews
-  // them.
-  ApiClient(std::string host, uint16_t port, std::string account_dir)
-      : host_(std::move(host)), port_(port), account_dir_(std::move(account_dir)) {}
-
-  absl::StatusOr<nlohmann::json> Get(const std::string& path) const;
-  // The list's items have only their metadata.
-  absl::StatusOr<nlohmann::json> ListMetadata(const std::string& path) const;
-  absl::StatusOr<nlohmann::json> Create(const std::string& path, const nlohmann::json& body) const;
-  absl::StatusOr<nlohmann::json> Patch(const std::string& path, PatchType type,
-                                       const nlohmann::json& body) const;
-
- private:
   struct Request {
     std::string method;
     std::string path;
@@ -34,8 +19,17 @@ class ApiClient {
     std::string accept = "application/json";
   };
 
-  absl::StatusOr<nlohmann::json> Send(const Request& request) const;
+  // `account_dir` holds ca.crt and token. Both are read for each call, since the kubelet renews
+  // them.
+  ApiClient(std::string host, uint16_t port, std::string account_dir)
+      : host_(std::move(host)), port_(port), account_dir_(std::move(account_dir)) {}
 
+  absl::StatusOr<nlohmann::json> Send(const Request& request) const;
+  absl::StatusOr<nlohmann::json> Get(const std::string& path) const;
+  // With a JSON merge patch.
+  absl::StatusOr<nlohmann::json> Patch(const std::string& path, const nlohmann::json& body) const;
+
+ private:
   const std::string host_;
   const uint16_t port_;
   const std::string account_dir_;

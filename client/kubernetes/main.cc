@@ -87,7 +87,7 @@ absl::StatusOr<int> RunAgent(AgentOptions& options) {
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e%z %l: %v");
 
   const ApiClient api(server.host, server.port.value_or(0), options.account_dir);
-  NodeAgent agent(api, options.node, SystemClock());
+  NodeAgent agent(api, options.node);
   const timespec pause = absl::ToTimespec(absl::Seconds(options.poll_seconds));
   do {
     agent.Step(AskDaemon(options.daemon));

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/model/names.h"
 
@@ -14,6 +15,8 @@ using nlohmann::json;
 constexpr const char* kKey = "gpuferry/unfit";
 // Several times what a holder's four calls can take.
 constexpr int kLeaseSeconds = 120;
+constexpr const char* kMetadataOnly =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
 json TaintsOf(const json& node) { return node.at("spec").value("taints", json::array()); }
 
@@ -34,6 +37,7 @@ json SameVersionAs(const json& object) {
 
 absl::StatusOr<NodeTaint::Outcome> NodeTaint::Reconcile(const json& node,
                                                         const v1::Health& health) {
+  if (options_.max_percent == 0) return Outcome();
   const bool tainted = OtherTaints(node).size() < TaintsOf(node).size();
   const bool counted = node.at("metadata").value("labels", json::object()).contains(kKey);
   if (health.fitness() == v1::FITNESS_FIT && (tainted || counted)) {
@@ -59,7 +63,7 @@ absl::StatusOr<NodeTaint::Outcome> NodeTaint::TaintWithinCap(const json& node,
   absl::StatusOr<Outcome> outcome = count_and_taint();
   // After a write that got no answer and may yet land, the Lease is left to expire.
   if (!absl::IsUnavailable(outcome.status())) {
-    api_.Patch(LeasePath(), ApiClient::PatchType::kMerge,
+    api_.Patch(LeasePath(),
                {{"metadata", SameVersionAs(lease)}, {"spec", {{"holderIdentity", nullptr}}}})
         .IgnoreError();
   }
@@ -71,9 +75,9 @@ absl::StatusOr<std::string> NodeTaint::WhyFull() const {
                    api_.Get(fmt::format("/apis/apps/v1/namespaces/{}/daemonsets/{}",
                                         options_.name_space, options_.name)));
   const auto nodes = daemon_set.at("status").value("desiredNumberScheduled", uint64_t{0});
-  ASSIGN_OR_RETURN(
-      const json list,
-      api_.ListMetadata(fmt::format("/api/v1/nodes?labelSelector={}%3D{}", kKey, options_.name)));
+  const std::string path = fmt::format("/api/v1/nodes?labelSelector={}%3D{}", kKey, options_.name);
+  ASSIGN_OR_RETURN(const json list,
+                   api_.Send({.method = "GET", .path = path, .accept = kMetadataOnly}));
   // An empty list of metadata has null for its items, whose size is 0 too.
   const size_t tainted = list.at("items").size();
   const uint64_t most = nodes * options_.max_percent / 100;
@@ -95,25 +99,23 @@ absl::StatusOr<NodeTaint::Outcome> NodeTaint::Taint(const json& node,
 absl::Status NodeTaint::Write(const json& node, const json& label, const json& taints) const {
   json metadata = SameVersionAs(node);
   metadata["labels"][kKey] = label;
-  return api_
-      .Patch("/api/v1/nodes/" + options_.node, ApiClient::PatchType::kMerge,
-             {{"metadata", metadata}, {"spec", {{"taints", taints}}}})
-      .status();
+  const json patch = {{"metadata", metadata}, {"spec", {{"taints", taints}}}};
+  return api_.Patch("/api/v1/nodes/" + options_.node, patch).status();
 }
 
 absl::StatusOr<json> NodeTaint::AcquireLease() {
   ASSIGN_OR_RETURN(const json lease, api_.Get(LeasePath()));
   const std::string holder = lease.value("spec", json::object()).value("holderIdentity", "");
   const auto version = lease.at("metadata").at("resourceVersion").get<std::string>();
-  if (std::exchange(seen_version_, version) != version) seen_since_ = clock_.Now();
-  if (!holder.empty() && holder != options_.node && clock_.Now() - seen_since_ < kLeaseSeconds)
+  const double now = SystemClock().Now();
+  if (std::exchange(seen_version_, version) != version) seen_since_ = now;
+  if (!holder.empty() && holder != options_.node && now - seen_since_ < kLeaseSeconds)
     return Error(absl::StatusCode::kAborted, "{} holds the lease", holder);
-  return api_.Patch(LeasePath(), ApiClient::PatchType::kMerge,
-                    {{"metadata", SameVersionAs(lease)},
-                     {"spec",
-                      {{"holderIdentity", options_.node},
-                       {"leaseDurationSeconds", kLeaseSeconds},
-                       {"renewTime", ApiTime()}}}});
+  return api_.Patch(LeasePath(), {{"metadata", SameVersionAs(lease)},
+                                  {"spec",
+                                   {{"holderIdentity", options_.node},
+                                    {"leaseDurationSeconds", kLeaseSeconds},
+                                    {"renewTime", ApiTime()}}}});
 }
 
 std::string NodeTaint::LeasePath() const {

@@ -2,7 +2,6 @@
 
 #include "client/kubernetes/api_client.h"
 #include "gpuferry/v1/health.pb.h"
-#include "lib/base/clock.h"
 
 namespace gpuferry {
 
@@ -18,6 +17,7 @@ class NodeTaint {
     // The DaemonSet and the Lease both have this namespace and name.
     std::string name_space;
     std::string name;
+    // With 0, taints are left alone.
     uint64_t max_percent = 0;
   };
 
@@ -28,8 +28,7 @@ class NodeTaint {
     std::string message;
   };
 
-  NodeTaint(const ApiClient& api, Options options, const Clock& clock)
-      : api_(api), options_(std::move(options)), clock_(clock) {}
+  NodeTaint(const ApiClient& api, Options options) : api_(api), options_(std::move(options)) {}
 
   // `node` is the Node as just read. While the health is unknown, a taint stays as it is.
   absl::StatusOr<Outcome> Reconcile(const nlohmann::json& node, const v1::Health& health);
@@ -47,7 +46,6 @@ class NodeTaint {
 
   const ApiClient& api_;
   const Options options_;
-  const Clock& clock_;
   // Another node's hold on the Lease, and since when we have seen it. Their clocks may differ.
   std::string seen_version_;
   double seen_since_ = 0;

@@ -14,10 +14,10 @@
 #include "lib/connect/local_daemon.h"
 #include "lib/connect/proxy.h"
 #include "lib/connect/retry.h"
-#include "lib/connect/rpc_status.h"
 #include "lib/connect/ssh.h"
 #include "lib/connect/watchdog.h"
 #include "lib/model/checks.h"
+#include "lib/model/errors.h"
 #include "lib/model/run.h"
 
 namespace gpuferry::connect {
@@ -45,6 +45,27 @@ Request About(const std::string& id) {
 gpr_timespec DeadlineIn(double seconds) {
   const auto micros = static_cast<int64_t>(std::min(seconds, 1e9) * 1e6);
   return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), gpr_time_from_micros(micros, GPR_TIMESPAN));
+}
+
+// The error of a finished call, with the daemon's reason and hint. Without a reason, it did not
+// come from a daemon.
+absl::Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context) {
+  if (status.ok()) return absl::OkStatus();
+  const auto code = static_cast<absl::StatusCode>(status.error_code());
+  const auto& trailers = context.GetServerTrailingMetadata();
+  const auto trailer = trailers.find(kErrorDetailKey);
+  if (v1::ErrorDetail detail;
+      trailer != trailers.end() &&
+      detail.ParseFromArray(trailer->second.data(), static_cast<int>(trailer->second.size())))
+    return FromDetail(code, detail);
+
+  const std::string text = status.error_message();
+  // gRPC refuses a large request before the daemon sees it, with the code of a full queue.
+  if (text.find("Received message larger") != std::string::npos) {
+    return WithHint(BadInput("the request is larger than this daemon's limit ({})", text),
+                    "give fewer sizes, or start gpuferryd with a larger --max-request-size");
+  }
+  return {code, text};
 }
 
 }  // namespace
@@ -77,7 +98,7 @@ class Connection::Session final : public Dialer {
                       "pass --tls-ca, or use ssh://; --insecure sends it anyway");
     }
     const absl::Status status = ConnectWithRetry(
-        *this, SystemClock(), {options_.connect_seconds, !over_ssh()},
+        *this, SystemClock(), options_.connect_seconds, /*redial=*/!over_ssh(),
         [&] { return CallOnce(&Stub::ListDevices, v1::ListDevicesRequest(), devices); });
     if (absl::IsUnimplemented(status)) return Unimplemented();
     return IsLostConnection(status) ? Unreachable(status) : status;

@@ -6,7 +6,6 @@
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
-#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -40,22 +39,6 @@ bool IsHeading(absl::string_view cell) {
   return IsAnyOf(cell, {"host", "hosts", "hostname", "hostnames", "address"});
 }
 
-// Where the hosts are in a table's rows.
-struct Column {
-  size_t place = 0;
-  size_t of = 0;
-};
-
-absl::StatusOr<Column> ColumnOf(const Cells& header) {
-  const auto is_part = [](absl::string_view cell) { return IsAnyOf(cell, {"port", "user"}); };
-  if (std::ranges::count_if(header, IsHeading) > 1 || std::ranges::any_of(header, is_part)) {
-    return WithHint(BadInput("the header has several columns that could be part of an address"),
-                    "keep one, called host, with each address as --server takes it");
-  }
-  return Column{static_cast<size_t>(std::ranges::find_if(header, IsHeading) - header.begin()),
-                header.size()};
-}
-
 class TargetList {
  public:
   absl::Status AddLine(absl::string_view line) {
@@ -68,13 +51,11 @@ class TargetList {
     if (!lists_hosts_) return absl::OkStatus();
     const Cells cells = absl::StrSplit(line, absl::ByAnyChar(",;"));
     if (std::ranges::any_of(cells, IsHeading) &&
-        (entries_.empty() || column_ || cells.size() > 1)) {
-      if (!entries_.empty() && !column_)
-        return WithHint(BadInput("it is a header, and not the first line"), "put # before a title");
-      ASSIGN_OR_RETURN(column_, ColumnOf(cells));
-      return absl::OkStatus();
-    }
-    return column_ && column_->of > 1 ? AddRow(cells) : AddList(cells);
+        (entries_.empty() || columns_ > 0 || cells.size() > 1))
+      return ReadHeader(cells);
+    if (columns_ <= 1) return AddList(cells);
+    if (host_column_ == 0 || cells.size() == columns_) return AddCell(cells[host_column_]).status();
+    return BadInput("it has {} cells, and the header has {}", cells.size(), columns_);
   }
 
   absl::StatusOr<std::vector<Target>> Finish() && {
@@ -94,10 +75,17 @@ class TargetList {
   }
 
  private:
-  absl::Status AddRow(const Cells& cells) {
-    if (column_->place == 0 || cells.size() == column_->of)
-      return AddCell(cells[column_->place]).status();
-    return BadInput("it has {} cells, and the header has {}", cells.size(), column_->of);
+  absl::Status ReadHeader(const Cells& cells) {
+    if (!entries_.empty() && columns_ == 0)
+      return WithHint(BadInput("it is a header, and not the first line"), "put # before a title");
+    const auto is_part = [](absl::string_view cell) { return IsAnyOf(cell, {"port", "user"}); };
+    if (std::ranges::count_if(cells, IsHeading) > 1 || std::ranges::any_of(cells, is_part)) {
+      return WithHint(BadInput("the header has several columns that could be part of an address"),
+                      "keep one, called host, with each address as --server takes it");
+    }
+    columns_ = cells.size();
+    host_column_ = std::ranges::find_if(cells, IsHeading) - cells.begin();
+    return absl::OkStatus();
   }
 
   absl::Status AddList(const Cells& cells) {
@@ -151,7 +139,9 @@ class TargetList {
 
   std::vector<Target> entries_;
   std::unordered_map<std::string, size_t> places_;
-  std::optional<Column> column_;
+  // From a table's header; 0 without one.
+  size_t columns_ = 0;
+  size_t host_column_ = 0;
   // False in an inventory's sections of groups and of variables.
   bool lists_hosts_ = true;
   // Outside a table: the lines that have hosts.

@@ -12,17 +12,17 @@ bool IsLostConnection(const absl::Status& status) {
          absl::IsDeadlineExceeded(status);
 }
 
-absl::Status ConnectWithRetry(Dialer& dialer, Clock& clock, const ConnectPolicy& policy,
+absl::Status ConnectWithRetry(Dialer& dialer, Clock& clock, double timeout_seconds, bool redial,
                               const std::function<absl::Status()>& call) {
   constexpr double kPollSeconds = 0.05;
-  const double deadline = clock.Now() + policy.timeout_seconds;
+  const double deadline = clock.Now() + timeout_seconds;
   RETURN_IF_ERROR(dialer.Dial());
   absl::Status status = call();
   // gRPC 1.51 can overwrite errno while it connects, and then reports a failure that did not
   // happen.
   const bool unanswered =
       absl::IsUnavailable(status) && ReasonOf(status) == v1::ERROR_REASON_UNSPECIFIED;
-  if (unanswered && policy.redial && clock.Now() < deadline && dialer.Dial().ok()) status = call();
+  if (unanswered && redial && clock.Now() < deadline && dialer.Dial().ok()) status = call();
   while (ReasonOf(status) == v1::ERROR_REASON_DAEMON_STARTING && clock.Now() < deadline) {
     clock.Sleep(kPollSeconds);
     status = call();

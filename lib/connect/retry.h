@@ -21,15 +21,9 @@ class Dialer {
 // Whether the daemon may never have got the call, or went away during it.
 bool IsLostConnection(const absl::Status& status);
 
-struct ConnectPolicy {
-  double timeout_seconds = 0;
-  // Whether a first attempt that fails is made once more. That is too slow over ssh.
-  bool redial = true;
-};
-
 // Dials and makes the first call. It waits for a daemon that is starting, and not for one that is
-// absent.
-absl::Status ConnectWithRetry(Dialer& dialer, Clock& clock, const ConnectPolicy& policy,
+// absent. With `redial`, which is too slow over ssh, a first attempt that fails is made once more.
+absl::Status ConnectWithRetry(Dialer& dialer, Clock& clock, double timeout_seconds, bool redial,
                               const std::function<absl::Status()>& call);
 
 struct ReconnectPolicy {

@@ -13,6 +13,9 @@
 namespace gpuferry {
 namespace {
 
+// The flags of the commands that were typed, outermost first, each with its command's parser.
+using TypedFlags = std::vector<std::pair<const Flag*, const CLI::App*>>;
+
 void Declare(const Command& command, CLI::App& app) {
   app.fallthrough();
   app.allow_extras();  // Reported below, where the message can name the alternatives.
@@ -36,17 +39,6 @@ void Declare(const Command& command, CLI::App& app) {
   }
 }
 
-absl::Status ApplyFlags(const Command& command, const CLI::App& app, Invocation& invocation) {
-  for (const Flag& flag : command.flags) {
-    const std::string name = Split(flag.name, ',').back();
-    for (const std::string& value : app.get_option(name)->results()) {
-      RETURN_IF_ERROR(WithContext(name, flag.set(value)));
-      invocation.given.push_back(name);
-    }
-  }
-  return absl::OkStatus();
-}
-
 std::string Choices(const Command& command) {
   std::vector<std::string> names;
   names.reserve(command.subcommands.size());
@@ -64,20 +56,17 @@ std::string Letters(std::string_view name) {
 }
 
 // The options that `typed` could stand for: those that are spelled alike, or that start alike.
-std::vector<std::string> SimilarOptions(const std::string& typed,
-                                        const std::vector<const Command*>& commands) {
+std::vector<std::string> SimilarOptions(const std::string& typed, const TypedFlags& flags) {
   const std::string wanted = Letters(typed);
   std::vector<std::string> names;
-  for (const Command* command : commands) {
-    for (const Flag& flag : command->flags) {
-      const std::string name = Split(flag.name, ',').back();
-      const std::string letters = Letters(name);
-      if (!name.starts_with('-')) continue;
-      if (letters == wanted) return {name};
-      if (std::min(letters.size(), wanted.size()) >= 3 &&
-          (letters.starts_with(wanted) || wanted.starts_with(letters)))
-        names.push_back(name);
-    }
+  for (const auto& [flag, app] : flags) {
+    const std::string name = Split(flag->name, ',').back();
+    const std::string letters = Letters(name);
+    if (!name.starts_with('-')) continue;
+    if (letters == wanted) return {name};
+    if (std::min(letters.size(), wanted.size()) >= 3 &&
+        (letters.starts_with(wanted) || wanted.starts_with(letters)))
+      names.push_back(name);
   }
   return names;
 }
@@ -125,40 +114,43 @@ absl::StatusOr<Invocation> ParseCommandLine(const Command& root, int argc,
     return Printed();
   }
 
-  std::vector<std::pair<const Command*, const CLI::App*>> chain = {{&root, &top}};
+  const Command* command = &root;
   std::string path = root.name;
-  while (!chain.back().second->get_subcommands().empty()) {
-    const CLI::App* app = chain.back().second->get_subcommands().front();
-    chain.emplace_back(
-        &*std::ranges::find(chain.back().first->subcommands, app->get_name(), &Command::name), app);
-    path += " " + app->get_name();
+  TypedFlags flags;
+  for (const CLI::App* app = &top;;) {
+    for (const Flag& flag : command->flags) flags.emplace_back(&flag, app);
+    if (app->get_subcommands().empty()) break;
+    app = app->get_subcommands().front();
+    command = &*std::ranges::find(command->subcommands, app->get_name(), &Command::name);
+    path += " " + command->name;
   }
-  const Command& command = *chain.back().first;
   if (const std::vector<std::string> extras = top.remaining(true); !extras.empty()) {
     if (extras[0].starts_with('-') || extras[0].starts_with("\u2013") ||
         extras[0].starts_with("\u2014")) {
       // Not the part after "=", which could be a secret.
       const std::string typed = extras[0].substr(0, extras[0].find('='));
       problem = "unknown option " + Quoted(typed);
-      std::vector<const Command*> commands;
-      commands.reserve(chain.size());
-      for (const auto& [declared, parsed] : chain) commands.push_back(declared);
-      if (const std::vector<std::string> names = SimilarOptions(typed, commands); !names.empty())
+      if (const std::vector<std::string> names = SimilarOptions(typed, flags); !names.empty())
         problem += fmt::format("; did you mean {}?", ListInWords(names, "or"));
-    } else if (command.subcommands.empty()) {
+    } else if (command->subcommands.empty()) {
       problem = "unexpected argument " + Quoted(extras[0]);
     } else {
-      problem = fmt::format("{} is not one of {}", Quoted(extras[0]), Choices(command));
+      problem = fmt::format("{} is not one of {}", Quoted(extras[0]), Choices(*command));
     }
-  } else if (problem.empty() && !command.action) {
-    problem = fmt::format("{} needs one of {}", path, Choices(command));
+  } else if (problem.empty() && !command->action) {
+    problem = fmt::format("{} needs one of {}", path, Choices(*command));
   }
   if (!problem.empty())
     return WithHint(BadInput("{}", problem), fmt::format("see '{} --help'", path));
 
-  Invocation invocation{.command = &command};
-  for (const auto& [declared, parsed] : chain)
-    RETURN_IF_ERROR(ApplyFlags(*declared, *parsed, invocation));
+  Invocation invocation{.command = command};
+  for (const auto& [flag, app] : flags) {
+    const std::string name = Split(flag->name, ',').back();
+    for (const std::string& value : app->get_option(name)->results()) {
+      RETURN_IF_ERROR(WithContext(name, flag->set(value)));
+      invocation.given.push_back(name);
+    }
+  }
   return invocation;
 }
 

@@ -2,7 +2,6 @@
 
 #include <absl/strings/ascii.h>
 
-#include <algorithm>
 #include <filesystem>
 
 #include "lib/base/state_folder.h"
@@ -42,10 +41,9 @@ absl::StatusOr<std::optional<Address>> ParseMetricsAddress(const std::string& te
 }
 
 absl::StatusOr<std::string> ParseLogLevel(const std::string& text) {
-  const std::vector<std::string> levels = {"info", "warning", "error"};
-  if (std::ranges::count(levels, absl::AsciiStrToLower(text)) > 0)
-    return absl::AsciiStrToLower(text);
-  return BadInput("{} is not one of {}", Quoted(text), ListInWords(levels, "or"));
+  std::string level = absl::AsciiStrToLower(text);
+  if (level == "info" || level == "warning" || level == "error") return level;
+  return BadInput("{} is not one of info, warning or error", Quoted(text));
 }
 
 absl::StatusOr<std::string> ParseFolder(std::string_view text) {

@@ -17,7 +17,7 @@ class Retries : public testing::Test, public connect::Dialer {
   // Gives each of `answers` in turn, and then the last for ever.
   absl::Status Answer() { return answers[std::min(calls++, answers.size() - 1)]; }
   absl::Status Connect(bool redial = true) {
-    return connect::ConnectWithRetry(*this, clock, {10, redial}, [&] { return Answer(); });
+    return connect::ConnectWithRetry(*this, clock, 10, redial, [&] { return Answer(); });
   }
   // The first `progressing` attempts each receive something, after 50 s.
   absl::Status Call(size_t progressing = 0) {

@@ -67,7 +67,8 @@ TEST(EventStream, EachClientGetsEveryEventFromItsCursorUntilItLeaves) {
   std::atomic<int> abandoned = 0;
   const auto watch = [&](uint64_t cursor, size_t most) {
     const auto finish = [](const absl::Status&) { return grpc::Status(); };
-    const auto stream = EventStream<v1::WatchRunResponse, Wire>::Create(log, reads, finish);
+    const auto stream =
+        std::make_shared<EventStream<v1::WatchRunResponse, Wire>>(log, reads, finish);
     stream->Begin(std::string("run"), cursor, [&] { ++abandoned; });
     return stream->Receive(most);
   };

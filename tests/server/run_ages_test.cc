@@ -1,5 +1,4 @@
-#include "server/daemon/runs/run_ages.h"
-
+#include "server/daemon/runs/pruner.h"
 #include "tests/support/fake_clock.h"
 #include "tests/support/status.h"
 

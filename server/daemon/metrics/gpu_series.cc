@@ -1,4 +1,6 @@
-#include "server/daemon/metrics/gpu_series.h"
+// The part of Metrics that makes the page. Its gauges are made afresh for each scrape, so no series
+// goes stale, and an unknown value has none.
+#include <prometheus/text_serializer.h>
 
 #include <algorithm>
 #include <cctype>
@@ -10,6 +12,7 @@
 #include "lib/model/gpu_list.h"
 #include "lib/model/links.h"
 #include "lib/model/names.h"
+#include "server/daemon/metrics/metrics.h"
 #include "server/daemon/metrics/node_problem.h"
 
 namespace gpuferry {
@@ -22,14 +25,13 @@ LabelList With(LabelList labels, const LabelList& more) {
   return labels;
 }
 
-class Gauges {
- public:
+struct Gauges {
   void Add(const std::string& suffix, const std::string& help, LabelList labels, double value) {
     if (!std::isfinite(value)) return;
     const std::string name = "gpuferry_" + suffix;
-    auto family = std::ranges::find(families_, name, &prometheus::MetricFamily::name);
-    if (family == families_.end())
-      family = families_.insert(family, {name, help, prometheus::MetricType::Gauge, {}});
+    auto family = std::ranges::find(families, name, &prometheus::MetricFamily::name);
+    if (family == families.end())
+      family = families.insert(family, {name, help, prometheus::MetricType::Gauge, {}});
     prometheus::ClientMetric& metric = family->metric.emplace_back();
     metric.label = std::move(labels);
     for (prometheus::ClientMetric::Label& label : metric.label)
@@ -37,14 +39,7 @@ class Gauges {
     metric.gauge.value = value;
   }
 
-  void AddSwitch(const std::string& suffix, const std::string& help, LabelList labels, bool on) {
-    Add(suffix, help, std::move(labels), on ? 1 : 0);
-  }
-
-  std::vector<prometheus::MetricFamily> Take() { return std::move(families_); }
-
- private:
-  std::vector<prometheus::MetricFamily> families_;
+  std::vector<prometheus::MetricFamily> families;
 };
 
 void AddHost(const worker::v1::Inventory& inventory, Gauges& gauges) {
@@ -62,8 +57,8 @@ void AddHost(const worker::v1::Inventory& inventory, Gauges& gauges) {
       labels.push_back({name, value});
   }
   gauges.Add("host_info", "The host, with each of its labels as label_KEY.", labels, 1);
-  gauges.AddSwitch("simulated", "Whether this daemon's figures come from the simulator.", {},
-                   host.has_simulation());
+  gauges.Add("simulated", "Whether this daemon's figures come from the simulator.", {},
+             host.has_simulation());
   const auto usable = std::ranges::count_if(
       host.devices(), [](const v1::Device& device) { return !device.has_problem(); });
   gauges.Add("devices", "GPUs that can be measured.", {},
@@ -86,15 +81,14 @@ void AddDevice(const LabelList& gpu, const v1::Device& device, Gauges& gauges) {
   gauges.Add("device_info", "A GPU of this host.",
              With(gpu, {{"name", device.name()}, {"pci_bus_id", device.pci_bus_id()}}), 1);
   if (device.occupancy() != v1::OCCUPANCY_UNKNOWN)
-    gauges.AddSwitch("device_busy", "Whether another process was using the GPU at the last look.",
-                     gpu, device.has_used_by());
+    gauges.Add("device_busy", "Whether another process was using the GPU at the last look.", gpu,
+               device.has_used_by());
   AddLink(gpu, "max", device.max_link(), gauges);
   AddLink(gpu, "present", device.present_link(), gauges);
   if (device.has_present_link())
-    gauges.AddSwitch(
-        "device_throttled",
-        "Whether the GPU was slowing itself for heat or power faults at the last look.", gpu,
-        !device.throttling().empty());
+    gauges.Add("device_throttled",
+               "Whether the GPU was slowing itself for heat or power faults at the last look.", gpu,
+               !device.throttling().empty());
   if (device.has_pcie_replays())
     gauges.Add("pcie_replays", "PCIe packets sent again since the driver was loaded.", gpu,
                static_cast<double>(device.pcie_replays()));
@@ -192,8 +186,8 @@ void AddGpus(const worker::v1::Inventory& inventory, Store& store, Gauges& gauge
 void AddHealth(const v1::Health& health, Gauges& gauges) {
   const LabelList node = {{"simulated", health.simulated() ? "true" : "false"}};
   for (const v1::Fitness fitness : {v1::FITNESS_FIT, v1::FITNESS_UNFIT, v1::FITNESS_UNKNOWN}) {
-    gauges.AddSwitch("health_state", "1 for what 'gpuferry health' says, and 0 for the others.",
-                     With(node, {{"state", NameOf(fitness)}}), fitness == health.fitness());
+    gauges.Add("health_state", "1 for what 'gpuferry health' says, and 0 for the others.",
+               With(node, {{"state", NameOf(fitness)}}), fitness == health.fitness());
   }
   gauges.Add("health_info", "The line that 'gpuferry health' prints, and its cause.",
              With(node, {{"state", NameOf(health.fitness())},
@@ -204,24 +198,22 @@ void AddHealth(const v1::Health& health, Gauges& gauges) {
 
 }  // namespace
 
-std::vector<prometheus::MetricFamily> CurrentSeries(
-    const absl::StatusOr<worker::v1::Inventory>& inventory, const HealthPolicy& health,
-    Store& store, bool accepting_connections) {
+std::string Metrics::Page(const DeviceInventory& devices) const {
   Gauges gauges;
-  gauges.AddSwitch("accepting_connections", "Whether a new gRPC connection would be accepted.", {},
-                   accepting_connections);
-  const v1::HistoryState now = store.status().state();
+  gauges.Add("accepting_connections", "Whether a new gRPC connection would be accepted.", {},
+             is_accepting_());
+  const v1::HistoryState now = store_.status().state();
   for (int state = v1::HISTORY_STATE_OK; state <= v1::HistoryState_MAX; ++state) {
-    gauges.AddSwitch("history_state",
-                     "1 for the state that the history is in, and 0 for the others.",
-                     {{"state", NameOf(static_cast<v1::HistoryState>(state))}}, state == now);
+    gauges.Add("history_state", "1 for the state that the history is in, and 0 for the others.",
+               {{"state", NameOf(static_cast<v1::HistoryState>(state))}}, state == now);
   }
-  if (inventory.ok()) {
+  if (const absl::StatusOr<worker::v1::Inventory> inventory = devices.Get(); inventory.ok()) {
     AddHost(*inventory, gauges);
-    AddGpus(*inventory, store, gauges);
-    AddHealth(CurrentHealth(*inventory, health, store), gauges);
+    AddGpus(*inventory, store_, gauges);
+    AddHealth(CurrentHealth(*inventory, health_, store_), gauges);
   }
-  return gauges.Take();
+  const prometheus::TextSerializer text;
+  return text.Serialize(registry_.Collect()) + text.Serialize(gauges.families);
 }
 
 }  // namespace gpuferry

@@ -1,10 +1,7 @@
 #include "server/daemon/metrics/metrics.h"
 
-#include <prometheus/text_serializer.h>
-
 #include "lib/model/names.h"
 #include "lib/model/run.h"
-#include "server/daemon/metrics/gpu_series.h"
 
 namespace gpuferry {
 namespace {
@@ -44,12 +41,6 @@ Metrics::Metrics(Store& store, std::function<bool()> accepting, HealthPolicy hea
     runs_.Add({{"outcome", NameOf(static_cast<v1::RunState>(state))}});
   for (const char* source : {"check", "experiment"}) wrong_data_.Add({{"source", source}});
   for (const WorkerLoss loss : kWorkerLosses) worker_restarts_.Add({{"reason", NameOf(loss)}});
-}
-
-std::string Metrics::Page(const DeviceInventory& inventory) const {
-  const prometheus::TextSerializer text;
-  return text.Serialize(registry_.Collect()) +
-         text.Serialize(CurrentSeries(inventory.Get(), health_, store_, is_accepting_()));
 }
 
 void Metrics::OnQueue(size_t waiting, bool running) {

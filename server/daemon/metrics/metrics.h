@@ -19,7 +19,7 @@ class Metrics final : public RunObserver {
   Metrics(Store& store, std::function<bool()> accepting, HealthPolicy health);
 
   // In Prometheus's text format.
-  std::string Page(const DeviceInventory& inventory) const;
+  std::string Page(const DeviceInventory& devices) const;
 
   void OnQueue(size_t waiting, bool running) override;
   void OnRunEnded(const v1::RunSpec& spec, const v1::Ended& ended, double seconds) override;

@@ -15,6 +15,7 @@ namespace {
 
 constexpr int kRecheckMilliseconds = 100;
 constexpr double kRetrySeconds = 0.05;
+constexpr double kLogIntervalSeconds = 60;
 
 // A new descriptor gets the lowest free number, so that number says how many are in use.
 bool LeavesRoom(const Fd& newest) {
@@ -27,56 +28,46 @@ bool LeavesRoom(const Fd& newest) {
 
 }  // namespace
 
-Acceptor::Acceptor(std::vector<Fd> listeners, std::pair<Fd, Fd> stop, Handler handle,
-                   std::function<void(bool)> on_accepting)
-    : listeners_(std::move(listeners)),
-      stop_(std::move(stop)),
-      handle_(std::move(handle)),
-      on_accepting_(std::move(on_accepting)),
-      thread_(&Acceptor::Serve, this) {}
+bool HasRoomForConnection() { return LeavesRoom(Fd(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0))); }
 
-Acceptor::~Acceptor() {
-  shutdown(stop_.first.get(), SHUT_RDWR);
-  thread_.join();
-}
+void AcceptConnections(const std::vector<Fd>& listeners, const Fd& stop,
+                       const std::function<void(int listener, Fd connection)>& handle,
+                       const std::function<void(bool)>& on_accepting) {
+  bool refusing = false;
+  double next_log_time = 0;
+  const auto accept_one = [&](int listener) {
+    Fd connection(accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (!connection.valid() && (errno == EAGAIN || errno == ECONNABORTED)) return;
+    if (LeavesRoom(connection)) {
+      const int on = 1;
+      setsockopt(connection.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+      return handle(listener, std::move(connection));
+    }
+    if (!std::exchange(refusing, true)) on_accepting(false);
+    if (const double now = SystemClock().Now(); now >= next_log_time) {
+      next_log_time = now + kLogIntervalSeconds;
+      spdlog::error("refusing connections until others close: the limit on open files is too low");
+    }
+    if (!connection.valid()) SystemClock().Sleep(kRetrySeconds);
+  };
 
-bool Acceptor::HasRoom() { return LeavesRoom(Fd(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0))); }
-
-void Acceptor::Serve() {
-  std::vector<pollfd> watched = {{.fd = stop_.second.get(), .events = POLLIN}};
-  for (const Fd& listener : listeners_) watched.push_back({.fd = listener.get(), .events = POLLIN});
+  std::vector<pollfd> watched = {{.fd = stop.get(), .events = POLLIN}};
+  for (const Fd& listener : listeners) watched.push_back({.fd = listener.get(), .events = POLLIN});
   for (;;) {
     // Nothing says when a descriptor has become free.
-    if (poll(watched.data(), watched.size(), refusing_ ? kRecheckMilliseconds : -1) < 0) {
+    if (poll(watched.data(), watched.size(), refusing ? kRecheckMilliseconds : -1) < 0) {
       SystemClock().Sleep(kRetrySeconds);
       continue;
     }
     if (watched[0].revents != 0) return;
-    if (refusing_ && HasRoom()) {
-      refusing_ = false;
-      on_accepting_(true);
+    if (refusing && HasRoomForConnection()) {
+      refusing = false;
+      on_accepting(true);
     }
     for (const pollfd& listener : watched) {
-      if (listener.revents != 0) AcceptOne(listener.fd);
+      if (listener.revents != 0) accept_one(listener.fd);
     }
   }
-}
-
-void Acceptor::AcceptOne(int listener) {
-  constexpr double kLogIntervalSeconds = 60;
-  Fd connection(accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-  if (!connection.valid() && (errno == EAGAIN || errno == ECONNABORTED)) return;
-  if (LeavesRoom(connection)) {
-    const int on = 1;
-    setsockopt(connection.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    return handle_(listener, std::move(connection));
-  }
-  if (!std::exchange(refusing_, true)) on_accepting_(false);
-  if (const double now = SystemClock().Now(); now >= next_log_time_) {
-    next_log_time_ = now + kLogIntervalSeconds;
-    spdlog::error("refusing connections until others close: the limit on open files is too low");
-  }
-  if (!connection.valid()) SystemClock().Sleep(kRetrySeconds);
 }
 
 }  // namespace gpuferry

@@ -1,38 +1,21 @@
 #pragma once
 
 #include <functional>
-#include <thread>
+#include <vector>
 
-#include "lib/base/sockets.h"
+#include "lib/base/files.h"
 
 namespace gpuferry {
 
-// Accepts connections on a thread of its own. gRPC 1.51 stops listening for good the first time
-// that it runs out of descriptors.
-class Acceptor {
- public:
-  using Handler = std::function<void(int listener, Fd connection)>;
+// Gives each new connection to `handle`, until `stop` is readable. gRPC 1.51 would stop listening
+// for good the first time that it ran out of descriptors. `on_accepting` is called when refusals
+// begin, and when they end.
+void AcceptConnections(const std::vector<Fd>& listeners, const Fd& stop,
+                       const std::function<void(int listener, Fd connection)>& handle,
+                       const std::function<void(bool)>& on_accepting);
 
-  // `stop` is a socket pair. `on_accepting` is called when refusals begin, and when they end.
-  Acceptor(std::vector<Fd> listeners, std::pair<Fd, Fd> stop, Handler handle,
-           std::function<void(bool)> on_accepting);
-  ~Acceptor();
-
-  // Connections are refused while they would take the descriptors that the worker, the history and
-  // the metrics need.
-  static bool HasRoom();
-
- private:
-  void Serve();
-  void AcceptOne(int listener);
-
-  const std::vector<Fd> listeners_;
-  std::pair<Fd, Fd> stop_;
-  const Handler handle_;
-  const std::function<void(bool)> on_accepting_;
-  bool refusing_ = false;
-  double next_log_time_ = 0;
-  std::thread thread_;
-};
+// Connections are refused while they would take the descriptors that the worker, the history and
+// the metrics need.
+bool HasRoomForConnection();
 
 }  // namespace gpuferry

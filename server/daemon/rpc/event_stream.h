@@ -19,12 +19,9 @@ class EventStream final : public Reactor,
   // Makes the status to end the call with.
   using Finisher = std::function<grpc::Status(const absl::Status&)>;
 
-  // The call does not end before Begin.
-  static std::shared_ptr<EventStream> Create(EventLog& log, TaskQueue& reads, Finisher finisher) {
-    std::shared_ptr<EventStream> stream(new EventStream(log, reads, std::move(finisher)));
-    stream->self_ = stream;
-    return stream;
-  }
+  // Make it with std::make_shared, and keep it until Begin. The call does not end before that.
+  EventStream(EventLog& log, TaskQueue& reads, Finisher finisher)
+      : log_(log), reads_(reads), finisher_(std::move(finisher)) {}
 
   // If `id` is an error, the call ends with it. `on_abandoned` is called if the client leaves
   // first, and must not block.
@@ -32,7 +29,8 @@ class EventStream final : public Reactor,
              std::function<void()> on_abandoned) {
     id_ = id.value_or("");
     cursor_ = cursor;
-    log_.Subscribe(id_, this->shared_from_this());
+    self_ = this->shared_from_this();
+    log_.Subscribe(id_, self_);
     std::unique_lock lock(mutex_);
     on_abandoned_ = std::move(on_abandoned);
     if (outcome_ && on_abandoned_) on_abandoned_();
@@ -67,9 +65,6 @@ class EventStream final : public Reactor,
   }
 
  private:
-  EventStream(EventLog& log, TaskQueue& reads, Finisher finisher)
-      : log_(log), reads_(reads), finisher_(std::move(finisher)) {}
-
   // gRPC may call back at once, so it is called without the lock.
   void Advance(std::unique_lock<std::mutex>& lock) {
     if (busy_) return;

@@ -8,6 +8,8 @@
 #include <climits>
 
 #include "grpc/health/v1/health.pb.h"
+#include "lib/base/sockets.h"
+#include "server/daemon/rpc/acceptor.h"
 
 namespace gpuferry {
 namespace {
@@ -34,15 +36,14 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const Security& security
 
 }  // namespace
 
-RpcServer::RpcServer() = default;
+RpcServer::RpcServer(std::shared_ptr<grpc::Service> service) : service_(std::move(service)) {}
 
-absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
-    const Address& address, const Security& security, uint64_t largest_request,
-    std::shared_ptr<grpc::Service> service) {
+absl::Status RpcServer::Start(const Address& address, const Security& security,
+                              uint64_t largest_request) {
   if (address.kind == Address::Kind::kSsh)
     return BadInput("--listen: ssh:// is for clients; the daemon needs nothing for it");
   ASSIGN_OR_RETURN(Listener listener, Listen("--listen", address));
-  ASSIGN_OR_RETURN(auto stop, SocketPair());
+  ASSIGN_OR_RETURN(stop_, SocketPair());
 
   grpc::EnableDefaultHealthCheckService(true);
   // Links its descriptor in, for reflection.
@@ -52,40 +53,38 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
   const std::shared_ptr external_acceptor = builder.experimental().AddExternalConnectionAcceptor(
       grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
       CredentialsFor(security));
-  builder.RegisterService(service.get());
+  builder.RegisterService(service_.get());
   builder.SetMaxReceiveMessageSize(static_cast<int>(std::min<uint64_t>(largest_request, INT_MAX)));
   // Allow clients' keepalive pings on an idle stream, and use our own to detect a dead client.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
 
-  std::unique_ptr<RpcServer> server(new RpcServer());
-  server->service_ = std::move(service);
-  server->server_ = builder.BuildAndStart();
-  if (server->server_ == nullptr) return absl::InternalError("gRPC could not start");
-  server->SetServing(false);
-  server->address_ = listener.address;
-  server->acceptor_ = std::make_unique<Acceptor>(
-      std::move(listener.sockets), std::move(stop),
-      [external_acceptor](int from, Fd connection) {
-        grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters accepted{
-            .listener_fd = from, .fd = connection.Release()};
-        external_acceptor->HandleNewConnection(&accepted);
-      },
-      [self = server.get()](bool accepting) { self->SetHealth(self->accepting_, accepting); });
-  return server;
+  server_ = builder.BuildAndStart();
+  if (server_ == nullptr) return absl::InternalError("gRPC could not start");
+  SetServing(false);
+  address_ = listener.address;
+  acceptor_ = std::thread([this, external_acceptor, sockets = std::move(listener.sockets)] {
+    const auto hand_to_grpc = [&](int from, Fd connection) {
+      grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters accepted{
+          .listener_fd = from, .fd = connection.Release()};
+      external_acceptor->HandleNewConnection(&accepted);
+    };
+    AcceptConnections(sockets, stop_.first, hand_to_grpc,
+                      [&](bool on) { SetHealth(accepting_, on); });
+  });
+  return absl::OkStatus();
 }
 
 RpcServer::~RpcServer() {
   if (server_ == nullptr) return;
   if (address_.kind == Address::Kind::kUnix) unlink(address_.host.c_str());
-  acceptor_.reset();
+  stop_.second.Close();
+  acceptor_.join();
   // Time for watchers to get the last event, after which their calls are cancelled.
   server_->Shutdown(
       gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), gpr_time_from_millis(200, GPR_TIMESPAN)));
 }
-
-void RpcServer::SetServing(bool serving) { SetHealth(serving_, serving); }
 
 void RpcServer::SetHealth(bool& condition, bool holds) {
   const std::lock_guard guard(mutex_);

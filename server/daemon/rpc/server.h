@@ -1,10 +1,13 @@
+// The daemon's gRPC side.
 #pragma once
 
 #include <memory>
-#include <mutex>
+#include <thread>
 
-#include "server/daemon/rpc/acceptor.h"
+#include "lib/base/files.h"
+#include "server/daemon/health/health.h"
 #include "server/daemon/rpc/access.h"
+#include "server/daemon/runs/run_loop.h"
 
 namespace grpc {
 class Server;
@@ -13,21 +16,25 @@ class Service;
 
 namespace gpuferry {
 
-// Serves one service with health and reflection. Its destructor ends every call within a moment.
+using RpcCounter = std::function<void(const std::string& method, absl::StatusCode code)>;
+
+// BenchmarkService. Every call is checked against `security`, and then counted.
+std::shared_ptr<grpc::Service> MakeService(RunLoop& runs, Store& store, EventLog& log,
+                                           HealthPolicy health, const Security& security,
+                                           RpcCounter count);
+
+// Serves that service with health and reflection. Its destructor ends every call within a moment.
 class RpcServer {
  public:
-  static absl::StatusOr<std::unique_ptr<RpcServer>> Start(const Address& address,
-                                                          const Security& security,
-                                                          uint64_t largest_request,
-                                                          std::shared_ptr<grpc::Service> service);
+  explicit RpcServer(std::shared_ptr<grpc::Service> service);
   ~RpcServer();
 
+  absl::Status Start(const Address& address, const Security& security, uint64_t largest_request);
   // With the port that was chosen for port 0.
   const Address& address() const { return address_; }
-  void SetServing(bool serving);
+  void SetServing(bool serving) { SetHealth(serving_, serving); }
 
  private:
-  RpcServer();
   void SetHealth(bool& condition, bool holds);
 
   Address address_;
@@ -37,7 +44,9 @@ class RpcServer {
   std::mutex mutex_;
   bool serving_ = false;
   bool accepting_ = true;
-  std::unique_ptr<Acceptor> acceptor_;
+  // Closing the second socket stops the thread.
+  std::pair<Fd, Fd> stop_;
+  std::thread acceptor_;
 };
 
 }  // namespace gpuferry

@@ -1,8 +1,11 @@
-#include "server/daemon/rpc/service.h"
+// What each RPC does, who may call it, and on which thread it runs.
+#include <absl/strings/numbers.h>
 
 #include "gpuferry/v1/service.grpc.pb.h"
+#include "lib/base/text.h"
 #include "lib/model/errors.h"
 #include "server/daemon/rpc/event_stream.h"
+#include "server/daemon/rpc/server.h"
 
 namespace gpuferry {
 namespace {
@@ -12,14 +15,21 @@ using Reply = grpc::ServerUnaryReactor;
 
 class Service final : public v1::BenchmarkService::CallbackService {
  public:
-  Service(Api& api, EventLog& log, const Security& security, RpcCounter count)
-      : api_(api), log_(log), authorizer_(security), count_(std::move(count)) {}
+  Service(RunLoop& runs, Store& store, EventLog& log, HealthPolicy health, const Security& security,
+          RpcCounter count)
+      : inventory_(runs.inventory()),
+        queue_(runs.queue()),
+        store_(store),
+        log_(log),
+        health_(health),
+        authorizer_(security),
+        count_(std::move(count)) {}
 
   // gRPC wants an override for each method, and they differ only in their names.
-#define GPUFERRY_UNARY_RPC(Method, right, queue)                      \
+#define GPUFERRY_UNARY_RPC(Method, right, tasks)                      \
   Reply* Method(Context* context, const v1::Method##Request* request, \
                 v1::Method##Response* response) override {            \
-    return Answer(#Method, right, queue, context, request, response); \
+    return Answer(#Method, right, tasks, context, request, response); \
   }
   GPUFERRY_UNARY_RPC(ListDevices, Right::kRead, diskless_)
   GPUFERRY_UNARY_RPC(GetRun, Right::kRead, reads_)
@@ -35,10 +45,10 @@ class Service final : public v1::BenchmarkService::CallbackService {
 
   grpc::ServerWriteReactor<v1::WatchRunResponse>* WatchRun(
       Context* context, const v1::WatchRunRequest* request) override {
-    const auto stream =
-        EventStream<v1::WatchRunResponse>::Create(log_, reads_, Finisher("WatchRun", context));
+    const auto stream = std::make_shared<EventStream<v1::WatchRunResponse>>(
+        log_, reads_, Finisher("WatchRun", context));
     reads_.Post([=, this] {
-      const absl::Status allowed = Check(*context, Right::kRead);
+      const absl::Status allowed = Authorize(*context, Right::kRead);
       stream->Begin(allowed.ok() ? absl::StatusOr<std::string>(request->id()) : allowed,
                     request->after_sequence(), nullptr);
     });
@@ -47,41 +57,118 @@ class Service final : public v1::BenchmarkService::CallbackService {
 
   grpc::ServerWriteReactor<v1::ExecuteRunResponse>* ExecuteRun(
       Context* context, const v1::ExecuteRunRequest* request) override {
-    const auto stream =
-        EventStream<v1::ExecuteRunResponse>::Create(log_, reads_, Finisher("ExecuteRun", context));
+    const auto stream = std::make_shared<EventStream<v1::ExecuteRunResponse>>(
+        log_, reads_, Finisher("ExecuteRun", context));
     writes_.Post([=, this] {
-      const absl::Status allowed = Check(*context, Right::kWrite);
+      const absl::Status allowed = Authorize(*context, Right::kWrite);
       const absl::StatusOr<std::string> id =
-          allowed.ok() ? api_.queue().Submit(request->spec(), request->request_id()) : allowed;
+          allowed.ok() ? queue_.Submit(request->spec(), request->request_id()) : allowed;
       std::function<void()> on_abandoned;
       if (id.ok() && request->cancel_on_disconnect())
-        on_abandoned = [this, run = *id] {
-          writes_.Post([this, run] { api_.queue().Cancel(run); });
-        };
+        on_abandoned = [this, run = *id] { writes_.Post([this, run] { queue_.Cancel(run); }); };
       stream->Begin(id, 0, std::move(on_abandoned));
     });
     return stream.get();
   }
 
  private:
+  absl::Status Handle(const v1::ListDevicesRequest& /*request*/,
+                      v1::ListDevicesResponse& response) {
+    ASSIGN_OR_RETURN(const worker::v1::Inventory inventory, inventory_.Get());
+    *response.mutable_environment() = inventory.environment();
+    response.set_simulated(inventory_.simulated());
+    *response.mutable_history() = store_.status();
+    if (inventory.has_problem()) SetProblem(ProblemOf(inventory), response);
+    return absl::OkStatus();
+  }
+
+  absl::Status Handle(const v1::CreateRunRequest& request, v1::CreateRunResponse& response) {
+    if (request.validate_only()) {
+      response.mutable_run()->set_simulated(inventory_.simulated());
+      ASSIGN_OR_RETURN(const Admitted admitted, queue_.Validate(request.spec()));
+      *response.mutable_run()->mutable_spec() = admitted.spec;
+      return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(const std::string id, queue_.Submit(request.spec(), request.request_id()));
+    ASSIGN_OR_RETURN(*response.mutable_run(), store_.Summary(id));
+    return absl::OkStatus();
+  }
+
+  absl::Status Handle(const v1::GetRunRequest& request, v1::GetRunResponse& response) {
+    uint64_t cursor = 0;
+    if (!request.page_token().empty() && !absl::SimpleAtoi(request.page_token(), &cursor))
+      return BadInput("page_token: {} did not come from this daemon", Quoted(request.page_token()));
+    v1::Run& run = *response.mutable_run();
+    ASSIGN_OR_RETURN(run, store_.Summary(request.id()));
+    ASSIGN_OR_RETURN(EventPage page, store_.Events(request.id(), cursor, UINT32_MAX));
+    for (v1::Event& event : page.events) {
+      // Stops at the summary's last event, so that the page and the summary agree.
+      if (event.sequence() > run.last_sequence()) break;
+      cursor = event.sequence();
+      if (event.has_measurement())
+        run.mutable_measurements()->Add(std::move(*event.mutable_measurement()));
+      if (event.has_finding()) run.mutable_findings()->Add(std::move(*event.mutable_finding()));
+    }
+    if (cursor < run.last_sequence()) response.set_next_page_token(std::to_string(cursor));
+    return absl::OkStatus();
+  }
+
+  absl::Status Handle(const v1::ListRunsRequest& request, v1::ListRunsResponse& response) {
+    ASSIGN_OR_RETURN(response, store_.List(request));
+    return absl::OkStatus();
+  }
+
+  absl::Status Handle(const v1::CancelRunRequest& request, v1::CancelRunResponse& response) {
+    queue_.Cancel(request.id());
+    ASSIGN_OR_RETURN(*response.mutable_run(), store_.Summary(request.id()));
+    return absl::OkStatus();
+  }
+
+  absl::Status Handle(const v1::DeleteRunRequest& request, v1::DeleteRunResponse& /*response*/) {
+    return store_.Delete(request.id());
+  }
+
+  absl::Status Handle(const v1::SetBaselineRequest& request, v1::SetBaselineResponse& response) {
+    RETURN_IF_ERROR(store_.SetBaseline(request.id(), !request.clear()));
+    ASSIGN_OR_RETURN(*response.mutable_run(), store_.Summary(request.id()));
+    return absl::OkStatus();
+  }
+
+  absl::Status Handle(const v1::ListChecksRequest& request, v1::ListChecksResponse& response) {
+    ASSIGN_OR_RETURN(response, store_.ListChecks(request));
+    return absl::OkStatus();
+  }
+
+  absl::Status Handle(const v1::GetStoredChecksRequest& request,
+                      v1::GetStoredChecksResponse& response) {
+    ASSIGN_OR_RETURN(const worker::v1::Inventory inventory, inventory_.Get());
+    ASSIGN_OR_RETURN(response, ChooseStoredChecks(request, inventory.environment(), store_));
+    return absl::OkStatus();
+  }
+
+  absl::Status Handle(const v1::GetHealthRequest& /*request*/, v1::GetHealthResponse& response) {
+    ASSIGN_OR_RETURN(const worker::v1::Inventory inventory, inventory_.Get());
+    *response.mutable_health() = CurrentHealth(inventory, health_, store_);
+    return absl::OkStatus();
+  }
+
   template <typename Request, typename Response>
-  Reply* Answer(const char* method, Right right, TaskQueue& queue, Context* context,
+  Reply* Answer(const char* method, Right right, TaskQueue& tasks, Context* context,
                 const Request* request, Response* response) {
     Reply* reply = context->DefaultReactor();
-    queue.Post([=, this] {
-      absl::Status status = Check(*context, right);
-      if (status.ok()) status = api_.Handle(*request, *response);
+    tasks.Post([=, this] {
+      absl::Status status = Authorize(*context, right);
+      if (status.ok()) status = Handle(*request, *response);
       reply->Finish(Finisher(method, context)(status));
     });
     return reply;
   }
 
-  absl::Status Check(const Context& context, Right right) {
+  absl::Status Authorize(const Context& context, Right right) {
     Caller caller;
-    if (const auto header = context.client_metadata().find("authorization");
-        header != context.client_metadata().end()) {
+    const auto& headers = context.client_metadata();
+    if (const auto header = headers.find("authorization"); header != headers.end())
       caller.authorization.assign(header->second.data(), header->second.size());
-    }
     const auto peer = context.auth_context();
     caller.has_certificate = peer != nullptr && !peer->FindPropertyValues("x509_pem_cert").empty();
     return authorizer_.Authorize(caller, right);
@@ -98,8 +185,11 @@ class Service final : public v1::BenchmarkService::CallbackService {
     };
   }
 
-  Api& api_;
+  const DeviceInventory& inventory_;
+  RunQueue& queue_;
+  Store& store_;
   EventLog& log_;
+  const HealthPolicy health_;
   Authorizer authorizer_;
   RpcCounter count_;
   // gRPC has few threads, so none of them touches a disk. With three queues, a slow disk holds up
@@ -111,9 +201,10 @@ class Service final : public v1::BenchmarkService::CallbackService {
 
 }  // namespace
 
-std::shared_ptr<grpc::Service> MakeService(Api& api, EventLog& log, const Security& security,
+std::shared_ptr<grpc::Service> MakeService(RunLoop& runs, Store& store, EventLog& log,
+                                           HealthPolicy health, const Security& security,
                                            RpcCounter count) {
-  return std::make_shared<Service>(api, log, security, std::move(count));
+  return std::make_shared<Service>(runs, store, log, health, security, std::move(count));
 }
 
 }  // namespace gpuferry

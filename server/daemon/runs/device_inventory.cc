@@ -2,8 +2,6 @@
 
 #include <spdlog/spdlog.h>
 
-#include <algorithm>
-
 #include "lib/base/text.h"
 #include "lib/model/errors.h"
 
@@ -28,12 +26,6 @@ absl::StatusOr<worker::v1::Inventory> DeviceInventory::Get() const {
   const std::lock_guard guard(mutex_);
   if (inventory_) return *inventory_;
   return Failure(v1::ERROR_REASON_DAEMON_STARTING, "the daemon is still looking for its GPUs");
-}
-
-bool DeviceInventory::AnyGpuIsExclusive() const {
-  const std::lock_guard guard(mutex_);
-  return inventory_ &&
-         std::ranges::any_of(inventory_->environment().devices(), &v1::Device::exclusive_process);
 }
 
 void DeviceInventory::RecordProbe(const absl::StatusOr<worker::v1::Inventory>& probed) {

@@ -17,7 +17,6 @@ class DeviceInventory {
   bool simulated() const { return host_.has_simulation(); }
   // An error until the first probe has ended.
   absl::StatusOr<worker::v1::Inventory> Get() const;
-  bool AnyGpuIsExclusive() const;
 
   void RecordProbe(const absl::StatusOr<worker::v1::Inventory>& probed);
   // Keeps what only a run can find out about a GPU: its path under load, and its copy engines.

@@ -5,7 +5,7 @@
 #include "lib/model/checks.h"
 #include "lib/model/errors.h"
 #include "lib/model/run.h"
-#include "server/daemon/runs/resumption.h"
+#include "server/experiments/core/evidence.h"
 #include "server/experiments/registry.h"
 
 namespace gpuferry {
@@ -46,9 +46,70 @@ v1::Device IdentityOf(const v1::Device& device) {
   return identity;
 }
 
+// The worker measures these again.
+v1::Device WithoutPresentState(v1::Device device) {
+  device.clear_link();
+  for (v1::Hop& hop : *device.mutable_path()) hop.clear_link();
+  device.clear_used_by();
+  device.clear_occupancy();
+  return device;
+}
+
 v1::Environment WithIdentitiesOnly(v1::Environment host) {
   for (v1::Device& device : *host.mutable_devices()) device = IdentityOf(device);
   return host;
+}
+
+// How a check goes on after its worker had to end on one GPU, because of an error or to free the
+// GPU for another process.
+struct Resumption {
+  // About that GPU, if the worker died before it could send one.
+  std::optional<v1::Finding> finding;
+  // For a new worker: the GPUs that are left, and what was measured on the others. It has no spec
+  // if every GPU has a verdict, or if it would be no shorter than the last job.
+  worker::v1::Job job;
+};
+
+// `so_far` holds the events of `job`, which ended in `error` on `last_gpu`.
+Resumption Resume(const worker::v1::Job& job, const std::vector<v1::Event>& so_far,
+                  const v1::RunError& error, std::optional<uint32_t> last_gpu) {
+  Resumption next{.job = job};
+  v1::Run& finished = *next.job.mutable_finished();
+  std::map<uint32_t, v1::Device> measured;
+  for (const v1::Device& device : finished.environment().devices())
+    measured[device.index()] = device;
+  std::set<uint32_t> settled;
+  for (const v1::Event& event : so_far) {
+    if (event.has_measurement()) *finished.add_measurements() = event.measurement();
+    if (event.has_device()) measured[event.device().index()] = event.device();
+    if (event.finding().has_verdict() || event.finding().has_skip_reason())
+      settled.insert(event.finding().gpu());
+  }
+
+  const bool died = error.reason() == v1::ERROR_REASON_WORKER_CRASHED ||
+                    error.reason() == v1::ERROR_REASON_WORKER_HUNG;
+  if (died && last_gpu && settled.insert(*last_gpu).second) {
+    v1::ErrorDetail detail;
+    detail.set_reason(error.reason());
+    detail.set_message(error.message());
+    next.finding = LeftOut(*last_gpu, detail);
+  }
+  next.job.clear_devices();
+  for (const v1::Device& device : job.devices()) {
+    if (!settled.contains(device.index()) && !measured.contains(device.index()))
+      *next.job.add_devices() = device;
+  }
+  finished.mutable_environment()->clear_devices();
+  for (const auto& [index, device] : measured) {
+    if (!settled.contains(index)) *finished.mutable_environment()->add_devices() = device;
+  }
+
+  // A GPU that is still to be measured counts for more than one that only lacks its verdict.
+  const auto work_in = [](const worker::v1::Job& each) {
+    return 2 * each.devices_size() + each.finished().environment().devices_size();
+  };
+  if (work_in(next.job) == 0 || work_in(next.job) >= work_in(job)) next.job.Clear();
+  return next;
 }
 
 // A check that took several workers ends as the worst of their jobs did. Higher is worse.
@@ -144,7 +205,12 @@ absl::StatusOr<worker::v1::Job> RunExecutor::Start(v1::Run& run) {
   ASSIGN_OR_RETURN(const Admitted admitted, Admit(spec, known, policy_, Admission::kAgain));
   if (!inventory_.simulated()) RETURN_IF_ERROR(CheckFreeMemory(admitted.needs.host_bytes));
   ASSIGN_OR_RETURN(const Experiment* experiment, FindExperiment(spec));
-  worker::v1::Job job = MakeJob(spec, admitted.devices);
+  worker::v1::Job job;
+  *job.mutable_spec() = spec;
+  job.set_ordinal(jobs_started_++);
+  job.set_data_dir(policy_.data_dir);
+  job.set_scratch_dir(scratch_dir_);
+  for (const v1::Device& gpu : admitted.devices) *job.add_devices() = WithoutPresentState(gpu);
 
   v1::Event started;
   v1::Environment& environment = *started.mutable_started()->mutable_environment() =
@@ -158,7 +224,11 @@ absl::StatusOr<worker::v1::Job> RunExecutor::Start(v1::Run& run) {
   }
   std::vector<v1::Finding> census;
   if (experiment->judging != nullptr) {
-    RETURN_IF_ERROR(AddWhatVerdictsNeed(known.environment(), job));
+    *job.mutable_floors() = policy_.floors;
+    *job.mutable_neighbours() = known.environment().devices();
+    for (const v1::Device& gpu : job.devices()) {
+      ASSIGN_OR_RETURN((*job.mutable_histories())[gpu.uuid()], store_.HistoryOf(gpu.uuid()));
+    }
     ASSIGN_OR_RETURN(const v1::Environment baseline,
                      store_.CheckedHost(Store::Which::kBaseline, inventory_.simulated()));
     ASSIGN_OR_RETURN(const v1::Environment last,
@@ -170,32 +240,6 @@ absl::StatusOr<worker::v1::Job> RunExecutor::Start(v1::Run& run) {
   for (const v1::Finding& finding : census) RETURN_IF_ERROR(Append(run, finding));
   if (job.devices().empty()) return NothingToMeasure(census, known);
   return job;
-}
-
-worker::v1::Job RunExecutor::MakeJob(const v1::RunSpec& spec,
-                                     const std::vector<v1::Device>& devices) {
-  worker::v1::Job job;
-  *job.mutable_spec() = spec;
-  job.set_ordinal(jobs_started_++);
-  job.set_data_dir(policy_.data_dir);
-  job.set_scratch_dir(scratch_dir_);
-  for (v1::Device device : devices) {
-    device.clear_link();
-    for (v1::Hop& hop : *device.mutable_path()) hop.clear_link();
-    device.clear_used_by();
-    device.clear_occupancy();
-    *job.add_devices() = device;
-  }
-  return job;
-}
-
-absl::Status RunExecutor::AddWhatVerdictsNeed(const v1::Environment& host, worker::v1::Job& job) {
-  *job.mutable_floors() = policy_.floors;
-  *job.mutable_neighbours() = host.devices();
-  for (const v1::Device& device : job.devices()) {
-    ASSIGN_OR_RETURN((*job.mutable_histories())[device.uuid()], store_.HistoryOf(device.uuid()));
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace gpuferry

@@ -32,9 +32,6 @@ class RunExecutor {
   absl::Status Append(v1::Run& run, const v1::Event& event);
   absl::Status Append(v1::Run& run, const v1::Finding& finding);
 
-  worker::v1::Job MakeJob(const v1::RunSpec& spec, const std::vector<v1::Device>& devices);
-  absl::Status AddWhatVerdictsNeed(const v1::Environment& host, worker::v1::Job& job);
-
   const Policy policy_;
   const std::string scratch_dir_;
   DeviceInventory& inventory_;

@@ -30,8 +30,6 @@ RunLoop::RunLoop(const Options& options, WorkerLauncher launch, const Clock& clo
                  options.policy.floors.expect_gpus()),
       pruner_(options.retention, store, log, clock) {}
 
-RunLoop::~RunLoop() { Stop(); }
-
 absl::Status RunLoop::Start(std::function<void()> on_ready, std::function<void()> on_cut_off) {
   on_cut_off_ = std::move(on_cut_off);
   RETURN_IF_ERROR(queue_.Recover());
@@ -87,7 +85,8 @@ void RunLoop::Execute(const QueuedRun& run) {
       executor_.Execute(run.id, run.spec, [this] { return queue_.StopRequest(); });
   // In exclusive-process mode, the next job would fail for as long as the worker has its context.
   constexpr double kExitSeconds = 5;
-  const bool exclusive = inventory_.AnyGpuIsExclusive();
+  const bool exclusive = std::ranges::any_of(inventory_.Get()->environment().devices(),
+                                             &v1::Device::exclusive_process);
   const bool keep_warm = !exclusive && run.spec.when_busy() != v1::WHEN_BUSY_YIELD &&
                          run.on_scheduled_run_ended == nullptr;
   warm_until_ = clock_.Now() + (keep_warm ? options_.warm_seconds : 0);
@@ -103,17 +102,10 @@ void RunLoop::Probe() {
       supervisor_.Probe([this] { return queue_.closed(); });
   inventory_.RecordProbe(probed);
   last_probe_ = clock_.Now();
-  if (options_.cut_off_seconds > 0 && !queue_.closed())
-    TrackCutOff(probed.ok() && ReachesGpus(inventory_.Get()->environment()));
-}
-
-void RunLoop::TrackCutOff(bool reached_gpus) {
-  if (reached_gpus) {
-    cut_off_since_.reset();
-    return;
-  }
-  if (!cut_off_since_) cut_off_since_ = last_probe_;
-  if (last_probe_ - *cut_off_since_ >= options_.cut_off_seconds &&
+  if (options_.cut_off_seconds <= 0 || queue_.closed()) return;
+  const bool reached = probed.ok() && ReachesGpus(inventory_.Get()->environment());
+  cut_off_since_ = reached ? INFINITY : std::min(cut_off_since_, last_probe_);
+  if (last_probe_ - cut_off_since_ >= options_.cut_off_seconds &&
       !std::exchange(was_cut_off_, true))
     on_cut_off_();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <thread>
 
 #include "server/daemon/runs/pruner.h"
@@ -31,7 +32,7 @@ class RunLoop {
 
   RunLoop(const Options& options, WorkerLauncher launch, const Clock& clock, Store& store,
           EventLog& log, RunObserver& observer);
-  ~RunLoop();
+  ~RunLoop() { Stop(); }
 
   // Recovers from the last stop, and starts the thread, which calls `on_ready` after the first
   // probe, and `on_cut_off` once `cut_off_seconds` have passed.
@@ -50,7 +51,6 @@ class RunLoop {
   double SecondsUntilDue(double probe_at);
   void Execute(const QueuedRun& run);
   void Probe();
-  void TrackCutOff(bool reached_gpus);
 
   const Options options_;
   const Clock& clock_;
@@ -64,7 +64,8 @@ class RunLoop {
   Pruner pruner_;
   double last_probe_ = 0;
   double warm_until_ = 0;
-  std::optional<double> cut_off_since_;
+  // The first of the latest probes that reached no GPU.
+  double cut_off_since_ = INFINITY;
   bool was_cut_off_ = false;
   std::function<void()> on_cut_off_;
 

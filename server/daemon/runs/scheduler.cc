@@ -10,11 +10,6 @@
 #include "server/daemon/health/health.h"
 
 namespace gpuferry {
-namespace {
-
-constexpr double kRecheckSeconds = 10;
-
-}  // namespace
 
 std::vector<v1::GpuHealth> Scheduler::GpuHealths() const {
   const absl::StatusOr<worker::v1::Inventory> known = inventory_.Get();
@@ -23,24 +18,21 @@ std::vector<v1::GpuHealth> Scheduler::GpuHealths() const {
       .value_or(std::vector<v1::GpuHealth>());
 }
 
-void Scheduler::RecheckSuspects() { RecheckSuspects(GpuHealths()); }
-
 void Scheduler::RecheckSuspects(const std::vector<v1::GpuHealth>& healths) {
   std::set<std::pair<uint32_t, std::string>> suspects;
   for (const v1::GpuHealth& gpu : healths) {
     if (gpu.suspect()) suspects.emplace(gpu.index(), gpu.run_id());
   }
-  if (!std::ranges::includes(rechecked_, suspects)) {
-    for (Schedule& schedule : schedules_) schedule.RecheckBy(clock_.Now() + kRecheckSeconds);
-  }
+  if (!std::ranges::includes(rechecked_, suspects)) RecheckSoon();
   rechecked_ = std::move(suspects);
 }
 
+void Scheduler::RecheckSoon() {
+  constexpr double kRecheckSeconds = 10;
+  for (Schedule& schedule : schedules_) schedule.RecheckBy(clock_.Now() + kRecheckSeconds);
+}
+
 void Scheduler::Start() {
-  // A repair usually comes with a restart.
-  const bool in_doubt = std::ranges::any_of(GpuHealths(), [](const v1::GpuHealth& gpu) {
-    return gpu.fitness() == v1::FITNESS_UNFIT || gpu.suspect();
-  });
   for (Schedule& schedule : schedules_) {
     const absl::StatusOr<Admitted> admitted = queue_.Validate(schedule.spec());
     if (!admitted.ok())
@@ -53,7 +45,10 @@ void Scheduler::Start() {
           device.index());
     }
     schedule.Start(clock_.Now(), LastRunOf(schedule), std::random_device()());
-    if (in_doubt) schedule.RecheckBy(clock_.Now() + kRecheckSeconds);
+  }
+  // A repair usually comes with a restart.
+  for (const v1::GpuHealth& gpu : GpuHealths()) {
+    if (gpu.fitness() == v1::FITNESS_UNFIT || gpu.suspect()) RecheckSoon();
   }
 }
 

@@ -26,11 +26,12 @@ class Scheduler {
   bool QueueDueRuns();
   // Brings the next check forward, once for each fault that is not confirmed yet. QueueDueRuns
   // does so too.
-  void RecheckSuspects();
+  void RecheckSuspects() { RecheckSuspects(GpuHealths()); }
 
  private:
   std::vector<v1::GpuHealth> GpuHealths() const;
   void RecheckSuspects(const std::vector<v1::GpuHealth>& healths);
+  void RecheckSoon();
   std::optional<double> LastRunOf(const Schedule& schedule) const;
 
   std::vector<Schedule> schedules_;

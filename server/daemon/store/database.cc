@@ -4,7 +4,6 @@
 #include <sqlite3.h>
 
 #include "lib/base/text.h"
-#include "lib/model/errors.h"
 
 namespace gpuferry {
 namespace {

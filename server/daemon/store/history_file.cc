@@ -1,8 +1,10 @@
 #include "server/daemon/store/history_file.h"
 
+#include <fcntl.h>
 #include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
+#include <sys/statvfs.h>
 
 #include <filesystem>
 
@@ -19,6 +21,7 @@ namespace fs = std::filesystem;
 
 // Verifying a file of this size takes a few milliseconds.
 constexpr uint64_t kAlwaysVerifiedBytes = kMiB;
+constexpr uint64_t kFullReserveBytes = 8 * kMiB;
 constexpr int64_t kPageBytes = 4096;
 constexpr const char* kFreeSpace = "the disk may be full; free some space there";
 
@@ -69,10 +72,10 @@ absl::StatusOr<std::unique_ptr<HistoryFile>> HistoryFile::Open(const std::string
   RETURN_IF_ERROR(WithHint(file->CreateIfMissing(), kFreeSpace));
   absl::Status connected = file->Connect();
   if (ReasonOf(connected) == v1::ERROR_REASON_HISTORY_UNUSABLE) {
-    file->reserve_.Release();  // The log's index needs room too.
+    file->ReleaseReserve();  // The log's index needs room too.
     connected = file->Connect();
   }
-  file->reserve_.Take();
+  file->TakeReserve();
   RETURN_IF_ERROR(WithHint(connected, kFreeSpace));
   RETURN_IF_ERROR(file->NoteMissingChanges());
   file->Refresh();
@@ -86,7 +89,7 @@ HistoryFile::~HistoryFile() {
   writer_.reset();
   if (opened_ && damage_.ok()) mark_.MarkClosed();
   // What it lent to the log's index would otherwise go to whatever is filling the disk.
-  if (opened_) reserve_.Take();
+  if (opened_) TakeReserve();
 }
 
 // It is made under another name, so that an empty history.db always means a loss.
@@ -165,23 +168,42 @@ void HistoryFile::Refresh() {
                             fmt::format("to accept that, delete {}", Quoted(LossPath(path_)))));
 }
 
-absl::Status HistoryFile::LimitGrowth(int64_t pages) {
-  if (pages == page_limit_) return absl::OkStatus();
-  RETURN_IF_ERROR(writer_->ExecuteScript(fmt::format("PRAGMA max_page_count = {}", pages)));
-  page_limit_ = pages;
-  return absl::OkStatus();
+// Holds 8 MiB, or a quarter of a smaller disk's room; and as much as is left of what it has held.
+void HistoryFile::TakeReserve() {
+  const uint64_t held = SizeOf(ReservePath(path_));
+  reserve_bytes_ = std::clamp(held, reserve_bytes_, kFullReserveBytes);
+  if (held >= kFullReserveBytes) return;
+  const absl::StatusOr<Fd> file = OpenFile(ReservePath(path_), O_WRONLY | O_CREAT);
+  struct statvfs disk {};
+  if (!file.ok() || fstatvfs(file->get(), &disk) != 0) return;
+  const uint64_t room = held + disk.f_bavail * disk.f_frsize;
+  reserve_bytes_ = std::clamp(room / 4, reserve_bytes_, kFullReserveBytes);
+  // A quota, or the file system's own records, can leave less than it reports.
+  const uint64_t most = std::min(reserve_bytes_, room);
+  for (uint64_t less = 0; held + less < most; less = std::max(4 * kKiB, 2 * less)) {
+    if (posix_fallocate(file->get(), 0, static_cast<off_t>(most - less)) == 0) return;
+  }
+}
+
+void HistoryFile::ReleaseReserve() {
+  const uint64_t held = SizeOf(ReservePath(path_));
+  reserve_bytes_ = std::clamp(held, reserve_bytes_, kFullReserveBytes);
+  if (std::error_code error; held > 0) fs::resize_file(ReservePath(path_), 0, error);
 }
 
 // The database grows by less than the log shrinks, so the reserve can be taken again afterwards.
 void HistoryFile::EmptyLog() {
-  reserve_.Release();
+  ReleaseReserve();
   writer_->ExecuteScript("PRAGMA wal_checkpoint(TRUNCATE)").IgnoreError();
-  reserve_.Take();
+  TakeReserve();
 }
 
 absl::Status HistoryFile::Write(Space space, const std::function<absl::Status()>& body) {
   const auto attempt = [&](int64_t most_pages) -> absl::Status {
-    RETURN_IF_ERROR(LimitGrowth(most_pages));
+    if (most_pages != page_limit_)
+      RETURN_IF_ERROR(
+          writer_->ExecuteScript(fmt::format("PRAGMA max_page_count = {}", most_pages)));
+    page_limit_ = most_pages;
     return writer_->Transaction(body);
   };
   absl::Status status = attempt(MostPagesInAFile());
@@ -192,7 +214,7 @@ absl::Status HistoryFile::Write(Space space, const std::function<absl::Status()>
   if (IsOutOfRoom(status)) {
     // The log may borrow the reserve. An ordinary write can then use the pages of deleted runs.
     // Zeroing a deleted run would take as much room there as the run had.
-    reserve_.Release();
+    ReleaseReserve();
     writer_->ExecuteScript("PRAGMA secure_delete = FAST").IgnoreError();
     status =
         WithHint(attempt(space == Space::kWithReserve ? MostPagesInAFile() : 1),
@@ -218,7 +240,7 @@ absl::Status HistoryFile::WriteAndSync(const std::function<absl::Status()>& body
   writer_->ExecuteScript("PRAGMA synchronous = NORMAL").IgnoreError();
   RETURN_IF_ERROR(status);
   mark_.MarkInUse(changes, mark_.runs());
-  reserve_.Take();
+  TakeReserve();
   return absl::OkStatus();
 }
 

@@ -5,7 +5,6 @@
 #include "gpuferry/v1/service.pb.h"
 #include "server/daemon/store/database.h"
 #include "server/daemon/store/history_mark.h"
-#include "server/daemon/store/reserve.h"
 
 namespace gpuferry {
 
@@ -21,6 +20,9 @@ class HistoryFile {
   // Verifies it, and changes nothing.
   static absl::Status FindDamage(const std::string& path);
 
+  // A file that holds disk space back. Even a deletion has to write SQLite's log first, so a
+  // history that had filled its disk could otherwise never make room.
+  static std::string ReservePath(const std::string& path) { return path + "-reserve"; }
   static std::string LossPath(const std::string& path) { return path + "-loss"; }
   // Adds to the note of what the history has lost, which it reports until that file is deleted.
   static absl::Status NoteLoss(const std::string& path, const std::string& loss);
@@ -48,18 +50,20 @@ class HistoryFile {
   v1::HistoryStatus status() const;
 
  private:
-  explicit HistoryFile(const std::string& path) : path_(path), mark_(path), reserve_(path) {}
+  explicit HistoryFile(const std::string& path) : path_(path), mark_(path) {}
 
   absl::Status CreateIfMissing();
   absl::Status Connect();
   absl::Status NoteMissingChanges();
-  absl::Status LimitGrowth(int64_t pages);
+  void TakeReserve();
+  void ReleaseReserve();
   void EmptyLog();
   void SetTrouble(absl::Status& trouble, const absl::Status& now);
 
   const std::string path_;
   HistoryMark mark_;
-  Reserve reserve_;
+  // The size that the reserve should have.
+  uint64_t reserve_bytes_ = 0;
   std::unique_ptr<Database> writer_;
   std::unique_ptr<Database> reader_;
   int64_t page_limit_ = 0;

@@ -15,8 +15,6 @@
 namespace gpuferry {
 namespace {
 
-constexpr size_t kRunsInBatch = 16;
-
 absl::Status UpgradeRecords(Database& database, int64_t first_run, int64_t last_run) {
   for (const RecordColumn& records : kRecordColumns) {
     // An upgrade only adds, so a record of the same length is up to date.
@@ -32,6 +30,7 @@ absl::Status UpgradeRecords(Database& database, int64_t first_run, int64_t last_
 }  // namespace
 
 absl::Status Store::Migrate() {
+  constexpr size_t kRunsInBatch = 16;
   spdlog::info("upgrading the history to format {}", kFormat);
   for (const RecordColumn& records : kRecordColumns)
     RETURN_IF_ERROR(writer_->Define(fmt::format("upgraded_{}", records.table), records.upgraded));

@@ -205,7 +205,8 @@ std::string Report(const Tally& tally, const std::string& kept_in) {
   return PrintableLines(text + fmt::format("The damaged files are in {}.\n", Quoted(kept_in)));
 }
 
-// Fills `scratch` as CommitRescue wants it, and returns the report.
+// Fills `scratch` with the new files under the old ones' names, and one subfolder, which is to take
+// the old files and be moved beside them. Returns the report.
 absl::StatusOr<std::string> Prepare(const std::string& path, const fs::path& scratch) {
   const fs::path place(path);
   const std::string draft = scratch / place.filename();
@@ -223,7 +224,40 @@ absl::StatusOr<std::string> Prepare(const std::string& path, const fs::path& scr
   return report;
 }
 
+// Once the scratch folder has this name, the swap will happen.
+fs::path CommittedFolder(const std::string& path) { return path + "-rescued"; }
+
+absl::Status Move(const std::string& from, const std::string& to) {
+  if (rename(from.c_str(), to.c_str()) == 0 || errno == ENOENT) return absl::OkStatus();
+  return SystemError("cannot move " + Quoted(from));
+}
+
+absl::Status MoveHistory(const std::string& from, const std::string& to) {
+  for (const char* suffix : {"-wal", "-shm", ""}) RETURN_IF_ERROR(Move(from + suffix, to + suffix));
+  RETURN_IF_ERROR(Move(HistoryMark::PathFor(from), HistoryMark::PathFor(to)));
+  return Move(HistoryFile::LossPath(from), HistoryFile::LossPath(to));
+}
+
 }  // namespace
+
+absl::StatusOr<bool> FinishRescue(const std::string& path) {
+  const fs::path folder = CommittedFolder(path);
+  const fs::path place(path);
+  std::error_code error;
+  if (!fs::exists(folder, error)) return false;
+  // For as long as the subfolder is there, the files at `path` are the damaged ones.
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (!entry.is_directory(error)) continue;
+    RETURN_IF_ERROR(MoveHistory(path, entry.path() / place.filename()));
+    RETURN_IF_ERROR(Move(entry.path(), place.parent_path() / entry.path().filename()));
+    break;
+  }
+  if (error)
+    return Error(absl::StatusCode::kUnavailable, "cannot read {}", Quoted(folder.string()));
+  RETURN_IF_ERROR(MoveHistory(folder / place.filename(), path));
+  fs::remove_all(folder, error);
+  return true;
+}
 
 absl::StatusOr<std::string> RescueHistory(const std::string& path) {
   ASSIGN_OR_RETURN(const bool was_under_way, FinishRescue(path));
@@ -231,7 +265,7 @@ absl::StatusOr<std::string> RescueHistory(const std::string& path) {
   std::error_code error;
   if (!fs::exists(path, error) && !fs::exists(path + "-wal", error))
     return BadInput("there is no history at {}", Quoted(path));
-  Reserve(path).Release();
+  fs::resize_file(HistoryFile::ReservePath(path), 0, error);
   absl::Status damage = HistoryFile::FindDamage(path);
   if (damage.ok()) return "The history is whole, so it was left as it is.\n";
   if (ReasonOf(damage) != v1::ERROR_REASON_HISTORY_DAMAGED) return damage;
@@ -240,7 +274,7 @@ absl::StatusOr<std::string> RescueHistory(const std::string& path) {
   fs::remove_all(scratch, error);
   RETURN_IF_ERROR(MakePrivateFolder(scratch));
   absl::StatusOr<std::string> report = Prepare(path, scratch);
-  absl::Status committed = report.ok() ? CommitRescue(path, scratch) : report.status();
+  absl::Status committed = report.ok() ? Move(scratch, CommittedFolder(path)) : report.status();
   if (committed.ok()) {
     RETURN_IF_ERROR(FinishRescue(path).status());
     return report;

@@ -11,11 +11,7 @@ namespace gpuferry {
 // lines for people. The caller holds the state folder's lock.
 absl::StatusOr<std::string> RescueHistory(const std::string& path);
 
-// From here on the swap will happen. `folder` holds the new files under the old ones' names, and
-// one subfolder, which is to take the old files and be moved beside them.
-absl::Status CommitRescue(const std::string& path, const std::string& folder);
-
-// Does what is left of a committed swap. False if there was none.
+// Swaps the files of a rescue that was committed and then interrupted. False if there was none.
 absl::StatusOr<bool> FinishRescue(const std::string& path);
 
 }  // namespace gpuferry

@@ -173,14 +173,11 @@ absl::StatusOr<EventPage> Store::Events(const std::string& id, uint64_t after_se
 }
 
 absl::StatusOr<std::optional<std::string>> Store::FindRequest(const std::string& request_id) {
-  std::optional<std::string> id;
   const std::lock_guard guard(read_mutex_);
-  RETURN_IF_ERROR(reader_->Execute("SELECT id FROM runs WHERE request_id = ?", {request_id},
-                                   [&](const Row& row) {
-                                     id = row.Bytes(0);
-                                     return absl::OkStatus();
-                                   }));
-  return id;
+  ASSIGN_OR_RETURN(const auto ids, reader_->Select<std::string>(
+                                       "SELECT id FROM runs WHERE request_id = ?", {request_id},
+                                       [](const Row& row) { return row.Bytes(0); }));
+  return ids.empty() ? std::nullopt : std::optional(ids.front());
 }
 
 absl::Status Store::SetBaseline(const std::string& id, bool baseline) {

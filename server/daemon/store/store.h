@@ -106,7 +106,6 @@ class Store {
   absl::Status FinishMigration();
   static absl::StatusOr<RunRow> Find(Database& database, const std::string& id);
   static int64_t Microseconds(const google::protobuf::Timestamp& time);
-  static absl::StatusOr<v1::Run> ReadSummary(const Row& row);
   absl::Status InsertRun(v1::Event& queued, const std::string& request_id);
   // Returns the run's serial number.
   absl::StatusOr<int64_t> InsertEvent(const std::string& id, v1::Event& event);

@@ -30,6 +30,15 @@ bool IsExported(const v1::Measurement& m) {
   return plain_copy && IsMeasured(m) && std::ranges::count(kExportedSizes, m.bytes()) > 0;
 }
 
+absl::StatusOr<v1::Run> ReadSummary(const Row& row) {
+  ASSIGN_OR_RETURN(v1::Run run, row.Parse<v1::Run>(0));
+  run.set_last_sequence(row.Integer(1));
+  run.set_measurement_count(static_cast<uint32_t>(row.Integer(2)));
+  run.set_baseline(row.Integer(3) != 0);
+  if (row.Integer(5) != 0) run.set_verdict(static_cast<v1::Verdict>(row.Integer(5)));
+  return run;
+}
+
 // A page goes backwards from the serial number in its token.
 struct Paging {
   int64_t before = INT64_MAX;
@@ -78,15 +87,6 @@ absl::Status Store::UpdateDerivedTables(int64_t serial, v1::RunState state) {
                          {m.gpu_uuid(), standard, CaseKey(m), serial, Blob{ToRecord(m)}}));
   }
   return AddChecks(serial, run, records);
-}
-
-absl::StatusOr<v1::Run> Store::ReadSummary(const Row& row) {
-  ASSIGN_OR_RETURN(v1::Run run, row.Parse<v1::Run>(0));
-  run.set_last_sequence(row.Integer(1));
-  run.set_measurement_count(static_cast<uint32_t>(row.Integer(2)));
-  run.set_baseline(row.Integer(3) != 0);
-  if (row.Integer(5) != 0) run.set_verdict(static_cast<v1::Verdict>(row.Integer(5)));
-  return run;
 }
 
 absl::StatusOr<v1::Run> Store::Summary(const std::string& id) {
