@@ -1,7 +1,5 @@
 """A daemon's address, as --server reads it. A test holds the two together."""
 
-from __future__ import annotations
-
 import ipaddress
 import re
 from dataclasses import dataclass
@@ -86,10 +84,8 @@ def _parse(text: str) -> Address:
     if "://" in text:
         raise ValueError("ssh:// is the only scheme")
     host, port = _host_and_port("0.0.0.0" + text if text.rfind(":") == 0 else text)
-    # With a port, that name would read as a socket.
-    return Address(
-        "tcp", "UNIX" if host == "unix" else host, DEFAULT_PORT if port is None else port
-    )
+    host = "UNIX" if host == "unix" else host  # With a port, it would read as a socket.
+    return Address("tcp", host, DEFAULT_PORT if port is None else port)
 
 
 def parse_address(text: object) -> Address:

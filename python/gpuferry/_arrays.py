@@ -1,7 +1,5 @@
 """Where an array's bytes are, and how they lie, whichever framework it is from."""
 
-from __future__ import annotations
-
 import math
 import sys
 from collections.abc import Callable, Sequence

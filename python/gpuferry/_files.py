@@ -1,6 +1,7 @@
 """Reads and writes the user's files."""
 
 import errno
+import json
 import os
 import shutil
 import stat
@@ -9,10 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from ._errors import InputError
-from ._text import StrPath, decode, quoted
+from ._text import StrPath, quoted
 
 
 def read_text(path: StrPath, most_mebibytes: int) -> str:
+    """From UTF-8 or UTF-16, with or without a byte-order mark."""
     try:
         with Path(path).expanduser().open("rb") as file:
             data = file.read((most_mebibytes << 20) + 1)
@@ -20,7 +22,7 @@ def read_text(path: StrPath, most_mebibytes: int) -> str:
         raise InputError(f"cannot read {quoted(path)}: {error.strerror}") from None
     if len(data) > most_mebibytes << 20:
         raise InputError(f"{quoted(path)} is larger than the limit of {most_mebibytes} MiB")
-    return decode(data)
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 def _descriptor_named_by(path: Path) -> int | None:

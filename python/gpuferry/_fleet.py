@@ -118,15 +118,14 @@ class Fleet:
         results so far. In a check, a stored one younger than `max_age` stands in for a busy GPU.
         """
         spec = spec_for(what, arguments)
+        is_check = spec.HasField("check")
         if max_age is not None:
             with concerning("max_age"):
-                if not spec.HasField("check"):
+                if not is_check:
                     raise InputError("it is for checks")
                 parse_seconds(max_age)
         spec.when_busy = spec.when_busy or spec_pb2.WHEN_BUSY_SKIP
-        timeout = spec.timeout_seconds or (
-            _CHECK_SECONDS if spec.HasField("check") else _RUN_SECONDS
-        )
+        timeout = spec.timeout_seconds or (_CHECK_SECONDS if is_check else _RUN_SECONDS)
         results: dict[str, Run | Error] = {}
 
         def run_on(name: str, host: Host) -> Run:

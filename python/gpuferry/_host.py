@@ -20,7 +20,7 @@ from ._settings import Options, read_settings
 from ._spec import build_spec, parse_labels
 from ._table import Table, table_of_checks, table_of_devices, table_of_runs
 from ._values import Time, parse_seconds
-from .v1 import check_pb2, environment_pb2, run_pb2, service_pb2, spec_pb2, terms_pb2
+from .v1 import check_pb2, environment_pb2, run_pb2, service_pb2, spec_pb2
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -78,9 +78,8 @@ class Host:
         spec = spec_for(what, arguments)
         request = service_pb2.CreateRunRequest(spec=spec, request_id=uuid.uuid4().hex)
         try:
-            live = LiveRun(
-                self._connection, self._connection.call("CreateRun", request).run.id, is_ours=True
-            )
+            run_id = self._connection.call("CreateRun", request).run.id
+            live = LiveRun(self._connection, run_id, is_ours=True)
         except KeyboardInterrupt:
             # The daemon may have taken the run. The same request id gives the same one.
             with suppress(Error):
@@ -129,20 +128,19 @@ class Host:
     ) -> Table[run_pb2.Run]:
         """The stored runs that match, newest first, without the results that `get` fetches."""
         request: Any = service_pb2.ListRunsRequest(recipe=recipe, labels=parse_labels(labels or {}))
-        with concerning("state"):
-            if state is not None:
-                request.state = parse_enum(run_pb2.RunState.DESCRIPTOR, state)
-        with concerning("experiment"):
-            if experiment is not None:
-                request.experiment = parse_enum(terms_pb2.Experiment.DESCRIPTOR, experiment)
-        return table_of_runs(self._list("ListRuns", request, "runs", since, limit))
+        for name, text in (("state", state), ("experiment", experiment)):
+            if text is not None:
+                enum = request.DESCRIPTOR.fields_by_name[name].enum_type
+                with concerning(name):
+                    setattr(request, name, parse_enum(enum, text))
+        return table_of_runs(self._list("ListRuns", request, since, limit))
 
     def history(
         self, *, since: Time | datetime | None = None, limit: int | None = None
     ) -> Table[check_pb2.CheckRecord]:
         """Each GPU's standard checks, newest first."""
         request = service_pb2.ListChecksRequest()
-        return table_of_checks(self._list("ListChecks", request, "checks", since, limit))
+        return table_of_checks(self._list("ListChecks", request, since, limit))
 
     def with_stored_checks(self, check: Run, max_age: Time) -> Run:
         """The check, with each busy GPU's latest stored check if that is younger than `max_age`."""
@@ -184,23 +182,15 @@ class Host:
         raise InputError("the history has no run yet")
 
     def _list(
-        self,
-        method: str,
-        request: Any,
-        field: str,
-        since: Time | datetime | None,
-        limit: int | None,
+        self, method: str, request: Any, since: Time | datetime | None, limit: int | None
     ) -> list[Any]:
         if limit is not None and limit < 1:
             raise InputError("limit: it must be 1 or more, or None for all")
-        if since is not None:
+        if isinstance(since, datetime):
+            request.since_time.seconds = max(0, int(since.timestamp()))
+        elif since is not None:
             with concerning("since"):
-                at = (
-                    since.timestamp()
-                    if isinstance(since, datetime)
-                    else time.time() - parse_seconds(since)
-                )
-            request.since_time.seconds = max(0, int(at))
+                request.since_time.seconds = max(0, int(time.time() - parse_seconds(since)))
         history = self._connection.call("ListDevices", service_pb2.ListDevicesRequest()).history
         if history.message:
             warnings.warn(str(Error(history.message, history.hint)), stacklevel=3)
@@ -208,7 +198,7 @@ class Host:
         while True:
             request.page_size = min(_LARGEST_PAGE, limit - len(items) if limit else _LARGEST_PAGE)
             page = self._connection.call(method, request)
-            items += getattr(page, field)
+            items += page.runs if method == "ListRuns" else page.checks
             request.page_token = page.next_page_token
             if not page.next_page_token or len(items) == limit:
                 return items

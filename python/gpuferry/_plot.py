@@ -5,6 +5,8 @@ from __future__ import annotations
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from ._cases import main_rows, telling_columns, varying
@@ -62,7 +64,8 @@ def _draw_curves(axes: Any, rows: Sequence[Row], names: Sequence[str], x: str, y
     curves = _group([row for row in rows if row[x]], names)
     lines = []
     for number, curve in enumerate(curves.values()):
-        points = sorted((each[0][x], _median(each, y)) for each in _by_value(curve, x))
+        by_x = groupby(sorted(curve, key=itemgetter(x)), itemgetter(x))
+        points = [(value, _median(each, y)) for value, each in by_x]
         style = ("-", "--", ":", "-.")[number // _MOST_CURVES % 4]
         lines += axes.plot(*zip(*points, strict=True), marker=".", linestyle=style)
     axes.set_xscale("log", base=2 if all(row[x] % 1000 for row in rows if row[x]) else 10)
@@ -78,19 +81,10 @@ def _draw_curves(axes: Any, rows: Sequence[Row], names: Sequence[str], x: str, y
         axes.legend(lines, list(curves), fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def _by_value(rows: Iterable[Row], name: str) -> Iterable[list[Row]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[row[name]].append(row)
-    return groups.values()
-
-
 def _draw_bars(axes: Any, bars: Mapping[str, list[Row]], y: str) -> None:
     lengths = [_median(rows, y) for rows in bars.values()]
     drawn = axes.barh(range(len(bars)), lengths, tick_label=list(bars))
-    axes.bar_label(
-        drawn, [format_number(length) for length in lengths], padding=2, fontsize="small"
-    )
+    axes.bar_label(drawn, list(map(format_number, lengths)), padding=2, fontsize="small")
     axes.tick_params(axis="y", labelsize="small")
     axes.set(xlabel="GB/s" if y == _RATE else "median time (ms)", ylim=(len(bars) - 0.4, -0.6))
     axes.margins(x=0.12)

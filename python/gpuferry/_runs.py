@@ -37,11 +37,8 @@ class Runs(list[Run]):
     @overload
     def __getitem__(self, index: slice) -> Runs: ...
     def __getitem__(self, index: SupportsIndex | slice) -> Run | Runs:
-        return (
-            Runs(super().__getitem__(index))
-            if isinstance(index, slice)
-            else super().__getitem__(index)
-        )
+        found = super().__getitem__(index)
+        return Runs(found) if isinstance(found, list) else found
 
     def __add__(self, other: list[Run]) -> Runs:  # type: ignore[override]
         return Runs([*self, *other])

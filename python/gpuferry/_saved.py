@@ -85,13 +85,10 @@ def _upgrade_finding(finding: Any) -> None:
     if finding.code in ("gpu_busy", "gpu_lost"):
         finding.skip_reason = parse_enum(error_pb2.ErrorReason.DESCRIPTOR, finding.code)
     elif finding.code == "verdict":
+        subject = finding.subject
         with suppress(InputError):
-            finding.verdict = parse_enum(
-                check_pb2.Verdict.DESCRIPTOR, finding.subject.get("verdict")
-            )
-            finding.likely_cause = parse_enum(
-                check_pb2.Cause.DESCRIPTOR, finding.subject.get("cause")
-            )
+            finding.verdict = parse_enum(check_pb2.Verdict.DESCRIPTOR, subject.get("verdict"))
+            finding.likely_cause = parse_enum(check_pb2.Cause.DESCRIPTOR, subject.get("cause"))
         if finding.likely_cause == check_pb2.CAUSE_OTHER_PROCESS:
             finding.beside_other_work = True
 

@@ -1,7 +1,5 @@
 """How to reach a daemon. Arguments override the environment, which overrides the config file."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence

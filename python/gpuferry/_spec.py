@@ -33,32 +33,24 @@ RECIPES = {
     "big-file": "file",
     "small-copies": "batch",
 }
-# The flags that are named otherwise than their fields.
+# The flags that are named otherwise than their fields. These only lack their field's "s".
+_SINGULARS = "allocation call direction dtype engine gpu label shape size workload"
 _FIELDS = {
-    "allocation": "allocations",
-    "call": "calls",
+    **{flag: flag + "s" for flag in _SINGULARS.split()},
     "case_time": "case_seconds",
-    "direction": "directions",
-    "dtype": "dtypes",
-    "engine": "engines",
     "file": "path",
-    "gpu": "gpus",
     "in": "input_bytes",
     "kernel": "kernel_seconds",
-    "label": "labels",
     "memory": "memories",
     "min_d2h": "min_d2h_bytes_per_second",
     "min_h2d": "min_h2d_bytes_per_second",
     "ops_per_byte": "operations_per_byte",
     "out": "output_bytes",
     "out_size": "output_bytes",
-    "shape": "shapes",
-    "size": "sizes",
     "strategy": "strategies",
     "streams": "stream_counts",
     "timeout": "timeout_seconds",
     "tune_time": "tune_seconds",
-    "workload": "workloads",
 }
 # What each of these flags sets when it is on.
 _SWITCHES = {

@@ -107,9 +107,8 @@ def table_of_runs(runs: Sequence[run_pb2.Run]) -> Table[run_pb2.Run]:
         for run in runs
     )
     types: dict[str, type] = dict.fromkeys(["host", "experiment", "recipe"], str)
-    return _table(
-        run_pb2.Run, runs, extras, types, "id create_time experiment recipe state verdict"
-    )
+    shown = "id create_time experiment recipe state verdict"
+    return _table(run_pb2.Run, runs, extras, types, shown)
 
 
 def table_of_checks(checks: Sequence[check_pb2.CheckRecord]) -> Table[check_pb2.CheckRecord]:

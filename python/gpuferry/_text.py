@@ -1,17 +1,11 @@
 """Text from files and from other machines."""
 
-import json
 import os
 import re
 from collections.abc import Iterable
 
 StrPath = str | os.PathLike[str]
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
-
-
-def decode(data: bytes) -> str:
-    """From UTF-8 or UTF-16, with or without a byte-order mark."""
-    return data.decode(json.detect_encoding(data), "replace")
 
 
 def printable(text: str) -> str:

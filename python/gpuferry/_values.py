@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import timedelta
 from itertools import islice
 from numbers import Real
@@ -139,11 +140,9 @@ def parse_rate(value: object) -> float:
     if isinstance(value, Real) and parse_number(value) >= 1e6:
         return parse_number(value)
     size = str(value).strip().lower().removesuffix("/s")
-    try:
-        if size.endswith("b"):
+    if size.endswith("b"):
+        with suppress(InputError):
             return float(parse_size(size))
-    except InputError:
-        pass
     raise InputError(f"{quoted(value)} is not a rate with a unit, such as 20GB/s")
 
 

@@ -4,13 +4,11 @@ batch = gpuferry.staged.copy(torch.empty_like(x, device="cuda"), x)
 out = gpuferry.staged.copy(torch.empty_like(result, device="cpu"), result)
 """
 
-from __future__ import annotations
-
 from typing import TypeVar
 
-from . import _staged_library
 from ._arrays import array_of, check_alike
 from ._errors import InputError
+from ._staged_library import call, load
 
 __all__ = ["copy", "release"]
 
@@ -29,7 +27,7 @@ def copy(destination: _Destination, source: object) -> _Destination:
         CopyError: The library is missing, this process was forked, or CUDA failed.
     """
     # First, since in a forked child the frameworks fail too, and less clearly.
-    library = _staged_library.load()
+    library = load()
     to, origin = array_of(destination, "destination"), array_of(source, "source")
     if to.on_gpu == origin.on_gpu:
         raise InputError(
@@ -41,13 +39,13 @@ def copy(destination: _Destination, source: object) -> _Destination:
     check_alike(to, origin)
     gpu, host = (to, origin) if to.on_gpu else (origin, to)
     if host.stream is not None and host.size:
-        library.wait(host.address, host.stream)
-    transfer = library.to_device if to.on_gpu else library.to_host
-    transfer(to.address, origin.address, to.size, gpu.stream or 0)
+        call(library, "wait", host.address, host.stream)
+    direction = "to_device" if to.on_gpu else "to_host"
+    call(library, direction, to.address, origin.address, to.size, gpu.stream or 0)
     to.note_write()
     return destination
 
 
 def release() -> None:
     """Ends the copier's threads and frees its pinned memory, until the next large copy."""
-    _staged_library.load().release()
+    call(load(), "release")
