@@ -22,7 +22,7 @@ constexpr std::array kBaselineStates = std::to_array<NodeTable::State>({
     {kForced, "marked by --force"},
     {v1::BASELINE_OUTCOME_MARKED, "marked", Colour::kGreen, /*detail=*/true},
     {v1::BASELINE_OUTCOME_CLEARED, "cleared", Colour::kGreen, /*detail=*/true},
-    {v1::BASELINE_OUTCOME_NONE_TO_CLEAR, "had none", Colour::kPlain},
+    {v1::BASELINE_OUTCOME_NONE_TO_CLEAR, "had no baseline", Colour::kPlain, /*detail=*/true},
 });
 
 // "12.1 to 12.4", in GB/s.
