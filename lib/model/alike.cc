@@ -1,6 +1,6 @@
 #include "lib/model/alike.h"
 
-#include <absl/strings/match.h>
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -33,12 +33,13 @@ bool Absorb(const std::vector<Magnitude>& figures, Extremes& extremes) {
 
 }  // namespace
 
-void GpuItem::AddValues(const std::map<std::string, double>& values) {
+void GpuItem::Add(std::string sentence, const std::map<std::string, double>& values) {
+  std::erase_if(sentence, [](char c) { return absl::ascii_isdigit(c) || c == '.' || c == ','; });
+  key += sentence;
   for (const auto& [name, value] : values) {
     if (!std::isfinite(value)) continue;
     key += "\n" + name;
-    const bool has_unit = absl::StrContains(name, "second") || absl::StrContains(name, "bytes");
-    figures.push_back(has_unit ? Magnitude{value} : Magnitude::OfShare(value));
+    figures.push_back({value});
   }
 }
 
@@ -87,8 +88,7 @@ std::string SayOnce(const AlikeGroup& group, const std::vector<GpuItem>& items,
       std::ranges::all_of(group.members, [&](size_t i) { return sentences[i] == first; }))
     return WithGpus(first, group.gpus);
   return fmt::format("{} (GPU {} shown):{}{}", GpusInWords(group.gpus),
-                     items[group.members.front()].gpu, first.starts_with(' ') ? " each" : " ",
-                     first);
+                     items[group.members.front()].gpu, first.starts_with(' ') ? " it" : " ", first);
 }
 
 }  // namespace gpuferry

@@ -19,8 +19,9 @@ struct Magnitude {
 
 // A finding, a row or a table of one GPU.
 struct GpuItem {
-  // Adds a finding's or an answer's values. Those that are not times, sizes or rates are shares.
-  void AddValues(const std::map<std::string, double>& values);
+  // Adds a finding or an answer. Its words have to be equal apart from their digits, so that it
+  // has the same conclusion, and its values alike.
+  void Add(std::string sentence, const std::map<std::string, double>& values);
 
   uint32_t gpu = 0;
   // All that has to be equal.

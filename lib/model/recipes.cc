@@ -42,7 +42,7 @@ constexpr std::array kRecipes = {
                  "iterations": [1, 2, 4, 8, 16, 32, 64, 128, 256],
                  "strategies": ["cpu-all", "pageable", "pinned", "copy-each-step", "resident"]},
                "sampling": {"min_samples": 6, "case_seconds": 0.015}})"},
-    Recipe{"elementwise", "When the GPU loses to the CPU, which of four causes is it?",
+    Recipe{"elementwise", "When the GPU loses to the CPU, what is the cause?",
            "Add, hypot and polar distance run on 64 to 4,194,304 elements of both float types, on "
            "the CPU and on the GPU, with the output allocated once and on each call.",
            R"({"offload": {"workloads": ["add", "hypot", "polar"], "dtypes": ["float32", "float64"],

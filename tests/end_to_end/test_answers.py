@@ -1,5 +1,7 @@
 """Each command's answer comes first, and its default output is short."""
 
+import json
+
 import pytest
 from golden import assert_golden, opening
 from programs import Client, finding, unwrapped, values
@@ -66,6 +68,25 @@ def test_a_repeated_finding_is_said_once_and_json_keeps_one_for_each_gpu(daemon)
         for shown in (client("runs show last", status=None), client("report last -o -")):
             assert "GPUs 0-7" in shown.stdout and ": GPU 5" not in shown.stdout.split("<h2>Id")[0]
         assert len(client("runs show last", status=None).stdout.splitlines()) <= 60
+
+
+def test_slow_pairs_are_one_warning_and_a_gpu_that_loses_is_not_said_to_win(daemon):
+    client = daemon("h100,gpus=8,switch=8,peer-scale=0.1").client
+    assert client("run topology").stdout.count("warning:") == 1
+    client = daemon("h100,gpus=2,scale=0.79,slow=1,slow-scale=0.93").client
+    run = client.json("run offload --gpu all --elements 16M")
+    assert {"gpu_worth_it", "gpu_not_worth_it"} <= {each["code"] for each in run["findings"]}
+    assert "GPUs 0-1" not in finding(run, "answer")["message"]
+
+
+def test_lost_gpus_share_a_line_that_has_each_address(daemon, home):
+    run = daemon("h100,gpus=4,lost=2").client.json("check", status=1)
+    lost = json.dumps(finding(run, "gpu_lost")).replace("GPU 2", "GPU 3")
+    address = finding(run, "gpu_lost")["subject"]["pci_bus_id"]
+    run["findings"].append(json.loads(lost.replace(address, "0000:ff:00.0")) | {"gpu": 3})
+    (home / "run.json").write_text(json.dumps(run))
+    findings = Client()("report run.json -o -").stdout.split("<h2>")[1]
+    assert "GPUs 2-3: " in findings and address in findings and "0000:ff:00.0" in findings
 
 
 @pytest.mark.parametrize("fault", ["corrupt", "crash"])

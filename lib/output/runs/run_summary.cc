@@ -1,6 +1,7 @@
 #include "lib/output/runs/run_summary.h"
 
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 
 #include <algorithm>
 #include <map>
@@ -66,16 +67,16 @@ Cell TagOf(const v1::Finding& finding) {
 // Findings are alike by their fields. One without figures has only its words to go by.
 GpuItem ItemOf(const v1::Finding& finding, const std::string& sentence) {
   std::map<std::string, std::string> subject(finding.subject().begin(), finding.subject().end());
+  GpuItem item{.gpu = finding.gpu(), .recurs = subject.contains("peer_gpu")};
   bool has_place = false;
   // These say where the GPU is, and so always differ.
-  for (const char* name : {"pci_bus_id", "uuid", "peers", "shared_with"})
+  for (const char* name : {"pci_bus_id", "uuid", "peer_gpu", "peers", "shared_with"})
     has_place = subject.erase(name) > 0 || has_place;
-  GpuItem item{.gpu = finding.gpu(), .recurs = subject.erase("peer_gpu") > 0};
   item.key = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", finding.code(), int{finding.severity()},
                          int{finding.likely_cause()}, finding.advice(), finding.sketch(),
                          absl::StrJoin(subject, "\n", absl::PairFormatter("=")));
   if (!finding.has_gpu() || (finding.values().empty() && !has_place)) item.key += "\n" + sentence;
-  item.AddValues({finding.values().begin(), finding.values().end()});
+  item.Add(sentence, {finding.values().begin(), finding.values().end()});
   return item;
 }
 
@@ -125,15 +126,19 @@ std::vector<MergedFinding> MergeFindings(const std::vector<const v1::Finding*>& 
   std::vector<std::string> sentences;
   std::vector<GpuItem> items;
   for (const v1::Finding* finding : findings) {
-    sentences.push_back(WithoutGpu(finding->message(), finding->gpu()));
+    // A group's remark has each address.
+    const std::string address = fmt::format(" (at {})", SubjectOf(*finding, "pci_bus_id"));
+    sentences.push_back(
+        WithoutGpu(absl::StrReplaceAll(finding->message(), {{address, ""}}), finding->gpu()));
     items.push_back(ItemOf(*finding, sentences.back()));
     if (!merge) items.back().key += sentences.back();
   }
   std::vector<MergedFinding> all;
   for (const AlikeGroup& group : GroupAlike(items)) {
     const v1::Finding& first = *findings[group.members.front()];
-    const bool name_gpus = first.has_gpu() && (several_gpus || group.members.size() > 1);
-    Note note(name_gpus ? SayOnce(group, items, sentences) : first.message());
+    const bool name_gpus =
+        group.members.size() > 1 || (several_gpus && first.subject().count("pci_bus_id") == 0);
+    Note note(first.has_gpu() && name_gpus ? SayOnce(group, items, sentences) : first.message());
     note.tag = TagOf(first);
     note.remark = RemarkOn(group, findings);
     note.advice = first.advice();

@@ -26,25 +26,23 @@ Answer FirstFinding(const GpuOutcome& gpu) {
 
 // The GPUs that are alike share a text. The largest group comes first.
 std::string TextForSeveral(const Answers& answers, const std::string& ending) {
-  std::vector<GpuItem> items;
   size_t most = 0;
-  for (const auto& [gpu, answer] : answers) {
-    items.push_back({gpu});
-    items.back().AddValues(answer.values);
-    most = std::max(most, answer.sentences.size());
-  }
-  std::vector<AlikeGroup> groups = GroupAlike(items);
-  std::ranges::stable_sort(groups, std::greater(),
-                           [](const AlikeGroup& group) { return group.gpus.size(); });
-
+  for (const auto& [gpu, answer] : answers) most = std::max(most, answer.sentences.size());
+  std::vector<GpuItem> items;
   std::vector<std::string> openings;
+  std::vector<AlikeGroup> groups;
   for (size_t count = most; count > 0; --count) {
+    items.clear();
     openings.clear();
     for (const auto& [gpu, answer] : answers) {
       const auto first =
           std::span(answer.sentences).first(std::min(count, answer.sentences.size()));
       openings.push_back(WithoutGpu(absl::StrJoin(first, " "), gpu));
+      items.emplace_back(GpuItem{gpu}).Add(openings.back(), answer.values);
     }
+    groups = GroupAlike(items);
+    std::ranges::stable_sort(groups, std::greater(),
+                             [](const AlikeGroup& group) { return group.gpus.size(); });
     std::string text;
     for (const AlikeGroup& group : groups) text += SayOnce(group, items, openings) + " ";
     if (FitsAnswer(Trim(text + ending))) return Trim(text + ending);

@@ -155,7 +155,8 @@ void ExplainBadPair(const v1::Measurement& direct, const Results& copies, Findin
               "may be sending that traffic through the CPU.",
               direct.gpu(), direct.peer_gpu(), RateOf(direct), RateOf(*through_host))
         .Advise(advice)
-        .Subject(direct, {"peer_gpu"});
+        .Subject(direct, {"peer_gpu"})
+        .Value("bytes_per_second", direct.bytes_per_second());
   }
 }
 
