@@ -2,6 +2,7 @@
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from gpuferry.v1 import check_pb2 as _check_pb2
 from gpuferry.v1 import error_pb2 as _error_pb2
+from gpuferry.v1 import measurement_pb2 as _measurement_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -111,7 +112,7 @@ class ChangeRow(_message.Message):
     def __init__(self, kind: _Optional[_Union[ChangeKind, str]] = ..., model: _Optional[str] = ..., changed: _Optional[str] = ..., host: _Optional[str] = ..., node: _Optional[str] = ..., host_name: _Optional[str] = ..., gpus: _Optional[str] = ..., gpu_uuid: _Optional[str] = ..., hosts: _Optional[int] = ..., name: _Optional[str] = ..., bytes: _Optional[int] = ..., before_seconds: _Optional[float] = ..., after_seconds: _Optional[float] = ..., change: _Optional[float] = ..., change_low: _Optional[float] = ..., change_high: _Optional[float] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., regression: bool = ..., shared: bool = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., likely_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., message: _Optional[str] = ..., far_hosts: _Optional[int] = ...) -> None: ...
 
 class Comparison(_message.Message):
-    __slots__ = ["after", "before", "cases", "differences", "doubts", "hosts_to_settle", "lasting_failures", "new_failures", "new_warnings", "regression", "simulated", "threshold", "unmatched_cases"]
+    __slots__ = ["after", "before", "cases", "differences", "doubts", "hosts_to_settle", "lasting_failure_findings", "lasting_failures", "new_failure_findings", "new_failures", "new_warning_findings", "new_warnings", "regression", "simulated", "threshold", "unmatched_cases"]
     AFTER_FIELD_NUMBER: _ClassVar[int]
     BEFORE_FIELD_NUMBER: _ClassVar[int]
     CASES_FIELD_NUMBER: _ClassVar[int]
@@ -119,8 +120,11 @@ class Comparison(_message.Message):
     DOUBTS_FIELD_NUMBER: _ClassVar[int]
     HOSTS_TO_SETTLE_FIELD_NUMBER: _ClassVar[int]
     LASTING_FAILURES_FIELD_NUMBER: _ClassVar[int]
+    LASTING_FAILURE_FINDINGS_FIELD_NUMBER: _ClassVar[int]
     NEW_FAILURES_FIELD_NUMBER: _ClassVar[int]
+    NEW_FAILURE_FINDINGS_FIELD_NUMBER: _ClassVar[int]
     NEW_WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    NEW_WARNING_FINDINGS_FIELD_NUMBER: _ClassVar[int]
     REGRESSION_FIELD_NUMBER: _ClassVar[int]
     SIMULATED_FIELD_NUMBER: _ClassVar[int]
     THRESHOLD_FIELD_NUMBER: _ClassVar[int]
@@ -131,24 +135,31 @@ class Comparison(_message.Message):
     differences: _containers.RepeatedCompositeFieldContainer[Difference]
     doubts: _containers.RepeatedScalarFieldContainer[str]
     hosts_to_settle: int
+    lasting_failure_findings: _containers.RepeatedCompositeFieldContainer[_measurement_pb2.Finding]
     lasting_failures: _containers.RepeatedScalarFieldContainer[str]
+    new_failure_findings: _containers.RepeatedCompositeFieldContainer[_measurement_pb2.Finding]
     new_failures: _containers.RepeatedScalarFieldContainer[str]
+    new_warning_findings: _containers.RepeatedCompositeFieldContainer[_measurement_pb2.Finding]
     new_warnings: _containers.RepeatedScalarFieldContainer[str]
     regression: bool
     simulated: bool
     threshold: float
     unmatched_cases: int
-    def __init__(self, before: _Optional[str] = ..., after: _Optional[str] = ..., simulated: bool = ..., regression: bool = ..., cases: _Optional[_Iterable[_Union[CaseChange, _Mapping]]] = ..., differences: _Optional[_Iterable[_Union[Difference, _Mapping]]] = ..., unmatched_cases: _Optional[int] = ..., new_failures: _Optional[_Iterable[str]] = ..., doubts: _Optional[_Iterable[str]] = ..., lasting_failures: _Optional[_Iterable[str]] = ..., new_warnings: _Optional[_Iterable[str]] = ..., threshold: _Optional[float] = ..., hosts_to_settle: _Optional[int] = ...) -> None: ...
+    def __init__(self, before: _Optional[str] = ..., after: _Optional[str] = ..., simulated: bool = ..., regression: bool = ..., cases: _Optional[_Iterable[_Union[CaseChange, _Mapping]]] = ..., differences: _Optional[_Iterable[_Union[Difference, _Mapping]]] = ..., unmatched_cases: _Optional[int] = ..., new_failures: _Optional[_Iterable[str]] = ..., doubts: _Optional[_Iterable[str]] = ..., lasting_failures: _Optional[_Iterable[str]] = ..., new_warnings: _Optional[_Iterable[str]] = ..., threshold: _Optional[float] = ..., hosts_to_settle: _Optional[int] = ..., new_failure_findings: _Optional[_Iterable[_Union[_measurement_pb2.Finding, _Mapping]]] = ..., lasting_failure_findings: _Optional[_Iterable[_Union[_measurement_pb2.Finding, _Mapping]]] = ..., new_warning_findings: _Optional[_Iterable[_Union[_measurement_pb2.Finding, _Mapping]]] = ...) -> None: ...
 
 class Difference(_message.Message):
-    __slots__ = ["after", "before", "what"]
+    __slots__ = ["after", "before", "gpu", "gpu_fact", "what"]
     AFTER_FIELD_NUMBER: _ClassVar[int]
     BEFORE_FIELD_NUMBER: _ClassVar[int]
+    GPU_FACT_FIELD_NUMBER: _ClassVar[int]
+    GPU_FIELD_NUMBER: _ClassVar[int]
     WHAT_FIELD_NUMBER: _ClassVar[int]
     after: str
     before: str
+    gpu: int
+    gpu_fact: str
     what: str
-    def __init__(self, what: _Optional[str] = ..., before: _Optional[str] = ..., after: _Optional[str] = ...) -> None: ...
+    def __init__(self, what: _Optional[str] = ..., before: _Optional[str] = ..., after: _Optional[str] = ..., gpu: _Optional[int] = ..., gpu_fact: _Optional[str] = ...) -> None: ...
 
 class FleetChange(_message.Message):
     __slots__ = ["after", "before", "came", "doubts", "gpus", "groups", "headline_case", "hosts", "hosts_to_settle", "nodes", "not_compared", "regression", "repaired", "simulated", "threshold", "went"]
@@ -187,7 +198,7 @@ class FleetChange(_message.Message):
     def __init__(self, before: _Optional[str] = ..., after: _Optional[str] = ..., simulated: bool = ..., regression: bool = ..., threshold: _Optional[float] = ..., hosts: _Optional[int] = ..., gpus: _Optional[int] = ..., headline_case: _Optional[str] = ..., groups: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., nodes: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., came: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., went: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., not_compared: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., doubts: _Optional[_Iterable[str]] = ..., repaired: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., hosts_to_settle: _Optional[int] = ...) -> None: ...
 
 class FleetNode(_message.Message):
-    __slots__ = ["action", "age_seconds", "bad_seconds", "bad_since_time", "cause", "fault", "gpus", "group", "host", "host_name", "likely_cause", "message", "name", "other_causes", "outlier", "relative_speed", "state", "verdict"]
+    __slots__ = ["action", "age_seconds", "bad_seconds", "bad_since_time", "cause", "fault", "gpus", "group", "host", "host_name", "likely_cause", "message", "name", "other_causes", "outlier", "relative_speed", "state", "status", "verdict"]
     ACTION_FIELD_NUMBER: _ClassVar[int]
     AGE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     BAD_SECONDS_FIELD_NUMBER: _ClassVar[int]
@@ -205,6 +216,7 @@ class FleetNode(_message.Message):
     OUTLIER_FIELD_NUMBER: _ClassVar[int]
     RELATIVE_SPEED_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     action: str
     age_seconds: float
@@ -223,8 +235,9 @@ class FleetNode(_message.Message):
     outlier: bool
     relative_speed: float
     state: NodeState
+    status: HostStatus
     verdict: _check_pb2.Verdict
-    def __init__(self, host: _Optional[str] = ..., name: _Optional[str] = ..., host_name: _Optional[str] = ..., state: _Optional[_Union[NodeState, str]] = ..., gpus: _Optional[_Iterable[int]] = ..., likely_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., cause: _Optional[str] = ..., action: _Optional[str] = ..., bad_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., other_causes: _Optional[_Iterable[str]] = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., outlier: bool = ..., relative_speed: _Optional[float] = ..., age_seconds: _Optional[float] = ..., group: _Optional[str] = ..., message: _Optional[str] = ..., fault: _Optional[_Union[_error_pb2.Fault, str]] = ..., bad_seconds: _Optional[float] = ...) -> None: ...
+    def __init__(self, host: _Optional[str] = ..., name: _Optional[str] = ..., host_name: _Optional[str] = ..., state: _Optional[_Union[NodeState, str]] = ..., gpus: _Optional[_Iterable[int]] = ..., likely_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., cause: _Optional[str] = ..., action: _Optional[str] = ..., bad_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., other_causes: _Optional[_Iterable[str]] = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., outlier: bool = ..., relative_speed: _Optional[float] = ..., age_seconds: _Optional[float] = ..., group: _Optional[str] = ..., message: _Optional[str] = ..., fault: _Optional[_Union[_error_pb2.Fault, str]] = ..., bad_seconds: _Optional[float] = ..., status: _Optional[_Union[HostStatus, str]] = ...) -> None: ...
 
 class FleetReport(_message.Message):
     __slots__ = ["cases", "headline_case", "nodes", "rankings", "reference", "repeated_runs", "rows", "simulated", "slow_groups", "threshold"]
