@@ -35,7 +35,7 @@ auto AboveZero(Parser parse) {
 
 absl::StatusOr<std::optional<Address>> ParseMetricsAddress(const std::string& text) {
   if (absl::AsciiStrToLower(text) == "off") return std::nullopt;
-  ASSIGN_OR_RETURN(const Address address, Address::Parse(text, kDefaultMetricsPort));
+  ASSIGN_OR_RETURN(Address address, Address::Parse(text, kDefaultMetricsPort));
   if (address.kind == Address::Kind::kTcp) return address;
   return BadInput("{} is not a host and a port", Quoted(text));
 }

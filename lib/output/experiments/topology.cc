@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "lib/output/experiments/layout.h"
 #include "lib/output/experiments/view.h"
 

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "lib/base/text.h"
+#include "lib/base/units.h"
 #include "lib/model/cases.h"
 #include "lib/model/links.h"
 #include "lib/model/names.h"

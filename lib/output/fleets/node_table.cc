@@ -1,5 +1,7 @@
 #include "lib/output/fleets/node_table.h"
 
+#include <fmt/format.h>
+
 #include "lib/base/text.h"
 #include "lib/model/gpu_list.h"
 

@@ -13,6 +13,7 @@
 #include "lib/output/experiments/main_tables.h"
 #include "lib/output/experiments/view.h"
 #include "lib/output/runs/documents.h"
+#include "lib/output/runs/run_summary.h"
 #include "lib/output/text/text.h"
 
 namespace gpuferry::output {

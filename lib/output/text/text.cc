@@ -1,6 +1,7 @@
 #include "lib/output/text/text.h"
 
 #include <absl/strings/str_split.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
