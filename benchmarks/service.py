@@ -6,6 +6,7 @@ import os
 import sqlite3
 import sys
 import time
+import zlib
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
@@ -57,19 +58,24 @@ def watchers(folder: Path, board: Scoreboard) -> None:
 
 def multiply_history(path: Path, run_id: str) -> None:
     """Copies the history's one run, with its events, until there are STORED_RUNS."""
-    # The copies go without the checksum, which is a record's first six bytes.
-    renamed = f"CAST(replace(substr({{}}, 7), '{run_id}', printf('r%011d', n)) AS BLOB)".format
+
+    def rename(record: bytes, number: int) -> bytes:
+        """A record starts with a tag of two bytes, and the CRC-32 of the rest."""
+        body = record[6:].replace(run_id.encode(), b"r%011d" % number)
+        return record[:2] + zlib.crc32(body).to_bytes(4, "little") + body
+
     with closing(sqlite3.connect(path)) as database:
+        database.create_function("renamed", 2, rename)
         database.executescript(f"""
             CREATE TEMP TABLE copies AS WITH RECURSIVE up(n) AS
               (SELECT 2 UNION ALL SELECT n + 1 FROM up WHERE n < {STORED_RUNS}) SELECT n FROM up;
             INSERT INTO runs SELECT n, printf('r%011d', n), NULL, created + n, simulated,
-              experiment, recipe, state, 0, last_sequence, measurements, {renamed("summary")}
+              experiment, recipe, state, 0, last_sequence, measurements, renamed(summary, n)
               FROM copies CROSS JOIN runs WHERE serial = 1;
-            INSERT INTO events SELECT n, sequence, {renamed("body")}
+            INSERT INTO events SELECT n, sequence, renamed(body, n)
               FROM copies CROSS JOIN events WHERE run = 1;
             INSERT INTO labels SELECT n, key, value FROM copies CROSS JOIN labels WHERE run = 1;
-            INSERT INTO checks SELECT n, n, gpu_uuid, standard, verdict, {renamed("body")}
+            INSERT INTO checks SELECT n, n, gpu_uuid, standard, verdict, renamed(body, n)
               FROM copies CROSS JOIN checks WHERE run = 1;
         """)
 
