@@ -23,6 +23,8 @@ gpuferry_library(gpuferry_trace SOURCES analysis/trace/*.cc DEPS gpuferry_model)
 target_include_directories(gpuferry_trace SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(gpuferry_trace PRIVATE
   absl::demangle_internal absl::flat_hash_map SQLite::SQLite3 ZLIB::ZLIB)
+# In a larger unit, GCC inlines less of the parser.
+set_property(SOURCE analysis/trace/read_chrome_trace.cc PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 if(GPUFERRY_SANITIZE)
   # RapidJSON 1.1.0 adds to a null pointer to learn that its stack is not allocated yet.
   target_compile_options(gpuferry_trace PRIVATE -fno-sanitize=pointer-overflow)
