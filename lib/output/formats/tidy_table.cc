@@ -106,17 +106,19 @@ class TidyTable::Cells {
 };
 
 TidyTable::TidyTable(Syntax syntax, const std::set<std::string>& label_keys)
-    : syntax_(syntax),
-      label_keys_(label_keys),
-      fields_(SingleFields(*v1::Measurement::descriptor())) {}
+    : syntax_(syntax), label_keys_(label_keys) {
+  const google::protobuf::Descriptor& type = *v1::Measurement::descriptor();
+  for (const std::string& name : SingleFields(type)) {
+    const auto kind = type.FindFieldByName(name)->cpp_type();
+    fields_.push_back(
+        {name, kind == FieldDescriptor::CPPTYPE_ENUM || kind == FieldDescriptor::CPPTYPE_STRING});
+  }
+}
 
 void TidyTable::AddMeasurement(const v1::Measurement& measurement, Cells& cells) const {
-  for (const std::string& name : fields_) {
-    const auto type = v1::Measurement::descriptor()->FindFieldByName(name)->cpp_type();
-    const bool is_text =
-        type == FieldDescriptor::CPPTYPE_ENUM || type == FieldDescriptor::CPPTYPE_STRING;
-    is_text ? cells.Text(name, FieldText(measurement, name))
-            : cells.Literal(name, FieldText(measurement, name));
+  for (const auto& [name, is_text] : fields_) {
+    const std::string value = FieldText(measurement, name);
+    is_text ? cells.Text(name, value) : cells.Literal(name, value);
   }
 }
 

@@ -23,6 +23,10 @@ class TidyTable {
   std::string End() const;
 
  private:
+  struct Field {
+    std::string name;
+    bool is_text = false;
+  };
   class Cells;
 
   void AddMeasurement(const v1::Measurement& measurement, Cells& cells) const;
@@ -31,7 +35,7 @@ class TidyTable {
 
   const Syntax syntax_;
   const std::set<std::string> label_keys_;
-  const std::vector<std::string> fields_;
+  std::vector<Field> fields_;
 };
 
 }  // namespace gpuferry::output
