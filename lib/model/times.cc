@@ -17,6 +17,10 @@ std::string FormatRfc3339(const google::protobuf::Timestamp& time) {
                           absl::UTCTimeZone());
 }
 
+double UnixSeconds(const google::protobuf::Timestamp& time) {
+  return static_cast<double>(time.seconds()) + time.nanos() / 1e9;
+}
+
 std::optional<double> AgeOf(const google::protobuf::Timestamp& time, double unix_now) {
   const double age = std::floor(unix_now) - static_cast<double>(time.seconds());
   return age < -kMostSkewSeconds ? std::nullopt : std::optional(std::max(0.0, age));

@@ -20,4 +20,6 @@ std::string FormatRfc3339(const google::protobuf::Timestamp& time);
 // clocks can differ, since then one of them is wrong.
 std::optional<double> AgeOf(const google::protobuf::Timestamp& time, double unix_now);
 
+double UnixSeconds(const google::protobuf::Timestamp& time);
+
 }  // namespace gpuferry

@@ -268,9 +268,7 @@ Trend TrendOf(const v1::ListChecksResponse& history) {
   constexpr size_t kMostMarks = 40;
   Trend trend{"Bandwidth to the GPU in each check"};
   if (history.checks().empty()) return trend;
-  const auto time_of = [](const v1::CheckRecord& check) {
-    return static_cast<double>(check.time().seconds()) + check.time().nanos() / 1e9;
-  };
+  const auto time_of = [](const v1::CheckRecord& check) { return UnixSeconds(check.time()); };
   const auto [oldest, newest] = std::ranges::minmax_element(history.checks(), {}, time_of);
   const double span = time_of(*newest) - time_of(*oldest);
   const auto [unit, unit_name] = span > 3 * 86400  ? std::pair(86400.0, "days")

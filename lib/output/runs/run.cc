@@ -10,6 +10,7 @@
 #include "lib/model/labels.h"
 #include "lib/model/links.h"
 #include "lib/model/names.h"
+#include "lib/model/times.h"
 #include "lib/output/experiments/main_tables.h"
 #include "lib/output/experiments/view.h"
 #include "lib/output/runs/documents.h"
@@ -25,10 +26,6 @@ constexpr std::ptrdiff_t kMostFindingLines = 20;
 // Of a sweep: fewer would not show its shape.
 constexpr size_t kFewestRows = 9;
 
-double SecondsOf(const google::protobuf::Timestamp& time) {
-  return static_cast<double>(time.seconds()) + time.nanos() / 1e9;
-}
-
 Section Footer(const v1::Run& run) {
   const v1::Environment& host = run.environment();
   std::string line = fmt::format("Run {}: {}", run.id(), KindOf(run));
@@ -39,8 +36,8 @@ Section Footer(const v1::Run& run) {
     line += ", " + NameOf(run.state());
   }
   // The host's clock may have been set back meanwhile.
-  if (run.has_start_time() && SecondsOf(run.end_time()) >= SecondsOf(run.start_time()))
-    line += " after " + FormatSeconds(SecondsOf(run.end_time()) - SecondsOf(run.start_time()));
+  if (run.has_start_time() && UnixSeconds(run.end_time()) >= UnixSeconds(run.start_time()))
+    line += " after " + FormatSeconds(UnixSeconds(run.end_time()) - UnixSeconds(run.start_time()));
   if (run.has_waiting()) line += fmt::format(" ({})", run.waiting().reason());
   if (!run.spec().labels().empty())
     line += fmt::format(" [{}]", LabelsInWords(run.spec().labels()));

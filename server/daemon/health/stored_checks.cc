@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "lib/model/answers.h"
 #include "lib/model/checks.h"
 #include "lib/model/run.h"
 #include "lib/model/times.h"
@@ -33,7 +34,7 @@ v1::Run WithoutGpus(const v1::Run& whole) {
   run.clear_findings();
   run.clear_verdict();
   for (const v1::Finding& finding : whole.findings()) {
-    if (!finding.has_gpu() && finding.code() != "answer") *run.add_findings() = finding;
+    if (!finding.has_gpu() && finding.code() != kAnswerCode) *run.add_findings() = finding;
   }
   return run;
 }
