@@ -13,6 +13,8 @@ constexpr std::string_view kRecheck = "check again when idle";
 constexpr std::array kCauses = std::to_array<CauseSummary>({
     {v1::CAUSE_WRONG_DATA, "wrong data", "take out of service", true},
     {v1::CAUSE_GPU_ERROR, "GPU error", "take out of service", true},
+    {v1::CAUSE_HANG, "driver hangs", "see dmesg; reset or reboot", true},
+    {v1::CAUSE_WORKER_CRASH, "check crashes", "see dmesg and the log", true},
     {v1::CAUSE_GPU_MISSING, "GPU missing", "power-cycle; see dmesg", true},
     {v1::CAUSE_LINK_TRAINED_DOWN, "link trained down", kReseat, true},
     {v1::CAUSE_PCIE_REPLAYS, "PCIe replays", kReseat, true},

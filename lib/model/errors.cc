@@ -50,6 +50,7 @@ constexpr std::array kReasons = std::to_array<ReasonRow>({
     {v1::ERROR_REASON_CANCELLED,         kCancelled,          kNobody},
     {v1::ERROR_REASON_GPU_HIDDEN,        kFailedPrecondition, kNobody},
     {v1::ERROR_REASON_WRONG_PEER_DATA,   kDataLoss,           kNobody},
+    {v1::ERROR_REASON_GPU_UNAVAILABLE,   kFailedPrecondition, kNobody},
 });
 // clang-format on
 static_assert(kReasons.size() + 1 == v1::ErrorReason_ARRAYSIZE, "each reason needs a row");

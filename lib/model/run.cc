@@ -19,6 +19,7 @@ void ApplyEvent(const v1::Event& event, v1::Run& run) {
       run.set_simulated(event.simulated());
       *run.mutable_spec() = event.queued().spec();
       run.set_scheduled(event.queued().scheduled());
+      if (event.queued().has_user()) run.set_user(event.queued().user());
       *run.mutable_create_time() = event.time();
       break;
     case v1::Event::kWaiting:
@@ -47,6 +48,7 @@ void ApplyEvent(const v1::Event& event, v1::Run& run) {
     case v1::Event::kEnded:
       run.set_state(event.ended().state());
       if (event.ended().has_error()) *run.mutable_error() = event.ended().error();
+      *run.mutable_unfit_gpus() = event.ended().unfit_gpus();
       *run.mutable_end_time() = event.time();
       break;
     case v1::Event::KIND_NOT_SET:

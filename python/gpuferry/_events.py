@@ -11,6 +11,8 @@ def apply_event(event: run_pb2.Event, run: run_pb2.Run) -> None:
             run.id, run.state = event.run_id, run_pb2.RUN_STATE_QUEUED
             run.simulated, run.scheduled = event.simulated, event.queued.scheduled
             run.spec.CopyFrom(event.queued.spec)
+            if event.queued.HasField("user"):
+                run.user = event.queued.user
             run.create_time.CopyFrom(event.time)
         case "waiting":
             run.waiting.CopyFrom(event.waiting)
@@ -35,6 +37,7 @@ def apply_event(event: run_pb2.Event, run: run_pb2.Run) -> None:
             run.state = event.ended.state
             if event.ended.HasField("error"):
                 run.error.CopyFrom(event.ended.error)
+            run.unfit_gpus.extend(event.ended.unfit_gpus)
             run.end_time.CopyFrom(event.time)
 
 

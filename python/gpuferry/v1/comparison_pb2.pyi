@@ -1,7 +1,9 @@
 # mypy: ignore-errors
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from gpuferry.v1 import check_pb2 as _check_pb2
+from gpuferry.v1 import environment_pb2 as _environment_pb2
 from gpuferry.v1 import error_pb2 as _error_pb2
+from gpuferry.v1 import health_pb2 as _health_pb2
 from gpuferry.v1 import measurement_pb2 as _measurement_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -132,7 +134,7 @@ class Comparison(_message.Message):
     after: str
     before: str
     cases: _containers.RepeatedCompositeFieldContainer[CaseChange]
-    differences: _containers.RepeatedCompositeFieldContainer[Difference]
+    differences: _containers.RepeatedCompositeFieldContainer[_environment_pb2.Difference]
     doubts: _containers.RepeatedScalarFieldContainer[str]
     hosts_to_settle: int
     lasting_failure_findings: _containers.RepeatedCompositeFieldContainer[_measurement_pb2.Finding]
@@ -145,21 +147,7 @@ class Comparison(_message.Message):
     simulated: bool
     threshold: float
     unmatched_cases: int
-    def __init__(self, before: _Optional[str] = ..., after: _Optional[str] = ..., simulated: bool = ..., regression: bool = ..., cases: _Optional[_Iterable[_Union[CaseChange, _Mapping]]] = ..., differences: _Optional[_Iterable[_Union[Difference, _Mapping]]] = ..., unmatched_cases: _Optional[int] = ..., new_failures: _Optional[_Iterable[str]] = ..., doubts: _Optional[_Iterable[str]] = ..., lasting_failures: _Optional[_Iterable[str]] = ..., new_warnings: _Optional[_Iterable[str]] = ..., threshold: _Optional[float] = ..., hosts_to_settle: _Optional[int] = ..., new_failure_findings: _Optional[_Iterable[_Union[_measurement_pb2.Finding, _Mapping]]] = ..., lasting_failure_findings: _Optional[_Iterable[_Union[_measurement_pb2.Finding, _Mapping]]] = ..., new_warning_findings: _Optional[_Iterable[_Union[_measurement_pb2.Finding, _Mapping]]] = ...) -> None: ...
-
-class Difference(_message.Message):
-    __slots__ = ["after", "before", "gpu", "gpu_fact", "what"]
-    AFTER_FIELD_NUMBER: _ClassVar[int]
-    BEFORE_FIELD_NUMBER: _ClassVar[int]
-    GPU_FACT_FIELD_NUMBER: _ClassVar[int]
-    GPU_FIELD_NUMBER: _ClassVar[int]
-    WHAT_FIELD_NUMBER: _ClassVar[int]
-    after: str
-    before: str
-    gpu: int
-    gpu_fact: str
-    what: str
-    def __init__(self, what: _Optional[str] = ..., before: _Optional[str] = ..., after: _Optional[str] = ..., gpu: _Optional[int] = ..., gpu_fact: _Optional[str] = ...) -> None: ...
+    def __init__(self, before: _Optional[str] = ..., after: _Optional[str] = ..., simulated: bool = ..., regression: bool = ..., cases: _Optional[_Iterable[_Union[CaseChange, _Mapping]]] = ..., differences: _Optional[_Iterable[_Union[_environment_pb2.Difference, _Mapping]]] = ..., unmatched_cases: _Optional[int] = ..., new_failures: _Optional[_Iterable[str]] = ..., doubts: _Optional[_Iterable[str]] = ..., lasting_failures: _Optional[_Iterable[str]] = ..., new_warnings: _Optional[_Iterable[str]] = ..., threshold: _Optional[float] = ..., hosts_to_settle: _Optional[int] = ..., new_failure_findings: _Optional[_Iterable[_Union[_measurement_pb2.Finding, _Mapping]]] = ..., lasting_failure_findings: _Optional[_Iterable[_Union[_measurement_pb2.Finding, _Mapping]]] = ..., new_warning_findings: _Optional[_Iterable[_Union[_measurement_pb2.Finding, _Mapping]]] = ...) -> None: ...
 
 class FleetChange(_message.Message):
     __slots__ = ["after", "before", "came", "doubts", "gpus", "groups", "headline_case", "hosts", "hosts_to_settle", "nodes", "not_compared", "regression", "repaired", "simulated", "threshold", "went"]
@@ -198,13 +186,14 @@ class FleetChange(_message.Message):
     def __init__(self, before: _Optional[str] = ..., after: _Optional[str] = ..., simulated: bool = ..., regression: bool = ..., threshold: _Optional[float] = ..., hosts: _Optional[int] = ..., gpus: _Optional[int] = ..., headline_case: _Optional[str] = ..., groups: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., nodes: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., came: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., went: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., not_compared: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., doubts: _Optional[_Iterable[str]] = ..., repaired: _Optional[_Iterable[_Union[ChangeRow, _Mapping]]] = ..., hosts_to_settle: _Optional[int] = ...) -> None: ...
 
 class FleetNode(_message.Message):
-    __slots__ = ["action", "age_seconds", "bad_seconds", "bad_since_time", "cause", "fault", "gpus", "group", "host", "host_name", "likely_cause", "message", "name", "other_causes", "outlier", "relative_speed", "state", "status", "verdict"]
+    __slots__ = ["action", "age_seconds", "bad_seconds", "bad_since_time", "cause", "fault", "fitness", "gpus", "group", "host", "host_name", "likely_cause", "message", "name", "other_causes", "outlier", "relative_speed", "state", "status", "verdict"]
     ACTION_FIELD_NUMBER: _ClassVar[int]
     AGE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     BAD_SECONDS_FIELD_NUMBER: _ClassVar[int]
     BAD_SINCE_TIME_FIELD_NUMBER: _ClassVar[int]
     CAUSE_FIELD_NUMBER: _ClassVar[int]
     FAULT_FIELD_NUMBER: _ClassVar[int]
+    FITNESS_FIELD_NUMBER: _ClassVar[int]
     GPUS_FIELD_NUMBER: _ClassVar[int]
     GROUP_FIELD_NUMBER: _ClassVar[int]
     HOST_FIELD_NUMBER: _ClassVar[int]
@@ -224,6 +213,7 @@ class FleetNode(_message.Message):
     bad_since_time: _timestamp_pb2.Timestamp
     cause: str
     fault: _error_pb2.Fault
+    fitness: _health_pb2.Fitness
     gpus: _containers.RepeatedScalarFieldContainer[int]
     group: str
     host: str
@@ -237,7 +227,7 @@ class FleetNode(_message.Message):
     state: NodeState
     status: HostStatus
     verdict: _check_pb2.Verdict
-    def __init__(self, host: _Optional[str] = ..., name: _Optional[str] = ..., host_name: _Optional[str] = ..., state: _Optional[_Union[NodeState, str]] = ..., gpus: _Optional[_Iterable[int]] = ..., likely_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., cause: _Optional[str] = ..., action: _Optional[str] = ..., bad_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., other_causes: _Optional[_Iterable[str]] = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., outlier: bool = ..., relative_speed: _Optional[float] = ..., age_seconds: _Optional[float] = ..., group: _Optional[str] = ..., message: _Optional[str] = ..., fault: _Optional[_Union[_error_pb2.Fault, str]] = ..., bad_seconds: _Optional[float] = ..., status: _Optional[_Union[HostStatus, str]] = ...) -> None: ...
+    def __init__(self, host: _Optional[str] = ..., name: _Optional[str] = ..., host_name: _Optional[str] = ..., state: _Optional[_Union[NodeState, str]] = ..., gpus: _Optional[_Iterable[int]] = ..., likely_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., cause: _Optional[str] = ..., action: _Optional[str] = ..., bad_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., other_causes: _Optional[_Iterable[str]] = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., outlier: bool = ..., relative_speed: _Optional[float] = ..., age_seconds: _Optional[float] = ..., group: _Optional[str] = ..., message: _Optional[str] = ..., fault: _Optional[_Union[_error_pb2.Fault, str]] = ..., bad_seconds: _Optional[float] = ..., status: _Optional[_Union[HostStatus, str]] = ..., fitness: _Optional[_Union[_health_pb2.Fitness, str]] = ...) -> None: ...
 
 class FleetReport(_message.Message):
     __slots__ = ["cases", "headline_case", "nodes", "rankings", "reference", "repeated_runs", "rows", "simulated", "slow_groups", "threshold"]
@@ -264,13 +254,14 @@ class FleetReport(_message.Message):
     def __init__(self, simulated: bool = ..., rows: _Optional[_Iterable[_Union[FleetRow, _Mapping]]] = ..., cases: _Optional[_Iterable[_Union[GroupCase, _Mapping]]] = ..., headline_case: _Optional[str] = ..., nodes: _Optional[_Iterable[_Union[FleetNode, _Mapping]]] = ..., reference: _Optional[str] = ..., rankings: _Optional[_Iterable[_Union[Ranking, _Mapping]]] = ..., slow_groups: _Optional[_Iterable[_Union[SlowGroup, _Mapping]]] = ..., threshold: _Optional[float] = ..., repeated_runs: _Optional[int] = ...) -> None: ...
 
 class FleetRow(_message.Message):
-    __slots__ = ["action", "age_seconds", "bad_since", "bytes_per_second", "cause", "fault", "gpu", "group", "host", "host_name", "likely_cause", "message", "model", "node", "node_state", "outlier", "rank", "reason", "relative_speed", "run_id", "simulated", "state", "status", "verdict", "worst_case"]
+    __slots__ = ["action", "age_seconds", "bad_since", "bytes_per_second", "cause", "fault", "fitness", "gpu", "group", "host", "host_name", "likely_cause", "message", "model", "node", "node_state", "outlier", "rank", "reason", "relative_speed", "run_id", "simulated", "state", "status", "verdict", "worst_case"]
     ACTION_FIELD_NUMBER: _ClassVar[int]
     AGE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     BAD_SINCE_FIELD_NUMBER: _ClassVar[int]
     BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     CAUSE_FIELD_NUMBER: _ClassVar[int]
     FAULT_FIELD_NUMBER: _ClassVar[int]
+    FITNESS_FIELD_NUMBER: _ClassVar[int]
     GPU_FIELD_NUMBER: _ClassVar[int]
     GROUP_FIELD_NUMBER: _ClassVar[int]
     HOST_FIELD_NUMBER: _ClassVar[int]
@@ -296,6 +287,7 @@ class FleetRow(_message.Message):
     bytes_per_second: float
     cause: str
     fault: _error_pb2.Fault
+    fitness: _health_pb2.Fitness
     gpu: int
     group: str
     host: str
@@ -315,7 +307,7 @@ class FleetRow(_message.Message):
     status: HostStatus
     verdict: _check_pb2.Verdict
     worst_case: str
-    def __init__(self, host: _Optional[str] = ..., status: _Optional[_Union[HostStatus, str]] = ..., gpu: _Optional[int] = ..., group: _Optional[str] = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., outlier: bool = ..., rank: _Optional[int] = ..., bytes_per_second: _Optional[float] = ..., relative_speed: _Optional[float] = ..., worst_case: _Optional[str] = ..., run_id: _Optional[str] = ..., age_seconds: _Optional[float] = ..., message: _Optional[str] = ..., simulated: bool = ..., reason: _Optional[_Union[_error_pb2.ErrorReason, str]] = ..., fault: _Optional[_Union[_error_pb2.Fault, str]] = ..., likely_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., node: _Optional[str] = ..., host_name: _Optional[str] = ..., node_state: _Optional[_Union[NodeState, str]] = ..., state: _Optional[_Union[NodeState, str]] = ..., cause: _Optional[str] = ..., action: _Optional[str] = ..., bad_since: _Optional[str] = ..., model: _Optional[str] = ...) -> None: ...
+    def __init__(self, host: _Optional[str] = ..., status: _Optional[_Union[HostStatus, str]] = ..., gpu: _Optional[int] = ..., group: _Optional[str] = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., outlier: bool = ..., rank: _Optional[int] = ..., bytes_per_second: _Optional[float] = ..., relative_speed: _Optional[float] = ..., worst_case: _Optional[str] = ..., run_id: _Optional[str] = ..., age_seconds: _Optional[float] = ..., message: _Optional[str] = ..., simulated: bool = ..., reason: _Optional[_Union[_error_pb2.ErrorReason, str]] = ..., fault: _Optional[_Union[_error_pb2.Fault, str]] = ..., likely_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., node: _Optional[str] = ..., host_name: _Optional[str] = ..., node_state: _Optional[_Union[NodeState, str]] = ..., state: _Optional[_Union[NodeState, str]] = ..., cause: _Optional[str] = ..., action: _Optional[str] = ..., bad_since: _Optional[str] = ..., model: _Optional[str] = ..., fitness: _Optional[_Union[_health_pb2.Fitness, str]] = ...) -> None: ...
 
 class GroupCase(_message.Message):
     __slots__ = ["bytes", "bytes_per_second", "gpus", "group", "median_seconds", "model", "name", "outcome", "relative_speed", "relative_speed_high", "relative_speed_low", "spread", "sweep"]

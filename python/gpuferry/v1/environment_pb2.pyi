@@ -18,7 +18,7 @@ PATH_VISIBILITY_PARTIAL: PathVisibility
 PATH_VISIBILITY_UNSPECIFIED: PathVisibility
 
 class Device(_message.Message):
-    __slots__ = ["aer_errors", "aer_errors_in_run", "aspm_l1", "compute_capability", "confidential_computing", "copy_engines", "diagnostics", "exclusive_process", "index", "iommu_type", "link", "max_link", "memory_bytes", "mig_instances", "missing_since_time", "name", "numa_node", "occupancy", "path", "path_visibility", "pci_bus_id", "pcie_replays", "pcie_replays_in_run", "placed_near", "placement", "present_link", "problem", "problem_detail", "serial", "throttling", "used_by", "uuid", "vbios_version"]
+    __slots__ = ["aer_errors", "aer_errors_in_run", "aspm_l1", "compute_capability", "confidential_computing", "copy_engines", "diagnostics", "exclusive_process", "index", "iommu_type", "link", "max_link", "maybe_dead", "memory_bytes", "mig_instances", "missing_since_time", "name", "numa_node", "occupancy", "path", "path_visibility", "pci_bus_id", "pcie_replays", "pcie_replays_in_run", "placed_near", "placement", "present_link", "problem", "problem_detail", "serial", "throttling", "used_by", "uuid", "vbios_version", "wsl"]
     AER_ERRORS_FIELD_NUMBER: _ClassVar[int]
     AER_ERRORS_IN_RUN_FIELD_NUMBER: _ClassVar[int]
     ASPM_L1_FIELD_NUMBER: _ClassVar[int]
@@ -31,6 +31,7 @@ class Device(_message.Message):
     IOMMU_TYPE_FIELD_NUMBER: _ClassVar[int]
     LINK_FIELD_NUMBER: _ClassVar[int]
     MAX_LINK_FIELD_NUMBER: _ClassVar[int]
+    MAYBE_DEAD_FIELD_NUMBER: _ClassVar[int]
     MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
     MIG_INSTANCES_FIELD_NUMBER: _ClassVar[int]
     MISSING_SINCE_TIME_FIELD_NUMBER: _ClassVar[int]
@@ -52,6 +53,7 @@ class Device(_message.Message):
     USED_BY_FIELD_NUMBER: _ClassVar[int]
     UUID_FIELD_NUMBER: _ClassVar[int]
     VBIOS_VERSION_FIELD_NUMBER: _ClassVar[int]
+    WSL_FIELD_NUMBER: _ClassVar[int]
     aer_errors: int
     aer_errors_in_run: int
     aspm_l1: bool
@@ -64,6 +66,7 @@ class Device(_message.Message):
     iommu_type: str
     link: Link
     max_link: Link
+    maybe_dead: bool
     memory_bytes: int
     mig_instances: _containers.RepeatedScalarFieldContainer[str]
     missing_since_time: _timestamp_pb2.Timestamp
@@ -85,24 +88,41 @@ class Device(_message.Message):
     used_by: str
     uuid: str
     vbios_version: str
-    def __init__(self, index: _Optional[int] = ..., uuid: _Optional[str] = ..., name: _Optional[str] = ..., memory_bytes: _Optional[int] = ..., compute_capability: _Optional[str] = ..., pci_bus_id: _Optional[str] = ..., numa_node: _Optional[int] = ..., max_link: _Optional[_Union[Link, _Mapping]] = ..., link: _Optional[_Union[Link, _Mapping]] = ..., copy_engines: _Optional[int] = ..., placement: _Optional[str] = ..., problem: _Optional[str] = ..., pcie_replays: _Optional[int] = ..., pcie_replays_in_run: _Optional[int] = ..., throttling: _Optional[_Iterable[str]] = ..., present_link: _Optional[_Union[Link, _Mapping]] = ..., used_by: _Optional[str] = ..., placed_near: bool = ..., problem_detail: _Optional[_Union[_error_pb2.ErrorDetail, _Mapping]] = ..., path: _Optional[_Iterable[_Union[Hop, _Mapping]]] = ..., path_visibility: _Optional[_Union[PathVisibility, str]] = ..., serial: _Optional[str] = ..., vbios_version: _Optional[str] = ..., confidential_computing: bool = ..., exclusive_process: bool = ..., mig_instances: _Optional[_Iterable[str]] = ..., occupancy: _Optional[_Union[Occupancy, str]] = ..., aer_errors: _Optional[int] = ..., aer_errors_in_run: _Optional[int] = ..., iommu_type: _Optional[str] = ..., aspm_l1: bool = ..., diagnostics: _Optional[_Union[Diagnostics, _Mapping]] = ..., missing_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    wsl: bool
+    def __init__(self, index: _Optional[int] = ..., uuid: _Optional[str] = ..., name: _Optional[str] = ..., memory_bytes: _Optional[int] = ..., compute_capability: _Optional[str] = ..., pci_bus_id: _Optional[str] = ..., numa_node: _Optional[int] = ..., max_link: _Optional[_Union[Link, _Mapping]] = ..., link: _Optional[_Union[Link, _Mapping]] = ..., copy_engines: _Optional[int] = ..., placement: _Optional[str] = ..., problem: _Optional[str] = ..., pcie_replays: _Optional[int] = ..., pcie_replays_in_run: _Optional[int] = ..., throttling: _Optional[_Iterable[str]] = ..., present_link: _Optional[_Union[Link, _Mapping]] = ..., used_by: _Optional[str] = ..., placed_near: bool = ..., problem_detail: _Optional[_Union[_error_pb2.ErrorDetail, _Mapping]] = ..., path: _Optional[_Iterable[_Union[Hop, _Mapping]]] = ..., path_visibility: _Optional[_Union[PathVisibility, str]] = ..., serial: _Optional[str] = ..., vbios_version: _Optional[str] = ..., confidential_computing: bool = ..., exclusive_process: bool = ..., mig_instances: _Optional[_Iterable[str]] = ..., occupancy: _Optional[_Union[Occupancy, str]] = ..., aer_errors: _Optional[int] = ..., aer_errors_in_run: _Optional[int] = ..., iommu_type: _Optional[str] = ..., aspm_l1: bool = ..., diagnostics: _Optional[_Union[Diagnostics, _Mapping]] = ..., missing_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., maybe_dead: bool = ..., wsl: bool = ...) -> None: ...
 
 class Diagnostics(_message.Message):
-    __slots__ = ["busy_cpus", "busy_neighbours", "host_copy_bytes_per_second", "host_cpus", "kernel_copy_bytes_per_second"]
+    __slots__ = ["busy_cpus", "busy_neighbours", "hidden_neighbours", "host_copy_bytes_per_second", "host_cpus", "kernel_copy_bytes_per_second"]
     BUSY_CPUS_FIELD_NUMBER: _ClassVar[int]
     BUSY_NEIGHBOURS_FIELD_NUMBER: _ClassVar[int]
+    HIDDEN_NEIGHBOURS_FIELD_NUMBER: _ClassVar[int]
     HOST_COPY_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     HOST_CPUS_FIELD_NUMBER: _ClassVar[int]
     KERNEL_COPY_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     busy_cpus: float
     busy_neighbours: _containers.RepeatedScalarFieldContainer[int]
+    hidden_neighbours: _containers.RepeatedScalarFieldContainer[int]
     host_copy_bytes_per_second: float
     host_cpus: int
     kernel_copy_bytes_per_second: float
-    def __init__(self, host_copy_bytes_per_second: _Optional[float] = ..., busy_cpus: _Optional[float] = ..., host_cpus: _Optional[int] = ..., busy_neighbours: _Optional[_Iterable[int]] = ..., kernel_copy_bytes_per_second: _Optional[float] = ...) -> None: ...
+    def __init__(self, host_copy_bytes_per_second: _Optional[float] = ..., busy_cpus: _Optional[float] = ..., host_cpus: _Optional[int] = ..., busy_neighbours: _Optional[_Iterable[int]] = ..., kernel_copy_bytes_per_second: _Optional[float] = ..., hidden_neighbours: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class Difference(_message.Message):
+    __slots__ = ["after", "before", "gpu", "gpu_fact", "what"]
+    AFTER_FIELD_NUMBER: _ClassVar[int]
+    BEFORE_FIELD_NUMBER: _ClassVar[int]
+    GPU_FACT_FIELD_NUMBER: _ClassVar[int]
+    GPU_FIELD_NUMBER: _ClassVar[int]
+    WHAT_FIELD_NUMBER: _ClassVar[int]
+    after: str
+    before: str
+    gpu: int
+    gpu_fact: str
+    what: str
+    def __init__(self, what: _Optional[str] = ..., before: _Optional[str] = ..., after: _Optional[str] = ..., gpu: _Optional[int] = ..., gpu_fact: _Optional[str] = ...) -> None: ...
 
 class Environment(_message.Message):
-    __slots__ = ["cpu", "cpu_threads", "cuda_version", "devices", "driver_version", "gpu_count", "gpuferry_version", "host", "kernel", "labels", "memory_bytes", "other_devices", "simulated_machine", "simulation"]
+    __slots__ = ["cpu", "cpu_threads", "cuda_version", "devices", "driver_hung", "driver_version", "gpu_count", "gpuferry_version", "host", "kernel", "labels", "memory_bytes", "other_devices", "simulated_machine", "simulation"]
     class LabelsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -114,6 +134,7 @@ class Environment(_message.Message):
     CPU_THREADS_FIELD_NUMBER: _ClassVar[int]
     CUDA_VERSION_FIELD_NUMBER: _ClassVar[int]
     DEVICES_FIELD_NUMBER: _ClassVar[int]
+    DRIVER_HUNG_FIELD_NUMBER: _ClassVar[int]
     DRIVER_VERSION_FIELD_NUMBER: _ClassVar[int]
     GPUFERRY_VERSION_FIELD_NUMBER: _ClassVar[int]
     GPU_COUNT_FIELD_NUMBER: _ClassVar[int]
@@ -128,6 +149,7 @@ class Environment(_message.Message):
     cpu_threads: int
     cuda_version: str
     devices: _containers.RepeatedCompositeFieldContainer[Device]
+    driver_hung: bool
     driver_version: str
     gpu_count: int
     gpuferry_version: str
@@ -138,7 +160,7 @@ class Environment(_message.Message):
     other_devices: _containers.RepeatedCompositeFieldContainer[Device]
     simulated_machine: str
     simulation: str
-    def __init__(self, host: _Optional[str] = ..., cpu: _Optional[str] = ..., cpu_threads: _Optional[int] = ..., memory_bytes: _Optional[int] = ..., kernel: _Optional[str] = ..., driver_version: _Optional[str] = ..., cuda_version: _Optional[str] = ..., gpuferry_version: _Optional[str] = ..., simulation: _Optional[str] = ..., devices: _Optional[_Iterable[_Union[Device, _Mapping]]] = ..., labels: _Optional[_Mapping[str, str]] = ..., other_devices: _Optional[_Iterable[_Union[Device, _Mapping]]] = ..., gpu_count: _Optional[int] = ..., simulated_machine: _Optional[str] = ...) -> None: ...
+    def __init__(self, host: _Optional[str] = ..., cpu: _Optional[str] = ..., cpu_threads: _Optional[int] = ..., memory_bytes: _Optional[int] = ..., kernel: _Optional[str] = ..., driver_version: _Optional[str] = ..., cuda_version: _Optional[str] = ..., gpuferry_version: _Optional[str] = ..., simulation: _Optional[str] = ..., devices: _Optional[_Iterable[_Union[Device, _Mapping]]] = ..., labels: _Optional[_Mapping[str, str]] = ..., other_devices: _Optional[_Iterable[_Union[Device, _Mapping]]] = ..., gpu_count: _Optional[int] = ..., simulated_machine: _Optional[str] = ..., driver_hung: bool = ...) -> None: ...
 
 class Hop(_message.Message):
     __slots__ = ["link", "max_link", "other_branches", "port"]

@@ -1,9 +1,9 @@
 # mypy: ignore-errors
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from gpuferry.v1 import check_pb2 as _check_pb2
-from gpuferry.v1 import comparison_pb2 as _comparison_pb2
 from gpuferry.v1 import environment_pb2 as _environment_pb2
 from gpuferry.v1 import error_pb2 as _error_pb2
+from gpuferry.v1 import health_pb2 as _health_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -129,6 +129,44 @@ class FleetDevices(_message.Message):
     rows: _containers.RepeatedCompositeFieldContainer[FleetDeviceRow]
     def __init__(self, rows: _Optional[_Iterable[_Union[FleetDeviceRow, _Mapping]]] = ..., kinds: _Optional[_Iterable[_Union[HostKind, _Mapping]]] = ...) -> None: ...
 
+class FleetHealth(_message.Message):
+    __slots__ = ["clearing", "rows"]
+    CLEARING_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    clearing: bool
+    rows: _containers.RepeatedCompositeFieldContainer[FleetHealthRow]
+    def __init__(self, rows: _Optional[_Iterable[_Union[FleetHealthRow, _Mapping]]] = ..., clearing: bool = ...) -> None: ...
+
+class FleetHealthRow(_message.Message):
+    __slots__ = ["bad_since_time", "cause", "cleared", "fault", "fitness", "gpus", "host", "host_name", "message", "needs_action", "reason", "simulated", "summary"]
+    BAD_SINCE_TIME_FIELD_NUMBER: _ClassVar[int]
+    CAUSE_FIELD_NUMBER: _ClassVar[int]
+    CLEARED_FIELD_NUMBER: _ClassVar[int]
+    FAULT_FIELD_NUMBER: _ClassVar[int]
+    FITNESS_FIELD_NUMBER: _ClassVar[int]
+    GPUS_FIELD_NUMBER: _ClassVar[int]
+    HOST_FIELD_NUMBER: _ClassVar[int]
+    HOST_NAME_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_ACTION_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    SIMULATED_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    bad_since_time: _timestamp_pb2.Timestamp
+    cause: _check_pb2.Cause
+    cleared: _containers.RepeatedCompositeFieldContainer[_health_pb2.GpuHealth]
+    fault: _error_pb2.Fault
+    fitness: _health_pb2.Fitness
+    gpus: _containers.RepeatedCompositeFieldContainer[_health_pb2.GpuHealth]
+    host: str
+    host_name: str
+    message: str
+    needs_action: bool
+    reason: _error_pb2.ErrorReason
+    simulated: bool
+    summary: str
+    def __init__(self, host: _Optional[str] = ..., host_name: _Optional[str] = ..., simulated: bool = ..., fitness: _Optional[_Union[_health_pb2.Fitness, str]] = ..., cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., summary: _Optional[str] = ..., needs_action: bool = ..., bad_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., gpus: _Optional[_Iterable[_Union[_health_pb2.GpuHealth, _Mapping]]] = ..., cleared: _Optional[_Iterable[_Union[_health_pb2.GpuHealth, _Mapping]]] = ..., message: _Optional[str] = ..., reason: _Optional[_Union[_error_pb2.ErrorReason, str]] = ..., fault: _Optional[_Union[_error_pb2.Fault, str]] = ...) -> None: ...
+
 class FleetHistory(_message.Message):
     __slots__ = ["max_age_seconds", "rows", "since_seconds"]
     MAX_AGE_SECONDS_FIELD_NUMBER: _ClassVar[int]
@@ -140,13 +178,14 @@ class FleetHistory(_message.Message):
     def __init__(self, rows: _Optional[_Iterable[_Union[FleetHistoryRow, _Mapping]]] = ..., since_seconds: _Optional[float] = ..., max_age_seconds: _Optional[float] = ...) -> None: ...
 
 class FleetHistoryRow(_message.Message):
-    __slots__ = ["bad_since_time", "changes", "check_time", "checks", "d2h_bytes_per_second", "fault", "gpu", "gpu_name", "gpu_uuid", "h2d_bytes_per_second", "host", "host_name", "host_standing", "likely_cause", "maybe_earlier", "message", "reason", "recovery_time", "run_id", "simulated", "slower_since_time", "standing", "verdict"]
+    __slots__ = ["bad_since_time", "changes", "check_time", "checks", "d2h_bytes_per_second", "fault", "fitness", "gpu", "gpu_name", "gpu_uuid", "h2d_bytes_per_second", "host", "host_name", "host_standing", "likely_cause", "maybe_earlier", "message", "reason", "recovery_time", "run_id", "simulated", "slower_since_time", "standing", "suspect_setting", "verdict"]
     BAD_SINCE_TIME_FIELD_NUMBER: _ClassVar[int]
     CHANGES_FIELD_NUMBER: _ClassVar[int]
     CHECKS_FIELD_NUMBER: _ClassVar[int]
     CHECK_TIME_FIELD_NUMBER: _ClassVar[int]
     D2H_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     FAULT_FIELD_NUMBER: _ClassVar[int]
+    FITNESS_FIELD_NUMBER: _ClassVar[int]
     GPU_FIELD_NUMBER: _ClassVar[int]
     GPU_NAME_FIELD_NUMBER: _ClassVar[int]
     GPU_UUID_FIELD_NUMBER: _ClassVar[int]
@@ -163,13 +202,15 @@ class FleetHistoryRow(_message.Message):
     SIMULATED_FIELD_NUMBER: _ClassVar[int]
     SLOWER_SINCE_TIME_FIELD_NUMBER: _ClassVar[int]
     STANDING_FIELD_NUMBER: _ClassVar[int]
+    SUSPECT_SETTING_FIELD_NUMBER: _ClassVar[int]
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     bad_since_time: _timestamp_pb2.Timestamp
-    changes: _containers.RepeatedCompositeFieldContainer[_comparison_pb2.Difference]
+    changes: _containers.RepeatedCompositeFieldContainer[_environment_pb2.Difference]
     check_time: _timestamp_pb2.Timestamp
     checks: int
     d2h_bytes_per_second: float
     fault: _error_pb2.Fault
+    fitness: _health_pb2.Fitness
     gpu: int
     gpu_name: str
     gpu_uuid: str
@@ -186,8 +227,9 @@ class FleetHistoryRow(_message.Message):
     simulated: bool
     slower_since_time: _timestamp_pb2.Timestamp
     standing: HistoryStanding
+    suspect_setting: _check_pb2.Setting
     verdict: _check_pb2.Verdict
-    def __init__(self, host: _Optional[str] = ..., host_name: _Optional[str] = ..., simulated: bool = ..., host_standing: _Optional[_Union[HistoryStanding, str]] = ..., standing: _Optional[_Union[HistoryStanding, str]] = ..., gpu: _Optional[int] = ..., gpu_name: _Optional[str] = ..., gpu_uuid: _Optional[str] = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., likely_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., run_id: _Optional[str] = ..., check_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., h2d_bytes_per_second: _Optional[float] = ..., d2h_bytes_per_second: _Optional[float] = ..., checks: _Optional[int] = ..., bad_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., maybe_earlier: bool = ..., slower_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., changes: _Optional[_Iterable[_Union[_comparison_pb2.Difference, _Mapping]]] = ..., recovery_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., message: _Optional[str] = ..., reason: _Optional[_Union[_error_pb2.ErrorReason, str]] = ..., fault: _Optional[_Union[_error_pb2.Fault, str]] = ...) -> None: ...
+    def __init__(self, host: _Optional[str] = ..., host_name: _Optional[str] = ..., simulated: bool = ..., host_standing: _Optional[_Union[HistoryStanding, str]] = ..., standing: _Optional[_Union[HistoryStanding, str]] = ..., gpu: _Optional[int] = ..., gpu_name: _Optional[str] = ..., gpu_uuid: _Optional[str] = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., likely_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., run_id: _Optional[str] = ..., check_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., h2d_bytes_per_second: _Optional[float] = ..., d2h_bytes_per_second: _Optional[float] = ..., checks: _Optional[int] = ..., bad_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., maybe_earlier: bool = ..., slower_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., changes: _Optional[_Iterable[_Union[_environment_pb2.Difference, _Mapping]]] = ..., recovery_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., message: _Optional[str] = ..., reason: _Optional[_Union[_error_pb2.ErrorReason, str]] = ..., fault: _Optional[_Union[_error_pb2.Fault, str]] = ..., fitness: _Optional[_Union[_health_pb2.Fitness, str]] = ..., suspect_setting: _Optional[_Union[_check_pb2.Setting, str]] = ...) -> None: ...
 
 class HostKind(_message.Message):
     __slots__ = ["driver_version", "gpu_name", "gpus", "hosts", "narrowest_link"]

@@ -13,19 +13,24 @@ _sym_db = _symbol_database.Default()
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from gpuferry.v1 import check_pb2 as gpuferry_dot_v1_dot_check__pb2
+from gpuferry.v1 import environment_pb2 as gpuferry_dot_v1_dot_environment__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18gpuferry/v1/health.proto\x12\x0bgpuferry.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17gpuferry/v1/check.proto\"\xb9\x01\n\x06Health\x12%\n\x07\x66itness\x18\x01 \x01(\x0e\x32\x14.gpuferry.v1.Fitness\x12\x0f\n\x07summary\x18\x02 \x01(\t\x12&\n\x05\x63\x61use\x18\x03 \x01(\x0e\x32\x12.gpuferry.v1.CauseH\x00\x88\x01\x01\x12$\n\x04gpus\x18\x04 \x03(\x0b\x32\x16.gpuferry.v1.GpuHealth\x12\x11\n\tsimulated\x18\x05 \x01(\x08\x12\x0c\n\x04host\x18\x06 \x01(\tB\x08\n\x06_cause\"\xf0\x01\n\tGpuHealth\x12\r\n\x05index\x18\x01 \x01(\r\x12\x11\n\x04uuid\x18\x02 \x01(\tH\x00\x88\x01\x01\x12%\n\x07\x66itness\x18\x03 \x01(\x0e\x32\x14.gpuferry.v1.Fitness\x12&\n\x05\x63\x61use\x18\x04 \x01(\x0e\x32\x12.gpuferry.v1.CauseH\x01\x88\x01\x01\x12\x0f\n\x07suspect\x18\x05 \x01(\x08\x12\x13\n\x06run_id\x18\x06 \x01(\tH\x02\x88\x01\x01\x12.\n\ncheck_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x07\n\x05_uuidB\x08\n\x06_causeB\t\n\x07_run_id*[\n\x07\x46itness\x12\x17\n\x13\x46ITNESS_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x46ITNESS_FIT\x10\x01\x12\x11\n\rFITNESS_UNFIT\x10\x02\x12\x13\n\x0f\x46ITNESS_UNKNOWN\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18gpuferry/v1/health.proto\x12\x0bgpuferry.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17gpuferry/v1/check.proto\x1a\x1dgpuferry/v1/environment.proto\"\x9b\x02\n\x06Health\x12%\n\x07\x66itness\x18\x01 \x01(\x0e\x32\x14.gpuferry.v1.Fitness\x12\x0f\n\x07summary\x18\x02 \x01(\t\x12&\n\x05\x63\x61use\x18\x03 \x01(\x0e\x32\x12.gpuferry.v1.CauseH\x00\x88\x01\x01\x12$\n\x04gpus\x18\x04 \x03(\x0b\x32\x16.gpuferry.v1.GpuHealth\x12\x11\n\tsimulated\x18\x05 \x01(\x08\x12\x0c\n\x04host\x18\x06 \x01(\t\x12\x32\n\x0e\x62\x61\x64_since_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x0cremoved_gpus\x18\x08 \x03(\x0b\x32\x16.gpuferry.v1.GpuHealthB\x08\n\x06_cause\"\xf0\x03\n\tGpuHealth\x12\r\n\x05index\x18\x01 \x01(\r\x12\x11\n\x04uuid\x18\x02 \x01(\tH\x00\x88\x01\x01\x12%\n\x07\x66itness\x18\x03 \x01(\x0e\x32\x14.gpuferry.v1.Fitness\x12&\n\x05\x63\x61use\x18\x04 \x01(\x0e\x32\x12.gpuferry.v1.CauseH\x01\x88\x01\x01\x12\x0f\n\x07suspect\x18\x05 \x01(\x08\x12\x13\n\x06run_id\x18\x06 \x01(\tH\x02\x88\x01\x01\x12.\n\ncheck_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x0cneeds_action\x18\x08 \x01(\x08\x12$\n\x05spell\x18\t \x01(\x0b\x32\x15.gpuferry.v1.BadSpell\x12&\n\x07\x63leared\x18\n \x01(\x0b\x32\x15.gpuferry.v1.Clearing\x12\x32\n\x0fsuspect_setting\x18\x0b \x01(\x0e\x32\x14.gpuferry.v1.SettingH\x03\x88\x01\x01\x12\x11\n\x04name\x18\x0c \x01(\tH\x04\x88\x01\x01\x12*\n\x07verdict\x18\r \x01(\x0e\x32\x14.gpuferry.v1.VerdictH\x05\x88\x01\x01\x42\x07\n\x05_uuidB\x08\n\x06_causeB\t\n\x07_run_idB\x12\n\x10_suspect_settingB\x07\n\x05_nameB\n\n\x08_verdict\"\x8c\x02\n\x08\x42\x61\x64Spell\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x06run_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12,\n\x08\x65nd_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12!\n\x05\x63\x61use\x18\x04 \x01(\x0e\x32\x12.gpuferry.v1.Cause\x12\x35\n\x11slower_since_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12(\n\x07\x63hanges\x18\x06 \x03(\x0b\x32\x17.gpuferry.v1.DifferenceB\t\n\x07_run_id\"B\n\x08\x43learing\x12\x0c\n\x04user\x18\x01 \x01(\t\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp*[\n\x07\x46itness\x12\x17\n\x13\x46ITNESS_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x46ITNESS_FIT\x10\x01\x12\x11\n\rFITNESS_UNFIT\x10\x02\x12\x13\n\x0f\x46ITNESS_UNKNOWN\x10\x03\x62\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'gpuferry.v1.health_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _FITNESS._serialized_start=530
-  _FITNESS._serialized_end=621
-  _HEALTH._serialized_start=100
-  _HEALTH._serialized_end=285
-  _GPUHEALTH._serialized_start=288
-  _GPUHEALTH._serialized_end=528
+  _FITNESS._serialized_start=1254
+  _FITNESS._serialized_end=1345
+  _HEALTH._serialized_start=131
+  _HEALTH._serialized_end=414
+  _GPUHEALTH._serialized_start=417
+  _GPUHEALTH._serialized_end=913
+  _BADSPELL._serialized_start=916
+  _BADSPELL._serialized_end=1184
+  _CLEARING._serialized_start=1186
+  _CLEARING._serialized_end=1252
 # @@protoc_insertion_point(module_scope)

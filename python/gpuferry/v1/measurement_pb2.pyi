@@ -23,7 +23,7 @@ TUNING_TRIAL: Tuning
 TUNING_UNSPECIFIED: Tuning
 
 class Finding(_message.Message):
-    __slots__ = ["advice", "bad_since_time", "beside_other_work", "code", "gpu", "likely_cause", "message", "severity", "sketch", "skip_reason", "standard_cause", "standard_verdict", "subject", "usual", "values", "verdict"]
+    __slots__ = ["advice", "bad_since_time", "beside_other_work", "code", "gpu", "likely_cause", "message", "severity", "sketch", "skip_reason", "standard_cause", "standard_verdict", "subject", "suspect_setting", "usual", "values", "verdict"]
     class SubjectEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -51,6 +51,7 @@ class Finding(_message.Message):
     STANDARD_CAUSE_FIELD_NUMBER: _ClassVar[int]
     STANDARD_VERDICT_FIELD_NUMBER: _ClassVar[int]
     SUBJECT_FIELD_NUMBER: _ClassVar[int]
+    SUSPECT_SETTING_FIELD_NUMBER: _ClassVar[int]
     USUAL_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
     VERDICT_FIELD_NUMBER: _ClassVar[int]
@@ -67,10 +68,11 @@ class Finding(_message.Message):
     standard_cause: _check_pb2.Cause
     standard_verdict: _check_pb2.Verdict
     subject: _containers.ScalarMap[str, str]
+    suspect_setting: _check_pb2.Setting
     usual: _check_pb2.UsualLevel
     values: _containers.ScalarMap[str, float]
     verdict: _check_pb2.Verdict
-    def __init__(self, code: _Optional[str] = ..., severity: _Optional[_Union[Severity, str]] = ..., message: _Optional[str] = ..., advice: _Optional[str] = ..., gpu: _Optional[int] = ..., subject: _Optional[_Mapping[str, str]] = ..., values: _Optional[_Mapping[str, float]] = ..., sketch: _Optional[str] = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., likely_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., skip_reason: _Optional[_Union[_error_pb2.ErrorReason, str]] = ..., usual: _Optional[_Union[_check_pb2.UsualLevel, _Mapping]] = ..., beside_other_work: bool = ..., standard_verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., standard_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., bad_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    def __init__(self, code: _Optional[str] = ..., severity: _Optional[_Union[Severity, str]] = ..., message: _Optional[str] = ..., advice: _Optional[str] = ..., gpu: _Optional[int] = ..., subject: _Optional[_Mapping[str, str]] = ..., values: _Optional[_Mapping[str, float]] = ..., sketch: _Optional[str] = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., likely_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., skip_reason: _Optional[_Union[_error_pb2.ErrorReason, str]] = ..., usual: _Optional[_Union[_check_pb2.UsualLevel, _Mapping]] = ..., beside_other_work: bool = ..., standard_verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., standard_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., bad_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., suspect_setting: _Optional[_Union[_check_pb2.Setting, str]] = ...) -> None: ...
 
 class Measurement(_message.Message):
     __slots__ = ["all_at_once", "allocation", "bytes", "bytes_per_second", "cached_fraction", "call", "ci_high_seconds", "ci_low_seconds", "clock", "copies", "direction", "disturbed", "dtype", "duplex", "elements", "engine", "experiment", "fix", "gpu", "gpu_uuid", "ideal_seconds", "iterations", "jobs", "link_bytes", "max_seconds", "median_seconds", "memory", "min_seconds", "numa_node", "peer_access", "peer_gpu", "phase", "pinned_bytes", "predicted_seconds", "profiled", "reason", "remeasured", "repeats", "samples", "scatter", "settled", "shape", "status", "strategy", "streams", "threads", "timeline", "tuning", "verified", "workload"]

@@ -3,6 +3,7 @@ from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from gpuferry.v1 import check_pb2 as _check_pb2
 from gpuferry.v1 import environment_pb2 as _environment_pb2
 from gpuferry.v1 import error_pb2 as _error_pb2
+from gpuferry.v1 import health_pb2 as _health_pb2
 from gpuferry.v1 import measurement_pb2 as _measurement_pb2
 from gpuferry.v1 import spec_pb2 as _spec_pb2
 from google.protobuf.internal import containers as _containers
@@ -22,12 +23,14 @@ RUN_STATE_SUCCEEDED: RunState
 RUN_STATE_UNSPECIFIED: RunState
 
 class Ended(_message.Message):
-    __slots__ = ["error", "state"]
+    __slots__ = ["error", "state", "unfit_gpus"]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
+    UNFIT_GPUS_FIELD_NUMBER: _ClassVar[int]
     error: RunError
     state: RunState
-    def __init__(self, state: _Optional[_Union[RunState, str]] = ..., error: _Optional[_Union[RunError, _Mapping]] = ...) -> None: ...
+    unfit_gpus: _containers.RepeatedCompositeFieldContainer[_health_pb2.GpuHealth]
+    def __init__(self, state: _Optional[_Union[RunState, str]] = ..., error: _Optional[_Union[RunError, _Mapping]] = ..., unfit_gpus: _Optional[_Iterable[_Union[_health_pb2.GpuHealth, _Mapping]]] = ...) -> None: ...
 
 class Event(_message.Message):
     __slots__ = ["device", "ended", "finding", "measurement", "plan", "progress", "queued", "run_id", "sequence", "simulated", "started", "time", "waiting"]
@@ -76,15 +79,17 @@ class Plan(_message.Message):
     def __init__(self, measurements: _Optional[int] = ...) -> None: ...
 
 class Queued(_message.Message):
-    __slots__ = ["scheduled", "spec"]
+    __slots__ = ["scheduled", "spec", "user"]
     SCHEDULED_FIELD_NUMBER: _ClassVar[int]
     SPEC_FIELD_NUMBER: _ClassVar[int]
+    USER_FIELD_NUMBER: _ClassVar[int]
     scheduled: bool
     spec: _spec_pb2.RunSpec
-    def __init__(self, spec: _Optional[_Union[_spec_pb2.RunSpec, _Mapping]] = ..., scheduled: bool = ...) -> None: ...
+    user: str
+    def __init__(self, spec: _Optional[_Union[_spec_pb2.RunSpec, _Mapping]] = ..., scheduled: bool = ..., user: _Optional[str] = ...) -> None: ...
 
 class Run(_message.Message):
-    __slots__ = ["baseline", "create_time", "end_time", "environment", "error", "findings", "id", "imported_from", "last_sequence", "measurement_count", "measurements", "missed_call", "plan", "scheduled", "simulated", "spec", "start_time", "state", "target", "verdict", "waiting"]
+    __slots__ = ["baseline", "create_time", "end_time", "environment", "error", "findings", "id", "imported_from", "last_sequence", "measurement_count", "measurements", "missed_call", "plan", "scheduled", "simulated", "spec", "start_time", "state", "target", "unfit_gpus", "user", "verdict", "waiting"]
     BASELINE_FIELD_NUMBER: _ClassVar[int]
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
     END_TIME_FIELD_NUMBER: _ClassVar[int]
@@ -104,6 +109,8 @@ class Run(_message.Message):
     START_TIME_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     TARGET_FIELD_NUMBER: _ClassVar[int]
+    UNFIT_GPUS_FIELD_NUMBER: _ClassVar[int]
+    USER_FIELD_NUMBER: _ClassVar[int]
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     WAITING_FIELD_NUMBER: _ClassVar[int]
     baseline: bool
@@ -125,9 +132,11 @@ class Run(_message.Message):
     start_time: _timestamp_pb2.Timestamp
     state: RunState
     target: str
+    unfit_gpus: _containers.RepeatedCompositeFieldContainer[_health_pb2.GpuHealth]
+    user: str
     verdict: _check_pb2.Verdict
     waiting: Waiting
-    def __init__(self, id: _Optional[str] = ..., state: _Optional[_Union[RunState, str]] = ..., simulated: bool = ..., spec: _Optional[_Union[_spec_pb2.RunSpec, _Mapping]] = ..., environment: _Optional[_Union[_environment_pb2.Environment, _Mapping]] = ..., measurements: _Optional[_Iterable[_Union[_measurement_pb2.Measurement, _Mapping]]] = ..., findings: _Optional[_Iterable[_Union[_measurement_pb2.Finding, _Mapping]]] = ..., error: _Optional[_Union[RunError, _Mapping]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., start_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., waiting: _Optional[_Union[Waiting, _Mapping]] = ..., plan: _Optional[_Union[Plan, _Mapping]] = ..., measurement_count: _Optional[int] = ..., last_sequence: _Optional[int] = ..., scheduled: bool = ..., baseline: bool = ..., imported_from: _Optional[str] = ..., target: _Optional[str] = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., missed_call: _Optional[_Union[MissedCall, _Mapping]] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., state: _Optional[_Union[RunState, str]] = ..., simulated: bool = ..., spec: _Optional[_Union[_spec_pb2.RunSpec, _Mapping]] = ..., environment: _Optional[_Union[_environment_pb2.Environment, _Mapping]] = ..., measurements: _Optional[_Iterable[_Union[_measurement_pb2.Measurement, _Mapping]]] = ..., findings: _Optional[_Iterable[_Union[_measurement_pb2.Finding, _Mapping]]] = ..., error: _Optional[_Union[RunError, _Mapping]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., start_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., waiting: _Optional[_Union[Waiting, _Mapping]] = ..., plan: _Optional[_Union[Plan, _Mapping]] = ..., measurement_count: _Optional[int] = ..., last_sequence: _Optional[int] = ..., scheduled: bool = ..., baseline: bool = ..., imported_from: _Optional[str] = ..., target: _Optional[str] = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., missed_call: _Optional[_Union[MissedCall, _Mapping]] = ..., user: _Optional[str] = ..., unfit_gpus: _Optional[_Iterable[_Union[_health_pb2.GpuHealth, _Mapping]]] = ...) -> None: ...
 
 class RunError(_message.Message):
     __slots__ = ["code", "fault", "hint", "message", "reason"]

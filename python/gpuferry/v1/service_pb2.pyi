@@ -32,6 +32,20 @@ class CancelRunResponse(_message.Message):
     run: _run_pb2.Run
     def __init__(self, run: _Optional[_Union[_run_pb2.Run, _Mapping]] = ...) -> None: ...
 
+class ClearHealthRequest(_message.Message):
+    __slots__ = ["gpus"]
+    GPUS_FIELD_NUMBER: _ClassVar[int]
+    gpus: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, gpus: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class ClearHealthResponse(_message.Message):
+    __slots__ = ["cleared", "health"]
+    CLEARED_FIELD_NUMBER: _ClassVar[int]
+    HEALTH_FIELD_NUMBER: _ClassVar[int]
+    cleared: _containers.RepeatedCompositeFieldContainer[_health_pb2.GpuHealth]
+    health: _health_pb2.Health
+    def __init__(self, health: _Optional[_Union[_health_pb2.Health, _Mapping]] = ..., cleared: _Optional[_Iterable[_Union[_health_pb2.GpuHealth, _Mapping]]] = ...) -> None: ...
+
 class CreateRunRequest(_message.Message):
     __slots__ = ["request_id", "spec", "validate_only"]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
@@ -141,12 +155,14 @@ class ListChecksRequest(_message.Message):
     def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class ListChecksResponse(_message.Message):
-    __slots__ = ["checks", "next_page_token"]
+    __slots__ = ["checks", "health", "next_page_token"]
     CHECKS_FIELD_NUMBER: _ClassVar[int]
+    HEALTH_FIELD_NUMBER: _ClassVar[int]
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     checks: _containers.RepeatedCompositeFieldContainer[_check_pb2.CheckRecord]
+    health: _health_pb2.Health
     next_page_token: str
-    def __init__(self, checks: _Optional[_Iterable[_Union[_check_pb2.CheckRecord, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+    def __init__(self, checks: _Optional[_Iterable[_Union[_check_pb2.CheckRecord, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., health: _Optional[_Union[_health_pb2.Health, _Mapping]] = ...) -> None: ...
 
 class ListDevicesRequest(_message.Message):
     __slots__ = []

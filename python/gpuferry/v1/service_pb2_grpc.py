@@ -80,6 +80,11 @@ class BenchmarkServiceStub(object):
                 request_serializer=gpuferry_dot_v1_dot_service__pb2.GetHealthRequest.SerializeToString,
                 response_deserializer=gpuferry_dot_v1_dot_service__pb2.GetHealthResponse.FromString,
                 )
+        self.ClearHealth = channel.unary_unary(
+                '/gpuferry.v1.BenchmarkService/ClearHealth',
+                request_serializer=gpuferry_dot_v1_dot_service__pb2.ClearHealthRequest.SerializeToString,
+                response_deserializer=gpuferry_dot_v1_dot_service__pb2.ClearHealthResponse.FromString,
+                )
 
 
 class BenchmarkServiceServicer(object):
@@ -168,7 +173,14 @@ class BenchmarkServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetHealth(self, request, context):
-        """Says whether the node should take jobs, from the stored checks and without touching the driver.
+        """Says whether the node should take jobs, without touching the driver.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ClearHealth(self, request, context):
+        """Takes an operator's word that a fault is mended, or that a missing card was taken out.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -236,6 +248,11 @@ def add_BenchmarkServiceServicer_to_server(servicer, server):
                     servicer.GetHealth,
                     request_deserializer=gpuferry_dot_v1_dot_service__pb2.GetHealthRequest.FromString,
                     response_serializer=gpuferry_dot_v1_dot_service__pb2.GetHealthResponse.SerializeToString,
+            ),
+            'ClearHealth': grpc.unary_unary_rpc_method_handler(
+                    servicer.ClearHealth,
+                    request_deserializer=gpuferry_dot_v1_dot_service__pb2.ClearHealthRequest.FromString,
+                    response_serializer=gpuferry_dot_v1_dot_service__pb2.ClearHealthResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -453,5 +470,22 @@ class BenchmarkService(object):
         return grpc.experimental.unary_unary(request, target, '/gpuferry.v1.BenchmarkService/GetHealth',
             gpuferry_dot_v1_dot_service__pb2.GetHealthRequest.SerializeToString,
             gpuferry_dot_v1_dot_service__pb2.GetHealthResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ClearHealth(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/gpuferry.v1.BenchmarkService/ClearHealth',
+            gpuferry_dot_v1_dot_service__pb2.ClearHealthRequest.SerializeToString,
+            gpuferry_dot_v1_dot_service__pb2.ClearHealthResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
