@@ -78,9 +78,9 @@ gpuferry_test(runs_test
           support/fake_worker.cc
   DEPS gpuferry_metrics gpuferry_rpc gpuferry_simulated gpuferry_test_support rapidcheck)
 gpuferry_test(host_test
-  SOURCES server/host_test.cc server/pci_test.cc server/real_machine_test.cc
-          ../kernels/staged/stream_copy.cc
-  DEPS gpuferry_real_machine gpuferry_simulator gpuferry_test_support rapidcheck)
+  SOURCES server/host_test.cc server/inventory_test.cc server/pci_test.cc
+          server/real_machine_test.cc ../kernels/staged/stream_copy.cc
+  DEPS gpuferry_real_machine gpuferry_simulated gpuferry_test_support rapidcheck)
 target_compile_definitions(runs_test PRIVATE WORKER="$<TARGET_FILE:gpuferry-worker>")
 target_compile_definitions(host_test PRIVATE FAKE_NVML="$<TARGET_FILE:fake_nvml>")
 add_dependencies(runs_test gpuferry-worker)

@@ -35,6 +35,14 @@ std::vector<NvmlGpu> DescribeWithoutNvml(std::vector<CudaDevice> visible,
   return gpus;
 }
 
+void ReadPath(const MachineSources& sources, bool loaded, v1::Device& device) {
+  const std::vector<v1::Hop> hops = ReadPciPath(*sources.files, device.pci_bus_id(), loaded);
+  device.mutable_path()->Assign(hops.begin(), hops.end());
+  device.set_path_visibility(hops.empty()                    ? v1::PATH_VISIBILITY_HIDDEN
+                             : sources.facts.virtual_machine ? v1::PATH_VISIBILITY_PARTIAL
+                                                             : v1::PATH_VISIBILITY_COMPLETE);
+}
+
 class Survey {
  public:
   explicit Survey(const MachineSources& sources) : sources_(sources) {}
@@ -57,10 +65,11 @@ class Survey {
     if (!known || sources_.mask || any_mig) {
       ASSIGN_OR_RETURN(visible_, sources_.cuda->List());
     }
-    for (const NvmlGpu& gpu :
-         known
-             ? known->gpus
-             : DescribeWithoutNvml(visible_.value_or(std::vector<CudaDevice>()), *sources_.files)) {
+    std::vector<NvmlGpu> gpus =
+        known ? known->gpus
+              : DescribeWithoutNvml(visible_.value_or(std::vector<CudaDevice>()), *sources_.files);
+    if (LostDeviceFiles(gpus)) std::ranges::fill(gpus, NvmlGpu{NvmlGpu::Access::kDenied});
+    for (const NvmlGpu& gpu : gpus) {
       v1::Device& device = *environment.add_devices() = Describe(gpu);
       device.set_index(environment.devices_size() - 1);
     }
@@ -68,7 +77,8 @@ class Survey {
     const bool listed_all = known || !sources_.mask;
     const std::vector<PciGpu> on_bus = ListPciGpus(*sources_.files);
     AddUnlisted(on_bus, listed_all, environment);
-    if (listed_all || !on_bus.empty()) {
+    const bool answered = known || !gpus.empty();
+    if (answered && (listed_all || !on_bus.empty())) {
       environment.set_gpu_count(static_cast<uint32_t>(
           std::ranges::count_if(AllDevices(environment), [](auto* gpu) { return !IsLost(*gpu); })));
     }
@@ -82,8 +92,16 @@ class Survey {
   }
 
  private:
+  // When a cgroup takes a running container's devices away, NVML fails as it does for lost GPUs.
+  // WSL2 never has device files.
+  bool LostDeviceFiles(const std::vector<NvmlGpu>& gpus) const {
+    return std::ranges::count(gpus, NvmlGpu::Access::kGranted, &NvmlGpu::access) == 0 &&
+           !sources_.facts.IsWsl() && !MayOpenAnyGpu(*sources_.files);
+  }
+
   v1::Device Describe(const NvmlGpu& gpu) const {
     v1::Device device = gpu.device;
+    if (sources_.facts.IsWsl()) device.set_wsl(true);
     if (gpu.access != NvmlGpu::Access::kGranted) {
       device.set_name("unknown");
       const absl::Status lost =
@@ -129,8 +147,8 @@ class Survey {
 
   // Adds the GPUs that are on the bus and not in NVML's list. NVML gives no address for a GPU that
   // it cannot reach, so each of those is first matched with one of these.
-  static void AddUnlisted(std::vector<PciGpu> on_bus, bool listed_all,
-                          v1::Environment& environment) {
+  void AddUnlisted(std::vector<PciGpu> on_bus, bool listed_all,
+                   v1::Environment& environment) const {
     std::erase_if(on_bus, [&](const PciGpu& gpu) {
       return std::ranges::count(environment.devices(), gpu.bus_id, &v1::Device::pci_bus_id) > 0;
     });
@@ -140,6 +158,7 @@ class Survey {
       if (alike == on_bus.end()) alike = on_bus.begin();
       device.set_pci_bus_id(alike->bus_id);
       on_bus.erase(alike);
+      if (IsHidden(device)) ReadPath(sources_, false, device);
     }
     const absl::Status unlisted =
         Failure(v1::ERROR_REASON_GPU_LOST, "it is on the PCI bus, but the driver does not list it",
@@ -150,6 +169,9 @@ class Survey {
       device.set_name("unknown");
       device.set_pci_bus_id(gpu.bus_id);
       SetProblem(gpu.hidden || !listed_all ? GpuForbidden() : unlisted, device);
+      if (!IsHidden(device)) continue;
+      ReadPath(sources_, false, device);
+      if (!gpu.accounted_for) device.set_maybe_dead(true);
     }
   }
 
@@ -196,12 +218,7 @@ void ReadLinkState(const MachineSources& sources, bool loaded, v1::Device& devic
       state.has_link() ? state.link() : ReadPciLink(*sources.files, device.pci_bus_id(), "current");
   if (link.has_generation() || link.has_width())
     *(loaded ? device.mutable_link() : device.mutable_present_link()) = link;
-
-  const std::vector<v1::Hop> hops = ReadPciPath(*sources.files, device.pci_bus_id(), loaded);
-  device.mutable_path()->Assign(hops.begin(), hops.end());
-  device.set_path_visibility(hops.empty()                    ? v1::PATH_VISIBILITY_HIDDEN
-                             : sources.facts.virtual_machine ? v1::PATH_VISIBILITY_PARTIAL
-                                                             : v1::PATH_VISIBILITY_COMPLETE);
+  ReadPath(sources, loaded, device);
 }
 
 }  // namespace gpuferry

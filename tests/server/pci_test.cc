@@ -108,6 +108,19 @@ TEST_F(Pci, OnlyGpusThatTheDriverShouldHaveAreCounted) {
   EXPECT_THAT(found, testing::ElementsAre("1", "2 hidden", "3", "4"));
 }
 
+TEST_F(Pci, AGpuIsAccountedForIfTheDriverRunsItOrExcludesIt) {
+  for (int bus = 1; bus <= 5; ++bus) AddGpu(bus, "nvidia", "0x030200", "0x2330");
+  root.Write("/proc/driver/nvidia/gpus/0000:01:00.0/information", "Video BIOS: \t ??.??.??\n");
+  root.Write("/proc/driver/nvidia/gpus/0000:02:00.0/information", "Video BIOS: \t 96.00.74\n");
+  root.Write("/proc/driver/nvidia/gpus/0000:03:00.0/information", "GPU Excluded:\t Yes\n");
+  root.Write("/sys/bus/pci/devices/0000:04:00.0/msi_irqs/140", "msix\n");
+  root.Write("/sys/bus/pci/devices/0000:05:00.0/msi_irqs/141", "msix\n");
+  root.Write("/sys/bus/pci/devices/0000:05:00.0/current_link_width", "63\n");
+  std::vector<bool> found;
+  for (const PciGpu& gpu : ListPciGpus(*files)) found.push_back(gpu.accounted_for);
+  EXPECT_THAT(found, testing::ElementsAre(false, true, true, true, false));
+}
+
 TEST_F(Pci, AerErrorsAreTheGpusAndItsPorts) {
   const std::string port = Add("0000:00:01.0", "8 GT/s", 16);
   const std::string gpu = Add("0000:00:01.0/0000:01:00.0", "8 GT/s", 16);

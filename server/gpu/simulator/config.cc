@@ -47,8 +47,8 @@ KeySetter Real(double& target, double lowest, double highest) {
 }
 
 absl::Status SetFault(const std::string& text, SimFault& fault) {
-  const std::vector<std::string> names = {"corrupt", "crash", "hang",  "sticky",
-                                          "oom",     "peer",  "loaded"};
+  const std::vector<std::string> names = {"corrupt", "crash",  "hang",   "sticky",     "oom",
+                                          "peer",    "loaded", "kernel", "unavailable"};
   const auto found = std::ranges::find(names, text);
   if (found == names.end())
     return BadInput("{} is not one of {}", Quoted(text), ListInWords(names, "or"));
@@ -76,6 +76,7 @@ std::map<std::string, KeySetter> KeysOf(SimConfig& config) {
       {"pace", Real(config.pace, 0, 1e6)},
       {"seed", Whole(config.seed, 0, UINT32_MAX)},
       {"fault", [&](const std::string& text) { return SetFault(text, config.fault); }},
+      {"fault-runs", Whole(config.fault_runs, 1, UINT32_MAX)},
       {"allocation", Whole(config.failing_allocation, 1, UINT32_MAX)},
       {"engines", Whole(config.copy_engines, 1, 8)},
       {"pageable", Real(config.pageable_share, 0.001, 1)},
@@ -95,6 +96,10 @@ std::map<std::string, KeySetter> KeysOf(SimConfig& config) {
       {"replays", Whole(config.replays, 0, UINT32_MAX)},
       {"throttled", Whole(config.throttled, 0, 1)},
       {"nvml", Whole(config.has_nvml, 0, 1)},
+      {"driver", Whole(config.has_driver, 0, 1)},
+      {"revoked", Whole(config.revoked, 0, 1)},
+      {"pod", Whole(config.pod, 0, 1)},
+      {"wsl", Whole(config.wsl, 0, 1)},
       {"busy", Whole(config.busy_gpu, 0, 63)},
       {"busy-after", Real(config.busy_after, 0, 1e6)},
       {"busy-scale", Real(config.busy_scale, 0.001, 1)},

@@ -32,8 +32,20 @@ struct SimModel {
   bool migrates_on_demand;
 };
 
-// kPeer corrupts only direct copies between GPUs, and kLoaded only copies beside other traffic.
-enum class SimFault { kNone, kCorrupt, kCrash, kHang, kSticky, kOom, kPeer, kLoaded };
+enum class SimFault {
+  kNone,
+  kCorrupt,
+  kCrash,
+  kHang,
+  kSticky,
+  kOom,
+  // These corrupt only direct copies between GPUs, copies beside other traffic, or kernels' output.
+  kPeer,
+  kLoaded,
+  kKernel,
+  // The GPU cannot be opened.
+  kUnavailable,
+};
 
 struct SimLink {
   uint32_t generation = 0;
@@ -88,6 +100,12 @@ struct SimConfig {
   bool iommu = false;
   bool aspm = false;
   bool has_nvml = true;
+  // Whether the kernel module is loaded, and whether a cgroup has taken every device file away.
+  bool has_driver = true;
+  bool revoked = false;
+  // In a pod, NVML lists no other process. Under WSL2 it lists none, and the desktop holds memory.
+  bool pod = false;
+  bool wsl = false;
   bool throttled = false;
   // Errors in each run, and replays before the first.
   uint32_t replays = 0;
@@ -109,6 +127,8 @@ struct SimConfig {
   std::optional<uint32_t> unlisted_gpu;
   std::optional<uint32_t> hidden_gpu;
   SimFault fault = SimFault::kNone;
+  // How many of the daemon's runs have it, from the first.
+  uint32_t fault_runs = 1;
   // The only GPU that has the fault, if not all do.
   std::optional<uint32_t> faulty_gpu;
   // Which allocation fault=oom refuses, from 1.
@@ -119,7 +139,7 @@ struct SimConfig {
   // Unless `port` says otherwise, eight lanes are wired so, and fewer have trained down.
   uint32_t PortWidth() const { return std::max(width, port_width.value_or(width == 8 ? 8 : 16)); }
   bool Works(uint32_t gpu) const {
-    return lost_gpu != gpu && unlisted_gpu != gpu && hidden_gpu != gpu;
+    return has_driver && !revoked && lost_gpu != gpu && unlisted_gpu != gpu && hidden_gpu != gpu;
   }
   uint32_t NodeOf(uint32_t gpu) const { return gpu * nodes / gpus; }
   bool ShareSwitch(uint32_t a, uint32_t b) const {

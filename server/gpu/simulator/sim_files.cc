@@ -13,7 +13,8 @@ constexpr std::string_view kDevices = "/sys/bus/pci/devices";
 class SimFiles final : public SystemFiles {
  public:
   explicit SimFiles(std::shared_ptr<SimHost> host) : host_(std::move(host)) {
-    for (uint32_t gpu = 0; gpu < config().gpus; ++gpu) AddGpu(gpu);
+    // Windows keeps the PCI devices to itself.
+    for (uint32_t gpu = 0; gpu < config().gpus && !config().wsl; ++gpu) AddGpu(gpu);
     files_["/proc/stat"] = [this] { return CpuStatistics(); };
   }
 
@@ -22,19 +23,24 @@ class SimFiles final : public SystemFiles {
     return file == files_.end() ? "" : file->second();
   }
   std::vector<std::string> List(const std::string& folder) const override {
-    if (folder != kDevices) return {};
-    return {devices_.begin(), devices_.end()};
+    const auto names = folders_.find(folder);
+    if (names == folders_.end()) return {};
+    return {names->second.begin(), names->second.end()};
   }
   std::string ReadLink(const std::string& path) const override {
     const auto link = links_.find(path);
     return link == links_.end() ? "" : link->second;
   }
-  bool MayOpen(const std::string& path) const override { return files_.contains(path); }
+  bool MayOpen(const std::string& path) const override {
+    return !config().revoked && files_.contains(path);
+  }
 
  private:
   const SimConfig& config() const { return host_->config(); }
 
   void Write(const std::string& path, std::string text) {
+    const size_t slash = path.rfind('/');
+    folders_[path.substr(0, slash)].insert(path.substr(slash + 1));
     files_[path] = [text = std::move(text)] { return text; };
   }
 
@@ -42,7 +48,7 @@ class SimFiles final : public SystemFiles {
   std::string AddDevice(std::string& parent, const std::string& bus_id, SimLink now, SimLink best) {
     constexpr std::array kSpeeds = {"2.5", "5.0", "8.0", "16.0", "32.0", "64.0"};
     std::string entry = fmt::format("{}/{}", kDevices, bus_id);
-    devices_.insert(bus_id);
+    folders_[std::string(kDevices)].insert(bus_id);
     links_[entry] = parent += "/" + bus_id;
     // A sandbox that lacks NVML shows no links either, unless a path was asked for.
     if (!config().has_nvml && !config().uplink) return entry;
@@ -78,7 +84,6 @@ class SimFiles final : public SystemFiles {
     const std::string entry =
         AddDevice(parent, SimBusId(gpu), {config().generation, config().width},
                   {config().model.generation, 16});
-    links_[entry + "/driver"] = "../../../bus/pci/drivers/nvidia";
     Write(entry + "/vendor", "0x10de");
     Write(entry + "/class", "0x030200");
     const bool node_known = config().nodes > 1 && !config().misplaced;
@@ -88,8 +93,13 @@ class SimFiles final : public SystemFiles {
     files_[entry + "/aer_dev_correctable"] = [this, gpu] {
       return fmt::format("BadTLP {0}\nTOTAL_ERR_COR {0}", config().aer_errors * host_->RunsOn(gpu));
     };
+    if (!config().has_driver) return;
+    links_[entry + "/driver"] = "../../../bus/pci/drivers/nvidia";
+    const bool started = config().unlisted_gpu != gpu;
+    if (started) Write(fmt::format("{}/msi_irqs/{}", entry, 100 + gpu), "msi");
     Write(fmt::format("/proc/driver/nvidia/gpus/{}/information", SimBusId(gpu)),
-          fmt::format("Device Minor: \t {}\nGPU Excluded:\t No", gpu));
+          fmt::format("Video BIOS: \t {}\nDevice Minor: \t {}\nGPU Excluded:\t No",
+                      started ? "96.00.74.00.01" : "??.??.??.??.??", gpu));
     if (config().hidden_gpu != gpu) Write(fmt::format("/dev/nvidia{}", gpu), "");
   }
 
@@ -103,7 +113,7 @@ class SimFiles final : public SystemFiles {
   }
 
   std::shared_ptr<SimHost> host_;
-  std::set<std::string> devices_;
+  std::map<std::string, std::set<std::string>> folders_;
   std::map<std::string, std::function<std::string()>> files_;
   std::map<std::string, std::string> links_;
 };

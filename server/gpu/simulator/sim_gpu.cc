@@ -176,8 +176,11 @@ class SimGpu final : public Gpu {
       for (const void* input : args.inputs) {
         if (input != nullptr) inputs.push_back(SpanAt(input, cost.input_bytes));
       }
-      AttachData(work, std::move(inputs), SpanAt(args.output, cost.output_bytes),
-                 [kernel, args] { kernel.run_on_cpu(args, 0, kernel.items(args)); });
+      const Span output = SpanAt(args.output, cost.output_bytes);
+      AttachData(work, std::move(inputs), output, [=, this] {
+        kernel.run_on_cpu(args, 0, kernel.items(args));
+        if (fault() == SimFault::kKernel) MaybeCorrupt(output, true);
+      });
     }
     const SimHandle launch = Submit(stream, std::move(work));
     if (traits_.launches_block && !replaying_) WaitFor({launch});
@@ -374,8 +377,8 @@ class SimGpu final : public Gpu {
     };
   }
 
-  void MaybeCorrupt(Span output, bool raced) {
-    if (output.size == 0 || (!raced && fault() != SimFault::kCorrupt)) return;
+  void MaybeCorrupt(Span output, bool surely) {
+    if (output.size == 0 || (!surely && fault() != SimFault::kCorrupt)) return;
     std::byte& last = output.address()[output.size - 1];
     last = static_cast<std::byte>(static_cast<unsigned>(last) + 1);
   }

@@ -40,7 +40,7 @@ double Signed(uint64_t bits) {
 void SimHost::BeginRun(uint64_t ordinal) {
   random_.seed(config_.seed << 32 | ordinal);
   run_seed_ = random_();
-  fault_ = ordinal == 0 ? config_.fault : SimFault::kNone;
+  fault_ = ordinal < config_.fault_runs ? config_.fault : SimFault::kNone;
   allocations_ = 0;
   run_start_ = now_;
   ++runs_;

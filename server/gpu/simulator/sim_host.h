@@ -27,7 +27,7 @@ class SimHost final : public Host {
 
   uint64_t verifiable_bytes() const override { return 64 << 10; }
 
-  // Reseeds the noise, and arms the fault if this is the first run.
+  // Reseeds the noise, and arms the fault if this run has it.
   void BeginRun(uint64_t ordinal);
 
   const SimConfig& config() const { return config_; }

@@ -2,10 +2,14 @@
 
 #include <numeric>
 
+#include "lib/base/units.h"
 #include "lib/model/errors.h"
 
 namespace gpuferry {
 namespace {
+
+constexpr uint64_t kContextBytes = 500 * kMiB;
+constexpr uint64_t kDesktopBytes = 900 * kMiB;
 
 std::string UuidOf(const SimConfig& config, uint32_t gpu) {
   const uint64_t bits =
@@ -23,17 +27,25 @@ class SimNvml final : public Nvml {
   std::optional<NvmlInventory> List() const override {
     NvmlInventory inventory;
     for (uint32_t gpu = 0; gpu < config().gpus; ++gpu) {
-      if (config().lost_gpu == gpu) inventory.gpus.push_back({NvmlGpu::Access::kLost});
+      if (config().lost_gpu == gpu || config().revoked)
+        inventory.gpus.push_back({NvmlGpu::Access::kLost});
       if (config().Works(gpu)) inventory.gpus.push_back({.device = Describe(gpu)});
     }
     return inventory;
   }
 
-  GpuActivity ReadActivity(const v1::Device& device, bool /*with_load*/) const override {
+  GpuActivity ReadActivity(const v1::Device& device, bool with_load) const override {
     const std::optional<uint32_t> gpu = Find(device.uuid());
     if (!gpu) return {};
-    return {.processes = std::vector<GpuProcess>((host_->IsOpen(*gpu) ? 1 : 0) +
-                                                 (host_->IsBusy(*gpu) ? 1 : 0))};
+    const size_t own = host_->IsOpen(*gpu) ? 1 : 0;
+    const size_t others = host_->IsBusy(*gpu) ? 1 : 0;
+    const size_t listed = config().wsl ? 0 : own + (config().pod ? 0 : others);
+    GpuActivity activity{
+        .processes = std::vector<GpuProcess>(listed),
+        .used_memory_bytes = (own + others) * kContextBytes + (config().wsl ? kDesktopBytes : 0),
+        .listed_memory_bytes = listed * kContextBytes};
+    if (with_load) activity.utilisation_percent = others > 0 ? 90 : 0;
+    return activity;
   }
 
   v1::Device ReadState(const std::string& uuid) const override {
@@ -99,6 +111,8 @@ class SimCuda final : public CudaDriver {
     if (host_->config().exclusive && host_->IsBusy(ordinal))
       return Failure(v1::ERROR_REASON_GPU_BUSY,
                      "another process holds the simulated GPU exclusively");
+    if (host_->FaultOf(ordinal) == SimFault::kUnavailable)
+      return Failure(v1::ERROR_REASON_GPU_UNAVAILABLE, "CUDA calls the simulated GPU unavailable");
     host_->Spend(host_->config().context_seconds +
                  (std::exchange(started_, true) ? 0 : host_->config().start_seconds));
     return MakeSimGpu(*host_, ordinal);
@@ -119,9 +133,11 @@ std::unique_ptr<Machine> MakeSimMachine(const SimConfig& config) {
   sources.topology = std::make_shared<HostTopology>(
       HostTopology::Synthetic{.nodes = config.nodes, .cpus_per_node = host->threads()}, files);
   sources.cuda = std::make_unique<SimCuda>(host);
-  sources.nvml = config.has_nvml ? std::make_unique<SimNvml>(host) : std::make_unique<Nvml>();
+  sources.nvml = config.has_nvml && config.has_driver ? std::make_unique<SimNvml>(host)
+                                                      : std::make_unique<Nvml>();
   sources.facts.cpu = "Simulated CPU";
-  sources.facts.virtual_machine = config.virtual_machine || config.path_hidden;
+  sources.facts.virtual_machine = config.virtual_machine || config.path_hidden || config.wsl;
+  if (config.wsl) sources.facts.kernel = "6.6.87.2-microsoft-standard-WSL2";
   sources.facts.threads = host->threads();
   sources.lock = HostLock::Private();
   sources.host_on = [host](std::optional<uint32_t> node) -> Host& {

@@ -21,6 +21,8 @@ struct HostFacts {
   bool memory_set_by_cgroup = false;
   // What can be allocated now without swapping or passing the cgroup's limit.
   uint64_t available_bytes = 0;
+
+  bool IsWsl() const { return kernel && kernel->find("-microsoft-") != std::string::npos; }
 };
 
 // The CPUs that the calling thread may run on.

@@ -30,11 +30,21 @@ std::vector<std::string> Lineage(const SystemFiles& files, const std::string& bu
   return {folders.rbegin(), root};
 }
 
-// A container lacks the device file of a GPU that it was not given, and a cgroup forbids it.
-bool IsHidden(const SystemFiles& files, const std::string& bus_id) {
+// A GPU that is bound to NVIDIA's driver.
+PciGpu DescribeBound(const SystemFiles& files, const std::string& bus_id) {
   const std::string about = files.Read("/proc/driver/nvidia/gpus/" + bus_id + "/information");
-  return ValueOf(about, "GPU Excluded") == "Yes" ||
-         !files.MayOpen("/dev/nvidia" + ValueOf(about, "Device Minor"));
+  const bool excluded = ValueOf(about, "GPU Excluded") == "Yes";
+  // Only a running GPU has a firmware version, and interrupts. The container toolkit leaves the
+  // GPUs that it withholds out of /proc, but not out of sysfs.
+  const std::string firmware = ValueOf(about, "Video BIOS");
+  const bool started = (!firmware.empty() && !firmware.starts_with('?')) ||
+                       !files.List(PathOf(bus_id, "msi_irqs")).empty();
+  // One that fell off the bus keeps its interrupts, and its registers read as all ones.
+  const bool fell_off = files.Read(PathOf(bus_id, "current_link_width")) == "63";
+  // A container lacks the device file of a GPU that it was not given, and a cgroup forbids it.
+  return {.bus_id = bus_id,
+          .hidden = excluded || !files.MayOpen("/dev/nvidia" + ValueOf(about, "Device Minor")),
+          .accounted_for = excluded || (started && !fell_off)};
 }
 
 // The links at that level above the other GPUs, apart from those through the same port.
@@ -62,7 +72,7 @@ std::vector<PciGpu> ListPciGpus(const SystemFiles& files) {
     const std::string driver = files.ReadLink(PathOf(bus_id, "driver"));
     if (driver.empty()) driverless.push_back(bus_id);
     if (!driver.ends_with("/nvidia")) continue;
-    gpus.push_back({bus_id, IsHidden(files, bus_id)});
+    gpus.push_back(DescribeBound(files, bus_id));
     supported_models.insert(files.Read(PathOf(bus_id, "device")));
   }
   // A console's old display card has no driver either, and is no fault. Nor is a GPU that waits
@@ -77,6 +87,15 @@ std::vector<PciGpu> ListPciGpus(const SystemFiles& files) {
   }
   std::ranges::sort(gpus, {}, &PciGpu::bus_id);
   return gpus;
+}
+
+bool MayOpenAnyGpu(const SystemFiles& files) {
+  return std::ranges::any_of(files.List("/dev"), [&](const std::string& name) {
+    constexpr std::string_view kPrefix = "nvidia";
+    uint32_t minor = 0;
+    return name.starts_with(kPrefix) && absl::SimpleAtoi(name.substr(kPrefix.size()), &minor) &&
+           files.MayOpen("/dev/" + name);
+  });
 }
 
 // A speed reads "16.0 GT/s PCIe", "8 GT/s" or "Unknown".

@@ -13,11 +13,16 @@ struct PciGpu {
   std::string bus_id;
   // Whether a cgroup, a container or the driver's exclusion list keeps it from this process.
   bool hidden = false;
+  // Whether anything shows that the driver has started it, or was told not to.
+  bool accounted_for = false;
 };
 
 // The GPUs that NVIDIA's driver has, or should have. Those given to a guest or another driver are
 // left out.
 std::vector<PciGpu> ListPciGpus(const SystemFiles& files);
+
+// Whether this process may open the device file of any GPU at all.
+bool MayOpenAnyGpu(const SystemFiles& files);
 
 // `state` is "current" or "max". Absent values are unknown.
 v1::Link ReadPciLink(const SystemFiles& files, const std::string& bus_id, const std::string& state);
