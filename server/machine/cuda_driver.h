@@ -32,6 +32,8 @@ class CudaDriver {
   virtual CudaBuild build() const = 0;
   // The newest CUDA that the installed driver supports, or 0 if there is no driver.
   virtual int DriverVersion() = 0;
+  // Sets CUDA_VISIBLE_DEVICES. CUDA reads it once, so call this before anything else here.
+  virtual void ShowOnly(const std::vector<std::string>& uuids) = 0;
   // The GPUs that CUDA_VISIBLE_DEVICES leaves, in CUDA's order. Creates no context.
   virtual absl::StatusOr<std::vector<CudaDevice>> List() = 0;
   virtual absl::StatusOr<std::unique_ptr<Gpu>> Open(int ordinal) = 0;
@@ -45,6 +47,7 @@ std::string CudaVersionText(int version);
 std::string CapabilityText(int capability);
 
 absl::Status CudaUnusable(const std::string& message, std::string_view hint);
+absl::Status ComputeProhibited();
 // These two tell apart causes for which CUDA has one error. `driver_version` is DriverVersion's.
 absl::Status CheckDriver(const CudaBuild& build, int driver_version);
 // Whether the build has code that a GPU of this compute capability can run.

@@ -9,6 +9,12 @@ absl::Status CudaUnusable(const std::string& message, std::string_view hint) {
   return Failure(v1::ERROR_REASON_CUDA_UNUSABLE, message, hint);
 }
 
+absl::Status ComputeProhibited() {
+  return Failure(v1::ERROR_REASON_UNSUPPORTED,
+                 "its compute mode is Prohibited, so no CUDA program can use it",
+                 "if that is not meant, set another mode with nvidia-smi --compute-mode");
+}
+
 std::string CapabilityText(int capability) {
   return fmt::format("{}.{}", capability / 10, capability % 10);
 }

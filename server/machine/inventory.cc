@@ -36,7 +36,13 @@ std::vector<NvmlGpu> DescribeWithoutNvml(std::vector<CudaDevice> visible,
 }
 
 void ReadPath(const MachineSources& sources, bool loaded, v1::Device& device) {
-  const std::vector<v1::Hop> hops = ReadPciPath(*sources.files, device.pci_bus_id(), loaded);
+  std::vector<v1::Hop> hops = ReadPciPath(*sources.files, device.pci_bus_id(), loaded);
+  if (!hops.empty() && device.max_link().has_generation()) {
+    // Before Linux 6.13, sysfs ignores a limit that firmware has set. NVML does not.
+    const uint32_t limit = std::max(device.max_link().generation(), hops[0].link().generation());
+    v1::Link& best = *hops[0].mutable_max_link();
+    best.set_generation(std::min(best.generation(), limit));
+  }
   device.mutable_path()->Assign(hops.begin(), hops.end());
   device.set_path_visibility(hops.empty()                    ? v1::PATH_VISIBILITY_HIDDEN
                              : sources.facts.virtual_machine ? v1::PATH_VISIBILITY_PARTIAL
@@ -110,6 +116,9 @@ class Survey {
       SetProblem(gpu.access == NvmlGpu::Access::kLost ? lost : GpuForbidden(), device);
       return device;
     }
+    // No host is meant to hold a GPU at generation 1, so that is a stuck link and not a limit.
+    if (device.max_link().generation() == 1 && gpu.card_generation)
+      device.mutable_max_link()->set_generation(*gpu.card_generation);
     if (const auto node = sources_.topology->NodeOfPciDevice(device.pci_bus_id()))
       device.set_numa_node(*node);
     ReadPciSettings(*sources_.files, device);
@@ -124,21 +133,21 @@ class Survey {
 
   absl::Status WhyNotInCuda(const NvmlGpu& gpu) const {
     if (sources_.mask) return GpuHidden();
+    if (gpu.compute_prohibited) return ComputeProhibited();
     if (gpu.mig_mode && gpu.device.mig_instances().empty())
-      return CudaUnusable("it is in MIG mode, and has no instance that the daemon can use",
-                          "create one with nvidia-smi mig, or turn MIG off");
-    return CudaUnusable(
-        "a GPU of this host is in MIG mode, and CUDA then shows one instance and nothing else "
-        "(from "
+      return Failure(v1::ERROR_REASON_UNSUPPORTED,
+                     "it is in MIG mode, and has no instance that the daemon can use",
+                     "create one with nvidia-smi mig, or turn MIG off");
+    return Failure(
+        v1::ERROR_REASON_UNSUPPORTED,
+        "this host uses MIG, and CUDA shows a process either whole GPUs or one instance (from "
         "driver 570 on, one for each GPU)",
         fmt::format("check it on its own: CUDA_VISIBLE_DEVICES={} gpuferry --local check",
                     gpu.mig_mode ? gpu.device.mig_instances(0) : gpu.device.uuid()));
   }
 
   absl::Status CheckUsable(const NvmlGpu& gpu) const {
-    if (gpu.compute_prohibited)
-      return CudaUnusable("its compute mode is Prohibited, so no CUDA program can use it",
-                          "if that is not meant, set another mode with nvidia-smi --compute-mode");
+    if (gpu.compute_prohibited) return ComputeProhibited();
     double capability = 0;
     if (!absl::SimpleAtod(gpu.device.compute_capability(), &capability)) return absl::OkStatus();
     return CheckCodeFor(sources_.cuda->build(), static_cast<int>(std::lround(capability * 10)),
@@ -190,6 +199,23 @@ worker::v1::Inventory TakeInventory(const MachineSources& sources) {
   if (const absl::Status status = Survey(sources).ListGpus(environment); !status.ok())
     SetProblem(status, inventory);
   return inventory;
+}
+
+bool HasMigInstances(const SystemFiles& files) {
+  const std::string folder = "/proc/driver/nvidia/capabilities";
+  return std::ranges::any_of(files.List(folder), [&](const std::string& gpu) {
+    return !files.List(fmt::format("{}/{}/mig", folder, gpu)).empty();
+  });
+}
+
+void PreferWholeGpus(const MachineSources& sources) {
+  if (sources.cuda == nullptr || sources.mask || !HasMigInstances(*sources.files)) return;
+  std::vector<std::string> whole;
+  for (const NvmlGpu& gpu : sources.nvml->List().value_or(NvmlInventory()).gpus) {
+    if (gpu.access == NvmlGpu::Access::kGranted && !gpu.mig_mode && !gpu.compute_prohibited)
+      whole.push_back(gpu.device.uuid());
+  }
+  if (!whole.empty()) sources.cuda->ShowOnly(whole);
 }
 
 absl::Status GpuHidden() {

@@ -21,7 +21,44 @@ constexpr uint64_t kSmallestContextBytes = 32 * kMiB;
 // What the driver itself may hold, beyond its reserve.
 constexpr uint64_t kMostDriverBytes = 200 * kMiB;
 
+// Process ids differ inside containers, so processes are counted, and `own_contexts` of them are
+// taken to be gpuferry's.
+OtherUse JudgeActivity(const GpuActivity& activity, uint32_t own_contexts) {
+  uint32_t processes = 0;
+  std::set<std::string> instances;
+  for (const GpuProcess& process : activity.processes.value_or(std::vector<GpuProcess>())) {
+    // The server keeps a context while it waits. Its clients are listed themselves.
+    if (process.name.ends_with("nvidia-cuda-mps-server")) continue;
+    ++processes;
+    if (!process.mig_instance.empty()) instances.insert(process.mig_instance);
+  }
+  if (processes > own_contexts) {
+    return {
+        v1::OCCUPANCY_BUSY,
+        Counted(processes - own_contexts, "other process") +
+            (instances.empty() ? "" : " on " + ListInWords({instances.begin(), instances.end()}))};
+  }
+  // Another container's processes may not be listed, but their load shows. So does that of ECC
+  // scrubbing when the driver starts, which holds no memory.
+  if (activity.utilisation_percent >= kBusyPercent &&
+      activity.used_memory_bytes.value_or(kSmallestContextBytes) >= kSmallestContextBytes) {
+    return {v1::OCCUPANCY_BUSY, fmt::format("other work, at {}% utilisation",
+                                            activity.utilisation_percent.value_or(0))};
+  }
+  return {activity.processes ? v1::OCCUPANCY_FREE : v1::OCCUPANCY_UNKNOWN};
+}
+
+// NVML may leave out processes of other PID namespaces. The host's, which has this fixed number,
+// holds them all.
+bool SeesEveryProcess(const SystemFiles& files) {
+  return files.ReadLink("/proc/self/ns/pid") == "pid:[4026531836]";
+}
+
 }  // namespace
+
+Machine::Machine(MachineSources sources) : sources_(std::move(sources)) {
+  PreferWholeGpus(sources_);
+}
 
 // One GPU's cache can hold what another allocated.
 Machine::~Machine() {
@@ -43,21 +80,44 @@ absl::StatusOr<bool> Machine::TryBeginRun(uint64_t ordinal) {
 }
 
 void Machine::EndRun() {
-  if (!at_start_.empty()) sources_.lock->RecordActivity();
+  RecordActivity();
   at_start_.clear();
   sources_.lock->UnlockAfterRun();
+}
+
+void Machine::RecordActivity() {
+  for (const auto& [uuid, device] : at_start_) sources_.lock->RecordActivity(device.index());
 }
 
 OtherUse Machine::ReadOtherUse(const v1::Device& device) {
   // Without the lock, another worker's context cannot be told from a job's.
   if (!sources_.lock.ok()) return {};
-  HostLock& lock = *sources_.lock;
-  if (at_start_.contains(device.uuid())) lock.RecordActivity();
-  // NVML's utilisation lags, so soon after a run of ours it says nothing about others.
-  const bool with_load = lock.SecondsSinceActivity() > kUtilisationLagSeconds;
+  const HostLock& lock = *sources_.lock;
+  RecordActivity();
+  // NVML's utilisation lags, so soon after our own load on this GPU it says nothing about others.
+  const bool with_load = !at_start_.contains(device.uuid()) &&
+                         lock.SecondsSinceActivity(device.index()) > kUtilisationLagSeconds;
   const GpuActivity activity = sources_.nvml->ReadActivity(device, with_load);
-  return JudgeActivity(
+  const OtherUse use = JudgeActivity(
       activity, lock.OtherContexts(device.index()) + (gpus_.contains(device.uuid()) ? 1 : 0));
+  return use.occupancy == v1::OCCUPANCY_FREE ? JudgeMemory(device, activity) : use;
+}
+
+OtherUse Machine::JudgeMemory(const v1::Device& device, const GpuActivity& activity) const {
+  const std::optional<uint64_t> unlisted = activity.UnlistedBytes();
+  if (SeesEveryProcess(*sources_.files))
+    return {unlisted > kMostDriverBytes ? v1::OCCUPANCY_UNKNOWN : v1::OCCUPANCY_FREE};
+  // Another container's job that is idle, or hidden by our own load, shows only by its memory.
+  if (!unlisted) return {};
+  if (*unlisted < kSmallestContextBytes) return {v1::OCCUPANCY_FREE};
+  // Nothing would ever run on a GPU that was called busy for memory that is always there, or ours.
+  const bool may_be_ours = with_unlisted_own_.contains(device.uuid()) ||
+                           sources_.lock->OtherContexts(device.index()) > 0;
+  if (*unlisted <= kMostDriverBytes || may_be_ours || sources_.facts.IsWsl() ||
+      !sources_.nvml->IsEmptyWhenIdle(device.uuid())) {
+    return {};
+  }
+  return {v1::OCCUPANCY_BUSY, fmt::format("other work, which holds {}", FormatBytes(*unlisted))};
 }
 
 Placement Machine::PlaceNear(const v1::Device& device) {
@@ -75,12 +135,16 @@ absl::StatusOr<Gpu*> Machine::Open(v1::Device& device) {
   if (placement.near) device.set_placed_near(*placement.near);
   if (!at_start_.contains(device.uuid())) {
     v1::Device& start = at_start_[device.uuid()] = sources_.nvml->ReadState(device.uuid());
+    start.set_index(device.index());
     if (const auto errors = ReadAerErrors(*sources_.files, device.pci_bus_id()))
       start.set_aer_errors(*errors);
   }
   if (!gpus_.contains(device.uuid())) {
     ASSIGN_OR_RETURN(std::unique_ptr<Gpu> opened, CreateContext(device));
     gpus_[device.uuid()] = std::move(opened);
+    // Some containers do not list even their own processes.
+    if (sources_.nvml->ReadActivity(device, false).UnlistedBytes() >= kSmallestContextBytes)
+      ExpectUnlistedMemory(device);
   }
   Gpu* gpu = gpus_[device.uuid()].get();
   if (last_gpu_ != nullptr && last_gpu_ != gpu && last_node_ == NodeOf(device))
@@ -121,35 +185,6 @@ void OtherUse::WriteTo(v1::Device& device) const {
   device.set_occupancy(occupancy);
   device.clear_used_by();
   if (busy()) device.set_used_by(description);
-}
-
-OtherUse JudgeActivity(const GpuActivity& activity, uint32_t own_contexts) {
-  uint32_t processes = 0;
-  std::set<std::string> instances;
-  for (const GpuProcess& process : activity.processes.value_or(std::vector<GpuProcess>())) {
-    // The server keeps a context while it waits. Its clients are listed themselves.
-    if (process.name.ends_with("nvidia-cuda-mps-server")) continue;
-    ++processes;
-    if (!process.mig_instance.empty()) instances.insert(process.mig_instance);
-  }
-  if (processes > own_contexts) {
-    return {
-        v1::OCCUPANCY_BUSY,
-        Counted(processes - own_contexts, "other process") +
-            (instances.empty() ? "" : " on " + ListInWords({instances.begin(), instances.end()}))};
-  }
-  // Another container's processes may not be listed, but their load shows. So does that of ECC
-  // scrubbing when the driver starts, which holds no memory.
-  if (activity.utilisation_percent >= kBusyPercent &&
-      activity.used_memory_bytes.value_or(kSmallestContextBytes) >= kSmallestContextBytes) {
-    return {v1::OCCUPANCY_BUSY, fmt::format("other work, at {}% utilisation",
-                                            activity.utilisation_percent.value_or(0))};
-  }
-  // Memory that no listed process holds may be such a job's, idle or hidden by our own load.
-  const bool unaccounted =
-      activity.listed_memory_bytes &&
-      activity.used_memory_bytes > *activity.listed_memory_bytes + kMostDriverBytes;
-  return {activity.processes && !unaccounted ? v1::OCCUPANCY_FREE : v1::OCCUPANCY_UNKNOWN};
 }
 
 }  // namespace gpuferry

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "gpuferry/worker/v1/worker.pb.h"
@@ -24,13 +25,9 @@ struct OtherUse {
   void WriteTo(v1::Device& device) const;
 };
 
-// Process ids differ inside containers, so processes are counted, and `own_contexts` of them are
-// taken to be gpuferry's.
-OtherUse JudgeActivity(const GpuActivity& activity, uint32_t own_contexts);
-
 class Machine {
  public:
-  explicit Machine(MachineSources sources) : sources_(std::move(sources)) {}
+  explicit Machine(MachineSources sources);
   ~Machine();
 
   // Describes the host and its GPUs without creating a CUDA context.
@@ -47,7 +44,10 @@ class Machine {
   Placement PlaceNear(const v1::Device& device);
   // Does that, opens the GPU if it is not open, and fills in `device`.
   absl::StatusOr<Gpu*> Open(v1::Device& device);
-  // Valid after either.
+  // Says that this process may hold memory on the GPU that NVML does not list as its own, as it
+  // does not list managed memory.
+  void ExpectUnlistedMemory(const v1::Device& device) { with_unlisted_own_.insert(device.uuid()); }
+  // Valid after PlaceNear or Open.
   Host& host() { return *host_; }
 
   // Adds the state of the GPU's link and path to `device`. Call it while they are under load.
@@ -57,15 +57,19 @@ class Machine {
 
  private:
   absl::StatusOr<std::unique_ptr<Gpu>> CreateContext(const v1::Device& device);
+  void RecordActivity();
+  // For a GPU that shows neither another process nor load.
+  OtherUse JudgeMemory(const v1::Device& device, const GpuActivity& activity) const;
 
   MachineSources sources_;
   Host* host_ = nullptr;
   // The GPU that was opened last, and its NUMA node.
   Gpu* last_gpu_ = nullptr;
   std::optional<uint32_t> last_node_;
-  // These two are by UUID. The second has each GPU that the present run has opened, as it was then.
+  // These are by UUID. The second has each GPU that the present run has opened, as it was then.
   std::map<std::string, std::unique_ptr<Gpu>> gpus_;
   std::map<std::string, v1::Device> at_start_;
+  std::set<std::string> with_unlisted_own_;
 };
 
 }  // namespace gpuferry

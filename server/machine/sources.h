@@ -36,6 +36,12 @@ struct MachineSources {
 // The host and its GPUs, as NVML, CUDA and the PCI bus together tell. It creates no CUDA context.
 worker::v1::Inventory TakeInventory(const MachineSources& sources);
 
+// It needs neither NVML nor CUDA, and so takes no time.
+bool HasMigInstances(const SystemFiles& files);
+// CUDA shows no whole GPU beside a MIG instance, and prefers the instance. Unless the user has
+// chosen, this makes it show the whole ones, if there are any. CUDA must not have started.
+void PreferWholeGpus(const MachineSources& sources);
+
 // CUDA's order changes with CUDA_VISIBLE_DEVICES, so GPUs are matched by UUID. A MIG instance has
 // a UUID of its own, and is known by its parent's PCI address. Null if CUDA does not show the GPU.
 const CudaDevice* FindInCuda(const std::vector<CudaDevice>& visible, const v1::Device& device);

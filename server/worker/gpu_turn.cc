@@ -85,6 +85,8 @@ TurnOutcome RunTurn(const worker::v1::Job& job, Machine& machine, JobChannel& ch
   const CpuTimes start = machine.ReadCpuTimes();
   const absl::StatusOr<Gpu*> opened = machine.Open(device);
   if (!opened.ok()) return {.status = opened.status(), .gpu_failed = true};
+  // A check allocates only ordinary memory, and little of it.
+  if (!job.spec().has_check()) machine.ExpectUnlistedMemory(device);
   Gpu& gpu = **opened;
   results.traits = gpu.traits();
   std::erase_if(together, [&](const PeerGpu& peer) { return peer.gpu == &gpu; });

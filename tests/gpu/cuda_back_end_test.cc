@@ -6,6 +6,7 @@
 #include "kernels/launch.h"
 #include "kernels/staged/staged_copier.h"
 #include "lib/model/cases.h"
+#include "lib/model/errors.h"
 #include "server/gpu/cuda/real_machine.h"
 #include "server/gpu/kernel.h"
 #include "tests/support/fake_cuda.h"
@@ -18,6 +19,9 @@ namespace {
 
 using testing::ElementsAre;
 using testing::IsEmpty;
+
+// NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): older toolkits lack its name.
+const auto kContained = static_cast<cudaError_t>(226);
 
 class FakeRuntime : public testing::Test {
  protected:
@@ -87,6 +91,29 @@ TEST_F(FakeRuntime, AStagedCopyFollowsAStreamOfAnotherGpu) {
   EXPECT_EQ(cudaGetLastError(), cudaSuccess);
   cudaStreamDestroy(stream);
   cudaFree(device);
+}
+
+TEST_F(FakeRuntime, AnErrorInOpeningAGpuIsReadByItsComputeMode) {
+  const auto reason = [](cudaError_t error, cudaComputeMode mode = cudaComputeModeDefault) {
+    fake_cuda::FailContext(error, mode);
+    return ReasonOf(MakeCudaDriver()->Open(0).status());
+  };
+  EXPECT_EQ(reason(kContained), v1::ERROR_REASON_GPU_ERROR);
+  EXPECT_EQ(reason(cudaErrorUnknown), v1::ERROR_REASON_GPU_UNAVAILABLE);
+  EXPECT_EQ(reason(cudaErrorUnknown, cudaComputeModeExclusiveProcess),
+            v1::ERROR_REASON_GPU_UNAVAILABLE);
+  EXPECT_EQ(reason(cudaErrorDevicesUnavailable), v1::ERROR_REASON_GPU_UNAVAILABLE);
+  EXPECT_EQ(reason(cudaErrorDevicesUnavailable, cudaComputeModeExclusiveProcess),
+            v1::ERROR_REASON_GPU_BUSY);
+  EXPECT_EQ(reason(cudaErrorDevicesUnavailable, cudaComputeModeProhibited),
+            v1::ERROR_REASON_UNSUPPORTED);
+}
+
+TEST_F(FakeRuntime, AnErrorInStartingCudaIsNoGpus) {
+  for (const cudaError_t error : {kContained, cudaErrorUnknown, cudaErrorDevicesUnavailable}) {
+    fake_cuda::FailCount(error);
+    EXPECT_EQ(ReasonOf(MakeCudaDriver()->List().status()), v1::ERROR_REASON_CUDA_UNUSABLE);
+  }
 }
 
 class BackEnd : public FakeRuntime {

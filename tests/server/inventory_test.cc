@@ -1,5 +1,7 @@
 // What the inventory makes of simulated sources.
 
+#include <set>
+
 #include "lib/model/checks.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
@@ -46,8 +48,42 @@ TEST(Inventory, GpusAreCountedOnlyIfTheDriverAnswers) {
 TEST(Inventory, WslIsKnownByItsKernelAndHidesThePath) {
   const v1::Device gpu = Surveyed("h100,wsl=1").devices(0);
   EXPECT_TRUE(gpu.wsl());
+  EXPECT_EQ(gpu.occupancy(), v1::OCCUPANCY_UNKNOWN);
   EXPECT_EQ(gpu.path_visibility(), v1::PATH_VISIBILITY_HIDDEN);
   EXPECT_FALSE(Surveyed("h100,uplink=hidden").devices(0).has_wsl());
+}
+
+TEST(Inventory, OneMigGpuLeavesTheOthersToBeChecked) {
+  const v1::Environment host = Surveyed("h100,gpus=3,mig=1");
+  EXPECT_EQ(host.devices(1).problem_detail().reason(), v1::ERROR_REASON_UNSUPPORTED);
+  const v1::Run run = Simulate("h100,gpus=3,mig=1", "{'check':{}}");
+  for (const uint32_t gpu : {0, 2})
+    EXPECT_EQ(FindingOf(run, "verdict", gpu).verdict(), v1::VERDICT_PASS);
+  EXPECT_FALSE(Surveyed("h100,mig=0").devices(0).has_problem());
+}
+
+TEST(Inventory, ALinkAtItsFirmwaresLimitHasNotTrainedDown) {
+  const auto verdict = [](const std::string& keys) {
+    return FindingOf(Simulate("h100," + keys, "{'check':{}}"), "verdict").verdict();
+  };
+  EXPECT_EQ(verdict("firmware=4"), v1::VERDICT_PASS);
+  EXPECT_EQ(verdict("firmware=3,uplink=hidden"), v1::VERDICT_PASS);
+  EXPECT_EQ(verdict("firmware=4,generation=3"), v1::VERDICT_FAIL);
+  EXPECT_EQ(verdict("firmware=1"), v1::VERDICT_FAIL);
+  EXPECT_EQ(verdict("firmware=1,uplink=hidden"), v1::VERDICT_FAIL);
+}
+
+TEST(Pod, AJobThatStartsDuringACheckIsSeenAsOnTheHostAndFailsNothing) {
+  std::set<v1::Occupancy> seen;
+  for (const double start : {0.001, 0.05, 0.1, 0.15, 10.0}) {
+    const std::string host = fmt::format("h100,busy=0,busy-scale=0.2,busy-after={}", start);
+    const v1::Run run = Simulate(host + ",pod=1", "{'check':{}}");
+    const v1::Occupancy occupancy = run.environment().devices(0).occupancy();
+    EXPECT_EQ(occupancy, Simulate(host, "{'check':{}}").environment().devices(0).occupancy());
+    EXPECT_LT(run.verdict(), v1::VERDICT_FAIL) << start;
+    seen.insert(occupancy);
+  }
+  EXPECT_THAT(seen, testing::ElementsAre(v1::OCCUPANCY_FREE, v1::OCCUPANCY_BUSY));
 }
 
 TEST(SimulatedFault, OfKernelsSparesPlainCopies) {

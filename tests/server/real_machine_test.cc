@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 
+#include <filesystem>
 #include <thread>
 
 #include "lib/base/files.h"
@@ -22,6 +23,7 @@ struct CudaFacts {
   std::vector<CudaDevice> visible = {{0, "GPU-a", "Card", "0000:01:00.0", 1, 70},
                                      {1, "GPU-b", "Card", "0000:02:00.0", 1, 70}};
   int opened = -1;
+  std::vector<std::string> mask;
 };
 
 class FakeCuda : public CudaDriver {
@@ -29,6 +31,7 @@ class FakeCuda : public CudaDriver {
   explicit FakeCuda(CudaFacts& facts) : facts_(facts) {}
   CudaBuild build() const override { return facts_.build; }
   int DriverVersion() override { return facts_.driver; }
+  void ShowOnly(const std::vector<std::string>& uuids) override { facts_.mask = uuids; }
   absl::StatusOr<std::vector<CudaDevice>> List() override { return facts_.visible; }
   absl::StatusOr<std::unique_ptr<Gpu>> Open(int ordinal) override {
     facts_.opened = ordinal;
@@ -115,10 +118,48 @@ TEST_F(Hardware, AMigInstanceCountsAsItsCardOnce) {
   EXPECT_EQ(Device(0).uuid(), "GPU-a");
   EXPECT_EQ(Device(0).memory_bytes(), 5U);
   EXPECT_THAT(Device(0).mig_instances(), testing::ElementsAre("MIG-a"));
-  EXPECT_THAT(Device(1).problem(), testing::ContainsRegex("MIG mode.*CUDA_VISIBLE_DEVICES=GPU-b"));
+  EXPECT_THAT(Device(1).problem(), testing::ContainsRegex("MIG.*CUDA_VISIBLE_DEVICES=GPU-b"));
+  EXPECT_EQ(Device(1).problem_detail().reason(), v1::ERROR_REASON_UNSUPPORTED);
   EXPECT_EQ(Device(0).occupancy(), v1::OCCUPANCY_FREE);
   nvml->processes = 1;
   EXPECT_EQ(Device(0).used_by(), "1 other process on MIG-a");
+}
+
+TEST_F(Hardware, BesideMigCudaIsMadeToShowTheWholeGpusUnlessTheUserChose) {
+  root.Write("/proc/driver/nvidia/capabilities/mig/config", "");
+  Make();
+  EXPECT_THAT(cuda.mask, testing::IsEmpty());
+  nvml->mig = true;
+  root.Write("/proc/driver/nvidia/capabilities/gpu0/mig/gi1/access", "");
+  setenv("CUDA_VISIBLE_DEVICES", "MIG-a", 1);
+  Make();
+  EXPECT_THAT(cuda.mask, testing::IsEmpty());
+  unsetenv("CUDA_VISIBLE_DEVICES");
+  options.start_cuda = true;
+  Make();
+  EXPECT_THAT(cuda.mask, testing::ElementsAre("GPU-b"));
+}
+
+TEST_F(Hardware, ProtectedPcieIsConfidentialAndAnOlderDriverIsAskedTheOlderWay) {
+  EXPECT_FALSE(Device(0).confidential_computing());
+  nvml->protected_pcie = true;
+  EXPECT_TRUE(Device(0).confidential_computing());
+  nvml->has_confidential_settings = false;
+  nvml->confidential = true;
+  EXPECT_TRUE(Device(0).confidential_computing());
+}
+
+TEST_F(Hardware, TheBestGenerationIsTheSystemsUnlessThatIsTheFirst) {
+  EXPECT_EQ(Device(0).max_link().generation(), 4U);
+  nvml->max_generation = 1;
+  EXPECT_EQ(Device(0).max_link().generation(), 5U);
+}
+
+TEST_F(Hardware, HardwareSlowdownHasToLast) {
+  nvml->slowdown_readings = 2;
+  EXPECT_THAT(Device(0).throttling(), testing::IsEmpty());
+  nvml->slowdown_readings = 5;
+  EXPECT_THAT(Device(0).throttling(), testing::ElementsAre("hardware"));
 }
 
 TEST_F(Hardware, AGpuThatIsDeniedIsHiddenAndNotLost) {
@@ -135,6 +176,7 @@ TEST_F(Hardware, ModesAndIdentityAreRecorded) {
   EXPECT_EQ(device.serial() + " " + device.vbios_version(), "1234 88.00");
   nvml->compute_mode = 2;
   EXPECT_THAT(Device(0).problem(), HasSubstr("Prohibited"));
+  EXPECT_EQ(Device(0).problem_detail().reason(), v1::ERROR_REASON_UNSUPPORTED);
   EXPECT_FALSE(Device(1).has_problem());
 }
 
@@ -148,9 +190,60 @@ TEST_F(Hardware, AnIdleMpsServerAndEccScrubbingLeaveAGpuFree) {
   EXPECT_EQ(Device(0).occupancy(), v1::OCCUPANCY_FREE);
 }
 
-TEST_F(Hardware, MemoryThatNoListedProcessHoldsLeavesOccupancyUnknown) {
-  nvml->used_bytes = 500 << 20;
+TEST_F(Hardware, InAContainerMemoryThatNobodyAccountsForIsOtherWork) {
+  nvml->used_bytes = 100 << 20;
   EXPECT_EQ(Device(0).occupancy(), v1::OCCUPANCY_UNKNOWN);
+  nvml->used_bytes = 500 << 20;
+  EXPECT_EQ(Device(0).occupancy(), v1::OCCUPANCY_BUSY);
+  nvml->mig = true;
+  EXPECT_EQ(Device(0).occupancy(), v1::OCCUPANCY_BUSY);
+}
+
+TEST_F(Hardware, MemoryThatAnIdleGpuMayHoldNeverMakesItBusy) {
+  nvml->used_bytes = 500 << 20;
+  for (bool* cause : {&nvml->counts_reserve, &nvml->vgpu, &nvml->display, &nvml->numa_node}) {
+    *cause = true;
+    EXPECT_EQ(Device(0).occupancy(), v1::OCCUPANCY_UNKNOWN);
+    *cause = false;
+  }
+  // Outside a container, every process is listed.
+  std::filesystem::create_directories(root.path() + "/proc/self/ns");
+  std::filesystem::create_symlink("pid:[4026531836]", root.path() + "/proc/self/ns/pid");
+  EXPECT_EQ(Device(0).occupancy(), v1::OCCUPANCY_UNKNOWN);
+}
+
+TEST_F(Hardware, AJobThatOurOwnLoadHidesShowsByItsMemory) {
+  const std::unique_ptr<Machine> machine = Make();
+  v1::Device device = Device(0);
+  nvml->processes = 1;
+  nvml->used_bytes = nvml->process_bytes = 500 << 20;
+  ASSERT_OK(machine->Open(device).status());
+  nvml->utilisation = 100;
+  EXPECT_EQ(machine->ReadOtherUse(device).occupancy, v1::OCCUPANCY_FREE);
+  nvml->used_bytes *= 2;
+  EXPECT_EQ(machine->ReadOtherUse(device).occupancy, v1::OCCUPANCY_BUSY);
+  machine->ExpectUnlistedMemory(device);
+  EXPECT_EQ(machine->ReadOtherUse(device).occupancy, v1::OCCUPANCY_UNKNOWN);
+}
+
+TEST_F(Hardware, AWorkerThatNvmlDoesNotListIsNotOtherWork) {
+  const std::unique_ptr<Machine> machine = Make();
+  v1::Device device = Device(0);
+  nvml->used_bytes = 500 << 20;
+  ASSERT_OK(machine->Open(device).status());
+  EXPECT_EQ(machine->ReadOtherUse(device).occupancy, v1::OCCUPANCY_UNKNOWN);
+  EXPECT_EQ(Make()->ReadOtherUse(device).occupancy, v1::OCCUPANCY_UNKNOWN);
+}
+
+TEST_F(Hardware, OurLoadOnOneGpuHidesNoLoadOnAnother) {
+  const std::unique_ptr<Machine> machine = Make();
+  v1::Device ours = Device(0);
+  ASSERT_OK(machine->Open(ours).status());
+  machine->EndRun();
+  nvml->utilisation = 90;
+  nvml->used_bytes = 100 << 20;
+  EXPECT_FALSE(machine->ReadOtherUse(ours).busy());
+  EXPECT_TRUE(machine->ReadOtherUse(Device(1)).busy());
 }
 
 TEST_F(Hardware, AStallIsUnknownUntilItEndsAndMakesUpNoReplays) {
@@ -217,6 +310,7 @@ TEST_F(Hardware, WorkersTakeTurnsAndDoNotTakeEachOtherForNeighbours) {
   EXPECT_FALSE(Must(second->TryBeginRun(0)));
   ASSERT_OK(first->Open(device).status());
   nvml->processes = 1;
+  nvml->process_bytes = nvml->used_bytes;
   first->EndRun();
   EXPECT_TRUE(Must(second->TryBeginRun(0)));
   EXPECT_EQ(first->ReadOtherUse(device).occupancy, v1::OCCUPANCY_FREE);

@@ -73,6 +73,9 @@ struct Runtime {
   TicketLock mutex;
   int capability = 70;
   int creations_left = -1;
+  cudaError_t count_error = cudaSuccess;
+  cudaError_t context_error = cudaSuccess;
+  int compute_mode = cudaComputeModeDefault;
   std::vector<std::string> violations;
   std::map<const char*, Region> regions;
   uint64_t regions_made = 0;
@@ -257,6 +260,7 @@ void Reset(int capability) {
   Call call;
   call->capability = capability;
   call->creations_left = -1;
+  call->context_error = call->count_error = cudaSuccess;
   call->violations.clear();
   call->peers.clear();
   current_device = 0;
@@ -266,6 +270,13 @@ void Reset(int capability) {
 std::vector<std::string> Violations() { return Call()->violations; }
 int PeerLinks() { return static_cast<int>(Call()->peers.size()); }
 void FailCreation(int nth) { Call()->creations_left = nth - 1; }
+void FailCount(cudaError_t error) { Call()->count_error = error; }
+
+void FailContext(cudaError_t error, cudaComputeMode mode) {
+  Call call;
+  call->context_error = error;
+  call->compute_mode = mode;
+}
 
 std::vector<Region> Regions() {
   Call call;
@@ -323,7 +334,7 @@ cudaError_t cudaDriverGetVersion(int* version) {
 
 cudaError_t cudaGetDeviceCount(int* count) {
   *count = kDevices;
-  return cudaSuccess;
+  return Call()->count_error;
 }
 
 // CUDA's order is not the bus's here.
@@ -338,8 +349,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* about, int device) {
   return cudaSuccess;
 }
 
-cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr /*attribute*/, int /*device*/) {
-  *value = 2;
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
+  *value = attribute == cudaDevAttrComputeMode ? Call()->compute_mode : 2;
   return cudaSuccess;
 }
 
@@ -384,7 +395,11 @@ cudaError_t cudaMallocManaged(void** data, size_t bytes, unsigned /*flags*/) {
 cudaError_t cudaHostAlloc(void** data, size_t bytes, unsigned /*flags*/) {
   return Allocate(data, bytes, kHost);
 }
-cudaError_t cudaFree(void* data) { return Forget(data, true); }
+cudaError_t cudaFree(void* data) {
+  if (data == nullptr && Call()->context_error != cudaSuccess) return Call()->context_error;
+  return Forget(data, true);
+}
+
 cudaError_t cudaFreeHost(void* data) { return Forget(data, true); }
 cudaError_t cudaHostUnregister(void* data) { return Forget(data, false); }
 

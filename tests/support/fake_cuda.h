@@ -45,6 +45,10 @@ void DestroyContexts();
 // The `nth` call, from 1, that makes an allocation, a stream or an event runs out of memory.
 void FailCreation(int nth);
 
+// Until the next Reset, making a context fails so, in that compute mode; or counting the GPUs does.
+void FailContext(cudaError_t error, cudaComputeMode mode);
+void FailCount(cudaError_t error);
+
 // Queues a kernel, which reads or writes `pointers` and which `run` stands for.
 void Launch(cudaStream_t stream, const std::vector<const void*>& pointers,
             std::function<void()> run);

@@ -88,7 +88,33 @@ nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t gpu, nvmlComputeMode_t* mode)
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t /*gpu*/, nvmlMemory_t* memory) {
   return Give(&memory->used, nvml_state.used_bytes);
 }
-// Under another name in C++, since nvml.h declares it only from CUDA 12.2 on.
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t /*gpu*/, nvmlMemory_v2_t* memory) {
+  return nvml_state.counts_reserve ? NVML_ERROR_FUNCTION_NOT_FOUND
+                                   : Give(&memory->used, nvml_state.used_bytes);
+}
+nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t /*gpu*/,
+                                             nvmlGpuVirtualizationMode_t* mode) {
+  return Give(mode, nvml_state.vgpu ? NVML_GPU_VIRTUALIZATION_MODE_VGPU
+                                    : NVML_GPU_VIRTUALIZATION_MODE_PASSTHROUGH);
+}
+nvmlReturn_t nvmlDeviceGetDisplayActive(nvmlDevice_t /*gpu*/, nvmlEnableState_t* active) {
+  return Give(active, nvml_state.display ? NVML_FEATURE_ENABLED : NVML_FEATURE_DISABLED);
+}
+// These four have other names in C++, since only a newer nvml.h declares them.
+nvmlReturn_t GetNode(nvmlDevice_t gpu, unsigned* node) __asm__("nvmlDeviceGetNumaNodeId");
+nvmlReturn_t GetNode(nvmlDevice_t /*gpu*/, unsigned* node) {
+  return nvml_state.numa_node ? Give(node, 1U) : NVML_ERROR_NOT_SUPPORTED;
+}
+nvmlReturn_t GetCardGeneration(nvmlDevice_t gpu,
+                               unsigned* value) __asm__("nvmlDeviceGetGpuMaxPcieLinkGeneration");
+nvmlReturn_t GetCardGeneration(nvmlDevice_t /*gpu*/, unsigned* value) { return Give(value, 5U); }
+nvmlReturn_t GetConfComputeSettings(unsigned* fields) __asm__("nvmlSystemGetConfComputeSettings");
+nvmlReturn_t GetConfComputeSettings(unsigned* fields) {
+  if (!nvml_state.has_confidential_settings) return NVML_ERROR_FUNCTION_NOT_FOUND;
+  if (fields[0] != 0x1000014) return NVML_ERROR_INVALID_ARGUMENT;
+  fields[2] = nvml_state.confidential ? 1 : 0;
+  return Give(&fields[4], nvml_state.protected_pcie ? 1U : 0U);
+}
 nvmlReturn_t GetConfComputeState(unsigned* fields) __asm__("nvmlSystemGetConfComputeState");
 nvmlReturn_t GetConfComputeState(unsigned* fields) {
   return Give(&fields[1], nvml_state.confidential ? 1U : 0U);
@@ -98,7 +124,7 @@ nvmlReturn_t nvmlSystemGetProcessName(unsigned pid, char* text, unsigned room) {
                               : NVML_ERROR_NOT_FOUND;
 }
 nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t /*gpu*/, unsigned* value) {
-  return Give(value, 4U);
+  return Give(value, nvml_state.max_generation);
 }
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t /*gpu*/, unsigned* value) {
   while (nvml_state.hanging) usleep(1000);
@@ -112,7 +138,9 @@ nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t /*gpu*/, unsigned* valu
 }
 nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t /*gpu*/,
                                                        unsigned long long* reasons) {
-  return Give(reasons, nvml_state.throttle_reasons);
+  if (nvml_state.slowdown_readings == 0) return Give(reasons, nvml_state.throttle_reasons);
+  --nvml_state.slowdown_readings;
+  return Give(reasons, nvml_state.throttle_reasons | nvmlClocksThrottleReasonHwSlowdown);
 }
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t /*gpu*/, nvmlUtilization_t* rates) {
   return Give(&rates->gpu, nvml_state.utilisation);
@@ -120,7 +148,8 @@ nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t /*gpu*/, nvmlUtilization
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t gpu, unsigned* count,
                                                      nvmlProcessInfo_v2_t* records) {
   if (nvml_state.mig && gpu->index == 0) return NVML_ERROR_NO_PERMISSION;
-  std::memset(records, 0xFF, sizeof *records * nvml_state.processes);
+  for (unsigned i = 0; i < nvml_state.processes; ++i)
+    records[i] = {.pid = 1, .usedGpuMemory = nvml_state.process_bytes};
   if (!nvml_state.mps_server) return Give(count, nvml_state.processes);
   records[nvml_state.processes].pid = kMpsServerPid;
   return Give(count, nvml_state.processes + 1);

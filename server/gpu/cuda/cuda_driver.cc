@@ -1,6 +1,9 @@
 #include "server/machine/cuda_driver.h"
 
+#include <absl/strings/str_join.h>
 #include <dlfcn.h>
+
+#include <cstdlib>
 
 #include "lib/base/text.h"
 #include "lib/model/errors.h"
@@ -37,6 +40,16 @@ absl::Status StubLoaded() {
                  "container needs --gpus all for the real one");
 }
 
+// Starting CUDA and listing its GPUs concern no one GPU, so none is blamed.
+absl::Status ListingStatus(cudaError_t error, std::string_view action) {
+  absl::Status status = CudaStatus(error, action);
+  const v1::ErrorReason reason = ReasonOf(status);
+  if (reason != v1::ERROR_REASON_GPU_ERROR && reason != v1::ERROR_REASON_GPU_UNAVAILABLE)
+    return status;
+  return CudaUnusable(MessageOf(status),
+                      "see whether nvidia-smi works, and look for NVRM errors in dmesg");
+}
+
 class LinkedCudaDriver final : public CudaDriver {
  public:
   CudaBuild build() const override { return {CUDART_VERSION, {GPUFERRY_ARCHITECTURES}}; }
@@ -49,16 +62,20 @@ class LinkedCudaDriver final : public CudaDriver {
     return cudaGetDeviceCount(&count) == cudaErrorStubLibrary ? CUDART_VERSION : 0;
   }
 
+  void ShowOnly(const std::vector<std::string>& uuids) override {
+    setenv("CUDA_VISIBLE_DEVICES", absl::StrJoin(uuids, ",").c_str(), 1);
+  }
+
   absl::StatusOr<std::vector<CudaDevice>> List() override {
     int count = 0;
     const cudaError_t error = cudaGetDeviceCount(&count);
     if (error == cudaErrorNoDevice) return std::vector<CudaDevice>();
     if (error == cudaErrorStubLibrary) return StubLoaded();
-    RETURN_IF_ERROR(CudaStatus(error, "count the GPUs"));
+    RETURN_IF_ERROR(ListingStatus(error, "count the GPUs"));
     std::vector<CudaDevice> devices;
     for (int ordinal = 0; ordinal < count; ++ordinal) {
       cudaDeviceProp about{};
-      RETURN_IF_ERROR(CudaStatus(cudaGetDeviceProperties(&about, ordinal), "describe a GPU"));
+      RETURN_IF_ERROR(ListingStatus(cudaGetDeviceProperties(&about, ordinal), "describe a GPU"));
       devices.push_back({.ordinal = ordinal,
                          .uuid = UuidText(about.uuid),
                          .name = about.name,

@@ -8,6 +8,8 @@
 #include "kernels/launch.h"
 #include "kernels/staged/staged_copier.h"
 #include "lib/base/files.h"
+#include "lib/model/errors.h"
+#include "server/machine/cuda_driver.h"
 #include "server/machine/host/host_facts.h"
 
 namespace gpuferry {
@@ -66,8 +68,7 @@ class CudaGpu final : public Gpu {
   explicit CudaGpu(int ordinal) : ordinal_(ordinal) {}
 
   absl::Status Initialize() {
-    Select();
-    Check(cudaFree(nullptr), "start on this GPU");
+    RETURN_IF_ERROR(StartContext());
     multiprocessors_ = Attribute(cudaDevAttrMultiProcessorCount);
     traits_.copy_engines = Attribute(cudaDevAttrAsyncEngineCount);
     traits_.migrates_on_demand = Attribute(cudaDevAttrConcurrentManagedAccess) != 0;
@@ -278,6 +279,21 @@ class CudaGpu final : public Gpu {
   }
 
  private:
+  absl::Status StartContext() {
+    cudaError_t error = cudaSetDevice(ordinal_);
+    if (error == cudaSuccess) error = cudaFree(nullptr);
+    absl::Status status = CudaStatus(error, "start on this GPU");
+    if (error != cudaErrorDevicesUnavailable) return status;
+    switch (Attribute(cudaDevAttrComputeMode)) {
+      case cudaComputeModeExclusiveProcess:
+        return Failure(v1::ERROR_REASON_GPU_BUSY, MessageOf(status));
+      case cudaComputeModeProhibited:
+        return ComputeProhibited();
+      default:
+        return status;
+    }
+  }
+
   void Select() { Check(cudaSetDevice(ordinal_), "select this GPU"); }
 
   void Check(cudaError_t error, std::string_view action) {

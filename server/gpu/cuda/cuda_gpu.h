@@ -17,7 +17,8 @@ namespace gpuferry {
 // Creates the context on the GPU that CUDA numbers `ordinal`.
 absl::StatusOr<std::unique_ptr<Gpu>> OpenCudaGpu(int ordinal);
 
-// Running out of memory is RESOURCE_EXHAUSTED, and leaves CUDA usable. INTERNAL may be sticky.
+// For a call that concerns one GPU. Running out of memory is RESOURCE_EXHAUSTED, and leaves CUDA
+// usable. Other errors may be sticky.
 absl::Status CudaStatus(cudaError_t error, std::string_view action);
 
 // Every kind of memory, on the calling thread's current device.

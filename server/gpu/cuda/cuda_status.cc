@@ -3,18 +3,27 @@
 
 namespace gpuferry {
 
+namespace {
+
+// cudaErrorContained, which older toolkits have no name for.
+constexpr int kContainedError = 226;
+
+}  // namespace
+
 absl::Status CudaStatus(cudaError_t error, std::string_view action) {
   if (error == cudaSuccess) return absl::OkStatus();
   cudaGetLastError();  // Clears it, or the next launch would report it again.
   const std::string message = fmt::format("CUDA could not {}: {} ({})", action,
                                           cudaGetErrorString(error), cudaGetErrorName(error));
-  switch (error) {
+  switch (static_cast<int>(error)) {
     case cudaErrorMemoryAllocation:
       return Failure(v1::ERROR_REASON_OUT_OF_RESOURCES, message);
     case cudaErrorNoDevice:
       return WithReason(absl::NotFoundError(message), v1::ERROR_REASON_CUDA_UNUSABLE);
     case cudaErrorDevicesUnavailable:
-      return Failure(v1::ERROR_REASON_GPU_BUSY, message);
+    case cudaErrorUnknown:
+      return Failure(v1::ERROR_REASON_GPU_UNAVAILABLE, message,
+                     "if no other process uses it, look for Xid errors in dmesg");
     case cudaErrorNoKernelImageForDevice:
     case cudaErrorUnsupportedPtxVersion:
       return Failure(v1::ERROR_REASON_CUDA_UNUSABLE, message,
@@ -26,6 +35,7 @@ absl::Status CudaStatus(cudaError_t error, std::string_view action) {
       return Failure(v1::ERROR_REASON_CUDA_UNUSABLE, message,
                      "start nvidia-fabricmanager, which machines with NVSwitch need");
     // The GPU raised these while it ran. Any other error may be a wrong call of ours.
+    case kContainedError:
     case cudaErrorECCUncorrectable:
     case cudaErrorNvlinkUncorrectable:
     case cudaErrorHardwareStackError:

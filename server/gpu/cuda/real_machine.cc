@@ -88,10 +88,12 @@ std::unique_ptr<Machine> MakeRealMachine(std::unique_ptr<CudaDriver> cuda,
                                          const RealMachineOptions& options) {
   // Loading it sets variables, which no other thread may be reading.
   auto loaded = std::make_shared<HostTopology>(options.root);
-  // The worker never destroys its driver. An error comes again when a run asks.
-  if (options.start_cuda && cuda != nullptr)
+  std::shared_ptr<const SystemFiles> files = FilesUnder(options.root);
+  // The worker never destroys its driver. An error comes again when a run asks. With MIG, the
+  // Machine first has to choose what CUDA shows.
+  if (options.start_cuda && cuda != nullptr && !HasMigInstances(*files))
     std::thread([driver = cuda.get()] { driver->List().IgnoreError(); }).detach();
-  MachineSources sources{.files = FilesUnder(options.root),
+  MachineSources sources{.files = std::move(files),
                          .topology = std::move(loaded),
                          .cuda = std::move(cuda),
                          .nvml = LoadNvml(options.nvml_library, options.nvml_timeout),

@@ -93,6 +93,7 @@ std::map<std::string, KeySetter> KeysOf(SimConfig& config) {
       {"switch", Whole(config.gpus_per_switch, 1, 64)},
       {"generation", Whole(config.generation, 1, config.model.generation)},
       {"slot", Whole(config.slot_generation, 1, config.model.generation)},
+      {"firmware", Whole(config.firmware_generation, 1, config.model.generation)},
       {"replays", Whole(config.replays, 0, UINT32_MAX)},
       {"throttled", Whole(config.throttled, 0, 1)},
       {"nvml", Whole(config.has_nvml, 0, 1)},
@@ -125,6 +126,7 @@ std::map<std::string, KeySetter> KeysOf(SimConfig& config) {
       {"lost", Whole(config.lost_gpu, 0, 63)},
       {"unlisted", Whole(config.unlisted_gpu, 0, 63)},
       {"hidden", Whole(config.hidden_gpu, 0, 63)},
+      {"mig", Whole(config.mig_gpu, 0, 63)},
       {"faulty", Whole(config.faulty_gpu, 0, 63)},
       {"busy-file",
        [&](const std::string& text) {
@@ -159,6 +161,7 @@ absl::StatusOr<SimConfig> SimConfig::Parse(std::string_view text) {
     }
     RETURN_IF_ERROR(WithContext(key->first, key->second(Trim(parts[i].substr(equals + 1)))));
   }
+  config.generation = std::min(config.generation, config.firmware_generation);
   return config;
 }
 

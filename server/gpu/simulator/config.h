@@ -71,6 +71,8 @@ struct SimConfig {
   uint32_t width = 16;
   uint32_t slot_generation = 0;
   std::optional<uint32_t> port_width;
+  // A limit on the generation, which NVML shows and sysfs does not.
+  uint32_t firmware_generation = UINT32_MAX;
   // How many GPUs share each PCIe switch. Those behind one switch have peer access.
   uint32_t gpus_per_switch = 1;
   // The link above that switch, and the best that its ends can do, if that is more.
@@ -126,6 +128,8 @@ struct SimConfig {
   std::optional<uint32_t> lost_gpu;
   std::optional<uint32_t> unlisted_gpu;
   std::optional<uint32_t> hidden_gpu;
+  // One in MIG mode, with one instance.
+  std::optional<uint32_t> mig_gpu;
   SimFault fault = SimFault::kNone;
   // How many of the daemon's runs have it, from the first.
   uint32_t fault_runs = 1;

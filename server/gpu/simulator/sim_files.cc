@@ -1,4 +1,5 @@
 #include <array>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <set>
@@ -15,6 +16,8 @@ class SimFiles final : public SystemFiles {
   explicit SimFiles(std::shared_ptr<SimHost> host) : host_(std::move(host)) {
     // Windows keeps the PCI devices to itself.
     for (uint32_t gpu = 0; gpu < config().gpus && !config().wsl; ++gpu) AddGpu(gpu);
+    links_["/proc/self/ns/pid"] =
+        config().pod || config().wsl ? "pid:[4026532201]" : "pid:[4026531836]";
     files_["/proc/stat"] = [this] { return CpuStatistics(); };
   }
 
@@ -39,8 +42,8 @@ class SimFiles final : public SystemFiles {
   const SimConfig& config() const { return host_->config(); }
 
   void Write(const std::string& path, std::string text) {
-    const size_t slash = path.rfind('/');
-    folders_[path.substr(0, slash)].insert(path.substr(slash + 1));
+    for (std::filesystem::path at = path; at.has_filename(); at = at.parent_path())
+      folders_[at.parent_path()].insert(at.filename());
     files_[path] = [text = std::move(text)] { return text; };
   }
 
@@ -100,6 +103,8 @@ class SimFiles final : public SystemFiles {
     Write(fmt::format("/proc/driver/nvidia/gpus/{}/information", SimBusId(gpu)),
           fmt::format("Video BIOS: \t {}\nDevice Minor: \t {}\nGPU Excluded:\t No",
                       started ? "96.00.74.00.01" : "??.??.??.??.??", gpu));
+    if (config().mig_gpu == gpu)
+      Write(fmt::format("/proc/driver/nvidia/capabilities/gpu{}/mig/gi0/access", gpu), "");
     if (config().hidden_gpu != gpu) Write(fmt::format("/dev/nvidia{}", gpu), "");
   }
 

@@ -29,7 +29,10 @@ class SimNvml final : public Nvml {
     for (uint32_t gpu = 0; gpu < config().gpus; ++gpu) {
       if (config().lost_gpu == gpu || config().revoked)
         inventory.gpus.push_back({NvmlGpu::Access::kLost});
-      if (config().Works(gpu)) inventory.gpus.push_back({.device = Describe(gpu)});
+      if (!config().Works(gpu)) continue;
+      inventory.gpus.push_back({.device = Describe(gpu),
+                                .mig_mode = config().mig_gpu == gpu,
+                                .card_generation = config().model.generation});
     }
     return inventory;
   }
@@ -47,6 +50,8 @@ class SimNvml final : public Nvml {
     if (with_load) activity.utilisation_percent = others > 0 ? 90 : 0;
     return activity;
   }
+
+  bool IsEmptyWhenIdle(const std::string& /*uuid*/) const override { return true; }
 
   v1::Device ReadState(const std::string& uuid) const override {
     v1::Device state;
@@ -76,12 +81,14 @@ class SimNvml final : public Nvml {
     device.set_memory_bytes(config().model.memory_bytes);
     device.set_compute_capability(CapabilityText(config().model.capability));
     device.set_pci_bus_id(SimBusId(gpu));
-    device.mutable_max_link()->set_generation(config().slot_generation);
+    device.mutable_max_link()->set_generation(
+        std::min(config().slot_generation, config().firmware_generation));
     device.mutable_max_link()->set_width(16);
     device.set_serial(fmt::format("SIM{:06}{:02}", config().seed, gpu));
     device.set_vbios_version("simulated");
     device.set_confidential_computing(config().confidential);
     device.set_exclusive_process(config().exclusive);
+    if (config().mig_gpu == gpu) device.add_mig_instances("MIG" + device.uuid().substr(3));
     return device;
   }
 
@@ -95,12 +102,13 @@ class SimCuda final : public CudaDriver {
   // It has no version, and code for its own model.
   CudaBuild build() const override { return {.architectures = {host_->config().model.capability}}; }
   int DriverVersion() override { return 1; }
+  void ShowOnly(const std::vector<std::string>& uuids) override { mask_ = uuids; }
 
   absl::StatusOr<std::vector<CudaDevice>> List() override {
     const SimConfig& config = host_->config();
     std::vector<CudaDevice> devices;
     for (uint32_t gpu = 0; gpu < config.gpus; ++gpu) {
-      if (!config.Works(gpu)) continue;
+      if (!Shows(gpu)) continue;
       devices.push_back({static_cast<int>(gpu), UuidOf(config, gpu), NameOf(config.model),
                          SimBusId(gpu), config.model.memory_bytes, config.model.capability});
     }
@@ -119,7 +127,17 @@ class SimCuda final : public CudaDriver {
   }
 
  private:
+  // Without a mask, a MIG instance hides every whole GPU.
+  bool Shows(uint32_t gpu) const {
+    const SimConfig& config = host_->config();
+    if (!config.Works(gpu)) return false;
+    if (!mask_.empty()) return std::ranges::count(mask_, UuidOf(config, gpu)) > 0;
+    const uint32_t mig = config.mig_gpu.value_or(gpu);
+    return mig == gpu || mig >= config.gpus || !config.Works(mig);
+  }
+
   std::shared_ptr<SimHost> host_;
+  std::vector<std::string> mask_;
   bool started_ = false;
 };
 

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <array>
+#include <cmath>
 
 #include "lib/model/errors.h"
 
@@ -36,10 +36,8 @@ bool SetLock(int fd, off_t offset, short type) {
   return fcntl(fd, F_OFD_SETLK, &range) == 0;
 }
 
-void ForgetActivity(int fd) {
-  const std::array<timespec, 2> never{};
-  futimens(fd, never.data());
-}
+// The file's content is each GPU's last activity, in nanoseconds since 1970.
+off_t ActivityOffset(uint32_t gpu) { return static_cast<off_t>(gpu * sizeof(int64_t)); }
 
 }  // namespace
 
@@ -49,7 +47,6 @@ absl::StatusOr<HostLock> HostLock::Open(const std::string& folder) {
   absl::StatusOr<Fd> fd = OpenFile(path, O_RDWR | O_CREAT | O_EXCL);
   if (fd.ok()) {
     fchmod(fd->get(), 0666);
-    ForgetActivity(fd->get());
   } else if (absl::IsAlreadyExists(fd.status())) {
     fd = OpenFile(path, O_RDWR | O_NOFOLLOW);
   }
@@ -64,7 +61,6 @@ absl::StatusOr<HostLock> HostLock::Private() {
   constexpr unsigned kCloseOnExec = 1;
   Fd fd(static_cast<int>(syscall(SYS_memfd_create, "gpuferry.lock", kCloseOnExec)));
   if (!fd.valid()) return Failure(v1::ERROR_REASON_INTERNAL, "cannot make a lock file in memory");
-  ForgetActivity(fd.get());
   return HostLock(std::move(fd));
 }
 
@@ -91,13 +87,17 @@ uint32_t HostLock::OtherContexts(uint32_t gpu) const {
   return count;
 }
 
-void HostLock::RecordActivity() { futimens(fd_.get(), nullptr); }
+void HostLock::RecordActivity(uint32_t gpu) {
+  const int64_t now = absl::GetCurrentTimeNanos();
+  // If this fails, the GPU only looks busy for as long as the lag lasts.
+  [[maybe_unused]] const ssize_t written = pwrite(fd_.get(), &now, sizeof now, ActivityOffset(gpu));
+}
 
-double HostLock::SecondsSinceActivity() const {
-  struct stat about {};
-  fstat(fd_.get(), &about);
+double HostLock::SecondsSinceActivity(uint32_t gpu) const {
+  int64_t last = 0;
+  if (pread(fd_.get(), &last, sizeof last, ActivityOffset(gpu)) <= 0) return INFINITY;
   // After the clock was set back, the last activity lies in the future.
-  return std::abs(absl::ToDoubleSeconds(absl::Now() - absl::TimeFromTimespec(about.st_mtim)));
+  return std::abs(absl::ToDoubleSeconds(absl::Now() - absl::FromUnixNanos(last)));
 }
 
 }  // namespace gpuferry

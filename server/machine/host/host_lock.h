@@ -24,9 +24,9 @@ class HostLock {
   // How many other workers have registered one.
   uint32_t OtherContexts(uint32_t gpu) const;
 
-  // NVML's utilisation lags, so each worker records when it last loaded a GPU, as the file's mtime.
-  void RecordActivity();
-  double SecondsSinceActivity() const;
+  // NVML's utilisation lags, so each worker records when it last loaded each GPU.
+  void RecordActivity(uint32_t gpu);
+  double SecondsSinceActivity(uint32_t gpu) const;
 
  private:
   explicit HostLock(Fd fd) : fd_(std::move(fd)) {}

@@ -70,20 +70,30 @@ class Library {
   }
 
   GpuActivity ReadActivity(const std::string& uuid, bool with_load) const {
-    GpuActivity activity;
     nvmlDevice_t gpu = Find(uuid);
-    if (gpu == nullptr) return activity;
-    if (IsInMigMode(gpu)) return {.processes = ListInstanceProcesses(gpu)};
-    // Read first, so that a process which starts meanwhile is listed and not unaccounted for.
-    activity.used_memory_bytes = UsedMemory(gpu);
-    if (const std::optional<Records> records = ListComputeRecords(gpu)) {
-      activity.processes = NamesOf(*records, "");
-      activity.listed_memory_bytes = MemoryOf(*records, gpu);
-    }
+    if (gpu == nullptr) return {};
+    if (IsInMigMode(gpu)) return ReadInstances(gpu);
+    GpuActivity activity = ReadHolders(gpu, "");
     if (nvmlUtilization_t use{};
         with_load && NVML(nvmlDeviceGetUtilizationRates)(gpu, &use) == NVML_SUCCESS)
       activity.utilisation_percent = use.gpu;
     return activity;
+  }
+
+  bool IsEmptyWhenIdle(const std::string& uuid) const {
+    nvmlDevice_t gpu = Find(uuid);
+    if (gpu == nullptr) return false;
+    // A vGPU's host holds memory, and so does a desktop.
+    nvmlGpuVirtualizationMode_t mode = NVML_GPU_VIRTUALIZATION_MODE_NONE;
+    NVML(nvmlDeviceGetVirtualizationMode)(gpu, &mode);
+    nvmlEnableState_t display = NVML_FEATURE_DISABLED;
+    NVML(nvmlDeviceGetDisplayActive)(gpu, &display);
+    // Where the GPU's memory is a NUMA node, as on Grace Hopper, Linux's page cache can fill it.
+    unsigned node = 0;
+    const bool is_node = Symbol<ReadNumber>("nvmlDeviceGetNumaNodeId")(gpu, &node) == NVML_SUCCESS;
+    const std::vector<nvmlDevice_t> instances = MigInstances(gpu);
+    return mode <= NVML_GPU_VIRTUALIZATION_MODE_PASSTHROUGH && display == NVML_FEATURE_DISABLED &&
+           !is_node && UsedBeyondReserve(instances.empty() ? gpu : instances.front());
   }
 
   v1::Device ReadState(const std::string& uuid) const {
@@ -96,12 +106,12 @@ class Library {
       state.mutable_link()->set_width(*value);
     if (unsigned replays = 0; NVML(nvmlDeviceGetPcieReplayCounter)(gpu, &replays) == NVML_SUCCESS)
       state.set_pcie_replays(replays);
-    unsigned long long reasons = 0;
-    // CUDA 12.2 renamed this function, so neither name is good in every nvml.h.
-    using ReadReasons = nvmlReturn_t(nvmlDevice_t, unsigned long long*);
-    if (Symbol<ReadReasons>("nvmlDeviceGetCurrentClocksEventReasons")(gpu, &reasons) ==
-        NVML_ERROR_FUNCTION_NOT_FOUND) {
-      Symbol<ReadReasons>("nvmlDeviceGetCurrentClocksThrottleReasons")(gpu, &reasons);
+    unsigned long long reasons = ThrottleReasons(gpu);
+    // A change of clocks also shows as hardware slowdown, but only for a moment.
+    for (int readings = 1; readings < 5 && (reasons & nvmlClocksThrottleReasonHwSlowdown) != 0;
+         ++readings) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      reasons = ThrottleReasons(gpu);
     }
     for (const auto& [bits, name] : kThrottleReasons) {
       if ((reasons & bits) != 0) state.add_throttling(name);
@@ -115,6 +125,8 @@ class Library {
     return {reinterpret_cast<Signature*>(dlsym(handle_, name))};
   }
 
+  // The type of some functions that an older nvml.h lacks.
+  using ReadNumber = nvmlReturn_t(nvmlDevice_t, unsigned*);
   using Records = std::vector<nvmlProcessInfo_t>;
 
   // Which versions of these functions nvml.h declares depends on its age, so they go by name.
@@ -167,20 +179,43 @@ class Library {
     return total;
   }
 
+  // The processes and memory of a whole GPU, or of a MIG instance.
+  GpuActivity ReadHolders(nvmlDevice_t gpu, const std::string& mig_instance) const {
+    // Read first, so that a process which starts meanwhile is listed and not unaccounted for.
+    GpuActivity activity{.used_memory_bytes = UsedMemory(gpu)};
+    if (const std::optional<Records> records = ListComputeRecords(gpu)) {
+      activity.processes = NamesOf(*records, mig_instance);
+      activity.listed_memory_bytes = MemoryOf(*records, gpu);
+    }
+    return activity;
+  }
+
   // In MIG mode, the parent's handle tells an unprivileged caller nothing.
-  std::optional<std::vector<GpuProcess>> ListInstanceProcesses(nvmlDevice_t gpu) const {
+  GpuActivity ReadInstances(nvmlDevice_t gpu) const {
+    GpuActivity fullest;
     std::vector<GpuProcess> all;
     const std::vector<nvmlDevice_t> instances = MigInstances(gpu);
     bool all_answered = !instances.empty();
     for (nvmlDevice_t instance : instances) {
-      const std::optional<Records> records = ListComputeRecords(instance);
-      all_answered = all_answered && records;
-      std::ranges::move(NamesOf(records.value_or(Records()),
-                                Text(NVML(nvmlDeviceGetUUID), instance).value_or("")),
-                        std::back_inserter(all));
+      const GpuActivity one =
+          ReadHolders(instance, Text(NVML(nvmlDeviceGetUUID), instance).value_or(""));
+      all_answered = all_answered && one.processes;
+      if (one.processes) std::ranges::copy(*one.processes, std::back_inserter(all));
+      if (one.UnlistedBytes() > fullest.UnlistedBytes()) fullest = one;
     }
-    if (!all_answered && all.empty()) return std::nullopt;
-    return all;
+    fullest.processes = all_answered || !all.empty() ? std::optional(all) : std::nullopt;
+    return fullest;
+  }
+
+  unsigned long long ThrottleReasons(nvmlDevice_t gpu) const {
+    unsigned long long reasons = 0;
+    // CUDA 12.2 renamed this function, so neither name is good in every nvml.h.
+    using ReadReasons = nvmlReturn_t(nvmlDevice_t, unsigned long long*);
+    if (Symbol<ReadReasons>("nvmlDeviceGetCurrentClocksEventReasons")(gpu, &reasons) ==
+        NVML_ERROR_FUNCTION_NOT_FOUND) {
+      Symbol<ReadReasons>("nvmlDeviceGetCurrentClocksThrottleReasons")(gpu, &reasons);
+    }
+    return reasons;
   }
 
   bool IsInMigMode(nvmlDevice_t gpu) const {
@@ -201,20 +236,39 @@ class Library {
     return instances;
   }
 
-  std::optional<uint64_t> UsedMemory(nvmlDevice_t gpu) const {
+  std::optional<uint64_t> UsedBeyondReserve([[maybe_unused]] nvmlDevice_t gpu) const {
 #ifdef nvmlMemory_v2
-    // From driver 510 on, the first version counts the driver's own reserve as used.
     if (nvmlMemory_v2_t memory{.version = nvmlMemory_v2};
         NVML(nvmlDeviceGetMemoryInfo_v2)(gpu, &memory) == NVML_SUCCESS) {
       return memory.used;
     }
 #endif
+    return std::nullopt;
+  }
+
+  std::optional<uint64_t> UsedMemory(nvmlDevice_t gpu) const {
+    if (const std::optional<uint64_t> used = UsedBeyondReserve(gpu)) return used;
+    // The first version may count the driver's own reserve as used.
     nvmlMemory_t memory{};
     if (NVML(nvmlDeviceGetMemoryInfo)(gpu, &memory) != NVML_SUCCESS) return std::nullopt;
     return memory.used;
   }
 
   std::optional<bool> IsConfidential() const {
+    // nvmlSystemConfComputeSettings_v1_t, which nvml.h lacks before CUDA 12.4. Only it shows
+    // Protected PCIe, the mode of eight GPUs together, in which `feature` is off.
+    struct Settings {
+      unsigned version;
+      unsigned environment;
+      unsigned feature;
+      unsigned developer_tools;
+      unsigned multi_gpu_mode;
+    } settings{.version = sizeof(Settings) | 1U << 24};
+    constexpr unsigned kProtectedPcie = 1;
+    if (Symbol<nvmlReturn_t(Settings*)>("nvmlSystemGetConfComputeSettings")(&settings) ==
+        NVML_SUCCESS) {
+      return settings.feature != 0 || settings.multi_gpu_mode == kProtectedPcie;
+    }
     // nvmlConfComputeSystemState_t, which nvml.h lacks before CUDA 12.2.
     struct State {
       unsigned environment;
@@ -242,6 +296,8 @@ class Library {
     NvmlGpu described{.device = Identify(gpu), .mig_mode = IsInMigMode(gpu)};
     v1::Device& device = described.device;
     device.set_uuid(uuid);
+    described.card_generation =
+        Positive(Symbol<ReadNumber>("nvmlDeviceGetGpuMaxPcieLinkGeneration"), gpu);
     if (nvmlComputeMode_t mode{}; NVML(nvmlDeviceGetComputeMode)(gpu, &mode) == NVML_SUCCESS) {
       device.set_exclusive_process(mode == NVML_COMPUTEMODE_EXCLUSIVE_PROCESS);
       described.compute_prohibited = mode == NVML_COMPUTEMODE_PROHIBITED;
@@ -296,6 +352,10 @@ class LoadedNvml final : public Nvml {
     return CallWithTimeout(timeout_, [uuid = device.uuid(), with_load](Library& nvml) {
       return nvml.ReadActivity(uuid, with_load);
     });
+  }
+
+  bool IsEmptyWhenIdle(const std::string& uuid) const override {
+    return CallWithTimeout(timeout_, [uuid](Library& nvml) { return nvml.IsEmptyWhenIdle(uuid); });
   }
 
   v1::Device ReadState(const std::string& uuid) const override {

@@ -2,6 +2,7 @@
 // that is missing, unsupported or hanging gives absent values.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <memory>
 #include <optional>
@@ -20,6 +21,8 @@ struct NvmlGpu {
   v1::Device device;
   bool compute_prohibited = false;
   bool mig_mode = false;
+  // The card's own best PCIe generation. `device.max_link` has that of the card and its system.
+  std::optional<uint32_t> card_generation;
 };
 
 struct NvmlInventory {
@@ -42,9 +45,15 @@ struct GpuActivity {
   std::optional<std::vector<GpuProcess>> processes;
   // Up to a second old.
   std::optional<uint32_t> utilisation_percent;
-  // All that is in use, and what listed processes, graphics ones included, account for.
+  // All that is in use, and what listed processes, graphics ones included, account for. With MIG,
+  // of the instance where they differ most.
   std::optional<uint64_t> used_memory_bytes;
   std::optional<uint64_t> listed_memory_bytes;
+
+  std::optional<uint64_t> UnlistedBytes() const {
+    if (!used_memory_bytes || !listed_memory_bytes) return std::nullopt;
+    return *used_memory_bytes - std::min(*used_memory_bytes, *listed_memory_bytes);
+  }
 };
 
 // As it stands, this is a machine without NVML.
@@ -57,6 +66,8 @@ class Nvml {
   virtual GpuActivity ReadActivity(const v1::Device& /*device*/, bool /*with_load*/) const {
     return {};
   }
+  // Whether the GPU shows next to no memory in use while it runs no compute process.
+  virtual bool IsEmptyWhenIdle(const std::string& /*uuid*/) const { return false; }
   // Only the link, replays and throttling, as they are now.
   virtual v1::Device ReadState(const std::string& /*uuid*/) const { return {}; }
 };
