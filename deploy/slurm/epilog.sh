@@ -6,7 +6,9 @@
 # Settings go in /etc/gpuferry/slurm.env; docs/clusters.md lists them.
 #
 # It exits with 1 only for an unfit node that it could not drain. Slurm then logs the output, and
-# after an epilog drains the node itself.
+# after an epilog drains the node itself. So a node that the cap holds back exits with 0.
+#
+# With --cap-reached, for NHC, it changes nothing, and exits with 0 if the cap holds this node back.
 
 # Slurm gives these programs no PATH.
 set_path() {
@@ -18,7 +20,7 @@ set_path() {
 }
 
 load_settings() {
-  CHECK_SECONDS='' SLURM_SECONDS='' SETTLED_FILE=/run/gpuferry-slurm-settled
+  CHECK_SECONDS='' SLURM_SECONDS='' MAX_DRAINED_PERCENT='' SETTLED_FILE=/run/gpuferry-slurm-settled
   settings=${GPUFERRY_SLURM_SETTINGS:-/etc/gpuferry/slurm.env}
   set -a
   # With `command`, a syntax error there does not end this script.
@@ -27,6 +29,9 @@ load_settings() {
   set +aeu
   case $CHECK_SECONDS in '' | 0* | *[!0-9]*) CHECK_SECONDS=15 ;; esac
   case $SLURM_SECONDS in '' | 0* | *[!0-9]*) SLURM_SECONDS=10 ;; esac
+  MAX_DRAINED_PERCENT=${MAX_DRAINED_PERCENT%\%}
+  case $MAX_DRAINED_PERCENT in [1-9] | [1-9][0-9] | 100) ;; *) MAX_DRAINED_PERCENT=20 ;; esac
+  node=${SLURMD_NODENAME:-$(uname -n | cut -d . -f 1)}
 }
 
 within() {
@@ -93,19 +98,61 @@ reason_is_ours() {
   [ "$whole" = "$(reason_for "${inner% \[*}")" ]
 }
 
+# Sets room: how many more nodes may be drained for their GPUs, were this one not. A shared mistake,
+# such as a wrong floor, must not close the cluster.
+count_room() {
+  nodes=$(within "$SLURM_SECONDS" sinfo --all --noheader --Node \
+    --Format='NodeList:|,Gres:|,StateComplete:|,Reason:') || return
+  room=$(printf '%s\n' "$nodes" | awk -F '|' -v node="$node" -v percent="$MAX_DRAINED_PERCENT" '
+    seen[$1]++ { next }
+    { all++ }
+    $2 ~ /(^|,)gpu:/ { with_gpus++ }
+    $1 != node && $3 ~ /drain/ && /gpuferry: / { drained++ }
+    END {
+      most = int((with_gpus ? with_gpus : all) * percent / 100)
+      print (most ? most : 1) - drained
+    }')
+}
+
+cap_reached() {
+  count_room && [ "$room" -le 0 ]
+}
+
+# Slurm logs no output of a program that succeeds.
+log_held_back() {
+  logger -t gpuferry "not draining $node, as MAX_DRAINED_PERCENT is reached: $line" 2>/dev/null
+  return 0
+}
+
+# Slurm has no lock, and starts every node's health check at once. So each counts again after its
+# drain, and those over the cap step back. They do that at different times, so that not all do.
+drain_within_cap() {
+  count_room || return
+  if [ "$room" -gt 0 ]; then
+    update_node State=DRAIN "Reason=$wanted" || return
+    cap_reached || return 0
+    sum=$(echo "$node $$" | cksum)
+    sleep "$((${sum%% *} % 3000))e-3"
+    { read_node && [ "$reason" = "$(reason_for "$line")" ] && cap_reached; } || return 0
+    update_node State=UNDRAIN
+  fi
+  log_held_back
+}
+
 drain() {
   rm -f "$SETTLED_FILE"
   read_node || return
   wanted=$(reason_for "$line")
   case $state in down* | *+fail*) return 0 ;; esac
-  if reason_is_ours; then
-    case $state in *+drain*) [ "$reason" != "$wanted" ] || return 0 ;; esac
-  else
-    case $state in *+drain*) return 0 ;; esac
-    # Such as "reboot requested", on a node that still takes jobs.
-    wanted=${reason:+$reason : }$wanted
-  fi
-  update_node State=DRAIN "Reason=$wanted"
+  case $state in *+drain*)
+    { reason_is_ours && [ "$reason" != "$wanted" ]; } || return 0
+    update_node State=DRAIN "Reason=$wanted"
+    return
+    ;;
+  esac
+  # Such as "reboot requested", on a node that still takes jobs.
+  reason_is_ours || wanted=${reason:+$reason : }$wanted
+  drain_within_cap
 }
 
 resume() {
@@ -129,7 +176,6 @@ CANNOT_DRAIN=75
 main() (
   set_path
   load_settings
-  node=${SLURMD_NODENAME:-$(uname -n | cut -d . -f 1)}
   if [ -n "$SLURM_JOB_ID" ]; then check_gpus; else ask_health 2; fi
   if [ "$verdict" = fit ]; then
     resume
@@ -139,6 +185,12 @@ main() (
   fi
 )
 
+if [ "$1" = --cap-reached ]; then
+  set_path
+  load_settings
+  cap_reached
+  exit
+fi
 [ -z "$SLURM_JOB_ID" ] || [ -n "$SLURM_JOB_GPUS" ] || exit 0
 main
 [ $? -ne "$CANNOT_DRAIN" ]

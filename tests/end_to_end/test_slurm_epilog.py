@@ -1,4 +1,4 @@
-"""deploy/slurm/epilog.sh, with real daemons and a fake Slurm. tests/systems has the real one."""
+"""deploy/slurm/epilog.sh, with real daemons and a fake Slurm."""
 
 import os
 import shutil
@@ -13,16 +13,22 @@ UTILITIES = "awk cat cksum cut find head rm sleep timeout touch uname"
 NO_STEPS = "No job steps exist on this node.\n"
 
 SINFO = """
-    echo sinfo >>calls
     [ ! -e frozen ] || exec sleep 1000
-    for partition in main debug; do printf '%s|' "$(cat state)"; cat reason; done
+    case $* in
+      *--Node*) cat others; first='node7|gpu:2|' ;;
+      *) echo sinfo >>calls ;;
+    esac
+    for partition in main debug; do printf '%s%s|' "$first" "$(cat state)"; cat reason; done
 """
 SCONTROL = """
     [ "$1" != listpids ] || { echo "PID      JOBID    STEPID"; exec cat steps; }
     echo "$1 $2 $3" >>calls
     [ ! -e refusing ] || exit 1
     case $3 in
-      State=DRAIN) echo idle+drain >state; printf '%s\\n' "${4#Reason=}" >reason ;;
+      State=DRAIN)
+        echo idle+drain >state
+        printf '%s\\n' "${4#Reason=}" >reason
+        [ ! -e rivals ] || cat rivals >>others ;;
       State=UNDRAIN) echo idle >state; echo none >reason ;;
     esac
 """
@@ -40,7 +46,9 @@ class Node:
         (home / "bin/gpuferry").symlink_to(BIN / "gpuferry")
         self.fake("sinfo", SINFO)
         self.fake("scontrol", SCONTROL)
+        self.fake("logger", 'echo "$*" >>syslog')
         self.set("idle", "none")
+        (home / "others").touch()
         (home / "steps").write_text(NO_STEPS)
         self.settings = f"PATH={home}/bin\nSETTLED_FILE={home}/settled\n"
 
@@ -59,7 +67,7 @@ class Node:
         return (self.home / "reason").read_text().rstrip("\n")
 
     def health_check(self, status=0, command=(SCRIPT,), **variables):
-        """Returns the calls that would have reached slurmctld."""
+        """Returns its calls to slurmctld about this node."""
         settings, calls = self.home / "slurm.env", self.home / "calls"
         settings.write_text(f"GPUFERRY_SERVER={self.server.address}\n{self.settings}")
         calls.write_text("")
@@ -153,6 +161,55 @@ def test_anothers_reason_is_never_lost(drained):
     drained.set("mixed+reboot_requested", "new kernel")
     assert drained.health_check() == ["sinfo", DRAIN]
     assert drained.reason == f"new kernel : {ours}"
+
+
+def others(**counts):
+    """sinfo's rows for other nodes, each in two partitions."""
+    kinds = {
+        "idle": "gpu:a100:8(S:0-1)|idle|none",
+        "cpu": "(null)|idle|none",
+        "ours": "nic:1,gpu:8|mixed+drain|gpuferry: unfit [0000]",
+        "nhc": "gpu:8|idle+drain|NHC: gpuferry: unfit",
+        "theirs": "gpu:8|idle+drain|new fans",
+    }
+    return 2 * "".join(f"{k}{n}|{kinds[k]}\n" for k, count in counts.items() for n in range(count))
+
+
+@pytest.mark.parametrize(
+    ("percent", "cluster", "drains"),
+    [
+        ("", others(idle=3), True),
+        ("", others(idle=2, ours=1), False),
+        ("", others(idle=2, theirs=1), True),
+        ("", others(idle=8, ours=1), True),
+        ("", others(idle=7, ours=1, cpu=50), False),
+        ("", others(idle=7, ours=1, nhc=1), False),
+        ("50%", others(idle=2, ours=1), True),
+        ("100", others(ours=3), True),
+        ("half", others(idle=2, ours=1), False),
+    ],
+    ids=range(9),
+)
+def test_the_cap_is_a_share_of_the_gpu_nodes_and_at_least_one(
+    drained, home, percent, cluster, drains
+):
+    drained.set("idle", "none")
+    (home / "others").write_text(cluster)
+    drained.settings += f"MAX_DRAINED_PERCENT={percent}\n"
+    assert drained.epilog() == ["sinfo", DRAIN][: 1 + drains]
+    assert (home / "syslog").exists() != drains
+
+
+def test_a_node_that_loses_the_race_for_the_last_place_steps_back(drained, home):
+    drained.set("idle", "none")
+    (home / "rivals").write_text(others(ours=1))
+    assert drained.epilog() == ["sinfo", DRAIN, "sinfo", UNDRAIN]
+
+
+def test_a_drained_node_stays_out_over_the_cap(drained, home):
+    (home / "others").write_text(others(ours=3))
+    drained.fake("gpuferry", "echo unfit: another cause; exit 1")
+    assert drained.health_check() == ["sinfo", DRAIN]
 
 
 def test_a_stopped_daemon_neither_drains_nor_resumes(drained):
