@@ -10,9 +10,8 @@ namespace gpuferry {
 namespace {
 
 using nlohmann::json;
+using CordonOutcome = NodeCordon::Outcome;
 
-// As in node-problem-detector's conditions, True is the problem.
-constexpr const char* kCondition = "GPUUnfit";
 constexpr const char* kEventsPath = "/api/v1/namespaces/default/events";
 constexpr size_t kMostQueuedEvents = 20;
 constexpr int kHeartbeatSteps = 30;
@@ -34,6 +33,8 @@ std::string ConditionReason(const v1::Health& health) {
   return reason;
 }
 
+}  // namespace
+
 json ConditionOf(const json& node) {
   for (const json& condition : node.at("status").value("conditions", json::array())) {
     if (condition.at("type") == kCondition) return condition;
@@ -41,20 +42,20 @@ json ConditionOf(const json& node) {
   return json::object();
 }
 
-}  // namespace
-
 void NodeAgent::Step(const v1::Health& health) {
-  if (health.summary() == published_ && --steps_to_wait_ > 0) return;
+  const bool due = health.summary() != published_ || --steps_to_wait_ <= 0;
+  if (!due && outcome_ != CordonOutcome::kCordoned && outcome_ != CordonOutcome::kStaysOut) return;
   if (health.summary() != published_) spdlog::info("{}", Printable(health.summary()));
   published_ = health.summary();
   absl::Status status;
   try {
-    status = Publish(health);
+    status = Publish(health, due);
   } catch (const json::exception& error) {
-    status = Error(absl::StatusCode::kUnknown, "unexpected answer from the API server: {}",
-                   error.what());
+    status = UnexpectedAnswer(error);
   }
-  steps_to_wait_ = !status.ok() ? 0 : held_back_ ? kHeldBackSteps : kHeartbeatSteps;
+  if (due) steps_to_wait_ = kHeartbeatSteps;
+  if (outcome_ == CordonOutcome::kHeldBack) steps_to_wait_ = kHeldBackSteps;
+  if (!status.ok()) steps_to_wait_ = 0;
   // Losing a race is routine.
   if (absl::IsAborted(status) || std::exchange(last_status_, status) == status) return;
   if (status.ok()) {
@@ -64,9 +65,12 @@ void NodeAgent::Step(const v1::Health& health) {
   }
 }
 
-absl::Status NodeAgent::Publish(const v1::Health& health) {
-  ASSIGN_OR_RETURN(const json node, SetCondition(health));
-  absl::Status status = UpdateTaint(node, health);
+absl::Status NodeAgent::Publish(const v1::Health& health, bool renew_condition) {
+  ASSIGN_OR_RETURN(json node, api_.Get(NodePath(node_) + "/status"));
+  if (renew_condition) {
+    ASSIGN_OR_RETURN(node, SetCondition(node, health));
+  }
+  absl::Status status = UpdateCordon(node, health);
   // Events that cannot be posted stay queued.
   for (; !events_.empty(); events_.pop_front()) {
     const absl::Status posted = api_.Send({"POST", kEventsPath, events_.front().dump()}).status();
@@ -75,10 +79,8 @@ absl::Status NodeAgent::Publish(const v1::Health& health) {
   return status;
 }
 
-absl::StatusOr<json> NodeAgent::SetCondition(const v1::Health& health) {
-  const std::string path = fmt::format("/api/v1/nodes/{}/status", node_);
-  ASSIGN_OR_RETURN(const json before, api_.Get(path));
-  const std::string was = ConditionOf(before).value("status", "");
+absl::StatusOr<json> NodeAgent::SetCondition(const json& node, const v1::Health& health) {
+  const std::string was = ConditionOf(node).value("status", "");
   const std::string status = StatusOf(health);
   json condition = {{"type", kCondition},
                     {"status", status},
@@ -86,10 +88,7 @@ absl::StatusOr<json> NodeAgent::SetCondition(const v1::Health& health) {
                     {"message", health.summary()},
                     {"lastHeartbeatTime", ApiTime()}};
   if (status != was) condition["lastTransitionTime"] = ApiTime();
-  // This kind of patch merges conditions by type, and so leaves the kubelet's own alone.
-  const json patch = {{"status", {{"conditions", json::array({condition})}}}};
-  ASSIGN_OR_RETURN(json after, api_.Send({"PATCH", path, patch.dump(),
-                                          "application/strategic-merge-patch+json"}));
+  ASSIGN_OR_RETURN(json after, api_.PatchCondition(node_, condition));
   // A restart of the daemon passes through Unknown, which needs no event.
   unfit_ = unfit_ || was == "True";
   if (status == "True" && !std::exchange(unfit_, true))
@@ -99,13 +98,14 @@ absl::StatusOr<json> NodeAgent::SetCondition(const v1::Health& health) {
   return after;
 }
 
-absl::Status NodeAgent::UpdateTaint(const json& node, const v1::Health& health) {
-  using Outcome = NodeTaint::Outcome;
-  ASSIGN_OR_RETURN(const Outcome outcome, taint_.Reconcile(node, health));
-  const bool was_held_back = std::exchange(held_back_, outcome.kind == Outcome::kHeldBack);
-  if (held_back_ && !was_held_back) QueueEvent("Warning", "TaintCapReached", outcome.message);
-  if (outcome.kind == Outcome::kTainted) QueueEvent("Warning", "Tainted", outcome.message);
-  if (outcome.kind == Outcome::kUntainted) QueueEvent("Normal", "Untainted", outcome.message);
+absl::Status NodeAgent::UpdateCordon(const json& node, const v1::Health& health) {
+  ASSIGN_OR_RETURN(const CordonOutcome now, cordon_.Reconcile(node, health.fitness()));
+  // Users' alerts match these reasons, which are named after the chart's `taint` values.
+  if (now.kind == CordonOutcome::kHeldBack && outcome_ != now.kind)
+    QueueEvent("Warning", "TaintCapReached", now.message);
+  if (now.kind == CordonOutcome::kCordoned) QueueEvent("Warning", "Tainted", now.message);
+  if (now.kind == CordonOutcome::kUncordoned) QueueEvent("Normal", "Untainted", now.message);
+  outcome_ = now.kind;
   return absl::OkStatus();
 }
 

@@ -20,6 +20,13 @@ absl::StatusOr<json> ApiClient::Patch(const std::string& path, const json& body)
   return Send({"PATCH", path, body.dump(), "application/merge-patch+json"});
 }
 
+absl::StatusOr<json> ApiClient::PatchCondition(const std::string& node,
+                                               const json& condition) const {
+  const json patch = {{"status", {{"conditions", json::array({condition})}}}};
+  return Send({"PATCH", NodePath(node) + "/status", patch.dump(),
+               "application/strategic-merge-patch+json"});
+}
+
 absl::StatusOr<json> ApiClient::Send(const Request& request) const {
   constexpr time_t kTimeoutSeconds = 5;
   constexpr uint64_t kLargestAnswer = 64 * kMiB;
@@ -63,6 +70,13 @@ absl::StatusOr<json> ApiClient::Send(const Request& request) const {
       "{} {}: status {}: {}", request.method, request.path, result->status,
       answer.is_object() ? answer.value("message", "") : "the answer is not JSON");
 }
+
+absl::Status UnexpectedAnswer(const std::exception& error) {
+  return Error(absl::StatusCode::kUnknown, "unexpected answer from the API server: {}",
+               error.what());
+}
+
+std::string NodePath(const std::string& name) { return "/api/v1/nodes/" + name; }
 
 std::string ApiTime() {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", absl::Now(), absl::UTCTimeZone());

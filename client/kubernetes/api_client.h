@@ -28,12 +28,20 @@ class ApiClient {
   absl::StatusOr<nlohmann::json> Get(const std::string& path) const;
   // With a JSON merge patch.
   absl::StatusOr<nlohmann::json> Patch(const std::string& path, const nlohmann::json& body) const;
+  // Changes the Node's condition of that type, and leaves the others alone.
+  absl::StatusOr<nlohmann::json> PatchCondition(const std::string& node,
+                                                const nlohmann::json& condition) const;
 
  private:
   const std::string host_;
   const uint16_t port_;
   const std::string account_dir_;
 };
+
+// For an answer that lacks a field, or has one of another type.
+absl::Status UnexpectedAnswer(const std::exception& error);
+
+std::string NodePath(const std::string& name);
 
 // The present time, in a form that the API takes for both a Time and a MicroTime.
 std::string ApiTime();

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "client/kubernetes/agent.h"
+#include "client/kubernetes/clean_up.h"
 #include "lib/base/files.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -19,9 +20,10 @@ namespace {
 
 struct AgentOptions {
   connect::ConnectOptions daemon{.connect_seconds = 5, .reconnect_seconds = 0};
-  NodeTaint::Options node;
+  NodeCordon::Options node;
   std::string account_dir = "/var/run/secrets/kubernetes.io/serviceaccount";
   double poll_seconds = 10;
+  bool clean_up = false;
 };
 
 absl::StatusOr<uint64_t> ParsePercent(const std::string& text) {
@@ -38,22 +40,23 @@ absl::StatusOr<double> ParseInterval(const std::string& text) {
 
 std::vector<Flag> AgentFlags(AgentOptions& options) {
   return {
-      {"--node", "NAME", "The Node that this runs on", Into(options.node.node), true},
+      {"--node", "NAME", "The Node that this runs on", Into(options.node.node)},
       {"--name", "NAME", "The DaemonSet and the Lease, in this pod's namespace",
        Into(options.node.name), true},
-      {"--max-tainted-percent", "N", "Taint an unfit node, up to this share of the DaemonSet's",
+      {"--max-tainted-percent", "N", "Cordon an unfit node, up to this share of the DaemonSet's",
        Into(options.node.max_percent, ParsePercent)},
       {"--interval", "TIME", "How often to ask the daemon (10s)",
        Into(options.poll_seconds, ParseInterval)},
       {"--service-account-dir", "DIR", "Holds token, ca.crt and namespace (where a pod has them)",
        Into(options.account_dir)},
       {"--server", "ADDRESS", "The daemon",
-       Into(options.daemon.server, [](const std::string& text) { return Address::Parse(text); }),
-       true},
+       Into(options.daemon.server, [](const std::string& text) { return Address::Parse(text); })},
       {"--tls-ca", "FILE", "The authority of the daemon's certificate",
        Into(options.daemon.tls_ca)},
       {"--token-file", "FILE", "Holds the daemon's read-only token",
        Into(options.daemon.token_file)},
+      {"--clean-up", "", "Remove what the agents set from every Node, and exit",
+       Into(options.clean_up)},
   };
 }
 
@@ -73,11 +76,11 @@ v1::Health AskDaemon(const connect::ConnectOptions& options) {
   return health.value_or(UnknownHealth(MessageOf(health.status())));
 }
 
-absl::StatusOr<int> RunAgent(AgentOptions& options) {
-  ASSIGN_OR_RETURN(const Address server, ApiServerAddress());
+absl::Status RunAgent(const ApiClient& api, AgentOptions& options) {
+  if (options.node.node.empty() || !options.daemon.server)
+    return BadInput("--node and --server are required");
   ASSIGN_OR_RETURN(const std::string name_space, ReadFile(options.account_dir + "/namespace"));
   options.node.name_space = Trim(name_space);
-  signal(SIGPIPE, SIG_IGN);
   sigset_t stop;
   sigemptyset(&stop);
   for (const int number : {SIGTERM, SIGINT}) sigaddset(&stop, number);
@@ -86,7 +89,6 @@ absl::StatusOr<int> RunAgent(AgentOptions& options) {
   spdlog::set_default_logger(spdlog::stderr_logger_st("gpuferry-kubernetes"));
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e%z %l: %v");
 
-  const ApiClient api(server.host, server.port.value_or(0), options.account_dir);
   NodeAgent agent(api, options.node);
   const timespec pause = absl::ToTimespec(absl::Seconds(options.poll_seconds));
   do {
@@ -94,6 +96,14 @@ absl::StatusOr<int> RunAgent(AgentOptions& options) {
   } while (sigtimedwait(&stop, nullptr, &pause) < 0);
   // A condition that nobody renews must not go on saying that the node is fit.
   agent.Step(UnknownHealth("gpuferry has stopped"));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<int> Run(AgentOptions& options) {
+  ASSIGN_OR_RETURN(const Address server, ApiServerAddress());
+  const ApiClient api(server.host, server.port.value_or(0), options.account_dir);
+  signal(SIGPIPE, SIG_IGN);
+  RETURN_IF_ERROR(options.clean_up ? CleanUpNodes(api, options.node.name) : RunAgent(api, options));
   return 0;
 }
 
@@ -101,9 +111,9 @@ absl::Status Main(int argc, const char* const* argv) {
   AgentOptions options;
   const Command command{
       .name = "gpuferry-kubernetes",
-      .summary = "Publishes gpuferryd's health as a Node's condition, its events and its taint.",
+      .summary = "Publishes gpuferryd's health as a Node's condition, its events and its cordon.",
       .flags = AgentFlags(options),
-      .action = [&] { return RunAgent(options); }};
+      .action = [&] { return Run(options); }};
   ASSIGN_OR_RETURN(const Invocation invocation, ParseCommandLine(command, argc, argv));
   return invocation.command == nullptr ? absl::OkStatus() : invocation.command->action().status();
 }

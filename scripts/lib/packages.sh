@@ -110,7 +110,7 @@ install_checkers() {
   # Only these go on the PATH, and not the Python that came with them.
   mkdir -p "$TOOLS/bin"
   local program
-  for program in buf etcd grpcurl helm kube-apiserver mypy ruff; do
+  for program in buf etcd grpcurl helm kube-apiserver kube-controller-manager mypy ruff; do
     ln -sf "../checkers/bin/$program" "$TOOLS/bin/$program"
   done
 }

@@ -45,9 +45,9 @@ class ApiServer:
         self.process.wait()
         stop(self.etcd)
 
-    def call(self, method, path, body=None, token=None):
+    def call(self, method, path, body=None, token=None, kind=None):
         """The HTTP status, which is 0 if there was no answer, and the answer's text."""
-        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        kind = kind or ("application/merge-patch+json" if method == "PATCH" else "application/json")
         headers = {"Authorization": f"Bearer {token or self.token}", "Content-Type": kind}
         data = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(self.url + path, data, headers, method=method)

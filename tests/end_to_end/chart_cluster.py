@@ -11,18 +11,51 @@ import uuid
 from programs import BIN, ROOT, Client, wait_for
 
 CHART = ROOT / "deploy/helm/gpuferry"
+# Of the label, and of the taint that 0.2.0 set.
+KEY = "gpuferry/unfit"
+GOOD, BAD = "v100", "v100,width=4"
 
 
 class Cluster:
-    def __init__(self, api, home, daemon, background, *values):
+    def __init__(self, api, home, daemon, background, *values, chart=CHART):
         self.api, self.home, self.daemon, self.background = api, home, daemon, background
         self.name = f"t{uuid.uuid4().hex[:8]}"
         self.nodes = []
         settings = [f"--set={value}" for value in values]
-        api.helm("install", self.name, CHART, "-n", self.name, "--create-namespace", *settings)
+        api.helm("install", self.name, chart, "-n", self.name, "--create-namespace", *settings)
         self.daemon_set = f"/apis/apps/v1/namespaces/{self.name}/daemonsets/{self.name}"
         self.pod = api("GET", self.daemon_set)["spec"]["template"]["spec"]
         Client()("credentials", home / "secret")
+
+    def upgrade(self):
+        """As the manual does."""
+        self.api.helm("upgrade", self.name, CHART, "-n", self.name, "--reuse-values")
+        self.pod = self.api("GET", self.daemon_set)["spec"]["template"]["spec"]
+
+    def container(self, name):
+        return next(each for each in self.pod["containers"] if each["name"] == name)
+
+    def account(self, name, spec):
+        """Creates a pod, and returns the folder of its service account."""
+        namespace = f"/api/v1/namespaces/{self.name}"
+        # No controller has made the RuntimeClass that admission would look for.
+        pod = {"metadata": {"name": name}, "spec": spec | {"runtimeClassName": None}}
+        self.api("POST", f"{namespace}/pods", pod)
+        request = {"spec": {"boundObjectRef": {"apiVersion": "v1", "kind": "Pod", "name": name}}}
+        path = f"{namespace}/serviceaccounts/{spec['serviceAccountName']}/token"
+        folder = self.home / f"{name}-account"
+        folder.mkdir()
+        (folder / "token").write_text(self.api("POST", path, request)["status"]["token"])
+        (folder / "namespace").write_text(self.name)
+        shutil.copy(self.api.keys / "ca.pem", folder / "ca.crt")
+        return folder
+
+    def environment(self):
+        port = str(self.api.port)
+        return os.environ | {
+            "KUBERNETES_SERVICE_HOST": "127.0.0.1",
+            "KUBERNETES_SERVICE_PORT": port,
+        }
 
     def add_nodes(self, *simulations):
         added = [
@@ -39,28 +72,14 @@ class Node:
     def __init__(self, cluster, name, simulate):
         self.cluster, self.api, self.name = cluster, cluster.api, name
         self.path = f"/api/v1/nodes/{name}"
-        self.containers = {each["name"]: each for each in cluster.pod["containers"]}
         self.api("POST", "/api/v1/nodes", {"metadata": {"name": name}})
         ready = {"type": "Ready", "status": "True"}
         self.api("PATCH", f"{self.path}/status", {"status": {"conditions": [ready]}})
         self.server = self.agent = None
         self.port = 0
         self.restart_daemon(simulate)
-        self.account = cluster.home / f"{name}-account"
-        self.account.mkdir()
-        self.token = self._pod_token()
-        (self.account / "token").write_text(self.token)
-        (self.account / "namespace").write_text(cluster.name)
-        shutil.copy(self.api.keys / "ca.pem", self.account / "ca.crt")
-
-    def _pod_token(self):
-        namespace = f"/api/v1/namespaces/{self.cluster.name}"
-        # No controller has made the RuntimeClass that admission would look for.
-        spec = self.cluster.pod | {"nodeName": self.name, "runtimeClassName": None}
-        self.api("POST", f"{namespace}/pods", {"metadata": {"name": self.name}, "spec": spec})
-        request = {"boundObjectRef": {"apiVersion": "v1", "kind": "Pod", "name": self.name}}
-        path = f"{namespace}/serviceaccounts/{self.cluster.pod['serviceAccountName']}/token"
-        return self.api("POST", path, {"spec": request})["status"]["token"]
+        self.account = cluster.account(name, cluster.pod | {"nodeName": name})
+        self.token = (self.account / "token").read_text()
 
     def local(self, text):
         """With this node's own folders and ports."""
@@ -78,28 +97,30 @@ class Node:
     def restart_daemon(self, simulate):
         if self.server:
             self.server.stop()
-        container = self.containers["gpuferryd"]
+        container = self.cluster.container("gpuferryd")
         os.environ.update({e["name"]: self.local(e.get("value", "")) for e in container["env"]})
         self.server = self.cluster.daemon(simulate, *map(self.local, container["args"]))
         self.port = int(self.server.address.rpartition(":")[2])
 
     def start_agent(self):
-        container = self.containers["agent"]
+        container = self.cluster.container("agent")
         self.log = self.cluster.home / f"{self.name}-agent.log"
-        address = {"KUBERNETES_SERVICE_HOST": "127.0.0.1"}
-        address["KUBERNETES_SERVICE_PORT"] = str(self.api.port)
         with self.log.open("a") as log:
             self.agent = self.cluster.background(
                 BIN / container["command"][0],
                 *map(self.local, container["args"]),
                 f"--service-account-dir={self.account}",
                 "--interval=100ms",
-                env=os.environ | address,
+                env=self.cluster.environment(),
                 stderr=log,
             )
 
     def check(self):
         self.server.client("health --refresh --timeout 2m", status=None)
+
+    def repair(self):
+        self.restart_daemon(GOOD)
+        self.check()
 
     def conditions(self):
         return {each["type"]: each for each in self.api("GET", self.path)["status"]["conditions"]}
@@ -112,8 +133,15 @@ class Node:
         taints = self.api("GET", self.path)["spec"].get("taints", [])
         return {each["key"]: each for each in taints}
 
-    def is_tainted(self):
-        return "gpuferry/unfit" in self.taints()
+    def is_cordoned(self):
+        return self.api("GET", self.path)["spec"].get("unschedulable", False)
+
+    def is_labelled(self):
+        return KEY in self.api("GET", self.path)["metadata"].get("labels", {})
+
+    def cordon(self, on):
+        """As kubectl's cordon and uncordon do."""
+        self.api("PATCH", self.path, {"spec": {"unschedulable": on or None}})
 
     def events(self):
         path = f"/api/v1/namespaces/default/events?fieldSelector=involvedObject.name={self.name}"

@@ -1,5 +1,6 @@
 """deploy/helm/examples, against a real API server that has no runtime class."""
 
+import json
 import uuid
 
 import pytest
@@ -8,6 +9,7 @@ from test_kubernetes import api, rendered  # noqa: F401
 
 EXAMPLES = CHART.parent / "examples"
 OPERATOR = {"nvidia.com/gpu.present": "true"}
+PAUSED = {"nvidia.com/gpu.deploy.client": "paused-for-driver-upgrade"}
 # The labels of each kind of GPU node that an example is for.
 GPU_NODES = {
     "aks": [{"kubernetes.azure.com/accelerator": "nvidia"}],
@@ -26,14 +28,11 @@ def selects(pod, labels):
     def holds(rule):
         if rule["operator"] == "Exists":
             return rule["key"] in labels
-        assert rule["operator"] == "In"
-        return labels.get(rule["key"]) in rule["values"]
+        return (labels.get(rule["key"]) in rule["values"]) == (rule["operator"] == "In")
 
     if not pod.get("nodeSelector", {}).items() <= labels.items():
         return False
-    if not (affinity := pod.get("affinity")):
-        return True
-    required = affinity["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+    required = pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
     return any(all(map(holds, term["matchExpressions"])) for term in required["nodeSelectorTerms"])
 
 
@@ -57,6 +56,7 @@ def test_an_examples_pod_is_admitted_and_selects_only_gpu_nodes(api, example):  
         api("POST", create, {"metadata": {"name": name}, "spec": pod})
         assert "runtimeClassName" not in pod
         assert all(selects(pod, labels) for labels in GPU_NODES[example])
+        assert not any(selects(pod, labels | PAUSED) for labels in GPU_NODES[example])
         assert not selects(pod, {"kubernetes.io/os": "linux"})
         assert "nvidia.com/gpu" not in str([each["resources"] for each in pod["containers"]])
 
@@ -71,6 +71,15 @@ def test_an_example_gives_nothing_to_the_other_containers_and_keeps_the_user(exa
     context = daemon["securityContext"]
     assert context["runAsNonRoot"] and context["readOnlyRootFilesystem"]
     assert context["capabilities"]["drop"] == ["ALL"]
+
+
+def test_the_users_other_affinities_are_kept():
+    preferred = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1}]}
+    given = {"nodeAffinity": preferred, "podAntiAffinity": preferred}
+    pod = template_of(f"--set-json=affinity={json.dumps(given)}")["spec"]
+    assert selects(pod, OPERATOR) and not selects(pod, OPERATOR | PAUSED)
+    del pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+    assert pod["affinity"] == given
 
 
 def test_the_nri_annotation_names_the_daemons_container():

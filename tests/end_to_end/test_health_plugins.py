@@ -2,9 +2,11 @@
 
 import json
 import os
+import shutil
 
 import pytest
 from programs import BIN, ROOT, run, tool
+from test_slurm_epilog import Node, others
 
 NHC = ROOT / "deploy/nhc"
 MONITOR = json.loads((ROOT / "deploy/node-problem-detector/gpuferry-monitor.json").read_text())
@@ -46,6 +48,19 @@ def test_nhc_fails_with_the_line_and_passes_a_fit_node(checked):
     assert nhc(0).stdout == "online\n"
 
 
+def test_nhc_keeps_to_slurms_cap(home):
+    node = Node(home)
+    node.fake("gpuferry", "echo unfit; exit 1")
+    shutil.copytree(ROOT / "deploy/slurm", home / "share/gpuferry/slurm")
+    (home / "slurm.env").write_text(node.settings)
+    os.environ.update(NHC_RM="slurm", SLURMD_NODENAME="node7", PATH=f"{home}/bin:/usr/bin:/bin")
+    os.environ["GPUFERRY_SLURM_SETTINGS"] = f"{home}/slurm.env"
+    assert nhc(1).stdout.startswith("offline")
+    (home / "others").write_text(others(ours=1))
+    done = nhc(0)
+    assert done.stdout == "" and "MAX_DRAINED_PERCENT" in done.stderr
+
+
 def test_nhc_neither_fails_nor_resumes_a_node_whose_daemon_is_stopped(checked):
     checked("v100,scale=0.3").stop()
     done = nhc(0)
@@ -85,6 +100,6 @@ def test_the_monitors_rule_gives_each_status_with_a_whole_message(checked):
 
 def test_the_monitor_names_its_condition_as_the_charts_agent_does():
     (condition,), (rule,) = MONITOR["conditions"], MONITOR["rules"]
-    agent = (ROOT / "client/kubernetes/agent.cc").read_text()
+    agent = "".join(path.read_text() for path in ROOT.glob("client/kubernetes/agent.*"))
     assert f'"{condition["type"]}"' in agent and f'"{condition["reason"]}"' in agent
     assert (rule["type"], rule["condition"]) == ("permanent", condition["type"])

@@ -9,7 +9,6 @@ from programs import wait_for
 
 CHART = "/srv/deploy/helm/gpuferry"
 NAME = "gpuferry"
-TAINT = "gpuferry/unfit"
 
 
 class Release:
@@ -31,7 +30,7 @@ class Release:
         return self.ready_pod()
 
     def remove(self):
-        """Also removes what an uninstall leaves, so that no test sees an earlier one's."""
+        """Also checks that the uninstall leaves nothing on the node."""
         kubectl = self.cluster.kubectl
         # pytest shows these only for a test that failed.
         print(kubectl("describe pods"), kubectl(f"describe node {NODE}"))
@@ -41,15 +40,11 @@ class Release:
             )
         )
         self.host("helm uninstall --ignore-not-found", NAME)
-        kubectl(f"delete nodes --field-selector=metadata.name!={NODE}")
         kubectl("delete pods --all --grace-period=10")
         wait_for(lambda: not self.cluster.get("pods")["items"])
         kubectl("delete events --all --wait=false")
-        kubectl(f"taint nodes --selector={TAINT} {TAINT}-", status=None)
-        kubectl(f"label nodes --all {TAINT}-")
-        gone = {"status": {"conditions": [{"type": "GPUUnfit", "$patch": "delete"}]}}
-        self.cluster.patch_status(gone)
-        assert not self.cluster.condition("GPUUnfit") and not self.is_tainted()
+        assert not self.cluster.condition("GPUUnfit") and not self.is_cordoned()
+        assert "gpuferry/unfit" not in self.cluster.get(f"node {NODE}")["metadata"]["labels"]
 
     def pod(self):
         selectors = (
@@ -90,6 +85,5 @@ class Release:
 
         return wait_for(lines)[-1]
 
-    def is_tainted(self):
-        taints = self.cluster.get(f"node {NODE}")["spec"].get("taints", [])
-        return TAINT in [each["key"] for each in taints]
+    def is_cordoned(self):
+        return self.cluster.get(f"node {NODE}")["spec"].get("unschedulable", False)

@@ -137,18 +137,10 @@ class Cluster:
     def get(self, words):
         return json.loads(self.kubectl(f"get --output=json {words}"))
 
-    def create(self, api_version, kind, name, labels=None, **fields):
-        metadata = {"name": name, "labels": labels}
-        body = {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
+    def create(self, api_version, kind, name, **fields):
+        body = {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **fields}
         self.kubectl("create --validate=false --filename=-", input=json.dumps(body))
 
     def condition(self, kind):
         conditions = self.get(f"node {NODE}")["status"].get("conditions", [])
         return next((each for each in conditions if each["type"] == kind), {})
-
-    def patch_status(self, patch):
-        """Debian's kubectl is too old for --subresource."""
-        curl = f"curl --fail --silent --cacert {CERTIFICATE} --oauth2-bearer admin -X PATCH"
-        kind = "Content-Type: application/strategic-merge-patch+json"
-        url = f"https://[{API_ADDRESS}]/api/v1/nodes/{NODE}/status"
-        self.host(curl, "--header", kind, "--data", json.dumps(patch), url)

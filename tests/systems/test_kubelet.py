@@ -13,7 +13,6 @@ from service import root_for
 
 GOOD, BAD = "v100", "v100,width=4"
 PREVIOUS_COMMIT = "b6d5f50"
-GPU_NODE = {"nvidia.com/gpu.present": "true"}
 SERVICE = "gpuferry.default.svc"
 pytestmark = pytest.mark.xdist_group("kubelet")
 
@@ -96,25 +95,18 @@ def test_the_pod_runs_confined_and_serves_on_its_ipv6_address(cluster, release):
 
 
 def test_a_bad_gpu_keeps_new_pods_away_until_it_is_repaired(cluster, release):
-    # A node with no kubelet counts towards the cap only if the DaemonSet tolerates that.
-    absent = [{"key": f"node.kubernetes.io/{key}"} for key in ("not-ready", "unreachable")]
-    tolerations = json.dumps([each | {"operator": "Exists"} for each in absent])
-    tainting = "--set=taint.enabled=true,taint.maxPercent=50"
-    release.install(BAD, tainting, f"--set-json=tolerations={tolerations}")
+    release.install(BAD, "--set=taint.enabled=true")
     release.check(status=1)
     assert release.wait_for_condition("True")["reason"] == "LinkTrainedDown"
     assert release.wait_for_event("GPUUnfit").split()[0] == "Warning"
-    assert "50% of 1 node allows 0" in release.wait_for_event("TaintCapReached")
-    assert not release.is_tainted()
-
-    cluster.create("v1", "Node", "gpu2", labels=GPU_NODE)
     release.wait_for_event("Tainted")
-    cluster.kubectl("delete node gpu2")
+    assert release.is_cordoned()
+
     container = {"name": "job", "image": images.PAUSE, "imagePullPolicy": "Never"}
     job = {"containers": [container], "terminationGracePeriodSeconds": 0}
     cluster.create("v1", "Pod", "job", spec=job)
     (refusal,) = wait_for(lambda: cluster.get("pod job")["status"].get("conditions"))
-    assert refusal["reason"] == "Unschedulable" and "untolerated taint" in refusal["message"]
+    assert refusal["reason"] == "Unschedulable" and "unschedulable" in refusal["message"]
 
     release.upgrade(f"--set=extraArgs={{--simulate={GOOD}}}")
     release.wait_for_event("Untainted")

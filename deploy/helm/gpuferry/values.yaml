@@ -19,10 +19,11 @@ extraArgs: []
 # Sets the condition GPUUnfit on each node, and posts events. It needs a ClusterRole.
 nodeCondition:
   enabled: true
-# Keeps new pods off an unfit node with the taint gpuferry/unfit:NoSchedule, until it passes a check.
+# Cordons an unfit node until it is fit. After wrong data, that takes an operator's
+#   kubectl exec POD -- gpuferry health --clear
 taint:
   enabled: false
-  # Of the nodes that run gpuferry, rounded down: 20% taints none of four nodes, and one of five.
+  # Of the nodes that run gpuferry, rounded down, but at least one.
   maxPercent: 20
 
 # The history, on the node's own disk.
@@ -31,7 +32,7 @@ statePath: /var/lib/gpuferry
 # The pods see every GPU through NVIDIA's container runtime, and ask the scheduler for none.
 # ../examples has values for clusters that provide GPUs in other ways.
 runtimeClassName: nvidia
-# With this, a job that holds a GPU but is idle for a moment also counts as using it.
+# With this, other pods' processes are listed. Without it, their load and GPU memory give them away.
 hostPID: false
 nodeSelector:
   nvidia.com/gpu.present: "true"
@@ -39,6 +40,7 @@ tolerations:
   - key: nvidia.com/gpu
     operator: Exists
     effect: NoSchedule
+# The chart adds rules that keep its pod away while the GPU Operator upgrades the driver.
 affinity: {}
 priorityClassName: ""
 podAnnotations: {}

@@ -16,6 +16,14 @@ true
 {{- $percent -}}
 {{- end }}
 
+{{- define "gpuferry.image" -}}
+{{- printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote -}}
+{{- end }}
+
+{{- define "gpuferry.confined" -}}
+{{- dict "runAsNonRoot" true "readOnlyRootFilesystem" true "allowPrivilegeEscalation" false "capabilities" (dict "drop" (list "ALL")) | toJson -}}
+{{- end }}
+
 {{- define "gpuferry.extraEnvNames" -}}
 {{- $names := list -}}
 {{- range .Values.extraEnv }}{{ $names = append $names .name }}{{ end -}}

@@ -1,9 +1,8 @@
-{{- $image := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) }}
 {{- $agent := include "gpuferry.hasAgent" . }}
 {{- $pod := dict "runAsUser" 746 "runAsGroup" 746 "fsGroup" 746 "seccompProfile" (dict "type" "RuntimeDefault") }}
 {{- $pod = mergeOverwrite $pod (.Values.podSecurityContext | default dict) }}
-{{- $confined := dict "runAsNonRoot" true "readOnlyRootFilesystem" true "allowPrivilegeEscalation" false "capabilities" (dict "drop" (list "ALL")) }}
-{{- /* Only a pod on a tainted node can find that it has been repaired. */}}
+{{- $confined := include "gpuferry.confined" . | fromJson }}
+{{- /* Only a pod on the node can remove the taint that 0.2.0 set. */}}
 {{- $tolerations := append (.Values.tolerations | default list) (dict "key" "gpuferry/unfit" "operator" "Exists") }}
 apiVersion: apps/v1
 kind: DaemonSet
@@ -35,13 +34,13 @@ spec:
       imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
       nodeSelector: {{ include "gpuferry.nodeSelector" . }}
       tolerations: {{ toJson $tolerations }}
-      affinity: {{ toJson .Values.affinity }}
+      affinity: {{ include "gpuferry.affinity" . }}
       priorityClassName: {{ .Values.priorityClassName | default "" | quote }}
       securityContext: {{ toJson $pod }}
       initContainers:
         # The kubelet makes the node's folder for root.
         - name: own-state
-          image: {{ $image | quote }}
+          image: {{ include "gpuferry.image" . }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           command: [chown, "{{ int $pod.runAsUser }}:{{ int $pod.runAsGroup }}", /var/lib/gpuferry]
           resources: {{ toJson .Values.resources }}
@@ -54,7 +53,7 @@ spec:
             - {name: state, mountPath: /var/lib/gpuferry}
       containers:
         - name: gpuferryd
-          image: {{ $image | quote }}
+          image: {{ include "gpuferry.image" . }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             # Each of these two listens on IPv6 as well.
@@ -88,7 +87,7 @@ spec:
             {{- end }}
             # The image's own schedule gives way to the chart's, even if that is none.
             - {name: GPUFERRYD_SCHEDULE, value: ""}
-            # For the probes, and for kubectl exec.
+            # For the readiness probe, and for kubectl exec.
             - {name: GPUFERRY_TLS_CA, value: /etc/gpuferry/ca.pem}
             - {name: GPUFERRY_TOKEN_FILE, value: /etc/gpuferry/token}
             {{- range .Values.extraEnv }}
@@ -99,11 +98,15 @@ spec:
             - {name: metrics, containerPort: 7462}
           # The kubelet's own gRPC probe cannot speak TLS. A node whose GPUs are broken stays ready,
           # so that fleet commands reach it and name it.
-          {{- $call := "{command: [gpuferry, runs, list, --limit=1]}" }}
+          readinessProbe: {exec: {command: [gpuferry, runs, list, --limit=1]}, periodSeconds: 30, timeoutSeconds: 15}
+          # The probes that restart a pod verify no certificate, since it expires everywhere at once.
+          {{- $alive := "httpGet: {path: /metrics, port: metrics}" }}
+          {{- if contains "--metrics-listen" (toJson .Values.extraArgs) }}
+          {{- $alive = "tcpSocket: {port: grpc}" }}
+          {{- end }}
+          livenessProbe: { {{- $alive }}, periodSeconds: 30, timeoutSeconds: 15, failureThreshold: 6}
           # After a kill, a large history takes a while to verify.
-          startupProbe: {exec: {{ $call }}, periodSeconds: 5, timeoutSeconds: 15, failureThreshold: 180}
-          readinessProbe: {exec: {{ $call }}, periodSeconds: 30, timeoutSeconds: 15}
-          livenessProbe: {exec: {{ $call }}, periodSeconds: 30, timeoutSeconds: 15, failureThreshold: 6}
+          startupProbe: { {{- $alive }}, periodSeconds: 5, timeoutSeconds: 15, failureThreshold: 180}
           resources: {{ toJson .Values.resources }}
           securityContext: {{ mergeOverwrite (deepCopy $confined) (.Values.securityContext | default dict) | toJson }}
           volumeMounts:
@@ -114,7 +117,7 @@ spec:
             {{- end }}
         {{- if $agent }}
         - name: agent
-          image: {{ $image | quote }}
+          image: {{ include "gpuferry.image" . }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           command: [gpuferry-kubernetes]
           args:
