@@ -39,6 +39,7 @@ ExitStatus ExitStatusOf(const v1::Run& run, bool strict) {
   if (run.state() == v1::RUN_STATE_BUSY && run.verdict() == v1::VERDICT_FAIL) return kExitVerdict;
   if (run.state() == v1::RUN_STATE_BUSY && (run.measurements().empty() || run.spec().has_check()))
     return kExitBusy;
+  if (run.error().reason() == v1::ERROR_REASON_PERMISSION_DENIED) return kExitUnreachable;
   if (run.state() != v1::RUN_STATE_SUCCEEDED) return kExitRunFailed;
   const auto counts = [&](const v1::Finding& finding) {
     return finding.severity() >= (strict ? v1::SEVERITY_WARNING : v1::SEVERITY_FAILURE);

@@ -1,5 +1,6 @@
 #include "lib/base/sockets.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -34,8 +35,9 @@ absl::StatusOr<AddressList> LookUp(const std::string& name, uint16_t port) {
   return AddressList(list, freeaddrinfo);
 }
 
-absl::StatusOr<Fd> ConnectTo(const sockaddr* address, socklen_t length) {
+absl::StatusOr<Fd> ConnectTo(const sockaddr* address, socklen_t length, int flags = 0) {
   Fd fd(socket(address->sa_family, SOCK_STREAM, 0));
+  if (fd.valid()) fcntl(fd.get(), F_SETFL, flags);
   if (!fd.valid() || connect(fd.get(), address, length) != 0) return SystemError("cannot connect");
   fcntl(fd.get(), F_SETFD, FD_CLOEXEC);
   const int on = 1;
@@ -49,6 +51,17 @@ sockaddr_un UnixAddress(const std::string& path) {
   path.copy(address.sun_path, sizeof address.sun_path - 1);
   return address;
 }
+
+// Every byte up to its length is part of the name.
+struct AbstractAddress {
+  explicit AbstractAddress(const std::string& name)
+      : address(UnixAddress('\0' + name)),
+        length(static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + name.size())) {}
+  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address); }
+
+  sockaddr_un address;
+  socklen_t length;
+};
 
 absl::StatusOr<Fd> ListenAt(const sockaddr* address, socklen_t length) {
   Fd fd(socket(address->sa_family, SOCK_STREAM, 0));
@@ -129,6 +142,46 @@ absl::StatusOr<Fd> Connect(const Address& address) {
     connection = ConnectTo(entry->ai_addr, entry->ai_addrlen);
   }
   return connection;
+}
+
+std::vector<std::string> LocalSocketNames(const Address& address) {
+  const bool wildcard = address.host == "0.0.0.0" || address.host == "::";
+  if (address.kind != Address::Kind::kTcp || !(wildcard || address.IsLocal())) return {};
+  const auto name = [&](std::string_view ip) {
+    return fmt::format("gpuferry-{}-{}", ip, address.port.value_or(kDefaultPort));
+  };
+  if (in_addr v4{}; !wildcard && inet_pton(AF_INET, address.host.c_str(), &v4) == 1)
+    return {name(address.host)};
+  if (!wildcard && address.host.find(':') != std::string::npos) return {name("ipv6")};
+  return {name("127.0.0.1"), name("ipv6")};
+}
+
+absl::StatusOr<Fd> ListenOnAbstract(const std::string& name) {
+  const AbstractAddress address(name);
+  return ListenAt(address.get(), address.length);
+}
+
+absl::StatusOr<Fd> ConnectToAbstract(const std::string& name) {
+  const AbstractAddress address(name);
+  return ConnectTo(address.get(), address.length, O_NONBLOCK);
+}
+
+absl::Status BindToAbstract(const Fd& socket, const std::string& name) {
+  const AbstractAddress address(name);
+  return bind(socket.get(), address.get(), address.length) == 0 ? absl::OkStatus()
+                                                                : SystemError("bind");
+}
+
+std::optional<uid_t> PeerUser([[maybe_unused]] const Fd& socket) {
+#ifdef __linux__
+  ucred peer{};
+  socklen_t length = sizeof peer;
+  // A TCP socket answers too, with -1.
+  if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 &&
+      peer.uid != static_cast<uid_t>(-1))
+    return peer.uid;
+#endif
+  return std::nullopt;
 }
 
 absl::StatusOr<std::vector<std::string>> ResolveName(const std::string& name) {

@@ -23,6 +23,18 @@ struct Listener {
 // advises changing `flag`.
 absl::StatusOr<Listener> Listen(std::string_view flag, const Address& address);
 
+// Beside each loopback address that it serves, a daemon listens on a Unix socket in Linux's
+// abstract namespace, where it can tell who calls. These are the names for `address`, if any.
+std::vector<std::string> LocalSocketNames(const Address& address);
+
+// For a name in that namespace. The sockets do not block, and nor does connecting.
+absl::StatusOr<Fd> ListenOnAbstract(const std::string& name);
+absl::StatusOr<Fd> ConnectToAbstract(const std::string& name);
+absl::Status BindToAbstract(const Fd& socket, const std::string& name);
+
+// The user at the other end of a Unix socket. Known only on Linux.
+std::optional<uid_t> PeerUser(const Fd& socket);
+
 // Every IP address of a name, sorted and as text: its IPv4 ones, or if there are none its IPv6.
 absl::StatusOr<std::vector<std::string>> ResolveName(const std::string& name);
 

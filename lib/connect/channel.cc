@@ -41,7 +41,9 @@ bool UsesTls(const ConnectOptions& options) {
 }
 
 absl::StatusOr<std::shared_ptr<grpc::Channel>> MakeChannel(const Address& address,
+                                                           std::optional<LocalSocket> local,
                                                            const ConnectOptions& options) {
+  if (local && !UsesTls(options)) return MakeChannel(std::move(local->connection));
   // gRPC would read the path as a URI, and split it at commas.
   if (address.kind == Address::Kind::kUnix && !UsesTls(options)) {
     absl::StatusOr<Fd> socket = Connect(address);
@@ -68,8 +70,11 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> MakeChannel(const Address& addres
   ASSIGN_OR_RETURN(tls.pem_root_certs, ReadPem("--tls-ca", options.tls_ca));
   ASSIGN_OR_RETURN(tls.pem_cert_chain, ReadPem("--tls-cert", options.tls_cert));
   ASSIGN_OR_RETURN(tls.pem_private_key, ReadPem("--tls-key", options.tls_key));
-  if (!options.tls_name.empty()) arguments.SetSslTargetNameOverride(options.tls_name);
-  return grpc::CreateCustomChannel(target, grpc::SslCredentials(tls), arguments);
+  if (local || !options.tls_name.empty())
+    arguments.SetSslTargetNameOverride(options.tls_name.empty() ? address.ToString()
+                                                                : options.tls_name);
+  return grpc::CreateCustomChannel(local ? "unix-abstract:" + local->name : target,
+                                   grpc::SslCredentials(tls), arguments);
 }
 
 std::shared_ptr<grpc::Channel> MakeChannel(Fd socket) {

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "lib/base/files.h"
+#include "lib/connect/local_socket.h"
 #include "lib/connect/options.h"
 
 namespace grpc {
@@ -13,8 +14,9 @@ namespace gpuferry::connect {
 
 bool UsesTls(const ConnectOptions& options);
 
-// To a TCP or Unix address.
+// To a TCP or Unix address, or to the `local` socket that stands for it.
 absl::StatusOr<std::shared_ptr<grpc::Channel>> MakeChannel(const Address& address,
+                                                           std::optional<LocalSocket> local,
                                                            const ConnectOptions& options);
 
 // Over a socket that is already connected.

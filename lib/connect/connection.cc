@@ -171,7 +171,12 @@ class Connection::Session final : public Dialer {
       is_private = tunnel.is_private;
       channel = MakeChannel(std::move(tunnel.socket));
     } else {
-      ASSIGN_OR_RETURN(channel, MakeChannel(address_, options_));
+      ASSIGN_OR_RETURN(std::optional<LocalSocket> local,
+                       FindLocalSocket(address_, UsesTls(options_)));
+      // A daemon that is just restarting could answer on its port, and not know us there.
+      if (has_local_socket_ && !local) return absl::UnavailableError("connection refused");
+      has_local_socket_ = local.has_value();
+      ASSIGN_OR_RETURN(channel, MakeChannel(address_, std::move(local), options_));
     }
     const std::lock_guard guard(stub_mutex_);
     stub_ = v1::BenchmarkService::NewStub(channel);
@@ -277,6 +282,7 @@ class Connection::Session final : public Dialer {
   ConnectOptions options_;
   Address address_;
   std::string token_;
+  bool has_local_socket_ = false;
   std::unique_ptr<LocalDaemon> local_;
   std::optional<Process> ssh_;
   std::mutex stub_mutex_;

@@ -1,5 +1,6 @@
 #include "lib/connect/ssh.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 
 #include "lib/base/sockets.h"
 #include "lib/connect/local_daemon.h"
+#include "lib/connect/local_socket.h"
 #include "lib/connect/login_pacer.h"
 #include "lib/connect/ssh_command.h"
 
@@ -21,6 +23,7 @@ namespace {
 // The bridge's first line, which also skips whatever the far shell's start-up files print.
 constexpr std::string_view kSharedGreeting = "gpuferry-bridge shared\n";
 constexpr std::string_view kPrivateGreeting = "gpuferry-bridge private\n";
+constexpr std::string_view kDownGreeting = "gpuferry-bridge down\n";
 // Long enough to type a passphrase.
 constexpr double kInteractiveSeconds = 180;
 // For all that ssh and the far shell print before the greeting.
@@ -69,6 +72,10 @@ absl::StatusOr<bool> ReadGreeting(int output, int error_socket, std::string& err
       text += c;
       if (text.ends_with(kSharedGreeting) || text.ends_with(kPrivateGreeting))
         return text.ends_with(kPrivateGreeting);
+      if (text.ends_with(kDownGreeting)) {
+        return WithHint(absl::UnavailableError("its gpuferryd service is down"),
+                        "see 'systemctl status gpuferryd' there, or use --local there");
+      }
     }
   }
   return WithHint(Error(absl::StatusCode::kUnavailable,
@@ -113,6 +120,13 @@ absl::StatusOr<SshTunnel> LogIn(const std::vector<std::string>& arguments, bool 
                   "see whether plain ssh to that host works");
 }
 
+absl::StatusOr<Fd> ConnectToShared(const Address& address) {
+  ASSIGN_OR_RETURN(std::optional<LocalSocket> local, FindLocalSocket(address, /*tls=*/false));
+  if (!local) return Connect(address);
+  fcntl(local->connection.get(), F_SETFL, 0);
+  return std::move(local->connection);
+}
+
 void Relay(int from, int to) {
   std::array<char, 65536> block{};
   for (ssize_t got = 0; (got = read(from, block.data(), block.size())) > 0;) {
@@ -144,9 +158,11 @@ absl::StatusOr<SshTunnel> OpenSshTunnel(const Address& address, const ConnectOpt
 
 absl::Status RunBridge(const ConnectOptions& options) {
   const Address address = options.server.value_or(*Address::Parse(kDefaultAddress));
-  absl::StatusOr<Fd> daemon = options.local || !options.simulate.empty()
-                                  ? absl::UnavailableError("not wanted")
-                                  : Connect(address);
+  const bool wants_private = options.local || !options.simulate.empty();
+  absl::StatusOr<Fd> daemon =
+      wants_private ? absl::UnavailableError("not wanted") : ConnectToShared(address);
+  if (!daemon.ok() && !wants_private && ServiceIsInstalled())
+    return WriteAll(STDOUT_FILENO, kDownGreeting);
   std::unique_ptr<LocalDaemon> own;
   if (!daemon.ok()) {
     ASSIGN_OR_RETURN(own, LocalDaemon::Join(options, ConnectPurpose::kMeasure));

@@ -21,6 +21,8 @@ absl::StatusOr<SshTunnel> OpenSshTunnel(const Address& address, const ConnectOpt
                                         const std::function<absl::Status()>& still_wanted);
 
 // The far side. It uses the daemon at `options.server` if one answers, or else a private one.
+// Where the service is installed, that would answer from another history, so it has to be asked
+// for.
 absl::Status RunBridge(const ConnectOptions& options);
 
 // Unpacks a release tarball under the user's home on the ssh host that `options` name, where

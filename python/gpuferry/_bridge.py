@@ -16,7 +16,7 @@ from ._entrance import Entrance, listen
 from ._errors import ConnectError
 
 # The bridge's first line, which may follow whatever the far shell's start-up files print.
-_GREETING = re.compile(rb"gpuferry-bridge (shared|private)\n\Z")
+_GREETING = re.compile(rb"gpuferry-bridge (shared|private|down)\n\Z")
 _LONGEST_PREAMBLE = 1 << 20
 _BLOCK = 1 << 16
 
@@ -83,6 +83,11 @@ class Bridge:
         while line := self._output.readline(left):
             left -= len(line)
             if greeting := _GREETING.search(line):
+                if greeting[1] == b"down":
+                    raise ConnectError(
+                        "its gpuferryd service is down",
+                        "see 'systemctl status gpuferryd' there, or use --local there",
+                    )
                 self.is_private = greeting[1] == b"private"
                 return True
         if left == 0:

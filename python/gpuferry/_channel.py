@@ -102,17 +102,20 @@ def check_settings_fit(address: Address, settings: Settings) -> None:
         raise InputError("grpcio cannot open a socket whose path has a comma", "link to it")
 
 
-def open_channel(address: Address, settings: Settings) -> grpc.Channel:
+def open_channel(address: Address, settings: Settings, local: str | None = None) -> grpc.Channel:
+    """`local` is the name of an abstract socket that stands for the address."""
     check_settings_fit(address, settings)
     # The system's resolver knows mDNS and VPNs, which gRPC's own may not.
     os.environ.setdefault("GRPC_DNS_RESOLVER", "native")
     options = KEEP_OPEN | {"grpc.enable_http_proxy": int(proxy_variable(address) is not None)}
     is_unix = address.kind == "unix"
     target = "unix:" + urllib.parse.quote(address.host) if is_unix else f"dns:///{address}"
+    if local:
+        target = f"unix-abstract:{local}"
     credentials = credentials_for(settings)
-    if credentials and settings.tls_name:
-        options["grpc.ssl_target_name_override"] = settings.tls_name
-    elif is_unix:
+    if credentials and (settings.tls_name or local):
+        options["grpc.ssl_target_name_override"] = settings.tls_name or str(address)
+    elif is_unix or local:
         options["grpc.default_authority"] = "localhost"
     if credentials:
         return grpc.secure_channel(target, credentials, list(options.items()))

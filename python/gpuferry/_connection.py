@@ -16,6 +16,7 @@ from ._bridge import Bridge
 from ._channel import open_channel, proxy_variable
 from ._dial import bridge_over_ssh, bridge_to_private_daemon
 from ._errors import ConnectError, Error, InputError
+from ._local_socket import find_local_socket
 from ._rpc_errors import TooOld, error_of
 from ._settings import Settings
 from .v1 import run_pb2, service_pb2, service_pb2_grpc
@@ -54,6 +55,7 @@ class Connection:
         self._metadata = [("authorization", f"Bearer {settings.token}")] if settings.token else []
         self._lock = threading.Lock()
         self._link: _Link | None = None
+        self._local_socket: str | None = None
         self._calls: set[grpc.Call] = set()
         self._abort_cause: Error | None = None
 
@@ -142,7 +144,7 @@ class Connection:
             if lost:
                 lost.close()
             if not self._has_bridge:
-                self._link = _Link(open_channel(self.settings.address, self.settings))
+                self._link = _Link(self._open_channel())
                 return self._link
             bridge, entrance = (
                 bridge_to_private_daemon(self.settings, self._check_wanted)
@@ -151,6 +153,14 @@ class Connection:
             )
             self._link = _Link(entrance.open_channel(), bridge)
             return self._link
+
+    def _open_channel(self) -> grpc.Channel:
+        local = find_local_socket(self.settings.address, self.settings.uses_tls)
+        # A daemon that is just restarting could answer on its port, and not know us there.
+        if self._local_socket and not local:
+            raise ConnectError("connection refused")
+        self._local_socket = local
+        return open_channel(self.settings.address, self.settings, local)
 
     @contextmanager
     def _calling(

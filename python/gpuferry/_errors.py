@@ -50,7 +50,7 @@ class ConnectError(Error):
 
 
 class AccessError(Error):
-    """The token is missing, wrong or read-only."""
+    """The token is missing, wrong or read-only, or only an operator may do this."""
 
 
 class BusyError(Error):

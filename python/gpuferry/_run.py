@@ -25,10 +25,10 @@ _MOST_WARNINGS = 8
 
 
 def _class_of(run: run_pb2.Run, reason: str | None, fault: str | None) -> type[Error]:
-    if not run.HasField("missed_call"):
-        return BusyError if run.state == run_pb2.RUN_STATE_BUSY else RunError
     if reason in ("unauthenticated", "permission-denied"):
         return AccessError
+    if not run.HasField("missed_call"):
+        return BusyError if run.state == run_pb2.RUN_STATE_BUSY else RunError
     if reason in ("queue-full", "gpu-busy"):
         return BusyError
     if run.missed_call.unreachable:

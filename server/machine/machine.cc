@@ -120,6 +120,20 @@ OtherUse Machine::JudgeMemory(const v1::Device& device, const GpuActivity& activ
   return {v1::OCCUPANCY_BUSY, fmt::format("other work, which holds {}", FormatBytes(*unlisted))};
 }
 
+bool Machine::IsUsedOnlyBy(const v1::Device& device, uint32_t uid) {
+  GpuActivity activity = sources_.nvml->ReadActivity(device, false);
+  if (!activity.processes || !sources_.lock.ok()) return false;
+  const size_t theirs = std::erase_if(*activity.processes, [&](const GpuProcess& process) {
+    // Without a name, its number is that of another PID namespace. A worker is counted below.
+    if (process.name.empty() || process.name.ends_with("gpuferry-worker")) return false;
+    const std::string status = sources_.files->Read(fmt::format("/proc/{}/status", process.pid));
+    return ValueOf(status, "Uid").starts_with(fmt::format("{}\t", uid));
+  });
+  const uint32_t ours =
+      sources_.lock->OtherContexts(device.index()) + (gpus_.contains(device.uuid()) ? 1 : 0);
+  return theirs > 0 && JudgeActivity(activity, ours).occupancy == v1::OCCUPANCY_FREE;
+}
+
 Placement Machine::PlaceNear(const v1::Device& device) {
   const std::optional<uint32_t> node = NodeOf(device);
   const HostTopology& topology = *sources_.topology;

@@ -39,6 +39,8 @@ class Machine {
   void EndRun();
 
   OtherUse ReadOtherUse(const v1::Device& device);
+  // Whether that user has a process on the GPU, and nothing else but gpuferry can be on it.
+  bool IsUsedOnlyBy(const v1::Device& device, uint32_t uid);
 
   // Binds the calling thread, and the memory that it allocates, to the GPU's NUMA node.
   Placement PlaceNear(const v1::Device& device);

@@ -59,6 +59,7 @@ class JobRun {
     RETURN_IF_ERROR(channel_.WaitUntil("another gpuferry run on this host",
                                        [&] { return machine_.TryBeginRun(job_.ordinal()); }));
     const absl::Cleanup end_run = [&] { machine_.EndRun(); };
+    RETURN_IF_ERROR(CheckMayRunBesideOthers());
     absl::Status status = experiment_.judging != nullptr ? JudgeEach() : MeasureAll();
     // An error that is a GPU's fault is reported before any other.
     const auto worst = std::ranges::find_if(errors_, [](const absl::Status& error) {
@@ -125,7 +126,25 @@ class JobRun {
   }
 
   bool MayMeasure(const v1::Device& device) const {
-    return !device.has_used_by() || spec_.when_busy() == v1::WHEN_BUSY_RUN;
+    if (!device.has_used_by()) return true;
+    return spec_.when_busy() == v1::WHEN_BUSY_RUN &&
+           (!job_.has_only_beside_uid() || machine_.IsUsedOnlyBy(device, job_.only_beside_uid()));
+  }
+
+  // Refuses the whole run, before it has loaded any GPU.
+  absl::Status CheckMayRunBesideOthers() {
+    if (spec_.when_busy() != v1::WHEN_BUSY_RUN || !job_.has_only_beside_uid())
+      return absl::OkStatus();
+    for (v1::Device device : job_.devices()) {
+      ConfirmedOtherUse(machine_, device).WriteTo(device);
+      if (MayMeasure(device)) continue;
+      return Failure(v1::ERROR_REASON_PERMISSION_DENIED,
+                     fmt::format("{} is in use by {}, and only root or the group gpuferry may "
+                                 "measure beside work that may be another user's",
+                                 NameOf(device), device.used_by()),
+                     "choose an idle GPU, try later, or use sudo");
+    }
+    return absl::OkStatus();
   }
 
   // Notes the GPU's occupancy, and applies the spec's `when_busy`. If that leaves the GPU out, this

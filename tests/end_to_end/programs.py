@@ -32,10 +32,11 @@ ENDLESS = "run transfer --sizes 64MiB..65MiB:4000 --memory pinned --direction h2
 
 def clean_environment(home):
     """Without the settings of whoever runs the tests."""
-    theirs = ("GPUFERRY", "XDG_", "NO_COLOR", "COLUMNS", "LC_", "SSH_")
+    theirs = ("GPUFERRY", "XDG_", "NO_COLOR", "COLUMNS", "LC_", "SSH_", "CUDA_VISIBLE")
     kept = {k: v for k, v in os.environ.items() if not k.startswith(theirs)}
     kept = {k: v for k, v in kept.items() if not k.lower().endswith("_proxy")}
-    return kept | {"HOME": str(home), "LANG": "C.UTF-8", "GPUFERRY_LOCK_DIR": str(home)}
+    folders = dict.fromkeys(["HOME", "GPUFERRY_LOCK_DIR", "GPUFERRY_UNIT_DIR"], str(home))
+    return kept | folders | {"LANG": "C.UTF-8"}
 
 
 def tool(name):
@@ -94,6 +95,11 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def socket_name(address):
+    """Of the abstract socket beside an IPv4 loopback address."""
+    return "gpuferry-" + address.replace(":", "-")
 
 
 def need_localhost():
@@ -229,12 +235,15 @@ class Daemon:
         self.process.kill()
         self.process.wait()
 
-    def stub(self, credentials=None):
+    def stub(self, credentials=None, anonymous=False):
+        """As this user, who is an operator, unless it has TLS or is `anonymous`."""
         options = [("grpc.use_local_subchannel_pool", 1)]
         if credentials:
             channel = grpc.secure_channel(self.address, credentials, options)
-        else:
+        elif anonymous or not self.address.startswith("127."):
             channel = grpc.insecure_channel(self.address, options)
+        else:
+            channel = grpc.insecure_channel(f"unix-abstract:{socket_name(self.address)}", options)
         return service_pb2_grpc.BenchmarkServiceStub(channel)
 
     def workers(self):

@@ -27,7 +27,8 @@ def sshd(home, background):
         port, config = free_port(), home / f"{name}.config"
         config.write_text(
             f"ListenAddress 127.0.0.1:{port}\nHostKey {home}/host\nPidFile none\nStrictModes no\n"
-            f"AuthorizedKeysFile {home}/user.pub\nUsePAM {pam}\nSetEnv HOME={home}\n"
+            f"AuthorizedKeysFile {home}/user.pub\nUsePAM {pam}\n"
+            f"SetEnv HOME={home} GPUFERRY_UNIT_DIR={home}\n"
             f"PasswordAuthentication no\nKbdInteractiveAuthentication no\n{settings}\n"
         )
         configure(f"Host {name}*\nPort {port}")

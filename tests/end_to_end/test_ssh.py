@@ -52,6 +52,20 @@ def test_a_private_daemon_starts_where_none_answers(ssh, dead_address):
     assert client.json("fleet check --hosts hosts")["rows"][0]["verdict"] == "VERDICT_PASS"
 
 
+def test_no_private_daemon_stands_in_for_an_installed_service(ssh, home, dead_address):
+    Path("gpuferryd.service").touch()
+    client = ssh(f"GPUFERRY_SERVER={dead_address} GPUFERRYD_SIMULATE=t4")
+    assert "service is down" in client("health --server=ssh://gpubox", status=3).stdout
+    assert "service is down" in str(fleet(client, ["gpubox"], status=3)["gpubox"])
+    with pytest.raises(gpuferry.ConnectError, match="service is down"):
+        gpuferry.connect(
+            "ssh://gpubox", ssh_command="ssh -F ssh_config", remote_program=f"{home}/it's far"
+        )
+    assert not Path(".local").exists()
+    client("devices --server=ssh://gpubox --simulate=v100")
+    ssh("GPUFERRY_LOCAL=1 GPUFERRYD_SIMULATE=t4")("devices --server=ssh://gpubox")
+
+
 def test_a_missing_program_and_a_refused_login_are_told_apart(ssh, dead_address):
     client = ssh(f"GPUFERRY_SERVER={dead_address}")
     absent = client("devices --server=ssh://gpubox --remote-program=/absent", status=3)

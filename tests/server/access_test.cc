@@ -1,5 +1,7 @@
 #include "server/daemon/rpc/access.h"
 
+#include <unistd.h>
+
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status.h"
 
@@ -18,7 +20,7 @@ class Authorisation : public testing::Test {
     folder.Write("/read-only", kReadOnly);
   }
   absl::StatusCode Code(const std::string& header, Right right) const {
-    return Authorizer(security).Authorize({.authorization = header}, right).code();
+    return Authorizer(security).Authorize({.authorization = header}, right).status().code();
   }
   static std::string Bearer(const std::string& token) { return "Bearer " + token; }
 
@@ -56,12 +58,37 @@ TEST_F(Authorisation, AReplacedTokenWorksAtOnceAndAnEmptiedFileAdmitsNobody) {
 
 TEST_F(Authorisation, ACertificateStandsForAToken) {
   Authorizer certificates({.client_ca = "ca.pem"});
-  EXPECT_OK(certificates.Authorize({.has_certificate = true}, Right::kWrite));
-  EXPECT_EQ(certificates.Authorize({.authorization = Bearer("")}, Right::kRead).code(),
+  EXPECT_TRUE(Must(certificates.Authorize({.has_certificate = true}, Right::kWrite)).is_operator);
+  EXPECT_EQ(certificates.Authorize({.authorization = Bearer("")}, Right::kRead).status().code(),
             kUnauthenticated);
-  EXPECT_EQ(Authorizer(security).Authorize({.has_certificate = true}, Right::kRead).code(),
+  EXPECT_EQ(Authorizer(security).Authorize({.has_certificate = true}, Right::kRead).status().code(),
             kUnauthenticated);
-  EXPECT_OK(Authorizer(Security()).Authorize({}, Right::kWrite));
+}
+
+TEST_F(Authorisation, OperatorsAreRootTheDaemonsUserAndTheGroup) {
+  const auto is_operator = [](std::optional<LocalUser> user) {
+    return Must(Authorizer(Security()).Authorize({.user = user}, Right::kWrite)).is_operator;
+  };
+  EXPECT_TRUE(is_operator(LocalUser{0}));
+  EXPECT_TRUE(is_operator(LocalUser{geteuid()}));
+  EXPECT_TRUE(is_operator(LocalUser{geteuid() + 1, true}));
+  EXPECT_FALSE(is_operator(LocalUser{geteuid() + 1}));
+  EXPECT_FALSE(is_operator(std::nullopt));
+}
+
+TEST_F(Authorisation, EvenRootNeedsTheTokenOfADaemonThatHasOne) {
+  EXPECT_EQ(Authorizer(security).Authorize({.user = LocalUser{0}}, Right::kRead).status().code(),
+            kUnauthenticated);
+}
+
+TEST(Ownership, AnAnonymousCallerOwnsOnlyAnonymousRuns) {
+  const Caller anonymous{kAnonymousCaller};
+  v1::Run run;  // As a schedule, or an earlier release, stored it.
+  EXPECT_EQ(RequireOwner(anonymous, "cancel", run).code(), kPermissionDenied);
+  run.set_user(kTokenCaller);
+  EXPECT_EQ(RequireOwner(anonymous, "cancel", run).code(), kPermissionDenied);
+  run.set_user(kAnonymousCaller);
+  EXPECT_OK(RequireOwner(anonymous, "cancel", run));
 }
 
 TEST_F(Authorisation, AnOpenAddressNeedsTlsAndAuthenticationOrInsecure) {

@@ -33,8 +33,7 @@ class Runs : public testing::Test {
   // Takes the next run through the executor, and returns it as stored.
   v1::Run ExecuteNext() {
     const QueuedRun next = queue.Take(0).value();
-    queue.Finish(next, executor.Execute(next.id, next.spec, [&] { return queue.StopRequest(); }),
-                 0);
+    queue.Finish(next, executor.Execute(next, [&] { return queue.StopRequest(); }), 0);
     v1::Run run;
     for (const v1::Event& event : Must(store->Events(next.id, 0, 100)).events)
       ApplyEvent(event, run);

@@ -3,10 +3,10 @@
 #include <absl/strings/ascii.h>
 #include <openssl/crypto.h>
 #include <openssl/err.h>
+#include <openssl/pem.h>
 #include <openssl/ssl.h>
 
 #include <memory>
-#include <thread>
 
 #include "lib/base/files.h"
 #include "lib/base/text.h"
@@ -26,6 +26,10 @@ absl::StatusOr<std::string> ReadToken(const std::string& path) {
         "'gpuferry credentials' makes one");
   }
   return token;
+}
+
+std::string TokenIn(const std::string& path) {
+  return path.empty() ? "" : ReadToken(path).value_or("");
 }
 
 // Compares in constant time.
@@ -58,6 +62,22 @@ absl::Status CheckCertificates(const Security& security) {
   return absl::OkStatus();
 }
 
+std::optional<absl::Time> EarliestExpiry(const Security& security) {
+  std::optional<absl::Time> earliest;
+  for (const std::string& path : {security.certificate, security.client_ca}) {
+    const std::unique_ptr<BIO, int (*)(BIO*)> file(BIO_new_file(path.c_str(), "r"), BIO_free);
+    while (X509* certificate =
+               file ? PEM_read_bio_X509(file.get(), nullptr, nullptr, nullptr) : nullptr) {
+      if (tm end{}; ASN1_TIME_to_tm(X509_get0_notAfter(certificate), &end) == 1)
+        earliest =
+            std::min(earliest.value_or(absl::InfiniteFuture()), absl::FromTimeT(timegm(&end)));
+      X509_free(certificate);
+    }
+  }
+  ERR_clear_error();
+  return earliest;
+}
+
 }  // namespace
 
 absl::Status CheckSecurity(const Security& security, const Address& listen) {
@@ -83,52 +103,40 @@ absl::Status CheckSecurity(const Security& security, const Address& listen) {
       "--server ssh://HOST; or pass --insecure");
 }
 
-Authorizer::Tokens Authorizer::ReadTokens(const Security& security) {
-  const auto read = [](const std::string& path) {
-    return path.empty() ? "" : ReadToken(path).value_or("");
-  };
-  return {read(security.token_file), read(security.read_only_token_file)};
+std::function<std::optional<absl::Time>()> WatchCertificateExpiry(const Security& security) {
+  if (!security.encrypts()) return [] { return std::nullopt; };
+  const auto expiry = std::make_shared<LatestReading<std::optional<absl::Time>>>(
+      [security] { return EarliestExpiry(security); });
+  return [expiry] { return expiry->Get(); };
 }
 
-Authorizer::Tokens Authorizer::CurrentTokens() {
-  constexpr std::chrono::milliseconds kLongestWait{250};
-  if (!security_.has_tokens()) return {};
-  const auto is_done_by = [this](std::chrono::steady_clock::time_point time) {
-    return reading_.valid() && reading_.wait_until(time) == std::future_status::ready;
-  };
+Authorizer::Authorizer(Security security)
+    : security_(std::move(security)), tokens_([files = security_] {
+        return Tokens{TokenIn(files.token_file), TokenIn(files.read_only_token_file)};
+      }) {}
 
-  const std::lock_guard guard(mutex_);
-  // A reading that an earlier call gave up on may be out of date by now.
-  if (is_done_by({})) latest_ = reading_.get();
-  if (!reading_.valid()) {
-    std::packaged_task<Tokens()> read([security = security_] { return ReadTokens(security); });
-    reading_ = read.get_future();
-    wait_until_ = std::chrono::steady_clock::now() + kLongestWait;
-    std::thread(std::move(read)).detach();  // It may never end.
+absl::StatusOr<Caller> Authorizer::Authorize(const Credentials& credentials, Right right) {
+  if (!security_.authenticates()) {
+    if (!credentials.user || right == Right::kRead) return Caller{kAnonymousCaller};
+    return LocalCaller(credentials.user->uid, credentials.user->in_operators_group);
   }
-  if (is_done_by(wait_until_)) latest_ = reading_.get();
-  return latest_;
-}
-
-absl::Status Authorizer::Authorize(const Caller& caller, Right right) {
-  if (!security_.authenticates() || (caller.has_certificate && !security_.client_ca.empty()))
-    return absl::OkStatus();
-  if (caller.authorization.empty())
+  if (credentials.has_certificate && !security_.client_ca.empty())
+    return Caller{kCertificateCaller, true};
+  const std::string& header = credentials.authorization;
+  if (header.empty())
     return WithHint(absl::UnauthenticatedError("this daemon needs a token"),
                     "pass --token-file, or set GPUFERRY_TOKEN");
-  const std::string offered = absl::AsciiStrToLower(caller.authorization).starts_with("bearer ")
-                                  ? Trim(caller.authorization.substr(7))
-                                  : "";
-  const Tokens tokens = CurrentTokens();
+  const std::string offered =
+      absl::AsciiStrToLower(header).starts_with("bearer ") ? Trim(header.substr(7)) : "";
+  const Tokens tokens = tokens_.Get();
   // If both files hold one token, the lesser right wins.
   if (Matches(offered, tokens.read_only)) {
-    return right == Right::kRead
-               ? absl::OkStatus()
-               : absl::PermissionDeniedError(
-                     "this token is read-only: it can list and watch, but change nothing");
+    if (right == Right::kRead) return Caller{kTokenCaller};
+    return absl::PermissionDeniedError(
+        "this token is read-only: it can list and watch, but change nothing");
   }
-  return Matches(offered, tokens.full) ? absl::OkStatus()
-                                       : absl::UnauthenticatedError("the token is wrong");
+  if (Matches(offered, tokens.full)) return Caller{kTokenCaller, true};
+  return absl::UnauthenticatedError("the token is wrong");
 }
 
 }  // namespace gpuferry

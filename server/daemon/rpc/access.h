@@ -1,11 +1,14 @@
 // Who may call what.
 #pragma once
 
-#include <future>
-#include <mutex>
+#include <absl/time/time.h>
+
 #include <string>
 
 #include "lib/base/address.h"
+#include "server/daemon/rpc/latest_reading.h"
+#include "server/daemon/rpc/local_callers.h"
+#include "server/daemon/runs/caller.h"
 
 namespace gpuferry {
 
@@ -26,23 +29,28 @@ struct Security {
 // Refuses files that would not work, and an address beyond loopback that they leave unprotected.
 absl::Status CheckSecurity(const Security& security, const Address& listen);
 
+// The function gives the earliest end of any certificate in the daemon's own file or its client
+// CA's, as they are now. Nothing without TLS, or if neither can be read. It waits 250 ms at most.
+std::function<std::optional<absl::Time>()> WatchCertificateExpiry(const Security& security);
+
 enum class Right { kRead, kWrite };
 
-struct Caller {
+// What a call comes with.
+struct Credentials {
   // The value of the authorization header.
   std::string authorization;
   // With a client CA, the handshake has refused every certificate that the CA did not sign.
   bool has_certificate = false;
+  std::optional<LocalUser> user;
 };
 
-// Reads the tokens again for each call, so that a replaced one works at once. While their disk is
-// slow, calls go on with the last reading. Thread-safe.
+// A replaced token works at once. Thread-safe.
 class Authorizer {
  public:
-  explicit Authorizer(Security security)
-      : security_(std::move(security)), latest_(ReadTokens(security_)) {}
+  explicit Authorizer(Security security);
 
-  absl::Status Authorize(const Caller& caller, Right right);
+  // Says who the caller is. A reader is not looked up, so that no read waits for a directory.
+  absl::StatusOr<Caller> Authorize(const Credentials& credentials, Right right);
 
  private:
   // Each is empty if its file is unused or unusable.
@@ -51,14 +59,8 @@ class Authorizer {
     std::string read_only;
   };
 
-  static Tokens ReadTokens(const Security& security);
-  Tokens CurrentTokens();
-
   const Security security_;
-  std::mutex mutex_;
-  Tokens latest_;
-  std::future<Tokens> reading_;
-  std::chrono::steady_clock::time_point wait_until_;
+  LatestReading<Tokens> tokens_;
 };
 
 }  // namespace gpuferry

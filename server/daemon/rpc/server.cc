@@ -3,6 +3,7 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <climits>
@@ -43,6 +44,16 @@ absl::Status RpcServer::Start(const Address& address, const Security& security,
   if (address.kind == Address::Kind::kSsh)
     return BadInput("--listen: ssh:// is for clients; the daemon needs nothing for it");
   ASSIGN_OR_RETURN(Listener listener, Listen("--listen", address));
+  for (const std::string& name : LocalSocketNames(listener.address)) {
+    absl::StatusOr<Fd> socket = ListenOnAbstract(name);
+    if (!socket.ok()) {
+      return WithHint(
+          Error(absl::StatusCode::kFailedPrecondition, "cannot listen on the Unix socket @{}: {}",
+                name, MessageOf(socket.status())),
+          "end the program that holds it, which 'ss -xlp' shows, or give --listen another port");
+    }
+    listener.sockets.push_back(*std::move(socket));
+  }
   ASSIGN_OR_RETURN(stop_, SocketPair());
 
   grpc::EnableDefaultHealthCheckService(true);
@@ -66,8 +77,13 @@ absl::Status RpcServer::Start(const Address& address, const Security& security,
   address_ = listener.address;
   acceptor_ = std::thread([this, external_acceptor, sockets = std::move(listener.sockets)] {
     const auto hand_to_grpc = [&](int from, Fd connection) {
+      absl::StatusOr<Fd> introduced = local_callers_.Introduce(std::move(connection));
+      if (!introduced.ok()) {
+        spdlog::error("cannot take a local caller: {}", MessageOf(introduced.status()));
+        return;
+      }
       grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters accepted{
-          .listener_fd = from, .fd = connection.Release()};
+          .listener_fd = from, .fd = introduced->Release()};
       external_acceptor->HandleNewConnection(&accepted);
     };
     AcceptConnections(sockets, stop_.first, hand_to_grpc,
@@ -82,8 +98,10 @@ RpcServer::~RpcServer() {
   stop_.second.Close();
   acceptor_.join();
   // Time for watchers to get the last event, after which their calls are cancelled.
-  server_->Shutdown(
-      gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), gpr_time_from_millis(200, GPR_TIMESPAN)));
+  constexpr int kGraceMilliseconds = 200;
+  local_callers_.CloseWithin(kGraceMilliseconds / 1e3);
+  server_->Shutdown(gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
+                                 gpr_time_from_millis(kGraceMilliseconds, GPR_TIMESPAN)));
 }
 
 void RpcServer::SetHealth(bool& condition, bool holds) {

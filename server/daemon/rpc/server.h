@@ -38,6 +38,7 @@ class RpcServer {
   void SetHealth(bool& condition, bool holds);
 
   Address address_;
+  LocalCallers local_callers_;
   std::shared_ptr<grpc::Service> service_;
   std::unique_ptr<grpc::Server> server_;
   // The health service says SERVING while both hold.

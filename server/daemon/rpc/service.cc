@@ -48,7 +48,7 @@ class Service final : public v1::BenchmarkService::CallbackService {
     const auto stream = std::make_shared<EventStream<v1::WatchRunResponse>>(
         log_, reads_, Finisher("WatchRun", context));
     reads_.Post([=, this] {
-      const absl::Status allowed = Authorize(*context, Right::kRead);
+      const absl::Status allowed = Authorize(*context, Right::kRead).status();
       stream->Begin(allowed.ok() ? absl::StatusOr<std::string>(request->id()) : allowed,
                     request->after_sequence(), nullptr);
     });
@@ -60,12 +60,16 @@ class Service final : public v1::BenchmarkService::CallbackService {
     const auto stream = std::make_shared<EventStream<v1::ExecuteRunResponse>>(
         log_, reads_, Finisher("ExecuteRun", context));
     writes_.Post([=, this] {
-      const absl::Status allowed = Authorize(*context, Right::kWrite);
+      const absl::StatusOr<Caller> caller = Authorize(*context, Right::kWrite);
       const absl::StatusOr<std::string> id =
-          allowed.ok() ? queue_.Submit(request->spec(), request->request_id()) : allowed;
+          caller.ok() ? queue_.Submit(request->spec(), request->request_id(), nullptr, *caller)
+                      : caller.status();
       std::function<void()> on_abandoned;
+      // A repeated request_id may have given another user's run, which Cancel leaves alone.
       if (id.ok() && request->cancel_on_disconnect())
-        on_abandoned = [this, run = *id] { writes_.Post([this, run] { queue_.Cancel(run); }); };
+        on_abandoned = [=, this] {
+          writes_.Post([=, this] { Cancel(*caller, *id).IgnoreError(); });
+        };
       stream->Begin(id, 0, std::move(on_abandoned));
     });
     return stream.get();
@@ -82,14 +86,16 @@ class Service final : public v1::BenchmarkService::CallbackService {
     return absl::OkStatus();
   }
 
-  absl::Status Handle(const v1::CreateRunRequest& request, v1::CreateRunResponse& response) {
+  absl::Status Handle(const Caller& caller, const v1::CreateRunRequest& request,
+                      v1::CreateRunResponse& response) {
     if (request.validate_only()) {
       response.mutable_run()->set_simulated(inventory_.simulated());
       ASSIGN_OR_RETURN(const Admitted admitted, queue_.Validate(request.spec()));
       *response.mutable_run()->mutable_spec() = admitted.spec;
       return absl::OkStatus();
     }
-    ASSIGN_OR_RETURN(const std::string id, queue_.Submit(request.spec(), request.request_id()));
+    ASSIGN_OR_RETURN(const std::string id,
+                     queue_.Submit(request.spec(), request.request_id(), nullptr, caller));
     ASSIGN_OR_RETURN(*response.mutable_run(), store_.Summary(id));
     return absl::OkStatus();
   }
@@ -118,17 +124,26 @@ class Service final : public v1::BenchmarkService::CallbackService {
     return absl::OkStatus();
   }
 
-  absl::Status Handle(const v1::CancelRunRequest& request, v1::CancelRunResponse& response) {
-    queue_.Cancel(request.id());
+  absl::Status Handle(const Caller& caller, const v1::CancelRunRequest& request,
+                      v1::CancelRunResponse& response) {
+    RETURN_IF_ERROR(Cancel(caller, request.id()));
     ASSIGN_OR_RETURN(*response.mutable_run(), store_.Summary(request.id()));
     return absl::OkStatus();
   }
 
-  absl::Status Handle(const v1::DeleteRunRequest& request, v1::DeleteRunResponse& /*response*/) {
+  absl::Status Handle(const Caller& caller, const v1::DeleteRunRequest& request,
+                      v1::DeleteRunResponse& /*response*/) {
+    if (!caller.is_operator) {
+      ASSIGN_OR_RETURN(const v1::Run run, store_.Summary(request.id()));
+      RETURN_IF_ERROR(run.baseline() ? RequireOperator(caller, "delete a baseline")
+                                     : RequireOwner(caller, "delete", run));
+    }
     return store_.Delete(request.id());
   }
 
-  absl::Status Handle(const v1::SetBaselineRequest& request, v1::SetBaselineResponse& response) {
+  absl::Status Handle(const Caller& caller, const v1::SetBaselineRequest& request,
+                      v1::SetBaselineResponse& response) {
+    RETURN_IF_ERROR(RequireOperator(caller, "change a baseline"));
     RETURN_IF_ERROR(store_.SetBaseline(request.id(), !request.clear()));
     ASSIGN_OR_RETURN(*response.mutable_run(), store_.Summary(request.id()));
     return absl::OkStatus();
@@ -152,26 +167,44 @@ class Service final : public v1::BenchmarkService::CallbackService {
     return absl::OkStatus();
   }
 
+  // A read does not depend on who asks.
+  template <typename Request, typename Response>
+  absl::Status Handle(const Caller& /*caller*/, const Request& request, Response& response) {
+    return Handle(request, response);
+  }
+
+  absl::Status Cancel(const Caller& caller, const std::string& id) {
+    // An operator can stop a run even if the history cannot be read.
+    if (!caller.is_operator) {
+      ASSIGN_OR_RETURN(const v1::Run run, store_.Summary(id));
+      RETURN_IF_ERROR(RequireOwner(caller, "cancel", run));
+    }
+    queue_.Cancel(id);
+    return absl::OkStatus();
+  }
+
   template <typename Request, typename Response>
   Reply* Answer(const char* method, Right right, TaskQueue& tasks, Context* context,
                 const Request* request, Response* response) {
     Reply* reply = context->DefaultReactor();
     tasks.Post([=, this] {
-      absl::Status status = Authorize(*context, right);
-      if (status.ok()) status = Handle(*request, *response);
+      const absl::StatusOr<Caller> caller = Authorize(*context, right);
+      const absl::Status status =
+          caller.ok() ? Handle(*caller, *request, *response) : caller.status();
       reply->Finish(Finisher(method, context)(status));
     });
     return reply;
   }
 
-  absl::Status Authorize(const Context& context, Right right) {
-    Caller caller;
+  absl::StatusOr<Caller> Authorize(const Context& context, Right right) {
+    Credentials credentials{.user = LocalCallers::UserAt(context.peer())};
     const auto& headers = context.client_metadata();
     if (const auto header = headers.find("authorization"); header != headers.end())
-      caller.authorization.assign(header->second.data(), header->second.size());
+      credentials.authorization.assign(header->second.data(), header->second.size());
     const auto peer = context.auth_context();
-    caller.has_certificate = peer != nullptr && !peer->FindPropertyValues("x509_pem_cert").empty();
-    return authorizer_.Authorize(caller, right);
+    credentials.has_certificate =
+        peer != nullptr && !peer->FindPropertyValues("x509_pem_cert").empty();
+    return authorizer_.Authorize(credentials, right);
   }
 
   // The one place where a status becomes gRPC's. The two number their codes alike.

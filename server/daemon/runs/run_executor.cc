@@ -131,12 +131,11 @@ absl::Status NothingToMeasure(const std::vector<v1::Finding>& census,
 
 }  // namespace
 
-v1::Ended RunExecutor::Execute(const std::string& id, const v1::RunSpec& spec,
-                               const Supervisor::StopRequest& stop) {
+v1::Ended RunExecutor::Execute(const QueuedRun& queued, const Supervisor::StopRequest& stop) {
   v1::Run run;
-  run.set_id(id);
-  *run.mutable_spec() = spec;
-  v1::Ended ended = Measure(run, stop);
+  run.set_id(queued.id);
+  *run.mutable_spec() = queued.spec;
+  v1::Ended ended = Measure(run, queued.caller, stop);
   run.set_state(ended.state());
   // Only the daemon has seen the census and every worker. A client can do without the answer, so a
   // history that has just filled up does not fail the run for it.
@@ -144,10 +143,12 @@ v1::Ended RunExecutor::Execute(const std::string& id, const v1::RunSpec& spec,
   return ended;
 }
 
-v1::Ended RunExecutor::Measure(v1::Run& run, const Supervisor::StopRequest& stop) {
+v1::Ended RunExecutor::Measure(v1::Run& run, const Caller& caller,
+                               const Supervisor::StopRequest& stop) {
   const v1::RunSpec& spec = run.spec();
   absl::StatusOr<worker::v1::Job> job = Start(run);
   if (!job.ok()) return EndedBy(v1::RUN_STATE_FAILED, job.status());
+  if (!caller.is_operator) job->set_only_beside_uid(caller.uid.value_or(UINT32_MAX));
   const bool resumable = GivesVerdicts(spec) && job->devices_size() > 1;
   const double deadline = clock_.Now() + spec.timeout_seconds();
   std::string waiting_for;

@@ -3,6 +3,7 @@
 #include "server/daemon/runs/admission.h"
 #include "server/daemon/runs/device_inventory.h"
 #include "server/daemon/runs/event_log.h"
+#include "server/daemon/runs/run_queue.h"
 #include "server/daemon/runs/supervisor.h"
 
 namespace gpuferry {
@@ -22,12 +23,11 @@ class RunExecutor {
         clock_(clock) {}
 
   // Returns the run's ending, which the caller stores. The spec's timeout is added to `stop`.
-  v1::Ended Execute(const std::string& id, const v1::RunSpec& spec,
-                    const Supervisor::StopRequest& stop);
+  v1::Ended Execute(const QueuedRun& queued, const Supervisor::StopRequest& stop);
 
  private:
   // These apply each event that they store to `run`.
-  v1::Ended Measure(v1::Run& run, const Supervisor::StopRequest& stop);
+  v1::Ended Measure(v1::Run& run, const Caller& caller, const Supervisor::StopRequest& stop);
   absl::StatusOr<worker::v1::Job> Start(v1::Run& run);
   absl::Status Append(v1::Run& run, const v1::Event& event);
   absl::Status Append(v1::Run& run, const v1::Finding& finding);

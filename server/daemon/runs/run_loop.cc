@@ -81,8 +81,7 @@ void RunLoop::Execute(const QueuedRun& run) {
   constexpr double kFreshSeconds = 0.5;
   const double start = clock_.Now();
   if (GivesVerdicts(run.spec) && start - last_probe_ > kFreshSeconds) Probe();
-  const v1::Ended ended =
-      executor_.Execute(run.id, run.spec, [this] { return queue_.StopRequest(); });
+  const v1::Ended ended = executor_.Execute(run, [this] { return queue_.StopRequest(); });
   // In exclusive-process mode, the next job would fail for as long as the worker has its context.
   constexpr double kExitSeconds = 5;
   const bool exclusive = std::ranges::any_of(inventory_.Get()->environment().devices(),

@@ -43,6 +43,7 @@ absl::Status RunQueue::Recover() {
         run.simulated() == inventory_.simulated()) {
       waiting_.push_back({.id = run.id(),
                           .spec = run.spec(),
+                          .caller = CallerOf(run),
                           .announced_position = run.waiting().queue_position()});
     } else {
       spdlog::warn("run {} was interrupted by the last stop", run.id());
@@ -58,7 +59,8 @@ absl::StatusOr<Admitted> RunQueue::Validate(const v1::RunSpec& spec) const {
 }
 
 absl::StatusOr<std::string> RunQueue::Submit(const v1::RunSpec& spec, const std::string& request_id,
-                                             std::function<void(v1::RunState)> on_ended) {
+                                             std::function<void(v1::RunState)> on_ended,
+                                             const Caller& caller) {
   if (request_id.size() > 128)
     return BadInput("request_id: {} bytes are more than the limit of 128", request_id.size());
   const absl::StatusOr<Admitted> admitted = Validate(spec);
@@ -76,12 +78,13 @@ absl::StatusOr<std::string> RunQueue::Submit(const v1::RunSpec& spec, const std:
                                Counted(policy_.limits.queued_runs, "waiting run")),
                    "try later, cancel a run, or start gpuferryd with a larger --max-queue");
   }
-  QueuedRun run{NewRunId(), admitted->spec, std::move(on_ended)};
+  QueuedRun run{NewRunId(), admitted->spec, std::move(on_ended), caller};
   v1::Event queued;
   queued.set_run_id(run.id);
   queued.set_simulated(inventory_.simulated());
   *queued.mutable_queued()->mutable_spec() = run.spec;
   queued.mutable_queued()->set_scheduled(run.on_scheduled_run_ended != nullptr);
+  if (!caller.name.empty()) queued.mutable_queued()->set_user(caller.name);
   RETURN_IF_ERROR(store_.Create(queued, request_id));
   waiting_.push_back(std::move(run));
   AnnouncePositions();

@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "server/daemon/runs/admission.h"
+#include "server/daemon/runs/caller.h"
 #include "server/daemon/runs/device_inventory.h"
 #include "server/daemon/runs/event_log.h"
 #include "server/daemon/runs/run_observer.h"
@@ -17,6 +18,7 @@ struct QueuedRun {
   v1::RunSpec spec;
   // Set for a run that a schedule made, to tell that schedule how it ended.
   std::function<void(v1::RunState)> on_scheduled_run_ended;
+  Caller caller;
   uint32_t announced_position = 0;
 };
 
@@ -41,7 +43,8 @@ class RunQueue {
   // Returns the run's id. A repeated `request_id` gets the id of its first run. A schedule gives
   // `on_ended`.
   absl::StatusOr<std::string> Submit(const v1::RunSpec& spec, const std::string& request_id,
-                                     std::function<void(v1::RunState)> on_ended = nullptr);
+                                     std::function<void(v1::RunState)> on_ended = nullptr,
+                                     const Caller& caller = {.is_operator = true});
   void Cancel(const std::string& id);
 
   // Waits for the next run, which counts as running until Finish. Nothing once the queue is closed.

@@ -162,8 +162,8 @@ class Library {
     std::vector<GpuProcess> processes;
     processes.reserve(records.size());
     for (const nvmlProcessInfo_t& record : records)
-      processes.push_back(
-          {Text(NVML(nvmlSystemGetProcessName), record.pid).value_or(""), mig_instance});
+      processes.push_back({Text(NVML(nvmlSystemGetProcessName), record.pid).value_or(""),
+                           mig_instance, record.pid});
     return processes;
   }
 

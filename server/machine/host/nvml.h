@@ -38,6 +38,7 @@ struct GpuProcess {
   std::string name;
   // The UUID of the MIG instance that it runs on, if any.
   std::string mig_instance;
+  uint32_t pid = 0;
 };
 
 struct GpuActivity {
