@@ -16,6 +16,7 @@ target_link_libraries(gpuferry_connect PRIVATE OpenSSL::Crypto)
 gpuferry_embed(gpuferry_connect ${PROJECT_SOURCE_DIR}/python/gpuferry/ssh_options.txt)
 
 gpuferry_library(gpuferry_compare SOURCES analysis/compare/*.cc DEPS gpuferry_model)
+gpuferry_library(gpuferry_health SOURCES analysis/health/*.cc DEPS gpuferry_compare)
 gpuferry_library(gpuferry_fleet SOURCES analysis/fleet/*.cc DEPS gpuferry_compare gpuferry_saved)
 gpuferry_library(gpuferry_import SOURCES analysis/import/*.cc DEPS gpuferry_model)
 
@@ -35,4 +36,4 @@ gpuferry_experiment_table(gpuferry_output gpuferry::output View lib/output/exper
 gpuferry_embed(gpuferry_output ${CMAKE_CURRENT_SOURCE_DIR}/output/html/style.css)
 
 gpuferry_optimise_lightly(gpuferry_base gpuferry_flags gpuferry_model gpuferry_saved gpuferry_connect
-  gpuferry_compare gpuferry_fleet gpuferry_import gpuferry_output)
+  gpuferry_compare gpuferry_health gpuferry_fleet gpuferry_import gpuferry_output)

@@ -65,14 +65,14 @@ gpuferry_test(fleet_test SOURCES lib/fleet_change_test.cc lib/fleet_test.cc supp
   DEPS gpuferry_output gpuferry_simulated)
 gpuferry_test(render_test SOURCES lib/render_test.cc DEPS gpuferry_commands gpuferry_simulated)
 gpuferry_test(experiments_test
-  SOURCES server/admission_test.cc server/bench_test.cc server/census_test.cc server/findings_test.cc
+  SOURCES server/admission_test.cc server/bench_test.cc server/findings_test.cc
           server/harness_test.cc server/past_test.cc server/verdict_test.cc support/golden.cc
   DEPS gpuferry_simulated rapidcheck)
 set_source_files_properties(support/golden.cc PROPERTIES
   COMPILE_DEFINITIONS GOLDEN_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/server/golden")
 gpuferry_test(runs_test
-  SOURCES server/access_test.cc server/bad_spells_test.cc server/event_stream_test.cc
-          server/health_test.cc server/node_problem_test.cc server/rescue_test.cc
+  SOURCES server/access_test.cc server/event_stream_test.cc
+          lib/health_test.cc server/rescue_test.cc
           server/run_ages_test.cc server/run_queue_test.cc server/runs_test.cc
           server/schedule_test.cc server/store_test.cc server/supervisor_test.cc
           support/fake_worker.cc

@@ -20,6 +20,7 @@ std::vector<Command> ImportCommands(const Context& context);
 std::vector<Command> ExportCommands(const Context& context);
 std::vector<Command> FleetCommands(const Context& context);
 Command FleetDevicesCommand(const Context& context);
+Command FleetHealthCommand(const Context& context);
 Command FleetHistoryCommand(const Context& context);
 Command FleetBaselineCommand(const Context& context);
 Command RecipesCommand(const Context& context);

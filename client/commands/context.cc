@@ -9,6 +9,7 @@
 #include "lib/base/files.h"
 #include "lib/base/output_file.h"
 #include "lib/base/text.h"
+#include "lib/model/checks.h"
 #include "lib/output/runs/run_summary.h"
 #include "lib/saved/saved_runs.h"
 
@@ -36,7 +37,9 @@ ExitStatus ExitStatusOf(const absl::Status& error) {
 }
 
 ExitStatus ExitStatusOf(const v1::Run& run, bool strict) {
-  if (run.state() == v1::RUN_STATE_BUSY && run.verdict() == v1::VERDICT_FAIL) return kExitVerdict;
+  if (run.state() == v1::RUN_STATE_BUSY &&
+      (run.verdict() == v1::VERDICT_FAIL || std::ranges::any_of(run.findings(), IsUnmetDemand)))
+    return kExitVerdict;
   if (run.state() == v1::RUN_STATE_BUSY && (run.measurements().empty() || run.spec().has_check()))
     return kExitBusy;
   if (run.error().reason() == v1::ERROR_REASON_PERMISSION_DENIED) return kExitUnreachable;

@@ -158,6 +158,7 @@ std::vector<Command> FleetCommands(const Context& context) {
            .examples = R"(Examples:
   gpuferry fleet check --hosts hosts.txt --max-age 7d --out results
   gpuferry fleet run transfer --sizes 256MiB --hosts hosts.txt
+  gpuferry fleet health --hosts hosts.txt --only-bad
   gpuferry fleet history --hosts hosts.txt --since 30d
   gpuferry fleet compare results --group-by instance)",
            .subcommands = {CallingCommand(context, "check", v1::EXPERIMENT_CHECK,
@@ -165,7 +166,8 @@ std::vector<Command> FleetCommands(const Context& context) {
                            CallingCommand(context, "run", v1::EXPERIMENT_UNSPECIFIED,
                                           "Run one experiment on every host."),
                            FleetCompareCommand(context), FleetDevicesCommand(context),
-                           FleetHistoryCommand(context), FleetBaselineCommand(context)}}};
+                           FleetHealthCommand(context), FleetHistoryCommand(context),
+                           FleetBaselineCommand(context)}}};
 }
 
 }  // namespace gpuferry

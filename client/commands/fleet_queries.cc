@@ -1,4 +1,4 @@
-// The fleet commands that put no work on a GPU: devices, history and baseline.
+// The fleet commands that put no work on a GPU: devices, health, history and baseline.
 
 #include <absl/time/clock.h>
 
@@ -9,7 +9,10 @@
 #include "lib/analysis/fleet/history.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/model/causes.h"
 #include "lib/model/errors.h"
+#include "lib/output/fleets/documents.h"
+#include "lib/output/text/text.h"
 
 namespace gpuferry {
 namespace {
@@ -100,6 +103,73 @@ absl::StatusOr<int> ShowFleetDevices(const Context& context, const FleetQuery& q
   });
 }
 
+using HealthRow = v1::FleetHealthRow;
+
+struct FleetHealthRequest {
+  FleetQuery query;
+  bool only_bad = false;
+  bool clear = false;
+};
+
+absl::Status AskForHealth(bool clear, connect::Connection& daemon, std::vector<HealthRow>& rows) {
+  v1::ClearHealthResponse answer;
+  if (clear) {
+    ASSIGN_OR_RETURN(answer, daemon.ClearHealth({}));
+  } else {
+    ASSIGN_OR_RETURN(*answer.mutable_health(), daemon.GetHealth());
+  }
+  const v1::Health& health = answer.health();
+  HealthRow& row = rows.emplace_back();
+  row.set_fitness(health.fitness());
+  row.set_summary(health.summary());
+  row.set_needs_action(health.has_bad_since_time());
+  if (health.has_cause()) row.set_cause(health.cause());
+  if (health.has_bad_since_time()) *row.mutable_bad_since_time() = health.bad_since_time();
+  *row.mutable_gpus() = health.gpus();
+  *row.mutable_cleared() = answer.cleared();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<int> ShowFleetHealth(const Context& context, const FleetHealthRequest& request) {
+  if (request.clear && request.only_bad)
+    return BadInput("give either --clear or --only-bad, not both");
+  const auto ask = [&](HostCall& /*call*/, connect::Connection& daemon,
+                       std::vector<HealthRow>& rows) {
+    return AskForHealth(request.clear, daemon, rows);
+  };
+  const auto failure = [](bool /*unreachable*/) {
+    HealthRow row;
+    row.set_fitness(v1::FITNESS_UNKNOWN);
+    return row;
+  };
+  ASSIGN_OR_RETURN(const auto hosts, Collect<HealthRow>(context, request.query, ask, failure));
+  v1::FleetHealth fleet;
+  fleet.set_clearing(request.clear);
+  for (const std::vector<HealthRow>& host : hosts) *fleet.add_rows() = host.front();
+  std::ranges::stable_sort(*fleet.mutable_rows(), {}, [](const HealthRow& row) {
+    return std::tuple(row.fitness() != v1::FITNESS_UNFIT, row.fitness() == v1::FITNESS_FIT,
+                      !row.needs_action(), SeverityRank(row.cause()));
+  });
+  const auto status_of = [&](const HealthRow& row) {
+    if (request.clear) return row.has_message() ? kExitUnreachable : kExitFine;
+    if (row.fitness() == v1::FITNESS_UNFIT || (context.strict && row.needs_action()))
+      return kExitVerdict;
+    return row.fitness() == v1::FITNESS_FIT ? kExitFine : kExitUnreachable;
+  };
+  if (request.only_bad) {
+    for (const HealthRow& row : fleet.rows()) {
+      if (status_of(row) == kExitVerdict) Print(Printable(row.host()) + "\n");
+    }
+    // To standard error, so that nobody takes an empty list for a fleet that is fit.
+    output::Document answer = output::DocumentOf(fleet, {});
+    answer.sections.clear();
+    fputs(output::RenderText(answer, context.err).c_str(), stderr);
+  } else {
+    context.Show(output::OutputOf(fleet));
+  }
+  return WorstExitStatus(fleet.rows(), status_of);
+}
+
 using HistoryRow = v1::FleetHistoryRow;
 
 // Small, since each host that is being called has one in memory.
@@ -112,29 +182,37 @@ struct HistoryRequest {
   uint64_t limit = 20'000;
 };
 
-// The daemon is not asked to filter by time, since a GPU may have been bad for longer than that.
-absl::Status ReadChecks(HostCall& call, connect::Connection& daemon, uint64_t limit,
-                        fleet::HistoryDigest& digest) {
+absl::Status CountChecks(HostCall& call, connect::Connection& daemon, const HistoryRequest& asked,
+                         std::vector<HistoryRow>& rows) {
+  fleet::CheckTally tally;
   v1::ListChecksRequest request;
-  for (uint64_t left = limit == 0 ? UINT64_MAX : limit;;) {
+  request.mutable_since_time()->set_seconds(
+      absl::ToUnixSeconds(absl::Now() - absl::Seconds(std::min(asked.since_seconds, 1e9))));
+  for (uint64_t left = asked.limit == 0 ? UINT64_MAX : asked.limit; left > 0;) {
+    RETURN_IF_ERROR(call.CheckInTime());
     request.set_page_size(static_cast<uint32_t>(std::min(kPageSize, left)));
     ASSIGN_OR_RETURN(const v1::ListChecksResponse page, daemon.List(request));
-    for (const v1::CheckRecord& check : page.checks()) digest.Add(check);
-    left -= std::min<uint64_t>(left, page.checks_size());
-    if (page.next_page_token().empty() || left == 0 || !digest.WantsMore()) return absl::OkStatus();
-    RETURN_IF_ERROR(call.CheckInTime());
+    for (const v1::CheckRecord& check : page.checks()) tally.Add(check);
+    left = page.next_page_token().empty() ? 0 : left - std::min<uint64_t>(left, page.checks_size());
     request.set_page_token(page.next_page_token());
   }
+  for (HistoryRow& row : rows) tally.Fill(row);
+  return absl::OkStatus();
 }
 
 HistoryRow HistoryFailureRow(bool unreachable) {
   HistoryRow row;
+  row.set_fitness(v1::FITNESS_UNKNOWN);
   row.set_standing(unreachable ? v1::HISTORY_STANDING_UNREACHABLE : v1::HISTORY_STANDING_FAILED);
   return row;
 }
 
 ExitStatus HistoryExitStatus(const HistoryRow& row, bool strict) {
-  if (row.verdict() >= (strict ? v1::VERDICT_WARN : v1::VERDICT_FAIL)) return kExitVerdict;
+  const bool bad = row.standing() == v1::HISTORY_STANDING_BAD;
+  const bool failed = row.fitness() == v1::FITNESS_UNFIT || row.verdict() == v1::VERDICT_FAIL ||
+                      row.likely_cause() == v1::CAUSE_GPU_MISSING;
+  if ((bad && failed) || (strict && (bad || row.verdict() == v1::VERDICT_WARN)))
+    return kExitVerdict;
   if (row.standing() == v1::HISTORY_STANDING_UNREACHABLE) return kExitUnreachable;
   const bool cannot_tell = row.standing() == v1::HISTORY_STANDING_FAILED ||
                            row.standing() == v1::HISTORY_STANDING_UNCHECKED ||
@@ -147,14 +225,10 @@ absl::StatusOr<int> ShowHistory(const Context& context, const HistoryRequest& re
       .since_seconds = request.since_seconds,
       .max_age_seconds = std::min(request.max_age_seconds, request.since_seconds)};
   const auto ask = [&](HostCall& call, connect::Connection& daemon, std::vector<HistoryRow>& rows) {
-    fleet::HistoryDigest digest(daemon.devices(), window, absl::Now());
-    const absl::Status read = ReadChecks(call, daemon, request.limit, digest);
-    rows = digest.Rows();
-    // Bad news stands even if the rest could not be read.
-    if (!read.ok())
-      std::erase_if(
-          rows, [](const HistoryRow& row) { return row.standing() != v1::HISTORY_STANDING_BAD; });
-    RETURN_IF_ERROR(read);
+    ASSIGN_OR_RETURN(const v1::Health health, daemon.GetHealth());
+    for (const v1::GpuHealth& gpu : health.gpus())
+      rows.push_back(fleet::HistoryRowOf(gpu, window, absl::Now()));
+    RETURN_IF_ERROR(CountChecks(call, daemon, request, rows));
     RETURN_IF_ERROR(ProblemOf(daemon.devices()));
     return rows.empty() ? absl::FailedPreconditionError("it lists no GPU") : absl::OkStatus();
   };
@@ -277,6 +351,19 @@ Command FleetDevicesCommand(const Context& context) {
           .action = [&context, query] { return ShowFleetDevices(context, *query); }};
 }
 
+Command FleetHealthCommand(const Context& context) {
+  const auto request = std::make_shared<FleetHealthRequest>();
+  std::vector<Flag> flags = request->query.Flags();
+  flags.insert(
+      flags.end(),
+      {{"--only-bad", "", "Print only the unfit hosts, one a line", Into(request->only_bad)},
+       {"--clear", "", "Do on each host what 'health --clear' does", Into(request->clear)}});
+  return {.name = "health",
+          .summary = "Say which nodes are fit, unfit and unknown.",
+          .flags = std::move(flags),
+          .action = [&context, request] { return ShowFleetHealth(context, *request); }};
+}
+
 Command FleetHistoryCommand(const Context& context) {
   const auto request = std::make_shared<HistoryRequest>();
   std::vector<Flag> flags = request->query.Flags();
@@ -285,13 +372,12 @@ Command FleetHistoryCommand(const Context& context) {
                  Into(request->since_seconds, ParseSeconds)},
                 {"--max-age", "TIME", "A check older than this, or than --since, is old (7d)",
                  Into(request->max_age_seconds, ParseSeconds)},
-                {"--limit", "N", "The most records to read from a host, or 0 for all (20000)",
+                {"--limit", "N", "The most checks to count on a host, or 0 for all (20000)",
                  Into(request->limit, ParseCount)}});
-  return {
-      .name = "history",
-      .summary = "Name the nodes whose stored checks are bad: why, since when, and what changed.",
-      .flags = std::move(flags),
-      .action = [&context, request] { return ShowHistory(context, *request); }};
+  return {.name = "history",
+          .summary = "Name the nodes that need action: why, since when, and what changed.",
+          .flags = std::move(flags),
+          .action = [&context, request] { return ShowHistory(context, *request); }};
 }
 
 Command FleetBaselineCommand(const Context& context) {

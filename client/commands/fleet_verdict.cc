@@ -25,7 +25,8 @@ ExitStatus FleetExitStatus(const v1::FleetReport& report, bool strict, bool stal
   if (!report.slow_groups().empty() || any([&](const v1::FleetRow& row) {
         // Wrong data is a failed verdict, but its status is that of a failed run.
         return row.status() != v1::HOST_STATUS_FAILED &&
-               (row.outlier() || row.verdict() >= (strict ? v1::VERDICT_WARN : v1::VERDICT_FAIL) ||
+               (row.outlier() || row.has_fitness() ||
+                row.verdict() >= (strict ? v1::VERDICT_WARN : v1::VERDICT_FAIL) ||
                 (row.state() == v1::NODE_STATE_NEEDS_ACTION &&
                  (strict || (!row.has_verdict() && row.likely_cause() == v1::CAUSE_GPU_MISSING))));
       }))

@@ -1,3 +1,5 @@
+#include "lib/output/runs/health.h"
+
 #include <algorithm>
 
 #include "client/commands/commands.h"
@@ -18,15 +20,17 @@ constexpr double kAnswerSeconds = 2;
 constexpr double kMostWaitSeconds = 1.5;
 
 constexpr std::string_view kHealthExamples =
-    R"(Exit status: 0 fit, 1 unfit, 3 unknown. A node is unfit once a GPU has failed two checks in a row, or
-has moved wrong data in one, and until that GPU passes.
+    R"(Exit status: 0 fit, 1 unfit, 3 unknown. A GPU is unfit once it has failed twice with no pass between,
+and until it passes. One that has moved wrong data is unfit until --clear, which exits 0 when it is done.
 
 Examples:
   gpuferry health
-  gpuferry health --refresh --label after-job=17)";
+  gpuferry health --refresh --label after-job=17
+  gpuferry health --clear --gpu 3)";
 
 struct HealthRequest {
   bool refresh = false;
+  bool clear = false;
   std::optional<double> seconds;
   // Its GPUs and labels.
   v1::RunSpec spec;
@@ -37,7 +41,7 @@ class Refresh {
  public:
   Refresh(connect::Connection& daemon, double deadline) : daemon_(daemon), deadline_(deadline) {}
 
-  // Only the request's own fault is an error: after any other, the stored checks still answer.
+  // Only the request's own fault is an error: after any other, the daemon still answers.
   absl::Status Run(v1::RunSpec spec) {
     spec.mutable_check();
     spec.set_when_busy(v1::WHEN_BUSY_YIELD);
@@ -109,10 +113,26 @@ absl::StatusOr<v1::Health> AskDaemon(connect::ConnectOptions options,
   return daemon->GetHealth();
 }
 
+absl::Status ClearFaults(const Context& context, const HealthRequest& request) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<connect::Connection> daemon,
+                   context.Connect(connect::ConnectPurpose::kDescribe));
+  v1::ClearHealthRequest clear;
+  *clear.mutable_gpus() = request.spec.gpus();
+  ASSIGN_OR_RETURN(const v1::ClearHealthResponse answer, daemon->ClearHealth(clear));
+  fputs(answer.cleared().empty()
+            ? "There was nothing to clear.\n"
+            : ("Cleared " + output::CausesByGpu(answer.cleared()) + ".\n").c_str(),
+        stderr);
+  return absl::OkStatus();
+}
+
 absl::StatusOr<int> ShowHealth(const Context& context, const HealthRequest& request) {
-  if (!request.refresh && (!request.spec.gpus().empty() || !request.spec.labels().empty()))
-    return BadInput("--gpu and --label are for --refresh");
+  if (!request.refresh && !request.spec.labels().empty())
+    return BadInput("--label is for --refresh");
+  if (!request.refresh && !request.clear && !request.spec.gpus().empty())
+    return BadInput("--gpu is for --refresh and --clear");
   if (request.seconds.value_or(1) <= 0) return BadInput("--timeout: it must be above 0");
+  if (request.clear) RETURN_IF_ERROR(ClearFaults(context, request));
   const absl::StatusOr<v1::Health> answer = AskDaemon(context.connect, request);
   if (absl::IsInvalidArgument(answer.status())) return answer.status();
   const v1::Health health = answer.value_or(UnknownHealth(MessageOf(answer.status())));
@@ -122,7 +142,7 @@ absl::StatusOr<int> ShowHealth(const Context& context, const HealthRequest& requ
     context.Show(output::OutputOf(health));
   }
   if (context.details && !answer.ok()) PrintError(answer.status());
-  if (health.fitness() == v1::FITNESS_FIT) return kExitFine;
+  if (health.fitness() == v1::FITNESS_FIT || (request.clear && !request.refresh)) return kExitFine;
   return health.fitness() == v1::FITNESS_UNFIT ? kExitVerdict : kExitUnreachable;
 }
 
@@ -137,21 +157,24 @@ std::vector<Command> HealthCommands(const Context& context) {
   const Setter add_label = [request](const std::string& text) {
     return AddLabel(text, *request->spec.mutable_labels());
   };
-  return {
-      {.name = "health",
-       .summary = "Say in one line whether the node should take jobs, from the stored checks.",
-       .examples = std::string(kHealthExamples),
-       .flags = {{"--refresh", "",
-                  "First check the idle GPUs, and confirm a failure. It waits for no job or queue",
-                  Into(request->refresh)},
-                 {"--gpu", "LIST",
-                  "The GPUs for --refresh, or all (all but those in exclusive-process mode)",
-                  add_gpus},
-                 {"--label", "KEY=VALUE", "A note to store with those checks; repeatable",
-                  add_label, false, true},
-                 {"--timeout", "TIME", "Give up after this long (2s; with --refresh, 15s)",
-                  Into(request->seconds, ParseSeconds)}},
-       .action = [&context, request] { return ShowHealth(context, *request); }}};
+  return {{.name = "health",
+           .summary = "Say in one line whether the node should take jobs.",
+           .examples = std::string(kHealthExamples),
+           .flags =
+               {{"--refresh", "",
+                 "First check the idle GPUs, and confirm a failure. It waits for no job or queue",
+                 Into(request->refresh)},
+                {"--clear", "",
+                 "As an operator, say that a fault is mended, or that a missing card was taken out",
+                 Into(request->clear)},
+                {"--gpu", "LIST",
+                 "The GPUs to clear or refresh (all; but a refresh spares exclusive-process ones)",
+                 add_gpus},
+                {"--label", "KEY=VALUE", "A note to store with those checks; repeatable", add_label,
+                 false, true},
+                {"--timeout", "TIME", "Give up after this long (2s; with --refresh, 15s)",
+                 Into(request->seconds, ParseSeconds)}},
+           .action = [&context, request] { return ShowHealth(context, *request); }}};
 }
 
 }  // namespace gpuferry

@@ -42,7 +42,7 @@ absl::StatusOr<v1::ListChecksResponse> FetchHistory(connect::Connection& daemon)
   request.set_page_size(1000);
   do {
     ASSIGN_OR_RETURN(const v1::ListChecksResponse page, daemon.List(request));
-    all.mutable_checks()->MergeFrom(page.checks());
+    all.MergeFrom(page);
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty() && all.checks_size() < kMostChecks);
   return all;
@@ -104,8 +104,9 @@ struct ReportRequest {
 
 absl::StatusOr<output::Document> ReportOnOne(RunSource& source, const ReportRequest& request,
                                              const v1::Run& run) {
-  if (!run.spec().has_check() && !request.node.given()) return output::ReportOf(run);
-  if (!run.spec().has_check())
+  if (!run.spec().has_check() && !request.node.given() && run.unfit_gpus().empty())
+    return output::ReportOf(run);
+  if (!run.spec().has_check() && run.unfit_gpus().empty())
     PrintLine("warning",
               fmt::format("this {} run has no verdict; for one, run a check and report that",
                           KindOf(run)));

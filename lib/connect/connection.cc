@@ -372,6 +372,11 @@ absl::StatusOr<v1::Health> Connection::GetHealth() {
   return response.health();
 }
 
+absl::StatusOr<v1::ClearHealthResponse> Connection::ClearHealth(
+    const v1::ClearHealthRequest& request) {
+  return session_->Call(&Stub::ClearHealth, request);
+}
+
 absl::StatusOr<v1::Run> Connection::Cancel(const std::string& id) {
   const auto request = About<v1::CancelRunRequest>(id);
   ASSIGN_OR_RETURN(const v1::CancelRunResponse response, session_->Call(&Stub::CancelRun, request));

@@ -42,6 +42,7 @@ class Connection {
   absl::StatusOr<v1::GetStoredChecksResponse> GetStoredChecks(const std::string& id,
                                                               double max_age_seconds);
   absl::StatusOr<v1::Health> GetHealth();
+  absl::StatusOr<v1::ClearHealthResponse> ClearHealth(const v1::ClearHealthRequest& request);
   absl::StatusOr<v1::Run> Cancel(const std::string& id);
   absl::Status Delete(const std::string& id);
   absl::StatusOr<v1::Run> SetBaseline(const std::string& id, bool clear);

@@ -13,8 +13,8 @@ constexpr std::string_view kRecheck = "check again when idle";
 constexpr std::array kCauses = std::to_array<CauseSummary>({
     {v1::CAUSE_WRONG_DATA, "wrong data", "take out of service", true},
     {v1::CAUSE_GPU_ERROR, "GPU error", "take out of service", true},
-    {v1::CAUSE_HANG, "driver hangs", "see dmesg; reset or reboot", true},
-    {v1::CAUSE_WORKER_CRASH, "check crashes", "see dmesg and the log", true},
+    {v1::CAUSE_HANG, "hang in the driver", "see dmesg; reset or reboot", true},
+    {v1::CAUSE_WORKER_CRASH, "worker crashed", "see dmesg and the log", true},
     {v1::CAUSE_GPU_MISSING, "GPU missing", "power-cycle; see dmesg", true},
     {v1::CAUSE_LINK_TRAINED_DOWN, "link trained down", kReseat, true},
     {v1::CAUSE_PCIE_REPLAYS, "PCIe replays", kReseat, true},
@@ -45,6 +45,34 @@ const CauseSummary& SummaryOf(v1::Cause cause) {
 }
 
 int SeverityRank(v1::Cause cause) { return static_cast<int>(&SummaryOf(cause) - kCauses.data()); }
+
+std::string_view RemedyFor(v1::Cause cause, v1::Setting suspect) {
+  switch (suspect) {
+    case v1::SETTING_ASPM:
+      return "try pcie_aspm=off";
+    case v1::SETTING_IOMMU:
+      return "try iommu=pt";
+    case v1::SETTING_WSL:
+      return "compare without WSL2";
+    default:
+      return SummaryOf(cause).remedy;
+  }
+}
+
+std::string_view RemedyFor(const v1::GpuHealth& gpu) {
+  if (gpu.cause() == v1::CAUSE_WRONG_DATA)
+    return gpu.fitness() == v1::FITNESS_UNFIT ? "repair, then 'health --clear'" : "check it";
+  if (gpu.cause() == v1::CAUSE_GPU_MISSING) return "power-cycle, or 'health --clear'";
+  return RemedyFor(gpu.cause(), gpu.suspect_setting());
+}
+
+std::pair<int, int> Urgency(const v1::GpuHealth& gpu) {
+  const int state = gpu.fitness() == v1::FITNESS_UNFIT ? 0
+                    : gpu.suspect()                    ? 1
+                    : gpu.needs_action()               ? 2
+                                                       : 3;
+  return {state, SeverityRank(gpu.cause())};
+}
 
 bool NeedsAction(v1::Verdict verdict, v1::Cause cause) {
   return verdict == v1::VERDICT_FAIL ||

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <string_view>
+#include <utility>
 
-#include "gpuferry/v1/check.pb.h"
+#include "gpuferry/v1/health.pb.h"
 
 namespace gpuferry {
 
@@ -19,6 +20,14 @@ struct CauseSummary {
 const CauseSummary& SummaryOf(v1::Cause cause);
 // Lower is worse: 0 for wrong data.
 int SeverityRank(v1::Cause cause);
+
+// The cause's remedy, unless a setting is suspected.
+std::string_view RemedyFor(v1::Cause cause, v1::Setting suspect);
+// The same, but for a fault that only an operator can end, it says how.
+std::string_view RemedyFor(const v1::GpuHealth& gpu);
+
+// Lower is worse: unfit, then suspect, and then by cause.
+std::pair<int, int> Urgency(const v1::GpuHealth& gpu);
 
 // True for a failure, and for a warning whose cause blames the node.
 bool NeedsAction(v1::Verdict verdict, v1::Cause cause);

@@ -118,6 +118,22 @@ std::string Passes(const Records& passed, size_t total, bool whole_host) {
                      rates.empty() ? "" : ": ", rates);
 }
 
+// Empty unless the check fell short of its user's own floors or count of GPUs.
+std::string UnmetDemands(const v1::Run& run) {
+  std::vector<std::string> sentences;
+  Gpus slow;
+  for (const v1::Finding& finding : run.findings()) {
+    if (!IsUnmetDemand(finding)) continue;
+    if (finding.has_gpu()) slow.insert(finding.gpu());
+    if (!finding.has_gpu()) sentences.push_back(finding.message());
+  }
+  if (!slow.empty()) {
+    sentences.push_back(
+        fmt::format("{} {} under your floor.", GpusInWords(slow), Verb(slow.size(), "is", "are")));
+  }
+  return absl::StrJoin(sentences, " ");
+}
+
 Answer Summarise(const std::vector<v1::CheckRecord>& records, const Others& others) {
   const Records failed = WithVerdict(records, v1::VERDICT_FAIL);
   const Records warned = WithVerdict(records, v1::VERDICT_WARN);
@@ -157,7 +173,7 @@ Answer Summarise(const std::vector<v1::CheckRecord>& records, const Others& othe
     const bool one_cause = bad.size() == failed.size() + warned.size();
     answer.sentences.push_back(fmt::format("What to do{}: {}.",
                                            one_cause ? "" : " for " + GpusInWords(GpusOf(bad)),
-                                           SummaryOf(worst).remedy));
+                                           RemedyFor(worst, bad.front()->suspect_setting())));
   }
   return answer;
 }
@@ -179,9 +195,12 @@ Answer AnswerCheck(const v1::Run& run) {
       gpus->erase(record.environment().devices(0).index());
   }
   Answer answer = Summarise(records, others);
-  if (const std::string warnings = WarningsInWords(run);
-      !warnings.empty() && answer.values["passed"] == answer.values["gpus"])
+  if (const std::string unmet = UnmetDemands(run); !unmet.empty()) {
+    answer.sentences.insert(answer.sentences.begin() + (run.verdict() == v1::VERDICT_FAIL), unmet);
+  } else if (const std::string warnings = WarningsInWords(run);
+             !warnings.empty() && answer.values["passed"] == answer.values["gpus"]) {
     answer.sentences.push_back(warnings);
+  }
   return answer;
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "lib/model/cases.h"
+#include "lib/model/findings.h"
 
 namespace gpuferry {
 namespace {
@@ -63,6 +64,7 @@ std::vector<v1::CheckRecord> CheckRecordsOf(const v1::Run& run) {
     if (finding.has_bad_since_time()) *record.mutable_bad_since_time() = finding.bad_since_time();
     SetVerdict(finding.verdict(), finding.likely_cause(), record);
     if (finding.beside_other_work()) record.set_beside_other_work(true);
+    if (finding.has_suspect_setting()) record.set_suspect_setting(finding.suspect_setting());
     if (finding.has_usual()) *record.mutable_usual() = finding.usual();
     if (!finding.has_skip_reason()) AddFigures(run, finding.gpu(), record);
     if (environment.devices().empty()) records.pop_back();
@@ -77,6 +79,38 @@ bool HasFigures(const v1::CheckRecord& record) {
 
 bool IsEvidence(const v1::CheckRecord& record) {
   return HasFigures(record) && !record.beside_other_work();
+}
+
+bool IsStandard(const v1::Run& run, const v1::CheckRecord& record) {
+  return (run.spec().check().standard() || !HasFigures(record)) &&
+         record.likely_cause() != v1::CAUSE_OTHER_PROCESS;
+}
+
+std::optional<v1::Finding> JudgeByFloors(uint32_t gpu, double h2d, double d2h,
+                                         const v1::CheckSpec& floors, double excused_share) {
+  std::vector<std::string> shortfalls;
+  bool fails = false;
+  for (const auto& [rate, floor, way] :
+       {std::tuple(h2d, floors.min_h2d_bytes_per_second(), "to the GPU"),
+        std::tuple(d2h, floors.min_d2h_bytes_per_second(), "back")}) {
+    if (rate >= floor) continue;
+    shortfalls.push_back(
+        fmt::format("{} {} is under your floor of {}", FormatRate(rate), way, FormatRate(floor)));
+    fails = fails || rate < excused_share * floor;
+  }
+  if (shortfalls.empty()) return std::nullopt;
+  Findings findings(gpu);
+  FindingBuilder finding =
+      findings.Warn(kUnderFloorCode, "GPU {}: {}{}.", gpu, absl::StrJoin(shortfalls, ", and "),
+                    fails ? "" : ", but other work may be the cause");
+  finding.Value("h2d_bytes_per_second", h2d).Value("d2h_bytes_per_second", d2h);
+  if (fails) finding->set_severity(v1::SEVERITY_FAILURE);
+  return *finding;
+}
+
+bool IsUnmetDemand(const v1::Finding& finding) {
+  return finding.severity() == v1::SEVERITY_FAILURE && !finding.has_verdict() &&
+         (finding.code() == kUnderFloorCode || finding.code() == kGpuMissingCode);
 }
 
 void SetVerdict(v1::Verdict verdict, v1::Cause cause, v1::CheckRecord& record) {
@@ -128,6 +162,10 @@ bool IsLost(const v1::Device& device) {
 
 bool IsHidden(const v1::Device& device) {
   return device.problem_detail().reason() == v1::ERROR_REASON_GPU_HIDDEN;
+}
+
+bool IsExcluded(const v1::Device& device) {
+  return IsHidden(device) || device.problem_detail().reason() == v1::ERROR_REASON_UNSUPPORTED;
 }
 
 }  // namespace gpuferry

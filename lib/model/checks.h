@@ -1,6 +1,7 @@
 // Reading the standard check's results out of a run.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "gpuferry/v1/check.pb.h"
@@ -13,6 +14,8 @@ inline constexpr uint64_t kCheckBytes = 64 * kMiB;
 inline constexpr uint64_t kCheckPageableBytes = 16 * kMiB;
 inline constexpr uint64_t kCheckLatencyBytes = 4 * kKiB;
 inline constexpr uint32_t kMostExpectedGpus = 256;
+inline constexpr const char* kUnderFloorCode = "under_floor";
+inline constexpr const char* kGpuMissingCode = "gpu_missing";
 
 // Whether this is one of the two pinned, one-way figures that decide a verdict.
 bool IsHeadline(const v1::Measurement& measurement);
@@ -24,6 +27,16 @@ std::vector<v1::CheckRecord> CheckRecordsOf(const v1::Run& run);
 bool HasFigures(const v1::CheckRecord& record);
 // Whether the figures show what the GPU can do, and not what other work left of it.
 bool IsEvidence(const v1::CheckRecord& record);
+// Whether the record enters the GPU's history and health. Wrong data, an error and a missing GPU do
+// whatever the run's sampling.
+bool IsStandard(const v1::Run& run, const v1::CheckRecord& record);
+
+// The finding for a GPU under a floor that a user gave, if it is. It is only a warning if other
+// work could explain the loss, as it can down to `excused_share` of the floor.
+std::optional<v1::Finding> JudgeByFloors(uint32_t gpu, double h2d, double d2h,
+                                         const v1::CheckSpec& floors, double excused_share = 1);
+// Whether it says that a check fell short of a user's own floors or count of GPUs.
+bool IsUnmetDemand(const v1::Finding& finding);
 
 // `cause` is unspecified for a pass.
 void SetVerdict(v1::Verdict verdict, v1::Cause cause, v1::CheckRecord& record);
@@ -42,5 +55,7 @@ std::string MachineOf(const v1::Environment& environment);
 bool IsLost(const v1::Device& device);
 // Whether a mask, a cgroup or a container keeps the GPU from the daemon.
 bool IsHidden(const v1::Device& device);
+// Whether it is hidden, or in a mode such as MIG that rules a check out.
+bool IsExcluded(const v1::Device& device);
 
 }  // namespace gpuferry

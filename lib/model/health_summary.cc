@@ -1,7 +1,9 @@
 #include "lib/model/health_summary.h"
 
 #include "lib/base/text.h"
+#include "lib/model/causes.h"
 #include "lib/model/names.h"
+#include "lib/model/times.h"
 
 namespace gpuferry {
 
@@ -16,6 +18,11 @@ std::string HealthSummary(v1::Fitness fitness, bool simulated, std::string_view 
   size_t end = kMostSummaryBytes - kCut.size();
   while ((line[end] & 0xc0) == 0x80) --end;  // Not within a UTF-8 sequence.
   return line.substr(0, end).append(kCut);
+}
+
+std::string FaultInWords(const v1::GpuHealth& unfit) {
+  return fmt::format("GPU {} is unfit: {} since {}.", unfit.index(), SummaryOf(unfit.cause()).words,
+                     FormatTime(unfit.spell().start_time()));
 }
 
 v1::Health UnknownHealth(std::string_view why) {

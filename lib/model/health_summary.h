@@ -14,6 +14,9 @@ inline constexpr size_t kMostSummaryBytes = 79;
 std::string HealthSummary(v1::Fitness fitness, bool simulated, std::string_view why,
                           std::string_view remedy = "");
 
+// "GPU 3 is unfit: wrong data since 2026-01-31 12:00:00Z."
+std::string FaultInWords(const v1::GpuHealth& unfit);
+
 // For when the daemon could not be asked.
 v1::Health UnknownHealth(std::string_view why);
 

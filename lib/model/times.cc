@@ -1,9 +1,12 @@
 #include "lib/model/times.h"
 
 #include <absl/time/time.h>
+#include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
 #include <cmath>
+
+#include "lib/base/clock.h"
 
 namespace gpuferry {
 
@@ -15,6 +18,11 @@ std::string FormatTime(const google::protobuf::Timestamp& time) {
 std::string FormatRfc3339(const google::protobuf::Timestamp& time) {
   return absl::FormatTime("%E4Y-%m-%dT%H:%M:%SZ", absl::FromUnixSeconds(time.seconds()),
                           absl::UTCTimeZone());
+}
+
+google::protobuf::Timestamp TimestampNow() {
+  return google::protobuf::util::TimeUtil::MicrosecondsToTimestamp(
+      absl::ToUnixMicros(SystemClock().WallTime()));
 }
 
 double UnixSeconds(const google::protobuf::Timestamp& time) {

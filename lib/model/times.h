@@ -20,6 +20,9 @@ std::string FormatRfc3339(const google::protobuf::Timestamp& time);
 // clocks can differ, since then one of them is wrong.
 std::optional<double> AgeOf(const google::protobuf::Timestamp& time, double unix_now);
 
+// By the wall clock, to the microsecond.
+google::protobuf::Timestamp TimestampNow();
+
 double UnixSeconds(const google::protobuf::Timestamp& time);
 
 }  // namespace gpuferry

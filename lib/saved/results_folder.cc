@@ -77,6 +77,7 @@ void ResultsFolder::Save(const std::string& host, const v1::Run& run) {
       std::filesystem::is_regular_file(file, error) ? ReadSavedRun(file) : v1::Run();
   if (const auto reason = earlier.ok() ? ReasonToKeep(*earlier, run) : std::nullopt) {
     *earlier->mutable_missed_call() = MissedCallOf(*reason);
+    *earlier->mutable_unfit_gpus() = run.unfit_gpus();
     Write(file, *earlier);
   } else if (Write(file, run)) {
     std::filesystem::remove(file.replace_extension(kMissedEnding), error);

@@ -43,6 +43,11 @@ class Health(NamedTuple):
     summary: str
 
 
+def _health_of(response: Any) -> Health:
+    health = response.health
+    return Health(value_of(health, "fitness"), value_of(health, "cause"), health.summary)
+
+
 class Host:
     """A connection to one daemon, from `connect`. Several threads may share it."""
 
@@ -152,9 +157,13 @@ class Host:
         return Run(answer.run, stored=Run(answer.stored)) if answer.HasField("stored") else check
 
     def health(self) -> Health:
-        """The daemon's judgement of its node, from the stored checks."""
-        health = self._connection.call("GetHealth", service_pb2.GetHealthRequest()).health
-        return Health(value_of(health, "fitness"), value_of(health, "cause"), health.summary)
+        """The daemon's judgement of its node."""
+        return _health_of(self._connection.call("GetHealth", service_pb2.GetHealthRequest()))
+
+    def clear_health(self, *gpus: int | str) -> Health:
+        """Says, as an operator, that the faults of these GPUs are mended. By default, of all."""
+        request = service_pb2.ClearHealthRequest(gpus=[str(gpu) for gpu in gpus])
+        return _health_of(self._connection.call("ClearHealth", request))
 
     def set_baseline(self, run: Which, *, clear: bool = False) -> None:
         """Makes a run the one that later checks are judged against, or removes that mark."""

@@ -78,7 +78,12 @@ class Run:
 
     @property
     def verdict(self) -> Verdict | None:
-        """The worst of a check's verdicts. One that is stale or left out a GPU never passes."""
+        """The worst of a check's verdicts. One that is stale or left out a GPU never passes.
+
+        It is "fail" too if the check fell short of your own floors or count of GPUs.
+        """
+        if any(each.severity == measurement_pb2.SEVERITY_FAILURE for each in self.message.findings):
+            return "fail" if self.message.spec.HasField("check") else None
         stored = verdicts_of(self.stored.message) if self.stored else {}
         verdict = worst(verdict for verdict, _ in (verdicts_of(self.message) | stored).values())
         findings = [each for each in self.message.findings if each.gpu not in stored]

@@ -167,6 +167,8 @@ def write_into_folder(run: run_pb2.Run, folder: StrPath) -> None:
     if reason := _reason_to_keep(earlier, run):
         earlier.missed_call.CopyFrom(run_pb2.MissedCall(error=reason))
         earlier.missed_call.time.seconds = int(time.time())
+        earlier.ClearField("unfit_gpus")
+        earlier.unfit_gpus.extend(run.unfit_gpus)
         return write_run(earlier, saved)
     write_run(run, saved)
     marker.unlink(missing_ok=True)

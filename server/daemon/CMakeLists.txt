@@ -1,8 +1,8 @@
-gpuferry_library(gpuferry_store SOURCES store/*.cc DEPS gpuferry_model gpuferry_worker_proto)
+gpuferry_library(gpuferry_store SOURCES store/*.cc DEPS gpuferry_health gpuferry_worker_proto)
 target_link_libraries(gpuferry_store PRIVATE spdlog::spdlog ZLIB::ZLIB
   $<IF:$<TARGET_EXISTS:SQLite3::SQLite3>,SQLite3::SQLite3,SQLite::SQLite3>)
 
-gpuferry_library(gpuferry_runs SOURCES health/*.cc runs/*.cc
+gpuferry_library(gpuferry_runs SOURCES runs/*.cc
   DEPS gpuferry_experiments gpuferry_host gpuferry_ipc gpuferry_store spdlog::spdlog)
 
 gpuferry_library(gpuferry_metrics SOURCES metrics/*.cc

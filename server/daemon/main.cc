@@ -127,15 +127,15 @@ absl::Status Serve(const DaemonOptions& options) {
   ASSIGN_OR_RETURN(const FileLock state_lock, ClaimStateFolder(options.state_dir));
   WorkerLauncher launch = LauncherFor(options);
   ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, OpenStore(options));
-  Metrics metrics(*store, HasRoomForConnection, options.health);
+  Metrics metrics(*store, HasRoomForConnection, WatchCertificateExpiry(options.security));
   EventLog log(*store);
   RunLoop runs(options.runs, std::move(launch), SystemClock(), *store, log, metrics);
 
-  RpcServer server(MakeService(runs, *store, log, options.health, options.security,
-                               std::bind_front(&Metrics::OnRpc, &metrics)));
+  RpcServer server(
+      MakeService(runs, *store, log, options.security, std::bind_front(&Metrics::OnRpc, &metrics)));
   RETURN_IF_ERROR(
       server.Start(options.listen, options.security, options.runs.policy.limits.request_bytes));
-  MetricsEndpoint endpoint([&] { return metrics.Page(runs.inventory()); });
+  MetricsEndpoint endpoint([&] { return metrics.Page(runs.inventory(), runs.health()); });
   std::string metrics_address = "off";
   if (options.metrics_listen) {
     ASSIGN_OR_RETURN(Listener listener, Listen("--metrics-listen", *options.metrics_listen));

@@ -109,7 +109,7 @@ std::vector<Flag> HostFlags(DaemonOptions& options) {
          return absl::OkStatus();
        }},
       {"--stale-after", "TIME", "Health is unknown once a GPU's last check is this old (1d)",
-       Into(options.health.stale_seconds, AboveZero(ParseSeconds))},
+       Into(runs.stale_seconds, AboveZero(ParseSeconds))},
       {"--exit-without-gpus", "TIME",
        "Exit with 1 once cut off from every GPU for this long, so that a container restarts",
        Into(runs.cut_off_seconds, ParseSeconds)},
@@ -183,7 +183,6 @@ absl::Status FillDefaults(DaemonOptions& options) {
   if (runs.policy.host.kernel) runs.environment.set_kernel(*runs.policy.host.kernel);
   runs.environment.set_memory_bytes(runs.policy.host.memory_bytes);
   runs.environment.set_gpuferry_version(Version());
-  options.health.expect_gpus = runs.policy.floors.expect_gpus();
   runs.scratch_dir = options.state_dir;
   runs.resume_queued = !options.is_private;
   return absl::OkStatus();

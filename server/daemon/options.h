@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "server/daemon/health/health.h"
 #include "server/daemon/rpc/access.h"
 #include "server/daemon/runs/run_loop.h"
 
@@ -18,7 +17,6 @@ struct DaemonOptions {
   // Only rescue the history, and exit.
   bool rescue = false;
   bool auto_rescue = false;
-  HealthPolicy health;
   Security security;
   RunLoop::Options runs;
 };

@@ -11,6 +11,7 @@
 #include "lib/model/errors.h"
 #include "lib/model/run.h"
 #include "server/experiments/core/common_findings.h"
+#include "server/experiments/core/warning_signs.h"
 #include "server/experiments/registry.h"
 #include "server/worker/gpu_turn.h"
 
@@ -27,7 +28,8 @@ std::string NameOf(const v1::Device& device) { return fmt::format("GPU {}", devi
 // After these, CUDA may fail on every GPU until the process is replaced.
 bool NeedsNewProcess(const absl::Status& error) {
   const v1::ErrorReason reason = ToDetail(error).reason();
-  return reason == v1::ERROR_REASON_GPU_ERROR || reason == v1::ERROR_REASON_INTERNAL;
+  return reason == v1::ERROR_REASON_GPU_ERROR || reason == v1::ERROR_REASON_GPU_UNAVAILABLE ||
+         reason == v1::ERROR_REASON_INTERNAL;
 }
 
 // Asks twice if the GPU is busy, since a process that is exiting is listed a little longer.
@@ -39,7 +41,7 @@ OtherUse ConfirmedOtherUse(Machine& machine, const v1::Device& device) {
 }
 
 bool MayShareHop(const v1::Device& a, const v1::Device& b) {
-  return a.path_visibility() != v1::PATH_VISIBILITY_COMPLETE ||
+  return a.path_visibility() != v1::PATH_VISIBILITY_COMPLETE || b.path().empty() ||
          std::ranges::any_of(a.path(), [&](const v1::Hop& hop) {
            return std::ranges::count(b.path(), hop.port(), &v1::Hop::port) > 0;
          });
@@ -212,14 +214,17 @@ class JobRun {
     }
   }
 
-  // Adds to the device's diagnostics each GPU that is in use and shares, or may share, a hop.
+  // Adds to the device's diagnostics each GPU that shares or may share a hop, and is or may be in
+  // use.
   void NoteBusyNeighbours(v1::Device& device) {
+    v1::Diagnostics& seen = *device.mutable_diagnostics();
     for (const v1::Device& other : job_.neighbours()) {
-      if (other.index() != device.index() && MayShareHop(device, other) &&
-          std::ranges::count(device.diagnostics().busy_neighbours(), other.index()) == 0 &&
-          machine_.ReadOtherUse(other).busy()) {
-        device.mutable_diagnostics()->add_busy_neighbours(other.index());
-      }
+      if (other.index() == device.index() || !MayShareHop(device, other)) continue;
+      const v1::Occupancy use = machine_.ReadOtherUse(other).occupancy;
+      auto& gpus = use == v1::OCCUPANCY_BUSY ? *seen.mutable_busy_neighbours()
+                                             : *seen.mutable_hidden_neighbours();
+      if (use != v1::OCCUPANCY_FREE && std::ranges::count(gpus, other.index()) == 0)
+        gpus.Add(other.index());
     }
   }
 
@@ -230,6 +235,8 @@ class JobRun {
         RunTurn(job_, machine_, channel_, together_, body, *gpu);
     gpu_failed_ = gpu_failed_ || gpu_failed;
     if (!late_error.ok()) errors_.push_back(late_error);
+    if (experiment_.judging == nullptr && ReasonOf(status) == v1::ERROR_REASON_GPU_UNAVAILABLE)
+      return AsBusyIfTaken(gpu->device, status);
     if (status.ok() || experiment_.judging == nullptr || absl::IsCancelled(status)) return status;
 
     const v1::Device device = gpu->device;
@@ -242,7 +249,7 @@ class JobRun {
       errors_.push_back(error);
     }
     // This process has to go, and the daemon gives the GPUs that are left to a new one.
-    return yielded || NeedsNewProcess(error) ? error : absl::OkStatus();
+    return yielded || NeedsNewProcess(status) ? error : absl::OkStatus();
   }
 
   // An error becomes "busy" if another process has just taken the GPU or its memory.
@@ -258,6 +265,11 @@ class JobRun {
       Findings findings(device.index());
       experiment_.judging->explain_fault(device, error, findings);
       channel_.Send(findings.list().front());
+    } else if (error.reason() == v1::ERROR_REASON_GPU_UNAVAILABLE &&
+               device.occupancy() == v1::OCCUPANCY_FREE) {
+      v1::Finding finding = LeftOut(device.index(), error);
+      finding.set_likely_cause(v1::CAUSE_GPU_ERROR);
+      channel_.Send(finding);
     } else if (job_.devices_size() > 1 || job_.has_finished()) {
       channel_.Send(LeftOut(device.index(), error));
     }
@@ -287,6 +299,7 @@ class JobRun {
       const Evidence evidence = EvidenceOf(gpu);
       Findings findings(gpu.device.index());
       experiment_.explain(evidence, findings);
+      if (experiment_.judging == nullptr) ExplainHardware(evidence, findings);
       ExplainQuality(evidence, findings);
       for (const v1::Finding& finding : findings.list()) channel_.Send(finding);
     }

@@ -1,6 +1,9 @@
 """One policy says whether a node should take jobs, and every reader of it gets the same answer."""
 
 import json
+import os
+import re
+import shutil
 import signal
 
 import pytest
@@ -35,6 +38,11 @@ def health(server, *options):
 
 def runs(server):
     return server.client.json("runs list --limit 0").get("runs", [])
+
+
+def fleet(server, command, status=0):
+    (server.folder.parent / "hosts").write_text(server.address)
+    return Client().json(f"fleet {command} --hosts hosts", status=status)
 
 
 def repaired(daemon, server, simulate, *options):
@@ -83,7 +91,16 @@ def test_two_failures_make_a_node_unfit_until_it_passes(daemon, fault, cause, gp
         ("v100,fault=sticky", [], "fit"),
         ("v100,throttled=1", [], "fit THROTTLING 0"),
         ("v100,gpus=2,hidden=1", [], "fit"),
-        ("v100,fault=crash", [], "unknown"),
+        ("v100,fault=crash", [], "unknown WORKER_CRASH 0"),
+        ("v100,gpus=2,fault=crash,fault-runs=9", [], "unknown WORKER_CRASH 0 1"),
+        ("v100,gpus=2,fault=crash,fault-runs=9,faulty=0", [], "unfit WORKER_CRASH 0"),
+        ("v100,fault=hang,fault-runs=9", ["--hang-timeout=1s"], "unfit HANG 0"),
+        ("v100,fault=unavailable", [], "fit"),
+        ("v100,fault=unavailable,fault-runs=9", [], "unfit GPU_ERROR 0"),
+        ("v100,fault=unavailable,fault-runs=9,nvml=0", [], "unknown"),
+        ("v100,gpus=8,unlisted=7,hidden=7", ["--expect-gpus=8"], "unfit GPU_MISSING 7"),
+        ("v100,gpus=8,hidden=7", ["--expect-gpus=8"], "fit"),
+        ("v100,gpus=3,mig=1", [], "fit"),
         ("v100,busy=0,scale=0.3", [], "unknown"),
         ("v100,numa=2,misplaced=1", [], "unknown WRONG_NUMA_NODE 0"),
         ("v100,exclusive=1", [], "unknown"),
@@ -106,6 +123,17 @@ def test_exclusive_gpus_are_refreshed_if_asked_and_scheduled_while_unfit(daemon)
     assert runs(server)[0]["spec"]["gpus"] == ["0", "1", "2"]
 
 
+def test_a_schedule_checks_an_exclusive_gpu_only_until_it_is_fit(daemon, home):
+    # This one names the GPU, and so shows that schedules have come round several times.
+    (home / "spec.json").write_text('{"gpus": ["0"], "transfer": {"sizes": [1024]}}')
+    server = daemon("v100,exclusive=1", "--schedule=100ms", "--schedule=100ms:spec.json")
+    wait_for(lambda: len(runs(server)) > 5)
+    assert sum("check" in each["spec"] for each in runs(server)) == 1
+    assert health(server) == "fit"
+    server = repaired(daemon, server, "v100,exclusive=1,width=4", "--schedule=100ms")
+    wait_for(lambda: server.series("gpuferry_health_state", state="unfit") == [1])
+
+
 def test_ctrl_c_cancels_a_refresh(daemon):
     server = daemon("v100,fault=hang")
     with server.client.start("health --refresh --timeout 1h") as process:
@@ -121,20 +149,34 @@ def test_options_that_make_no_sense_are_bad_input(daemon):
     assert "--refresh" in server.client("health --gpu=0", status=2).stderr
 
 
-@pytest.mark.parametrize("demand", ["--min-h2d 900GB/s", "--expect-gpus 4"])
+@pytest.mark.parametrize("demand", ["--min-h2d 900GB/s", "--expect-gpus 8"])
 def test_one_users_own_demand_does_not_take_the_node_out(daemon, demand):
     server = daemon()
     server.client("check")
     for _ in range(2):
         server.client(f"check {demand}", status=1)
-    assert health(server).startswith("fit")
+    assert health(server) == "fit"
+    assert server.series("gpuferry_check_verdict") == [0]
+    assert server.series("gpuferry_node_problem_info") == []
+    assert fleet(server, "history")["rows"][0]["host_standing"] == "HISTORY_STANDING_GOOD"
+
+
+def test_one_users_own_sampling_neither_passes_nor_fails_a_gpu(daemon):
+    server = daemon("v100,width=4")
+    for _ in range(2):
+        server.client("check --min-samples 3", status=1)
+    assert health(server) == "unknown"
+    assert health(server, "--refresh").startswith("unfit")
+    server = repaired(daemon, server, "v100")
+    server.client("check --min-samples 3")
+    assert health(server).startswith("unfit")
 
 
 def test_one_users_lower_count_of_gpus_does_not_put_the_node_back(daemon):
     server = daemon("v100", "--expect-gpus=2")
     assert health(server, "--refresh").startswith("unfit")
-    server.client("check --expect-gpus 1")
-    assert health(server) == "unknown GPU_MISSING 1?"
+    server.client("check --expect-gpus 1", status=1)
+    assert health(server) == "unfit GPU_MISSING 1"
 
 
 def test_a_gpu_that_failed_against_its_siblings_does_not_pass_alone_until_it_is_faster(daemon):
@@ -154,17 +196,178 @@ def test_a_bad_gpu_that_vanishes_over_a_reboot_is_no_repair(daemon, options):
     server = daemon("v100,gpus=2,fault=corrupt,faulty=1", *options)
     assert health(server, "--refresh") == "unfit WRONG_DATA 1"
     server = repaired(daemon, server, "v100,gpus=1", *options)
-    assert health(server) == "unknown GPU_MISSING 1?"
-    assert health(server, "--refresh").startswith("unfit")
+    assert health(server) == health(server, "--refresh") == "unfit WRONG_DATA 1"
 
 
-def test_a_baseline_accepts_a_card_that_was_taken_out(daemon):
+@pytest.mark.parametrize(
+    "accept", ["health --clear", "health --clear --gpu 7", "runs baseline last"]
+)
+def test_a_node_that_lost_a_card_is_unfit_until_an_operator_accepts_it(daemon, accept):
+    server = daemon("v100,gpus=8")
+    server.client("check")
+    server = repaired(daemon, server, "v100,gpus=7")
+    assert health(server) == "unknown GPU_MISSING 7"
+    for _ in range(3):
+        server.client("check", status=1)
+    assert health(server) == "unfit GPU_MISSING 7"
+    server.client(accept)
+    assert health(server) == "unknown"
+    server = repaired(daemon, server, "v100,gpus=7")
+    assert health(server, "--refresh") == "fit"
+    (removed,) = server.client.json("health")["removed_gpus"]
+    assert removed["cleared"]["user"] == runs(server)[0]["user"] and removed["cleared"]["time"]
+
+
+@pytest.mark.parametrize("command", ["check", "run transfer --sizes 1MiB"])
+def test_wrong_data_stands_until_an_operator_clears_it(daemon, command):
+    server = daemon("v100,gpus=2,fault=corrupt,faulty=1", "--host-name=node7")
+    server.client(f"{command} --gpu all", status=4)
+    assert health(server) == "unfit WRONG_DATA 1"
+    since = server.client.json("health", status=1)["bad_since_time"]
+    server = repaired(daemon, server, "v100,gpus=2", "--host-name=node7")
+    assert health(server, "--refresh") == "unfit WRONG_DATA 1"
+    passed = server.client.json("check")
+    assert [gpu["spell"]["start_time"] for gpu in passed["unfit_gpus"]] == [since]
+    ticket = server.client("report last -o -").stdout
+    assert re.match(r"node7 is unfit.*wrong data", re.search(r'"answer[^>]*>(.*)', ticket)[1])
+    for each in runs(server):
+        server.client("runs delete", each["id"])
+    assert "'5'" in server.client("health --clear --gpu 1,5", status=2).stderr
+    server.client("health --clear --gpu 0")
+    assert health(server) == "unfit WRONG_DATA 1"
+
+    assert gpuferry.connect(server.address).clear_health(1).fitness == "unknown"
+    states = [gpu["fitness"] for gpu in server.client.json("health", status=3)["gpus"]]
+    assert states == ["FITNESS_FIT", "FITNESS_UNKNOWN"]
+    assert health(server, "--clear", "--refresh") == "fit"
+
+
+@pytest.mark.parametrize(("faulty_runs", "expected"), [(1, "fit"), (2, "unfit WRONG_DATA 0")])
+@pytest.mark.parametrize("run", ["overlap", "transfer --engine staged --memory pageable"])
+def test_wrong_data_that_may_be_our_bug_is_settled_by_a_check(daemon, run, faulty_runs, expected):
+    server = daemon(f"v100,fault=corrupt,fault-runs={faulty_runs}")
+    assert not server.client.json(f"run {run}", status=4)["unfit_gpus"]
+    wait_for(lambda: "verdict" in runs(server)[0])
+    assert health(server) == expected
+    assert server.series("gpuferry_wrong_data_total", source="experiment") == [1]
+
+
+def test_a_worker_that_is_killed_from_outside_is_no_evidence(daemon):
     server = daemon("v100,gpus=2")
     server.client("check")
-    server = repaired(daemon, server, "v100,gpus=1")
-    assert health(server, "--refresh") == "unknown GPU_MISSING 1"
-    server.client("runs baseline last")
-    assert health(server, "--refresh") == "fit"
+    server = repaired(daemon, server, "v100,gpus=2,fault=hang,fault-runs=2,faulty=1")
+    for _ in range(2):
+        with server.client.start("check") as check:
+            events_until(check, "device")
+            os.kill(server.workers()[0], signal.SIGKILL)
+            check.communicate()
+        assert health(server) == "fit"
+
+
+@pytest.mark.parametrize("retention", ["--keep-runs=10", "--keep-for=1ms"])
+def test_pruning_changes_no_state_and_no_usual_level(daemon, retention, home):
+    server = daemon("v100")
+    server.client("check")
+    slow = f"v100,scale=0.6,busy-file={home}/busy"
+    server = repaired(daemon, server, slow, retention)
+    assert health(server, "--refresh") == "unfit SLOWER_THAN_BASELINE 0"
+    (home / "busy").touch()
+    for _ in range(12):
+        server.client("check --when-busy run --min-samples 3", status=None)
+    wait_for(lambda: not server.client.json("history")["checks"])
+    assert health(server) == "unfit SLOWER_THAN_BASELINE 0"
+    (home / "busy").unlink()
+    assert health(server, "--refresh") == "unfit SLOWER_THAN_BASELINE 0"
+
+
+@pytest.mark.parametrize("loss", ["cut", "restored"])
+def test_lost_evidence_ends_a_pass_and_no_fault(daemon, loss, home):
+    server = daemon("v100,gpus=2,fault=corrupt,faulty=1")
+    server.client("check", status=4)
+    server.stop()
+    history = server.folder / "history.db"
+    shutil.copy(history, home / "backup")
+    server = daemon("v100,gpus=2", folder=server.folder)
+    for _ in range(5):
+        server.client("check")
+    server.stop()
+    if loss == "cut":
+        os.truncate(history, history.stat().st_size * 2 // 3)
+    else:
+        shutil.copy(home / "backup", history)
+    for _ in range(2):
+        server = repaired(daemon, server, "v100,gpus=2", "--auto-rescue")
+        states = [gpu["fitness"] for gpu in server.client.json("health", status=1)["gpus"]]
+        assert states == ["FITNESS_UNKNOWN", "FITNESS_UNFIT"]
+
+
+@pytest.mark.parametrize("trouble", ["driver=0", "revoked=1"])
+def test_a_node_whose_gpus_are_all_out_of_reach_is_unknown(daemon, trouble):
+    server = daemon("v100,gpus=2", "--expect-gpus=2")
+    server.client("check")
+    server = repaired(daemon, server, f"v100,gpus=2,{trouble}", "--expect-gpus=2")
+    for _ in range(3):
+        server.client("check", status=None)
+        assert health(server) == "unknown"
+    assert server.series("gpuferry_node_problem_info", needs_action="true") == []
+    server = repaired(daemon, server, "v100,gpus=2", "--expect-gpus=2")
+    assert health(server) == "fit"
+
+
+def test_figures_from_a_busy_host_are_not_exported(daemon):
+    labels = {"source": "check", "memory": "pinned", "duplex": "false", "size": "64MiB"}
+    server = daemon("h100,busy-memory=1")
+    server.client("check")
+    assert server.series("gpuferry_transfer_bytes_per_second", **labels) == []
+    server = daemon("h100")
+    server.client("check")
+    quiet = server.series("gpuferry_transfer_bytes_per_second", **labels)
+    server = repaired(daemon, server, "h100,busy-memory=1")
+    assert server.client.json("check")["verdict"] == "VERDICT_WARN"
+    assert server.series("gpuferry_transfer_bytes_per_second", **labels) == quiet != []
+    assert health(server) == "fit"
+
+
+@pytest.mark.parametrize("command", ["check", "check --max-age 1d", "run transfer --sizes 1MiB"])
+def test_a_fleet_lists_an_unfit_node_that_is_busy(daemon, home, command):
+    server = daemon(f"v100,fault=corrupt,busy-file={home}/busy")
+    server.client("check", status=4)
+    fleet(server, "check --out saved", status=1)
+    (home / "busy").touch()
+    for report in (
+        fleet(server, f"{command} --out saved", status=1),
+        Client().json("fleet compare saved", status=1),
+    ):
+        (node,) = report["nodes"]
+        assert (node["state"], node["fitness"]) == ("NODE_STATE_NEEDS_ACTION", "FITNESS_UNFIT")
+        assert node["likely_cause"] == "CAUSE_WRONG_DATA" and node["bad_since_time"]
+
+
+def test_fleet_health_names_and_clears_the_unfit_nodes(daemon, home, dead_address):
+    kinds = ["v100", "v100,seed=2,fault=corrupt", "v100,seed=3,throttled=1"]
+    good, bad, warned = servers = [daemon(kind) for kind in kinds]
+    for server in servers:
+        server.client("check", status=None)
+
+    def ask(options, status, *hosts):
+        (home / "hosts").write_text("\n".join(hosts or [each.address for each in servers]))
+        return Client()(f"fleet health --hosts hosts {options}", status=status).stdout
+
+    rows = json.loads(ask("--format json", 1))["rows"]
+    assert [(row["host"], row["needs_action"]) for row in rows] == [
+        (bad.address, True),
+        (warned.address, True),
+        (good.address, False),
+    ]
+    assert len(ask("--format csv", 1).splitlines()) == 4
+    assert ask("--only-bad", 1).split() == [bad.address]
+    assert ask("--only-bad --strict", 1).split() == [bad.address, warned.address]
+    assert ask("--only-bad", 3, good.address, dead_address) == ""
+    ask("", 0, good.address, warned.address)
+    ask("--clear --only-bad", 2)
+    ask("--clear", 3, good.address, dead_address)
+    ask("--clear", 0, good.address, bad.address)
+    assert [health(each) for each in (good, bad)] == ["fit", "unknown"]
 
 
 def test_one_failure_after_a_baseline_that_warned_is_not_confirmed(daemon):

@@ -49,7 +49,8 @@ TEST(RunQueue, ManyClientsGetWholeRunsThatNeverOverlap) {
   signal(SIGPIPE, SIG_IGN);
   const ScratchFolder folder;
   const std::unique_ptr<Store> store = Must(Store::Open(folder.path() + "/history.db"));
-  Metrics metrics(*store, [] { return true; }, {});
+  Metrics metrics(
+      *store, [] { return true; }, [] { return std::nullopt; });
   EventLog log(*store);
   RunLoop::Options options{.policy = TestPolicy()};
   options.environment.set_simulation("v100");
@@ -67,7 +68,7 @@ TEST(RunQueue, ManyClientsGetWholeRunsThatNeverOverlap) {
       const std::string id =
           Must(queue.Submit(SpecOf("{'check': {}}"), std::to_string(client / 2)));
       if (client % 5 == 0) queue.Cancel(id);
-      EXPECT_FALSE(metrics.Page(loop.inventory()).empty());
+      EXPECT_FALSE(metrics.Page(loop.inventory(), loop.health()).empty());
       return Watch(log, id);
     }));
   }

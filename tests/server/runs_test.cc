@@ -48,6 +48,7 @@ class Runs : public testing::Test {
   std::unique_ptr<Store> store = Must(Store::Open(folder.path() + "/history.db"));
   EventLog log{*store};
   DeviceInventory inventory{SimulatedHost()};
+  NodeHealth node{86400, inventory, *store};
   RunQueue queue = NewQueue(true);
   Supervisor supervisor{workers.launcher(), 1000, clock, observer};
   RunExecutor executor{TestPolicy(), folder.path(), inventory, *store, log, supervisor, clock};
@@ -112,9 +113,37 @@ TEST_F(Runs, OnlyACheckFailsForALostGpu) {
   EXPECT_FALSE(Has(ExecuteNext(), "gpu_lost"));
 }
 
+TEST_F(Runs, ACheckThatIsStoppedAfterALongSilenceIsFollowedByAnotherAtOnce) {
+  workers.answers_cancel = false;
+  Scheduler scheduler({}, queue, node, *store, clock);
+  for (const auto& [seconds, follows] : {std::pair(5, false), std::pair(15, true)}) {
+    Submit(fmt::format("{{'check': {{}}, 'timeout_seconds': {}}}", seconds));
+    workers.Say("{'measuring': 1}");
+    const v1::Run run = ExecuteNext();
+    v1::Ended ended;
+    *ended.mutable_error() = run.error();
+    scheduler.FollowUp(run.id(), ended);
+    const std::optional<QueuedRun> next = queue.Take(0);
+    ASSERT_EQ(next.has_value(), follows);
+    if (!next) continue;
+    EXPECT_THAT(next->spec.gpus(), ElementsAre("1"));
+    EXPECT_EQ(Must(node.Current()).health.cause(), v1::CAUSE_HANG);
+  }
+}
+
+TEST_F(Runs, NothingCountsAgainstAGpuWhileProbesHangToo) {
+  inventory.RecordProbe(Failure(v1::ERROR_REASON_WORKER_HUNG, "hung"));
+  for (int check = 0; check < 2; ++check) {
+    Submit("{'check': {}, 'gpus': ['0'], 'timeout_seconds': 2000}");
+    workers.Say("{'measuring': 0}");
+    EXPECT_EQ(FindingOf(ExecuteNext(), "gpu_unavailable").likely_cause(), v1::CAUSE_HANG);
+  }
+  EXPECT_EQ(Must(node.Current()).health.fitness(), v1::FITNESS_UNKNOWN);
+}
+
 TEST_F(Runs, AScheduleTakesFreeGpusAndContinuesAcrossARestart) {
   const Schedule hourly = Must(Schedule::Parse("1h"));
-  Scheduler scheduler({hourly}, queue, inventory, *store, clock);
+  Scheduler scheduler({hourly}, queue, node, *store, clock);
   scheduler.Start();
   inventory.RecordProbe([] {
     worker::v1::Inventory probed = InventoryOf("v100,gpus=2");
@@ -129,18 +158,17 @@ TEST_F(Runs, AScheduleTakesFreeGpusAndContinuesAcrossARestart) {
   EXPECT_THAT(run.spec().gpus(), ElementsAre("1"));
   EXPECT_FALSE(scheduler.QueueDueRuns());
 
-  Scheduler restarted({hourly}, queue, inventory, *store, clock);
+  Scheduler restarted({hourly}, queue, node, *store, clock);
   restarted.Start();
   EXPECT_GT(restarted.NextProbe(clock.Now()), 3000);
 }
 
 TEST_F(Runs, ASuspectBringsTheNextCheckForwardOnlyOnce) {
-  Scheduler scheduler({Must(Schedule::Parse("1h"))}, queue, inventory, *store, clock);
+  Scheduler scheduler({Must(Schedule::Parse("1h"))}, queue, node, *store, clock);
   const auto run_the_schedule = [&] {
     ASSERT_TRUE(scheduler.QueueDueRuns());
     Succeed();
-    ExecuteNext();
-    scheduler.RecheckSuspects();
+    scheduler.FollowUp(ExecuteNext().id(), {});
   };
   scheduler.Start();
   clock.Sleep(61);
@@ -150,10 +178,15 @@ TEST_F(Runs, ASuspectBringsTheNextCheckForwardOnlyOnce) {
   worker::v1::Inventory probed = InventoryOf("v100,gpus=2");
   SetProblem(Failure(v1::ERROR_REASON_GPU_LOST, "gone"),
              *probed.mutable_environment()->mutable_devices(1));
-  inventory.RecordProbe(probed);
+  inventory.RecordProbe(probed, [&](const v1::Environment& host) {
+    EXPECT_OK(store->ChangeHealth(true, [&](health::Records& records) {
+      health::TakeRollCall(host, {}, records);
+      return absl::OkStatus();
+    }));
+  });
   // One check finds the loss, and the next confirms it.
   for (int check = 0; check < 2; ++check) {
-    scheduler.RecheckSuspects();
+    EXPECT_FALSE(scheduler.QueueDueRuns());
     EXPECT_EQ(scheduler.NextProbe(clock.Now()), clock.Now() + 10);
     clock.Sleep(10);
     run_the_schedule();

@@ -269,14 +269,53 @@ TEST(Verdict, ASteadyLossAgainstThePastCountsAndANoisyHostDoesNot) {
   EXPECT_EQ(Verdict(Check("h100,confidential=1", Past("h100"))), "pass");
 }
 
-TEST(Verdict, TheUsersFloorsReplaceTheRangeAndMakeTheCheckNonStandard) {
-  const v1::Run strict = Simulate("v100", "{'check': {'min_h2d_bytes_per_second': 13e9}}");
-  EXPECT_EQ(Verdict(strict), "fail unknown");
-  EXPECT_FALSE(strict.spec().check().standard());
-  EXPECT_EQ(Verdict(Simulate(
-                "v100,scale=0.4",
-                "{'check': {'min_h2d_bytes_per_second': 1e9, 'min_d2h_bytes_per_second': 1e9}}")),
-            "pass");
+TEST(Verdict, AUsersFloorIsAFurtherFindingAndChangesNoVerdict) {
+  const std::string floor = "{'check': {'min_h2d_bytes_per_second': 13e9}, 'when_busy': 'run'}";
+  const v1::Run strict = Simulate("v100", floor);
+  EXPECT_EQ(Verdict(strict), "pass");
+  EXPECT_EQ(FindingOf(strict, "under_floor").severity(), v1::SEVERITY_FAILURE);
+  EXPECT_TRUE(strict.spec().check().standard());
+  EXPECT_EQ(FindingOf(Simulate("v100,busy=0", floor), "under_floor").severity(),
+            v1::SEVERITY_WARNING);
+  const v1::Run lenient =
+      Simulate("v100,scale=0.4", "{'check': {'min_h2d_bytes_per_second': 1e9}}");
+  EXPECT_EQ(Verdict(lenient), "fail unknown");
+  EXPECT_FALSE(Has(lenient, "under_floor"));
+}
+
+TEST(Verdict, ANeighbourThatCannotBeSeenMayBeBusy) {
+  const std::string host = "v100,gpus=4,switch=2,hidden=0";
+  const v1::Run run = Check(host + ",busy=0,busy-scale=0.5", Past(host));
+  EXPECT_EQ(Verdict(run), "warn shared-link-busy");
+  EXPECT_FALSE(IsEvidence(CheckRecordsOf(run).at(0)));
+  // It excuses neither a GPU on another switch, nor a bad link.
+  EXPECT_EQ(Verdict(Check(host + ",slow=2", Past(host)), 1), "fail slower-than-baseline");
+  EXPECT_EQ(Verdict(Check(host + ",width=4")), "fail link-trained-down");
+}
+
+TEST(Verdict, TheRemedyFitsTheSettingThatIsSuspected) {
+  for (const auto& [machine, setting] :
+       {std::pair("h100,generation=1,slot=4,aspm=1", v1::SETTING_ASPM),
+        std::pair("h100,scale=0.45,iommu=1", v1::SETTING_IOMMU),
+        std::pair("h100,scale=0.17,wsl=1", v1::SETTING_WSL),
+        std::pair("h100,width=4,aspm=1,iommu=1", v1::SETTING_UNSPECIFIED),
+        std::pair("h100,gpus=3,slow=0,iommu=1", v1::SETTING_UNSPECIFIED)}) {
+    const v1::Run run = Check(machine);
+    EXPECT_EQ(FindingOf(run, "verdict").suspect_setting(), setting) << machine;
+    for (const std::string& text :
+         {FindingOf(run, "verdict").advice(), FindingOf(run, "answer").message()})
+      EXPECT_EQ(text.find("eseat") == std::string::npos, setting != v1::SETTING_UNSPECIFIED)
+          << text;
+  }
+}
+
+TEST(Verdict, AnyOtherRunNamesWhatTheHardwareReports) {
+  const std::string transfer = "{'transfer': {'sizes': ['1MiB']}}";
+  EXPECT_EQ(FindingOf(Simulate("v100,width=4", transfer), "link_trained_down").likely_cause(),
+            v1::CAUSE_LINK_TRAINED_DOWN);
+  EXPECT_EQ(FindingOf(Simulate("v100,replays=9", transfer), "pcie_replays").likely_cause(),
+            v1::CAUSE_PCIE_REPLAYS);
+  EXPECT_FALSE(Has(Simulate("t4", transfer), "link_trained_down"));
 }
 
 }  // namespace

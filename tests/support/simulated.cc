@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "lib/model/cases.h"
+#include "lib/model/checks.h"
 #include "lib/model/run.h"
 #include "lib/model/spec_file.h"
 #include "server/experiments/registry.h"
@@ -36,7 +37,7 @@ v1::Run RunOn(Machine& machine, const std::string& spec, const std::vector<v1::C
   *job.mutable_spec() = admitted.spec;
   job.mutable_devices()->Add(admitted.devices.begin(), admitted.devices.end());
   job.set_scratch_dir(std::filesystem::temp_directory_path());
-  *job.mutable_neighbours() = inventory.environment().devices();
+  for (const v1::Device* gpu : AllDevices(inventory.environment())) *job.add_neighbours() = *gpu;
   for (const v1::CheckRecord& record : past) {
     worker::v1::GpuHistory& history =
         (*job.mutable_histories())[record.environment().devices(0).uuid()];

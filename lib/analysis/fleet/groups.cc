@@ -11,6 +11,17 @@
 namespace gpuferry::fleet {
 namespace {
 
+// The best link that every hop above the GPU is wired for.
+const v1::Link& WiredLink(const v1::Device& device) {
+  const v1::Link* wired = &device.max_link();
+  for (const v1::Hop& hop : device.path()) {
+    if (RawBytesPerSecond(hop.max_link()).value_or(INFINITY) <
+        RawBytesPerSecond(*wired).value_or(INFINITY))
+      wired = &hop.max_link();
+  }
+  return *wired;
+}
+
 // What most of the cohort's machines are made of.
 std::string HardwareOf(const Cohort& cohort) {
   std::map<std::string, size_t> counts;

@@ -40,7 +40,7 @@ double Slowness(const HostDigest& host) {
 
 bool IsWorse(const HostDigest& a, const HostDigest& b) {
   const auto badness = [](const HostDigest& host) {
-    return std::tuple(host.result.error.fault() == v1::FAULT_GPU,
+    return std::tuple(host.run().unfit_gpus_size(), host.result.error.fault() == v1::FAULT_GPU,
                       std::max(host.run().verdict(), v1::VERDICT_PASS), host.result.status,
                       Slowness(host));
   };

@@ -25,12 +25,17 @@ void Apply(const v1::Finding& finding, FleetGpu& member) {
   v1::FleetRow& row = member.row;
   if (finding.has_skip_reason()) member.skip_reason = finding.skip_reason();
   if (finding.has_skip_reason() && !finding.has_verdict()) row.set_status(v1::HOST_STATUS_FAILED);
-  if (finding.has_likely_cause()) row.set_likely_cause(finding.likely_cause());
+  if (finding.has_likely_cause() && !row.has_likely_cause())
+    row.set_likely_cause(finding.likely_cause());
+  if (finding.has_likely_cause() && !finding.has_verdict() && !finding.has_skip_reason() &&
+      member.warning == nullptr)
+    member.warning = &finding;
   if (finding.skip_reason() == v1::ERROR_REASON_GPU_BUSY) row.set_status(v1::HOST_STATUS_BUSY);
   if (finding.has_verdict()) {
     row.set_verdict(finding.verdict());
     member.verdict = &finding;
   }
+  if (IsUnmetDemand(finding)) member.unmet = &finding;
   if (finding.severity() == v1::SEVERITY_FAILURE) row.set_verdict(v1::VERDICT_FAIL);
   if (finding.severity() > v1::SEVERITY_INFO && !row.has_message())
     row.set_message(finding.message());
@@ -84,6 +89,10 @@ void AddHost(const FleetGpu& blank, const std::string& label, std::deque<FleetGp
   }
   bool error_has_row = whole && !gpus.empty();
   for (const v1::Finding& finding : run.findings()) {
+    if (IsUnmetDemand(finding) && !finding.has_gpu()) {
+      Apply(finding, all.emplace_back(blank));
+      continue;
+    }
     const bool needs_row =
         finding.has_verdict() || (finding.has_skip_reason() && (whole || run.has_verdict()));
     if (!needs_row && !gpus.contains(finding.gpu())) continue;
@@ -94,6 +103,13 @@ void AddHost(const FleetGpu& blank, const std::string& label, std::deque<FleetGp
     error_has_row = error_has_row || whole || member.row.has_reason();
   }
   if (!error_has_row) SetError(host.result, all.emplace_back(blank).row);
+  for (const v1::GpuHealth& unfit : run.unfit_gpus()) {
+    const bool was_measured = gpus.contains(unfit.index());
+    FleetGpu& member = member_of(unfit.index());
+    if (!was_measured) member.row.set_status(host.result.status);
+    member.unfit = &unfit;
+    member.row.set_fitness(v1::FITNESS_UNFIT);
+  }
   // A check has a finding for each of these.
   if (run.spec().has_check() || run.has_missed_call()) return;
   for (const v1::Device& device : run.environment().other_devices()) {

@@ -22,6 +22,12 @@ struct FleetGpu {
   v1::ErrorReason skip_reason = v1::ERROR_REASON_UNSPECIFIED;
   // The finding that holds its verdict, or null.
   const v1::Finding* verdict = nullptr;
+  // In a run that gives no verdict, a warning that names a cause, or null.
+  const v1::Finding* warning = nullptr;
+  // Set if it fell short of the user's own floors or count of GPUs.
+  const v1::Finding* unmet = nullptr;
+  // Set if its daemon holds it unfit.
+  const v1::GpuHealth* unfit = nullptr;
   bool has_figures = false;
   // For an outlier: how many standard deviations it is below its peers, and a typical one of them.
   double deviations_below = 0;
@@ -86,8 +92,5 @@ void JudgeNodes(const FleetDigest& fleet, const FleetOptions& options, FleetGpus
 
 // The `cause` of a node whose saved run is too old to count.
 inline constexpr const char* kStaleCause = "stale";
-
-// The best link that every hop above the GPU is wired for.
-const v1::Link& WiredLink(const v1::Device& device);
 
 }  // namespace gpuferry::fleet

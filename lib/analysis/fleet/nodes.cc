@@ -6,6 +6,7 @@
 #include "lib/analysis/fleet/members.h"
 #include "lib/base/units.h"
 #include "lib/model/causes.h"
+#include "lib/model/health_summary.h"
 #include "lib/model/links.h"
 #include "lib/model/names.h"
 #include "lib/model/run.h"
@@ -16,7 +17,6 @@ namespace {
 
 // As for a check against a sibling. Healthy hosts of one type differ by a quarter at most.
 constexpr double kFaultyBelowPeers = 0.65;
-constexpr uint64_t kFewestLinkErrors = 5;
 constexpr double kStaleAfterNewestSeconds = 86400;
 
 void Set(v1::NodeState state, std::string_view cause, std::string_view action, v1::FleetRow& row) {
@@ -25,9 +25,9 @@ void Set(v1::NodeState state, std::string_view cause, std::string_view action, v
   if (!action.empty()) row.set_action(std::string(action));
 }
 
-void Set(v1::NodeState state, v1::Cause cause, v1::FleetRow& row) {
+void Set(v1::NodeState state, v1::Cause cause, v1::FleetRow& row, v1::Setting suspect = {}) {
   row.set_likely_cause(cause);
-  Set(state, SummaryOf(cause).words, SummaryOf(cause).remedy, row);
+  Set(state, SummaryOf(cause).words, RemedyFor(cause, suspect), row);
 }
 
 // For an error that is the GPU's own fault.
@@ -37,19 +37,6 @@ std::optional<v1::Cause> CauseOfError(const FleetGpu& member) {
   if (reason == v1::ERROR_REASON_GPU_LOST) return v1::CAUSE_GPU_MISSING;
   if (reason == v1::ERROR_REASON_GPU_ERROR || member.row.fault() == v1::FAULT_GPU)
     return v1::CAUSE_GPU_ERROR;
-  return std::nullopt;
-}
-
-// What a run that gives no verdict still records about a slow GPU.
-std::optional<v1::Cause> RecordedFault(const v1::Device& gpu, const v1::Device& peer) {
-  if (RawBytesPerSecond(NarrowestLink(gpu)).value_or(INFINITY) <
-      std::min(RawBytesPerSecond(WiredLink(gpu)), RawBytesPerSecond(NarrowestLink(peer))))
-    return v1::CAUSE_LINK_TRAINED_DOWN;
-  if (gpu.pcie_replays_in_run() >= kFewestLinkErrors) return v1::CAUSE_PCIE_REPLAYS;
-  if (gpu.aer_errors_in_run() >= kFewestLinkErrors) return v1::CAUSE_AER_ERRORS;
-  if (!gpu.throttling().empty()) return v1::CAUSE_THROTTLING;
-  if (gpu.has_placed_near() && !gpu.placed_near() && peer.placed_near())
-    return v1::CAUSE_WRONG_NUMA_NODE;
   return std::nullopt;
 }
 
@@ -64,8 +51,6 @@ void JudgeOutlier(FleetGpu& member) {
                                 100 * row.relative_speed(), row.worst_case(),
                                 passed ? ", and passed its own check" : ""));
   }
-  if (const auto fault = passed ? std::nullopt : RecordedFault(gpu, peer))
-    return Set(v1::NODE_STATE_NEEDS_ACTION, *fault, row);
   if (gpu.confidential_computing() && !peer.confidential_computing())
     return Set(v1::NODE_STATE_SLOWER_THAN_PEERS, "confidential computing", "", row);
   if (RawBytesPerSecond(NarrowestLink(gpu)).value_or(INFINITY) <
@@ -90,14 +75,6 @@ void JudgeOutlier(FleetGpu& member) {
       row.has_verdict() ? SummaryOf(v1::CAUSE_UNKNOWN).remedy : "run a check for the cause", row);
 }
 
-// This takes no peers, so it shows even where a whole fleet has it. The generation is no evidence,
-// since a light load can leave it low.
-bool HasLostLanes(const v1::Device* gpu) {
-  return gpu != nullptr && gpu->path_visibility() == v1::PATH_VISIBILITY_COMPLETE &&
-         !gpu->path().empty() && gpu->link().has_width() &&
-         gpu->link().width() < gpu->path(0).max_link().width();
-}
-
 bool IsDoubtfulImport(const v1::Run& run) {
   return std::ranges::any_of(run.findings(), [](const v1::Finding& finding) {
     return finding.code() == "import_failed" || finding.code() == "import_incomplete";
@@ -106,22 +83,28 @@ bool IsDoubtfulImport(const v1::Run& run) {
 
 void JudgeRow(bool stale, FleetGpu& member) {
   v1::FleetRow& row = member.row;
-  if (member.verdict != nullptr && NeedsAction(row.verdict(), row.likely_cause())) {
+  if (const v1::GpuHealth* unfit = member.unfit) {
+    if (row.likely_cause() != unfit->cause()) row.set_message(FaultInWords(*unfit));
+    row.set_likely_cause(unfit->cause());
+    Set(v1::NODE_STATE_NEEDS_ACTION, SummaryOf(unfit->cause()).words, RemedyFor(*unfit), row);
+  } else if (member.verdict != nullptr &&
+             NeedsAction(member.verdict->verdict(), row.likely_cause())) {
     Set(v1::NODE_STATE_NEEDS_ACTION,
-        row.has_likely_cause() ? row.likely_cause() : v1::CAUSE_UNKNOWN, row);
+        row.has_likely_cause() ? row.likely_cause() : v1::CAUSE_UNKNOWN, row,
+        member.verdict->suspect_setting());
   } else if (const std::optional<v1::Cause> cause = CauseOfError(member)) {
     Set(v1::NODE_STATE_NEEDS_ACTION, *cause, row);
+  } else if (member.unmet != nullptr) {
+    Set(v1::NODE_STATE_NEEDS_ACTION,
+        member.unmet->has_gpu() ? "under your floor" : "fewer GPUs than you expect", "", row);
   } else if (row.verdict() == v1::VERDICT_FAIL) {
     Set(v1::NODE_STATE_NEEDS_ACTION, "its run found a failure", "read its run", row);
   } else if (row.status() > v1::HOST_STATUS_STORED) {
     Set(v1::NODE_STATE_UNKNOWN, NameOf(row.status()), "", row);
+  } else if (member.warning != nullptr) {
+    Set(v1::NODE_STATE_NEEDS_ACTION, member.warning->likely_cause(), row);
   } else if (row.outlier()) {
     JudgeOutlier(member);
-  } else if (!row.has_verdict() && HasLostLanes(member.device)) {
-    Set(v1::NODE_STATE_NEEDS_ACTION, v1::CAUSE_LINK_TRAINED_DOWN, row);
-    row.set_message(fmt::format("GPU {} ran at {}, and is wired for {}.", row.gpu(),
-                                DescribeLink(member.device->link()),
-                                DescribeLink(member.device->path(0).max_link())));
   }
   if (row.state() == v1::NODE_STATE_NEEDS_ACTION || row.state() == v1::NODE_STATE_UNKNOWN) return;
   if (stale) {
@@ -165,6 +148,7 @@ std::vector<bool> FindStale(const FleetDigest& fleet, const FleetOptions& option
 }
 
 const google::protobuf::Timestamp* BadSince(const FleetGpu& member) {
+  if (member.unfit != nullptr) return &member.unfit->spell().start_time();
   if (member.verdict == nullptr || member.row.state() != v1::NODE_STATE_NEEDS_ACTION)
     return nullptr;
   return member.verdict->has_bad_since_time() ? &member.verdict->bad_since_time() : nullptr;
@@ -174,7 +158,7 @@ const google::protobuf::Timestamp* BadSince(const FleetGpu& member) {
 auto Badness(const FleetGpu* member) {
   const v1::FleetRow& row = member->row;
   const bool action = row.state() == v1::NODE_STATE_NEEDS_ACTION;
-  return std::tuple(row.state(), action && row.verdict() == v1::VERDICT_WARN,
+  return std::tuple(row.state(), !row.has_fitness(), action && row.verdict() == v1::VERDICT_WARN,
                     action ? SeverityRank(row.likely_cause()) : -row.status(), !row.outlier(),
                     row.relative_speed());
 }
@@ -193,6 +177,7 @@ v1::FleetNode NodeOf(const v1::FleetRow& worst) {
   if (worst.has_age_seconds()) node.set_age_seconds(worst.age_seconds());
   if (worst.has_group()) node.set_group(worst.group());
   if (worst.has_message() && worst.has_cause()) node.set_message(worst.message());
+  if (worst.has_fitness()) node.set_fitness(worst.fitness());
   if (worst.has_fault()) node.set_fault(worst.fault());
   return node;
 }
@@ -219,16 +204,6 @@ void Include(const FleetGpu& member, v1::FleetNode& node) {
 }
 
 }  // namespace
-
-const v1::Link& WiredLink(const v1::Device& device) {
-  const v1::Link* wired = &device.max_link();
-  for (const v1::Hop& hop : device.path()) {
-    if (RawBytesPerSecond(hop.max_link()).value_or(INFINITY) <
-        RawBytesPerSecond(*wired).value_or(INFINITY))
-      wired = &hop.max_link();
-  }
-  return *wired;
-}
 
 void JudgeNodes(const FleetDigest& fleet, const FleetOptions& options, FleetGpus& members,
                 v1::FleetReport& report) {

@@ -25,10 +25,8 @@ std::vector<const v1::ChangeRow*> MainRows(const v1::FleetChange& change);
 std::string GroupInWords(const v1::ChangeRow& row);
 
 Document DocumentOf(const v1::FleetDevices& fleet, const LayoutLimits& limits);
+Document DocumentOf(const v1::FleetHealth& fleet, const LayoutLimits& limits);
 Document DocumentOf(const v1::FleetHistory& fleet, const LayoutLimits& limits);
 Document DocumentOf(const v1::FleetBaselines& fleet, const LayoutLimits& limits);
-
-// "h2d 12.3 GB/s to 3.10 GB/s; kernel 6.1 to 6.8", or empty.
-std::string ChangesInWords(const v1::FleetHistoryRow& row);
 
 }  // namespace gpuferry::output

@@ -78,7 +78,8 @@ Section ActionList(const Nodes& nodes, const LayoutLimits& limits) {
         (node->other_causes().empty() ? "" : fmt::format(" +{}", node->other_causes_size()));
     list.table.rows.push_back(
         {NodeOf(*node), GpuRanges(GpusOf(*node)),
-         Cell(cause, node->verdict() == v1::VERDICT_WARN ? Colour::kYellow : Colour::kRed),
+         Cell(cause, node->verdict() == v1::VERDICT_WARN && !node->has_fitness() ? Colour::kYellow
+                                                                                 : Colour::kRed),
          node->outlier() && node->has_relative_speed() ? Share(node->relative_speed()) : "",
          Since(*node), node->action()});
     sentences.push_back(fmt::format("{}{}: {}, since {}; {}", NodeOf(*node),
@@ -224,6 +225,7 @@ Section Caveats(const v1::FleetReport& report) {
 }  // namespace
 
 Cell StateCell(const v1::FleetRow& row) {
+  if (row.has_fitness()) return {"unfit: " + row.cause(), Colour::kRed};
   if (row.state() == v1::NODE_STATE_FINE)
     return {row.has_verdict() ? "pass" : "fine", Colour::kGreen};
   if (row.state() == v1::NODE_STATE_SLOWER_THAN_PEERS) return {"slower: " + row.cause()};

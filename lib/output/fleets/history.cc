@@ -1,4 +1,3 @@
-#include <absl/strings/str_join.h>
 #include <absl/time/time.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include "lib/model/names.h"
 #include "lib/output/fleets/documents.h"
 #include "lib/output/fleets/node_table.h"
+#include "lib/output/runs/health.h"
 
 namespace gpuferry::output {
 namespace {
@@ -34,25 +34,24 @@ std::string When(const google::protobuf::Timestamp& time, bool exact = true) {
 }
 
 std::string SinceWhen(const HistoryRow& row) {
-  if (!row.has_bad_since_time())
-    return row.has_check_time() ? " since its check of " + When(row.check_time()) : "";
-  std::string text =
-      " since " + When(row.bad_since_time()) + (row.maybe_earlier() ? " or earlier" : "");
+  std::string text = " since " + When(row.bad_since_time());
   if (row.changes().empty()) return text;
   return fmt::format("{}; what changed{}: {}", text,
                      row.has_slower_since_time() ? " at " + When(row.slower_since_time()) : "",
-                     ChangesInWords(row));
+                     ChangesInWords(row.changes()));
 }
 
 std::string NoteOn(const HistoryRow& row, bool exact) {
   const std::string_view cause = SummaryOf(row.likely_cause()).words;
   switch (row.standing()) {
     case v1::HISTORY_STANDING_BAD:
-      return fmt::format("{} ({})", cause, NameOf(row.verdict()));
+      return fmt::format("{}: {}", NameOf(row.fitness()), cause);
     case v1::HISTORY_STANDING_OLD:
       return "the latest is dated " + When(row.check_time(), exact);
     case v1::HISTORY_STANDING_INCONCLUSIVE:
-      return fmt::format("{}; {}", cause, SummaryOf(row.likely_cause()).remedy);
+      return row.has_likely_cause()
+                 ? fmt::format("{}; {}", cause, SummaryOf(row.likely_cause()).remedy)
+                 : "check it again";
     case v1::HISTORY_STANDING_RECOVERED:
       return fmt::format("{} from {}, and passing since {}", cause,
                          When(row.bad_since_time(), exact), When(row.recovery_time(), exact));
@@ -66,12 +65,15 @@ std::string NoteOn(const HistoryRow& row, bool exact) {
 
 Section Remedies(const v1::FleetHistory& fleet) {
   Section section{"What to do"};
-  std::set<v1::Cause> causes;
+  std::set<std::string> said;
   for (const HistoryRow& row : fleet.rows()) {
-    if (row.standing() != v1::HISTORY_STANDING_BAD || !causes.insert(row.likely_cause()).second)
-      continue;
-    section.notes.emplace_back(fmt::format("{}: {}", SummaryOf(row.likely_cause()).words,
-                                           SummaryOf(row.likely_cause()).remedy));
+    v1::GpuHealth gpu;
+    gpu.set_fitness(row.fitness());
+    gpu.set_cause(row.likely_cause());
+    gpu.set_suspect_setting(row.suspect_setting());
+    const std::string note = fmt::format("{}: {}", SummaryOf(gpu.cause()).words, RemedyFor(gpu));
+    if (row.standing() == v1::HISTORY_STANDING_BAD && said.insert(note).second)
+      section.notes.emplace_back(note);
   }
   return section;
 }
@@ -107,12 +109,6 @@ std::vector<Cell> HistoryAnswer(const std::vector<std::vector<HistoryRow>>& host
 }
 
 }  // namespace
-
-std::string ChangesInWords(const HistoryRow& row) {
-  return absl::StrJoin(row.changes(), "; ", [](std::string* text, const v1::Difference& change) {
-    *text += fmt::format("{} {} to {}", change.what(), change.before(), change.after());
-  });
-}
 
 Document DocumentOf(const v1::FleetHistory& fleet, const LayoutLimits& limits) {
   // The bad hosts come first. Past these, they share a row for each cause.

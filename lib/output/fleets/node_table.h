@@ -40,6 +40,9 @@ class NodeTable {
         row.has_gpu() && !whole_node ? std::optional(row.gpu()) : std::nullopt, note);
   }
 
+  void Add(int state, const std::string& node, std::optional<uint32_t> gpu,
+           const std::string& note);
+
   size_t NodesIn(int state) const;
   // "held back (2 nodes) and no answer (1 node)", without the details. It may be empty.
   std::string CountsInWords() const;
@@ -54,9 +57,6 @@ class NodeTable {
     std::map<std::string, Nodes> nodes;
     std::set<std::string> names;
   };
-
-  void Add(int state, const std::string& node, std::optional<uint32_t> gpu,
-           const std::string& note);
 
   std::span<const State> states_;
   std::map<int, Notes> notes_;

@@ -12,6 +12,7 @@
 #include "lib/output/fleets/documents.h"
 #include "lib/output/runs/comparisons.h"
 #include "lib/output/runs/documents.h"
+#include "lib/output/runs/health.h"
 
 namespace gpuferry::output {
 namespace {
@@ -124,13 +125,20 @@ Output OutputOf(const v1::FleetDevices& fleet) {
   });
 }
 
+Output OutputOf(const v1::FleetHealth& fleet) {
+  return Shapes(fleet, fleet.rows(), [](const v1::FleetHealthRow& row) -> LeadingColumns {
+    return {{"bad_since_time", TimeIfSet(row.bad_since_time())},
+            {"cleared", CausesByGpu(row.cleared())}};
+  });
+}
+
 Output OutputOf(const v1::FleetHistory& fleet) {
   return Shapes(fleet, fleet.rows(), [](const v1::FleetHistoryRow& row) -> LeadingColumns {
     return {{"check_time", TimeIfSet(row.check_time())},
             {"bad_since_time", TimeIfSet(row.bad_since_time())},
             {"slower_since_time", TimeIfSet(row.slower_since_time())},
             {"recovery_time", TimeIfSet(row.recovery_time())},
-            {"changes", ChangesInWords(row)}};
+            {"changes", ChangesInWords(row.changes())}};
   });
 }
 

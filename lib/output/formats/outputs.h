@@ -20,6 +20,7 @@ Output OutputOf(const v1::FleetChange& change);
 // `groups_first` is as for DocumentOf.
 Output OutputOf(const v1::FleetReport& report, bool groups_first);
 Output OutputOf(const v1::FleetDevices& fleet);
+Output OutputOf(const v1::FleetHealth& fleet);
 Output OutputOf(const v1::FleetHistory& fleet);
 Output OutputOf(const v1::FleetBaselines& fleet);
 

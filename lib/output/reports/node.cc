@@ -16,6 +16,7 @@
 #include "lib/output/fleets/groups.h"
 #include "lib/output/reports/reports.h"
 #include "lib/output/runs/documents.h"
+#include "lib/output/runs/health.h"
 
 namespace gpuferry::output {
 namespace {
@@ -216,7 +217,21 @@ Document NodeReportOf(const v1::Run& run, const NodeEvidence& evidence) {
   std::vector<Section> node = {Host(run), Cards(run.environment()), Path(run.environment())};
   std::ranges::move(History(evidence.history), std::back_inserter(node));
   if (evidence.fleet) node.push_back(AmongPeers(run, *evidence.fleet));
-  return ReportOf(run, node);
+  Document ticket = ReportOf(run, node);
+  // The history has the node's health as it is now, and a run as it was then.
+  const bool live = evidence.history && evidence.history->has_health();
+  const std::string faults =
+      StandingFaults(live ? evidence.history->health().gpus() : run.unfit_gpus());
+  const std::string name = NodeInWords(run.has_target() ? run.target() : run.environment().host(),
+                                       run.environment().host());
+  if (!faults.empty()) {
+    ticket.answer.insert(ticket.answer.begin(), {name + " is " + faults, Colour::kRed});
+    ticket.answer[1].text.insert(0, "In this run: ");
+  } else if (!name.empty()) {
+    ticket.answer[0].text.insert(0, name + ": ");
+  }
+  if (!name.empty()) ticket.title = name + ": " + ticket.title;
+  return ticket;
 }
 
 }  // namespace gpuferry::output

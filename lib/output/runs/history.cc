@@ -1,14 +1,11 @@
-#include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
 
 #include <algorithm>
 #include <map>
 
-#include "lib/analysis/compare/compare.h"
 #include "lib/analysis/compare/statistics.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/model/alike.h"
 #include "lib/model/answers.h"
 #include "lib/model/checks.h"
 #include "lib/model/gpu_list.h"
@@ -16,8 +13,8 @@
 #include "lib/model/names.h"
 #include "lib/model/times.h"
 #include "lib/output/experiments/main_tables.h"
-#include "lib/output/runs/comparisons.h"
 #include "lib/output/runs/documents.h"
+#include "lib/output/runs/health.h"
 
 namespace gpuferry::output {
 namespace {
@@ -49,38 +46,6 @@ Trend Sparkline(const Checks& checks) {
       .lines = {{"to GPU", samples}}};
 }
 
-// The start of the latest stretch of bad checks.
-std::string FirstBad(const Checks& checks) {
-  const auto last_bad = std::find_if(checks.rbegin(), checks.rend(), IsBad);
-  if (last_bad == checks.rend()) return "Every check passed.";
-  const auto last_good = std::find_if_not(last_bad, checks.rend(), IsBad);
-  const v1::CheckRecord& first = **std::prev(last_good);
-  std::string text =
-      fmt::format("First bad check: {} at {} ({}, {}).", first.run_id(), FormatTime(first.time()),
-                  NameOf(first.verdict()), NameOf(first.likely_cause()));
-  if (first.usual().has_slower_since_run_id()) {
-    text += fmt::format(" It had been slow since {} at {}.", first.usual().slower_since_run_id(),
-                        FormatTime(first.usual().slower_since_time()));
-  }
-  // The step can be older than the first check that was sure of it.
-  const auto step =
-      std::ranges::find(checks, first.usual().slower_since_run_id(), &v1::CheckRecord::run_id);
-  const auto before = step == checks.end() ? last_good : std::make_reverse_iterator(step);
-  if (before != checks.rend() && HasFigures(first)) {
-    std::vector<std::string> changes;
-    for (const v1::Difference& change :
-         compare::Differences((*before)->environment(), first.environment()))
-      changes.push_back(
-          fmt::format("{} from {} to {}", change.what(), change.before(), change.after()));
-    text += fmt::format(" Then bandwidth to the GPU went from {} to {}, and ",
-                        FormatNumber((*before)->h2d_bytes_per_second() / 1e9),
-                        FormatRate(first.h2d_bytes_per_second()));
-    text += changes.empty() ? "nothing else that is recorded changed."
-                            : fmt::format("this changed: {}.", absl::StrJoin(changes, "; "));
-  }
-  return last_bad == checks.rbegin() ? text : text + " It has passed again since.";
-}
-
 Cell VerdictAndCause(const v1::CheckRecord& check) {
   Cell cell = VerdictCell(check.verdict());
   if (check.has_likely_cause()) cell.text += ", " + NameOf(check.likely_cause());
@@ -110,18 +75,14 @@ Grid Latest(const Checks& checks) {
 
 const v1::Device& GpuOf(const Checks& checks) { return checks.back()->environment().devices(0); }
 
-bool IsNoLongerMissed(const Checks& checks, const v1::CheckRecord& newest) {
-  return IsLost(GpuOf(checks)) && checks.back()->run_id() != newest.run_id();
-}
-
 // The newest check's verdicts. An older verdict says nothing of today, so it is only pointed out.
-Cell AnswerHistory(const std::vector<Checks>& cards, const v1::CheckRecord& newest) {
+Cell AnswerHistory(const std::vector<Checks>& cards, const v1::CheckRecord& newest,
+                   const v1::Health& node) {
   std::vector<v1::CheckRecord> latest;
   std::set<uint32_t> older;
   std::set<uint32_t> older_and_bad;
   std::set<uint32_t> recovered;
   v1::Verdict worst = v1::VERDICT_PASS;
-  const google::protobuf::Timestamp* bad_since = nullptr;
   for (const Checks& checks : cards) {
     const uint32_t gpu = GpuOf(checks).index();
     const bool current = checks.back()->run_id() == newest.run_id();
@@ -134,13 +95,7 @@ Cell AnswerHistory(const std::vector<Checks>& cards, const v1::CheckRecord& newe
     }
     latest.push_back(*checks.back());
     worst = std::max(worst, checks.back()->verdict());
-    const auto last_good = std::find_if_not(checks.rbegin(), checks.rend(), IsBad);
-    if (last_good == checks.rbegin()) {
-      if (HadBadCheck(checks)) recovered.insert(gpu);
-    } else if (const auto& time = (*std::prev(last_good))->time();
-               bad_since == nullptr || time.seconds() < bad_since->seconds()) {
-      bad_since = &time;
-    }
+    if (!IsBad(checks.back()) && HadBadCheck(checks)) recovered.insert(gpu);
   }
   std::vector<std::string> sentences = AnswerVerdicts(latest).sentences;
   if (sentences.empty()) return {"No check names a GPU.", Colour::kBold};
@@ -148,7 +103,8 @@ Cell AnswerHistory(const std::vector<Checks>& cards, const v1::CheckRecord& newe
   sentences[0] = fmt::format("Latest check, {}: {}", FormatTime(newest.time()), sentences[0]);
   if (!older_and_bad.empty())
     sentences.push_back(GpusInWords(older_and_bad) + " did not pass when last checked.");
-  if (bad_since != nullptr) sentences.push_back("Bad since " + FormatTime(*bad_since) + ".");
+  if (node.has_bad_since_time() && node.fitness() != v1::FITNESS_UNFIT)
+    sentences.push_back("Bad since " + FormatTime(node.bad_since_time()) + ".");
   if (!older.empty()) sentences.push_back("It did not cover " + GpusInWords(older) + ".");
   if (!recovered.empty()) sentences.push_back(GpusInWords(recovered) + " had a bad check before.");
   return {AnswerText(sentences), worst == v1::VERDICT_FAIL   ? Colour::kRed
@@ -185,12 +141,7 @@ Grid Overview(std::vector<Checks> cards) {
   return MergeGpuRows(grid);
 }
 
-std::string Story(const Checks& checks, const v1::CheckRecord& newest) {
-  return FirstBad(checks) +
-         (IsNoLongerMissed(checks, newest) ? " Later checks do not miss it." : "");
-}
-
-void AddCard(const Checks& checks, const v1::CheckRecord& newest, bool detail, Document& document) {
+void AddCard(const Checks& checks, bool detail, Document& document) {
   const v1::Device& gpu = GpuOf(checks);
   Section card{.heading = fmt::format("GPU {}: {}{}", gpu.index(), gpu.name(),
                                       gpu.uuid().empty() ? "" : ", " + gpu.uuid()),
@@ -199,27 +150,6 @@ void AddCard(const Checks& checks, const v1::CheckRecord& newest, bool detail, D
   if (const Checks measured = WithFigures(checks); !measured.empty())
     card.figures = {Sparkline(measured)};
   document.sections.push_back(card);
-  document.sections.push_back({.notes = {Story(checks, newest)}, .detail = detail});
-}
-
-// For the cards that had a bad check. Those with the same verdicts and rates share one story.
-Section Stories(const std::vector<Checks>& cards, const v1::CheckRecord& newest) {
-  std::vector<GpuItem> items;
-  std::vector<std::string> stories;
-  for (const Checks& checks : cards) {
-    if (!HadBadCheck(checks)) continue;
-    stories.push_back(Story(checks, newest));
-    GpuItem& item = items.emplace_back(GpuItem{GpuOf(checks).index()});
-    for (const v1::CheckRecord* check : checks) {
-      if (!IsBad(check)) continue;
-      item.key += check->run_id() + NameOf(check->likely_cause());
-      item.figures = {{check->h2d_bytes_per_second()}};
-    }
-  }
-  Section section;
-  for (const AlikeGroup& alike : GroupAlike(items))
-    section.notes.emplace_back(SayOnce(alike, items, stories));
-  return section;
 }
 
 // One list for each card, by GPU number, and then from the oldest card to the newest.
@@ -242,24 +172,27 @@ std::vector<Checks> ByCard(const v1::ListChecksResponse& history) {
 
 }  // namespace
 
-Document DocumentOf(const v1::ListChecksResponse& history, const LayoutLimits& limits) {
-  if (history.checks().empty()) {
-    return {.answer = {"No checks yet. 'gpuferry check' makes one, and 'gpuferryd --schedule 1h' "
-                       "makes one every hour."}};
-  }
-  const v1::CheckRecord& newest = history.checks(0);
+Document DocumentOf(const v1::ListChecksResponse& history, const LayoutLimits& /*limits*/) {
+  const v1::Health& node = history.health();
+  Document document{std::ranges::any_of(history.checks(), &v1::CheckRecord::simulated) ||
+                    (node.simulated() && node.has_bad_since_time())};
+  if (node.fitness() == v1::FITNESS_UNFIT)
+    document.answer.emplace_back("The node is " + StandingFaults(node.gpus()), Colour::kRed);
   const std::vector<Checks> cards = ByCard(history);
-  Document document{std::ranges::any_of(history.checks(), &v1::CheckRecord::simulated),
-                    {AnswerHistory(cards, newest)}};
-  const auto troubled = std::ranges::count_if(cards, HadBadCheck);
+  document.answer.push_back(
+      history.checks().empty()
+          ? "No checks are stored. 'gpuferry check' makes one, and 'gpuferryd --schedule 1h' makes "
+            "one every hour."
+          : AnswerHistory(cards, history.checks(0), node));
+  document.sections = {SpellsOf(node)};
   if (cards.size() > 1) {
-    document.sections = {{.table = Overview(cards)}};
+    document.sections.push_back({.table = Overview(cards)});
     document.left_out = {"each GPU's trend and latest checks"};
   }
-  if (troubled > 1 && !limits.details) document.sections.push_back(Stories(cards, newest));
+  const auto troubled = std::ranges::count_if(cards, HadBadCheck);
   for (const Checks& checks : cards) {
     const bool shown = cards.size() == 1 || (troubled == 1 && HadBadCheck(checks));
-    AddCard(checks, newest, !shown, document);
+    AddCard(checks, !shown, document);
   }
   return document;
 }

@@ -14,6 +14,7 @@
 #include "lib/output/experiments/main_tables.h"
 #include "lib/output/experiments/view.h"
 #include "lib/output/runs/documents.h"
+#include "lib/output/runs/health.h"
 #include "lib/output/runs/run_summary.h"
 #include "lib/output/text/text.h"
 
@@ -176,6 +177,8 @@ class Excerpt {
 
 Document DocumentOf(const v1::Run& run, const LayoutLimits& limits) {
   Document document{run.simulated(), {OpeningOf(run)}};
+  if (!run.unfit_gpus().empty())
+    document.answer.emplace_back("The node is " + StandingFaults(run.unfit_gpus()), Colour::kRed);
   const std::vector<Section> plots = limits.plots ? Plots(run) : std::vector<Section>();
   if (limits.details) {
     document.sections = Everything(run, plots);

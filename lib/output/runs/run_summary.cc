@@ -10,6 +10,7 @@
 #include "lib/model/alike.h"
 #include "lib/model/answers.h"
 #include "lib/model/causes.h"
+#include "lib/model/checks.h"
 #include "lib/model/names.h"
 #include "lib/model/run.h"
 #include "lib/output/experiments/view.h"
@@ -116,7 +117,8 @@ std::vector<const v1::Finding*> WorstFirst(const v1::Run& run) {
 Cell OpeningOf(const v1::Run& run) {
   Colour colour = Colour::kBold;
   if (run.verdict() == v1::VERDICT_WARN) colour = Colour::kYellow;
-  if (run.verdict() == v1::VERDICT_FAIL || run.state() == v1::RUN_STATE_FAILED)
+  if (run.verdict() == v1::VERDICT_FAIL || run.state() == v1::RUN_STATE_FAILED ||
+      std::ranges::any_of(run.findings(), IsUnmetDemand))
     colour = Colour::kRed;
   return {OpeningText(run), colour};
 }
@@ -165,7 +167,7 @@ std::string DescribeFault(v1::Fault fault) {
     case v1::FAULT_REQUEST:
       return "the request's, not the GPU's";
     case v1::FAULT_GPUFERRY:
-      return "gpuferry's own; this is not evidence against the GPU";
+      return "gpuferry's own; by itself it is no evidence against the GPU";
     default:
       return "";
   }

@@ -8,12 +8,12 @@
 
 #include "lib/base/text.h"
 #include "lib/model/cases.h"
+#include "lib/model/causes.h"
 #include "lib/model/checks.h"
 #include "lib/model/gpu_list.h"
 #include "lib/model/links.h"
 #include "lib/model/names.h"
 #include "server/daemon/metrics/metrics.h"
-#include "server/daemon/metrics/node_problem.h"
 
 namespace gpuferry {
 namespace {
@@ -83,6 +83,9 @@ void AddDevice(const LabelList& gpu, const v1::Device& device, Gauges& gauges) {
   if (device.occupancy() != v1::OCCUPANCY_UNKNOWN)
     gauges.Add("device_busy", "Whether another process was using the GPU at the last look.", gpu,
                device.has_used_by());
+  gauges.Add("device_scheduled",
+             "0 if schedules check the GPU seldom or never, as in exclusive-process mode.", gpu,
+             !device.exclusive_process() && !IsExcluded(device));
   AddLink(gpu, "max", device.max_link(), gauges);
   AddLink(gpu, "present", device.present_link(), gauges);
   if (device.has_present_link())
@@ -117,7 +120,7 @@ void AddCheck(const LabelList& gpu, const v1::CheckRecord& check, Gauges& gauges
                "The ideal pipeline's time over the measured one's, in the last check.", gpu,
                check.overlap_efficiency());
   const std::optional<double> raw = RawBytesPerSecond(narrowest);
-  if (!raw || !HasFigures(check)) return;
+  if (!raw || !IsEvidence(check)) return;
   const std::string help =
       "Pinned bandwidth in the last check, as a share of what the link can carry.";
   gauges.Add("link_share_ratio", help, With(gpu, {{"direction", "h2d"}}),
@@ -138,53 +141,58 @@ void AddTransfer(LabelList labels, const LatestValue& latest, Gauges& gauges) {
              std::move(labels), m.bytes_per_second());
 }
 
-void AddNodeProblem(const LabelList& node, const NodeProblem& problem, Gauges& gauges) {
-  const bool judged = problem.verdict != v1::VERDICT_UNSPECIFIED;
+// PromQL cannot join words, so the daemon sums its GPUs up for a list of nodes.
+void AddNodeProblem(const LabelList& node, const v1::Health& health, const health::Problem& problem,
+                    Gauges& gauges) {
+  const v1::GpuHealth worst = problem.worst.value_or(v1::GpuHealth());
+  const bool failed = worst.fitness() == v1::FITNESS_UNFIT || worst.suspect();
+  const v1::Verdict verdict = failed ? v1::VERDICT_FAIL : worst.verdict();
+  std::set<uint32_t> gpus = problem.gpus;
+  std::map<int, std::string_view> other_causes;
+  for (const v1::GpuHealth& gpu : health.gpus()) {
+    if (!gpu.needs_action() || gpu.cause() == worst.cause()) continue;
+    gpus.insert(gpu.index());
+    other_causes[SeverityRank(gpu.cause())] = SummaryOf(gpu.cause()).words;
+  }
+  std::string words = problem.words;
+  for (const auto& [rank, cause] : other_causes) words += fmt::format("; {}", cause);
   gauges.Add("node_problem_info",
              "Why the host needs action or could not be judged, and what to do.",
-             With(node, {{"needs_action", problem.needs_action ? "true" : "false"},
-                         {"verdict", judged ? NameOf(problem.verdict) : ""},
-                         {"cause", judged ? NameOf(problem.cause) : ""},
-                         {"gpus", GpuRanges(problem.gpus)},
-                         {"problem", problem.words},
-                         {"remedy", problem.remedy}}),
+             With(node, {{"needs_action", worst.needs_action() ? "true" : "false"},
+                         {"verdict", verdict > v1::VERDICT_PASS ? NameOf(verdict) : ""},
+                         {"cause", worst.has_cause() ? NameOf(worst.cause()) : ""},
+                         {"gpus", GpuRanges(gpus)},
+                         {"problem", words},
+                         {"remedy", std::string(problem.remedy)}}),
              1);
-  if (!problem.needs_action) return;
+  if (!worst.needs_action()) return;
+  const auto [state, severity] = Urgency(worst);
   gauges.Add("node_problem_rank", "For sorting the hosts that need action: lower is worse.", node,
-             problem.rank);
+             100 * state + severity);
   gauges.Add("node_bad_since_timestamp_seconds", "Since when the host has needed action.", node,
-             static_cast<double>(problem.since_unix_seconds));
+             static_cast<double>(health.bad_since_time().seconds()));
 }
 
-void AddGpus(const worker::v1::Inventory& inventory, Store& store, Gauges& gauges) {
-  const bool simulated = inventory.environment().has_simulation();
-  const LabelList node = {{"simulated", simulated ? "true" : "false"}};
+void AddGpus(const LabelList& node, const v1::Environment& host, Store& store, Gauges& gauges) {
   const auto labels_of = [&](const v1::Device& device) {
     return With({{"gpu", std::to_string(device.index())}, {"UUID", device.uuid()}}, node);
   };
-  std::vector<v1::CheckRecord> checks;
-  for (const v1::Device& device : inventory.environment().devices()) {
+  for (const v1::Device& device : host.devices()) {
     const LabelList gpu = labels_of(device);
     AddDevice(gpu, device, gauges);
-    if (const auto check = store.LatestCheck(device.uuid()).value_or(std::nullopt))
-      AddCheck(gpu, checks.emplace_back(*check), gauges);
     for (const LatestValue& latest :
          store.Latest(device.uuid()).value_or(std::vector<LatestValue>()))
       AddTransfer(gpu, latest, gauges);
   }
-  for (const v1::CheckRecord& check :
-       store.MissingGpus(simulated).value_or(std::vector<v1::CheckRecord>())) {
-    const v1::Device& gone = check.environment().devices(0);
-    // One that is back has this check among its own series, until the next.
-    if (gone.uuid().empty() ||
-        std::ranges::count(inventory.environment().devices(), gone.uuid(), &v1::Device::uuid) == 0)
-      AddCheck(labels_of(gone), checks.emplace_back(check), gauges);
+  const std::shared_ptr<const health::Records> records = store.Health(host.has_simulation());
+  for (const health::GpuRecord& record : *records) {
+    if (record.has_last_check() && record.presence() < stored::v1::PRESENCE_ACCEPTED &&
+        record.presence() != stored::v1::PRESENCE_EXCLUDED)
+      AddCheck(labels_of(record.device()), record.last_check(), gauges);
   }
-  if (const auto problem = ProblemOfNode(inventory, checks)) AddNodeProblem(node, *problem, gauges);
 }
 
-void AddHealth(const v1::Health& health, Gauges& gauges) {
-  const LabelList node = {{"simulated", health.simulated() ? "true" : "false"}};
+void AddHealth(const LabelList& node, const v1::Health& health, Gauges& gauges) {
   for (const v1::Fitness fitness : {v1::FITNESS_FIT, v1::FITNESS_UNFIT, v1::FITNESS_UNKNOWN}) {
     gauges.Add("health_state", "1 for what 'gpuferry health' says, and 0 for the others.",
                With(node, {{"state", NameOf(fitness)}}), fitness == health.fitness());
@@ -198,19 +206,28 @@ void AddHealth(const v1::Health& health, Gauges& gauges) {
 
 }  // namespace
 
-std::string Metrics::Page(const DeviceInventory& devices) const {
+std::string Metrics::Page(const DeviceInventory& devices, const NodeHealth& health) const {
   Gauges gauges;
   gauges.Add("accepting_connections", "Whether a new gRPC connection would be accepted.", {},
              is_accepting_());
+  if (const std::optional<absl::Time> expiry = certificate_expiry_()) {
+    gauges.Add("certificate_expiry_timestamp_seconds",
+               "When the first of the daemon's certificates ends.", {},
+               static_cast<double>(absl::ToUnixSeconds(*expiry)));
+  }
   const v1::HistoryState now = store_.status().state();
   for (int state = v1::HISTORY_STATE_OK; state <= v1::HistoryState_MAX; ++state) {
     gauges.Add("history_state", "1 for the state that the history is in, and 0 for the others.",
                {{"state", NameOf(static_cast<v1::HistoryState>(state))}}, state == now);
   }
-  if (const absl::StatusOr<worker::v1::Inventory> inventory = devices.Get(); inventory.ok()) {
+  const absl::StatusOr<worker::v1::Inventory> inventory = devices.Get();
+  if (const absl::StatusOr<health::Node> node = health.Current(); inventory.ok() && node.ok()) {
+    const LabelList labels = {{"simulated", devices.simulated() ? "true" : "false"}};
     AddHost(*inventory, gauges);
-    AddGpus(*inventory, store_, gauges);
-    AddHealth(CurrentHealth(*inventory, health_, store_), gauges);
+    AddGpus(labels, inventory->environment(), store_, gauges);
+    if (const std::optional<health::Problem>& problem = node->problem)
+      AddNodeProblem(labels, node->health, *problem, gauges);
+    AddHealth(labels, node->health, gauges);
   }
   const prometheus::TextSerializer text;
   return text.Serialize(registry_.Collect()) + text.Serialize(gauges.families);

@@ -19,10 +19,11 @@ prometheus::Gauge& OneGauge(prometheus::Registry& registry, const std::string& n
 
 }  // namespace
 
-Metrics::Metrics(Store& store, std::function<bool()> accepting, HealthPolicy health)
+Metrics::Metrics(Store& store, std::function<bool()> accepting,
+                 std::function<std::optional<absl::Time>()> certificate_expiry)
     : store_(store),
-      health_(health),
       is_accepting_(std::move(accepting)),
+      certificate_expiry_(std::move(certificate_expiry)),
       runs_(
           Counters(registry_, "gpuferry_runs_total", "Runs that ended since the daemon started.")),
       wrong_data_(Counters(registry_, "gpuferry_wrong_data_total",

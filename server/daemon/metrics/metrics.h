@@ -6,8 +6,8 @@
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 
-#include "server/daemon/health/health.h"
 #include "server/daemon/runs/device_inventory.h"
+#include "server/daemon/runs/node_health.h"
 #include "server/daemon/runs/run_observer.h"
 
 namespace gpuferry {
@@ -16,10 +16,11 @@ namespace gpuferry {
 class Metrics final : public RunObserver {
  public:
   // `accepting` says whether a new gRPC connection would be accepted.
-  Metrics(Store& store, std::function<bool()> accepting, HealthPolicy health);
+  Metrics(Store& store, std::function<bool()> accepting,
+          std::function<std::optional<absl::Time>()> certificate_expiry);
 
   // In Prometheus's text format.
-  std::string Page(const DeviceInventory& devices) const;
+  std::string Page(const DeviceInventory& devices, const NodeHealth& health) const;
 
   void OnQueue(size_t waiting, bool running) override;
   void OnRunEnded(const v1::RunSpec& spec, const v1::Ended& ended, double seconds) override;
@@ -28,8 +29,8 @@ class Metrics final : public RunObserver {
 
  private:
   Store& store_;
-  const HealthPolicy health_;
   const std::function<bool()> is_accepting_;
+  const std::function<std::optional<absl::Time>()> certificate_expiry_;
   prometheus::Registry registry_;
   prometheus::Family<prometheus::Counter>& runs_;
   prometheus::Family<prometheus::Counter>& wrong_data_;

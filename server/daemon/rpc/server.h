@@ -5,7 +5,6 @@
 #include <thread>
 
 #include "lib/base/files.h"
-#include "server/daemon/health/health.h"
 #include "server/daemon/rpc/access.h"
 #include "server/daemon/runs/run_loop.h"
 
@@ -20,8 +19,7 @@ using RpcCounter = std::function<void(const std::string& method, absl::StatusCod
 
 // BenchmarkService. Every call is checked against `security`, and then counted.
 std::shared_ptr<grpc::Service> MakeService(RunLoop& runs, Store& store, EventLog& log,
-                                           HealthPolicy health, const Security& security,
-                                           RpcCounter count);
+                                           const Security& security, RpcCounter count);
 
 // Serves that service with health and reflection. Its destructor ends every call within a moment.
 class RpcServer {

@@ -15,13 +15,12 @@ using Reply = grpc::ServerUnaryReactor;
 
 class Service final : public v1::BenchmarkService::CallbackService {
  public:
-  Service(RunLoop& runs, Store& store, EventLog& log, HealthPolicy health, const Security& security,
-          RpcCounter count)
+  Service(RunLoop& runs, Store& store, EventLog& log, const Security& security, RpcCounter count)
       : inventory_(runs.inventory()),
         queue_(runs.queue()),
         store_(store),
         log_(log),
-        health_(health),
+        health_(runs.health()),
         authorizer_(security),
         count_(std::move(count)) {}
 
@@ -36,7 +35,8 @@ class Service final : public v1::BenchmarkService::CallbackService {
   GPUFERRY_UNARY_RPC(ListRuns, Right::kRead, reads_)
   GPUFERRY_UNARY_RPC(ListChecks, Right::kRead, reads_)
   GPUFERRY_UNARY_RPC(GetStoredChecks, Right::kRead, reads_)
-  GPUFERRY_UNARY_RPC(GetHealth, Right::kRead, reads_)
+  GPUFERRY_UNARY_RPC(GetHealth, Right::kRead, diskless_)
+  GPUFERRY_UNARY_RPC(ClearHealth, Right::kWrite, writes_)
   GPUFERRY_UNARY_RPC(CreateRun, Right::kWrite, writes_)
   GPUFERRY_UNARY_RPC(CancelRun, Right::kWrite, writes_)
   GPUFERRY_UNARY_RPC(DeleteRun, Right::kWrite, writes_)
@@ -144,13 +144,16 @@ class Service final : public v1::BenchmarkService::CallbackService {
   absl::Status Handle(const Caller& caller, const v1::SetBaselineRequest& request,
                       v1::SetBaselineResponse& response) {
     RETURN_IF_ERROR(RequireOperator(caller, "change a baseline"));
-    RETURN_IF_ERROR(store_.SetBaseline(request.id(), !request.clear()));
+    RETURN_IF_ERROR(store_.SetBaseline(request.id(), !request.clear(), caller.name));
     ASSIGN_OR_RETURN(*response.mutable_run(), store_.Summary(request.id()));
     return absl::OkStatus();
   }
 
   absl::Status Handle(const v1::ListChecksRequest& request, v1::ListChecksResponse& response) {
     ASSIGN_OR_RETURN(response, store_.ListChecks(request));
+    if (!request.page_token().empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const health::Node node, health_.Current());
+    *response.mutable_health() = node.health;
     return absl::OkStatus();
   }
 
@@ -162,8 +165,15 @@ class Service final : public v1::BenchmarkService::CallbackService {
   }
 
   absl::Status Handle(const v1::GetHealthRequest& /*request*/, v1::GetHealthResponse& response) {
-    ASSIGN_OR_RETURN(const worker::v1::Inventory inventory, inventory_.Get());
-    *response.mutable_health() = CurrentHealth(inventory, health_, store_);
+    ASSIGN_OR_RETURN(const health::Node node, health_.Current());
+    *response.mutable_health() = node.health;
+    return absl::OkStatus();
+  }
+
+  absl::Status Handle(const Caller& caller, const v1::ClearHealthRequest& request,
+                      v1::ClearHealthResponse& response) {
+    RETURN_IF_ERROR(RequireOperator(caller, "clear a fault"));
+    ASSIGN_OR_RETURN(response, health_.Clear(request, caller.name));
     return absl::OkStatus();
   }
 
@@ -222,7 +232,7 @@ class Service final : public v1::BenchmarkService::CallbackService {
   RunQueue& queue_;
   Store& store_;
   EventLog& log_;
-  const HealthPolicy health_;
+  NodeHealth& health_;
   Authorizer authorizer_;
   RpcCounter count_;
   // gRPC has few threads, so none of them touches a disk. With three queues, a slow disk holds up
@@ -235,9 +245,8 @@ class Service final : public v1::BenchmarkService::CallbackService {
 }  // namespace
 
 std::shared_ptr<grpc::Service> MakeService(RunLoop& runs, Store& store, EventLog& log,
-                                           HealthPolicy health, const Security& security,
-                                           RpcCounter count) {
-  return std::make_shared<Service>(runs, store, log, health, security, std::move(count));
+                                           const Security& security, RpcCounter count) {
+  return std::make_shared<Service>(runs, store, log, security, std::move(count));
 }
 
 }  // namespace gpuferry

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <optional>
 
@@ -18,7 +19,9 @@ class DeviceInventory {
   // An error until the first probe has ended.
   absl::StatusOr<worker::v1::Inventory> Get() const;
 
-  void RecordProbe(const absl::StatusOr<worker::v1::Inventory>& probed);
+  // `before` sees what the probe found before any other thread can.
+  void RecordProbe(const absl::StatusOr<worker::v1::Inventory>& probed,
+                   const std::function<void(const v1::Environment&)>& before = nullptr);
   // Keeps what only a run can find out about a GPU: its path under load, and its copy engines.
   void RecordRun(const v1::Device& measured);
 

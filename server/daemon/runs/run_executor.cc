@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/model/causes.h"
 #include "lib/model/checks.h"
 #include "lib/model/errors.h"
 #include "lib/model/run.h"
@@ -40,8 +41,7 @@ v1::Device IdentityOf(const v1::Device& device) {
   identity.set_name(device.name());
   if (device.has_pci_bus_id()) identity.set_pci_bus_id(device.pci_bus_id());
   if (device.has_serial()) identity.set_serial(device.serial());
-  if (device.has_missing_since_time())
-    *identity.mutable_missing_since_time() = device.missing_since_time();
+  if (device.maybe_dead()) identity.set_maybe_dead(true);
   if (device.has_problem()) SetProblem(ProblemOf(device), identity);
   return identity;
 }
@@ -55,60 +55,42 @@ v1::Device WithoutPresentState(v1::Device device) {
   return device;
 }
 
-v1::Environment WithIdentitiesOnly(v1::Environment host) {
-  for (v1::Device& device : *host.mutable_devices()) device = IdentityOf(device);
-  return host;
+// Whether the run has given the GPU a verdict, or has said why not.
+bool IsSettled(const v1::Run& run, uint32_t gpu) {
+  return std::ranges::any_of(run.findings(), [&](const v1::Finding& finding) {
+    return finding.gpu() == gpu && (finding.has_verdict() || finding.has_skip_reason());
+  });
 }
 
 // How a check goes on after its worker had to end on one GPU, because of an error or to free the
-// GPU for another process.
-struct Resumption {
-  // About that GPU, if the worker died before it could send one.
-  std::optional<v1::Finding> finding;
-  // For a new worker: the GPUs that are left, and what was measured on the others. It has no spec
-  // if every GPU has a verdict, or if it would be no shorter than the last job.
-  worker::v1::Job job;
-};
-
-// `so_far` holds the events of `job`, which ended in `error` on `last_gpu`.
-Resumption Resume(const worker::v1::Job& job, const std::vector<v1::Event>& so_far,
-                  const v1::RunError& error, std::optional<uint32_t> last_gpu) {
-  Resumption next{.job = job};
-  v1::Run& finished = *next.job.mutable_finished();
+// GPU for another process: with the GPUs that are left, and what was measured on the others.
+// Nothing if every GPU is settled, or if the job would be no shorter. `so_far` has `job`'s events.
+std::optional<worker::v1::Job> Resume(const worker::v1::Job& job,
+                                      const std::vector<v1::Event>& so_far, const v1::Run& run) {
+  worker::v1::Job next = job;
+  v1::Run& finished = *next.mutable_finished();
   std::map<uint32_t, v1::Device> measured;
   for (const v1::Device& device : finished.environment().devices())
     measured[device.index()] = device;
-  std::set<uint32_t> settled;
   for (const v1::Event& event : so_far) {
     if (event.has_measurement()) *finished.add_measurements() = event.measurement();
     if (event.has_device()) measured[event.device().index()] = event.device();
-    if (event.finding().has_verdict() || event.finding().has_skip_reason())
-      settled.insert(event.finding().gpu());
   }
-
-  const bool died = error.reason() == v1::ERROR_REASON_WORKER_CRASHED ||
-                    error.reason() == v1::ERROR_REASON_WORKER_HUNG;
-  if (died && last_gpu && settled.insert(*last_gpu).second) {
-    v1::ErrorDetail detail;
-    detail.set_reason(error.reason());
-    detail.set_message(error.message());
-    next.finding = LeftOut(*last_gpu, detail);
-  }
-  next.job.clear_devices();
+  next.clear_devices();
   for (const v1::Device& device : job.devices()) {
-    if (!settled.contains(device.index()) && !measured.contains(device.index()))
-      *next.job.add_devices() = device;
+    if (!IsSettled(run, device.index()) && !measured.contains(device.index()))
+      *next.add_devices() = device;
   }
   finished.mutable_environment()->clear_devices();
   for (const auto& [index, device] : measured) {
-    if (!settled.contains(index)) *finished.mutable_environment()->add_devices() = device;
+    if (!IsSettled(run, index)) *finished.mutable_environment()->add_devices() = device;
   }
 
   // A GPU that is still to be measured counts for more than one that only lacks its verdict.
   const auto work_in = [](const worker::v1::Job& each) {
     return 2 * each.devices_size() + each.finished().environment().devices_size();
   };
-  if (work_in(next.job) == 0 || work_in(next.job) >= work_in(job)) next.job.Clear();
+  if (work_in(next) == 0 || work_in(next) >= work_in(job)) return std::nullopt;
   return next;
 }
 
@@ -165,19 +147,36 @@ v1::Ended RunExecutor::Measure(v1::Run& run, const Caller& caller,
     return ending;
   };
 
-  v1::Ended ended = supervisor_.Run(*job, store, stop_or_time_out);
-  for (v1::Ended last = ended; resumable && last.has_error() && !stop_or_time_out();) {
+  std::optional<v1::Ended> worst;
+  for (std::optional next = *job; next; next = Resume(*next, std::exchange(events, {}), run)) {
+    const v1::Ended last = supervisor_.Run(*next, store, stop_or_time_out);
+    if (!worst || RankOfEnding(last) > RankOfEnding(*worst)) worst = last;
+    if (!NameLastGpu(last.error(), run).ok()) break;
+    if (!resumable || !last.has_error() || stop_or_time_out()) break;
     // A worker that gave way to another process still holds a context on that GPU.
     if (spec.when_busy() == v1::WHEN_BUSY_YIELD) supervisor_.KillWorker();
     if (supervisor_.has_worker()) break;
-    const Resumption next =
-        Resume(*job, std::exchange(events, {}), last.error(), supervisor_.last_gpu());
-    if ((next.finding && !Append(run, *next.finding).ok()) || !next.job.has_spec()) break;
-    job = next.job;
-    last = supervisor_.Run(*job, store, stop_or_time_out);
-    if (RankOfEnding(last) > RankOfEnding(ended)) ended = last;
   }
-  return ended;
+  return worst.value_or(v1::Ended());
+}
+
+absl::Status RunExecutor::NameLastGpu(const v1::RunError& error, v1::Run& run) {
+  const std::optional<uint32_t> gpu = supervisor_.last_gpu();
+  if (!gpu || IsSettled(run, *gpu)) return absl::OkStatus();
+  // Another run may crash or stall because of what it asks for.
+  std::optional<v1::Cause> cause =
+      run.spec().check().standard() ? supervisor_.last_symptom() : std::nullopt;
+  if (error.reason() == v1::ERROR_REASON_GPU_ERROR) cause = v1::CAUSE_GPU_ERROR;
+  const bool died = error.reason() == v1::ERROR_REASON_WORKER_CRASHED ||
+                    error.reason() == v1::ERROR_REASON_WORKER_HUNG;
+  if (!cause && !(died && GivesVerdicts(run.spec()) && run.environment().devices_size() > 1))
+    return absl::OkStatus();
+  v1::ErrorDetail detail;
+  detail.set_reason(error.reason());
+  detail.set_message(error.message());
+  v1::Finding finding = LeftOut(*gpu, detail);
+  if (cause) finding.set_likely_cause(*cause);
+  return Append(run, finding);
 }
 
 absl::Status RunExecutor::Append(v1::Run& run, const v1::Event& event) {
@@ -194,8 +193,18 @@ absl::Status RunExecutor::Append(v1::Run& run, const v1::Event& event) {
 absl::Status RunExecutor::Append(v1::Run& run, const v1::Finding& finding) {
   v1::Event event;
   *event.mutable_finding() = finding;
-  // A verdict is worth storing even if the past cannot be read.
-  store_.AddBadSince(run.id(), *event.mutable_finding()).IgnoreError();
+  if (finding.verdict() <= v1::VERDICT_PASS) return Append(run, event);
+  if (NeedsAction(finding.verdict(), finding.likely_cause()) &&
+      finding.usual().has_slower_since_time())
+    *event.mutable_finding()->mutable_bad_since_time() = finding.usual().slower_since_time();
+  const std::shared_ptr<const health::Records> records = store_.Health(inventory_.simulated());
+  for (const v1::Device* gpu : AllDevices(run.environment())) {
+    const health::GpuRecord* record =
+        gpu->index() == finding.gpu() ? health::Find(*records, *gpu) : nullptr;
+    if (record != nullptr && record->health().needs_action() &&
+        record->health().spell().run_id() != run.id())
+      *event.mutable_finding()->mutable_bad_since_time() = record->health().spell().start_time();
+  }
   return Append(run, event);
 }
 
@@ -218,7 +227,12 @@ absl::StatusOr<worker::v1::Job> RunExecutor::Start(v1::Run& run) {
       known.environment();
   *environment.mutable_devices() = job.devices();
   environment.clear_other_devices();
-  for (const v1::Device* device : AllDevices(known.environment())) {
+  const v1::Environment host =
+      experiment->judging == nullptr
+          ? known.environment()
+          : health::WithMissingGpus(known.environment(), *store_.Health(inventory_.simulated()),
+                                    policy_.floors.expect_gpus());
+  for (const v1::Device* device : AllDevices(host)) {
     if ((experiment->judging != nullptr || IsLost(*device)) &&
         std::ranges::count(job.devices(), device->index(), &v1::Device::index) == 0)
       *environment.add_other_devices() = IdentityOf(*device);
@@ -226,16 +240,14 @@ absl::StatusOr<worker::v1::Job> RunExecutor::Start(v1::Run& run) {
   std::vector<v1::Finding> census;
   if (experiment->judging != nullptr) {
     *job.mutable_floors() = policy_.floors;
-    *job.mutable_neighbours() = known.environment().devices();
-    for (const v1::Device& gpu : job.devices()) {
-      ASSIGN_OR_RETURN((*job.mutable_histories())[gpu.uuid()], store_.HistoryOf(gpu.uuid()));
+    for (const v1::Device* gpu : AllDevices(host)) {
+      if (!IsLost(*gpu)) *job.add_neighbours() = *gpu;
     }
-    ASSIGN_OR_RETURN(const v1::Environment baseline,
-                     store_.CheckedHost(Store::Which::kBaseline, inventory_.simulated()));
-    ASSIGN_OR_RETURN(const v1::Environment last,
-                     store_.CheckedHost(Store::Which::kLatest, inventory_.simulated()));
-    census = experiment->judging->take_census(
-        spec, {WithIdentitiesOnly(baseline), WithIdentitiesOnly(last)}, environment);
+    for (const v1::Device& gpu : job.devices()) {
+      ASSIGN_OR_RETURN((*job.mutable_histories())[gpu.uuid()],
+                       store_.HistoryOf(gpu, inventory_.simulated()));
+    }
+    census = experiment->judging->take_census(spec, known.environment(), environment);
   }
   RETURN_IF_ERROR(Append(run, started));
   for (const v1::Finding& finding : census) RETURN_IF_ERROR(Append(run, finding));

@@ -29,6 +29,9 @@ class RunExecutor {
   // These apply each event that they store to `run`.
   v1::Ended Measure(v1::Run& run, const Caller& caller, const Supervisor::StopRequest& stop);
   absl::StatusOr<worker::v1::Job> Start(v1::Run& run);
+  // After a job that ended in `error`: adds a finding on the GPU that it was using, if the worker
+  // could not, or if health has to know which it was.
+  absl::Status NameLastGpu(const v1::RunError& error, v1::Run& run);
   absl::Status Append(v1::Run& run, const v1::Event& event);
   absl::Status Append(v1::Run& run, const v1::Finding& finding);
 

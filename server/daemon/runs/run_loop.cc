@@ -2,32 +2,21 @@
 
 #include <algorithm>
 
-#include "lib/model/checks.h"
-#include "server/daemon/health/health.h"
+#include "lib/model/times.h"
 #include "server/experiments/registry.h"
 
 namespace gpuferry {
-namespace {
-
-// Whether the driver shows any GPU, working or not. If it does, a restart would change nothing.
-bool ReachesGpus(const v1::Environment& host) {
-  return std::ranges::any_of(AllDevices(host), [&](const v1::Device* gpu) {
-    return IsLost(*gpu) ? DriverAnswered(host) : !IsHidden(*gpu);
-  });
-}
-
-}  // namespace
-
 RunLoop::RunLoop(const Options& options, WorkerLauncher launch, const Clock& clock, Store& store,
                  EventLog& log, RunObserver& observer)
     : options_(options),
       clock_(clock),
+      store_(store),
       inventory_(options.environment),
+      health_(options.stale_seconds, inventory_, store),
       queue_(options.policy, options.resume_queued, inventory_, store, log, observer),
       supervisor_(std::move(launch), options.hang_seconds, clock, observer),
       executor_(options.policy, options.scratch_dir, inventory_, store, log, supervisor_, clock),
-      scheduler_(options.schedules, queue_, inventory_, store, clock,
-                 options.policy.floors.expect_gpus()),
+      scheduler_(options.schedules, queue_, health_, store, clock),
       pruner_(options.retention, store, log, clock) {}
 
 absl::Status RunLoop::Start(std::function<void()> on_ready, std::function<void()> on_cut_off) {
@@ -92,17 +81,27 @@ void RunLoop::Execute(const QueuedRun& run) {
   if (!keep_warm) supervisor_.KillWorker();
   if (exclusive) supervisor_.ReapWorker(kExitSeconds);
   queue_.Finish(run, ended, clock_.Now() - start);
-  if (GivesVerdicts(run.spec)) scheduler_.RecheckSuspects();
+  // A private daemon is about to end with its command.
+  if (options_.resume_queued) scheduler_.FollowUp(run.id, ended);
   pruner_.MakeDue();
 }
 
 void RunLoop::Probe() {
   const absl::StatusOr<worker::v1::Inventory> probed =
       supervisor_.Probe([this] { return queue_.closed(); });
-  inventory_.RecordProbe(probed);
+  inventory_.RecordProbe(probed, [this](const v1::Environment& host) {
+    const auto take_roll_call = [&](health::Records& records) {
+      health::TakeRollCall(
+          health::WithMissingGpus(host, records, options_.policy.floors.expect_gpus()),
+          TimestampNow(), records);
+      return absl::OkStatus();
+    };
+    // A history that cannot be written says so itself, and makes the node's health unknown.
+    store_.ChangeHealth(inventory_.simulated(), take_roll_call).IgnoreError();
+  });
   last_probe_ = clock_.Now();
   if (options_.cut_off_seconds <= 0 || queue_.closed()) return;
-  const bool reached = probed.ok() && ReachesGpus(inventory_.Get()->environment());
+  const bool reached = probed.ok() && health::ReachesGpus(inventory_.Get()->environment());
   cut_off_since_ = reached ? INFINITY : std::min(cut_off_since_, last_probe_);
   if (last_probe_ - cut_off_since_ >= options_.cut_off_seconds &&
       !std::exchange(was_cut_off_, true))

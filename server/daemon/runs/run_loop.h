@@ -24,6 +24,7 @@ class RunLoop {
     double hang_seconds = 120;
     double warm_seconds = 10;
     double probe_seconds = 60;
+    double stale_seconds = 86400;
     // How long the daemon may go without reaching any GPU. 0 for no limit.
     double cut_off_seconds = 0;
     // Whether runs that were still queued at the last stop go on.
@@ -42,8 +43,9 @@ class RunLoop {
   // Call it after Stop.
   bool was_cut_off() const { return was_cut_off_; }
 
-  // Any thread may use these two.
+  // Any thread may use these three.
   const DeviceInventory& inventory() const { return inventory_; }
+  NodeHealth& health() { return health_; }
   RunQueue& queue() { return queue_; }
 
  private:
@@ -54,7 +56,9 @@ class RunLoop {
 
   const Options options_;
   const Clock& clock_;
+  Store& store_;
   DeviceInventory inventory_;
+  NodeHealth health_;
   RunQueue queue_;
 
   // Only the run thread uses these.

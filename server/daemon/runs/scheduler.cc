@@ -7,24 +7,53 @@
 
 #include "lib/base/text.h"
 #include "lib/model/run.h"
-#include "server/daemon/health/health.h"
+#include "lib/model/times.h"
 
 namespace gpuferry {
 
-std::vector<v1::GpuHealth> Scheduler::GpuHealths() const {
-  const absl::StatusOr<worker::v1::Inventory> known = inventory_.Get();
-  if (schedules_.empty() || !known.ok()) return {};
-  return JudgeGpus(known->environment(), expect_gpus_, store_)
-      .value_or(std::vector<v1::GpuHealth>());
+v1::Health Scheduler::Health() const { return health_.Current().value_or(health::Node()).health; }
+
+void Scheduler::RecheckUnknownGpus(const v1::Health& node) {
+  std::set<std::string> states;
+  for (const v1::GpuHealth& gpu : node.gpus()) {
+    if (gpu.fitness() != v1::FITNESS_UNKNOWN || (!gpu.needs_action() && !gpu.has_cleared()))
+      continue;
+    states.insert(fmt::format("{} {} {} {}", gpu.index(), gpu.suspect(), gpu.needs_action(),
+                              UnixSeconds(gpu.spell().start_time())));
+  }
+  if (!std::ranges::includes(rechecked_, states)) RecheckSoon();
+  rechecked_ = std::move(states);
 }
 
-void Scheduler::RecheckSuspects(const std::vector<v1::GpuHealth>& healths) {
-  std::set<std::pair<uint32_t, std::string>> suspects;
-  for (const v1::GpuHealth& gpu : healths) {
-    if (gpu.suspect()) suspects.emplace(gpu.index(), gpu.run_id());
+void Scheduler::FollowUp(const std::string& run_id, const v1::Ended& ended) {
+  const v1::Health node = Health();
+  RecheckUnknownGpus(node);
+  // A check that its caller stopped has not shown whether the driver would have answered.
+  const bool cut_short = ended.state() == v1::RUN_STATE_CANCELLED ||
+                         ended.error().reason() == v1::ERROR_REASON_TIMEOUT;
+  v1::RunSpec check;
+  check.mutable_check();
+  check.set_when_busy(v1::WHEN_BUSY_YIELD);
+  for (const v1::GpuHealth& gpu : node.gpus()) {
+    if (gpu.run_id() == run_id && gpu.fitness() == v1::FITNESS_UNKNOWN &&
+        (gpu.cause() == v1::CAUSE_WRONG_DATA || (gpu.cause() == v1::CAUSE_HANG && cut_short)))
+      check.add_gpus(std::to_string(gpu.index()));
   }
-  if (!std::ranges::includes(rechecked_, suspects)) RecheckSoon();
-  rechecked_ = std::move(suspects);
+  if (check.gpus().empty() || run_id == follow_up_id_) return;
+  const absl::StatusOr<std::string> id = queue_.Submit(check, "", [](v1::RunState /*state*/) {});
+  if (!id.ok()) spdlog::error("a check was refused: {}", Printable(MessageOf(id.status())));
+  follow_up_id_ = id.value_or("");
+}
+
+// In exclusive-process mode, a job that starts during a check fails. So a fit GPU is checked only
+// after the daemon's start, and as often as it takes to stay fit.
+bool Scheduler::IsWorthLockingOut(const v1::Device& device, const v1::Health& node) const {
+  const auto gpu = std::ranges::find(node.gpus(), device.index(), &v1::GpuHealth::index);
+  const absl::Time recently =
+      std::max(start_time_, clock_.WallTime() - absl::Seconds(health_.stale_seconds() / 2));
+  return node.fitness() == v1::FITNESS_UNFIT || gpu == node.gpus().end() ||
+         gpu->fitness() != v1::FITNESS_FIT ||
+         absl::UnixEpoch() + absl::Seconds(UnixSeconds(gpu->check_time())) < recently;
 }
 
 void Scheduler::RecheckSoon() {
@@ -38,7 +67,7 @@ void Scheduler::Start() {
     if (!admitted.ok())
       spdlog::error("a schedule cannot run: {}", Printable(MessageOf(admitted.status())));
     for (const v1::Device& device : admitted.value_or(Admitted()).devices) {
-      if (schedule.Covers(device)) continue;
+      if (schedule.Covers(device) || schedule.spec().has_check()) continue;
       spdlog::warn(
           "a schedule leaves out GPU {}, which is in exclusive-process mode; to include it, "
           "schedule a spec file that lists it in gpus",
@@ -47,9 +76,11 @@ void Scheduler::Start() {
     schedule.Start(clock_.Now(), LastRunOf(schedule), std::random_device()());
   }
   // A repair usually comes with a restart.
-  for (const v1::GpuHealth& gpu : GpuHealths()) {
-    if (gpu.fitness() == v1::FITNESS_UNFIT || gpu.suspect()) RecheckSoon();
+  const v1::Health node = Health();
+  for (const v1::GpuHealth& gpu : node.gpus()) {
+    if (gpu.fitness() != v1::FITNESS_FIT && gpu.has_check_time()) RecheckSoon();
   }
+  RecheckUnknownGpus(node);
 }
 
 std::optional<double> Scheduler::LastRunOf(const Schedule& schedule) const {
@@ -71,18 +102,19 @@ double Scheduler::NextProbe(double last_probe) const {
 }
 
 bool Scheduler::QueueDueRuns() {
-  const std::vector<v1::GpuHealth> healths = GpuHealths();
-  RecheckSuspects(healths);
-  const bool lost_gpus = std::ranges::any_of(healths, [](const v1::GpuHealth& gpu) {
-    return gpu.cause() == v1::CAUSE_GPU_MISSING && (gpu.suspect() || !gpu.has_run_id());
+  if (schedules_.empty()) return false;
+  const v1::Health node = Health();
+  RecheckUnknownGpus(node);
+  const bool lost_gpus = std::ranges::any_of(node.gpus(), [](const v1::GpuHealth& gpu) {
+    return gpu.cause() == v1::CAUSE_GPU_MISSING && gpu.fitness() != v1::FITNESS_UNFIT;
   });
-  const bool unfit = std::ranges::count(healths, v1::FITNESS_UNFIT, &v1::GpuHealth::fitness) > 0;
   bool queued = false;
   for (Schedule& schedule : schedules_) {
     std::vector<v1::Device> devices = queue_.Validate(schedule.spec()).value_or(Admitted()).devices;
-    // No job should be starting on such a node, so even an exclusive-process GPU can be checked.
-    if ((unfit || lost_gpus) && schedule.spec().has_check())
-      std::ranges::for_each(devices, &v1::Device::clear_exclusive_process);
+    for (v1::Device& device : devices) {
+      if (schedule.spec().has_check() && (lost_gpus || IsWorthLockingOut(device, node)))
+        device.clear_exclusive_process();
+    }
     const std::optional<v1::RunSpec> due = schedule.Due(clock_.Now(), devices, lost_gpus);
     if (!due) continue;
     const auto on_ended = [&schedule, spec = *due](auto state) { schedule.Ended(spec, state); };

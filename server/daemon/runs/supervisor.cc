@@ -2,7 +2,10 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
+#include <csignal>
 
 #include "lib/base/process.h"
 #include "lib/base/units.h"
@@ -17,6 +20,7 @@ constexpr double kPollSeconds = 0.02;
 constexpr double kStopGraceSeconds = 0.5;
 // Releasing many gigabytes of pinned memory takes a while.
 constexpr double kExitSeconds = 20;
+constexpr double kSuspiciousSilenceSeconds = 10;
 
 // Counts only the time during which it is being read, many times a second. A longer gap means that
 // the daemon was stopped too, as in a paused container, and says nothing about the worker.
@@ -57,6 +61,10 @@ void Supervisor::DiscardWorker(WorkerLoss loss) {
 absl::Status Supervisor::HandleCrash() {
   const std::optional<int> exit = process_->Wait(kStopGraceSeconds);
   DiscardWorker(WorkerLoss::kCrash);
+  // Any other signal, such as the OOM killer's, comes from outside.
+  constexpr std::array kFaults = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+  if (exit && WIFSIGNALED(*exit) && std::ranges::count(kFaults, WTERMSIG(*exit)) > 0)
+    last_symptom_ = v1::CAUSE_WORKER_CRASH;
   return Failure(v1::ERROR_REASON_WORKER_CRASHED,
                  "the worker " + (exit ? DescribeExit(*exit) : "died"),
                  "the next run gets a new worker; dmesg shows whether the system ran out of memory "
@@ -65,6 +73,7 @@ absl::Status Supervisor::HandleCrash() {
 
 absl::Status Supervisor::HandleHang() {
   DiscardWorker(WorkerLoss::kHang);
+  last_symptom_ = v1::CAUSE_HANG;
   return Failure(
       v1::ERROR_REASON_WORKER_HUNG,
       fmt::format("the worker hung: it made no progress for {}, and was killed",
@@ -112,6 +121,7 @@ v1::Ended Supervisor::Run(const worker::v1::Job& job, const EventSink& sink,
   worker::v1::Request request;
   *request.mutable_job() = job;
   last_gpu_.reset();
+  last_symptom_.reset();
   if (const absl::Status sent = Send(request, [&] { return stop().has_value(); }); !sent.ok()) {
     return stop().value_or(EndedBy(v1::RUN_STATE_FAILED, sent));
   }
@@ -146,6 +156,8 @@ v1::Ended Supervisor::Run(const worker::v1::Job& job, const EventSink& sink,
     }
     if (watch.Seconds() > kill_at) {
       DiscardWorker(WorkerLoss::kCancel);
+      // Callers such as Slurm's epilog give up long before the hang timeout.
+      if (watch.Seconds() - last_reply > kSuspiciousSilenceSeconds) last_symptom_ = v1::CAUSE_HANG;
       return *ending;
     }
   }

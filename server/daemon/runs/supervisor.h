@@ -26,6 +26,8 @@ class Supervisor {
 
   // The GPU that the latest job had turned to, if any.
   std::optional<uint32_t> last_gpu() const { return last_gpu_; }
+  // Set if that job's worker crashed by itself, hung, or had long been silent when it was stopped.
+  std::optional<v1::Cause> last_symptom() const { return last_symptom_; }
 
   bool has_worker() const { return process_ != nullptr && !killed_; }
   // This frees the worker's GPU memory and contexts.
@@ -47,6 +49,7 @@ class Supervisor {
   std::unique_ptr<WorkerProcess> process_;
   bool killed_ = false;
   std::optional<uint32_t> last_gpu_;
+  std::optional<v1::Cause> last_symptom_;
 };
 
 }  // namespace gpuferry

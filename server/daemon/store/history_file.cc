@@ -132,14 +132,14 @@ absl::Status HistoryFile::Connect() {
 
 absl::Status HistoryFile::NoteMissingChanges() {
   ASSIGN_OR_RETURN(const int64_t changes, SyncedChanges(*writer_));
-  if (changes < mark_.changes()) {
-    RETURN_IF_ERROR(NoteLoss(path_, fmt::format("it lacks its last {} (ended runs or baselines), "
-                                                "as after a restore from a backup or the "
-                                                "loss of its write-ahead log",
-                                                Counted(mark_.changes() - changes, "change"))));
-  }
-  mark_.MarkInUse(changes, mark_.runs());
-  return absl::OkStatus();
+  lacks_changes_ = changes < mark_.changes();
+  const int64_t lacking = mark_.changes() - changes;
+  mark_.MarkInUse(std::max(changes, mark_.changes()), mark_.runs());
+  if (!lacks_changes_) return absl::OkStatus();
+  return NoteLoss(path_,
+                  fmt::format("it lacks its last {} (to runs, baselines or health), as after "
+                              "a restore from a backup or the loss of its write-ahead log",
+                              Counted(lacking, "change")));
 }
 
 absl::Status HistoryFile::NoteLoss(const std::string& path, const std::string& loss) {

@@ -43,6 +43,9 @@ class HistoryFile {
   absl::Status WriteAndSync(const std::function<absl::Status()>& body);
   // The caller counts, since SQLite would have to scan.
   void SetRunCount(uint64_t runs) { mark_.MarkInUse(mark_.changes(), runs); }
+  // Whether it was opened without its latest changes. The next synced write ends that for later
+  // openings, so it has to be the one that acts on the loss.
+  bool lacks_changes() const { return lacks_changes_; }
   // Sees whether a loss has been accepted, or the file has been taken away.
   void Refresh();
 
@@ -68,6 +71,7 @@ class HistoryFile {
   std::unique_ptr<Database> reader_;
   int64_t page_limit_ = 0;
   bool opened_ = false;
+  bool lacks_changes_ = false;
 
   mutable std::mutex mutex_;
   absl::Status damage_;

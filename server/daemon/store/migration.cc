@@ -53,8 +53,14 @@ absl::Status Store::FinishMigration() {
       writer_->Integers("SELECT serial FROM runs WHERE state = ? AND experiment = ? AND serial > "
                         "ifnull((SELECT max(run) FROM checks), 0) ORDER BY serial",
                         {v1::RUN_STATE_FAILED, v1::EXPERIMENT_CHECK}));
-  for (const int64_t run : unrecorded)
-    RETURN_IF_ERROR(UpdateDerivedTables(run, v1::RUN_STATE_FAILED));
+  for (const int64_t serial : unrecorded) {
+    ASSIGN_OR_RETURN(const v1::Run run, ReadRun(serial));
+    RETURN_IF_ERROR(UpdateDerivedTables(serial, run));
+  }
+  for (const bool simulated : {false, true}) {
+    ASSIGN_OR_RETURN(const health::Records records, HealthFromChecks(simulated));
+    RETURN_IF_ERROR(WriteHealth(simulated, records));
+  }
   return absl::OkStatus();
 }
 

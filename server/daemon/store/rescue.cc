@@ -21,6 +21,7 @@ constexpr const char* kFoundTables = R"sql(
   CREATE TABLE events (run, sequence, body, PRIMARY KEY (run, sequence));
   CREATE TABLE runs (run PRIMARY KEY, request_id, baseline, last_sequence, summary);
   CREATE TABLE checks (run, serial, standard, body, PRIMARY KEY (run, serial));
+  CREATE TABLE health (simulated, body);
 )sql";
 
 // The record that ends a row of that many columns. The file's format may be unreadable too.
@@ -46,6 +47,9 @@ absl::Status Keep(const RawRow& row, Database& found) {
     return found.Execute("INSERT OR IGNORE INTO checks VALUES (?, ?, ?, ?)",
                          {c[1], rowid, c[3], Blob{*check}});
   }
+  if (const Blob* record = c.size() == 2 ? std::get_if<Blob>(&c[1]) : nullptr;
+      record != nullptr && MatchesChecksum(record->bytes))
+    return found.Execute("INSERT INTO health VALUES (?, ?)", c);
   return absl::OkStatus();
 }
 
@@ -172,6 +176,12 @@ absl::StatusOr<Tally> CopyReadableRuns(const std::string& from, const std::strin
     if (each.run.whole) ++tally.whole;
     if (!each.run.whole) tally.partial.push_back(id);
     RETURN_IF_ERROR(store->Restore(std::move(each.run)));
+  }
+  for (const bool simulated : {false, true}) {
+    ASSIGN_OR_RETURN(const health::Records records,
+                     found->Records<health::GpuRecord>(
+                         "SELECT body FROM health WHERE simulated = ?", {simulated}));
+    RETURN_IF_ERROR(store->RestoreHealth(simulated, records));
   }
   if (const uint64_t held = HistoryMark(from).runs(); held > 0)
     tally.unfound =

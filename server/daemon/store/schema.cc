@@ -67,8 +67,13 @@ constexpr std::array<const char*, kFormat> kTables = {
   ) WITHOUT ROWID;
   CREATE INDEX latest_by_run ON latest (run);
 )sql",
-    // Format 2 differs only in its records: each has a checksum, and the fields that Upgrade adds.
-    ""};
+    // In format 2, each record also has a checksum, and the fields that Upgrade adds.
+    R"sql(
+  CREATE TABLE health (
+    simulated INTEGER NOT NULL,
+    body BLOB NOT NULL             -- gpuferry.stored.v1.GpuRecord
+  );
+)sql"};
 
 // A user may have added tables or indexes.
 absl::Status VerifyTables(Database& database, int64_t version) {
@@ -132,6 +137,7 @@ absl::Status Verify(Database& database) {
   if (version == 0) return absl::OkStatus();
   for (const RecordColumn& records : kRecordColumns)
     RETURN_IF_ERROR(VerifyRecords(database, version, records));
+  if (version > 1) RETURN_IF_ERROR(VerifyRecords(database, version, {"health", "body"}));
   ASSIGN_OR_RETURN(const int64_t incomplete,
                    database.Integer("SELECT count(*) FROM runs WHERE last_sequence != (SELECT "
                                     "count(*) FROM events WHERE run = serial)"));

@@ -9,7 +9,7 @@ namespace gpuferry {
 
 inline constexpr int64_t kFormat = 2;
 
-// A column that holds records.
+// A column that holds records of runs.
 struct RecordColumn {
   std::string_view table;
   std::string_view column;

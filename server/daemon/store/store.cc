@@ -1,28 +1,20 @@
 // The events table. The tables that are derived from it are in summaries.cc and checks.cc.
 #include "server/daemon/store/store.h"
 
-#include <google/protobuf/util/time_util.h>
-
-#include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/model/errors.h"
 #include "lib/model/names.h"
 #include "lib/model/run.h"
+#include "lib/model/times.h"
 #include "server/daemon/store/schema.h"
 
 namespace gpuferry {
 namespace {
 
-using google::protobuf::util::TimeUtil;
 using enum HistoryFile::Space;
 
 constexpr size_t kEventPageBytes = 2 * kMiB;
-
-void Stamp(v1::Event& event) {
-  *event.mutable_time() =
-      TimeUtil::MicrosecondsToTimestamp(absl::ToUnixMicros(SystemClock().WallTime()));
-}
 
 SqlValue TextOrNull(const std::string& text) {
   return text.empty() ? SqlValue(nullptr) : SqlValue(text);
@@ -45,6 +37,10 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path) {
                    "free some space on its disk, and start again; nothing is lost");
   }
   RETURN_IF_ERROR(migrated);
+  RETURN_IF_ERROR(store->LoadHealth());
+  if (!store->file_->lacks_changes()) return store;
+  RETURN_IF_ERROR(store->file_->WriteAndSync([&] { return store->NoteLostEvidence(); }));
+  RETURN_IF_ERROR(store->LoadHealth());
   return store;
 }
 
@@ -64,7 +60,7 @@ absl::StatusOr<Store::RunRow> Store::Find(Database& database, const std::string&
 }
 
 absl::Status Store::Create(v1::Event queued, const std::string& request_id) {
-  Stamp(queued);
+  *queued.mutable_time() = TimestampNow();
   const std::lock_guard guard(write_mutex_);
   RETURN_IF_ERROR(file_->Write(kFreeOnly, [&] { return InsertRun(queued, request_id); }));
   ++run_count_;
@@ -89,16 +85,42 @@ absl::Status Store::InsertRun(v1::Event& queued, const std::string& request_id) 
 
 absl::Status Store::Append(const std::string& id, v1::Event event) {
   const std::lock_guard guard(write_mutex_);
-  Stamp(event);
-  // Every commit survives a crash of the process. Only a run's end is also synced.
-  if (!event.has_ended())
+  *event.mutable_time() = TimestampNow();
+  // Every commit survives a crash of the process. Only evidence is also synced.
+  if (!event.has_ended() && event.measurement().status() != v1::MEASUREMENT_STATUS_FAILED)
     return file_->Write(kFreeOnly, [&] { return InsertEvent(id, event).status(); });
-  RETURN_IF_ERROR(file_->WriteAndSync([&]() -> absl::Status {
-    ASSIGN_OR_RETURN(const int64_t serial, InsertEvent(id, event));
-    return UpdateDerivedTables(serial, event.ended().state());
-  }));
+  ASSIGN_OR_RETURN(const RunRow row, Find(*writer_, id));
+  health::Records records;
+  RETURN_IF_ERROR(file_->WriteAndSync([&] { return AppendEvidence(id, event, records); }));
+  Publish(row.simulated, std::move(records));
   file_->SetRunCount(run_count_);
   return absl::OkStatus();
+}
+
+absl::Status Store::AppendEvidence(const std::string& id, v1::Event event,
+                                   health::Records& records) {
+  ASSIGN_OR_RETURN(const RunRow row, Find(*writer_, id));
+  ASSIGN_OR_RETURN(v1::Run run, ReadRun(row.serial));
+  ApplyEvent(event, run);
+  records = *Health(row.simulated);
+  health::ApplyRun(run, event.time(), records);
+  RETURN_IF_ERROR(WriteHealth(row.simulated, records));
+  if (!event.has_ended()) return InsertEvent(id, event).status();
+  for (const v1::GpuHealth& gpu : health::UnfitGpus(records))
+    *event.mutable_ended()->add_unfit_gpus() = gpu;
+  RETURN_IF_ERROR(InsertEvent(id, event).status());
+  return UpdateDerivedTables(row.serial, run);
+}
+
+absl::StatusOr<v1::Run> Store::ReadRun(int64_t serial) {
+  v1::Run run;
+  RETURN_IF_ERROR(writer_->Execute("SELECT body FROM events WHERE run = ? ORDER BY sequence",
+                                   {serial}, [&](const Row& row) -> absl::Status {
+                                     ASSIGN_OR_RETURN(const auto event, row.Parse<v1::Event>(0));
+                                     ApplyEvent(event, run);
+                                     return absl::OkStatus();
+                                   }));
+  return run;
 }
 
 absl::Status Store::Restore(RescuedRun run) {
@@ -112,7 +134,12 @@ absl::Status Store::Restore(RescuedRun run) {
     RETURN_IF_ERROR(writer_->Execute("UPDATE runs SET baseline = ? WHERE serial = ?",
                                      {run.baseline, row.serial}));
     if (!HasEnded(row.state)) return absl::OkStatus();
-    if (run.whole) return UpdateDerivedTables(row.serial, row.state);
+    // 0.2.0 gave a check with a user's floors a second record, which its events do not give now.
+    const bool standard = run.events[0].queued().spec().check().standard();
+    if (run.whole && (standard || run.checks.empty())) {
+      ASSIGN_OR_RETURN(const v1::Run whole, ReadRun(row.serial));
+      return UpdateDerivedTables(row.serial, whole);
+    }
     for (const RescuedRun::Check& check : run.checks)
       RETURN_IF_ERROR(InsertCheck(row.serial, check.record, check.standard));
     return absl::OkStatus();
@@ -180,23 +207,28 @@ absl::StatusOr<std::optional<std::string>> Store::FindRequest(const std::string&
   return ids.empty() ? std::nullopt : std::optional(ids.front());
 }
 
-absl::Status Store::SetBaseline(const std::string& id, bool baseline) {
+absl::Status Store::SetBaseline(const std::string& id, bool baseline, const std::string& user) {
   const std::lock_guard guard(write_mutex_);
-  return file_->WriteAndSync([&]() -> absl::Status {
-    ASSIGN_OR_RETURN(const RunRow run, Find(*writer_, id));
-    if (baseline && run.state != v1::RUN_STATE_SUCCEEDED)
-      return BadInput("run {} is {}, and only one that succeeded can be a baseline", id,
-                      NameOf(run.state));
+  ASSIGN_OR_RETURN(const RunRow run, Find(*writer_, id));
+  if (baseline && run.state != v1::RUN_STATE_SUCCEEDED)
+    return BadInput("run {} is {}, and only one that succeeded can be a baseline", id,
+                    NameOf(run.state));
+  health::Records records = *Health(run.simulated);
+  RETURN_IF_ERROR(file_->WriteAndSync([&]() -> absl::Status {
     if (baseline) {
       RETURN_IF_ERROR(CheckIsEvidence(id, run.serial));
       RETURN_IF_ERROR(
           writer_->Execute("UPDATE runs SET baseline = 0 WHERE baseline AND (experiment, "
                            "simulated) = (SELECT experiment, simulated FROM runs WHERE serial = ?)",
                            {run.serial}));
+      ASSIGN_OR_RETURN(const v1::Run whole, ReadRun(run.serial));
+      if (whole.spec().has_check()) RETURN_IF_ERROR(AcceptMissingGpus(whole, user, records));
     }
     return writer_->Execute("UPDATE runs SET baseline = ? WHERE serial = ?",
                             {baseline, run.serial});
-  });
+  }));
+  Publish(run.simulated, std::move(records));
+  return absl::OkStatus();
 }
 
 }  // namespace gpuferry

@@ -1,11 +1,14 @@
-// The history: every run's events, and the tables that lists and latest values come from.
+// The history: every run's events, the tables that lists and latest values come from, and each
+// GPU's health record.
 #pragma once
 
+#include <array>
 #include <mutex>
 #include <optional>
 
 #include "gpuferry/v1/service.pb.h"
 #include "gpuferry/worker/v1/worker.pb.h"
+#include "lib/analysis/health/health.h"
 #include "server/daemon/store/history_file.h"
 
 namespace gpuferry {
@@ -52,12 +55,16 @@ class Store {
 
   // Stores a new run's first event, which has its id and says whether it is simulated.
   absl::Status Create(v1::Event queued, const std::string& request_id);
-  // Gives the event its run, number and time, and stores it. A run's end is synced to disk.
+  // Gives the event its run, number and time, and stores it. A run's end and wrong data advance the
+  // health records in the same transaction, which is synced to disk.
   absl::Status Append(const std::string& id, v1::Event event);
 
   absl::Status Delete(const std::string& id);
-  absl::Status SetBaseline(const std::string& id, bool baseline);
+  // Marking a check also accepts, in the name of `user`, that the GPUs which it missed are gone.
+  absl::Status SetBaseline(const std::string& id, bool baseline, const std::string& user = "");
+  // For a rescue: each run, and then the health records that could be read.
   absl::Status Restore(RescuedRun run);
+  absl::Status RestoreHealth(bool simulated, const health::Records& found);
   // Removes some of the oldest ended runs, but no baseline: those beyond `keep_runs`, and those
   // that are no later than `newest_expired` in both ways. True if there may be more.
   absl::StatusOr<bool> Prune(uint64_t keep_runs, const Creation& newest_expired);
@@ -78,20 +85,15 @@ class Store {
   absl::StatusOr<std::vector<v1::Run>> Unfinished();
 
   absl::StatusOr<v1::ListChecksResponse> ListChecks(const v1::ListChecksRequest& request);
-  absl::StatusOr<std::optional<v1::CheckRecord>> LatestCheck(const std::string& gpu_uuid);
-  // Its standard checks, newest first, back to the last one that is not part of a bad spell.
-  absl::StatusOr<std::vector<v1::CheckRecord>> ChecksSincePass(const std::string& gpu_uuid);
   // Only records with figures. A baseline that is no evidence of the GPU's speed is left out.
-  absl::StatusOr<worker::v1::GpuHistory> HistoryOf(const std::string& gpu_uuid);
-  enum class Which { kBaseline, kLatest };
-  // The environment of that check, of those that have started and ended. Empty if there is none.
-  absl::StatusOr<v1::Environment> CheckedHost(Which which, bool simulated);
-  // The records of the GPUs that the latest check missed.
-  absl::StatusOr<std::vector<v1::CheckRecord>> MissingGpus(bool simulated);
-  // For a verdict that is about to be appended to this run: sets `bad_since_time`, if it has one.
-  absl::Status AddBadSince(const std::string& id, v1::Finding& finding);
+  absl::StatusOr<worker::v1::GpuHistory> HistoryOf(const v1::Device& gpu, bool simulated);
   // The latest undisturbed result of each copy whose size is one that metrics export.
   absl::StatusOr<std::vector<LatestValue>> Latest(const std::string& gpu_uuid);
+
+  // Simulated GPUs have records of their own. It never waits for the disk.
+  std::shared_ptr<const health::Records> Health(bool simulated) const;
+  using HealthChange = std::function<absl::Status(health::Records&)>;
+  absl::Status ChangeHealth(bool simulated, const HealthChange& change);
 
  private:
   struct RunRow {
@@ -113,21 +115,29 @@ class Store {
   // On a full disk, it may remove only the first.
   absl::Status Remove(std::vector<int64_t> serials);
   absl::Status RemoveEventsInSteps(int64_t serial);
-  absl::Status UpdateDerivedTables(int64_t serial, v1::RunState state);
-  absl::Status AddChecks(int64_t serial, const v1::Run& run,
-                         const std::vector<v1::CheckRecord>& records);
+  absl::StatusOr<v1::Run> ReadRun(int64_t serial);
+  absl::Status AppendEvidence(const std::string& id, v1::Event event, health::Records& records);
+  absl::Status UpdateDerivedTables(int64_t serial, const v1::Run& run);
   absl::Status CheckIsEvidence(const std::string& id, int64_t serial);
 
   static constexpr std::string_view kCheckColumns =
       "SELECT body, baseline, checks.serial FROM checks CROSS JOIN runs ON runs.serial = run";
   static absl::StatusOr<v1::CheckRecord> ReadCheck(const Row& row);
-  // Newest first, for as long as it returns true.
-  using CheckVisitor = std::function<bool(const v1::CheckRecord&)>;
-  absl::Status VisitChecks(const std::string& condition, const SqlValues& values,
-                           const CheckVisitor& visit);
-  absl::StatusOr<v1::Run> FindCheckRun(Which which, bool simulated);
-  absl::StatusOr<std::optional<google::protobuf::Timestamp>> StartOfBadSpell(const v1::Device& gpu,
-                                                                             bool simulated);
+  // Oldest first.
+  static absl::StatusOr<std::vector<v1::CheckRecord>> LatestChecks(Database& database,
+                                                                   const std::string& condition,
+                                                                   const SqlValues& values,
+                                                                   int most);
+
+  absl::Status LoadHealth();
+  bool IsStored(bool simulated, const health::Records& records) const;
+  // Call these four in a transaction, and Publish once that is committed.
+  absl::Status WriteHealth(bool simulated, const health::Records& records);
+  absl::Status NoteLostEvidence();
+  absl::Status AcceptMissingGpus(const v1::Run& baseline, const std::string& user,
+                                 health::Records& records);
+  absl::StatusOr<health::Records> HealthFromChecks(bool simulated);
+  void Publish(bool simulated, health::Records records);
 
   std::unique_ptr<HistoryFile> file_;
   std::mutex write_mutex_;
@@ -135,6 +145,10 @@ class Store {
   uint64_t run_count_ = 0;
   std::mutex read_mutex_;
   Database* reader_ = nullptr;
+  // What the table holds, for real and for simulated GPUs.
+  mutable std::mutex health_mutex_;
+  std::array<std::shared_ptr<const health::Records>, 2> health_ = {
+      std::make_shared<health::Records>(), std::make_shared<health::Records>()};
 };
 
 }  // namespace gpuferry

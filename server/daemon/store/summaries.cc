@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "lib/base/text.h"
 #include "lib/model/cases.h"
@@ -59,34 +60,30 @@ int64_t Store::Microseconds(const google::protobuf::Timestamp& time) {
   return std::clamp<int64_t>(time.seconds(), 0, int64_t{1} << 40) * 1'000'000 + time.nanos() / 1000;
 }
 
-absl::Status Store::UpdateDerivedTables(int64_t serial, v1::RunState state) {
-  ASSIGN_OR_RETURN(const int64_t experiment,
-                   writer_->Integer("SELECT experiment FROM runs WHERE serial = ?", {serial}));
+absl::Status Store::UpdateDerivedTables(int64_t serial, const v1::Run& run) {
   // A verdict stands however its run ended.
-  if (state != v1::RUN_STATE_SUCCEEDED && experiment != v1::EXPERIMENT_CHECK)
-    return absl::OkStatus();
-  ASSIGN_OR_RETURN(const auto events,
-                   writer_->Records<v1::Event>(
-                       "SELECT body FROM events WHERE run = ? ORDER BY sequence", {serial}));
-  v1::Run run;
-  for (const v1::Event& event : events) ApplyEvent(event, run);
-  const bool standard = run.spec().check().standard();
-  const std::vector<v1::CheckRecord> records = CheckRecordsOf(run);
-  for (const v1::Measurement& m : run.measurements()) {
-    // In a check, the verdict says whether another process spoiled the figures.
-    const auto is_undisturbed = [&](const v1::CheckRecord& record) {
-      return record.environment().devices(0).index() == m.gpu() && HasFigures(record) &&
-             !(record.beside_other_work() && record.environment().devices(0).has_used_by()) &&
-             (!m.disturbed() || IsHeadline(m));
-    };
-    const bool trusted =
-        run.spec().has_check() ? std::ranges::any_of(records, is_undisturbed) : !m.disturbed();
-    if (!trusted || !IsExported(m)) continue;
-    RETURN_IF_ERROR(
-        writer_->Execute("INSERT OR REPLACE INTO latest VALUES (?, ?, ?, ?, ?)",
-                         {m.gpu_uuid(), standard, CaseKey(m), serial, Blob{ToRecord(m)}}));
+  if (run.state() != v1::RUN_STATE_SUCCEEDED && !run.spec().has_check()) return absl::OkStatus();
+  std::set<uint32_t> undisturbed;
+  for (const v1::CheckRecord& record : CheckRecordsOf(run)) {
+    RETURN_IF_ERROR(InsertCheck(serial, record, IsStandard(run, record)));
+    if (IsEvidence(record)) undisturbed.insert(record.environment().devices(0).index());
   }
-  return AddChecks(serial, run, records);
+  // A GPU can pass on a busy host, with figures that would make it look slow beside others.
+  for (const v1::Finding& finding : run.findings()) {
+    if (finding.code() == "host_memory_busy" || finding.code() == "host_cpus_busy")
+      undisturbed.erase(finding.gpu());
+  }
+  for (const v1::Measurement& m : run.measurements()) {
+    // In a check, the verdict says whether another process spoiled the headline figures.
+    const bool trusted = run.spec().has_check()
+                             ? undisturbed.contains(m.gpu()) && (!m.disturbed() || IsHeadline(m))
+                             : !m.disturbed();
+    if (!trusted || !IsExported(m)) continue;
+    RETURN_IF_ERROR(writer_->Execute(
+        "INSERT OR REPLACE INTO latest VALUES (?, ?, ?, ?, ?)",
+        {m.gpu_uuid(), run.spec().check().standard(), CaseKey(m), serial, Blob{ToRecord(m)}}));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<v1::Run> Store::Summary(const std::string& id) {

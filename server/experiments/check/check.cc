@@ -18,20 +18,16 @@ Work OverlapWork() {
 
 absl::Status Resolve(v1::RunSpec& run, const SpecContext& context) {
   v1::CheckSpec& spec = *run.mutable_check();
-  v1::RunSpec own;
-  *own.mutable_check() = context.floors;
-  own.mutable_sampling()->set_precision(0.01);
-  own.mutable_sampling()->set_min_samples(9);
-  own.mutable_sampling()->set_case_seconds(0.02);
-  v1::RunSpec asked = own;
-  asked.mutable_sampling()->MergeFrom(run.sampling());
-  spec.clear_standard();
-  asked.mutable_check()->MergeFrom(spec);
-
-  spec = asked.check();
-  *run.mutable_sampling() = asked.sampling();
-  // How many GPUs are expected changes no figure, and no verdict on one.
-  for (v1::RunSpec* each : {&asked, &own}) each->mutable_check()->clear_expect_gpus();
+  v1::CheckSpec floors = context.floors;
+  floors.MergeFrom(spec);
+  spec = floors;
+  v1::Sampling own;
+  own.set_precision(0.01);
+  own.set_min_samples(9);
+  own.set_case_seconds(0.02);
+  v1::Sampling asked = own;
+  asked.MergeFrom(run.sampling());
+  *run.mutable_sampling() = asked;
   spec.set_standard(asked.SerializeAsString() == own.SerializeAsString());
   if (spec.has_expect_gpus())
     RETURN_IF_ERROR(CheckRange("expect_gpus", spec.expect_gpus(), 1, kMostExpectedGpus));

@@ -11,6 +11,8 @@ constexpr double kBusyMemoryBelow = 0.7;
 constexpr double kClearlySlowerBelow = 0.85;
 // The least share of its speed that busy GPUs leave a GPU whose path is hidden.
 constexpr double kShareOfUnseenHop = 0.2;
+// The least share of the link that an unseen process is taken to leave.
+constexpr double kShareBesideUnseenProcess = 0.4;
 
 // The host's copy rate as a share of the usual, if that is low.
 std::optional<double> SlowHostCopy(const v1::Device& device, const v1::UsualLevel* usual) {
@@ -34,6 +36,13 @@ std::string BusyCpus(const v1::Diagnostics& seen) {
 
 std::optional<Contention> FindContention(const v1::Device& device, const v1::UsualLevel* usual) {
   const v1::Diagnostics& seen = device.diagnostics();
+  if (device.occupancy() == v1::OCCUPANCY_BUSY) {
+    return Contention{
+        {v1::CAUSE_OTHER_PROCESS,
+         "another process was using the GPU, so these figures say nothing about the machine",
+         "Check again when the GPU is free."},
+        0};
+  }
   const std::string quiet_host =
       "Check again when the host is quiet. If it is quiet already, look at its DIMMs, or for "
       "another tenant.";
@@ -50,14 +59,25 @@ std::optional<Contention> FindContention(const v1::Device& device, const v1::Usu
          quiet_host},
         kBusyMemoryBelow};
   }
-  if (seen.busy_neighbours().empty()) return std::nullopt;
-  const std::set<uint32_t> gpus(seen.busy_neighbours().begin(), seen.busy_neighbours().end());
-  const bool known = device.path_visibility() == v1::PATH_VISIBILITY_COMPLETE;
-  return Contention{{v1::CAUSE_SHARED_LINK_BUSY,
-                     fmt::format("it {} a PCIe hop with {}, which another process is using",
-                                 known ? "shares" : "may share", GpusInWords(gpus)),
-                     "Check again when the whole host is free."},
-                    known ? 0 : kShareOfUnseenHop};
+  const bool busy = !seen.busy_neighbours().empty();
+  if (const auto& gpus = busy ? seen.busy_neighbours() : seen.hidden_neighbours(); !gpus.empty()) {
+    const bool known = device.path_visibility() == v1::PATH_VISIBILITY_COMPLETE;
+    return Contention{
+        {v1::CAUSE_SHARED_LINK_BUSY,
+         fmt::format(
+             "it {} a PCIe hop with {}, which {}", known ? "shares" : "may share",
+             GpusInWords({gpus.begin(), gpus.end()}),
+             busy ? "another process is using" : "may be in use where the daemon cannot see"),
+         busy ? "Check again when the whole host is free."
+              : "Check again from where every GPU is visible."},
+        known ? 0 : kShareOfUnseenHop,
+        busy};
+  }
+  if (device.occupancy() != v1::OCCUPANCY_UNKNOWN) return std::nullopt;
+  return Contention{{v1::CAUSE_OTHER_PROCESS, "it is unknown whether another process was using it",
+                     "Check again from where NVML lists the GPU's processes."},
+                    kShareBesideUnseenProcess,
+                    /*seen=*/false};
 }
 
 std::optional<LikelyCause> FindWrongNode(const Evidence& evidence, const Figures& figures) {
@@ -94,6 +114,33 @@ std::vector<std::string> Suspects(const v1::Device& device) {
   if (const std::string cpus = BusyCpus(device.diagnostics()); !cpus.empty())
     suspects.push_back(cpus);
   return suspects;
+}
+
+LikelyCause WithSuspectSetting(LikelyCause cause, const v1::Device& device) {
+  const bool trained_down = cause.cause == v1::CAUSE_LINK_TRAINED_DOWN;
+  // A loss against the GPU's own past, or against siblings with the same settings, is not theirs.
+  const bool always_slow = cause.cause == v1::CAUSE_UNKNOWN;
+  const bool has_all_lanes =
+      device.link().width() >=
+      (device.path().empty() ? device.max_link().width() : device.path(0).max_link().width());
+  const auto suspect = [&](v1::Setting setting, std::string advice) {
+    cause.suspect = setting;
+    cause.advice = std::move(advice);
+    return cause;
+  };
+  if (device.wsl() && (trained_down || always_slow)) {
+    return suspect(v1::SETTING_WSL,
+                   "WSL2 slows copies, and Windows manages the link's power. Check "
+                   "again without WSL2 before you suspect the card.");
+  }
+  if (always_slow && device.iommu_type().starts_with("DMA"))
+    return suspect(v1::SETTING_IOMMU, "Boot with iommu=pt, and check again.");
+  if (device.aspm_l1() && (always_slow || (trained_down && has_all_lanes))) {
+    return suspect(v1::SETTING_ASPM,
+                   "Power saving may be holding the link back. Boot with "
+                   "pcie_aspm=off, and check again.");
+  }
+  return cause;
 }
 
 void ExplainHostLoad(const v1::Device& device, const v1::UsualLevel* usual, Findings& findings) {

@@ -143,6 +143,7 @@ void Compare(const Figures& figures, const Records& checks, v1::UsualLevel& usua
   // A fault slows every sample. Other tenants of the host can slow most of them for minutes.
   usual.set_slower((lasting || IsBelow(rates, usual, kSudden)) &&
                    IsBelow(figures.best_pinned, usual, kLow));
+  usual.set_low(IsBelow(rates, usual, kLow));
   usual.clear_slower_since_run_id();
   usual.clear_slower_since_time();
   if (!usual.slower() || first_low == nullptr) return;

@@ -75,17 +75,11 @@ struct RunContext {
 // Which GPUs a run uses if its spec names none. With kAllTogether, all are open at once.
 enum class GpuUse { kFirstByDefault, kAllByDefault, kAllTogether };
 
-// The host as its baseline and its last check saw it. Either may be empty.
-struct EarlierHosts {
-  v1::Environment baseline;
-  v1::Environment last;
-};
-
 // What an experiment adds if it gives verdicts. One GPU's error then does not stop the others.
 struct Judging {
   // In the daemon, as the run starts: findings about the GPUs that it will not measure.
-  std::vector<v1::Finding> (*take_census)(const v1::RunSpec& spec, const EarlierHosts& earlier,
-                                          v1::Environment& now);
+  std::vector<v1::Finding> (*take_census)(const v1::RunSpec& spec, const v1::Environment& probed,
+                                          const v1::Environment& now);
   // In the worker, once all are measured: each suspect GPU is measured again, once.
   bool (*is_suspect)(const Evidence& evidence);
   absl::Status (*remeasure)(RunContext& context);

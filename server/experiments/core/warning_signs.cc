@@ -1,7 +1,9 @@
+#include "server/experiments/core/warning_signs.h"
+
 #include <absl/strings/str_join.h>
 
 #include "lib/model/checks.h"
-#include "server/experiments/check/diagnosis.h"
+#include "lib/model/links.h"
 
 namespace gpuferry {
 namespace {
@@ -10,8 +12,6 @@ namespace {
 constexpr uint64_t kFewestErrorsInRun = 5;
 constexpr uint64_t kFewestErrorsBetweenChecks = 250;
 constexpr double kLowestErrorsAnHour = 60;
-// Healthy machines reach 73%: a K80 in a cloud, or an H100 on a busy host.
-constexpr double kSlowDirectionBelow = 0.68;
 
 struct Counter {
   const char* code;
@@ -74,38 +74,27 @@ std::vector<WarningSign> ReportedSigns(const Evidence& evidence) {
   return signs;
 }
 
-std::optional<WarningSign> FindSlowDirection(const v1::Device& device, const Figures& figures) {
-  const bool sending = figures.pinned.h2d < figures.pinned.d2h;
-  const double best = sending ? figures.best_pinned.h2d : figures.best_pinned.d2h;
-  if (device.confidential_computing() || best >= kSlowDirectionBelow * figures.pinned.higher())
-    return std::nullopt;
-  const double share = figures.pinned.lower() / figures.pinned.higher();
-  return WarningSign{
-      "one_direction_slow",
-      {v1::CAUSE_ONE_DIRECTION_SLOW, "one direction is slow",
-       "As root, look at MaxPayload, MaxReadReq and relaxed ordering in lspci -vv, and try a slot "
-       "on the other CPU or chipset."},
-      fmt::format("copies {} the GPU reach {} of the other way", sending ? "to" : "from",
-                  Percent(share)),
-      {{"share", share}}};
+FindingBuilder ExplainSign(const WarningSign& sign, bool with_advice, Findings& findings) {
+  FindingBuilder finding = findings.Warn(sign.code, "{}: {}.", sign.diagnosis.words, sign.detail);
+  for (const auto& [name, value] : sign.values) finding.Value(name, value);
+  return finding.AdviseIf(with_advice, sign.diagnosis.advice);
 }
 
-// Pageable copies are limited by one CPU thread, which reaches 2 GB/s even on a busy host, so their
-// share of a fast link is small when all is well.
-std::optional<WarningSign> FindSlowPageable(const v1::Device& device, const Figures& figures) {
-  const Rates& best = figures.best_pageable;
-  const double pinned = figures.pinned.lower();
-  const bool one_way = best.lower() < std::min(1e9, 0.15 * pinned);
-  const bool both_ways = best.higher() < std::min(4e9, 0.08 * pinned);
-  if (device.confidential_computing() || best.lower() <= 0 || !(one_way || both_ways))
-    return std::nullopt;
-  return WarningSign{
-      "pageable_slow",
-      {v1::CAUSE_PAGEABLE_SLOW, "pageable memory, which most programs use, is far too slow",
-       "Look for swapping, a tight CPU limit, or a CPU stuck at a low clock."},
-      figures.pageable.InWords(),
-      {{"h2d_bytes_per_second", figures.pageable.h2d},
-       {"d2h_bytes_per_second", figures.pageable.d2h}}};
+void ExplainHardware(const Evidence& evidence, Findings& findings) {
+  const v1::Device& gpu = evidence.gpu.device;
+  std::vector<WarningSign> signs = ReportedSigns(evidence);
+  // The generation is no evidence, since a light load can leave it low.
+  if (gpu.path_visibility() == v1::PATH_VISIBILITY_COMPLETE && !gpu.path().empty() &&
+      gpu.link().has_width() && gpu.link().width() < gpu.path(0).max_link().width()) {
+    signs.insert(
+        signs.begin(),
+        {"link_trained_down",
+         {v1::CAUSE_LINK_TRAINED_DOWN, "the link has trained down", "Run 'gpuferry check'."},
+         fmt::format("it ran at {}, and is wired for {}", DescribeLink(gpu.link()),
+                     DescribeLink(gpu.path(0).max_link()))});
+  }
+  for (const WarningSign& sign : signs)
+    ExplainSign(sign, true, findings)->set_likely_cause(sign.diagnosis.cause);
 }
 
 }  // namespace gpuferry

@@ -6,9 +6,10 @@
 
 #include "lib/model/answers.h"
 #include "lib/model/checks.h"
+#include "lib/model/errors.h"
 #include "lib/model/run.h"
 #include "lib/model/times.h"
-#include "server/daemon/health/health.h"
+#include "server/daemon/runs/node_health.h"
 
 namespace gpuferry {
 namespace {
@@ -18,6 +19,8 @@ using ChecksByGpu = std::map<uint32_t, v1::CheckRecord>;
 
 absl::StatusOr<v1::Run> ReadRun(const std::string& id, Store& store) {
   v1::Run run;
+  ASSIGN_OR_RETURN(const v1::Run summary, store.Summary(id));
+  run.set_baseline(summary.baseline());
   for (EventPage page{.more = true}; page.more;) {
     ASSIGN_OR_RETURN(page, store.Events(id, run.last_sequence(), UINT32_MAX));
     for (const v1::Event& event : page.events) ApplyEvent(event, run);
@@ -33,6 +36,7 @@ v1::Run WithoutGpus(const v1::Run& whole) {
   run.clear_measurement_count();
   run.clear_findings();
   run.clear_verdict();
+  run.clear_unfit_gpus();
   for (const v1::Finding& finding : whole.findings()) {
     if (!finding.has_gpu() && finding.code() != kAnswerCode) *run.add_findings() = finding;
   }
@@ -51,42 +55,27 @@ void CopyGpus(const v1::Run& from, const std::function<bool(uint32_t gpu)>& want
     if (finding.has_gpu() && wanted(finding.gpu()))
       IncludeVerdict(*to.add_findings() = finding, to);
   }
+  for (const v1::GpuHealth& gpu : from.unfit_gpus()) {
+    if (wanted(gpu.index())) *to.add_unfit_gpus() = gpu;
+  }
   to.set_measurement_count(to.measurements_size());
 }
 
-// The record's verdict is by the daemon's floors, and the new check may have floors of its own.
-v1::Finding StoredVerdict(const v1::Run& source, const v1::CheckRecord& check, uint32_t number,
-                          const v1::CheckSpec& floors) {
+// A run that 0.1.0 or 0.2.0 stored may lack the finding, or have one by a user's floors.
+v1::Finding StoredVerdict(const v1::Run& source, const v1::CheckRecord& check, uint32_t number) {
+  const v1::Finding* stated = VerdictOn(source, check.environment().devices(0).index());
   v1::Finding finding;
-  if (const v1::Finding* stated = VerdictOn(source, check.environment().devices(0).index()))
+  if (stated != nullptr && stated->verdict() == check.verdict()) {
     finding = *stated;
-  finding.set_gpu(number);
-  const bool under_floor = check.verdict() != v1::VERDICT_FAIL && IsEvidence(check) &&
-                           (check.h2d_bytes_per_second() < floors.min_h2d_bytes_per_second() ||
-                            check.d2h_bytes_per_second() < floors.min_d2h_bytes_per_second());
-  const v1::Verdict verdict = under_floor ? v1::VERDICT_FAIL : check.verdict();
-  if (verdict != finding.verdict()) {
-    finding.set_message(fmt::format("GPU {} moved {} to the GPU and {} back in its stored check{}.",
-                                    number, FormatRate(check.h2d_bytes_per_second()),
-                                    FormatRate(check.d2h_bytes_per_second()),
-                                    under_floor ? ", which is under your floor" : ""));
-    finding.clear_advice();
-    SetVerdict(verdict,
-               under_floor && !check.has_likely_cause() ? v1::CAUSE_UNKNOWN : check.likely_cause(),
-               finding);
-  }
-  // An old run that found wrong data may have only its error, and no finding.
-  if (finding.code().empty()) {
+  } else {
     finding.set_code("verdict");
     finding.set_message(source.error().message());
+    SetVerdict(check.verdict(), check.likely_cause(), finding);
   }
+  finding.set_gpu(number);
   // The joined run may have another check's times, so the finding has to hold its own.
-  if (verdict == v1::VERDICT_PASS) {
-    finding.clear_bad_since_time();
-  } else if (check.has_bad_since_time() || !finding.has_bad_since_time()) {
-    *finding.mutable_bad_since_time() =
-        check.has_bad_since_time() ? check.bad_since_time() : check.time();
-  }
+  if (check.verdict() != v1::VERDICT_PASS && !finding.has_bad_since_time())
+    *finding.mutable_bad_since_time() = check.time();
   return finding;
 }
 
@@ -97,7 +86,6 @@ absl::StatusOr<v1::Run> JoinChecks(const ChecksByGpu& checks, const v1::Run& fre
   });
   ASSIGN_OR_RETURN(v1::Run source, ReadRun(oldest->second.run_id(), store));
   v1::Run joined = WithoutGpus(source);
-  joined.set_baseline(oldest->second.baseline());
   // What was said of the host then may no longer hold, and the error may have been another GPU's.
   joined.clear_findings();
   joined.clear_error();
@@ -112,11 +100,18 @@ absl::StatusOr<v1::Run> JoinChecks(const ChecksByGpu& checks, const v1::Run& fre
     for (const v1::Measurement& m : source.measurements()) {
       if (m.gpu() == gpu.index()) (*joined.add_measurements() = m).set_gpu(number);
     }
-    const v1::Finding verdict = StoredVerdict(source, check, number, fresh.spec().check());
+    const v1::Finding verdict = StoredVerdict(source, check, number);
     IncludeVerdict(*joined.add_findings() = verdict, joined);
     for (const v1::Finding& finding : source.findings()) {
-      if (finding.has_gpu() && finding.gpu() == gpu.index() && !finding.has_verdict())
+      if (finding.has_gpu() && finding.gpu() == gpu.index() && !finding.has_verdict() &&
+          finding.code() != kUnderFloorCode)
         (*joined.add_findings() = finding).set_gpu(number);
+    }
+    const std::optional<v1::Finding> under = JudgeByFloors(
+        number, check.h2d_bytes_per_second(), check.d2h_bytes_per_second(), fresh.spec().check());
+    if (under && IsEvidence(check)) *joined.add_findings() = *under;
+    for (const v1::GpuHealth& unfit : fresh.unfit_gpus()) {
+      if (unfit.index() == number) *joined.add_unfit_gpus() = unfit;
     }
   }
   joined.set_measurement_count(joined.measurements_size());
@@ -128,16 +123,22 @@ absl::StatusOr<ChecksByGpu> RecentChecksOfBusyGpus(const v1::GetStoredChecksRequ
                                                    const v1::Environment& host, Store& store) {
   const auto now = static_cast<double>(request.has_now_time() ? request.now_time().seconds()
                                                               : absl::ToUnixSeconds(absl::Now()));
+  const std::shared_ptr<const health::Records> records = store.Health(fresh.simulated());
   ChecksByGpu checks;
   for (const v1::Device& gpu : host.devices()) {
     const v1::Finding* verdict = VerdictOn(fresh, gpu.index());
     if (std::ranges::count(fresh.spec().gpus(), std::to_string(gpu.index())) == 0 ||
         (verdict != nullptr && verdict->likely_cause() != v1::CAUSE_OTHER_PROCESS))
       continue;
-    // Only the latest counts, even if a wrong clock makes an earlier one look more recent.
-    ASSIGN_OR_RETURN(const std::optional<v1::CheckRecord> latest, store.LatestCheck(gpu.uuid()));
-    if (latest && AgeOf(latest->time(), now).value_or(INFINITY) < request.max_age_seconds())
-      checks[gpu.index()] = *latest;
+    const health::GpuRecord* record = health::Find(*records, gpu);
+    if (record == nullptr || !record->has_last_check()) continue;
+    // Only the latest counts, even if its run has been removed and an earlier one has not.
+    const v1::CheckRecord& latest = record->last_check();
+    const absl::Status kept = store.Summary(latest.run_id()).status();
+    if (ReasonOf(kept) == v1::ERROR_REASON_RUN_NOT_FOUND) continue;
+    RETURN_IF_ERROR(kept);
+    if (AgeOf(latest.time(), now).value_or(INFINITY) < request.max_age_seconds())
+      checks[gpu.index()] = latest;
   }
   return checks;
 }
@@ -161,12 +162,16 @@ absl::StatusOr<v1::GetStoredChecksResponse> ChooseStoredChecks(
     // The findings on the host, and on other busy or missing GPUs, are all that is left.
     for (const v1::Finding& finding : rest.findings())
       IncludeVerdict(*stored.add_findings() = finding, stored);
+    stored.mutable_unfit_gpus()->MergeFrom(rest.unfit_gpus());
     *response.mutable_run() = stored;
     return response;
   }
   *response.mutable_measured() = std::move(rest);
   const auto is_stored_and_bad = [&](uint32_t gpu) {
-    return is_stored(gpu) && VerdictOn(stored, gpu)->verdict() != v1::VERDICT_PASS;
+    return std::ranges::any_of(stored.findings(), [&](const v1::Finding& finding) {
+      return finding.gpu() == gpu &&
+             (finding.verdict() > v1::VERDICT_PASS || IsUnmetDemand(finding));
+    });
   };
   v1::Run& run = *response.mutable_run() = WithoutGpus(fresh);
   CopyGpus(fresh, std::not_fn(is_stored_and_bad), run);

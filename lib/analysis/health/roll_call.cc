@@ -1,0 +1,181 @@
+// Which record is which GPU's, and which GPUs are missing or have been replaced.
+#include <algorithm>
+
+#include "lib/analysis/health/health.h"
+#include "lib/base/text.h"
+#include "lib/model/checks.h"
+#include "lib/model/errors.h"
+
+namespace gpuferry::health {
+namespace {
+
+using enum stored::v1::Presence;
+
+bool IsAnonymous(const v1::Device& gpu) { return gpu.uuid().empty() && gpu.pci_bus_id().empty(); }
+
+// Whether the host still has a place for this record's GPU.
+bool IsExpected(const GpuRecord& record) {
+  return record.presence() < PRESENCE_ACCEPTED && !IsAnonymous(record.device());
+}
+
+// As when a disk moves to another type of instance.
+bool IsAnotherMachine(const v1::Environment& host, const Records& records) {
+  return !std::ranges::all_of(host.devices(), IsLost) &&
+         std::ranges::none_of(host.devices(), [&](const v1::Device& gpu) {
+           return std::ranges::any_of(records, [&](const GpuRecord& record) {
+             return IsExpected(record) &&
+                    (record.device().uuid() == gpu.uuid() || record.device().name() == gpu.name());
+           });
+         });
+}
+
+// The expected GPUs that the host does not list. Those whose slot is empty come first, since a card
+// in a slot that another has now was probably replaced.
+std::vector<v1::Device> Unlisted(const v1::Environment& host, const Records& records) {
+  const std::vector<const v1::Device*> listed = AllDevices(host);
+  std::vector<v1::Device> unlisted;
+  for (const GpuRecord& record : records) {
+    const auto is_it = [&](const v1::Device* gpu) { return Find(records, *gpu) == &record; };
+    if (IsExpected(record) && std::ranges::none_of(listed, is_it))
+      unlisted.push_back(record.device());
+  }
+  std::ranges::stable_partition(unlisted, [&](const v1::Device& gpu) {
+    return std::ranges::count(listed, gpu.pci_bus_id(), &v1::Device::pci_bus_id) == 0;
+  });
+  return unlisted;
+}
+
+void CopyIdentity(const v1::Device& from, v1::Device& to) {
+  if (from.has_pci_bus_id()) to.set_pci_bus_id(from.pci_bus_id());
+  if (to.name().empty() || !from.uuid().empty()) to.set_name(from.name());
+  if (!from.uuid().empty()) to.set_uuid(from.uuid());
+  if (from.has_serial()) to.set_serial(from.serial());
+}
+
+stored::v1::Presence PresenceOf(const v1::Device& gpu) {
+  if (IsLost(gpu)) return PRESENCE_MISSING;
+  if (IsExcluded(gpu)) return PRESENCE_EXCLUDED;
+  return gpu.has_problem() ? PRESENCE_UNUSABLE : PRESENCE_USABLE;
+}
+
+class Shortfall {
+ public:
+  explicit Shortfall(v1::Environment& host) : host_(host), present_(host.gpu_count()) {}
+
+  size_t listed() const { return host_.devices_size() + host_.other_devices_size(); }
+
+  // The driver renumbers the GPUs that are left, so the old number may be another's now.
+  void Add(v1::Device gpu, const std::string& expected) {
+    while (std::ranges::count(AllDevices(host_), gpu.index(), &v1::Device::index) > 0)
+      gpu.set_index(gpu.index() + 1);
+    if (gpu.name().empty()) gpu.set_name("unknown");
+    Mark(*host_.add_other_devices() = gpu, expected);
+  }
+
+  void Mark(v1::Device& gpu, const std::string& expected) const {
+    SetProblem(
+        Failure(v1::ERROR_REASON_GPU_LOST,
+                fmt::format("the host has {}, and {}",
+                            Counted(present_ - (gpu.maybe_dead() ? 1 : 0), "GPU"), expected),
+                "Look for Xid errors in dmesg; a power cycle may bring it back. If it was "
+                "taken out on purpose, run 'gpuferry health --clear', and mind --expect-gpus."),
+        gpu);
+  }
+
+ private:
+  v1::Environment& host_;
+  const uint32_t present_;
+};
+
+}  // namespace
+
+bool ReachesGpus(const v1::Environment& host) {
+  // The simulated driver has no version.
+  const bool answered = host.has_gpu_count() && (host.has_driver_version() ||
+                                                 host.has_simulation() || host.gpu_count() > 0);
+  return !host.driver_hung() && std::ranges::any_of(AllDevices(host), [&](const v1::Device* gpu) {
+    return IsLost(*gpu) ? answered : !IsHidden(*gpu);
+  });
+}
+
+const GpuRecord* Find(const Records& records, const v1::Device& gpu) {
+  const auto found = std::ranges::find_if(records, [&](const GpuRecord& record) {
+    const v1::Device& known = record.device();
+    if (!gpu.uuid().empty()) return known.uuid() == gpu.uuid();
+    if (record.presence() == PRESENCE_GONE) return false;
+    return IsAnonymous(gpu) ? IsAnonymous(known) && known.index() == gpu.index()
+                            : known.pci_bus_id() == gpu.pci_bus_id();
+  });
+  return found == records.end() ? nullptr : &*found;
+}
+
+GpuRecord& FindOrAdd(Records& records, const v1::Device& gpu) {
+  if (const GpuRecord* found = Find(records, gpu)) return records[found - records.data()];
+  GpuRecord& record = records.emplace_back();
+  record.mutable_device()->set_index(gpu.index());
+  CopyIdentity(gpu, *record.mutable_device());
+  record.set_presence(PresenceOf(gpu));
+  record.mutable_health()->set_fitness(v1::FITNESS_UNKNOWN);
+  return record;
+}
+
+v1::Environment WithMissingGpus(v1::Environment host, const Records& records,
+                                uint32_t expect_gpus) {
+  if (!ReachesGpus(host) || !host.has_gpu_count()) return host;
+  std::vector<v1::Device> unlisted;
+  if (!IsAnotherMachine(host, records)) unlisted = Unlisted(host, records);
+  Shortfall shortfall(host);
+  size_t counted =
+      shortfall.listed() - std::ranges::count_if(host.other_devices(), &v1::Device::maybe_dead);
+  const std::string asked = fmt::format("--expect-gpus is {}", expect_gpus);
+  const size_t known = std::ranges::count_if(records, IsExpected);
+  // The driver cannot identify a lost card, but its record can.
+  for (v1::Device& gpu : *host.mutable_devices()) {
+    if (!IsLost(gpu) || !IsAnonymous(gpu) || unlisted.empty()) continue;
+    CopyIdentity(unlisted.front(), gpu);
+    unlisted.erase(unlisted.begin());
+  }
+  for (const v1::Device& gpu : unlisted) {
+    if (shortfall.listed() >= known) break;
+    shortfall.Add(gpu, fmt::format("it used to have {}", known));
+    ++counted;
+  }
+  for (v1::Device& gpu : *host.mutable_other_devices()) {
+    if (gpu.maybe_dead() && counted++ < expect_gpus) shortfall.Mark(gpu, asked);
+  }
+  while (shortfall.listed() < expect_gpus) shortfall.Add({}, asked);
+  for (auto* list : {host.mutable_devices(), host.mutable_other_devices()}) {
+    for (v1::Device& gpu : *list) {
+      const GpuRecord* record = IsLost(gpu) ? Find(records, gpu) : nullptr;
+      if (record != nullptr) CopyIdentity(record->device(), gpu);
+    }
+  }
+  return host;
+}
+
+void TakeRollCall(const v1::Environment& host, const google::protobuf::Timestamp& now,
+                  Records& records) {
+  if (!ReachesGpus(host)) return;
+  std::set<size_t> called;
+  for (const v1::Device* gpu : AllDevices(host)) {
+    GpuRecord& record = FindOrAdd(records, *gpu);
+    called.insert(&record - records.data());
+    record.mutable_device()->set_index(gpu->index());
+    CopyIdentity(*gpu, *record.mutable_device());
+    record.set_presence(PresenceOf(*gpu));
+    if (IsLost(*gpu) && record.health().cause() != v1::CAUSE_GPU_MISSING)
+      record = Advance(std::move(record), {Evidence::kDoubt, v1::CAUSE_GPU_MISSING, now});
+  }
+  for (size_t i = 0; i < records.size(); ++i) {
+    if (called.contains(i) || records[i].presence() == PRESENCE_ACCEPTED) continue;
+    records[i] = Advance(std::move(records[i]), {Evidence::kLoss});
+    records[i].set_presence(PRESENCE_GONE);
+  }
+  // A card that moved wrong data is still unfit if it comes back.
+  std::erase_if(records, [](const GpuRecord& record) {
+    return record.presence() == PRESENCE_GONE && !record.health().has_cleared() &&
+           record.health().cause() != v1::CAUSE_WRONG_DATA;
+  });
+}
+
+}  // namespace gpuferry::health

@@ -1,0 +1,227 @@
+#include "server/experiments/check/symptoms.h"
+
+#include "lib/model/checks.h"
+#include "lib/model/links.h"
+#include "lib/model/times.h"
+
+namespace gpuferry {
+namespace {
+
+// Below this part of the lowest passing figure, a warning becomes a failure.
+constexpr double kFailBelowRange = 0.75;
+// A fastest sample this far above that figure shows that the link is sound.
+constexpr double kWellInRange = 1.15;
+constexpr double kWarnBelowSibling = 0.85;
+// A GPU that failed against a sibling needs at least 31% more to pass, so less is no repair.
+constexpr double kLeastGainOfRepair = 1.25;
+// Below this share of the usual level, a passing verdict mentions the dip.
+constexpr double kMentionDipBelow = 0.85;
+constexpr double kNeverFails = 1;
+// Healthy machines reach 73%: a K80 in a cloud, or an H100 on a busy host.
+constexpr double kSlowDirectionBelow = 0.68;
+
+std::optional<WarningSign> FindSlowDirection(const v1::Device& device, const Figures& figures) {
+  const bool sending = figures.pinned.h2d < figures.pinned.d2h;
+  const double best = sending ? figures.best_pinned.h2d : figures.best_pinned.d2h;
+  if (device.confidential_computing() || best >= kSlowDirectionBelow * figures.pinned.higher())
+    return std::nullopt;
+  const double share = figures.pinned.lower() / figures.pinned.higher();
+  return WarningSign{
+      "one_direction_slow",
+      {v1::CAUSE_ONE_DIRECTION_SLOW, "one direction is slow",
+       "As root, look at MaxPayload, MaxReadReq and relaxed ordering in lspci -vv, and try a slot "
+       "on the other CPU or chipset."},
+      fmt::format("copies {} the GPU reach {} of the other way", sending ? "to" : "from",
+                  Percent(share)),
+      {{"share", share}}};
+}
+
+// Pageable copies are limited by one CPU thread, which reaches 2 GB/s even on a busy host, so their
+// share of a fast link is small when all is well.
+std::optional<WarningSign> FindSlowPageable(const v1::Device& device, const Figures& figures) {
+  const Rates& best = figures.best_pageable;
+  const double pinned = figures.pinned.lower();
+  const bool one_way = best.lower() < std::min(1e9, 0.15 * pinned);
+  const bool both_ways = best.higher() < std::min(4e9, 0.08 * pinned);
+  if (device.confidential_computing() || best.lower() <= 0 || !(one_way || both_ways))
+    return std::nullopt;
+  return WarningSign{
+      "pageable_slow",
+      {v1::CAUSE_PAGEABLE_SLOW, "pageable memory, which most programs use, is far too slow",
+       "Look for swapping, a tight CPU limit, or a CPU stuck at a low clock."},
+      figures.pageable.InWords(),
+      {{"h2d_bytes_per_second", figures.pageable.h2d},
+       {"d2h_bytes_per_second", figures.pageable.d2h}}};
+}
+
+// Each step only adds symptoms.
+class Examiner {
+ public:
+  explicit Examiner(const Evidence& evidence)
+      : evidence_(evidence),
+        floors_(*evidence.daemon_floors),
+        device_(evidence.gpu.device),
+        history_(*evidence.history),
+        figures_(Figures::Of(evidence.gpu)),
+        path_(JudgePath(evidence.gpu)),
+        usual_(CompareWithPast(history_, device_, figures_)) {}
+
+  Examination Run() {
+    const GpuResults* sibling = TypicalSibling();
+    AgainstExpectation();
+    sibling != nullptr ? AgainstSibling(*sibling) : AgainstAbsentSiblings();
+    AgainstPast();
+    AgainstLinks(sibling != nullptr ? &sibling->device : nullptr);
+    for (const WarningSign& sign : ReportedSigns(evidence_))
+      symptoms_.push_back({.kind = Symptom::kReported, .sign = sign});
+    if (const std::optional<WarningSign> sign = FindSlowDirection(device_, figures_))
+      symptoms_.push_back({.kind = Symptom::kSlowDirection, .sign = *sign});
+    if (const std::optional<WarningSign> sign = FindSlowPageable(device_, figures_))
+      symptoms_.push_back({.kind = Symptom::kSlowPageable, .sign = *sign});
+    return {figures_, path_, usual_, symptoms_, contended_};
+  }
+
+ private:
+  void Add(Symptom::Kind kind, const LikelyCause& cause) {
+    symptoms_.push_back({.kind = kind, .sign = {.diagnosis = cause}});
+  }
+
+  void AgainstExpectation() {
+    for (const auto& [way, floor, word] :
+         {std::tuple(&Rates::h2d, floors_.min_h2d_bytes_per_second(), "to the GPU"),
+          std::tuple(&Rates::d2h, floors_.min_d2h_bytes_per_second(), "back")}) {
+      const double rate = figures_.pinned.*way;
+      if (rate < floor) {
+        symptoms_.push_back(
+            {Symptom::kUnderFloor,
+             fmt::format("that is under the daemon's floor of {} {}", FormatRate(floor), word),
+             rate / floor});
+      } else if (floor <= 0 && path_.range && rate < path_.range->low) {
+        const double low = path_.range->low;
+        if (rate >= kFailBelowRange * low && figures_.best_pinned.*way >= kWellInRange * low) {
+          contended_ = true;
+          continue;
+        }
+        // The first clause has both figures, which is enough unless they round alike.
+        symptoms_.push_back(
+            {Symptom::kUnderRange,
+             FormatRate(rate) == FormatRate(low)
+                 ? fmt::format("{:.5g} GB/s is under {:.5g}", rate / 1e9, low / 1e9)
+                 : "",
+             path_.hidden_hop ? kNeverFails : figures_.best_pinned.*way / (kFailBelowRange * low)});
+      }
+    }
+    const auto passed = [](const v1::CheckRecord& check) {
+      return check.verdict() == v1::VERDICT_PASS;
+    };
+    const bool known_good =
+        usual_ && (usual_->has_baseline_run_id() || std::ranges::any_of(history_.checks(), passed));
+    if (!path_.range && !known_good && floors_.min_h2d_bytes_per_second() <= 0 &&
+        floors_.min_d2h_bytes_per_second() <= 0) {
+      Add(Symptom::kUnjudged, {v1::CAUSE_LINK_UNKNOWN, "there is no range to judge it by",
+                               "Make NVML available, give gpuferryd floors with --min-h2d and "
+                               "--min-d2h, or accept this "
+                               "check with 'gpuferry runs baseline'."});
+    }
+  }
+
+  // Where the path proves nothing, a link has still trained down if the same card, or its sibling,
+  // has had a better one.
+  void AgainstLinks(const v1::Device* sibling) {
+    const auto falls_short_of = [&](const v1::Link& better) {
+      return !path_.fault_is_certain && IsBetterLink(better, device_.link());
+    };
+    if (usual_ && falls_short_of(usual_->link())) {
+      Add(Symptom::kBadLink,
+          TrainedDown("it used to run at " + DescribeLink(usual_->link()), v1::VERDICT_WARN));
+    } else if (sibling != nullptr && !path_.wired_bytes_per_second &&
+               falls_short_of(sibling->link())) {
+      Add(Symptom::kBadLink,
+          TrainedDown(fmt::format("its sibling GPU {} runs at {}", sibling->index(),
+                                  DescribeLink(sibling->link())),
+                      v1::VERDICT_WARN));
+    } else if (path_.fault) {
+      Add(Symptom::kBadLink, *path_.fault);
+    }
+  }
+
+  // The median of the run's other GPUs of the same model and wiring. Null if there is none.
+  const GpuResults* TypicalSibling() const {
+    std::vector<const GpuResults*> siblings;
+    for (const GpuResults& other : evidence_.all) {
+      if (other.device.uuid() == device_.uuid() || other.device.name() != device_.name()) continue;
+      // A slot that is seen to be wired differently is no fault.
+      const std::optional<double> wired = JudgePath(other).wired_bytes_per_second;
+      if (wired && path_.wired_bytes_per_second && wired != path_.wired_bytes_per_second) continue;
+      if (Figures::Of(other).complete()) siblings.push_back(&other);
+    }
+    std::ranges::sort(siblings, {},
+                      [](const auto* gpu) { return Figures::Of(*gpu).pinned.lower(); });
+    return siblings.empty() ? nullptr : siblings[siblings.size() / 2];
+  }
+
+  void AgainstSibling(const GpuResults& sibling) {
+    const Rates rates = Figures::Of(sibling).pinned;
+    const double at_best = figures_.best_pinned.ShareOf(rates);
+    if (at_best >= kWarnBelowSibling) return;
+    symptoms_.push_back({Symptom::kUnderSibling,
+                         fmt::format("that is {} of its sibling GPU {} ({})",
+                                     Percent(figures_.pinned.ShareOf(rates)),
+                                     sibling.device.index(), rates.InWords()),
+                         at_best / kFailBelowShare});
+  }
+
+  // A GPU that failed against its siblings must not pass just by being checked alone.
+  void AgainstAbsentSiblings() {
+    const auto last =
+        std::find_if(history_.checks().rbegin(), history_.checks().rend(), IsEvidence);
+    if (last == history_.checks().rend() || last->verdict() != v1::VERDICT_FAIL ||
+        last->likely_cause() != v1::CAUSE_SLOWER_THAN_SIBLINGS) {
+      return;
+    }
+    const double gain = std::max(figures_.pinned.h2d / last->h2d_bytes_per_second(),
+                                 figures_.pinned.d2h / last->d2h_bytes_per_second());
+    if (gain >= kLeastGainOfRepair) return;
+    symptoms_.push_back(
+        {Symptom::kUnderSibling,
+         fmt::format("that is no faster than in {}, where it failed against its siblings",
+                     last->run_id()),
+         gain / kLeastGainOfRepair});
+  }
+
+  void AgainstPast() {
+    if (!usual_) return;
+    if (!usual_->slower()) {
+      contended_ = contended_ || figures_.pinned.ShareOf(RatesOf(*usual_)) < kMentionDipBelow;
+      return;
+    }
+    const Rates level = RatesOf(*usual_);
+    std::string words = fmt::format(
+        "that is {} of its usual {} ({}{})", Percent(figures_.pinned.ShareOf(level)),
+        level.InWords(), Counted(usual_->checks(), "check"),
+        usual_->has_baseline_run_id() ? " from its baseline " + usual_->baseline_run_id() + " on"
+                                      : "");
+    if (usual_->has_slower_since_run_id()) {
+      words += fmt::format(", and has been low since {} at {}", usual_->slower_since_run_id(),
+                           FormatTime(usual_->slower_since_time()));
+    }
+    symptoms_.push_back(
+        {Symptom::kUnderPast, words, figures_.best_pinned.ShareOf(level) / kFailBelowShare});
+  }
+
+  const Evidence& evidence_;
+  const v1::CheckSpec& floors_;
+  const v1::Device& device_;
+  const worker::v1::GpuHistory& history_;
+  const Figures figures_;
+  const PathJudgement path_;
+  const std::optional<v1::UsualLevel> usual_;
+  std::vector<Symptom> symptoms_;
+  bool contended_ = false;
+};
+
+}  // namespace
+
+Examination Examine(const Evidence& evidence) { return Examiner(evidence).Run(); }
+
+}  // namespace gpuferry
