@@ -108,7 +108,7 @@ absl::StatusOr<NodeCordon::Outcome> NodeCordon::KeepOut(json node) const {
 
 absl::StatusOr<std::string> NodeCordon::LabelWithinCap() {
   // Asked without the Lease first, so that nodes which are held back do not contend for it.
-  ASSIGN_OR_RETURN(const std::string full, WhyFull());
+  ASSIGN_OR_RETURN(std::string full, WhyFull());
   if (!full.empty()) return full;
 
   ASSIGN_OR_RETURN(const json lease, AcquireLease());
