@@ -69,11 +69,11 @@ class SlurmCluster:
         # Slurm can listen on every address, or on that of the host's name.
         address = socket.gethostbyname(socket.gethostname())
         facts = {"home": self.home, "host": host, "address": address, "interval": interval}
-        alike = f"NodeHostname={host} NodeAddr={address} Gres=gpu:1"
+        alike = f"NodeHostname={host} NodeAddr={address} CPUs=2 Gres=gpu:2"
         lines = [f"NodeName={node.name} Port={free_port()} {alike}" for node in self.nodes]
         lines.append(SLURM_CONF.format(port=free_port(), **facts))
         (self.home / "slurm.conf").write_text("\n".join(lines))
-        (self.home / "gres.conf").write_text("Name=gpu File=/dev/null\n")
+        (self.home / "gres.conf").write_text("Name=gpu File=/dev/null,/dev/zero\n")
         os.environ.update(SLURM_CONF=f"{self.home}/slurm.conf", PATH=f"{os.environ['PATH']}:{PATH}")
 
     def _start(self, background):
@@ -111,9 +111,9 @@ class SlurmNode:
     def is_drained(self):
         return "drain" in self.field("StateComplete")
 
-    def submit(self):
+    def submit(self, script="true", prefix=()):
         options = ["--parsable", "--gres=gpu:1", f"--nodelist={self.name}", "--output=/dev/null"]
-        return run("sbatch", *options, "--wrap=true").stdout.strip()
+        return run(*prefix, "sbatch", *options, f"--wrap={script}").stdout.strip()
 
     def health_check(self):
         """As slurmd runs it, but the caller knows when it has ended."""

@@ -53,6 +53,18 @@ def test_a_bad_gpu_drains_the_node_before_the_next_job_and_a_repair_resumes_it(n
     assert node.reason() == ""
 
 
+def test_wrong_data_keeps_the_node_out_until_root_clears_it(node):
+    node.simulate("fault=corrupt")
+    run_job(node)
+    node.simulate()
+    node.host("runuser -u nobody -- gpuferry health --clear", status=3)
+    node.host("runuser -u nobody -- gpuferry health --refresh", status=1)
+    node.run_health_check()
+    assert node.state() == "IDLE+DRAIN"
+    node.host("gpuferry health --clear && gpuferry check")
+    node.wait_until_idle()
+
+
 def test_the_health_check_alone_drains_for_a_scheduled_check(node):
     node.simulate(SLOW_GPU, 'schedule = ["1s"]')
     wait_for(lambda: node.state() == "IDLE+DRAIN")
