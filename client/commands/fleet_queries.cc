@@ -228,7 +228,12 @@ absl::StatusOr<int> ShowHistory(const Context& context, const HistoryRequest& re
     ASSIGN_OR_RETURN(const v1::Health health, daemon.GetHealth());
     for (const v1::GpuHealth& gpu : health.gpus())
       rows.push_back(fleet::HistoryRowOf(gpu, window, absl::Now()));
-    RETURN_IF_ERROR(CountChecks(call, daemon, request, rows));
+    const absl::Status counted = CountChecks(call, daemon, request, rows);
+    // Bad news stands even if the rest could not be read.
+    if (!counted.ok())
+      std::erase_if(
+          rows, [](const HistoryRow& row) { return row.standing() != v1::HISTORY_STANDING_BAD; });
+    RETURN_IF_ERROR(counted);
     RETURN_IF_ERROR(ProblemOf(daemon.devices()));
     return rows.empty() ? absl::FailedPreconditionError("it lists no GPU") : absl::OkStatus();
   };

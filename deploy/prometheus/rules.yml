@@ -54,10 +54,45 @@ groups:
           summary: A PCIe link of {{ $labels.instance }} is narrower or slower than it should be.
           remedy: Run 'gpuferry check' there for the link and its remedy.
 
+      # A join fails for the whole fleet if its right side has a duplicate. Lost GPUs have no UUID,
+      # and two jobs may scrape one host, so topk leaves one series for each key.
+      - record: gpu:gpuferry_check_bytes_per_second:max
+        expr: >
+          max by (instance, gpu, UUID, simulated, direction) (
+            gpuferry_transfer_bytes_per_second{source="check", memory="pinned", duplex="false", size="64MiB"})
+          * on (instance, gpu, UUID) group_left (name)
+          topk by (instance, gpu, UUID) (1, gpuferry_device_info)
+
+      # The past leaves out the GPU's number, which changes when another GPU goes missing.
+      - record: instance:gpuferry_share_of_past:min
+        expr: >
+          min by (instance, simulated) (
+            gpu:gpuferry_check_bytes_per_second:max
+            / on (instance, UUID, direction) group_left ()
+            quantile_over_time(0.5,
+              max by (instance, UUID, direction) (gpu:gpuferry_check_bytes_per_second:max)[7d:30m]))
+
+      - record: instance:gpuferry_only_slower:min
+        expr: >
+          instance:gpuferry_share_of_past:min < 0.85
+          unless on (instance) (instance:gpuferry_needs_action:max{verdict="fail"}
+            or instance:gpuferry_needs_action:max{cause!="slower-than-baseline"})
+
+      # With hourly checks, 90 minutes is two slow ones in a row.
+      - alert: GpuferrySlowAgainstItsPast
+        expr: instance:gpuferry_only_slower:min
+        for: 90m
+        labels:
+          severity: warning
+        annotations:
+          summary: A GPU of {{ $labels.instance }} has {{ $value | humanizePercentage }} of its usual bandwidth.
+          remedy: Run 'gpuferry history' there to see the first slow check, and what changed then.
+
       - alert: GpuferryNeedsAction
         expr: >
           max without (verdict, cause) (
             instance:gpuferry_needs_action:max{verdict!="fail", cause!="link-trained-down"})
+          unless on (instance) instance:gpuferry_only_slower:min
         for: 5m
         labels:
           severity: warning
@@ -73,7 +108,9 @@ groups:
             or increase(gpuferry_worker_restarts_total{reason="crash"}[2h])) > 0
 
       - alert: GpuferryRunWentWrong
-        expr: instance:gpuferry_doubts:increase2h unless on (instance) instance:gpuferry_needs_action:max
+        expr: >
+          instance:gpuferry_doubts:increase2h
+          unless on (instance) (instance:gpuferry_needs_action:max or instance:gpuferry_only_slower:min)
         labels:
           severity: warning
         annotations:
@@ -90,41 +127,11 @@ groups:
               100 * gpuferry_link_generation{state="loaded"} + gpuferry_link_lanes{state="loaded"})
             or max by (instance, gpu, UUID) (0 * gpuferry_device_info))
 
-      # A join fails for the whole fleet if its right side has a duplicate. Lost GPUs have no UUID,
-      # and two jobs may scrape one host, so topk leaves one series for each key.
-      - record: gpu:gpuferry_check_bytes_per_second:max
-        expr: >
-          max by (instance, gpu, UUID, simulated, direction) (
-            gpuferry_transfer_bytes_per_second{source="check", memory="pinned", duplex="false", size="64MiB"})
-          * on (instance, gpu, UUID) group_left (name)
-          topk by (instance, gpu, UUID) (1, gpuferry_device_info)
-
       - record: gpu:gpuferry_check_bytes_per_second:with_link
         expr: >
           gpu:gpuferry_check_bytes_per_second:max
           * on (instance, gpu, UUID) group_left (link)
           topk by (instance, gpu, UUID) (1, gpu:gpuferry_link:count_values)
-
-      # The past leaves out the GPU's number, which changes when another GPU goes missing.
-      - record: instance:gpuferry_share_of_past:min
-        expr: >
-          min by (instance, simulated) (
-            gpu:gpuferry_check_bytes_per_second:max
-            / on (instance, UUID, direction) group_left ()
-            quantile_over_time(0.5,
-              max by (instance, UUID, direction) (gpu:gpuferry_check_bytes_per_second:max)[7d:30m]))
-
-      # With hourly checks, 90 minutes is two slow ones in a row.
-      - alert: GpuferrySlowAgainstItsPast
-        expr: >
-          instance:gpuferry_share_of_past:min < 0.85
-          unless on (instance) (instance:gpuferry_needs_action:max or instance:gpuferry_doubts:increase2h)
-        for: 90m
-        labels:
-          severity: warning
-        annotations:
-          summary: A GPU of {{ $labels.instance }} has {{ $value | humanizePercentage }} of its usual bandwidth.
-          remedy: Run 'gpuferry history' there to see the first slow check, and what changed then.
 
       - alert: GpuferrySlowAgainstPeers
         expr: >
@@ -136,7 +143,7 @@ groups:
           < 0.85
           unless on (instance) (
             instance:gpuferry_needs_action:max or instance:gpuferry_doubts:increase2h
-            or instance:gpuferry_share_of_past:min < 0.85)
+            or instance:gpuferry_only_slower:min)
         for: 90m
         labels:
           severity: warning

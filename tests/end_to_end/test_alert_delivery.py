@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import yaml
 from monitoring import RULES, Prometheus, alerting_rules, start_server
-from programs import wait_for
+from programs import Client, wait_for
 
 # No other alert waits at all. This one must, since on a loaded machine a scrape can time out.
 DOWN_SECONDS = 6
@@ -102,6 +102,11 @@ def crowd_out(server, crowd):
         crowd.enter_context(socket.create_connection((host, int(port))))
 
 
+def short_lived_certificate(home):
+    Client()("credentials secrets --name localhost --valid-for 7d")
+    return [f"--tls-cert={home}/secrets/server.pem", f"--tls-key={home}/secrets/server.key"]
+
+
 def slow_down(server):
     """The same GPU and history, at the address that Prometheus knows."""
     server.stop()
@@ -116,14 +121,18 @@ def test_each_alert_is_delivered_with_its_summary_filled_in(
 ):
     healthy = checked(daemon("v100,gpus=4"))
     crowded, slowing = checked(daemon("t4")), checked(daemon("h100"))
-    corrupt = daemon("k80,fault=corrupt")
+    unfit = checked(checked(daemon("v100,seed=6,gpus=8,width=4")))
+    buggy = daemon("k80,seed=2,fault=corrupt")
     provokers = {
         "SlowAgainstPeers": checked(daemon("v100,seed=2,scale=0.7")),
         "SlowAgainstItsPast": slowing,
-        "LinkTrainedDown": checked(daemon("v100,seed=3,width=4")),
-        "CheckFailed": corrupt,
-        "WrongData": corrupt,
-        "NodeUnfit": corrupt,
+        "LinkTrainedDown": checked(daemon("h100,seed=3,generation=4,uplink=4x8")),
+        "NeedsAction": checked(daemon("v100,seed=4,gpus=2,replays=9")),
+        "CheckFailed": checked(daemon("v100,seed=5,width=4")),
+        "NodeUnfit": unfit,
+        "WrongData": checked(daemon("k80,fault=corrupt")),
+        "RunWentWrong": buggy,
+        "CertificateExpires": daemon("t4,seed=4,busy=0", *short_lived_certificate(home)),
         "ChecksStale": daemon("t4,seed=2"),
         "NoGpu": daemon("t4,lost=0"),
         "History": without_its_history(checked(daemon("t4,seed=3"))),
@@ -138,15 +147,18 @@ def test_each_alert_is_delivered_with_its_summary_filled_in(
     with ExitStack() as crowd:
         crowd_out(crowded, crowd)
         # These two alerts need Prometheus to have seen the time before the fault.
-        counter = f'gpuferry_wrong_data_total{{instance="{corrupt.metrics_address}"}}'
+        counter = f'gpuferry_wrong_data_total{{instance="{buggy.metrics_address}"}}'
         wait_for(lambda: prometheus.query(counter))
-        checked(corrupt)
+        buggy.client("run overlap", status=4)
         past = f'gpu:gpuferry_check_bytes_per_second:max{{instance="{slowing.metrics_address}"}}'
         wait_for(lambda: prometheus.query(f"count_over_time({past}[10m:{PAST_STEP}]) > 16"))
         slow_down(slowing)
         wait_for(lambda: all(key in delivered for key in expected.items()))
 
     assert healthy.metrics_address not in {instance for _, instance in list(delivered)}
+    for name in list(provokers)[:8]:
+        firing = f'ALERTS{{alertstate="firing", instance="{provokers[name].metrics_address}"}}'
+        assert len(prometheus.query(firing)) == 1, name
     summaries = {}
     for name, instance in expected.items():
         notes = delivered[name, instance]["annotations"]
@@ -154,8 +166,8 @@ def test_each_alert_is_delivered_with_its_summary_filled_in(
         assert instance in notes["summary"] and notes["remedy"]
         # A label that is missing leaves two spaces, or a space before a full stop.
         assert not re.search(r"[{}<>]|  | \.|NaN", notes["summary"]), notes["summary"]
-    line = corrupt.client.json("health", status=None)["summary"]
-    assert summaries["GpuferryNodeUnfit"] == f"{corrupt.metrics_address} is {line}"
+    line = unfit.client.json("health", status=None)["summary"]
+    assert summaries["GpuferryNodeUnfit"] == f"{unfit.metrics_address} is {line}"
     for name in ("GpuferrySlowAgainstPeers", "GpuferrySlowAgainstItsPast"):
-        assert re.match(r"GPU 0 of \S+ has [67]\d(\.\d+)?% of its", summaries[name])
+        assert re.match(r"A GPU of \S+ has [67]\d(\.\d+)?% of ", summaries[name])
     assert " is incomplete." in summaries["GpuferryHistory"]

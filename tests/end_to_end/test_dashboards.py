@@ -83,20 +83,20 @@ def test_the_fleet_dashboard_opens_with_the_nodes_that_need_action(daemon, watch
     assert dashboard.values(ACTION_COUNT) == {"3 of 7 nodes need action": 3}
     rows = dashboard.rows(ACTION)
     assert [(row["Node"], row["GPUs"], row["Cause"], row["What to do"]) for row in rows] == [
-        ("corrupt", "1", "wrong data", "take out of service"),
-        ("lost", "0", "GPU missing", "power-cycle; see dmesg"),
+        ("corrupt", "1", "wrong data", "repair, then 'health --clear'"),
         ("narrow", "0-1", "link trained down", "reseat, or change host"),
+        ("lost", "0", "GPU missing", "power-cycle, or 'health --clear'"),
     ]
-    assert rows[2]["Since"] == ended * 1000
+    assert rows[1]["Since"] == ended * 1000
     assert dashboard.values(UNKNOWN_COUNT) == {"3 of 7 gave no usable or recent result": 3}
     assert [(row["Node"] or row["Address"], row["Why"]) for row in dashboard.rows(UNKNOWN)] == [
         (dead_address, "daemon does not answer"),
-        ("unchecked", "never checked"),
+        ("unchecked", "no recent check"),
         ("hidden-path", "slow, path hidden"),
     ]
 
     # One failed check leaves the lost GPU's node unconfirmed.
-    assert [row["Health"] for row in rows] == ["unfit", "unknown", "unfit"]
+    assert [row["Health"] for row in rows] == ["unfit", "unfit", "unknown"]
     assert dashboard.values("Unfit nodes") == {"": 2}
     for name, level in (("healthy", 0), ("unchecked", 1), ("corrupt", 2)):
         line = fleet[name].client.json("health", status=None)["summary"]

@@ -126,10 +126,11 @@ def test_history_names_the_bad_worst_first_and_counts_no_unknown_as_good(node, h
     bad = [row for row in found if row["standing"] == "HISTORY_STANDING_BAD"]
     assert [(row["host_name"], row["gpu"], row["likely_cause"]) for row in bad] == [
         ("corrupt", 0, "CAUSE_WRONG_DATA"),
-        ("lost", 1, "CAUSE_GPU_MISSING"),
         ("narrow", 0, "CAUSE_LINK_TRAINED_DOWN"),
         ("narrow", 1, "CAUSE_LINK_TRAINED_DOWN"),
+        ("lost", 1, "CAUSE_GPU_MISSING"),
     ]
+    assert bad.pop()["fitness"] == "FITNESS_UNKNOWN"
     assert bad[-1]["bad_since_time"] == first_bad
 
     assert ("PCIe 3 x16", "PCIe 3 x4") in [(x["before"], x["after"]) for x in bad[-1]["changes"]]
@@ -144,15 +145,7 @@ def test_history_names_the_bad_worst_first_and_counts_no_unknown_as_good(node, h
     # What is bad stays so however old its check, and a limit is not taken for the start.
     assert by_name(rows("history --since 0", [narrow], status=1), "standing") == {"narrow": "BAD"}
     (cut, _) = rows("history --limit 2", [narrow], status=1)
-    assert not cut["changes"] and (cut.get("maybe_earlier") or cut["bad_since_time"] == first_bad)
-
-
-@pytest.mark.slow
-def test_history_reads_past_its_window_to_the_start_of_a_bad_spell(node):
-    server = node("long", "v100,gpus=8", "v100,gpus=8,width=4")
-    ends = [server.client.json("check", status=1)["end_time"] for _ in range(33)]
-    for row in rows("history --since 0", [server], status=1):
-        assert row["bad_since_time"] == ends[0] and row["changes"]
+    assert cut["changes"] and cut["bad_since_time"] == first_bad
 
 
 def test_a_baseline_is_the_latest_check_and_needs_force_unless_it_is_sound(node, home):

@@ -16,7 +16,7 @@ def test_history_shows_the_first_bad_check_and_what_changed(daemon, home):
     client("check", status=1)
     assert finding(bad, "verdict")["likely_cause"] == "CAUSE_LINK_TRAINED_DOWN"
     told = " ".join(client("history").stdout.split())
-    assert f"First bad check: {bad['id']}" in told and "PCIe 3 x16 to PCIe 3 x4" in told
+    assert f"first found by {bad['id']}" in told and "PCIe 3 x16 to PCIe 3 x4" in told
 
     (home / "bad.json").write_text(json.dumps(bad))
     comparison = client.json("compare", good, "bad.json", status=1)

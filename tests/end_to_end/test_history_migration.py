@@ -246,3 +246,29 @@ def test_a_newer_format_is_refused_untouched_and_is_not_taken_for_damage(home):
         said = run(BIN / "gpuferryd", f"--state-dir={state}", *options, status=1).stderr
         assert "has format 3, from a newer gpuferry; this one reads up to format 2" in said
     assert (state / "history.db").read_bytes() == before and not list(state.glob("damaged*"))
+
+
+def test_each_gpu_keeps_its_state_cause_since_and_usual_level(daemon, home):
+    """0.2.0 left these GPUs fit, unfit, suspect, mended, warned of and lost."""
+    folder = restore_history("0.2.0/sick", home / "state")
+    before = json.loads((RELEASED / "0.2.0/sick/health.json").read_text())
+    latest = {}
+    for *_, uuid, _, _, check in rows_in(folder)["checks"]:
+        latest[uuid] = check
+    options = ["--stale-after=5000w", "--keep-for=5000w"]
+    server = daemon("v100,gpus=8,lost=7,scale=0.6", *options, folder=folder)
+    for each in server.client.json("runs list --limit 0")["runs"]:
+        server.client("runs delete", each["id"])
+
+    after = server.stub().GetHealth(api.GetHealthRequest()).health
+    assert holds(server.client.json("health", status=1)["gpus"], before["gpus"])
+    assert [gpu.index for gpu in after.gpus if gpu.needs_action] == [1, 3, 4, 5, 6, 7]
+    for gpu in filter(lambda gpu: gpu.needs_action, after.gpus):
+        check = latest[gpu.uuid]
+        since = check.bad_since_time if check.HasField("bad_since_time") else check.time
+        assert gpu.spell.start_time == since, gpu
+    # With no run left, only the record can know that GPU 0 used to be faster.
+    found = server.client.json("check --gpu 0", status=1)["findings"]
+    (verdict,) = [each for each in found if each["code"] == "verdict"]
+    assert verdict["likely_cause"] == "CAUSE_SLOWER_THAN_BASELINE"
+    assert verdict["usual"]["checks"] == latest[after.gpus[0].uuid].usual.checks

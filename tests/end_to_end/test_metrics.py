@@ -27,7 +27,7 @@ def test_other_runs_neither_touch_the_checks_figures_nor_add_series_without_boun
     server = daemon("v100,noise=0.02")
     server.client("check")
     checked = server.series(TRANSFER, source="check")
-    server.client("check --min-h2d 100GB/s", status=1)
+    server.client("check --min-h2d 100GB/s --precision 2%", status=1)
     server.client("run transfer --sizes 64MiB")
     count = len(server.series(TRANSFER))
     server.client("run transfer --sizes 1000..9000:50 --label any=thing")

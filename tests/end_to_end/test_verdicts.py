@@ -53,11 +53,11 @@ def test_a_gpu_missing_from_the_baseline_fails_everywhere_until_that_is_accepted
     assert server.series("gpuferry_check_verdict") == [0] * 7
 
 
-def test_fewer_gpus_than_last_time_warn_and_fewer_than_expected_fail(host):
+def test_fewer_gpus_than_last_time_or_than_expected_fail(host):
     host("v100,gpus=2").client("check --gpu 0")
     client = host("v100").client
     for _ in range(2):
-        assert verdicts(client.json("check")) == {0: "pass", 1: "warn"}
+        assert verdicts(client.json("check", status=1)) == {0: "pass", 1: "fail"}
     assert client.json("check --expect-gpus 2", status=1)["spec"]["check"]["standard"]
     assert "expect" in client("check --expect-gpus 0", status=2).stderr
     assert verdicts(host("v100", "--expect-gpus=3").client.json("check", status=1))[2] == "fail"
@@ -66,7 +66,7 @@ def test_fewer_gpus_than_last_time_warn_and_fewer_than_expected_fail(host):
 def test_a_baseline_accepts_one_loss_of_a_gpu_and_not_its_next(host):
     host("h100,gpus=2").client("check")
     client = host("h100").client
-    client("check")
+    client("check", status=1)
     client("runs baseline last")
     client("check --strict")
     host("h100,gpus=2").client("check --strict")
@@ -158,16 +158,16 @@ def test_a_lost_gpu_is_recorded_while_the_others_are_busy(daemon):
     wait_for(lambda: server.series("gpuferry_check_verdict") == [2])
 
 
-def test_a_check_with_floors_of_its_own_still_brings_bad_news_and_its_end(host):
+def test_a_check_with_floors_of_its_own_is_recorded_by_the_daemons_rules(host):
     host("v100").client("check")
     server = host("v100,width=1")
-    server.client("check --min-h2d 0.1GB/s --precision 2%", status=1)
+    server.client("check --min-h2d 0.1GB/s", status=1)
     assert server.series("gpuferry_check_verdict") == [2]
     server = host("v100")
     for _ in range(2):
         server.client("check --min-h2d 99GB/s", status=1)
     history = server.client.json("history")["checks"]
-    assert [check["verdict"][8:] for check in history] == ["PASS", "FAIL", "PASS"]
+    assert [check["verdict"][8:] for check in history] == ["PASS", "PASS", "FAIL", "PASS"]
 
 
 def test_a_stored_check_meets_the_floor_and_a_stored_failure_is_saved(host):
@@ -220,7 +220,7 @@ def test_unknown_is_neither_free_nor_busy(daemon):
 
 
 def test_exclusive_mode_leaves_no_worker_behind(daemon):
-    server = daemon("v100,exclusive=1", "--keep-warm=1h", "--schedule=100ms")
+    server = daemon("v100,exclusive=1", "--keep-warm=1h", "--schedule=100ms:transfer")
     server.client(QUICK)
     assert "GPU 0" in server.log.read_text()
     assert not any(run["scheduled"] for run in server.client.json("runs list")["runs"])

@@ -92,6 +92,7 @@ def test_thirty_checks_in_a_row_pass(gpuferry):
     (gpu,) = result["environment"]["devices"]
     assert gpu["uuid"] == UUID and gpu["vbios_version"] and gpu["occupancy"] == "OCCUPANCY_FREE"
     assert all(m["verified"] for m in result["measurements"])
+    assert "spell" not in gpuferry("health", status=None)["gpus"][0]
 
 
 def test_our_own_last_run_is_not_a_neighbour(gpuferry):
@@ -216,6 +217,7 @@ def test_a_job_that_starts_at_any_moment_never_causes_a_failure(gpuferry, neighb
         noticed += bool({"disturbed", "gpu_busy"} & findings(result).keys())
     assert noticed > 0
     assert "VERDICT_FAIL" not in {check["verdict"] for check in gpuferry("history")["checks"]}
+    assert gpuferry("health")["fitness"] == "FITNESS_FIT"
 
 
 def test_busy_host_memory_is_named_and_fails_no_gpu(gpuferry, neighbour):

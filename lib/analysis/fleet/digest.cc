@@ -22,7 +22,8 @@ namespace {
 void KeepFindings(v1::Run& run) {
   google::protobuf::RepeatedPtrField<v1::Finding> kept;
   for (v1::Finding& finding : *run.mutable_findings()) {
-    if (finding.severity() > v1::SEVERITY_INFO || finding.has_skip_reason()) {
+    if (finding.severity() > v1::SEVERITY_INFO || finding.has_skip_reason() ||
+        finding.has_likely_cause()) {
       *kept.Add() = std::move(finding);
     } else if (finding.has_verdict()) {
       v1::Finding& pass = *kept.Add();

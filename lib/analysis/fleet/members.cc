@@ -37,7 +37,7 @@ void Apply(const v1::Finding& finding, FleetGpu& member) {
   }
   if (IsUnmetDemand(finding)) member.unmet = &finding;
   if (finding.severity() == v1::SEVERITY_FAILURE) row.set_verdict(v1::VERDICT_FAIL);
-  if (finding.severity() > v1::SEVERITY_INFO && !row.has_message())
+  if ((finding.severity() > v1::SEVERITY_INFO || finding.has_likely_cause()) && !row.has_message())
     row.set_message(finding.message());
 }
 

@@ -22,7 +22,7 @@ struct FleetGpu {
   v1::ErrorReason skip_reason = v1::ERROR_REASON_UNSPECIFIED;
   // The finding that holds its verdict, or null.
   const v1::Finding* verdict = nullptr;
-  // In a run that gives no verdict, a warning that names a cause, or null.
+  // In a run that gives no verdict, a finding that names a cause, or null.
   const v1::Finding* warning = nullptr;
   // Set if it fell short of the user's own floors or count of GPUs.
   const v1::Finding* unmet = nullptr;

@@ -93,8 +93,12 @@ void ExplainHardware(const Evidence& evidence, Findings& findings) {
          fmt::format("it ran at {}, and is wired for {}", DescribeLink(gpu.link()),
                      DescribeLink(gpu.path(0).max_link()))});
   }
-  for (const WarningSign& sign : signs)
-    ExplainSign(sign, true, findings)->set_likely_cause(sign.diagnosis.cause);
+  for (const WarningSign& sign : signs) {
+    FindingBuilder finding = ExplainSign(sign, true, findings);
+    finding->set_likely_cause(sign.diagnosis.cause);
+    // The run's figures are true of the machine as it is, and only a check judges it.
+    finding->set_severity(v1::SEVERITY_INFO);
+  }
 }
 
 }  // namespace gpuferry
