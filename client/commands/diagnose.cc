@@ -45,7 +45,7 @@ absl::StatusOr<int> Replay(const Context& context, const DiagnoseRequest& reques
   format.write_event = nullptr;
   whole.format = &format;
   return ShowRunLive(whole, [&](const connect::RunListener& listener) -> absl::StatusOr<v1::Run> {
-    absl::StatusOr<v1::Run> run = daemon->Execute(spec, listener);
+    absl::StatusOr<v1::Run> run = daemon->Execute(daemon->OnOwnGpus(spec), listener);
     if (!run.ok())
       return WithMessage(run.status(), request.spec.InTermsOfFlags(MessageOf(run.status()), spec));
     trace::AddDiagnosis(diagnosis, *run);

@@ -25,13 +25,13 @@ absl::StatusOr<int> Submit(const Context& context, const RunRequest& request,
         "start gpuferryd there, or leave --detach out");
   }
   if (request.dry_run || request.detach) {
-    ASSIGN_OR_RETURN(const v1::Run run, daemon->Create(spec, request.dry_run));
+    ASSIGN_OR_RETURN(const v1::Run run, daemon->Create(daemon->OnOwnGpus(spec), request.dry_run));
     Print(request.dry_run ? ToJson(run.spec(), JsonLayout::kIndented) : run.id() + "\n");
     return kExitFine;
   }
   CatchInterrupts();
   return ShowRunLive(context, [&](const connect::RunListener& listener) {
-    return daemon->Execute(spec, listener);
+    return daemon->Execute(daemon->OnOwnGpus(spec), listener);
   });
 }
 

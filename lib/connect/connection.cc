@@ -12,6 +12,7 @@
 #include "lib/base/text.h"
 #include "lib/connect/channel.h"
 #include "lib/connect/local_daemon.h"
+#include "lib/connect/own_gpus.h"
 #include "lib/connect/proxy.h"
 #include "lib/connect/retry.h"
 #include "lib/connect/ssh.h"
@@ -139,6 +140,11 @@ class Connection::Session final : public Dialer {
     RETURN_IF_ERROR(watch.refused);
     const std::lock_guard guard(watch.mutex);
     return watch.run;
+  }
+
+  // A loopback port alone may be a tunnel's.
+  bool is_on_this_machine() const {
+    return has_local_socket_ || address_.kind == Address::Kind::kUnix;
   }
 
   v1::ListDevicesResponse devices;
@@ -304,6 +310,14 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const ConnectOption
 bool Connection::is_private() const { return session_->is_private; }
 
 const v1::ListDevicesResponse& Connection::devices() const { return session_->devices; }
+
+v1::RunSpec Connection::OnOwnGpus(v1::RunSpec spec) const {
+  // A private daemon has inherited them.
+  if (!spec.gpus().empty() || !session_->is_on_this_machine() || is_private()) return spec;
+  const size_t gpus = devices().simulated() ? 0 : devices().environment().gpu_count();
+  for (const std::string& entry : DescribeOwnGpus(gpus)) spec.add_gpus(entry);
+  return spec;
+}
 
 absl::StatusOr<v1::Run> Connection::Create(const v1::RunSpec& spec, bool validate_only) {
   v1::CreateRunRequest request;

@@ -31,6 +31,9 @@ class Connection {
   // As it answered when the connection was opened.
   const v1::ListDevicesResponse& devices() const;
 
+  // If the spec names no GPU and the daemon is this machine's, keeps it to this process's GPUs.
+  v1::RunSpec OnOwnGpus(v1::RunSpec spec) const;
+
   absl::StatusOr<v1::Run> Create(const v1::RunSpec& spec, bool validate_only);
   absl::StatusOr<v1::Run> Execute(const v1::RunSpec& spec, const RunListener& listener);
   absl::StatusOr<v1::Run> Watch(const std::string& id, const RunListener& listener);

@@ -63,6 +63,13 @@ class Connection:
     def is_private(self) -> bool:
         return self._link is not None and self._link.is_private
 
+    @property
+    def is_this_machines(self) -> bool:
+        """Whether the daemon is shared, and here. A loopback port alone may be a tunnel's."""
+        return not self._has_bridge and bool(
+            self._local_socket or self.settings.address.kind == "unix"
+        )
+
     def open(self) -> None:
         request = service_pb2.ListDevicesRequest()
         try:

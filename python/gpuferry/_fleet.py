@@ -195,7 +195,7 @@ class Fleet:
             try:
                 connection.open()
                 connected = True
-                with Host(connection) as host:
+                with Host(connection, in_fleet=True) as host:
                     return name, function(name, host)
             except Error as error:
                 if error is overdue and not connected:

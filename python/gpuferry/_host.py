@@ -15,6 +15,7 @@ from ._errors import Error, InputError, concerning
 from ._events import has_ended
 from ._fields import parse_enum, value_of
 from ._live_run import LiveRun
+from ._own_gpus import describe_own_gpus
 from ._run import Run
 from ._settings import Options, read_settings
 from ._spec import build_spec, parse_labels
@@ -51,8 +52,8 @@ def _health_of(response: Any) -> Health:
 class Host:
     """A connection to one daemon, from `connect`. Several threads may share it."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, in_fleet: bool = False) -> None:
+        self._connection, self._in_fleet = connection, in_fleet
         self._cancel_at_close: set[LiveRun] = set()
 
     def devices(self) -> Table[environment_pb2.Device]:
@@ -80,7 +81,7 @@ class Host:
 
     def start(self, what: What, /, **arguments: Any) -> LiveRun:
         """Queues a run as `run` does, and returns at once."""
-        spec = spec_for(what, arguments)
+        spec = self._spec_for(what, arguments)
         request = service_pb2.CreateRunRequest(spec=spec, request_id=uuid.uuid4().hex)
         try:
             run_id = self._connection.call("CreateRun", request).run.id
@@ -99,7 +100,9 @@ class Host:
 
     def dry_run(self, what: What, /, **arguments: Any) -> spec_pb2.RunSpec:
         """The spec that `run` would run, checked by the daemon and with its defaults filled in."""
-        request = service_pb2.CreateRunRequest(spec=spec_for(what, arguments), validate_only=True)
+        request = service_pb2.CreateRunRequest(
+            spec=self._spec_for(what, arguments), validate_only=True
+        )
         spec: spec_pb2.RunSpec = self._connection.call("CreateRun", request).run.spec
         return spec
 
@@ -181,6 +184,13 @@ class Host:
                 live.__exit__()
         finally:
             self._connection.close()
+
+    def _spec_for(self, what: What, arguments: dict[str, Any]) -> spec_pb2.RunSpec:
+        spec = spec_for(what, arguments)
+        if not spec.gpus and self._connection.is_this_machines and not self._in_fleet:
+            host = self._connection.call("ListDevices", service_pb2.ListDevicesRequest())
+            spec.gpus.extend(describe_own_gpus(0 if host.simulated else host.environment.gpu_count))
+        return spec
 
     def _id_of(self, run: Which) -> str:
         if run != "last":

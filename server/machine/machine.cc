@@ -122,10 +122,11 @@ OtherUse Machine::JudgeMemory(const v1::Device& device, const GpuActivity& activ
 
 bool Machine::IsUsedOnlyBy(const v1::Device& device, uint32_t uid) {
   GpuActivity activity = sources_.nvml->ReadActivity(device, false);
-  if (!activity.processes || !sources_.lock.ok()) return false;
+  // In a container, a process's number may be another PID namespace's.
+  if (!activity.processes || !sources_.lock.ok() || !SeesEveryProcess(*sources_.files))
+    return false;
   const size_t theirs = std::erase_if(*activity.processes, [&](const GpuProcess& process) {
-    // Without a name, its number is that of another PID namespace. A worker is counted below.
-    if (process.name.empty() || process.name.ends_with("gpuferry-worker")) return false;
+    if (process.name.ends_with("gpuferry-worker")) return false;  // It is counted below.
     const std::string status = sources_.files->Read(fmt::format("/proc/{}/status", process.pid));
     return ValueOf(status, "Uid").starts_with(fmt::format("{}\t", uid));
   });

@@ -5,6 +5,7 @@
 #include <grpcpp/server_builder.h>
 
 #include "gpuferry/v1/service.grpc.pb.h"
+#include "lib/connect/own_gpus.h"
 #include "lib/connect/proxy.h"
 #include "lib/model/errors.h"
 #include "tests/support/scratch_folder.h"
@@ -100,6 +101,18 @@ TEST(NoProxy, CoversBlocksAddressesAndNames) {
   for (const char* list : {"RACK.test", ".rack.test", "*.rack.test", "a.rack.test:7461"})
     EXPECT_TRUE(exempt("a.rack.test", list)) << list;
   EXPECT_FALSE(exempt("a.rack.test", "b.rack.test,0.0.0.0/0,a.rack.test:80"));
+}
+
+TEST(OwnGpus, AreListedOnlyIfSomeCanBeOpenedAndSomeCannot) {
+  unsetenv("CUDA_VISIBLE_DEVICES");
+  ScratchFolder root;
+  root.Write("/proc/driver/nvidia/gpus/0000:3b:00.0/information", "Device Minor: \t 0\n");
+  root.Write("/proc/driver/nvidia/gpus/0000:1a:00.0/information", "Device Minor: \t 1\n");
+  EXPECT_THAT(connect::DescribeOwnGpus(2, root.path()), testing::IsEmpty());
+  root.Write("/dev/nvidia1", "");
+  EXPECT_THAT(connect::DescribeOwnGpus(2, root.path()), ElementsAre("open:0000:1a:00.0"));
+  root.Write("/dev/nvidia0", "");
+  EXPECT_THAT(connect::DescribeOwnGpus(2, root.path()), testing::IsEmpty());
 }
 
 }  // namespace

@@ -91,6 +91,33 @@ TEST(Ownership, AnAnonymousCallerOwnsOnlyAnonymousRuns) {
   EXPECT_OK(RequireOwner(anonymous, "cancel", run));
 }
 
+TEST_F(Authorisation, TheExpiryIsTheEarliestInTheFilesAsTheyAreNow) {
+  const std::string later = R"(-----BEGIN CERTIFICATE-----
+MIHSMIGFAhQ6k7zlUjqE3f64Ntqkz984c2SbeTAFBgMrZXAwDDEKMAgGA1UEAwwB
+YTAeFw0yNjEyMzExMTE4MjBaFw0yNzAxMzAxMTE4MjBaMAwxCjAIBgNVBAMMAWEw
+KjAFBgMrZXADIQCwCrDupK2jeZxvp3xBbH7A5CBfeUM8WfeKq6t1DEzYCDAFBgMr
+ZXADQQArupS7c3oo8GFqmmuIUd8I7nKRaEu74Bl13Ytp6gGkCKiCepYoXHzpEW2U
+ly0WdelDYmV1Yi1jO4+eyyNsA3QI
+-----END CERTIFICATE-----
+)";
+  const std::string sooner = R"(-----BEGIN CERTIFICATE-----
+MIHSMIGFAhQ7vuxqNP5B4KoeEc1/thOeorshZTAFBgMrZXAwDDEKMAgGA1UEAwwB
+YTAeFw0yNjEyMzExMTE4MjBaFw0yNzAxMTAxMTE4MjBaMAwxCjAIBgNVBAMMAWEw
+KjAFBgMrZXADIQCLGKhlMX2D6S+Rg6g+CPuEVgUP0CawEMuBOiKoOVFkVDAFBgMr
+ZXADQQAhz8p7kug5J1TmAc4ctMpfFG2YCoc9p2Ls5emzl2cFthtAXEO66bDQPsWn
+3kpAA/Hd3EZ0N6IkopKCZT8LF7wK
+-----END CERTIFICATE-----
+)";
+  EXPECT_EQ(WatchCertificateExpiry({})(), std::nullopt);
+  folder.Write("/server.pem", later);
+  const Security files{.certificate = folder.path() + "/server.pem",
+                       .client_ca = folder.path() + "/ca.pem"};
+  const auto expiry = WatchCertificateExpiry(files);
+  EXPECT_EQ(expiry(), absl::FromUnixSeconds(1801307900));
+  folder.Write("/ca.pem", later + sooner);
+  EXPECT_EQ(expiry(), absl::FromUnixSeconds(1799579900));
+}
+
 TEST_F(Authorisation, AnOpenAddressNeedsTlsAndAuthenticationOrInsecure) {
   const Address open = Must(Address::Parse("0.0.0.0:7461"));
   EXPECT_OK(CheckSecurity({}, Must(Address::Parse("127.0.0.1:7461"))));

@@ -1,3 +1,6 @@
+#include <absl/strings/str_join.h>
+
+#include "lib/model/errors.h"
 #include "lib/model/json.h"
 #include "server/gpu/simulator/config.h"
 #include "tests/support/properties.h"
@@ -52,6 +55,37 @@ TEST(Admission, TakesAGpuByUuid) {
   v1::RunSpec spec = SpecOf("{'check': {}}");
   spec.add_gpus(inventory.environment().devices(1).uuid());
   EXPECT_THAT(Must(Admit(spec, inventory, TestPolicy())).spec.gpus(), testing::ElementsAre("1"));
+}
+
+TEST(Admission, ChoosesAsTheCallersCudaWould) {
+  worker::v1::Inventory inventory = InventoryOf("v100,gpus=4");
+  auto& gpus = *inventory.mutable_environment()->mutable_devices();
+  gpus[1].set_uuid("GPU-aa11");
+  gpus[2].set_uuid("GPU-aa22");
+  gpus[3].add_mig_instances("MIG-bb");
+  const auto chosen = [&](const std::vector<std::string>& entries) {
+    v1::RunSpec spec = SpecOf("{'check': {}}");
+    for (const std::string& entry : entries) spec.add_gpus(entry);
+    const absl::StatusOr<Admitted> run = Admit(spec, inventory, TestPolicy());
+    return run.ok() ? absl::StrJoin(run->spec.gpus(), ",") : "none";
+  };
+  for (const auto& [mask, expected] : {std::pair("3, 1", "3,1"),
+                                       {"0,2,-1,1", "0,2"},
+                                       {"1,4,0", "1"},
+                                       {"GPU-aa2,GPU-aa11", "2,1"},
+                                       {"MIG-bb", "3"},
+                                       {"GPU-aa", "none"},
+                                       {"1,1", "none"},
+                                       {"NoDevFiles", "none"},
+                                       {"", "none"}})
+    EXPECT_EQ(chosen({std::string("visible:") + mask}), expected) << mask;
+
+  const std::string second = "open:" + gpus[1].pci_bus_id();
+  const std::string fourth = "open:" + gpus[3].pci_bus_id();
+  EXPECT_EQ(chosen({fourth, second}), "1,3");
+  EXPECT_EQ(chosen({fourth, second, "visible:1"}), "3");
+  SetProblem(Failure(v1::ERROR_REASON_GPU_LOST, "lost"), gpus[0]);
+  EXPECT_EQ(chosen({"visible:0"}), "1");
 }
 
 void SetAwkwardly(const FieldDescriptor* field, google::protobuf::Message& message) {

@@ -162,6 +162,17 @@ TEST_F(Hardware, HardwareSlowdownHasToLast) {
   EXPECT_THAT(Device(0).throttling(), testing::ElementsAre("hardware"));
 }
 
+TEST_F(Hardware, AGpuIsAUsersOwnOnlyIfEveryProcessOnItIs) {
+  const v1::Device device = Device(0);
+  EXPECT_FALSE(Make()->IsUsedOnlyBy(device, 1000));
+  nvml->mps_clients = 2;
+  root.Write("/proc/100/status", "Name:\tpython\nUid:\t1000\t1000\t1000\t1000\n");
+  EXPECT_FALSE(Make()->IsUsedOnlyBy(device, 1000));
+  root.Write("/proc/101/status", "Uid:\t1000\t1000\t1000\t1000\n");
+  EXPECT_TRUE(Make()->IsUsedOnlyBy(device, 1000));
+  EXPECT_FALSE(Make()->IsUsedOnlyBy(device, 100));
+}
+
 TEST_F(Hardware, AGpuThatIsDeniedIsHiddenAndNotLost) {
   nvml->second_is_denied = true;
   EXPECT_EQ(Device(1).problem_detail().reason(), v1::ERROR_REASON_GPU_HIDDEN);

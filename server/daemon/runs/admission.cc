@@ -9,6 +9,7 @@
 #include "lib/model/errors.h"
 #include "lib/model/labels.h"
 #include "lib/model/recipes.h"
+#include "server/daemon/runs/callers_gpus.h"
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/registry.h"
 
@@ -149,8 +150,8 @@ absl::StatusOr<Admitted> Admit(const v1::RunSpec& request, const worker::v1::Inv
   RETURN_IF_ERROR(ResolveCommon(run.spec, policy.limits));
   if (experiment->judging == nullptr || !MayHaveLostAll(inventory.environment())) {
     RETURN_IF_ERROR(ProblemOf(inventory));
-    ASSIGN_OR_RETURN(run.devices, ChooseDevices(run.spec, inventory.environment().devices(),
-                                                *experiment, admission));
+    ASSIGN_OR_RETURN(const Devices devices, TakeCallersGpus(run.spec, inventory.environment()));
+    ASSIGN_OR_RETURN(run.devices, ChooseDevices(run.spec, devices, *experiment, admission));
   }
   // An empty list would mean all.
   if (!run.devices.empty()) run.spec.clear_gpus();
