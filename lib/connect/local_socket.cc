@@ -51,10 +51,10 @@ bool ServiceIsInstalled() {
 }
 
 absl::StatusOr<std::optional<LocalSocket>> FindLocalSocket(const Address& address, bool tls) {
-  const std::vector<std::string> names = LocalSocketNames(address);
+  if (address.kind != Address::Kind::kTcp || !address.IsLocal()) return std::nullopt;
   const uint16_t port = address.port.value_or(kDefaultPort);
-  const bool guarded = !names.empty() && !tls && port == kDefaultPort && ServiceIsInstalled();
-  for (const std::string& name : names) {
+  const bool guarded = !tls && port == kDefaultPort && ServiceIsInstalled();
+  for (const std::string& name : LocalSocketNames(address)) {
     absl::StatusOr<Fd> socket = ConnectToAbstract(name);
     const std::optional<uid_t> user = socket.ok() ? PeerUser(*socket) : std::nullopt;
     // The name is free for anyone to take if the port is Docker's, or a tunnel's.

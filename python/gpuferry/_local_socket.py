@@ -13,10 +13,7 @@ _UNIT_FOLDERS = ["/etc/systemd/system", "/lib/systemd/system", "/usr/lib/systemd
 
 
 def _names(address: Address) -> list[str]:
-    ip = address.ip
-    if address.kind != "tcp" or not (address.is_local or (ip and ip.is_unspecified)):
-        return []
-    if ip and ip.is_loopback:
+    if ip := address.ip:
         return [f"gpuferry-{ip if ip.version == 4 else 'ipv6'}-{address.port}"]
     return [f"gpuferry-127.0.0.1-{address.port}", f"gpuferry-ipv6-{address.port}"]
 
@@ -65,10 +62,10 @@ else:
 
     def find_local_socket(address: Address, tls: bool) -> str | None:
         """Its abstract name, or None if the port is the way. See lib/connect/local_socket.h."""
-        if not (names := _names(address)):
+        if address.kind != "tcp" or not address.is_local:
             return None
         guarded = not tls and address.port == DEFAULT_PORT and _service_is_installed()
-        for name in names:
+        for name in _names(address):
             if (user := _holder_of(name)) is None:
                 continue
             if _is_trusted(user) or (not guarded and _listeners_on(address.port) == {user}):

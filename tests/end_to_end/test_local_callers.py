@@ -116,9 +116,10 @@ def python_health():
 @pytest.mark.parametrize("listen", ["127.0.0.1:0", "0.0.0.0:0", "unix:socket"])
 def test_the_daemons_own_user_needs_no_set_up(daemon, listen):
     server = daemon("v100", "--insecure", listen=listen)
-    assert server.client.json(QUICK)["user"] != "anonymous"
-    server.client("runs baseline last")
-    with gpuferry.connect(server.address) as host:
+    address = server.address.replace("0.0.0.0", "localhost")
+    assert Client("--server", address).json(QUICK)["user"] != "anonymous"
+    Client("--server", address)("runs baseline last")
+    with gpuferry.connect(address) as host:
         host.delete("last")
 
 

@@ -36,6 +36,7 @@ def test_a_running_daemon_is_reached_and_ctrl_c_cancels_through_the_tunnel(ssh, 
     server = daemon("v100,pace=1")
     client = ssh(f"GPUFERRY_SERVER={server.address}")
     assert client.json(QUICK, "--server=ssh://gpubox") == server.show("last")
+    client("runs baseline last --server=ssh://gpubox")  # The daemon knows the ssh user.
     with client.start(ENDLESS, "--server=ssh://gpubox") as process:
         events_until(process, "measurement")
         process.send_signal(signal.SIGINT)

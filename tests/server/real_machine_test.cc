@@ -163,6 +163,8 @@ TEST_F(Hardware, HardwareSlowdownHasToLast) {
 }
 
 TEST_F(Hardware, AGpuIsAUsersOwnOnlyIfEveryProcessOnItIs) {
+  std::filesystem::create_directories(root.path() + "/proc/self/ns");
+  std::filesystem::create_symlink("pid:[4026531836]", root.path() + "/proc/self/ns/pid");
   const v1::Device device = Device(0);
   EXPECT_FALSE(Make()->IsUsedOnlyBy(device, 1000));
   nvml->mps_clients = 2;
@@ -171,6 +173,8 @@ TEST_F(Hardware, AGpuIsAUsersOwnOnlyIfEveryProcessOnItIs) {
   root.Write("/proc/101/status", "Uid:\t1000\t1000\t1000\t1000\n");
   EXPECT_TRUE(Make()->IsUsedOnlyBy(device, 1000));
   EXPECT_FALSE(Make()->IsUsedOnlyBy(device, 100));
+  std::filesystem::remove(root.path() + "/proc/self/ns/pid");
+  EXPECT_FALSE(Make()->IsUsedOnlyBy(device, 1000));
 }
 
 TEST_F(Hardware, AGpuThatIsDeniedIsHiddenAndNotLost) {
