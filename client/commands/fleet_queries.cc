@@ -184,7 +184,6 @@ struct HistoryRequest {
 
 absl::Status CountChecks(HostCall& call, connect::Connection& daemon, const HistoryRequest& asked,
                          std::vector<HistoryRow>& rows) {
-  fleet::CheckTally tally;
   v1::ListChecksRequest request;
   request.mutable_since_time()->set_seconds(
       absl::ToUnixSeconds(absl::Now() - absl::Seconds(std::min(asked.since_seconds, 1e9))));
@@ -192,11 +191,10 @@ absl::Status CountChecks(HostCall& call, connect::Connection& daemon, const Hist
     RETURN_IF_ERROR(call.CheckInTime());
     request.set_page_size(static_cast<uint32_t>(std::min(kPageSize, left)));
     ASSIGN_OR_RETURN(const v1::ListChecksResponse page, daemon.List(request));
-    for (const v1::CheckRecord& check : page.checks()) tally.Add(check);
+    for (const v1::CheckRecord& check : page.checks()) fleet::CountCheck(check, rows);
     left = page.next_page_token().empty() ? 0 : left - std::min<uint64_t>(left, page.checks_size());
     request.set_page_token(page.next_page_token());
   }
-  for (HistoryRow& row : rows) tally.Fill(row);
   return absl::OkStatus();
 }
 

@@ -77,6 +77,8 @@ def save(folder, machines, words="check", **environment):
         client = Client("--simulate", f"{machine},seed={number + 1}")
         run = client.json(words, "--label", f"instance={machine.split(',')[0]}.large", status=None)
         run |= {"target": f"10.0.0.{number}", "end_time": days_ago(3)}
+        for gpu in run.get("unfit_gpus", []):
+            gpu["spell"]["start_time"] = run["end_time"]
         run["environment"] |= {"host": f"gpu{number:02}", **environment}
         run["environment"]["labels"] = {"zone": "ab"[number % 2]}
         Path(f"{folder}/{number}.json").write_text(json.dumps(run))

@@ -290,6 +290,10 @@ def test_no_sequence_of_events_says_pass_when_the_newest_evidence_is_bad(host, h
         told = server.client("compare", good["id"], check["id"], status=None)
         assert (told.returncode == 0) == clean, (story, told.stdout)
 
+        # Otherwise wrong data that has been mended would still count against the node.
+        if not bad:
+            server.client("health --clear")
+
         # The stored verdicts, after a restart, with every GPU busy.
         busy.touch()
         server = host(now)

@@ -14,12 +14,10 @@ using HistoryRow = v1::FleetHistoryRow;
 
 v1::HistoryStanding StandingOf(const v1::GpuHealth& gpu, HistoryWindow window, double unix_now) {
   if (gpu.needs_action()) return v1::HISTORY_STANDING_BAD;
-  if (!gpu.has_verdict()) return v1::HISTORY_STANDING_UNCHECKED;
-  if (gpu.has_check_time() &&
-      AgeOf(gpu.check_time(), unix_now).value_or(INFINITY) >= window.max_age_seconds)
+  if (!gpu.has_check_time()) return v1::HISTORY_STANDING_UNCHECKED;
+  if (AgeOf(gpu.check_time(), unix_now).value_or(INFINITY) >= window.max_age_seconds)
     return v1::HISTORY_STANDING_OLD;
-  if (!gpu.has_check_time() || gpu.verdict() != v1::VERDICT_PASS)
-    return v1::HISTORY_STANDING_INCONCLUSIVE;
+  if (gpu.verdict() != v1::VERDICT_PASS) return v1::HISTORY_STANDING_INCONCLUSIVE;
   const bool recovered = gpu.has_spell() && AgeOf(gpu.spell().end_time(), unix_now).value_or(0) <=
                                                 window.since_seconds;
   return recovered ? v1::HISTORY_STANDING_RECOVERED : v1::HISTORY_STANDING_GOOD;
@@ -32,22 +30,6 @@ auto HistoryUrgency(const HistoryRow& row) {
 }
 
 }  // namespace
-
-void CheckTally::Add(const v1::CheckRecord& check) {
-  for (const v1::Device& gpu : check.environment().devices()) {
-    HistoryRow& tally = gpus_[gpu.uuid()];
-    if (tally.checks() == 0 && HasFigures(check)) {
-      tally.set_h2d_bytes_per_second(check.h2d_bytes_per_second());
-      tally.set_d2h_bytes_per_second(check.d2h_bytes_per_second());
-    }
-    tally.set_checks(tally.checks() + 1);
-  }
-}
-
-void CheckTally::Fill(HistoryRow& row) const {
-  if (const auto found = gpus_.find(row.gpu_uuid()); found != gpus_.end())
-    row.MergeFrom(found->second);
-}
 
 HistoryRow HistoryRowOf(const v1::GpuHealth& gpu, HistoryWindow window, absl::Time now) {
   HistoryRow row;
@@ -69,6 +51,17 @@ HistoryRow HistoryRowOf(const v1::GpuHealth& gpu, HistoryWindow window, absl::Ti
   if (spell.has_slower_since_time()) *row.mutable_slower_since_time() = spell.slower_since_time();
   if (spell.has_end_time()) *row.mutable_recovery_time() = spell.end_time();
   return row;
+}
+
+void CountCheck(const v1::CheckRecord& check, std::vector<HistoryRow>& rows) {
+  if (check.environment().devices().empty()) return;
+  const auto row =
+      std::ranges::find(rows, check.environment().devices(0).uuid(), &HistoryRow::gpu_uuid);
+  if (row == rows.end()) return;
+  row->set_checks(row->checks() + 1);
+  if (row->checks() > 1 || !HasFigures(check)) return;
+  row->set_h2d_bytes_per_second(check.h2d_bytes_per_second());
+  row->set_d2h_bytes_per_second(check.d2h_bytes_per_second());
 }
 
 v1::FleetHistory SumUpHistory(std::vector<std::vector<HistoryRow>> hosts, HistoryWindow window) {

@@ -3,8 +3,6 @@
 
 #include <absl/time/time.h>
 
-#include <map>
-#include <string>
 #include <vector>
 
 #include "gpuferry/v1/fleet.pb.h"
@@ -18,20 +16,10 @@ struct HistoryWindow {
   double max_age_seconds = 0;
 };
 
-// One host's checks within the window.
-class CheckTally {
- public:
-  // Newest first.
-  void Add(const v1::CheckRecord& check);
-  // Sets the row's count of checks, and the latest figures.
-  void Fill(v1::FleetHistoryRow& row) const;
-
- private:
-  // By UUID.
-  std::map<std::string, v1::FleetHistoryRow> gpus_;
-};
-
 v1::FleetHistoryRow HistoryRowOf(const v1::GpuHealth& gpu, HistoryWindow window, absl::Time now);
+
+// Adds to its GPU's count, and gives it the figures if it is the first. Call it newest first.
+void CountCheck(const v1::CheckRecord& check, std::vector<v1::FleetHistoryRow>& rows);
 
 // From each host's rows.
 v1::FleetHistory SumUpHistory(std::vector<std::vector<v1::FleetHistoryRow>> hosts,

@@ -98,7 +98,9 @@ GpuRecord Advance(GpuRecord record, const Evidence& evidence) {
       SetState(v1::FITNESS_UNFIT, evidence, record);
       break;
     case Evidence::kLoss:
-      if (!unfit) record.mutable_health()->set_fitness(v1::FITNESS_UNKNOWN);
+      if (health.fitness() != v1::FITNESS_FIT) break;
+      record.mutable_health()->set_fitness(v1::FITNESS_UNKNOWN);
+      record.mutable_health()->clear_check_time();
       break;
     case Evidence::kClearing:
       SetState(v1::FITNESS_UNKNOWN, evidence, record);

@@ -58,34 +58,22 @@ stored::v1::Presence PresenceOf(const v1::Device& gpu) {
   return gpu.has_problem() ? PRESENCE_UNUSABLE : PRESENCE_USABLE;
 }
 
-class Shortfall {
- public:
-  explicit Shortfall(v1::Environment& host) : host_(host), present_(host.gpu_count()) {}
+void MarkMissing(uint32_t present, const std::string& expected, v1::Device& gpu) {
+  SetProblem(
+      Failure(v1::ERROR_REASON_GPU_LOST,
+              fmt::format("the host has {}, and {}", Counted(present, "GPU"), expected),
+              "Look for Xid errors in dmesg; a power cycle may bring it back. If it was taken "
+              "out on purpose, run 'gpuferry health --clear', and mind --expect-gpus."),
+      gpu);
+}
 
-  size_t listed() const { return host_.devices_size() + host_.other_devices_size(); }
-
-  // The driver renumbers the GPUs that are left, so the old number may be another's now.
-  void Add(v1::Device gpu, const std::string& expected) {
-    while (std::ranges::count(AllDevices(host_), gpu.index(), &v1::Device::index) > 0)
-      gpu.set_index(gpu.index() + 1);
-    if (gpu.name().empty()) gpu.set_name("unknown");
-    Mark(*host_.add_other_devices() = gpu, expected);
-  }
-
-  void Mark(v1::Device& gpu, const std::string& expected) const {
-    SetProblem(
-        Failure(v1::ERROR_REASON_GPU_LOST,
-                fmt::format("the host has {}, and {}",
-                            Counted(present_ - (gpu.maybe_dead() ? 1 : 0), "GPU"), expected),
-                "Look for Xid errors in dmesg; a power cycle may bring it back. If it was "
-                "taken out on purpose, run 'gpuferry health --clear', and mind --expect-gpus."),
-        gpu);
-  }
-
- private:
-  v1::Environment& host_;
-  const uint32_t present_;
-};
+// The driver renumbers the GPUs that are left, so the old number may be another's now.
+void AddMissing(v1::Device gpu, const std::string& expected, v1::Environment& host) {
+  while (std::ranges::count(AllDevices(host), gpu.index(), &v1::Device::index) > 0)
+    gpu.set_index(gpu.index() + 1);
+  if (gpu.name().empty()) gpu.set_name("unknown");
+  MarkMissing(host.gpu_count(), expected, *host.add_other_devices() = gpu);
+}
 
 }  // namespace
 
@@ -124,26 +112,27 @@ v1::Environment WithMissingGpus(v1::Environment host, const Records& records,
   if (!ReachesGpus(host) || !host.has_gpu_count()) return host;
   std::vector<v1::Device> unlisted;
   if (!IsAnotherMachine(host, records)) unlisted = Unlisted(host, records);
-  Shortfall shortfall(host);
-  size_t counted =
-      shortfall.listed() - std::ranges::count_if(host.other_devices(), &v1::Device::maybe_dead);
-  const std::string asked = fmt::format("--expect-gpus is {}", expect_gpus);
   const size_t known = std::ranges::count_if(records, IsExpected);
-  // The driver cannot identify a lost card, but its record can.
-  for (v1::Device& gpu : *host.mutable_devices()) {
-    if (!IsLost(gpu) || !IsAnonymous(gpu) || unlisted.empty()) continue;
-    CopyIdentity(unlisted.front(), gpu);
-    unlisted.erase(unlisted.begin());
-  }
   for (const v1::Device& gpu : unlisted) {
-    if (shortfall.listed() >= known) break;
-    shortfall.Add(gpu, fmt::format("it used to have {}", known));
-    ++counted;
+    // The driver cannot identify a lost card, but its record can.
+    const auto lost = std::ranges::find_if(*host.mutable_devices(), [](const v1::Device& each) {
+      return IsLost(each) && IsAnonymous(each);
+    });
+    if (lost != host.mutable_devices()->end()) {
+      CopyIdentity(gpu, *lost);
+    } else if (AllDevices(host).size() < known) {
+      AddMissing(gpu, fmt::format("it used to have {}", known), host);
+    }
   }
+  const std::string asked = fmt::format("--expect-gpus is {}", expect_gpus);
+  const auto doubtful =
+      static_cast<uint32_t>(std::ranges::count_if(host.other_devices(), &v1::Device::maybe_dead));
+  size_t counted = AllDevices(host).size() - doubtful;
   for (v1::Device& gpu : *host.mutable_other_devices()) {
-    if (gpu.maybe_dead() && counted++ < expect_gpus) shortfall.Mark(gpu, asked);
+    if (gpu.maybe_dead() && counted++ < expect_gpus)
+      MarkMissing(host.gpu_count() - doubtful, asked, gpu);
   }
-  while (shortfall.listed() < expect_gpus) shortfall.Add({}, asked);
+  while (AllDevices(host).size() < expect_gpus) AddMissing({}, asked, host);
   for (auto* list : {host.mutable_devices(), host.mutable_other_devices()}) {
     for (v1::Device& gpu : *list) {
       const GpuRecord* record = IsLost(gpu) ? Find(records, gpu) : nullptr;

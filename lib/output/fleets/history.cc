@@ -15,17 +15,22 @@ namespace {
 
 using HistoryRow = v1::FleetHistoryRow;
 
-// Yellow is for those that cannot be judged.
+// Past the values of Fitness.
+enum { kNeedsAction = v1::Fitness_ARRAYSIZE, kNothingToSay };
+
 constexpr std::array kHistoryStates = std::to_array<NodeTable::State>({
-    {v1::HISTORY_STANDING_BAD, "needs action", Colour::kRed},
-    {v1::HISTORY_STANDING_UNCHECKED, "unchecked"},
-    {v1::HISTORY_STANDING_OLD, "only old checks"},
-    {v1::HISTORY_STANDING_INCONCLUSIVE, "inconclusive"},
-    {v1::HISTORY_STANDING_FAILED, "error"},
-    {v1::HISTORY_STANDING_UNREACHABLE, "no answer"},
-    {v1::HISTORY_STANDING_RECOVERED, "recovered", Colour::kPlain},
-    {v1::HISTORY_STANDING_GOOD, "passing", Colour::kGreen, /*detail=*/true},
+    {kNeedsAction, "needs action", Colour::kRed},
+    {v1::FITNESS_UNKNOWN, "unknown"},
+    {v1::FITNESS_FIT, "fit", Colour::kPlain},
+    {kNothingToSay, "fit", Colour::kGreen, /*detail=*/true},
 });
+
+int StateOf(const HistoryRow& row) {
+  if (row.standing() == v1::HISTORY_STANDING_BAD) return kNeedsAction;
+  if (row.fitness() != v1::FITNESS_FIT || row.standing() == v1::HISTORY_STANDING_OLD)
+    return v1::FITNESS_UNKNOWN;
+  return row.standing() == v1::HISTORY_STANDING_GOOD ? int{kNothingToSay} : int{v1::FITNESS_FIT};
+}
 
 // A day is coarse enough for one note to hold for many nodes.
 std::string When(const google::protobuf::Timestamp& time, bool exact = true) {
@@ -46,18 +51,18 @@ std::string NoteOn(const HistoryRow& row, bool exact) {
   switch (row.standing()) {
     case v1::HISTORY_STANDING_BAD:
       return fmt::format("{}: {}", NameOf(row.fitness()), cause);
+    case v1::HISTORY_STANDING_UNCHECKED:
+      return "it awaits a check";
     case v1::HISTORY_STANDING_OLD:
-      return "the latest is dated " + When(row.check_time(), exact);
+    case v1::HISTORY_STANDING_GOOD:
+      return "its latest check is dated " + When(row.check_time(), exact);
     case v1::HISTORY_STANDING_INCONCLUSIVE:
       return row.has_likely_cause()
                  ? fmt::format("{}; {}", cause, SummaryOf(row.likely_cause()).remedy)
-                 : "check it again";
+                 : "other work spoiled its latest check";
     case v1::HISTORY_STANDING_RECOVERED:
       return fmt::format("{} from {}, and passing since {}", cause,
                          When(row.bad_since_time(), exact), When(row.recovery_time(), exact));
-    case v1::HISTORY_STANDING_GOOD:
-      return fmt::format("{}, the latest at {}", Counted(row.checks(), "check"),
-                         When(row.check_time()));
     default:
       return row.message();
   }
@@ -78,34 +83,22 @@ Section Remedies(const v1::FleetHistory& fleet) {
   return section;
 }
 
-std::vector<Cell> HistoryAnswer(const std::vector<std::vector<HistoryRow>>& hosts) {
-  std::map<v1::HistoryStanding, size_t> nodes;
-  for (const std::vector<HistoryRow>& host : hosts) ++nodes[host.front().host_standing()];
-  const size_t bad = nodes[v1::HISTORY_STANDING_BAD];
-  const size_t recovered = nodes[v1::HISTORY_STANDING_RECOVERED];
-  const size_t passing = nodes[v1::HISTORY_STANDING_GOOD] + recovered;
-  const size_t unknown = hosts.size() - bad - passing;
-  const std::string all = Counted(hosts.size(), "node");
-  std::string first =
-      bad > 0 ? fmt::format("{} of {} need{} action.", bad, all, bad == 1 ? "s" : "")
-      : hosts.size() == 1
-          ? (unknown > 0 ? "The node is not known to need action." : "The node needs no action.")
-          : fmt::format("None of {} {} action.", all, unknown > 0 ? "is known to need" : "needs");
-  if (passing > 0) {
-    first += fmt::format(" {} passed {} latest check", passing, passing == 1 ? "its" : "their");
-    first += recovered > 0 ? fmt::format(", {} after a bad spell.", recovered) : ".";
+Cell HistoryAnswer(const std::vector<std::vector<HistoryRow>>& hosts) {
+  std::map<int, size_t> nodes;
+  for (const std::vector<HistoryRow>& host : hosts) {
+    const bool unknown = std::ranges::count(host, v1::FITNESS_UNKNOWN, StateOf) > 0;
+    ++nodes[StateOf(host.front()) == kNeedsAction ? int{kNeedsAction}
+            : unknown                             ? v1::FITNESS_UNKNOWN
+                                                  : v1::FITNESS_FIT];
   }
-  const Cell opening(first, bad > 0 ? Colour::kRed : Colour::kBold);
-  if (unknown == 0) return {opening};
-
-  std::vector<std::string> kinds;
-  for (const NodeTable::State& state : kHistoryStates) {
-    const size_t count = nodes[static_cast<v1::HistoryStanding>(state.value)];
-    if (count > 0 && state.colour == Colour::kYellow)
-      kinds.push_back(fmt::format("{} ({})", state.name, count));
-  }
-  return {opening, Cell(fmt::format("{} cannot be judged: {}.", unknown, ListInWords(kinds)),
-                        Colour::kYellow)};
+  const size_t bad = nodes[kNeedsAction];
+  const size_t unknown = nodes[v1::FITNESS_UNKNOWN];
+  return {
+      fmt::format("Of {}: {} need{} action, {} fit and {} unknown.", Counted(hosts.size(), "node"),
+                  bad, bad == 1 ? "s" : "", nodes[v1::FITNESS_FIT], unknown),
+      bad > 0       ? Colour::kRed
+      : unknown > 0 ? Colour::kYellow
+                    : Colour::kGreen};
 }
 
 }  // namespace
@@ -122,11 +115,11 @@ Document DocumentOf(const v1::FleetHistory& fleet, const LayoutLimits& limits) {
       std::string note = NoteOn(row, limits.details);
       if (row.standing() == v1::HISTORY_STANDING_BAD && i < limits.Most(kMostInFull))
         note += stories.try_emplace(note, SinceWhen(row)).first->second;
-      table.Add(row.standing(), row, note);
+      table.Add(StateOf(row), row, note);
     }
   }
   return {std::ranges::any_of(fleet.rows(), &HistoryRow::simulated),
-          HistoryAnswer(hosts),
+          {HistoryAnswer(hosts)},
           {table.AsSection(limits), Remedies(fleet)}};
 }
 

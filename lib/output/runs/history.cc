@@ -8,7 +8,6 @@
 #include "lib/base/units.h"
 #include "lib/model/answers.h"
 #include "lib/model/checks.h"
-#include "lib/model/gpu_list.h"
 #include "lib/model/links.h"
 #include "lib/model/names.h"
 #include "lib/model/times.h"
@@ -75,41 +74,20 @@ Grid Latest(const Checks& checks) {
 
 const v1::Device& GpuOf(const Checks& checks) { return checks.back()->environment().devices(0); }
 
-// The newest check's verdicts. An older verdict says nothing of today, so it is only pointed out.
-Cell AnswerHistory(const std::vector<Checks>& cards, const v1::CheckRecord& newest,
-                   const v1::Health& node) {
+// An older check says nothing of today.
+Cell AnswerHistory(const v1::ListChecksResponse& history) {
+  const v1::CheckRecord& newest = history.checks(0);
   std::vector<v1::CheckRecord> latest;
-  std::set<uint32_t> older;
-  std::set<uint32_t> older_and_bad;
-  std::set<uint32_t> recovered;
-  v1::Verdict worst = v1::VERDICT_PASS;
-  for (const Checks& checks : cards) {
-    const uint32_t gpu = GpuOf(checks).index();
-    const bool current = checks.back()->run_id() == newest.run_id();
-    // A later card with the same number has replaced this one.
-    older.erase(gpu);
-    older_and_bad.erase(gpu);
-    if (!current) {
-      (IsBad(checks.back()) ? older_and_bad : older).insert(gpu);
-      continue;
-    }
-    latest.push_back(*checks.back());
-    worst = std::max(worst, checks.back()->verdict());
-    if (!IsBad(checks.back()) && HadBadCheck(checks)) recovered.insert(gpu);
-  }
-  std::vector<std::string> sentences = AnswerVerdicts(latest).sentences;
-  if (sentences.empty()) return {"No check names a GPU.", Colour::kBold};
-  sentences.resize(1);
-  sentences[0] = fmt::format("Latest check, {}: {}", FormatTime(newest.time()), sentences[0]);
-  if (!older_and_bad.empty())
-    sentences.push_back(GpusInWords(older_and_bad) + " did not pass when last checked.");
-  if (node.has_bad_since_time() && node.fitness() != v1::FITNESS_UNFIT)
-    sentences.push_back("Bad since " + FormatTime(node.bad_since_time()) + ".");
-  if (!older.empty()) sentences.push_back("It did not cover " + GpusInWords(older) + ".");
-  if (!recovered.empty()) sentences.push_back(GpusInWords(recovered) + " had a bad check before.");
-  return {AnswerText(sentences), worst == v1::VERDICT_FAIL   ? Colour::kRed
-                                 : worst == v1::VERDICT_WARN ? Colour::kYellow
-                                                             : Colour::kBold};
+  std::ranges::copy_if(history.checks(), std::back_inserter(latest), [&](const auto& check) {
+    return check.run_id() == newest.run_id() && !check.environment().devices().empty();
+  });
+  if (latest.empty()) return {"No check names a GPU.", Colour::kBold};
+  const v1::Verdict worst = std::ranges::max(latest, {}, &v1::CheckRecord::verdict).verdict();
+  return {fmt::format("Latest check, {}: {}", FormatTime(newest.time()),
+                      AnswerVerdicts(latest).sentences.at(0)),
+          worst == v1::VERDICT_FAIL   ? Colour::kRed
+          : worst == v1::VERDICT_WARN ? Colour::kYellow
+                                      : Colour::kBold};
 }
 
 Grid Overview(std::vector<Checks> cards) {
@@ -175,7 +153,7 @@ std::vector<Checks> ByCard(const v1::ListChecksResponse& history) {
 Document DocumentOf(const v1::ListChecksResponse& history, const LayoutLimits& /*limits*/) {
   const v1::Health& node = history.health();
   Document document{std::ranges::any_of(history.checks(), &v1::CheckRecord::simulated) ||
-                    (node.simulated() && node.has_bad_since_time())};
+                    node.simulated()};
   if (node.fitness() == v1::FITNESS_UNFIT)
     document.answer.emplace_back("The node is " + StandingFaults(node.gpus()), Colour::kRed);
   const std::vector<Checks> cards = ByCard(history);
@@ -183,7 +161,7 @@ Document DocumentOf(const v1::ListChecksResponse& history, const LayoutLimits& /
       history.checks().empty()
           ? "No checks are stored. 'gpuferry check' makes one, and 'gpuferryd --schedule 1h' makes "
             "one every hour."
-          : AnswerHistory(cards, history.checks(0), node));
+          : AnswerHistory(history));
   document.sections = {SpellsOf(node)};
   if (cards.size() > 1) {
     document.sections.push_back({.table = Overview(cards)});

@@ -159,8 +159,7 @@ class Service final : public v1::BenchmarkService::CallbackService {
 
   absl::Status Handle(const v1::GetStoredChecksRequest& request,
                       v1::GetStoredChecksResponse& response) {
-    ASSIGN_OR_RETURN(const worker::v1::Inventory inventory, inventory_.Get());
-    ASSIGN_OR_RETURN(response, ChooseStoredChecks(request, inventory.environment(), store_));
+    ASSIGN_OR_RETURN(response, ChooseStoredChecks(request, store_));
     return absl::OkStatus();
   }
 

@@ -25,8 +25,7 @@ class NodeHealth {
   Store& store_;
 };
 
-// `host` has the GPUs under the numbers that they have now.
 absl::StatusOr<v1::GetStoredChecksResponse> ChooseStoredChecks(
-    const v1::GetStoredChecksRequest& request, const v1::Environment& host, Store& store);
+    const v1::GetStoredChecksRequest& request, Store& store);
 
 }  // namespace gpuferry

@@ -78,7 +78,7 @@ void Scheduler::Start() {
   // A repair usually comes with a restart.
   const v1::Health node = Health();
   for (const v1::GpuHealth& gpu : node.gpus()) {
-    if (gpu.fitness() != v1::FITNESS_FIT && gpu.has_check_time()) RecheckSoon();
+    if (gpu.fitness() != v1::FITNESS_FIT && gpu.has_verdict()) RecheckSoon();
   }
   RecheckUnknownGpus(node);
 }

@@ -54,174 +54,159 @@ std::optional<WarningSign> FindSlowPageable(const v1::Device& device, const Figu
        {"d2h_bytes_per_second", figures.pageable.d2h}}};
 }
 
-// Each step only adds symptoms.
-class Examiner {
- public:
-  explicit Examiner(const Evidence& evidence)
-      : evidence_(evidence),
-        floors_(*evidence.daemon_floors),
-        device_(evidence.gpu.device),
-        history_(*evidence.history),
-        figures_(Figures::Of(evidence.gpu)),
-        path_(JudgePath(evidence.gpu)),
-        usual_(CompareWithPast(history_, device_, figures_)) {}
+void AddSymptom(Examination& exam, Symptom::Kind kind, const LikelyCause& cause) {
+  exam.symptoms.push_back({.kind = kind, .sign = {.diagnosis = cause}});
+}
 
-  Examination Run() {
-    const GpuResults* sibling = TypicalSibling();
-    AgainstExpectation();
-    sibling != nullptr ? AgainstSibling(*sibling) : AgainstAbsentSiblings();
-    AgainstPast();
-    AgainstLinks(sibling != nullptr ? &sibling->device : nullptr);
-    for (const WarningSign& sign : ReportedSigns(evidence_))
-      symptoms_.push_back({.kind = Symptom::kReported, .sign = sign});
-    if (const std::optional<WarningSign> sign = FindSlowDirection(device_, figures_))
-      symptoms_.push_back({.kind = Symptom::kSlowDirection, .sign = *sign});
-    if (const std::optional<WarningSign> sign = FindSlowPageable(device_, figures_))
-      symptoms_.push_back({.kind = Symptom::kSlowPageable, .sign = *sign});
-    return {figures_, path_, usual_, symptoms_, contended_};
-  }
-
- private:
-  void Add(Symptom::Kind kind, const LikelyCause& cause) {
-    symptoms_.push_back({.kind = kind, .sign = {.diagnosis = cause}});
-  }
-
-  void AgainstExpectation() {
-    for (const auto& [way, floor, word] :
-         {std::tuple(&Rates::h2d, floors_.min_h2d_bytes_per_second(), "to the GPU"),
-          std::tuple(&Rates::d2h, floors_.min_d2h_bytes_per_second(), "back")}) {
-      const double rate = figures_.pinned.*way;
-      if (rate < floor) {
-        symptoms_.push_back(
-            {Symptom::kUnderFloor,
-             fmt::format("that is under the daemon's floor of {} {}", FormatRate(floor), word),
-             rate / floor});
-      } else if (floor <= 0 && path_.range && rate < path_.range->low) {
-        const double low = path_.range->low;
-        if (rate >= kFailBelowRange * low && figures_.best_pinned.*way >= kWellInRange * low) {
-          contended_ = true;
-          continue;
-        }
-        // The first clause has both figures, which is enough unless they round alike.
-        symptoms_.push_back(
-            {Symptom::kUnderRange,
-             FormatRate(rate) == FormatRate(low)
-                 ? fmt::format("{:.5g} GB/s is under {:.5g}", rate / 1e9, low / 1e9)
-                 : "",
-             path_.hidden_hop ? kNeverFails : figures_.best_pinned.*way / (kFailBelowRange * low)});
+void AgainstExpectation(const Evidence& evidence, Examination& exam) {
+  const v1::CheckSpec& floors = *evidence.daemon_floors;
+  for (const auto& [way, floor, word] :
+       {std::tuple(&Rates::h2d, floors.min_h2d_bytes_per_second(), "to the GPU"),
+        std::tuple(&Rates::d2h, floors.min_d2h_bytes_per_second(), "back")}) {
+    const double rate = exam.figures.pinned.*way;
+    if (rate < floor) {
+      exam.symptoms.push_back(
+          {Symptom::kUnderFloor,
+           fmt::format("that is under the daemon's floor of {} {}", FormatRate(floor), word),
+           rate / floor});
+    } else if (floor <= 0 && exam.path.range && rate < exam.path.range->low) {
+      const double low = exam.path.range->low;
+      if (rate >= kFailBelowRange * low && exam.figures.best_pinned.*way >= kWellInRange * low) {
+        exam.contended = true;
+        continue;
       }
-    }
-    const auto passed = [](const v1::CheckRecord& check) {
-      return check.verdict() == v1::VERDICT_PASS;
-    };
-    const bool known_good =
-        usual_ && (usual_->has_baseline_run_id() || std::ranges::any_of(history_.checks(), passed));
-    if (!path_.range && !known_good && floors_.min_h2d_bytes_per_second() <= 0 &&
-        floors_.min_d2h_bytes_per_second() <= 0) {
-      Add(Symptom::kUnjudged, {v1::CAUSE_LINK_UNKNOWN, "there is no range to judge it by",
-                               "Make NVML available, give gpuferryd floors with --min-h2d and "
-                               "--min-d2h, or accept this "
-                               "check with 'gpuferry runs baseline'."});
+      // The first clause has both figures, which is enough unless they round alike.
+      exam.symptoms.push_back(
+          {Symptom::kUnderRange,
+           FormatRate(rate) == FormatRate(low)
+               ? fmt::format("{:.5g} GB/s is under {:.5g}", rate / 1e9, low / 1e9)
+               : "",
+           exam.path.hidden_hop ? kNeverFails
+                                : exam.figures.best_pinned.*way / (kFailBelowRange * low)});
     }
   }
-
-  // Where the path proves nothing, a link has still trained down if the same card, or its sibling,
-  // has had a better one.
-  void AgainstLinks(const v1::Device* sibling) {
-    const auto falls_short_of = [&](const v1::Link& better) {
-      return !path_.fault_is_certain && IsBetterLink(better, device_.link());
-    };
-    if (usual_ && falls_short_of(usual_->link())) {
-      Add(Symptom::kBadLink,
-          TrainedDown("it used to run at " + DescribeLink(usual_->link()), v1::VERDICT_WARN));
-    } else if (sibling != nullptr && !path_.wired_bytes_per_second &&
-               falls_short_of(sibling->link())) {
-      Add(Symptom::kBadLink,
-          TrainedDown(fmt::format("its sibling GPU {} runs at {}", sibling->index(),
-                                  DescribeLink(sibling->link())),
-                      v1::VERDICT_WARN));
-    } else if (path_.fault) {
-      Add(Symptom::kBadLink, *path_.fault);
-    }
+  const auto passed = [](const v1::CheckRecord& check) {
+    return check.verdict() == v1::VERDICT_PASS;
+  };
+  const bool known_good = exam.usual && (exam.usual->has_baseline_run_id() ||
+                                         std::ranges::any_of(evidence.history->checks(), passed));
+  if (!exam.path.range && !known_good && floors.min_h2d_bytes_per_second() <= 0 &&
+      floors.min_d2h_bytes_per_second() <= 0) {
+    AddSymptom(exam, Symptom::kUnjudged,
+               {v1::CAUSE_LINK_UNKNOWN, "there is no range to judge it by",
+                "Make NVML available, give gpuferryd floors with --min-h2d and "
+                "--min-d2h, or accept this "
+                "check with 'gpuferry runs baseline'."});
   }
+}
 
-  // The median of the run's other GPUs of the same model and wiring. Null if there is none.
-  const GpuResults* TypicalSibling() const {
-    std::vector<const GpuResults*> siblings;
-    for (const GpuResults& other : evidence_.all) {
-      if (other.device.uuid() == device_.uuid() || other.device.name() != device_.name()) continue;
-      // A slot that is seen to be wired differently is no fault.
-      const std::optional<double> wired = JudgePath(other).wired_bytes_per_second;
-      if (wired && path_.wired_bytes_per_second && wired != path_.wired_bytes_per_second) continue;
-      if (Figures::Of(other).complete()) siblings.push_back(&other);
-    }
-    std::ranges::sort(siblings, {},
-                      [](const auto* gpu) { return Figures::Of(*gpu).pinned.lower(); });
-    return siblings.empty() ? nullptr : siblings[siblings.size() / 2];
+// Where the path proves nothing, a link has still trained down if the same card, or its sibling,
+// has had a better one.
+void AgainstLinks(const v1::Device& device, const v1::Device* sibling, Examination& exam) {
+  const auto falls_short_of = [&](const v1::Link& better) {
+    return !exam.path.fault_is_certain && IsBetterLink(better, device.link());
+  };
+  if (exam.usual && falls_short_of(exam.usual->link())) {
+    AddSymptom(
+        exam, Symptom::kBadLink,
+        TrainedDown("it used to run at " + DescribeLink(exam.usual->link()), v1::VERDICT_WARN));
+  } else if (sibling != nullptr && !exam.path.wired_bytes_per_second &&
+             falls_short_of(sibling->link())) {
+    AddSymptom(exam, Symptom::kBadLink,
+               TrainedDown(fmt::format("its sibling GPU {} runs at {}", sibling->index(),
+                                       DescribeLink(sibling->link())),
+                           v1::VERDICT_WARN));
+  } else if (exam.path.fault) {
+    AddSymptom(exam, Symptom::kBadLink, *exam.path.fault);
   }
+}
 
-  void AgainstSibling(const GpuResults& sibling) {
-    const Rates rates = Figures::Of(sibling).pinned;
-    const double at_best = figures_.best_pinned.ShareOf(rates);
-    if (at_best >= kWarnBelowSibling) return;
-    symptoms_.push_back({Symptom::kUnderSibling,
-                         fmt::format("that is {} of its sibling GPU {} ({})",
-                                     Percent(figures_.pinned.ShareOf(rates)),
-                                     sibling.device.index(), rates.InWords()),
-                         at_best / kFailBelowShare});
+// The median of the run's other GPUs of the same model and wiring. Null if there is none.
+const GpuResults* TypicalSibling(const Evidence& evidence, const Examination& exam) {
+  std::vector<const GpuResults*> siblings;
+  for (const GpuResults& other : evidence.all) {
+    if (other.device.uuid() == evidence.gpu.device.uuid() ||
+        other.device.name() != evidence.gpu.device.name())
+      continue;
+    // A slot that is seen to be wired differently is no fault.
+    const std::optional<double> wired = JudgePath(other).wired_bytes_per_second;
+    if (wired && exam.path.wired_bytes_per_second && wired != exam.path.wired_bytes_per_second)
+      continue;
+    if (Figures::Of(other).complete()) siblings.push_back(&other);
   }
+  std::ranges::sort(siblings, {}, [](const auto* gpu) { return Figures::Of(*gpu).pinned.lower(); });
+  return siblings.empty() ? nullptr : siblings[siblings.size() / 2];
+}
 
-  // A GPU that failed against its siblings must not pass just by being checked alone.
-  void AgainstAbsentSiblings() {
-    const auto last =
-        std::find_if(history_.checks().rbegin(), history_.checks().rend(), IsEvidence);
-    if (last == history_.checks().rend() || last->verdict() != v1::VERDICT_FAIL ||
-        last->likely_cause() != v1::CAUSE_SLOWER_THAN_SIBLINGS) {
-      return;
-    }
-    const double gain = std::max(figures_.pinned.h2d / last->h2d_bytes_per_second(),
-                                 figures_.pinned.d2h / last->d2h_bytes_per_second());
-    if (gain >= kLeastGainOfRepair) return;
-    symptoms_.push_back(
-        {Symptom::kUnderSibling,
-         fmt::format("that is no faster than in {}, where it failed against its siblings",
-                     last->run_id()),
-         gain / kLeastGainOfRepair});
+void AgainstSibling(const GpuResults& sibling, Examination& exam) {
+  const Rates rates = Figures::Of(sibling).pinned;
+  const double at_best = exam.figures.best_pinned.ShareOf(rates);
+  if (at_best >= kWarnBelowSibling) return;
+  exam.symptoms.push_back({Symptom::kUnderSibling,
+                           fmt::format("that is {} of its sibling GPU {} ({})",
+                                       Percent(exam.figures.pinned.ShareOf(rates)),
+                                       sibling.device.index(), rates.InWords()),
+                           at_best / kFailBelowShare});
+}
+
+// A GPU that failed against its siblings must not pass just by being checked alone.
+void AgainstAbsentSiblings(const worker::v1::GpuHistory& history, Examination& exam) {
+  const auto last = std::find_if(history.checks().rbegin(), history.checks().rend(), IsEvidence);
+  if (last == history.checks().rend() || last->verdict() != v1::VERDICT_FAIL ||
+      last->likely_cause() != v1::CAUSE_SLOWER_THAN_SIBLINGS) {
+    return;
   }
+  const double gain = std::max(exam.figures.pinned.h2d / last->h2d_bytes_per_second(),
+                               exam.figures.pinned.d2h / last->d2h_bytes_per_second());
+  if (gain >= kLeastGainOfRepair) return;
+  exam.symptoms.push_back(
+      {Symptom::kUnderSibling,
+       fmt::format("that is no faster than in {}, where it failed against its siblings",
+                   last->run_id()),
+       gain / kLeastGainOfRepair});
+}
 
-  void AgainstPast() {
-    if (!usual_) return;
-    if (!usual_->slower()) {
-      contended_ = contended_ || figures_.pinned.ShareOf(RatesOf(*usual_)) < kMentionDipBelow;
-      return;
-    }
-    const Rates level = RatesOf(*usual_);
-    std::string words = fmt::format(
-        "that is {} of its usual {} ({}{})", Percent(figures_.pinned.ShareOf(level)),
-        level.InWords(), Counted(usual_->checks(), "check"),
-        usual_->has_baseline_run_id() ? " from its baseline " + usual_->baseline_run_id() + " on"
-                                      : "");
-    if (usual_->has_slower_since_run_id()) {
-      words += fmt::format(", and has been low since {} at {}", usual_->slower_since_run_id(),
-                           FormatTime(usual_->slower_since_time()));
-    }
-    symptoms_.push_back(
-        {Symptom::kUnderPast, words, figures_.best_pinned.ShareOf(level) / kFailBelowShare});
+void AgainstPast(Examination& exam) {
+  if (!exam.usual) return;
+  if (!exam.usual->slower()) {
+    exam.contended =
+        exam.contended || exam.figures.pinned.ShareOf(RatesOf(*exam.usual)) < kMentionDipBelow;
+    return;
   }
-
-  const Evidence& evidence_;
-  const v1::CheckSpec& floors_;
-  const v1::Device& device_;
-  const worker::v1::GpuHistory& history_;
-  const Figures figures_;
-  const PathJudgement path_;
-  const std::optional<v1::UsualLevel> usual_;
-  std::vector<Symptom> symptoms_;
-  bool contended_ = false;
-};
+  const Rates level = RatesOf(*exam.usual);
+  std::string words =
+      fmt::format("that is {} of its usual {} ({}{})", Percent(exam.figures.pinned.ShareOf(level)),
+                  level.InWords(), Counted(exam.usual->checks(), "check"),
+                  exam.usual->has_baseline_run_id()
+                      ? " from its baseline " + exam.usual->baseline_run_id() + " on"
+                      : "");
+  if (exam.usual->has_slower_since_run_id()) {
+    words += fmt::format(", and has been low since {} at {}", exam.usual->slower_since_run_id(),
+                         FormatTime(exam.usual->slower_since_time()));
+  }
+  exam.symptoms.push_back(
+      {Symptom::kUnderPast, words, exam.figures.best_pinned.ShareOf(level) / kFailBelowShare});
+}
 
 }  // namespace
 
-Examination Examine(const Evidence& evidence) { return Examiner(evidence).Run(); }
+Examination Examine(const Evidence& evidence) {
+  const v1::Device& device = evidence.gpu.device;
+  Examination exam{Figures::Of(evidence.gpu), JudgePath(evidence.gpu)};
+  exam.usual = CompareWithPast(*evidence.history, device, exam.figures);
+  const GpuResults* sibling = TypicalSibling(evidence, exam);
+  AgainstExpectation(evidence, exam);
+  sibling != nullptr ? AgainstSibling(*sibling, exam)
+                     : AgainstAbsentSiblings(*evidence.history, exam);
+  AgainstPast(exam);
+  AgainstLinks(device, sibling != nullptr ? &sibling->device : nullptr, exam);
+  for (const WarningSign& sign : ReportedSigns(evidence))
+    exam.symptoms.push_back({.kind = Symptom::kReported, .sign = sign});
+  if (const std::optional<WarningSign> sign = FindSlowDirection(device, exam.figures))
+    exam.symptoms.push_back({.kind = Symptom::kSlowDirection, .sign = *sign});
+  if (const std::optional<WarningSign> sign = FindSlowPageable(device, exam.figures))
+    exam.symptoms.push_back({.kind = Symptom::kSlowPageable, .sign = *sign});
+  return exam;
+}
 
 }  // namespace gpuferry
