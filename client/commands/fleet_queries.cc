@@ -207,9 +207,8 @@ HistoryRow HistoryFailureRow(bool unreachable) {
 
 ExitStatus HistoryExitStatus(const HistoryRow& row, bool strict) {
   const bool bad = row.standing() == v1::HISTORY_STANDING_BAD;
-  const bool failed = row.fitness() == v1::FITNESS_UNFIT || row.verdict() == v1::VERDICT_FAIL ||
-                      row.likely_cause() == v1::CAUSE_GPU_MISSING;
-  if ((bad && failed) || (strict && (bad || row.verdict() == v1::VERDICT_WARN)))
+  if ((bad && row.fitness() != v1::FITNESS_FIT) ||
+      (strict && (bad || row.verdict() == v1::VERDICT_WARN)))
     return kExitVerdict;
   if (row.standing() == v1::HISTORY_STANDING_UNREACHABLE) return kExitUnreachable;
   const bool cannot_tell = row.standing() == v1::HISTORY_STANDING_FAILED ||

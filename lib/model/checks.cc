@@ -66,6 +66,11 @@ std::vector<v1::CheckRecord> CheckRecordsOf(const v1::Run& run) {
     if (finding.beside_other_work()) record.set_beside_other_work(true);
     if (finding.has_suspect_setting()) record.set_suspect_setting(finding.suspect_setting());
     if (finding.has_usual()) *record.mutable_usual() = finding.usual();
+    if (const auto& values = finding.values(); values.contains(kSiblingH2dKey)) {
+      record.set_sibling_h2d_bytes_per_second(values.at(kSiblingH2dKey));
+      if (values.contains(kSiblingD2hKey))
+        record.set_sibling_d2h_bytes_per_second(values.at(kSiblingD2hKey));
+    }
     if (!finding.has_skip_reason()) AddFigures(run, finding.gpu(), record);
     if (environment.devices().empty()) records.pop_back();
   }

@@ -15,6 +15,9 @@ inline constexpr uint64_t kCheckPageableBytes = 16 * kMiB;
 inline constexpr uint64_t kCheckLatencyBytes = 4 * kKiB;
 inline constexpr uint32_t kMostExpectedGpus = 256;
 inline constexpr const char* kUnderFloorCode = "under_floor";
+// Among the values of a verdict on a GPU that is slower than the host's others.
+inline constexpr const char* kSiblingH2dKey = "sibling_h2d_bytes_per_second";
+inline constexpr const char* kSiblingD2hKey = "sibling_d2h_bytes_per_second";
 inline constexpr const char* kGpuMissingCode = "gpu_missing";
 
 // Whether this is one of the two pinned, one-way figures that decide a verdict.

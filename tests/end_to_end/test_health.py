@@ -191,6 +191,58 @@ def test_a_gpu_that_failed_against_its_siblings_does_not_pass_alone_until_it_is_
     assert health(server).startswith("fit")
 
 
+def test_a_slow_gpu_gains_nothing_from_a_slowed_sibling_or_from_another_cause(daemon):
+    slow = "v100,gpus=3,slow=2,slow-scale=0.6,switch=2"
+    server = daemon(slow + ",replays=500")
+    assert health(server, "--refresh") == "unfit PCIE_REPLAYS 0 1 2"
+    server = repaired(daemon, server, slow + ",busy=0,busy-scale=0.6")
+    assert health(server, "--refresh") == "unfit SLOWER_THAN_SIBLINGS 2"
+
+
+def test_a_warning_against_siblings_outlasts_a_check_alone(daemon):
+    server = daemon("v100,gpus=2,slow=1,slow-scale=0.8")
+    for command in ("check", "check --gpu 1", "check --gpu 1"):
+        server.client(command)
+        assert health(server) == "fit SLOWER_THAN_SIBLINGS 1"
+
+
+def test_a_gpu_that_can_only_ever_warn_recovers_from_an_error(daemon):
+    server = daemon("v100,nvml=0,fault=sticky")
+    server.client("check", status=4)
+    assert health(server) == "unknown GPU_ERROR 0?"
+    server.client("check")
+    assert health(server) == "fit LINK_UNKNOWN 0"
+
+
+def test_a_card_that_was_measured_again_is_not_missing(daemon):
+    server = daemon("v100,gpus=2,throttled=1")
+    server.client("check")
+    server = repaired(daemon, server, "v100,throttled=1")
+    assert health(server, "--refresh") == "unfit GPU_MISSING 1"
+    server = repaired(daemon, server, "v100,gpus=2,throttled=1")
+    assert health(server, "--refresh") == "fit THROTTLING 0 1"
+
+
+def test_a_hidden_neighbour_excuses_only_a_loss_that_it_could_cause(daemon):
+    server = daemon("v100,gpus=2,switch=2,hidden=0,scale=0.4")
+    line = server.client("health --refresh", status=3).stdout
+    assert "slow, maybe from other work (GPU 0)" in line
+    server = repaired(daemon, server, "v100,gpus=2,switch=2,hidden=0,scale=0.05")
+    assert health(server, "--refresh").startswith("unfit")
+
+
+def test_no_reader_lets_an_earlier_pass_stand_in_for_a_crash(daemon, home):
+    server = daemon("v100")
+    server.client("check")
+    server = repaired(daemon, server, f"v100,fault=crash,busy-file={home}/busy")
+    server.client("check", status=None)
+    assert "The node is unknown" in server.client("history").stdout.split("Latest check")[0]
+    fleet(server, "history", status=1)
+    (home / "busy").touch()
+    (node,) = fleet(server, "check --max-age 7d", status=5)["nodes"]
+    assert node["state"] == "NODE_STATE_UNKNOWN"
+
+
 @pytest.mark.parametrize("options", [[], ["--expect-gpus=2"]])
 def test_a_bad_gpu_that_vanishes_over_a_reboot_is_no_repair(daemon, options):
     server = daemon("v100,gpus=2,fault=corrupt,faulty=1", *options)

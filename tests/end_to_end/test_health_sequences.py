@@ -157,7 +157,7 @@ class Node:
         node = self.server.client.json("health", status=None)
         # The last digits of a simulated UUID are the card's place, which no renumbering changes.
         states = {int(gpu.get("uuid", "0")[-2:], 16): gpu["fitness"] for gpu in node["gpus"]}
-        story = (self.log, self.server.command, node)
+        story = f"{self.log}\n{self.server.command}\n{node}"
         for gpu, card in enumerate(self.cards):
             if card.moved_wrong_data or card.times_met:
                 assert "FITNESS_FIT" not in (states[gpu], node["fitness"]), story

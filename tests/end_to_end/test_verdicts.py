@@ -262,11 +262,12 @@ def test_no_sequence_of_events_says_pass_when_the_newest_evidence_is_bad(host, h
     if rng.random() < 0.5:
         server.client("runs baseline last")
     bad = set()
+    crashed = False
 
     for _ in range(6):
         sickness = rng.choice([None, None, *SICKNESSES])
         sick = GPUS - 1 if sickness and "gpus" in sickness else rng.randrange(GPUS)
-        # Other trouble, which is no evidence either way about the GPUs that it touches.
+        # Other trouble, which leaves the GPUs without a new verdict.
         trouble = rng.choice([None, None, "busy", "crash"])
         keys = [sickness.format(sick)] if sickness else []
         if trouble == "crash" and "fault" not in "".join(keys):
@@ -281,6 +282,7 @@ def test_no_sequence_of_events_says_pass_when_the_newest_evidence_is_bad(host, h
         check = json.loads(done.stdout)
         if measured:
             bad.clear()
+        crashed = not measured and (crashed or "fault=crash" in keys)
         seen = sickness and (measured or not SICKNESSES[sickness])
         if seen:
             bad.add(uuids[sick])
@@ -291,8 +293,9 @@ def test_no_sequence_of_events_says_pass_when_the_newest_evidence_is_bad(host, h
         assert (told.returncode == 0) == clean, (story, told.stdout)
 
         # Otherwise wrong data that has been mended would still count against the node.
-        if not bad:
+        if measured and not bad:
             server.client("health --clear")
+            server.client("check")
 
         # The stored verdicts, after a restart, with every GPU busy.
         busy.touch()
@@ -310,6 +313,7 @@ def test_no_sequence_of_events_says_pass_when_the_newest_evidence_is_bad(host, h
         rows = json.loads(fleet.stdout)["rows"]
         if sickness and not SICKNESSES[sickness]:
             bad.add(uuids[sick])
-        assert sum(row.get("verdict") == "VERDICT_PASS" for row in rows) == GPUS - len(bad), story
-        assert (fleet.returncode == 0) == (not bad), story
+        passes = sum(row.get("verdict") == "VERDICT_PASS" for row in rows)
+        assert passes == (0 if crashed else GPUS - len(bad)), story
+        assert (fleet.returncode == 0) == (not bad and not crashed), story
         busy.unlink()

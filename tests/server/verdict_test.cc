@@ -298,6 +298,7 @@ TEST(Verdict, TheRemedyFitsTheSettingThatIsSuspected) {
        {std::pair("h100,generation=1,slot=4,aspm=1", v1::SETTING_ASPM),
         std::pair("h100,scale=0.45,iommu=1", v1::SETTING_IOMMU),
         std::pair("h100,scale=0.17,wsl=1", v1::SETTING_WSL),
+        std::pair("h100,scale=0.45,wsl=1", v1::SETTING_WSL),
         std::pair("h100,width=4,aspm=1,iommu=1", v1::SETTING_UNSPECIFIED),
         std::pair("h100,gpus=3,slow=0,iommu=1", v1::SETTING_UNSPECIFIED)}) {
     const v1::Run run = Check(machine);

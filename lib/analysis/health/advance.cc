@@ -60,6 +60,16 @@ void SetState(v1::Fitness fitness, const Evidence& evidence, GpuRecord& record) 
   }
 }
 
+// Whether a check that only warns still shows that a fault is over. A card that was measured is not
+// missing, and one that can never do better than that warning must be able to recover.
+bool EndsFault(v1::Cause warning, const GpuRecord& record) {
+  const v1::Cause fault = record.health().cause();
+  const bool did_not_finish =
+      fault == v1::CAUSE_GPU_ERROR || fault == v1::CAUSE_HANG || fault == v1::CAUSE_WORKER_CRASH;
+  return record.last_measured().verdict() != v1::VERDICT_FAIL &&
+         (fault == v1::CAUSE_GPU_MISSING || (did_not_finish && !SummaryOf(warning).blames_node));
+}
+
 void Remember(const v1::CheckRecord& check, GpuRecord& record) {
   *record.mutable_last_check() = check;
   if (!IsEvidence(check)) return;
@@ -82,7 +92,7 @@ GpuRecord Advance(GpuRecord record, const Evidence& evidence) {
       if (!wrong_data) SetState(v1::FITNESS_FIT, evidence, record);
       break;
     case Evidence::kWarning:
-      if (!failed) SetState(v1::FITNESS_FIT, evidence, record);
+      if (!failed || EndsFault(evidence.cause, record)) SetState(v1::FITNESS_FIT, evidence, record);
       break;
     case Evidence::kInconclusive:
       break;

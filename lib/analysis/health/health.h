@@ -55,6 +55,9 @@ void ApplyRun(const v1::Run& run, const google::protobuf::Timestamp& now, Record
 // after a container has lost its devices, nothing counts against a GPU.
 bool ReachesGpus(const v1::Environment& host);
 
+// Whether the host still has a place for this record's GPU.
+bool IsExpected(const GpuRecord& record);
+
 // The host as a probe saw it, with each GPU that it should have and lacks added as a lost one.
 v1::Environment WithMissingGpus(v1::Environment host, const Records& records, uint32_t expect_gpus);
 

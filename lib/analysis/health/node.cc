@@ -21,9 +21,8 @@ GpuFilter Is(v1::Fitness fitness) {
   return [fitness](const v1::GpuHealth& gpu) { return gpu.fitness() == fitness; };
 }
 
-bool IsStale(const v1::GpuHealth& gpu, const Conditions& conditions) {
-  const double age =
-      absl::ToDoubleSeconds(conditions.now - absl::UnixEpoch()) - UnixSeconds(gpu.check_time());
+bool IsStale(const google::protobuf::Timestamp& time, const Conditions& conditions) {
+  const double age = absl::ToDoubleSeconds(conditions.now - absl::UnixEpoch()) - UnixSeconds(time);
   return age > conditions.stale_seconds || age < -kMostSkewSeconds;
 }
 
@@ -45,6 +44,7 @@ std::optional<Problem> WorstCause(const v1::Health& node, const GpuFilter& filte
 
 // Why a node with no confirmed fault is not known to be fit. Nothing if it is.
 std::optional<Problem> WhyUnknown(const v1::Health& node, const std::set<uint32_t>& unusable,
+                                  const std::set<uint32_t>& inconclusive,
                                   const Conditions& conditions) {
   constexpr std::string_view kSeeDevices = "see 'gpuferry devices'";
   if (!conditions.trouble.empty()) return Problem{conditions.trouble, kSeeDevices};
@@ -56,8 +56,12 @@ std::optional<Problem> WhyUnknown(const v1::Health& node, const std::set<uint32_
   if (!unusable.empty()) return Problem{"cannot be used", kSeeDevices, unusable};
   Problem unchecked{"no recent check", "run 'gpuferry check'"};
   for (const v1::GpuHealth& gpu : node.gpus()) {
-    if (gpu.fitness() == v1::FITNESS_UNKNOWN) unchecked.gpus.insert(gpu.index());
+    if (gpu.fitness() != v1::FITNESS_UNKNOWN) continue;
+    unchecked.gpus.insert(gpu.index());
+    if (gpu.has_cleared() && !gpu.has_check_time()) unchecked.words = "no check since the clearing";
   }
+  if (!inconclusive.empty() && inconclusive == unchecked.gpus)
+    return Problem{"slow, maybe from other work", "see 'gpuferry history'", inconclusive};
   return unchecked.gpus.empty() ? std::nullopt : std::optional(unchecked);
 }
 
@@ -110,6 +114,7 @@ Node JudgeNode(const Records& records, const Conditions& conditions) {
   v1::Health node;
   node.set_simulated(conditions.simulated);
   std::set<uint32_t> unusable;
+  std::set<uint32_t> inconclusive;
   for (const GpuRecord& record : records) {
     v1::GpuHealth gpu = HealthOf(record);
     if (record.presence() == stored::v1::PRESENCE_GONE) {
@@ -121,9 +126,15 @@ Node JudgeNode(const Records& records, const Conditions& conditions) {
         (!gpu.needs_action() || gpu.fitness() == v1::FITNESS_FIT))
       continue;
     if (record.presence() == stored::v1::PRESENCE_UNUSABLE) unusable.insert(gpu.index());
-    if (gpu.fitness() == v1::FITNESS_FIT &&
-        (IsStale(gpu, conditions) || !conditions.trouble.empty() || unusable.contains(gpu.index())))
-      gpu.set_fitness(v1::FITNESS_UNKNOWN);
+    if (gpu.fitness() == v1::FITNESS_FIT) {
+      // Its check says nothing of a GPU that is out of reach now.
+      if (!conditions.trouble.empty() || unusable.contains(gpu.index())) gpu.clear_check_time();
+      if (!gpu.has_check_time() || IsStale(gpu.check_time(), conditions))
+        gpu.set_fitness(v1::FITNESS_UNKNOWN);
+    }
+    if (gpu.fitness() == v1::FITNESS_UNKNOWN && record.last_check().beside_other_work() &&
+        !IsStale(record.last_check().time(), conditions))
+      inconclusive.insert(gpu.index());
     if (gpu.needs_action() &&
         (!node.has_bad_since_time() || gpu.spell().start_time() < node.bad_since_time()))
       *node.mutable_bad_since_time() = gpu.spell().start_time();
@@ -134,7 +145,7 @@ Node JudgeNode(const Records& records, const Conditions& conditions) {
   std::optional<Problem> problem = WorstCause(node, Is(v1::FITNESS_UNFIT));
   node.set_fitness(v1::FITNESS_UNFIT);
   if (!problem) {
-    problem = WhyUnknown(node, unusable, conditions);
+    problem = WhyUnknown(node, unusable, inconclusive, conditions);
     node.set_fitness(problem ? v1::FITNESS_UNKNOWN : v1::FITNESS_FIT);
   }
   if (!problem) problem = WorstCause(node, Is(v1::FITNESS_FIT));

@@ -13,11 +13,6 @@ using enum stored::v1::Presence;
 
 bool IsAnonymous(const v1::Device& gpu) { return gpu.uuid().empty() && gpu.pci_bus_id().empty(); }
 
-// Whether the host still has a place for this record's GPU.
-bool IsExpected(const GpuRecord& record) {
-  return record.presence() < PRESENCE_ACCEPTED && !IsAnonymous(record.device());
-}
-
 // As when a disk moves to another type of instance.
 bool IsAnotherMachine(const v1::Environment& host, const Records& records) {
   return !std::ranges::all_of(host.devices(), IsLost) &&
@@ -76,6 +71,10 @@ void AddMissing(v1::Device gpu, const std::string& expected, v1::Environment& ho
 }
 
 }  // namespace
+
+bool IsExpected(const GpuRecord& record) {
+  return record.presence() < PRESENCE_ACCEPTED && !IsAnonymous(record.device());
+}
 
 bool ReachesGpus(const v1::Environment& host) {
   // The simulated driver has no version.

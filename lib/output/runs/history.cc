@@ -156,6 +156,8 @@ Document DocumentOf(const v1::ListChecksResponse& history, const LayoutLimits& /
                     node.simulated()};
   if (node.fitness() == v1::FITNESS_UNFIT)
     document.answer.emplace_back("The node is " + StandingFaults(node.gpus()), Colour::kRed);
+  if (node.fitness() == v1::FITNESS_UNKNOWN && node.has_bad_since_time())
+    document.answer.emplace_back("The node is " + node.summary() + ".", Colour::kYellow);
   const std::vector<Checks> cards = ByCard(history);
   document.answer.push_back(
       history.checks().empty()

@@ -177,8 +177,12 @@ class Excerpt {
 
 Document DocumentOf(const v1::Run& run, const LayoutLimits& limits) {
   Document document{run.simulated(), {OpeningOf(run)}};
-  if (!run.unfit_gpus().empty())
-    document.answer.emplace_back("The node is " + StandingFaults(run.unfit_gpus()), Colour::kRed);
+  if (!run.unfit_gpus().empty()) {
+    // Good figures must not be the first thing that is read of such a node.
+    const bool good = run.verdict() < v1::VERDICT_FAIL && !run.has_error();
+    document.answer.emplace(good ? document.answer.begin() : document.answer.end(),
+                            "The node is " + StandingFaults(run.unfit_gpus()), Colour::kRed);
+  }
   const std::vector<Section> plots = limits.plots ? Plots(run) : std::vector<Section>();
   if (limits.details) {
     document.sections = Everything(run, plots);

@@ -103,7 +103,11 @@ absl::StatusOr<v1::GetStoredChecksResponse> ChooseStoredChecks(
     const uint32_t gpu = record.device().index();
     const v1::Finding* verdict = VerdictOn(fresh, gpu);
     const v1::CheckRecord& latest = record.last_check();
-    if (record.presence() != stored::v1::PRESENCE_USABLE || !record.has_last_check() ||
+    // A hang, a crash, a clearing or lost evidence outdates a check without replacing it.
+    const bool stands =
+        record.health().fitness() != v1::FITNESS_UNKNOWN ||
+        (record.health().run_id() == latest.run_id() && latest.verdict() == v1::VERDICT_FAIL);
+    if (record.presence() != stored::v1::PRESENCE_USABLE || !record.has_last_check() || !stands ||
         std::ranges::count(fresh.spec().gpus(), std::to_string(gpu)) == 0 ||
         (verdict != nullptr && verdict->likely_cause() != v1::CAUSE_OTHER_PROCESS) ||
         AgeOf(latest.time(), now).value_or(INFINITY) >= request.max_age_seconds())

@@ -80,6 +80,8 @@ absl::StatusOr<health::Records> Store::HealthFromChecks(bool simulated) {
 absl::Status Store::RestoreHealth(bool simulated, const health::Records& found) {
   return ChangeHealth(simulated, [&](health::Records& records) -> absl::Status {
     ASSIGN_OR_RETURN(records, HealthFromChecks(simulated));
+    const auto slots = std::max(std::ranges::count_if(records, health::IsExpected),
+                                std::ranges::count_if(found, health::IsExpected));
     // The checks do not show wrong data that still stands, but each run's end does.
     ASSIGN_OR_RETURN(const std::vector<v1::Run> newest,
                      writer_->Records<v1::Run>("SELECT summary FROM runs WHERE simulated = ? AND "
@@ -96,8 +98,13 @@ absl::Status Store::RestoreHealth(bool simulated, const health::Records& found) 
     }
     for (const health::GpuRecord& record : found)
       health::FindOrAdd(records, record.device()) = record;
-    for (health::GpuRecord& record : records)
+    for (health::GpuRecord& record : records) {
       record = health::Advance(std::move(record), {health::Evidence::kLoss});
+      // The runs may name cards that have been replaced since, and those are not missing.
+      if (health::Find(found, record.device()) == nullptr &&
+          std::ranges::count_if(records, health::IsExpected) > slots)
+        record.set_presence(stored::v1::PRESENCE_GONE);
+    }
     return absl::OkStatus();
   });
 }

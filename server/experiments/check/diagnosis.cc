@@ -9,7 +9,7 @@ namespace {
 constexpr double kBusyMemoryBelow = 0.7;
 // The standard copy is suspect below this share of a copy from another node, or by a kernel.
 constexpr double kClearlySlowerBelow = 0.85;
-// The least share of its speed that busy GPUs leave a GPU whose path is hidden.
+// The least share of its speed that other GPUs leave a GPU, where the path or their work is hidden.
 constexpr double kShareOfUnseenHop = 0.2;
 // The least share of the link that an unseen process is taken to leave.
 constexpr double kShareBesideUnseenProcess = 0.4;
@@ -70,7 +70,7 @@ std::optional<Contention> FindContention(const v1::Device& device, const v1::Usu
              busy ? "another process is using" : "may be in use where the daemon cannot see"),
          busy ? "Check again when the whole host is free."
               : "Check again from where every GPU is visible."},
-        known ? 0 : kShareOfUnseenHop,
+        known && busy ? 0 : kShareOfUnseenHop,
         busy};
   }
   if (device.occupancy() != v1::OCCUPANCY_UNKNOWN) return std::nullopt;
@@ -128,7 +128,7 @@ LikelyCause WithSuspectSetting(LikelyCause cause, const v1::Device& device) {
     cause.advice = std::move(advice);
     return cause;
   };
-  if (device.wsl() && (trained_down || always_slow)) {
+  if (device.wsl() && (trained_down || always_slow || cause.cause == v1::CAUSE_PATH_HIDDEN)) {
     return suspect(v1::SETTING_WSL,
                    "WSL2 slows copies, and Windows manages the link's power. Check "
                    "again without WSL2 before you suspect the card.");

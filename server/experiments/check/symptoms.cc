@@ -12,8 +12,8 @@ constexpr double kFailBelowRange = 0.75;
 // A fastest sample this far above that figure shows that the link is sound.
 constexpr double kWellInRange = 1.15;
 constexpr double kWarnBelowSibling = 0.85;
-// A GPU that failed against a sibling needs at least 31% more to pass, so less is no repair.
-constexpr double kLeastGainOfRepair = 1.25;
+// A sibling that has kept this share of its speed is still the one to compare with.
+constexpr double kSameSiblingAbove = 0.97;
 // Below this share of the usual level, a passing verdict mentions the dip.
 constexpr double kMentionDipBelow = 0.85;
 constexpr double kNeverFails = 1;
@@ -138,32 +138,40 @@ const GpuResults* TypicalSibling(const Evidence& evidence, const Examination& ex
   return siblings.empty() ? nullptr : siblings[siblings.size() / 2];
 }
 
-void AgainstSibling(const GpuResults& sibling, Examination& exam) {
-  const Rates rates = Figures::Of(sibling).pinned;
-  const double at_best = exam.figures.best_pinned.ShareOf(rates);
-  if (at_best >= kWarnBelowSibling) return;
-  exam.symptoms.push_back({Symptom::kUnderSibling,
-                           fmt::format("that is {} of its sibling GPU {} ({})",
-                                       Percent(exam.figures.pinned.ShareOf(rates)),
-                                       sibling.device.index(), rates.InWords()),
-                           at_best / kFailBelowShare});
+// What a sibling reached, if the GPU fell short of it when it was last measured.
+std::optional<Rates> SiblingBefore(const worker::v1::GpuHistory& history) {
+  const auto last = std::find_if(history.checks().rbegin(), history.checks().rend(), IsEvidence);
+  if (last == history.checks().rend()) return std::nullopt;
+  if (last->has_sibling_h2d_bytes_per_second())
+    return Rates{last->sibling_h2d_bytes_per_second(), last->sibling_d2h_bytes_per_second()};
+  // A record of format 1 gives only a lower bound.
+  if (last->verdict() != v1::VERDICT_FAIL || last->likely_cause() != v1::CAUSE_SLOWER_THAN_SIBLINGS)
+    return std::nullopt;
+  return Rates{last->h2d_bytes_per_second() / kFailBelowShare,
+               last->d2h_bytes_per_second() / kFailBelowShare};
 }
 
-// A GPU that failed against its siblings must not pass just by being checked alone.
-void AgainstAbsentSiblings(const worker::v1::GpuHistory& history, Examination& exam) {
-  const auto last = std::find_if(history.checks().rbegin(), history.checks().rend(), IsEvidence);
-  if (last == history.checks().rend() || last->verdict() != v1::VERDICT_FAIL ||
-      last->likely_cause() != v1::CAUSE_SLOWER_THAN_SIBLINGS) {
-    return;
+// A slow GPU must not pass just by being checked alone, or beside a sibling that other work slows.
+void AgainstSiblings(const GpuResults* sibling, const worker::v1::GpuHistory& history,
+                     Examination& exam) {
+  const auto falls_short = [&](const Rates& rates, const std::string& of) {
+    const double at_best = exam.figures.best_pinned.ShareOf(rates);
+    if (at_best >= kWarnBelowSibling) return;
+    exam.faster_sibling = rates;
+    exam.symptoms.push_back(
+        {Symptom::kUnderSibling,
+         fmt::format("that is {} of {} ({})", Percent(exam.figures.pinned.ShareOf(rates)), of,
+                     rates.InWords()),
+         at_best / kFailBelowShare});
+  };
+  const std::optional<Rates> before = SiblingBefore(history);
+  if (sibling != nullptr &&
+      (!before || Figures::Of(*sibling).pinned.ShareOf(*before) >= kSameSiblingAbove)) {
+    falls_short(Figures::Of(*sibling).pinned,
+                fmt::format("its sibling GPU {}", sibling->device.index()));
+  } else if (before) {
+    falls_short(*before, "a sibling in an earlier check");
   }
-  const double gain = std::max(exam.figures.pinned.h2d / last->h2d_bytes_per_second(),
-                               exam.figures.pinned.d2h / last->d2h_bytes_per_second());
-  if (gain >= kLeastGainOfRepair) return;
-  exam.symptoms.push_back(
-      {Symptom::kUnderSibling,
-       fmt::format("that is no faster than in {}, where it failed against its siblings",
-                   last->run_id()),
-       gain / kLeastGainOfRepair});
 }
 
 void AgainstPast(Examination& exam) {
@@ -196,8 +204,7 @@ Examination Examine(const Evidence& evidence) {
   exam.usual = CompareWithPast(*evidence.history, device, exam.figures);
   const GpuResults* sibling = TypicalSibling(evidence, exam);
   AgainstExpectation(evidence, exam);
-  sibling != nullptr ? AgainstSibling(*sibling, exam)
-                     : AgainstAbsentSiblings(*evidence.history, exam);
+  AgainstSiblings(sibling, *evidence.history, exam);
   AgainstPast(exam);
   AgainstLinks(device, sibling != nullptr ? &sibling->device : nullptr, exam);
   for (const WarningSign& sign : ReportedSigns(evidence))

@@ -38,6 +38,8 @@ struct Examination {
   PathJudgement path;
   std::optional<v1::UsualLevel> usual;
   std::vector<Symptom> symptoms;
+  // With a symptom of kUnderSibling.
+  std::optional<Rates> faster_sibling;
   // Whether most samples were low and some were not, which is no symptom.
   bool contended = false;
 };

@@ -202,6 +202,8 @@ void ExplainCheck(const Evidence& evidence, Findings& findings) {
     finding.Value("expected_low_bytes_per_second", range->low)
         .Value("expected_high_bytes_per_second", range->high);
   }
+  if (const std::optional<Rates>& sibling = gpu.exam.faster_sibling)
+    finding.Value(kSiblingH2dKey, sibling->h2d).Value(kSiblingD2hKey, sibling->d2h);
   if (cause.suspect != v1::SETTING_UNSPECIFIED) finding->set_suspect_setting(cause.suspect);
   if (gpu.usual() != nullptr) *finding->mutable_usual() = *gpu.usual();
   if (gpu.other_work && (gpu.other_work->seen || gpu.other_work->diagnosis.cause == cause.cause))
