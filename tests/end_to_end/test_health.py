@@ -270,6 +270,14 @@ def test_a_node_that_lost_a_card_is_unfit_until_an_operator_accepts_it(daemon, a
     assert removed["cleared"]["user"] == runs(server)[0]["user"] and removed["cleared"]["time"]
 
 
+def test_clearing_does_not_accept_a_dead_card_that_is_still_in_its_slot(daemon):
+    server = daemon("v100,gpus=2,lost=1")
+    assert health(server, "--refresh") == "unfit GPU_MISSING 1"
+    server.client("health --clear")
+    server.client("check", status=1)
+    assert health(server) == "unknown GPU_MISSING 1?"
+
+
 @pytest.mark.parametrize("command", ["check", "run transfer --sizes 1MiB"])
 def test_wrong_data_stands_until_an_operator_clears_it(daemon, command):
     server = daemon("v100,gpus=2,fault=corrupt,faulty=1", "--host-name=node7")

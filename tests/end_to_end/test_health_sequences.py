@@ -177,7 +177,7 @@ class Node:
         self.hold_the_rules()
 
 
-@pytest.mark.parametrize("seed", [1, 2, *slow(range(3, 15))])
+@pytest.mark.parametrize("seed", [1, *slow([*range(2, 15), 56, 61])])
 def test_a_standing_fault_is_never_fit_and_a_healthy_gpu_is_never_unfit(daemon, home, seed):
     node = Node(seed, daemon, home)
     for _ in range(STEPS):

@@ -81,8 +81,10 @@ void ApplyRun(const v1::Run& run, const google::protobuf::Timestamp& now, Record
   }
   if (!run.spec().check().standard() || !run.has_verdict()) return;
   for (GpuRecord& record : records) {
-    if (record.presence() == stored::v1::PRESENCE_ACCEPTED)
-      record.set_presence(stored::v1::PRESENCE_GONE);
+    if (record.presence() != stored::v1::PRESENCE_ACCEPTED) continue;
+    // A dead card that is still in its slot has just failed again.
+    record.set_presence(record.health().needs_action() ? stored::v1::PRESENCE_MISSING
+                                                       : stored::v1::PRESENCE_GONE);
   }
 }
 
