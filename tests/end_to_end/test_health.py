@@ -361,6 +361,27 @@ def test_lost_evidence_ends_a_pass_and_no_fault(daemon, loss, home):
         assert states == ["FITNESS_UNKNOWN", "FITNESS_UNFIT"]
 
 
+def test_wrong_data_outlasts_a_history_from_before_it_and_a_clearing_ends_it(daemon, home):
+    server = daemon("v100")
+    server.client("check")
+    server.stop()
+    shutil.copy(server.folder / "history.db", home / "backup")
+    server = daemon("v100,fault=corrupt", folder=server.folder)
+    server.client("check", status=4)
+    server.stop()
+    shutil.copy(home / "backup", server.folder / "history.db")
+    server = daemon("v100", folder=server.folder)
+    assert health(server, "--refresh") == "unfit WRONG_DATA 0"
+
+    # As if the daemon had been killed between the clearing and its copy.
+    (copy,) = server.folder.glob("history.db-unfit*")
+    outdated = copy.read_bytes()
+    server.client("health --clear")
+    assert not copy.exists()
+    copy.write_bytes(outdated)
+    assert health(repaired(daemon, server, "v100"), "--refresh") == "fit"
+
+
 @pytest.mark.parametrize("trouble", ["driver=0", "revoked=1"])
 def test_a_node_whose_gpus_are_all_out_of_reach_is_unknown(daemon, trouble):
     server = daemon("v100,gpus=2", "--expect-gpus=2")

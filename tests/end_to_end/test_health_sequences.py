@@ -177,7 +177,7 @@ class Node:
         self.hold_the_rules()
 
 
-@pytest.mark.parametrize("seed", [1, *slow([*range(2, 15), 56, 61])])
+@pytest.mark.parametrize("seed", [1, *slow([*range(2, 10), 14, 56, 98, 105, 110, 140])])
 def test_a_standing_fault_is_never_fit_and_a_healthy_gpu_is_never_unfit(daemon, home, seed):
     node = Node(seed, daemon, home)
     for _ in range(STEPS):

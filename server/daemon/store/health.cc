@@ -15,6 +15,7 @@ std::shared_ptr<const health::Records> Store::Health(bool simulated) const {
 }
 
 void Store::Publish(bool simulated, health::Records records) {
+  if (std::optional<UnfitCopy>& copy = unfit_copies_.at(simulated)) copy->Update(records);
   const std::lock_guard guard(health_mutex_);
   health_.at(simulated) = std::make_shared<health::Records>(std::move(records));
 }
@@ -26,6 +27,18 @@ absl::Status Store::LoadHealth() {
         writer_->Records<health::GpuRecord>(
             "SELECT body FROM health WHERE simulated = ? ORDER BY rowid", {simulated}));
     Publish(simulated, std::move(records));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Store::OpenUnfitCopies(const std::string& path) {
+  for (const bool simulated : {false, true}) {
+    UnfitCopy& copy = unfit_copies_.at(simulated).emplace(path, simulated);
+    RETURN_IF_ERROR(ChangeHealth(simulated, [&](health::Records& records) {
+      copy.Restore(records);
+      return absl::OkStatus();
+    }));
+    copy.Update(*Health(simulated));
   }
   return absl::OkStatus();
 }

@@ -79,32 +79,20 @@ absl::StatusOr<health::Records> Store::HealthFromChecks(bool simulated) {
 
 absl::Status Store::RestoreHealth(bool simulated, const health::Records& found) {
   return ChangeHealth(simulated, [&](health::Records& records) -> absl::Status {
-    ASSIGN_OR_RETURN(records, HealthFromChecks(simulated));
-    const auto slots = std::max(std::ranges::count_if(records, health::IsExpected),
-                                std::ranges::count_if(found, health::IsExpected));
-    // The checks do not show wrong data that still stands, but each run's end does.
-    ASSIGN_OR_RETURN(const std::vector<v1::Run> newest,
-                     writer_->Records<v1::Run>("SELECT summary FROM runs WHERE simulated = ? AND "
-                                               "state >= ? ORDER BY serial DESC LIMIT 1",
-                                               {simulated, v1::RUN_STATE_SUCCEEDED}));
-    for (const v1::Run& run : newest) {
-      for (const v1::GpuHealth& unfit : run.unfit_gpus()) {
-        v1::Device gpu;
-        gpu.set_index(unfit.index());
-        gpu.set_uuid(unfit.uuid());
-        gpu.set_name(unfit.name());
-        if (unfit.has_uuid()) *health::FindOrAdd(records, gpu).mutable_health() = unfit;
-      }
-    }
+    ASSIGN_OR_RETURN(const health::Records rebuilt, HealthFromChecks(simulated));
+    const auto slots = std::ranges::count_if(rebuilt, health::IsExpected);
+    records.clear();
     for (const health::GpuRecord& record : found)
       health::FindOrAdd(records, record.device()) = record;
-    for (health::GpuRecord& record : records) {
-      record = health::Advance(std::move(record), {health::Evidence::kLoss});
-      // The runs may name cards that have been replaced since, and those are not missing.
-      if (health::Find(found, record.device()) == nullptr &&
-          std::ranges::count_if(records, health::IsExpected) > slots)
-        record.set_presence(stored::v1::PRESENCE_GONE);
+    for (const health::GpuRecord& record : rebuilt) {
+      if (health::Find(found, record.device()) != nullptr) continue;
+      // The checks may name cards that have been replaced since, and those are not missing.
+      const bool full = std::ranges::count_if(records, health::IsExpected) >= slots;
+      records.push_back(record);
+      if (full) records.back().set_presence(stored::v1::PRESENCE_GONE);
     }
+    for (health::GpuRecord& record : records)
+      record = health::Advance(std::move(record), {health::Evidence::kLoss});
     return absl::OkStatus();
   });
 }

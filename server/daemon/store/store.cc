@@ -38,9 +38,11 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path) {
   }
   RETURN_IF_ERROR(migrated);
   RETURN_IF_ERROR(store->LoadHealth());
-  if (!store->file_->lacks_changes()) return store;
-  RETURN_IF_ERROR(store->file_->WriteAndSync([&] { return store->NoteLostEvidence(); }));
-  RETURN_IF_ERROR(store->LoadHealth());
+  if (store->file_->lacks_changes()) {
+    RETURN_IF_ERROR(store->file_->WriteAndSync([&] { return store->NoteLostEvidence(); }));
+    RETURN_IF_ERROR(store->LoadHealth());
+  }
+  RETURN_IF_ERROR(store->OpenUnfitCopies(path));
   return store;
 }
 

@@ -10,6 +10,7 @@
 #include "gpuferry/worker/v1/worker.pb.h"
 #include "lib/analysis/health/health.h"
 #include "server/daemon/store/history_file.h"
+#include "server/daemon/store/unfit_copy.h"
 
 namespace gpuferry {
 
@@ -130,6 +131,7 @@ class Store {
                                                                    int most);
 
   absl::Status LoadHealth();
+  absl::Status OpenUnfitCopies(const std::string& path);
   bool IsStored(bool simulated, const health::Records& records) const;
   // Call these four in a transaction, and Publish once that is committed.
   absl::Status WriteHealth(bool simulated, const health::Records& records);
@@ -149,6 +151,8 @@ class Store {
   mutable std::mutex health_mutex_;
   std::array<std::shared_ptr<const health::Records>, 2> health_ = {
       std::make_shared<health::Records>(), std::make_shared<health::Records>()};
+  // In the same order.
+  std::array<std::optional<UnfitCopy>, 2> unfit_copies_;
 };
 
 }  // namespace gpuferry
