@@ -1,4 +1,5 @@
 // A node's health, from its GPUs' records.
+#include <fmt/format.h>
 #include <google/protobuf/util/time_util.h>
 
 #include <algorithm>

@@ -13,6 +13,14 @@ using enum stored::v1::Presence;
 
 bool IsAnonymous(const v1::Device& gpu) { return gpu.uuid().empty() && gpu.pci_bus_id().empty(); }
 
+bool IsOf(const GpuRecord& record, const v1::Device& gpu) {
+  const v1::Device& known = record.device();
+  if (!gpu.uuid().empty()) return known.uuid() == gpu.uuid();
+  if (record.presence() == PRESENCE_GONE) return false;
+  return IsAnonymous(gpu) ? IsAnonymous(known) && known.index() == gpu.index()
+                          : known.pci_bus_id() == gpu.pci_bus_id();
+}
+
 // As when a disk moves to another type of instance.
 bool IsAnotherMachine(const v1::Environment& host, const Records& records) {
   return !std::ranges::all_of(host.devices(), IsLost) &&
@@ -86,18 +94,15 @@ bool ReachesGpus(const v1::Environment& host) {
 }
 
 const GpuRecord* Find(const Records& records, const v1::Device& gpu) {
-  const auto found = std::ranges::find_if(records, [&](const GpuRecord& record) {
-    const v1::Device& known = record.device();
-    if (!gpu.uuid().empty()) return known.uuid() == gpu.uuid();
-    if (record.presence() == PRESENCE_GONE) return false;
-    return IsAnonymous(gpu) ? IsAnonymous(known) && known.index() == gpu.index()
-                            : known.pci_bus_id() == gpu.pci_bus_id();
-  });
+  const auto found =
+      std::ranges::find_if(records, [&](const GpuRecord& record) { return IsOf(record, gpu); });
   return found == records.end() ? nullptr : &*found;
 }
 
 GpuRecord& FindOrAdd(Records& records, const v1::Device& gpu) {
-  if (const GpuRecord* found = Find(records, gpu)) return records[found - records.data()];
+  const auto found =
+      std::ranges::find_if(records, [&](const GpuRecord& record) { return IsOf(record, gpu); });
+  if (found != records.end()) return *found;
   GpuRecord& record = records.emplace_back();
   record.mutable_device()->set_index(gpu.index());
   CopyIdentity(gpu, *record.mutable_device());
@@ -144,20 +149,22 @@ v1::Environment WithMissingGpus(v1::Environment host, const Records& records,
 void TakeRollCall(const v1::Environment& host, const google::protobuf::Timestamp& now,
                   Records& records) {
   if (!ReachesGpus(host)) return;
-  std::set<size_t> called;
+  std::set<const GpuRecord*> called;
+  // So that adding a record moves none.
+  records.reserve(records.size() + AllDevices(host).size());
   for (const v1::Device* gpu : AllDevices(host)) {
     GpuRecord& record = FindOrAdd(records, *gpu);
-    called.insert(&record - records.data());
+    called.insert(&record);
     record.mutable_device()->set_index(gpu->index());
     CopyIdentity(*gpu, *record.mutable_device());
     record.set_presence(PresenceOf(*gpu));
     if (IsLost(*gpu) && record.health().cause() != v1::CAUSE_GPU_MISSING)
       record = Advance(std::move(record), {Evidence::kDoubt, v1::CAUSE_GPU_MISSING, now});
   }
-  for (size_t i = 0; i < records.size(); ++i) {
-    if (called.contains(i) || records[i].presence() == PRESENCE_ACCEPTED) continue;
-    records[i] = Advance(std::move(records[i]), {Evidence::kLoss});
-    records[i].set_presence(PRESENCE_GONE);
+  for (GpuRecord& record : records) {
+    if (called.contains(&record) || record.presence() == PRESENCE_ACCEPTED) continue;
+    record = Advance(std::move(record), {Evidence::kLoss});
+    record.set_presence(PRESENCE_GONE);
   }
   // A card that moved wrong data is still unfit if it comes back.
   std::erase_if(records, [](const GpuRecord& record) {

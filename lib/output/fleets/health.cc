@@ -1,5 +1,7 @@
 #include "lib/output/runs/health.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 

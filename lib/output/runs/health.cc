@@ -1,6 +1,7 @@
 #include "lib/output/runs/health.h"
 
 #include <absl/strings/str_join.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

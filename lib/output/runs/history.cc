@@ -12,6 +12,7 @@
 #include "lib/model/names.h"
 #include "lib/model/times.h"
 #include "lib/output/experiments/main_tables.h"
+#include "lib/output/runs/comparisons.h"
 #include "lib/output/runs/documents.h"
 #include "lib/output/runs/health.h"
 
