@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "lib/model/answers.h"
 #include "lib/model/checks.h"
@@ -97,6 +98,7 @@ absl::StatusOr<v1::GetStoredChecksResponse> ChooseStoredChecks(
   const double now = UnixSeconds(request.has_now_time() ? request.now_time() : TimestampNow());
   const std::shared_ptr<const health::Records> records = store.Health(fresh.simulated());
   // A schedule checks each GPU as it becomes idle, so these may come from several runs.
+  std::map<std::string, absl::StatusOr<v1::Run>> sources;
   std::vector<v1::Run> parts;
   std::set<uint32_t> gpus;
   for (const health::GpuRecord& record : *records) {
@@ -113,7 +115,9 @@ absl::StatusOr<v1::GetStoredChecksResponse> ChooseStoredChecks(
         AgeOf(latest.time(), now).value_or(INFINITY) >= request.max_age_seconds())
       continue;
     // Only the latest counts, even if its run has been removed and an earlier one has not.
-    const absl::StatusOr<v1::Run> source = ReadRun(latest.run_id(), store);
+    const std::string& id = latest.run_id();
+    if (!sources.contains(id)) sources[id] = ReadRun(id, store);
+    const absl::StatusOr<v1::Run>& source = sources[id];
     if (ReasonOf(source.status()) == v1::ERROR_REASON_RUN_NOT_FOUND) continue;
     RETURN_IF_ERROR(source.status());
     parts.push_back(PartOf(*source, latest, gpu, fresh));

@@ -93,15 +93,14 @@ absl::Status Store::Append(const std::string& id, v1::Event event) {
     return file_->Write(kFreeOnly, [&] { return InsertEvent(id, event).status(); });
   ASSIGN_OR_RETURN(const RunRow row, Find(*writer_, id));
   health::Records records;
-  RETURN_IF_ERROR(file_->WriteAndSync([&] { return AppendEvidence(id, event, records); }));
+  RETURN_IF_ERROR(file_->WriteAndSync([&] { return AppendEvidence(id, row, event, records); }));
   Publish(row.simulated, std::move(records));
   file_->SetRunCount(run_count_);
   return absl::OkStatus();
 }
 
-absl::Status Store::AppendEvidence(const std::string& id, v1::Event event,
+absl::Status Store::AppendEvidence(const std::string& id, const RunRow& row, v1::Event event,
                                    health::Records& records) {
-  ASSIGN_OR_RETURN(const RunRow row, Find(*writer_, id));
   ASSIGN_OR_RETURN(v1::Run run, ReadRun(row.serial));
   ApplyEvent(event, run);
   records = *Health(row.simulated);

@@ -117,7 +117,8 @@ class Store {
   absl::Status Remove(std::vector<int64_t> serials);
   absl::Status RemoveEventsInSteps(int64_t serial);
   absl::StatusOr<v1::Run> ReadRun(int64_t serial);
-  absl::Status AppendEvidence(const std::string& id, v1::Event event, health::Records& records);
+  absl::Status AppendEvidence(const std::string& id, const RunRow& row, v1::Event event,
+                              health::Records& records);
   absl::Status UpdateDerivedTables(int64_t serial, const v1::Run& run);
   absl::Status CheckIsEvidence(const std::string& id, int64_t serial);
 
