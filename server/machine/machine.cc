@@ -89,17 +89,20 @@ void Machine::RecordActivity() {
   for (const auto& [uuid, device] : at_start_) sources_.lock->RecordActivity(device.index());
 }
 
+uint32_t Machine::OwnContexts(const v1::Device& device) const {
+  return sources_.lock->OtherContexts(device.index()) + (gpus_.contains(device.uuid()) ? 1 : 0);
+}
+
 OtherUse Machine::ReadOtherUse(const v1::Device& device) {
   // Without the lock, another worker's context cannot be told from a job's.
   if (!sources_.lock.ok()) return {};
-  const HostLock& lock = *sources_.lock;
   RecordActivity();
   // NVML's utilisation lags, so soon after our own load on this GPU it says nothing about others.
-  const bool with_load = !at_start_.contains(device.uuid()) &&
-                         lock.SecondsSinceActivity(device.index()) > kUtilisationLagSeconds;
+  const bool with_load =
+      !at_start_.contains(device.uuid()) &&
+      sources_.lock->SecondsSinceActivity(device.index()) > kUtilisationLagSeconds;
   const GpuActivity activity = sources_.nvml->ReadActivity(device, with_load);
-  const OtherUse use = JudgeActivity(
-      activity, lock.OtherContexts(device.index()) + (gpus_.contains(device.uuid()) ? 1 : 0));
+  const OtherUse use = JudgeActivity(activity, OwnContexts(device));
   return use.occupancy == v1::OCCUPANCY_FREE ? JudgeMemory(device, activity) : use;
 }
 
@@ -130,9 +133,7 @@ bool Machine::IsUsedOnlyBy(const v1::Device& device, uint32_t uid) {
     const std::string status = sources_.files->Read(fmt::format("/proc/{}/status", process.pid));
     return ValueOf(status, "Uid").starts_with(fmt::format("{}\t", uid));
   });
-  const uint32_t ours =
-      sources_.lock->OtherContexts(device.index()) + (gpus_.contains(device.uuid()) ? 1 : 0);
-  return theirs > 0 && JudgeActivity(activity, ours).occupancy == v1::OCCUPANCY_FREE;
+  return theirs > 0 && JudgeActivity(activity, OwnContexts(device)).occupancy == v1::OCCUPANCY_FREE;
 }
 
 Placement Machine::PlaceNear(const v1::Device& device) {

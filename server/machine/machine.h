@@ -60,6 +60,8 @@ class Machine {
  private:
   absl::StatusOr<std::unique_ptr<Gpu>> CreateContext(const v1::Device& device);
   void RecordActivity();
+  // Those of every gpuferry worker on the host. It needs the lock file.
+  uint32_t OwnContexts(const v1::Device& device) const;
   // For a GPU that shows neither another process nor load.
   OtherUse JudgeMemory(const v1::Device& device, const GpuActivity& activity) const;
 

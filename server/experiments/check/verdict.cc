@@ -38,15 +38,15 @@ v1::Verdict VerdictFor(const Symptom& symptom, const std::optional<Contention>& 
 
 // The symptoms, after the excuses.
 struct Judgement {
-  explicit Judgement(const Evidence& of) : evidence(of), exam(Examine(of)) {
-    const std::optional<Contention> possible = FindContention(device(), usual());
+  explicit Judgement(const Evidence& of)
+      : evidence(of), exam(Examine(of)), contention(FindContention(device(), usual())) {
     for (const Symptom& symptom : exam.symptoms) {
       if (BaselineAccepts(symptom, exam, evidence)) {
         accepted = true;
         continue;
       }
-      if (symptom.rests_on_figures()) other_work = possible;
-      verdict = std::max(verdict, VerdictFor(symptom, possible));
+      if (symptom.rests_on_figures()) other_work = contention;
+      verdict = std::max(verdict, VerdictFor(symptom, contention));
       // Figures from a GPU that another process was on are not worth a word.
       if (!symptom.rests_on_figures() || device().occupancy() != v1::OCCUPANCY_BUSY)
         symptoms.push_back(symptom);
@@ -62,10 +62,11 @@ struct Judgement {
 
   const Evidence& evidence;
   const Examination exam;
+  const std::optional<Contention> contention;
   std::vector<Symptom> symptoms;
   // Whether the baseline excused any.
   bool accepted = false;
-  // Set if it could have caused any.
+  // The contention, if it could have caused any.
   std::optional<Contention> other_work;
   v1::Verdict verdict = v1::VERDICT_PASS;
 };
@@ -182,7 +183,7 @@ std::optional<v1::Finding> JudgeByOwnFloors(const Judgement& gpu) {
     own.clear_min_h2d_bytes_per_second();
   if (own.min_d2h_bytes_per_second() == daemons.min_d2h_bytes_per_second())
     own.clear_min_d2h_bytes_per_second();
-  const std::optional<Contention> work = FindContention(gpu.device(), gpu.usual());
+  const std::optional<Contention>& work = gpu.contention;
   return JudgeByFloors(gpu.device().index(), gpu.exam.figures.pinned.h2d,
                        gpu.exam.figures.pinned.d2h, own, work && work->seen ? work->share_left : 1);
 }
