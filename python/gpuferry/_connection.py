@@ -5,8 +5,8 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from typing import Any
 
 import grpc
@@ -19,6 +19,7 @@ from ._errors import ConnectError, Error, InputError
 from ._local_socket import find_local_socket
 from ._rpc_errors import TooOld, error_of
 from ._settings import Settings
+from ._threads import on_own_thread
 from .v1 import run_pb2, service_pb2, service_pb2_grpc
 
 _CANCEL_SECONDS = 2
@@ -43,6 +44,14 @@ class _Link:
         channel.close()
         if bridge:
             bridge.close(patience=6 if bridge.is_private else 0.5)
+
+
+def _events(stream: Iterable[service_pb2.WatchRunResponse]) -> Iterator[run_pb2.Event]:
+    for response in stream:
+        yield response.event
+        if response.event.HasField("ended"):
+            return
+    raise ConnectError("the stream ended early")
 
 
 class Connection:
@@ -105,23 +114,25 @@ class Connection:
         def events(link: _Link) -> Iterator[run_pb2.Event]:
             nonlocal after
             request = service_pb2.WatchRunRequest(id=run_id, after_sequence=after)
-            with self._calling(link, link.stub.WatchRun, request, None) as stream:
-                for response in stream:
-                    after = response.event.sequence
-                    yield response.event
-                    if response.event.HasField("ended"):
-                        return
-            raise ConnectError("the stream ended early")
+            with closing(self._responses(link, link.stub.WatchRun, request, None, _events)) as new:
+                for event in new:
+                    after = event.sequence
+                    yield event
 
         return self._retry(events, f"the run may go on; follow it with watch({run_id!r})")
 
     def try_to_cancel(self, run_id: str) -> None:
         """One quick attempt, even after `abort`."""
-        with self._lock:
-            if self._link and self._link.close.alive:
-                request = service_pb2.CancelRunRequest(id=run_id)
-                call = self._link.stub.CancelRun.future(request, _CANCEL_SECONDS, self._metadata)
-                call.exception()
+
+        def cancel() -> Iterator[None]:
+            with self._lock:
+                if self._link and self._link.close.alive:
+                    request = service_pb2.CancelRunRequest(id=run_id)
+                    stub = self._link.stub
+                    stub.CancelRun.future(request, _CANCEL_SECONDS, self._metadata).exception()
+            yield
+
+        list(on_own_thread(cancel, interrupt=lambda: None))
 
     def abort(self, cause: Error) -> None:
         """Makes every call, present or later, raise `cause`."""
@@ -169,30 +180,49 @@ class Connection:
         self._local_socket = local
         return open_channel(self.settings.address, self.settings, local)
 
-    @contextmanager
-    def _calling(
-        self, link: _Link, start: Callable[..., Any], request: Message, timeout: float | None
-    ) -> Iterator[Any]:
-        with self._lock:
-            self._check_wanted()
-            if not link.close.alive:
-                raise ConnectError("the connection was lost")
-            call = start(request, timeout, self._metadata)
-        self._calls.add(call)
-        try:
-            self._check_wanted()
-            yield call
-        except (grpc.RpcError, grpc.FutureCancelledError):
-            self._check_wanted()
-            raise error_of(call) from None
-        finally:
-            call.cancel()
-            self._calls.discard(call)
+    def _responses(
+        self,
+        link: _Link,
+        start: Callable[..., Any],
+        request: Message,
+        timeout: float | None,
+        read: Callable[[Any], Iterable[Any]],
+    ) -> Generator[Any, None, None]:
+        """What `read` gets from a call, which is cancelled once that is no longer wanted."""
+        call: Any = None
+        wanted = True
+
+        def make_call() -> Iterator[Any]:
+            nonlocal call
+            with self._lock:
+                self._check_wanted()
+                if not link.close.alive:
+                    raise ConnectError("the connection was lost")
+                call = start(request, timeout, self._metadata)
+            self._calls.add(call)
+            try:
+                self._check_wanted()
+                yield from read(call) if wanted else ()
+            except (grpc.RpcError, grpc.FutureCancelledError):
+                self._check_wanted()
+                raise error_of(call) from None
+            finally:
+                call.cancel()
+                self._calls.discard(call)
+
+        def cancel() -> None:
+            nonlocal wanted
+            wanted = False
+            if call in self._calls:
+                call.cancel()
+
+        return on_own_thread(make_call, cancel)
 
     def _call_once(self, link: _Link, method: str, request: Message) -> Any:
         timeout = min(self.settings.connect_timeout, _LONGEST_TIMEOUT)
-        with self._calling(link, getattr(link.stub, method).future, request, timeout) as call:
-            return call.result()
+        start = getattr(link.stub, method).future
+        (response,) = self._responses(link, start, request, timeout, lambda call: [call.result()])
+        return response
 
     def _retry(
         self, attempt: Callable[[_Link], Any], hint: str | None = None

@@ -1,4 +1,4 @@
-"""Calls a function on many items at once."""
+"""Calls functions on other threads."""
 
 import atexit
 import queue
@@ -17,7 +17,7 @@ def _affordable(wanted: int) -> int:
 
     gRPC aborts if it cannot start a thread, so this finds out by starting as many first.
     """
-    for_each_host, for_the_rest = 6, 64
+    for_each_host, for_the_rest = 7, 64
     counted = threading.Event()
     threads: list[threading.Thread] = []
     try:
@@ -31,6 +31,43 @@ def _affordable(wanted: int) -> int:
     for thread in threads:
         thread.join()
     return max(1, (len(threads) - for_the_rest) // for_each_host)
+
+
+def _take(outcomes: queue.SimpleQueue[_Result | BaseException]) -> _Result:
+    while True:
+        try:
+            # On Windows, a wait without a timeout does not notice Ctrl-C.
+            outcome = outcomes.get(timeout=0.2)
+        except queue.Empty:
+            continue
+        if isinstance(outcome, BaseException):
+            raise outcome
+        return outcome
+
+
+def on_own_thread(
+    produce: Callable[[], Iterable[_Result]], interrupt: Callable[[], None]
+) -> Generator[_Result, None, None]:
+    """The items of `produce`, made out of Ctrl-C's reach. `interrupt` is as for `as_finished`.
+
+    A KeyboardInterrupt inside gRPC's code can leave one of its locks held, which hangs the program.
+    """
+    outcomes: queue.SimpleQueue[list[_Result] | BaseException] = queue.SimpleQueue()
+
+    def work() -> None:
+        try:
+            for item in produce():
+                outcomes.put([item])
+            outcomes.put([])
+        except BaseException as error:
+            outcomes.put(error)
+
+    try:
+        threading.Thread(target=work, daemon=True).start()
+        while items := _take(outcomes):
+            yield from items
+    finally:
+        interrupt()
 
 
 def as_finished(
@@ -70,13 +107,7 @@ def as_finished(
         for thread in threads:
             thread.start()
         while left:
-            try:
-                # On Windows, a wait without a timeout does not notice Ctrl-C.
-                outcome = finished.get(timeout=0.2)
-            except queue.Empty:
-                continue
-            if isinstance(outcome, BaseException):
-                raise outcome
+            outcome = _take(finished)
             left -= 1
             yield outcome[0]
     finally:

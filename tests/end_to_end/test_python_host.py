@@ -240,6 +240,25 @@ def test_ctrl_c_cancels_a_run_whose_id_has_not_come_yet(daemon):
     assert len(server.client.json("runs list")["runs"]) == 1
 
 
+def test_no_call_runs_grpcs_code_where_ctrl_c_could_leave_its_locks_held(daemon):
+    entered = set()
+
+    def note(frame, *_):
+        # No other thread needs the lock of a call that is being deleted.
+        if frame.f_code.co_name != "__del__":
+            entered.add(frame.f_globals["__name__"])
+
+    with gpuferry.connect(daemon("v100").address) as host:
+        sys.setprofile(note)
+        try:
+            host.run("transfer", sizes="1MiB")
+            with host.start("transfer", **ENDLESS):
+                pass
+        finally:
+            sys.setprofile(None)
+    assert "gpuferry._connection" in entered and "grpc._channel" not in entered
+
+
 def test_a_private_daemon_ends_with_the_connection(home):
     os.environ["PATH"] = str(home)
     assert "not on the PATH" in str(failure_of(lambda: gpuferry.connect(simulate="t4")))
