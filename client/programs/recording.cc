@@ -22,7 +22,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kInjectionVariable = "CUDA_INJECTION64_PATH";
+using recorder::kInjectionVariable;
+
 constexpr double kLongestSeconds = 1e6;
 
 std::atomic<int> signal_to_pass = 0;

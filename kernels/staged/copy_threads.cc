@@ -7,6 +7,21 @@
 #include <algorithm>
 
 namespace gpuferry {
+namespace {
+
+using Task = CopyThreads::Task;
+
+// Few enough for a signal handler's stack.
+using Tasks = std::array<Task, 40>;
+
+Task* TakeBackOldest(Tasks& tasks) {
+  Task& oldest = *std::ranges::min_element(tasks, {}, [](const Task& task) {
+    return CopyThreads::IsWaiting(task) ? task.piece.offset : SIZE_MAX;
+  });
+  return CopyThreads::TakeBack(oldest) ? &oldest : nullptr;
+}
+
+}  // namespace
 
 CopyThreads::CopyThreads(unsigned threads) {
   sem_init(&wake_, 0, 0);
@@ -58,6 +73,35 @@ bool CopyThreads::TakeBack(Task& task) {
   Task* offered = &task;
   return IsWaiting(task) &&
          (task.offer == nullptr || task.offer->compare_exchange_strong(offered, nullptr));
+}
+
+bool CopyThreads::Copy(const Piece& whole) {
+  Tasks tasks;
+  const bool fresh = whole.use == CopyUse::kReceiveFresh;
+  bool ok = true;
+  size_t next = 0;
+  Backoff idle;
+  for (bool unfinished = true; unfinished; idle.Pause()) {
+    unfinished = false;
+    for (Task& task : tasks) {
+      const Task::State state = task.state;
+      if (state == Task::kFailed) ok = false;
+      if (state != Task::kUnfinished && ok && next < whole.bytes) {
+        task.piece = whole.Part(next, fresh ? LeftInPageTable(whole.host.At(next)) : kPieceBytes);
+        next += task.piece.bytes;
+        Offer(task, ThreadsFor(whole.bytes));
+        idle.Reset();
+      } else if (state != Task::kUnfinished) {
+        continue;
+      }
+      unfinished = true;
+    }
+    Task* own = TakeBackOldest(tasks);
+    if (own == nullptr) continue;
+    own->state = own->piece.Copy() ? Task::kDone : Task::kFailed;
+    idle.Reset();
+  }
+  return ok;
 }
 
 void CopyThreads::Serve() {

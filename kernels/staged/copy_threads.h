@@ -46,6 +46,9 @@ class CopyThreads {
   // Whether the task is now the caller's to copy and to finish.
   static bool TakeBack(Task& task);
 
+  // Offers all of it in pieces, and returns when it is done. False if a piece failed.
+  bool Copy(const Piece& whole);
+
  private:
   void Serve();
   void HelpUntilIdle();

@@ -8,6 +8,7 @@
 
 #include "preload/accelerator/cpu_share.h"
 #include "preload/accelerator/driver.h"
+#include "preload/accelerator/recorded.h"
 #include "preload/accelerator/settings.h"
 #include "preload/accelerator/tally.h"
 
@@ -35,6 +36,7 @@ cpu_set_t CpusNear(int device) {
 
 CopyThreads& StartHelpersNear(int device) {
   owner = getpid();
+  FindRecorder();
   const cpu_set_t near = CpusNear(device);
   int gpus = 1;
   Driver::Get().cuDeviceGetCount(&gpus);

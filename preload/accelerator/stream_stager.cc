@@ -1,5 +1,7 @@
 #include "preload/accelerator/stream_stager.h"
 
+#include "preload/accelerator/recorded.h"
+
 namespace gpuferry::accelerator {
 
 StreamStager::~StreamStager() {
@@ -33,6 +35,7 @@ bool StreamStager::Stage(const Transfer& transfer) {
   const RelaxedCapture relaxed;
   const Outcome outcome = transfer.sending ? Outcome::kSent : Outcome::kReceived;
   const Stopwatch stopwatch(outcome);
+  const Recorded recorded(transfer.sending ? "HtoD copy" : "DtoH copy");
   if (!gpu_->buffers().Copy(transfer, *this)) return false;
   Count(outcome, transfer.bytes);
   return true;

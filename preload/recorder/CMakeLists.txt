@@ -1,4 +1,4 @@
-# It is loaded into other people's programs, so it brings its own C++ runtime, exports one symbol,
+# It is loaded into other people's programs, so it brings its own C++ runtime, exports little,
 # and uses no sanitizer.
 add_library(gpuferry-recorder MODULE cupti_library.cc events.cc recorder.cc)
 gpuferry_configure(gpuferry-recorder)

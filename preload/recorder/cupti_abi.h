@@ -1,5 +1,5 @@
 // The little of CUPTI's binary interface that is used, so that building needs no CUDA. These fields
-// lead their records in every version since CUDA 9. tests/recorder holds them to NVIDIA's header.
+// lead their records in every version that has them. tests/recorder holds them to NVIDIA's header.
 #pragma once
 
 #include <array>
@@ -16,9 +16,11 @@ enum Kind : int {
   kDriverCall = 4,
   kRuntimeCall = 5,
   kConcurrentKernel = 10,
+  kPeerCopy = 22,
+  kGraph = 51,
 };
 enum CopyKind : uint8_t { kHostToDevice = 1, kDeviceToHost, kHostToArray, kArrayToHost };
-enum MemoryKind : uint8_t { kPageable = 1, kPinned };
+enum MemoryKind : uint8_t { kPageable = 1, kPinned, kManaged = 5 };
 inline constexpr uint32_t kForcedFlush = 1;
 
 // A memset's record has the same layout from `bytes` on.
@@ -36,6 +38,39 @@ struct CopyRecord {
   uint32_t stream;
   uint32_t correlation;
   uint32_t runtime_correlation;
+};
+
+// From this version, CUDA 12.8's, one record can stand for several copies of a batch.
+inline constexpr uint32_t kVersionWithBatches = 26;
+struct BatchRecord {
+  CopyRecord copy;
+  std::array<uint64_t, 4> graph_and_channel;
+  uint64_t copies;
+};
+
+struct PeerCopyRecord {
+  Kind kind;
+  uint32_t kinds;
+  uint64_t bytes;
+  uint64_t start;
+  uint64_t end;
+  uint32_t device;
+  uint32_t context;
+  uint32_t stream;
+  std::array<uint32_t, 4> peers;
+  uint32_t correlation;
+};
+
+// One launch of a CUDA graph, in place of a record for each of its nodes.
+struct GraphRecord {
+  Kind kind;
+  uint32_t correlation;
+  uint64_t start;
+  uint64_t end;
+  uint32_t device;
+  uint32_t graph;
+  uint32_t context;
+  uint32_t stream;
 };
 
 struct KernelRecord {
@@ -85,6 +120,8 @@ struct Functions {
   // Null in older versions.
   Result (*enable_driver_api)(uint32_t callback, uint8_t enable);
   Result (*enable_runtime_api)(uint32_t callback, uint8_t enable);
+
+  uint32_t version;
 };
 
 }  // namespace gpuferry::cupti

@@ -95,7 +95,26 @@ std::optional<cupti::Functions> LoadCupti(const std::string& path) {
                      Bind(library, "cuptiActivityFlushAll", cupti.flush_all) &&
                      Bind(library, "cuptiActivityGetNextRecord", cupti.get_next_record) &&
                      Bind(library, "cuptiActivityGetNumDroppedRecords", cupti.get_dropped_records);
-  return whole ? std::optional(cupti) : std::nullopt;
+  if (!whole) return std::nullopt;
+  cupti.get_version(&cupti.version);
+  return cupti;
+}
+
+std::vector<std::string> GpuUuids() {
+  std::vector<std::string> uuids;
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  int (*get_uuid)(unsigned char* uuid, int device) = nullptr;
+  if (driver == nullptr || !Bind(driver, "cuDeviceGetUuid", get_uuid)) return uuids;
+  for (std::array<unsigned char, 16> uuid{};
+       get_uuid(uuid.data(), static_cast<int>(uuids.size())) == 0;) {
+    constexpr std::string_view kDigits = "0123456789abcdef";
+    std::string& text = uuids.emplace_back("GPU");
+    for (size_t i = 0; i < uuid.size(); ++i) {
+      if (i == 0 || (i >= 4 && i <= 10 && i % 2 == 0)) text += '-';
+      text += {kDigits[uuid.at(i) / 16], kDigits[uuid.at(i) % 16]};
+    }
+  }
+  return uuids;
 }
 
 }  // namespace gpuferry::recorder

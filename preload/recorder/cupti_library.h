@@ -19,4 +19,7 @@ std::vector<std::string> CuptiCandidates();
 // Nothing if it cannot be loaded, or lacks a function.
 std::optional<cupti::Functions> LoadCupti(const std::string& path);
 
+// In the order of the process's own numbers. Empty until the driver has started.
+std::vector<std::string> GpuUuids();
+
 }  // namespace gpuferry::recorder

@@ -39,6 +39,7 @@ std::string GpuSpan(std::string_view category, std::string_view name, const Reco
 
 std::string MemoryName(uint8_t kind) {
   if (kind == cupti::kPageable) return "Pageable";
+  if (kind == cupti::kManaged) return "Managed";
   return kind == cupti::kPinned ? "Pinned" : "Unknown";
 }
 
@@ -48,6 +49,16 @@ std::string CopyName(const cupti::CopyRecord& copy) {
   if (copy.copy_kind == cupti::kDeviceToHost || copy.copy_kind == cupti::kArrayToHost)
     return "Memcpy DtoH (Device -> " + MemoryName(copy.destination_kind) + ")";
   return "Memcpy DtoD (Device -> Device)";
+}
+
+std::string CopyEvent(const cupti::Functions& cupti, const cupti::CopyRecord& copy, int process) {
+  std::string arguments = R"(,"bytes":)" + to_string(copy.bytes);
+  if (const auto& batch = reinterpret_cast<const cupti::BatchRecord&>(copy);
+      cupti.version >= cupti::kVersionWithBatches && batch.copies > 1)
+    arguments += R"(,"copies":)" + to_string(batch.copies);
+  return GpuSpan("gpu_memcpy", CopyName(copy), copy, process,
+                 copy.runtime_correlation != 0 ? copy.runtime_correlation : copy.correlation,
+                 arguments);
 }
 
 std::string CallEvent(const cupti::Functions& cupti, const cupti::CallRecord& call, int process) {
@@ -62,22 +73,35 @@ std::string CallEvent(const cupti::Functions& cupti, const cupti::CallRecord& ca
 }  // namespace
 
 uint64_t StartOf(const cupti::Kind& record) {
-  if (record == cupti::kDriverCall || record == cupti::kRuntimeCall)
-    return reinterpret_cast<const cupti::CallRecord&>(record).start;
-  if (record == cupti::kConcurrentKernel)
-    return reinterpret_cast<const cupti::KernelRecord&>(record).start;
-  const bool copy = record == cupti::kMemcpy || record == cupti::kMemset;
-  return copy ? reinterpret_cast<const cupti::CopyRecord&>(record).start : 0;
+  switch (record) {
+    case cupti::kMemcpy:
+    case cupti::kMemset:
+    case cupti::kPeerCopy:
+      return reinterpret_cast<const cupti::CopyRecord&>(record).start;
+    case cupti::kConcurrentKernel:
+      return reinterpret_cast<const cupti::KernelRecord&>(record).start;
+    case cupti::kGraph:
+      return reinterpret_cast<const cupti::GraphRecord&>(record).start;
+    case cupti::kDriverCall:
+    case cupti::kRuntimeCall:
+      return reinterpret_cast<const cupti::CallRecord&>(record).start;
+  }
+  return 0;
 }
 
 std::string EventOf(const cupti::Functions& cupti, const cupti::Kind& record, int process) {
   const auto& copy = reinterpret_cast<const cupti::CopyRecord&>(record);
   const auto& kernel = reinterpret_cast<const cupti::KernelRecord&>(record);
+  const auto& peer = reinterpret_cast<const cupti::PeerCopyRecord&>(record);
+  const auto& graph = reinterpret_cast<const cupti::GraphRecord&>(record);
   switch (record) {
     case cupti::kMemcpy:
-      return GpuSpan("gpu_memcpy", CopyName(copy), copy, process,
-                     copy.runtime_correlation != 0 ? copy.runtime_correlation : copy.correlation,
-                     R"(,"bytes":)" + to_string(copy.bytes));
+      return CopyEvent(cupti, copy, process);
+    case cupti::kPeerCopy:
+      return GpuSpan("gpu_memcpy", "Memcpy PtoP (Device -> Device)", peer, process,
+                     peer.correlation, R"(,"bytes":)" + to_string(peer.bytes));
+    case cupti::kGraph:
+      return GpuSpan("kernel", "CUDA graph", graph, process, graph.correlation);
     case cupti::kMemset:
       return GpuSpan("gpu_memset", "Memset (Device)", copy, process, copy.correlation);
     case cupti::kConcurrentKernel:
@@ -90,9 +114,11 @@ std::string EventOf(const cupti::Functions& cupti, const cupti::Kind& record, in
   return "";
 }
 
-std::string NoteOf(std::string_view category, std::string_view text, int process) {
+std::string NoteOf(std::string_view category, std::string_view text, int process,
+                   std::optional<size_t> device) {
   return R"({"ph":"M","cat":)" + Quote(category) + R"(,"name":)" + Quote(text) + R"(,"pid":)" +
-         to_string(process) + "}\n";
+         to_string(process) + (device ? R"(,"args":{"device":)" + to_string(*device) + "}" : "") +
+         "}\n";
 }
 
 }  // namespace gpuferry::recorder

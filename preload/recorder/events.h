@@ -1,6 +1,7 @@
 // CUPTI's records as lines of a Chrome trace, in the terms of PyTorch's profiler.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,7 @@ uint64_t StartOf(const cupti::Kind& record);
 std::string EventOf(const cupti::Functions& cupti, const cupti::Kind& record, int process);
 
 // An event with no time, in one of protocol.h's categories.
-std::string NoteOf(std::string_view category, std::string_view text, int process);
+std::string NoteOf(std::string_view category, std::string_view text, int process,
+                   std::optional<size_t> device = std::nullopt);
 
 }  // namespace gpuferry::recorder

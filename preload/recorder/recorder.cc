@@ -10,6 +10,7 @@
 #include <atomic>
 #include <chrono>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <mutex>
 #include <thread>
@@ -32,6 +33,8 @@ constexpr int kFlushesAfterStop = 8;
 constexpr milliseconds kFlushPeriod(250);
 constexpr uint32_t kMostCallbacks = 2048;
 constexpr std::array kGpuKinds = {cupti::kMemcpy, cupti::kMemset, cupti::kConcurrentKernel};
+// Older versions lack the last. With it, a graph's nodes cost nothing each.
+constexpr std::array kOptionalKinds = {cupti::kPeerCopy, cupti::kGraph};
 constexpr const char* kClash =
     "another profiler in the program uses CUPTI, which takes one at a time; run without "
     "torch.profiler, jax.profiler or nsys, or diagnose that profiler's own trace";
@@ -79,6 +82,26 @@ class Recorder {
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 
+  // 0 unless it is recording.
+  uint64_t Time() const {
+    uint64_t now = 0;
+    if (state_ == State::kRecording) cupti_.get_timestamp(&now);
+    return now;
+  }
+
+  void RecordAcceleration(const char* name, uint64_t start) {
+    const uint64_t end = Time();
+    if (start == 0 || start < from_ || end < start) return;
+    std::array<char, 256> line{};
+    // CUPTI knows a thread by this number too.
+    snprintf(line.data(), line.size(),
+             R"({"ph":"X","cat":"%s","name":"%s","pid":%d,"tid":%u,"ts":%lu.%03lu,"dur":%lu.%03lu})"
+             "\n",
+             kAcceleratorCategory, name, process_, static_cast<uint32_t>(pthread_self()),
+             start / 1000, start % 1000, (end - start) / 1000, (end - start) % 1000);
+    Write(line.data());
+  }
+
  private:
   enum class State { kRecording, kDraining, kStopped };
 
@@ -96,6 +119,7 @@ class Recorder {
       const std::lock_guard lock(mutex_);
       if (state_ != State::kRecording) return;
       cupti_.flush_all(0);
+      NoteGpus();
     }
     // CUPTI keeps a thread's buffer until that thread's call returns.
     for (int flush = 0; flush < kFlushesAfterStop && !Stop(State::kDraining); ++flush)
@@ -116,9 +140,7 @@ class Recorder {
       const cupti::Result result = Attach();
       if (result == cupti::kSuccess) {
         state_ = State::kRecording;
-        uint32_t version = 0;
-        cupti_.get_version(&version);
-        Note(kRecorderCategory, "CUPTI " + std::to_string(version));
+        Note(kRecorderCategory, "CUPTI " + std::to_string(cupti_.version));
         NoteFrameworks();
         return true;
       }
@@ -145,7 +167,9 @@ class Recorder {
     for (const cupti::Kind kind : kGpuKinds) {
       if (result == cupti::kSuccess) result = cupti_.enable(kind);
     }
-    if (result == cupti::kSuccess) RecordCalls(true);
+    if (result != cupti::kSuccess) return result;
+    for (const cupti::Kind kind : kOptionalKinds) cupti_.enable(kind);
+    RecordCalls(true);
     return result;
   }
 
@@ -178,6 +202,11 @@ class Recorder {
     }
   }
 
+  void NoteGpus() {
+    if (gpus_ > 0) return;
+    for (const std::string& uuid : GpuUuids()) Write(NoteOf(kGpuCategory, uuid, process_, gpus_++));
+  }
+
   // Returns whether CUPTI has given every buffer back.
   bool Stop(State next) {
     const std::lock_guard lock(mutex_);
@@ -185,7 +214,9 @@ class Recorder {
       cupti_.flush_all(0);
       RecordCalls(false);
       for (const cupti::Kind kind : kGpuKinds) cupti_.disable(kind);
+      for (const cupti::Kind kind : kOptionalKinds) cupti_.disable(kind);
       NoteFrameworks();
+      NoteGpus();
     }
     if (state_ == State::kRecording || state_ == State::kDraining)
       cupti_.flush_all(cupti::kForcedFlush);
@@ -229,7 +260,7 @@ class Recorder {
   }
 
   // After a short write, as on a full disk, the file must end with that broken line.
-  void Write(const std::string& lines) {
+  void Write(std::string_view lines) {
     const int program_errno = errno;
     if (!write_failed_ && getpid() == process_ &&
         write(file_, lines.data(), lines.size()) != static_cast<ssize_t>(lines.size())) {
@@ -251,10 +282,18 @@ class Recorder {
   std::atomic<int> buffers_out_ = 0;
   std::atomic<bool> write_failed_ = false;
   std::mutex mutex_;
-  State state_ = State::kStopped;
+  std::atomic<State> state_ = State::kStopped;
+  size_t gpus_ = 0;
 };
 
 }  // namespace
+
+uint64_t GpuferryRecorderTime() { return Recorder::Get().Time(); }
+
+void GpuferryRecordAcceleration(const char* name, uint64_t start) {
+  Recorder::Get().RecordAcceleration(name, start);
+}
+
 }  // namespace gpuferry::recorder
 
 extern "C" int InitializeInjection() {

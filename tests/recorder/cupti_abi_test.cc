@@ -30,6 +30,11 @@ void ExpectSameWork() {
 TEST(CuptiAbi, RecordsAreLaidOutAsInNvidiasHeader) {
   ExpectSameWork<CopyRecord, CUpti_ActivityMemcpy, CUpti_ActivityMemcpy5, CUpti_ActivityMemset4>();
   ExpectSameWork<KernelRecord, CUpti_ActivityKernel4, CUpti_ActivityKernel8>();
+  ExpectSameWork<PeerCopyRecord, CUpti_ActivityMemcpyPtoP, CUpti_ActivityMemcpyPtoP4>();
+  ExpectSameWork<GraphRecord, CUpti_ActivityGraphTrace>();
+#if CUPTI_API_VERSION >= 26
+  EXPECT_EQ(offsetof(BatchRecord, copies), offsetof(CUpti_ActivityMemcpy6, copyCount));
+#endif
   EXPECT_EQ(offsetof(KernelRecord, name), offsetof(CUpti_ActivityKernel8, name));
   EXPECT_EQ(offsetof(CopyRecord, copy_kind), offsetof(CUpti_ActivityMemcpy5, copyKind));
   EXPECT_EQ(offsetof(CopyRecord, source_kind), offsetof(CUpti_ActivityMemcpy5, srcKind));
@@ -53,6 +58,9 @@ TEST(CuptiAbi, ConstantsAreThoseOfNvidiasHeader) {
       {kDriverCall, CUPTI_ACTIVITY_KIND_DRIVER},
       {kRuntimeCall, CUPTI_ACTIVITY_KIND_RUNTIME},
       {kConcurrentKernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL},
+      {kPeerCopy, CUPTI_ACTIVITY_KIND_MEMCPY2},
+      {kGraph, CUPTI_ACTIVITY_KIND_GRAPH_TRACE},
+      {kManaged, CUPTI_ACTIVITY_MEMORY_KIND_MANAGED},
       {kHostToDevice, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD},
       {kArrayToHost, CUPTI_ACTIVITY_MEMCPY_KIND_ATOH},
       {kPageable, CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE},

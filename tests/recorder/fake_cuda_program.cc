@@ -3,10 +3,13 @@
 //   plain             20 steps
 //   profiled-before   the same under another profiler, which starts before CUDA
 //   profiled-after    or after ten steps
+//   graph             20 steps of a batch of 500 small copies, a copy to another GPU, and a graph
+//   accelerated       20 steps whose send comes in pieces, as the accelerator makes and reports it
 //   window            steps from before the recording starts until after it ends
 //   endless           steps until a signal, with a line of output once the recording has ended
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -39,6 +42,33 @@ class Program {
     return sent && ran && received;
   }
 
+  void GraphStep() {
+    BatchRecord batch{.copy = {.kind = kMemcpy,
+                               .copy_kind = kHostToDevice,
+                               .source_kind = kPinned,
+                               .bytes = 2'000'000},
+                      .copies = 500};
+    Emit(Schedule(kMemcpyCall, batch.copy, 400'000));
+    Emit(batch);
+    Run(kMemcpyCall, PeerCopyRecord{.kind = kPeerCopy, .bytes = 64'000'000}, 2'000'000);
+    // As in CUPTI, its nodes are recorded, and slowed, only if the graph is not.
+    if (Run(kGraphCall, GraphRecord{.kind = kGraph}, 1'000'000)) return;
+    Run(kGraphCall, KernelRecord{.kind = kConcurrentKernel, .name = "nodes"}, 1'880'000);
+  }
+
+  void AcceleratedStep(void* library) {
+    const CopyRecord piece{
+        .kind = kMemcpy, .copy_kind = kHostToDevice, .source_kind = kPinned, .bytes = 2'000'000};
+    Emit(CallRecord{.kind = kRuntimeCall, .callback = kErrorCall, .start = now_, .end = now_});
+    const uint64_t start =
+        Find<decltype(recorder::GpuferryRecorderTime)>(library, "GpuferryRecorderTime")();
+    for (int i = 0; i < 32; ++i) Run(kMemcpyCall, piece, 160'000);
+    Find<decltype(recorder::GpuferryRecordAcceleration)>(library, "GpuferryRecordAcceleration")(
+        "HtoD copy", start);
+    Run(kLaunchCall, KernelRecord{.kind = kConcurrentKernel, .name = "relax"}, 3'000'000);
+    now_ = gpu_free_;
+  }
+
   template <typename Function>
   static Function* Find(void* library, const char* name) {
     return reinterpret_cast<Function*>(dlsym(library, name));
@@ -47,11 +77,13 @@ class Program {
  private:
   template <typename Record>
   bool Emit(const Record& record) const {
-    return Find<decltype(FakeEmit)>(cupti_, "FakeEmit")(&record.kind, sizeof record);
+    return Find<decltype(FakeEmit)>(cupti_, "FakeEmit")(reinterpret_cast<const Kind*>(&record),
+                                                        sizeof record);
   }
 
+  // Sets the work's times, and returns its call.
   template <typename Record>
-  bool Run(FakeCallback callback, Record work, uint64_t nanoseconds) {
+  CallRecord Schedule(FakeCallback callback, Record& work, uint64_t nanoseconds) {
     constexpr uint64_t kCall = 5000;
     work.correlation = ++correlation_;
     work.start = std::max(now_ + kCall, gpu_free_);
@@ -60,9 +92,15 @@ class Program {
                           .callback = callback,
                           .start = now_,
                           .end = (callback == kMemcpyCall ? work.end : now_) + kCall,
+                          .thread = static_cast<uint32_t>(pthread_self()),
                           .correlation = work.correlation};
     now_ = call.end + kCall;
-    const bool called = Emit(call);
+    return call;
+  }
+
+  template <typename Record>
+  bool Run(FakeCallback callback, Record work, uint64_t nanoseconds) {
+    const bool called = Emit(Schedule(callback, work, nanoseconds));
     return Emit(work) && called;
   }
 
@@ -75,11 +113,17 @@ class Program {
 void Run(const std::string& mode) {
   Program program;
   if (mode == "profiled-before") program.StartProfiler();
-  Program::Find<int()>(dlopen(std::getenv("CUDA_INJECTION64_PATH"), RTLD_NOW),
-                       "InitializeInjection")();
+  void* library = dlopen(std::getenv(recorder::kInjectionVariable), RTLD_NOW);
+  Program::Find<int()>(library, "InitializeInjection")();
   if (mode != "window" && mode != "endless") {
     for (int step = 0; step < 20; ++step) {
-      program.Step();
+      if (mode == "graph") {
+        program.GraphStep();
+      } else if (mode == "accelerated") {
+        program.AcceleratedStep(library);
+      } else {
+        program.Step();
+      }
       if (step == 9 && mode == "profiled-after") program.StartProfiler();
     }
     return;

@@ -12,12 +12,12 @@ namespace {
 constexpr size_t kSlot = 128;
 constexpr auto kFailure = static_cast<Result>(1);
 constexpr std::array kNames = {"", "cudaMemcpy_v3020", "cudaLaunchKernel_v7000",
-                               "cudaGetLastError_v3020"};
+                               "cudaGetLastError_v3020", "cudaGraphLaunch_v10000"};
 
 // Nothing here has a destructor, since the recorder calls in as the process exits.
 std::mutex mutex;
 bool other_profiler = false;
-std::array<bool, kConcurrentKernel + 1> kinds;
+std::array<bool, kGraph + 1> kinds;
 std::array<bool, kNames.size()> calls;
 RequestBuffer request = nullptr;
 ReturnBuffer give_back = nullptr;
@@ -55,6 +55,7 @@ bool FakeEmit(const Kind* record, size_t bytes) {
     size_t most_records = 0;
     request(&buffer, &size, &most_records);
   }
+  std::memset(buffer + used, 0, kSlot);
   std::memcpy(buffer + used, record, bytes);
   used += kSlot;
   return true;
@@ -70,7 +71,7 @@ void FakeStartProfiler() {
 }
 
 Result cuptiGetVersion(uint32_t* version) {
-  *version = 1;
+  *version = kVersionWithBatches;
   return kSuccess;
 }
 Result cuptiGetTimestamp(uint64_t* nanoseconds) {

@@ -5,7 +5,7 @@
 
 namespace gpuferry::cupti {
 
-enum FakeCallback : uint32_t { kMemcpyCall = 1, kLaunchCall, kErrorCall };
+enum FakeCallback : uint32_t { kMemcpyCall = 1, kLaunchCall, kErrorCall, kGraphCall };
 
 // Returns whether such records are being kept.
 extern "C" bool FakeEmit(const Kind* record, size_t bytes);
