@@ -82,9 +82,12 @@ class Gpu {
   // data has arrived.
   virtual void Copy(Span to, Span from, Stream stream) = 0;
   virtual void CopyBlocking(Span to, Span from) = 0;
-  // Between pageable and device memory, through the staged engine. It follows the default stream's
-  // work, and returns when the data has arrived.
-  virtual void CopyStaged(Span to, Span from) = 0;
+  // Between pageable and device memory, through the staged engine. It follows the stream's work,
+  // and returns when the data has arrived.
+  virtual void CopyStagedAfter(Span to, Span from, Stream stream) = 0;
+  void CopyStaged(Span to, Span from) { CopyStagedAfter(to, from, kDefaultStream); }
+  // From pageable to pinned memory, on the staged engine's threads, as the accelerator's memcpy is.
+  virtual void StageOnHost(Span to, Span from) = 0;
   // Copies `rows` rows of `row_bytes`. On each side, a row starts every `size / rows` bytes.
   virtual void Copy2D(Span to, Span from, uint64_t rows, uint64_t row_bytes, Stream stream) = 0;
   // All in one call, in any order. It needs `has_batch_call`, and a stream other than the default.

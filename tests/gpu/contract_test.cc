@@ -69,6 +69,25 @@ TEST_P(Contract, StagedCopiesTakeAnySizeAndAlignmentAndTouchNothingElse) {
   }
 }
 
+TEST_P(Contract, AStagedCopyFollowsItsStreamsWork) {
+  const Pattern pattern = FreshPattern();
+  const Buffer source = Filled(kPinned, 8 * kMiB, pattern);
+  const Buffer device = Allocate(kDevice, 8 * kMiB);
+  const Buffer back = Allocate(kPageable, 8 * kMiB);
+  const Owned<Stream> stream = gpu().CreateStream();
+  gpu().Launch(kSpinKernel, {.nanoseconds = 20'000'000}, *stream);
+  gpu().Copy(*device, *source, *stream);
+  gpu().CopyStagedAfter(*back, *device, *stream);
+  EXPECT_EQ(std::memcmp(back->host, source->host, back->size), 0);
+}
+
+TEST_P(Contract, StagingOnTheHostMovesEveryByte) {
+  const Buffer source = Filled(kPageable, 5 * kMiB + 1, FreshPattern());
+  const Buffer pinned = Filled(kPinned, 5 * kMiB + 1, FreshPattern());
+  gpu().StageOnHost(*pinned, *source);
+  EXPECT_EQ(std::memcmp(pinned->host, source->host, source->size), 0);
+}
+
 TEST_P(Contract, TheCheckFindsTheFirstWrongByteEvenIfItIsTheLast) {
   const Pattern pattern = FreshPattern();
   for (const uint64_t wrong : {0, 11, 100'002}) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/launch.h"
+#include "kernels/staged/copy_threads.h"
 #include "kernels/staged/staged_copier.h"
 #include "lib/base/files.h"
 #include "lib/model/errors.h"
@@ -143,12 +144,20 @@ class CudaGpu final : public Gpu {
     Check(cudaMemcpy(to.address(), from.address(), from.size, cudaMemcpyDefault), "copy");
   }
 
-  void CopyStaged(Span to, Span from) override {
+  void CopyStagedAfter(Span to, Span from, Stream stream) override {
     Select();
     if (staged_ == nullptr) staged_ = std::make_unique<StagedCopier>(staging_);
-    Check(from.kind == MemoryKind::kDevice ? staged_->ToHost(to.host, from.device, from.size)
-                                           : staged_->ToDevice(to.device, from.host, from.size),
+    Check(from.kind == MemoryKind::kDevice
+              ? staged_->ToHost(to.host, from.device, from.size, Raw(stream))
+              : staged_->ToDevice(to.device, from.host, from.size, Raw(stream)),
           "make a staged copy");
+  }
+
+  void StageOnHost(Span to, Span from) override {
+    if (copy_threads_ == nullptr) copy_threads_ = std::make_unique<CopyThreads>(staging_.threads);
+    copy_threads_->Copy({.pinned = reinterpret_cast<char*>(to.host),
+                         .host = {reinterpret_cast<char*>(from.host)},
+                         .bytes = from.size});
   }
 
   void Copy2D(Span to, Span from, uint64_t rows, uint64_t row_bytes, Stream stream) override {
@@ -348,6 +357,7 @@ class CudaGpu final : public Gpu {
   Buffer first_wrong_;
   BufferCache cached_;
   StagedCopier::Options staging_;
+  std::unique_ptr<CopyThreads> copy_threads_;
   std::unique_ptr<StagedCopier> staged_;
 };
 

@@ -135,11 +135,18 @@ class SimGpu final : public Gpu {
       Synchronize(kDefaultStream);
   }
 
-  void CopyStaged(Span to, Span from) override {
+  void CopyStagedAfter(Span to, Span from, Stream stream) override {
     staging_ = true;
-    Copy(to, from, kDefaultStream);
+    Copy(to, from, stream);
     staging_ = false;
-    Synchronize(kDefaultStream);
+    Synchronize(stream);
+  }
+
+  void StageOnHost(Span to, Span from) override {
+    host_.Parallel(host_.threads(), from.size, {.bytes = static_cast<double>(from.size)},
+                   [&](uint64_t first, uint64_t end) {
+                     std::memcpy(to.host + first, from.host + first, end - first);
+                   });
   }
 
   void Copy2D(Span to, Span from, uint64_t rows, uint64_t row_bytes, Stream stream) override {
