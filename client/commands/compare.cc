@@ -5,6 +5,7 @@
 #include "client/commands/commands.h"
 #include "lib/analysis/compare/compare.h"
 #include "lib/analysis/fleet/fleet.h"
+#include "lib/analysis/trace/read_trace.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/model/run.h"
@@ -39,12 +40,13 @@ absl::StatusOr<int> PrintFolders(const Context& context, const BeforeAndAfter& s
 
 absl::StatusOr<v1::Comparison> BeforeAndAfter::CompareRuns(const v1::Run& earlier,
                                                            const v1::Run& later) const {
-  if (!any_order && compare::ShareGpu(earlier.environment(), later.environment()) &&
+  const bool programs = compare::AreTwoPrograms(earlier, later);
+  if (!any_order && !programs && compare::ShareGpu(earlier.environment(), later.environment()) &&
       EndedBefore(later, earlier))
     return compare::RefuseOrder("these GPUs");
-  ASSIGN_OR_RETURN(
-      v1::Comparison comparison,
-      compare::Compare(earlier, later, threshold.value_or(compare::kDefaultThreshold)));
+  ASSIGN_OR_RETURN(v1::Comparison comparison,
+                   (programs ? compare::ComparePrograms : compare::Compare)(
+                       earlier, later, threshold.value_or(compare::kDefaultThreshold)));
   if (before != "last") comparison.set_before(CleanUtf8(before));
   if (after != "last") comparison.set_after(CleanUtf8(after));
   return comparison;
@@ -70,28 +72,31 @@ Flag AnyOrderFlag(bool& target) {
 
 bool IsFolder(const std::string& path) {
   std::error_code error;
-  return std::filesystem::is_directory(path, error);
+  return std::filesystem::is_directory(path, error) && !trace::IsTrace(path);
 }
 
 std::vector<Command> CompareCommands(const Context& context) {
   const auto sides = std::make_shared<BeforeAndAfter>();
-  return {{.name = "compare",
-           .summary = "Did a run or a fleet get slower? Exits 1 if so, and 4 if it cannot tell.",
-           .examples = R"(Examples:
+  return {
+      {.name = "compare",
+       .summary =
+           "Did a run, a program or a fleet get slower? Exits 1 if so, and 4 if it cannot tell.",
+       .examples = R"(Examples:
   gpuferry compare before.json last
+  gpuferry compare before.json.gz after.json.gz
   gpuferry compare before/ after/)",
-           .flags = {{"before", "RUN|DIR", "A run's id, last, a saved file, or a folder of them",
-                      Into(sides->before), true},
-                     {"after", "RUN|DIR", "The same", Into(sides->after), true},
-                     {"--threshold", "NUMBER",
-                      "The least slowdown that counts (5%, or 2.5% for folders)",
-                      Into(sides->threshold, ParseShare)},
-                     AnyOrderFlag(sides->any_order)},
-           .action = [&context, sides] {
-             return IsFolder(sides->before) || IsFolder(sides->after)
-                        ? PrintFolders(context, *sides)
-                        : PrintRuns(context, *sides);
-           }}};
+       .flags = {{"before", "RUN|DIR",
+                  "A run's id, last, a saved run or trace, or a folder of runs",
+                  Into(sides->before), true},
+                 {"after", "RUN|DIR", "The same", Into(sides->after), true},
+                 {"--threshold", "NUMBER",
+                  "The least slowdown that counts (5%, or 2.5% for folders)",
+                  Into(sides->threshold, ParseShare)},
+                 AnyOrderFlag(sides->any_order)},
+       .action = [&context, sides] {
+         return IsFolder(sides->before) || IsFolder(sides->after) ? PrintFolders(context, *sides)
+                                                                  : PrintRuns(context, *sides);
+       }}};
 }
 
 }  // namespace gpuferry

@@ -6,6 +6,8 @@
 #include <filesystem>
 
 #include "client/commands/interrupts.h"
+#include "lib/analysis/trace/diagnosis.h"
+#include "lib/analysis/trace/read_trace.h"
 #include "lib/base/files.h"
 #include "lib/base/output_file.h"
 #include "lib/base/text.h"
@@ -123,6 +125,11 @@ std::vector<std::string> RunSource::FilesOf(const std::vector<std::string>& name
 }
 
 absl::StatusOr<v1::Run> RunSource::Load(const std::string& id_or_file) {
+  if (trace::IsTrace(id_or_file)) {
+    ASSIGN_OR_RETURN(trace::Trace trace, trace::ReadTrace(id_or_file));
+    ASSIGN_OR_RETURN(const trace::Diagnosis diagnosis, trace::Diagnose(std::move(trace), {}));
+    return trace::OfflineRun(diagnosis);
+  }
   if (IsFile(id_or_file)) return saved::ReadSavedRun(id_or_file);
   const absl::StatusOr<std::string> id = ResolveId(id_or_file);
   absl::StatusOr<v1::Run> run = id.ok() ? connection_->Get(*id) : id.status();

@@ -54,8 +54,8 @@ void PrintLine(std::string_view label, const std::string& text);
 void PrintError(const absl::Status& error);
 void PrintError(const v1::RunError& error);
 
-// Runs by id from the daemon, where "last" is the newest, or from files. It connects only if it has
-// to.
+// Runs by id from the daemon, where "last" is the newest, or from files. A trace gives its
+// diagnosis. It connects only if it has to.
 class RunSource {
  public:
   explicit RunSource(const Context& context) : context_(context) {}

@@ -10,6 +10,7 @@
 #include "lib/base/files.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/connect/local_socket.h"
 #include "lib/model/fixes.h"
 
 namespace gpuferry {
@@ -31,13 +32,23 @@ absl::StatusOr<uint32_t> ParseDevice(const std::string& text) {
   return static_cast<uint32_t>(number);
 }
 
+// With no daemon named, installed or running, a private one serves.
+absl::StatusOr<std::unique_ptr<connect::Connection>> Connect(Context context) {
+  absl::StatusOr<std::unique_ptr<connect::Connection>> daemon =
+      context.Connect(connect::ConnectPurpose::kMeasure);
+  if (!absl::IsUnavailable(daemon.status()) || context.connect.server || context.connect.local ||
+      connect::ServiceIsInstalled())
+    return daemon;
+  context.connect.local = true;
+  return context.Connect(connect::ConnectPurpose::kMeasure);
+}
+
 absl::StatusOr<int> Replay(const Context& context, const DiagnoseRequest& request,
                            const v1::RunSpec& spec, const trace::Diagnosis& diagnosis) {
   if (const double seconds = spec.replay().profile().step_seconds(); seconds > kLongestStepSeconds)
     return BadInput("a single kernel or copy takes {}, which is too long to replay",
                     FormatSeconds(seconds));
-  ASSIGN_OR_RETURN(const std::unique_ptr<connect::Connection> daemon,
-                   context.Connect(connect::ConnectPurpose::kMeasure));
+  ASSIGN_OR_RETURN(const std::unique_ptr<connect::Connection> daemon, Connect(context));
   CatchInterrupts();
   // A stream of events would lack the trace's findings, which the daemon never sees.
   Context whole = context;
@@ -45,7 +56,8 @@ absl::StatusOr<int> Replay(const Context& context, const DiagnoseRequest& reques
   format.write_event = nullptr;
   whole.format = &format;
   return ShowRunLive(whole, [&](const connect::RunListener& listener) -> absl::StatusOr<v1::Run> {
-    absl::StatusOr<v1::Run> run = daemon->Execute(daemon->OnOwnGpus(spec), listener);
+    absl::StatusOr<v1::Run> run =
+        daemon->Execute(daemon->OnTracedGpu(spec, diagnosis.device, diagnosis.gpu_uuid), listener);
     if (!run.ok())
       return WithMessage(run.status(), request.spec.InTermsOfFlags(MessageOf(run.status()), spec));
     trace::AddDiagnosis(diagnosis, *run);
@@ -112,12 +124,11 @@ std::vector<Command> DiagnoseCommands(const Context& context) {
   const auto request = std::make_shared<DiagnoseRequest>();
   RecordingOptions& recording = request->recording;
   std::vector<Flag> flags = {
-      {"trace", "TRACE",
-       "From PyTorch's profiler or --save, or nsys's SQLite export; or -- COMMAND...",
+      {"trace", "TRACE", "From PyTorch, JAX or --save, or nsys's SQLite export; or -- COMMAND...",
        Append(request->traces), /*required=*/false, /*repeated=*/true},
-      {"--offline", "", "Only say where the time goes, with no daemon and no replay",
+      {"--offline", "", "Give advice without a replay, and so with no daemon or figures",
        Into(request->offline)},
-      {"--device", "N", "The GPU to look at, by the trace's number (the busiest)",
+      {"--device", "N", "The GPU to look at, by the trace's number (the one that others wait for)",
        Into(request->device, ParseDevice)}};
   for (Flag flag : std::vector<Flag>{
            {"--skip", "TIME", "Start recording this long after the program starts CUDA (0)",
@@ -140,8 +151,8 @@ std::vector<Command> DiagnoseCommands(const Context& context) {
   return {{.name = std::string(kDiagnoseCommand),
            .summary = "Where does your own program's time go, and what would each fix gain?",
            .examples = R"(Examples:
-  gpuferry --local diagnose -- python train.py
-  gpuferry --local diagnose --skip 30s --duration 5s --save train.json.gz -- python train.py
+  gpuferry diagnose -- python train.py
+  gpuferry diagnose --skip 30s --duration 5s --save train.json.gz -- python train.py
   gpuferry diagnose --offline trace.json.gz
   gpuferry --server ssh://me@gpu2 diagnose --what-if report.sqlite)",
            .flags = std::move(flags),

@@ -319,6 +319,29 @@ v1::RunSpec Connection::OnOwnGpus(v1::RunSpec spec) const {
   return spec;
 }
 
+v1::RunSpec Connection::OnTracedGpu(v1::RunSpec spec, uint32_t number,
+                                    const std::string& uuid) const {
+  if (!spec.gpus().empty()) return spec;
+  const auto& gpus = devices().environment().devices();
+  if (!uuid.empty() && std::ranges::count(gpus, uuid, &v1::Device::uuid) > 0) {
+    spec.add_gpus(uuid);
+    return spec;
+  }
+  spec = OnOwnGpus(spec);
+  if (!uuid.empty() || number == 0) return spec;
+  // The number counts the GPUs that the program could see.
+  const auto mask = std::ranges::find_if(
+      *spec.mutable_gpus(), [](const std::string& each) { return each.starts_with(kMaskPrefix); });
+  if (mask != spec.mutable_gpus()->end()) {
+    const std::vector<std::string> entries = Split(mask->substr(kMaskPrefix.size()), ',');
+    if (number < entries.size()) *mask = fmt::format("{}{}", kMaskPrefix, entries[number]);
+  } else if (number < static_cast<uint32_t>(spec.gpus().empty() ? gpus.size() : spec.gpus_size())) {
+    spec.add_gpus(spec.gpus().empty() ? std::to_string(gpus[static_cast<int>(number)].index())
+                                      : fmt::format("{}{}", kMaskPrefix, number));
+  }
+  return spec;
+}
+
 absl::StatusOr<v1::Run> Connection::Create(const v1::RunSpec& spec, bool validate_only) {
   v1::CreateRunRequest request;
   *request.mutable_spec() = spec;

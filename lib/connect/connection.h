@@ -33,6 +33,9 @@ class Connection {
 
   // If the spec names no GPU and the daemon is this machine's, keeps it to this process's GPUs.
   v1::RunSpec OnOwnGpus(v1::RunSpec spec) const;
+  // The same, on the GPU that a program knew by this number, if the daemon has it. The UUID may be
+  // empty.
+  v1::RunSpec OnTracedGpu(v1::RunSpec spec, uint32_t number, const std::string& uuid) const;
 
   absl::StatusOr<v1::Run> Create(const v1::RunSpec& spec, bool validate_only);
   absl::StatusOr<v1::Run> Execute(const v1::RunSpec& spec, const RunListener& listener);

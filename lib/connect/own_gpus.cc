@@ -16,7 +16,7 @@ std::vector<std::string> DescribeOwnGpus(size_t host_gpus, const std::string& ro
   constexpr std::string_view kMinorKey = "Device Minor:";
   std::vector<std::string> entries;
   if (const char* mask = std::getenv("CUDA_VISIBLE_DEVICES"))
-    entries.push_back("visible:" + CleanUtf8(mask));
+    entries.push_back(std::string(kMaskPrefix) + CleanUtf8(mask));
 
   // access() asks the device cgroup too, and does not wake the GPU as open() would.
   std::set<std::string> minors;

@@ -89,6 +89,7 @@ std::string DescribeCase(const v1::Measurement& m) {
   if (m.has_strategy()) words.push_back(NameOf(m.strategy()));
   if (m.has_fix()) words.push_back(m.fix() == v1::FIX_NONE ? "unchanged" : NameOf(m.fix()));
   if (m.profiled()) words.emplace_back("profiled");
+  if (m.outside_loop()) words.emplace_back("outside the loop");
   if (m.has_phase()) words.push_back(NameOf(m.phase()));
   if (m.has_direction()) words.push_back(NameOf(m.direction()));
   if (m.duplex()) words.emplace_back("duplex");

@@ -1,8 +1,10 @@
 // What the client and the daemon both say of profiles, fixes and frameworks.
 #pragma once
 
+#include <optional>
 #include <string>
 
+#include "gpuferry/v1/comparison.pb.h"
 #include "gpuferry/v1/run.pb.h"
 
 namespace gpuferry {
@@ -15,14 +17,21 @@ inline constexpr uint64_t kMostCopyBytes = uint64_t{1} << 40;
 
 // A copy up to this size costs more for its call than for its bytes.
 inline constexpr uint64_t kSmallCopyBytes = 64 << 10;
+// `gpuferry accelerate` leaves smaller copies alone.
+inline constexpr uint64_t kSmallestAcceleratedBytes = 4 << 20;
 // Up to this much of the host's time between two small copies counts as the second one's call.
 inline constexpr double kCopyCallSeconds = 30e-6;
 
-// Whether it is the replay of the program as it is, without the profiler's cost.
+// Whether it is the replay of the profile as it is, without the profiler's cost.
 bool IsUnchanged(const v1::Measurement& measurement);
 
 // Whether the run is a replay that failed its self-check on that GPU, and so predicts nothing.
 bool MissedItsRecording(const v1::Run& run, uint32_t gpu);
+
+// Where the time goes, if the run is a diagnosis.
+std::optional<v1::TimeSplit> TimeSplitOf(const v1::Run& run);
+// From the finding "time_split" or "phases".
+v1::TimeSplit TimeSplitOf(const v1::Finding& finding);
 
 // The estimated cost of the profiler in one step.
 double ProfilerSeconds(const v1::Profile& profile);
@@ -36,8 +45,11 @@ bool IsUpperBound(v1::Fix fix);
 // "unchanged", "as recorded", or a fix's name and what it does, in a few words.
 std::string NameOfCase(const v1::Measurement& replay);
 
-// "step", or "pass" if the profile is not one whole step of a loop.
+// "step", or "pass" for a program without a loop.
 std::string PassOf(const v1::Profile& profile);
+
+// "82%", "5.7%" or "under 0.1%".
+std::string ShareOfTime(double share);
 
 // "PyTorch", or "CUDA C++".
 std::string TitleOf(v1::Framework framework);

@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_replace.h>
 
+#include <cmath>
+
 #include "lib/base/text.h"
 #include "lib/model/checks.h"
 #include "lib/model/errors.h"
@@ -86,11 +88,18 @@ std::string SubjectOf(const v1::Finding& finding, const std::string& key) {
   return found == finding.subject().end() ? "" : found->second;
 }
 
+double ValueOf(const v1::Finding& finding, const std::string& name) {
+  const auto found = finding.values().find(name);
+  return found == finding.values().end() ? NAN : found->second;
+}
+
 void DropOperations(v1::Run& run) {
   if (!run.spec().has_replay()) return;
+  v1::ReplaySpec& spec = *run.mutable_spec()->mutable_replay();
   // Clearing would keep the memory.
   google::protobuf::RepeatedPtrField<v1::Operation>().Swap(
-      run.mutable_spec()->mutable_replay()->mutable_profile()->mutable_operations());
+      spec.mutable_profile()->mutable_operations());
+  spec.clear_outside_loop();
 }
 
 v1::Ended EndedBy(v1::RunState state, const absl::Status& cause) {

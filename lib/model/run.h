@@ -25,6 +25,8 @@ std::string KindOf(const v1::Run& run);
 std::optional<std::string> LabelOf(const v1::Run& run, const std::string& key);
 // Empty if the finding lacks it.
 std::string SubjectOf(const v1::Finding& finding, const std::string& key);
+// NaN if the finding lacks it.
+double ValueOf(const v1::Finding& finding, const std::string& name);
 
 // Leaves out the bulk of a replay's spec, where many runs are held at once.
 void DropOperations(v1::Run& run);

@@ -20,13 +20,16 @@ class Work:
     number: int
     size: int = 0
     pageable: bool = False
+    # In Nsight's export: why managed memory moved, and how many copies of a batch this is.
+    migration: int | None = None
+    copies: int = 1
 
 
 class Program:
     """Times are in microseconds. The copies' rates are those of the simulated V100."""
 
     def __init__(self, device=0, process=100):
-        self.device, self.process = device, process
+        self.device, self.process, self.thread = device, process, 1
         self.now, self.free = 1000.0, {}
         self.calls, self.work, self.ranges = [], [], []
 
@@ -34,7 +37,7 @@ class Program:
         self.now += time
 
     def call(self, name, end):
-        self.calls.append((name, self.now, end, len(self.calls) + 1))
+        self.calls.append((name, self.now, end, len(self.calls) + 1, self.thread))
         self.now = end
 
     def queue(self, kind, name, time, stream, after, size=0, pageable=False):
@@ -56,6 +59,14 @@ class Program:
     def receive(self, size, pageable=True, fresh=False):
         time = 1 + size / (7860 if pageable else 13100) + fresh * size / 1300
         return self.queue("DtoH", "", time, 7, None, size, pageable)
+
+    def graph(self, names, time):
+        """One launch, with a record for each node."""
+        for place, name in enumerate(names):
+            start = max(self.now + CALL, self.free.get(7, 0)) + place * time
+            self.work.append(Work("kernel", name, start, start + time, 7, len(self.calls) + 1))
+        self.free[7] = self.work[-1].end
+        self.call("cudaGraphLaunch", self.now + CALL)
 
     def wait(self, stream=7):
         self.call("cudaStreamSynchronize", max(self.now, self.free[stream]) + CALL)
@@ -82,8 +93,8 @@ class Program:
             return {"ph": "X", "cat": category, "name": name, **place, **times, "args": args}
 
         events = [event(*each, self.process, 1) for each in self.ranges]
-        for name, start, end, number in self.calls:
-            events += [event("cuda_runtime", name, start, end, self.process, 1, correlation=number)]
+        for *call, number, thread in self.calls:
+            events += [event("cuda_runtime", *call, self.process, thread, correlation=number)]
         for w in self.work:
             args = {"device": self.device, "stream": w.stream, "correlation": w.number}
             category, name = "kernel", w.name
@@ -106,7 +117,7 @@ def save_nsight(programs, name="report.sqlite"):
     columns = {
         "StringIds": "id value",
         "CUPTI_ACTIVITY_KIND_KERNEL": f"{work} demangledName",
-        "CUPTI_ACTIVITY_KIND_MEMCPY": f"{work} bytes copyKind srcKind dstKind",
+        "CUPTI_ACTIVITY_KIND_MEMCPY": f"{work} bytes copyKind srcKind dstKind migrationCause copyCount",
         "CUPTI_ACTIVITY_KIND_RUNTIME": "start end globalTid correlationId nameId",
         "NVTX_EVENTS": "start end globalTid text textId",
     }
@@ -122,15 +133,18 @@ def save_nsight(programs, name="report.sqlite"):
     key("SECRET_TOKEN=hunter2")
     for p in programs:
         pid = 1 << 48 | p.process << 24
-        calls += [(*span(a, b), pid + 1, n, key(call + "_v3020")) for call, a, b, n in p.calls]
+        calls += [(*span(a, b), pid + t, n, key(call + "_v3020")) for call, a, b, n, t in p.calls]
         ranges += [(*span(a, b), pid + 1, None, key(text)) for _, text, a, b in p.ranges]
         for w in p.work:
             row = (*span(w.start, w.end), pid, w.number, p.device, w.stream)
             host = 0 if w.pageable else 1
             if w.kind == "kernel":
                 kernels.append((*row, key(w.name)))
-            else:
-                copies.append((*row, w.size, *((1, host, 2) if w.kind == "HtoD" else (2, 2, host))))
+                continue
+            kinds = (1, host, 2) if w.kind == "HtoD" else (2, 2, host)
+            kinds = (10 + kinds[0], 7, 7) if w.migration else kinds
+            copies.append((*row, w.size, *kinds, w.migration, w.copies))
+    Path(name).unlink(missing_ok=True)
     with closing(sqlite3.connect(name)) as database, database:
         for (table, names), rows in zip(columns.items(), tables, strict=True):
             if rows:
@@ -149,3 +163,19 @@ def serial(p):
         p.kernel(2000)
     p.receive(4, pageable=False)
     p.wait()
+
+
+def threads(requests=60, count=4):
+    """Threads whose 4 ms sends take turns, as do their 3 ms of kernels, on a stream each."""
+    program = Program()
+    ready, link, gpu = [program.now + i for i in range(count)], 0, 0
+    for request in range(requests):
+        program.thread = thread = request % count
+        program.now = ready[thread]
+        program.free[thread] = link
+        link = program.send(29_760_000, stream=thread).end
+        program.free[thread] = max(link, gpu)
+        gpu = [program.kernel(1000, f"layer{i}", thread) for i in range(3)][-1].end
+        program.wait(thread)
+        ready[thread] = program.now + 20
+    return program

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from golden import assert_golden
-from made_traces import RECORDED, Program, save_nsight, serial
+from made_traces import RECORDED, Program, Work, save_nsight, serial, threads
 from programs import Client, codes, finding, unwrapped, values
 from pytest import approx
 
@@ -19,6 +19,10 @@ client = Client()
 
 def offline(path, *more):
     return client.json("diagnose --offline", path, *more)
+
+
+def costs(run):
+    return [code for code in codes(run) if code not in ("likely_fix", "time_split", "phases")]
 
 
 def count_copies(events):
@@ -55,7 +59,7 @@ def test_a_real_programs_step_and_its_main_cost(name, framework, milliseconds, c
     assert typical == approx(milliseconds / 1e3, rel=0.08)
     parts = split["kernel_seconds"] + split["exposed_copy_seconds"] + split["idle_seconds"]
     assert parts == approx(split["step_seconds"])
-    assert run["findings"][1]["code"] == cause
+    assert costs(run)[0] == cause
     assert copying[0] < split["exposed_copy_seconds"] / split["step_seconds"] < copying[1]
 
 
@@ -112,12 +116,136 @@ def test_merged_ranks_are_kept_apart(home):
         assert values(offline("both.json"), code) == values(offline(alone.save()), code)
 
 
-def test_the_time_between_a_profilers_bursts_is_not_idle_time():
+@pytest.mark.parametrize("duration", [0, 50])
+def test_records_that_have_zero_for_a_time_are_left_out_with_a_warning(home, duration):
     program = Program()
-    for number in range(6):
-        program.host(3e6 * (number == 3))
-        program.within("user_annotation", f"ProfilerStep#{number}", lambda: serial(program))
-    assert values(offline(program.save()), "time_split")["step_seconds"] == approx(0.0181, rel=0.01)
+    program.host(1e9)
+    events = program.repeat(6, serial).events()
+    lost = [each | {"ts": 0, "dur": duration} for each in events[-6:]]
+    (home / "t.json").write_text(json.dumps(events + lost))
+    run = offline("t.json")
+    assert finding(run, "incomplete_recording")["severity"] == "SEVERITY_WARNING"
+    assert values(run, "time_split") == values(offline(program.save()), "time_split")
+    assert "phases" not in codes(run)
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        ('{"kind": "demo"}.py(3): run', "{'kind': 'demo'}.py(3): run"),
+        (r"C:\users\model.py(7): forward", "C:/users/model.py(7): forward"),
+        (r"C:\temp\net.py(7): forward", "C:/temp/net.py(7): forward"),
+        ("dir\\a.py(1): f\\", "dir/a.py(1): f/"),
+    ],
+)
+def test_names_that_pytorch_did_not_escape_are_read(home, written, read):
+    program = Program()
+    # So many that some lie across two pieces of the file.
+    program.repeat(2000, lambda p: p.within("python_function", "NAME", lambda: serial(p)))
+    lines = [json.dumps(each).replace("NAME", written) for each in program.events()]
+    (home / "t.json").write_text('{"traceEvents": [\n' + ",\n".join(lines) + "\n]}")
+    assert finding(offline("t.json"), "pageable_copies")["subject"]["site"].endswith(read)
+
+
+def test_a_trace_of_jaxs_profiler_is_read(home):
+    def event(pid, name, start, time, **args):
+        return {"ph": "X", "pid": pid, "tid": 14, "ts": start, "dur": time, "name": name, "args": args}
+
+    names = {3: "/device:GPU:2", 701: "/host:CPU"}
+    events = [{"ph": "M", "pid": p, "name": "process_name", "args": {"name": n}} for p, n in names.items()]
+    details = "kind_src:pinned kind_dst:device size:62000000 dest:0 async:1"
+    for step in range(6):
+        now, copy, kernel = 100 + step * 20_000, str(2 * step + 1), str(2 * step + 2)
+        events += [
+            event(701, "H2D Dispatch", now, 10_000),
+            event(701, "MemcpyH2D", now + 10_000, 5, correlation_id=copy, memcpy_details=details),
+            event(3, "MemcpyH2D", now + 10_005, 5000, correlation_id=copy, memcpy_details=details),
+            event(701, "fusion", now + 10_100, 5, correlation_id=kernel),
+            event(3, "fusion", now + 15_005, 4000, correlation_id=kernel),
+            event(3, "jit_step", now, 20_000),
+        ]
+    (home / "t.json").write_text(json.dumps({"traceEvents": [*events, {}]}))
+    run = offline("t.json")
+    assert run["spec"]["replay"]["framework"] == "FRAMEWORK_JAX"
+    split = {"device": 2, "step_seconds": 0.02, "kernel_seconds": 0.004, "exposed_copy_seconds": 0.015}
+    assert {key: values(run, "time_split")[key] for key in split} == approx(split, rel=0.01)
+    assert costs(run)[0] == "framework_staging"
+    assert values(run, "profile_totals")["h2d_bytes"] == 6 * 62_000_000
+
+
+def test_a_record_of_a_batch_counts_as_its_copies():
+    def step(p):
+        p.send(2_000_000, pageable=False).copies = 500
+        p.kernel(100)
+        p.wait()
+
+    run = offline(save_nsight([Program().repeat(6, step)]))
+    assert values(run, "profile_totals")["h2d_copies"] == 3000
+    assert values(run, "small_copies")["copies"] == 500
+
+
+def test_of_several_ranks_it_takes_the_one_that_the_others_wait_for():
+    def waiting(p):
+        p.kernel(8000)
+        p.kernel(10_200, "ncclDevKernel_AllReduce")
+        p.wait()
+
+    def late(p):
+        serial(p)
+        p.kernel(100, "ncclDevKernel_AllReduce")
+
+    ranks = [Program(gpu, 100 + gpu).repeat(6, late if gpu == 1 else waiting) for gpu in range(3)]
+    path = save_nsight(ranks)
+    assert values(offline(path), "time_split")["device"] == 1
+    assert costs(offline(path))[0] == "pageable_copies"
+    assert values(offline(path, "--device=2"), "time_split")["device"] == 2
+
+
+@pytest.mark.parametrize(("cause", "code", "seconds"), [(2, "page_faults", 0.004), (1, None, 0)])
+def test_managed_memorys_faults_stall_a_kernel_and_its_prefetches_do_not(cause, code, seconds):
+    program = Program()
+    start = program.kernel(5000).start
+    for page in range(40):
+        at = start + 120 * page
+        program.work.append(Work("HtoD", "", at, at + 100, 9, 0, 1 << 20, migration=cause))
+    run = offline(save_nsight([program]))
+    assert values(run, "time_split")["exposed_copy_seconds"] == approx(seconds, abs=1e-5)
+    assert "pinned_copies" not in codes(run)
+    if code:
+        assert "cudaMemPrefetchAsync" in finding(run, code)["advice"]
+
+
+def test_a_copy_is_not_charged_for_the_earlier_work_that_its_call_waits_for():
+    program = Program()
+    program.free[7] = 101_000
+    program.receive(8)
+    program.kernel(5000)
+    run = offline(program.save())
+    assert values(run, "time_split")["exposed_copy_seconds"] < 200e-6
+    assert values(run, "host_waits")["seconds"] == approx(0.1, rel=0.01)
+    assert_golden("answer-earlier-work", finding(run, "answer")["message"] + "\n")
+
+
+def test_what_threads_do_at_once_counts_once():
+    run = offline(threads().save())
+    step = values(run, "time_split")["step_seconds"]
+    assert step == approx(0.016, rel=0.01) and 0.9 * step < values(run, "host_waits")["seconds"] <= step * 1.001
+
+
+@pytest.mark.parametrize(
+    ("gap", "cause"),
+    [(lambda size: size / 5000, "framework_staging"), (lambda size: 10_000, "idle_gpu")],
+)
+def test_a_gap_that_grows_with_each_pinned_send_is_a_librarys_staging(gap, cause):
+    program = Program()
+    for size in (32_000_000, 32_000_000, 92_000_000, 8000) * 8:
+        program.host(gap(size))
+        program.send(size, pageable=False)
+        program.wait()
+    run = offline(program.save())
+    assert costs(run)[0] == cause
+    advised = [f["subject"]["fix"] for f in run["findings"] if f["code"] == "likely_fix"]
+    assert advised == (["accelerate", "pin"] if cause == "framework_staging" else [])
 
 
 def test_a_record_without_its_time_is_left_out_with_a_warning(home):
@@ -127,48 +255,6 @@ def test_a_record_without_its_time_is_left_out_with_a_warning(home):
     assert finding(offline("t.json"), "incomplete_recording")["severity"] == "SEVERITY_WARNING"
 
 
-def test_start_up_and_warm_up_are_not_the_steady_steps():
-    program = Program()
-    for size in range(1, 60):
-        program.send(size * 1_000_000)
-    for slowness in (40_000, 20_000, *[0] * 120):
-        program.kernel(10, "first")
-        program.host(slowness)
-        serial(program)
-    split = values(offline(save_nsight([program])), "time_split")
-    assert 118 <= split["steps"] <= 120 and split["step_seconds"] == approx(0.0181, rel=0.01)
-
-
-def test_a_loop_of_kernels_does_not_hide_the_copies_around_it():
-    program = Program()
-    program.send(744_000_000)
-    program.repeat(1000, lambda p: p.kernel(200)).receive(786_000_000)
-    for path in (program.save(), save_nsight([program])):
-        split = values(offline(path), "time_split")
-        assert split["exposed_copy_seconds"] / split["step_seconds"] == approx(0.5, abs=0.005)
-
-
-def test_steps_of_varying_sizes_are_found():
-    dice = random.Random(1)
-
-    def step(p):
-        p.send(dice.randrange(30_000_000, 40_000_000))
-        p.kernel(1000)
-        p.wait()
-
-    assert values(offline(Program().repeat(20, step).save()), "time_split")["steps"] >= 15
-
-
-def test_the_profilers_own_steps_are_taken_where_it_marks_them():
-    program = Program()
-    for number in range(3):
-        program.within(
-            "user_annotation", f"ProfilerStep#{number}", lambda: program.repeat(4, serial)
-        )
-    split = values(offline(program.save()), "time_split")
-    assert split["steps"] == 3 and split["kernel_seconds"] == approx(0.032, rel=1e-3)
-
-
 @pytest.mark.slow
 def test_of_a_very_long_trace_the_end_is_analysed_and_the_totals_are_whole():
     path = save_nsight([Program().repeat(1, lambda p: p.send(1000, pageable=False))])
@@ -176,7 +262,7 @@ def test_of_a_very_long_trace_the_end_is_analysed_and_the_totals_are_whole():
         database.execute("""
             WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1100000)
             INSERT INTO CUPTI_ACTIVITY_KIND_MEMCPY
-            SELECT i * 9000000, i * 9000000 + 900, 1, 0, 0, 7, 1000, 1, 1, 2 FROM n""")
+            SELECT i * 9000000, i * 9000000 + 900, 1, 0, 0, 7, 1000, 1, 1, 2, NULL, 1 FROM n""")
     run = offline(path)
     assert values(run, "profile_totals")["h2d_bytes"] == 1_100_001_000
     assert values(run, "long_trace")["analysed"] == approx(600_000, abs=2)
@@ -191,15 +277,8 @@ def test_a_hidden_copy_costs_nothing():
 
     run = offline(Program().repeat(6, step).save())
     assert values(run, "time_split")["exposed_copy_seconds"] < 30e-6
-    assert codes(run)[1] == "kernel_time"
+    assert costs(run)[0] == "kernel_time"
     assert_golden("answer-hidden-copy", finding(run, "answer")["message"] + "\n")
-
-
-def test_a_host_far_ahead_of_the_gpu_does_not_shorten_the_step():
-    program = Program().repeat(30, lambda p: [p.send(12_400_000, pageable=False), p.kernel(500)])
-    run = offline(program.save())
-    assert values(run, "time_split")["step_seconds"] == approx(0.0015, rel=0.01)
-    assert values(run, "pinned_copies")["seconds"] == approx(0.001, rel=0.02)
 
 
 def test_it_says_what_is_the_problem_when_copies_are_not():

@@ -57,6 +57,31 @@ def test_a_program_can_be_recorded_under_accelerate():
     assert diagnosis == record("", PROGRAM)[0] and "gpuferry: " in said
 
 
+def test_the_pieces_of_an_accelerated_copy_are_one_copy():
+    diagnosis, _ = record("", PROGRAM, "accelerated")
+    totals = finding(diagnosis, "profile_totals")["values"]
+    assert (totals["h2d_copies"], totals["pageable_bytes"]) == (20, 20 * 64_000_000)
+    assert finding(diagnosis, "accelerated_copies")["values"]["seconds"] == approx(0.0056, rel=0.02)
+    assert finding(diagnosis, "likely_fix")["subject"]["fix"] == "pin"
+
+
+def test_graphs_peer_copies_and_batches_are_recorded():
+    diagnosis, _ = record("", PROGRAM, "graph")
+    assert sends(diagnosis) == 20 * 500
+    split = finding(diagnosis, "time_split")["values"]
+    assert (split["step_seconds"], split["kernel_seconds"]) == approx((0.0034, 0.003), rel=0.02)
+
+
+def test_calls_that_an_old_cupti_cannot_leave_out_are_part_of_its_cost(home):
+    before = finding(record("--save t.json", PROGRAM)[0], "profiler_cost")["values"]["seconds"]
+    events = json.loads((home / "t.json").read_text())["traceEvents"]
+    launches = [e for e in events if e["name"].startswith("cudaLaunchKernel")]
+    others = [e | {"name": "cudaGetDevice", "ts": e["ts"] - 1, "dur": 0} for e in launches]
+    (home / "t.json").write_text(json.dumps(events + others))
+    after = finding(client.json("diagnose --offline t.json"), "profiler_cost")["values"]["seconds"]
+    assert after - before == approx(0.26e-6, rel=0.01)
+
+
 def test_a_recording_that_could_not_be_replayed_is_kept(home, monkeypatch, dead_address):
     monkeypatch.setenv("TMPDIR", str(home))
     said = client("--server", dead_address, "diagnose", "--", PROGRAM, status=3).stderr

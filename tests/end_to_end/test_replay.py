@@ -6,7 +6,8 @@ import re
 
 import pytest
 from golden import assert_golden
-from made_traces import RECORDED, Program, save_nsight, serial
+from made_traces import RECORDED, Program, save_nsight, serial, threads
+
 from programs import Client, codes, finding, values
 from pytest import approx
 
@@ -16,12 +17,17 @@ client = Client("--simulate", "v100")
 def times(run):
     """Milliseconds a step, by fix."""
     assert all(m["verified"] for m in run["measurements"])
-    replays = [m for m in run["measurements"] if "fix" in m and not m.get("profiled")]
+    replays = [m for m in run["measurements"] if "fix" in m and not {"profiled", "outside_loop"} & set(m)]
     return {m["fix"][4:].lower(): m["median_seconds"] * 1e3 for m in replays}
 
 
 def advised(run):
     return [f["subject"]["fix"] for f in run["findings"] if f["code"] == "fix"]
+
+
+def edit(run):
+    """The first fix that needs a change to the program."""
+    return next(f for f in run["findings"] if f["code"] == "fix" and f["subject"]["fix"] != "accelerate")
 
 
 def replay(step, *more, steps=6, **options):
@@ -30,10 +36,11 @@ def replay(step, *more, steps=6, **options):
 
 def test_each_fix_takes_the_time_that_its_copies_and_kernels_add_up_to():
     run = replay(serial, "--framework=cuda")
-    expected = {"none": 18.1, "pin": 14.1, "stage": 15.6, "async": 14.1, "ahead": 8.1}
+    expected = {"none": 18.1, "accelerate": 15.6, "pin": 14.1, "stage": 15.6, "async": 14.1, "ahead": 8.1}
     assert times(run) == approx(expected, rel=0.02)
-    assert advised(run) == ["ahead"] and values(run, "answer")["upper_bound"] == 1
-    fix = finding(run, "fix")["values"]
+    assert advised(run) == ["accelerate", "ahead"] and values(run, "answer")["upper_bound"] == 0
+    assert values(run, "answer")["seconds"] == approx(0.0156, rel=0.02)
+    fix = edit(run)["values"]
     assert fix["upper_bound"] == 1 and fix["pinned_bytes"] == 2 * 74_400_000
     assert fix["setup_seconds"] == approx(2 * 74.4e6 / 3e9, rel=0.1)
     assert fix["break_even_steps"] == approx(5.5, abs=0.5)
@@ -49,8 +56,8 @@ def test_fresh_pages_are_replayed_fresh_and_their_freeing_goes_with_them():
 
     run = replay(step)
     assert [times(run)[fix] for fix in ("none", "pin")] == approx([84.5, 13], rel=0.02)
-    assert advised(run) == ["pin", "ahead"]
-    assert "out.copy_(result)" in finding(run, "fix")["sketch"]
+    assert advised(run) == ["accelerate", "pin"]
+    assert "out.copy_(result)" in edit(run)["sketch"]
 
 
 def test_packing_saves_the_calls_and_not_the_hosts_own_work():
@@ -115,14 +122,14 @@ def marked(bodies):
 
 
 def test_one_marked_step_is_a_loop():
-    assert advised(client.json("diagnose", marked([serial]))) == ["ahead"]
+    assert advised(client.json("diagnose", marked([serial]))) == ["accelerate", "ahead"]
 
 
 def test_a_stall_in_some_steps_counts_against_the_gain():
     run = client.json(
         "diagnose", marked([serial, serial, serial, lambda p: [p.host(80_000), serial(p)]] * 3)
     )
-    fix = finding(run, "fix")["values"]
+    fix = edit(run)["values"]
     assert (fix["unchanged_seconds"], fix["seconds"]) == approx((0.0381, 0.0281), rel=0.02)
 
 
@@ -134,9 +141,8 @@ def test_copies_in_only_some_steps_are_replayed():
     path = marked(
         [compute, compute, compute, lambda p: [compute(p), p.receive(78_600_000, fresh=True)]] * 3
     )
-    assert finding(client.json("diagnose", path), "fix")["values"]["speedup"] == approx(
-        2.4, rel=0.05
-    )
+    fix = edit(client.json("diagnose", path))["values"]
+    assert (fix["unchanged_seconds"], fix["speedup"]) == approx((0.0276, 2.4), rel=0.05)
 
 
 def test_results_that_are_fetched_one_by_one_are_packed():
@@ -151,10 +157,93 @@ def test_results_that_are_fetched_one_by_one_are_packed():
     assert "torch.stack(results)" in finding(replay(step, "--what-if"), "fix")["sketch"]
 
 
-def test_replays_of_different_programs_do_not_compare_as_equal(home):
-    for name, step in (("a.json", serial), ("b.json", lambda p: [p.send(9_000_000), serial(p)])):
-        (home / name).write_text(json.dumps(replay(step)))
-    assert client("compare a.json b.json", status=None).returncode != 0
+def test_copies_outside_the_loop_are_reported_and_replayed():
+    program = Program()
+    for size in range(1, 9):
+        program.send(size * 186_000_000)
+    run = client.json("diagnose", program.repeat(100, serial).save())
+    assert values(run, "time_split")["step_seconds"] == approx(0.0181, rel=0.01)
+    assert values(run, "phases")["other_copy_seconds"] == approx(0.9, rel=0.01)
+    outside = values(run, "outside_loop_fix")
+    assert (outside["unchanged_seconds"], outside["seconds"]) == approx((0.9, 0.675), rel=0.02)
+    assert times(run)["none"] == approx(18.1, rel=0.02)
+
+
+def test_the_figures_for_a_long_step_are_for_all_of_it():
+    run = replay(lambda p: [p.repeat(45, lambda p: p.send(744_000_000)), p.receive(4), p.host(9)], steps=4)
+    assert run["spec"]["replay"]["profile"]["partial"]
+    fix = values(run, "fix")
+    assert (fix["unchanged_seconds"], fix["seconds"]) == approx((4.5, 3.375), rel=0.03)
+
+
+def test_threads_are_replayed_by_what_they_share():
+    run = client.json("diagnose", threads(200).save())
+    assert finding(run, "replay_check") and set(times(run)) == {"none", "accelerate", "pin", "stage"}
+    # Four requests' kernels are the limit once their copies are quick.
+    fix = values(run, "fix")
+    assert (fix["unchanged_seconds"], fix["seconds"]) == approx((0.016, 0.012), rel=0.04)
+
+
+def test_a_librarys_staging_is_replayed_on_the_accelerators_threads():
+    def step(p):
+        for size in (31_000_000, 93_000_000):
+            p.host(size / 5000)
+            p.send(size, pageable=False)
+            p.wait()
+
+    run = replay(step)
+    # The link takes 10 ms, and the simulated threads move 50 GB/s.
+    assert (times(run)["none"], times(run)["accelerate"]) == approx((34.8, 12.5), rel=0.02)
+    assert advised(run)[0] == "accelerate"
+
+
+def test_the_host_is_quicker_once_copies_leave_its_caches_warm():
+    def step(p):
+        for size, gap in ((74_400_000, 700), (8, 100)):
+            p.send(size)
+            p.wait()
+            p.host(gap)
+            p.kernel(2, f"after {size}")
+
+    took = times(replay(step))
+    assert took["none"] - took["pin"] == approx(4 + 0.6, rel=0.03)
+    assert took["none"] - took["accelerate"] == approx(2.5 + 0.4, rel=0.03)
+
+
+def test_a_profilers_delay_to_a_graphs_launch_is_not_the_programs():
+    def step(p):
+        p.free[7] = p.now + 400
+        p.graph(["graph"], 1000)
+        p.calls[-1] = ("cudaGraphLaunch", p.calls[-1][1], p.now + 500, *p.calls[-1][3:])
+        p.wait()
+
+    run = replay(step)
+    assert values(run, "replay_check")["replayed_seconds"] == approx(0.0014, rel=0.02)
+    assert times(run)["none"] == approx(1, rel=0.02)
+
+
+def test_offline_advice_is_the_replays_without_figures():
+    for step in (
+        lambda p: [p.send(74_400_000), p.kernel(1000), p.wait()],
+        lambda p: [[(p.host(15), p.send(2048), p.wait()) for _ in range(100)], p.kernel(50)],
+        lambda p: [p.send(74_400_000, pageable=False), p.kernel(6000), p.receive(4), p.host(9)],
+        lambda p: [p.send(1000), p.kernel(6000), p.wait()],
+    ):
+        measured = [f for f in replay(step, "--what-if")["findings"] if f["code"] == "fix"]
+        likely = [f for f in replay(step, "--offline")["findings"] if f["code"] == "likely_fix"]
+        same = ("subject", "advice", "sketch")
+        assert [[f[k] for k in same] for f in likely] == [[f[k] for k in same] for f in measured]
+        assert not any(f.get("values") or re.search(r"\d", f["message"]) for f in likely)
+
+
+def test_a_noisy_replay_measures_for_longer_and_one_that_is_far_off_does_not():
+    path = Program().repeat(6, serial).save()
+    few = "diagnose --min-samples 1 --case-time 1ms"
+    runs = [Client("--simulate", f"v100,noise=0.2,seed={seed}").json(few, path) for seed in range(1, 13)]
+    assert all(finding(run, "replay_check") for run in runs)
+    assert any(run["measurements"][-1].get("remeasured") for run in runs)
+    far = Client("--simulate", "v100,width=4").json("diagnose", path)
+    assert finding(far, "replay_mismatch") and not far["measurements"][-1].get("remeasured")
 
 
 def test_waits_between_streams_still_hold_on_a_slower_link():
@@ -205,6 +294,7 @@ def test_a_replay_far_from_its_recording_promises_nothing_unless_it_is_another_l
     assert not advised(run) and values(run, "answer") == values(run, "replay_mismatch")
     assert not re.search(r"\d\.\d\dx", narrow("runs show last").stdout)
     assert "--what-if" in finding(run, "replay_mismatch")["advice"]
+    assert finding(run, "likely_fix")["subject"]["fix"] == "accelerate"
     run = narrow.json("diagnose --strict --what-if", path)
     assert advised(run) and "other_link" in codes(run)
 
@@ -230,10 +320,10 @@ def test_another_link_excuses_only_the_copies(home):
 def test_only_a_frameworks_own_fixes_are_tried_and_shown(framework, fixes, line):
     path = RECORDED / "score.json.gz" if framework == "jax" else Program().repeat(6, serial).save()
     run = client.json("diagnose --what-if --framework", framework, path)
-    assert list(times(run)) == ["none", *fixes.split()]
-    assert line in finding(run, "fix")["sketch"]
+    assert list(times(run)) == ["none", "accelerate", *fixes.split()]
+    assert any(line in each.get("sketch", "") for each in run["findings"])
     for each in run["findings"]:
-        if framework != "cuda":
+        if framework != "cuda" and each.get("subject", {}).get("fix") != "accelerate":
             compile(each.get("sketch", ""), "sketch", "exec")
 
 
@@ -242,7 +332,6 @@ def test_python_is_offered_the_staged_copier_beside_pinning(framework):
     run = replay(serial, "--framework", framework)
     (staged,) = [f for f in run["findings"] if f.get("subject", {}).get("fix") == "stage"]
     assert "gpuferry.staged.copy(" in staged["sketch"] and "out =" not in staged["sketch"]
-    assert "15.6 ms" in finding(run, "fix")["advice"]
     job = "advise --in 74.4MB --out 78.6MB --kernel 8ms --reused-output --no-split --reads 4"
     advice = finding(
         Client("--simulate=h100").json(job, "--framework", framework, "--repeats=2"), "advice"
@@ -275,7 +364,7 @@ def test_a_replay_is_stored_and_holds_nothing_of_the_program(daemon, home):
     assert_golden("diagnose", text)
     assert len(text.splitlines()) <= 60 and max(map(len, text.splitlines())) <= 100
     stored = server.client.json("runs show last")
-    assert advised(stored) and sum(bool(m.get("timeline")) for m in stored["measurements"]) == 2
+    assert advised(stored) and sum(bool(m.get("timeline")) for m in stored["measurements"]) == 3
     assert "ahead" in server.client("export last").stdout
     listed = server.client.json("runs list")["runs"][0]
     assert not listed["spec"]["replay"]["profile"].get("operations")
@@ -313,6 +402,8 @@ def test_wrong_data_fails_a_replay(name):
         {"profiler_seconds": 1},
         {"stream": 8},
         {"after": 99},
+        {"staging_seconds": 1},
+        {"refill_seconds": -1},
         {"bytes": "0"},
         {"fresh": True},
         {"memory": "managed"},

@@ -20,7 +20,9 @@ void Fuzz(const std::string& input) {
           profile.operations_size() <= kMostOperations);
   for (const v1::Operation& each : profile.operations()) {
     Require(each.profiler_seconds() >= 0 && each.profiler_seconds() <= each.host_seconds() &&
-            each.pageable_seconds() >= 0 && each.pageable_seconds() <= each.host_seconds());
+            each.pageable_seconds() >= 0 && each.pageable_seconds() <= each.host_seconds() &&
+            each.staging_seconds() <= each.pageable_seconds() && each.refill_seconds() >= 0 &&
+            each.refill_seconds() <= each.pageable_seconds());
   }
 }
 

@@ -253,6 +253,15 @@ def test_a_recording_has_every_copy_of_every_process(gpuferry, tmp_path):
     assert totals["pageable_bytes"] == steps * 2 * (64 << 20)
 
 
+def test_a_recording_under_the_accelerator_has_the_programs_own_copies(gpuferry, tmp_path):
+    script = f"{BIN / 'gpuferry'} accelerate --quiet -- $COPIER 0.3"
+    result, found = record(gpuferry, tmp_path, "--offline", script)
+    steps, totals = int(result["stderr"].split()[-1]), found["profile_totals"]["values"]
+    assert totals["h2d_copies"] == totals["d2h_copies"] == steps
+    assert totals["pageable_bytes"] == steps * 2 * (64 << 20)
+    assert found["accelerated_copies"]["values"]["copies"] == 2
+
+
 def test_a_window_of_a_program_is_replayed_and_its_fix_gains(gpuferry, tmp_path):
     result, found = record(gpuferry, tmp_path, "--skip 1500ms --duration 500ms", "$COPIER 2.5")
     assert result["status"] == 0 and "incomplete_recording" not in found
@@ -260,7 +269,7 @@ def test_a_window_of_a_program_is_replayed_and_its_fix_gains(gpuferry, tmp_path)
     assert found["host_waits"]["values"]["waits"] == 2
     assert all(m["verified"] for m in result["measurements"])
     times = {m.get("fix"): m["median_seconds"] for m in result["measurements"]}
-    assert times["FIX_PIN"] < times["FIX_NONE"]
+    assert max(times["FIX_PIN"], times["FIX_ACCELERATE"]) < times["FIX_NONE"]
 
 
 def test_health_is_fit_after_a_refresh_and_unfit_under_an_impossible_floor(gpuferry):

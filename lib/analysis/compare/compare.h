@@ -61,4 +61,10 @@ std::vector<v1::Difference> CountDifferences(const v1::RunSpec& before, const v1
 // The case's name, with the counts that changed.
 std::string DescribeAcrossCounts(const v1::Measurement& before, const v1::Measurement& after);
 
+// Whether either is a diagnosis. Two replays of one recording compare machines instead.
+bool AreTwoPrograms(const v1::Run& before, const v1::Run& after);
+// By their recorded times.
+absl::StatusOr<v1::Comparison> ComparePrograms(const v1::Run& before, const v1::Run& after,
+                                               double threshold);
+
 }  // namespace gpuferry::compare

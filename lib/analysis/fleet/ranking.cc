@@ -90,7 +90,7 @@ std::optional<Contest> WholeInstance(const FleetDigest& fleet, const FleetGpus& 
 
 // Whether this is a whole job on the GPU, with its copies.
 bool IsJob(const v1::Measurement& m) {
-  return !m.has_direction() && !m.has_phase() && !m.profiled() &&
+  return !m.has_direction() && !m.has_phase() && !m.profiled() && !m.outside_loop() &&
          m.experiment() != v1::EXPERIMENT_CHECK && m.strategy() != v1::STRATEGY_RESIDENT &&
          m.strategy() != v1::STRATEGY_CPU_SINGLE && m.strategy() != v1::STRATEGY_CPU_ALL;
 }

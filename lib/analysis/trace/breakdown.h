@@ -1,11 +1,10 @@
-// Where the time of the steady steps goes, as the GPU sees it, and where in the program it is
-// spent.
+// What each cost of a stretch of the recording comes to, and where in the program it is spent.
 #pragma once
 
 #include <array>
 #include <vector>
 
-#include "lib/analysis/trace/steps.h"
+#include "lib/analysis/trace/timeline.h"
 
 namespace gpuferry::trace {
 
@@ -31,8 +30,17 @@ std::vector<Site> SitesOf(const Trace& trace, std::vector<Charge> charges);
 std::string ShortName(const std::string& name);
 
 // What makes a copy cost what it does. Each copy has one: the first that applies.
-enum class CopyCause { kSmall, kFresh, kStaged, kPageable, kPinned };
-inline constexpr size_t kCopyCauses = 5;
+enum class CopyCause {
+  kFaults,
+  kManaged,
+  kSmall,
+  kAccelerated,
+  kFresh,
+  kStaged,
+  kPageable,
+  kPinned
+};
+inline constexpr size_t kCopyCauses = 8;
 
 struct CopyCost {
   uint64_t count = 0;
@@ -46,13 +54,16 @@ struct CopyCost {
 
 struct Breakdown {
   double seconds = 0;
-  // These four add up to `seconds`. The GPU is idle in short gaps between launches, and in long
-  // ones.
+  // These five add up to `seconds`. The GPU is idle in short gaps between launches, and in long
+  // ones, in which the host either works or waits for work that is not in the trace.
   double kernel_seconds = 0;
   double copy_seconds = 0;
   double short_idle_seconds = 0;
   double long_idle_seconds = 0;
-  double idle_seconds() const { return short_idle_seconds + long_idle_seconds; }
+  double blocked_idle_seconds = 0;
+  double idle_seconds() const {
+    return short_idle_seconds + long_idle_seconds + blocked_idle_seconds;
+  }
 
   // The part of the kernels' time in which only NCCL's ran.
   double communication_seconds = 0;
@@ -61,6 +72,9 @@ struct Breakdown {
   double top_kernel_seconds = 0;
 
   std::array<CopyCost, kCopyCauses> copies;
+  const CopyCost& cost(CopyCause cause) const { return copies.at(static_cast<size_t>(cause)); }
+  // That of the copies which the accelerator would take on.
+  double acceleratable_seconds = 0;
   std::vector<Site> idle_sites;
 
   uint64_t waits = 0;
@@ -72,7 +86,8 @@ struct Breakdown {
   double allocating_seconds = 0;
 };
 
-// It sorts the trace's ranges.
-Breakdown BreakDown(Trace& trace, const CallSequence& sequence, const Step& span);
+// The trace's ranges are in the order of their threads and times.
+Breakdown BreakDown(const Trace& trace, const CallSequence& sequence, const Timeline& timeline,
+                    Span span);
 
 }  // namespace gpuferry::trace

@@ -3,112 +3,103 @@
 #include <algorithm>
 #include <map>
 
-#include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/model/fixes.h"
 
 namespace gpuferry::trace {
 namespace {
 
-// A pageable receive is taken to be into fresh pages if it is slower than these: a share of the
-// pageable sends' rate, and a rate with and without such sends. Page faults allow 1 to 3 GB/s.
-constexpr double kFreshShareOfSends = 0.8;
-constexpr double kFreshRateBesideSends = 6e9;
-constexpr double kFreshRateAlone = 4.5e9;
-// One thread's memcpy runs between these.
-constexpr double kFastestStaging = 30e9;
-constexpr double kSlowestStaging = 1e9;
 // A host that goes on this soon after the GPU ends, having done nothing for longer, was waiting.
 constexpr Nanos kWakingTime = 600 * kMicrosecond;
 
-double RateOf(const GpuWork& copy) {
-  return static_cast<double>(copy.bytes) / Seconds(std::max<Nanos>(copy.end - copy.start, 1));
-}
-
-absl::Status Choose(const Trace& trace, std::optional<uint32_t> device, CallSequence& sequence) {
-  std::map<std::pair<uint32_t, uint32_t>, double> busy;
-  for (const GpuWork& work : trace.work)
-    busy[{work.device, work.process}] += Seconds(work.end - work.start);
-  sequence.choices = busy.size();
-  double most = -1;
-  std::vector<std::string> devices;
-  for (const auto& [key, seconds] : busy) {
-    if (devices.empty() || devices.back() != std::to_string(key.first))
-      devices.push_back(std::to_string(key.first));
-    if (device.value_or(key.first) != key.first || seconds <= most) continue;
-    most = seconds;
-    std::tie(sequence.device, sequence.process) = key;
-  }
-  if (most >= 0) return absl::OkStatus();
-  return BadInput("--device: the trace has no GPU {}, only {}", *device, ListInWords(devices));
-}
-
 auto KeyOf(const CudaCall& call) { return std::pair(call.process, call.correlation); }
-
-// PyTorch's profiler names no process for GPU work, and merged ranks reuse correlation numbers.
-// Each GPU goes to the process whose calls most often come last before its work.
-void AssignProcesses(Trace& trace) {
-  constexpr size_t kMostSamples = 1000;
-  const size_t stride = trace.work.size() / kMostSamples + 1;
-  // By the samples' correlation numbers: the process that made such a call at each time.
-  std::map<uint32_t, std::map<Nanos, uint32_t>> callers;
-  for (size_t i = 0; i < trace.work.size(); i += stride) callers[trace.work[i].correlation];
-  for (const CudaCall& call : trace.calls) {
-    if (const auto sampled = callers.find(call.correlation); sampled != callers.end())
-      sampled->second.emplace(call.start, call.process);
-  }
-  std::map<uint32_t, std::map<uint32_t, size_t>> votes;
-  for (size_t i = 0; i < trace.work.size(); i += stride) {
-    const GpuWork& work = trace.work[i];
-    const std::map<Nanos, uint32_t>& calls = callers[work.correlation];
-    if (const auto next = calls.upper_bound(work.end); next != calls.begin())
-      ++votes[work.device][std::prev(next)->second];
-  }
-  std::map<uint32_t, uint32_t> owners;
-  for (const auto& [device, counts] : votes)
-    owners[device] =
-        std::ranges::max_element(counts, {}, [](const auto& each) { return each.second; })->first;
-  const bool alone =
-      !trace.calls.empty() && trace.calls.front().process == trace.calls.back().process;
-  for (GpuWork& work : trace.work)
-    work.process = alone ? trace.calls.front().process : owners[work.device];
-}
 
 Activity ActivityOf(const GpuWork& work, const std::deque<CudaCall>& calls) {
   const std::pair key(work.process, work.correlation);
   const auto call = std::ranges::lower_bound(calls, key, {}, KeyOf);
+  const bool accelerated = work.host == HostSide::kAccelerated;
   // The two clocks can be a little apart.
   if (work.correlation != 0 && call != calls.end() && KeyOf(*call) == key &&
       call->start <= work.end + 1000 * kMicrosecond)
     return {.work = &work,
-            .start = call->start,
-            .end = call->end,
+            .start = accelerated ? std::min(call->start, work.start) : call->start,
+            .end = accelerated ? std::max(call->end, work.end) : call->end,
             .thread = call->thread,
-            .kind = call->kind};
+            .kind = call->kind,
+            .accelerated = accelerated};
   return {.work = &work,
           .start = work.start,
-          .end = work.pageable ? work.end : work.start,
+          .end = work.pageable() ? work.end : work.start,
           .has_call = false};
+}
+
+// The accelerator makes a copy as many small pinned ones, with waits between them. This puts the
+// program's own copy in their place.
+void JoinAcceleratedCopies(Trace& trace) {
+  // By thread and start. The second of each is the joined copy.
+  std::map<std::pair<uint32_t, Nanos>, std::pair<Span, GpuWork*>> copies;
+  for (const Acceleration& each : trace.accelerations) {
+    if (!each.memcpy) copies[{each.thread, each.span.start}].first = each.span;
+  }
+  if (copies.empty()) return;
+  const auto around = [&](uint32_t thread, Nanos time) -> std::pair<Span, GpuWork*>* {
+    auto found = copies.upper_bound({thread, time});
+    if (found == copies.begin() || (--found)->first.first != thread) return nullptr;
+    return time <= found->second.first.end ? &found->second : nullptr;
+  };
+  for (GpuWork& work : trace.work) {
+    if (!work.is_copy() || work.host != HostSide::kPinned) continue;
+    const Activity chunk = ActivityOf(work, trace.calls);
+    // Its call is the accelerator's own, or the program's around it.
+    auto* const copy = around(chunk.thread, std::clamp(work.start, chunk.start, chunk.end));
+    if (copy == nullptr) continue;
+    auto& [span, joined] = *copy;
+    trace.totals.pageable_bytes = SaturatingAdd(trace.totals.pageable_bytes, work.bytes);
+    if (joined == nullptr) {
+      joined = &work;
+      std::tie(work.start, work.end, work.host) =
+          std::tuple(span.start, span.end, HostSide::kAccelerated);
+    } else {
+      joined->bytes = std::min(joined->bytes + work.bytes, kMostCopyBytes);
+      --trace.totals.copies(work.kind);
+      work.copies = 0;
+    }
+  }
+  std::erase_if(trace.work, [](const GpuWork& work) { return work.copies == 0; });
+  std::erase_if(trace.calls, [&](const CudaCall& call) {
+    return call.kind == CallKind::kWait && around(call.thread, call.start) != nullptr;
+  });
 }
 
 // A wait holds the program up only if no other thread goes on queueing work meanwhile.
 void AddWaits(const Trace& trace, CallSequence& sequence) {
   std::vector<Activity>& activities = sequence.activities;
   const auto queued = static_cast<std::ptrdiff_t>(activities.size());
-  const CudaCall* previous = nullptr;
-  for (const CudaCall& call : trace.calls) {
-    const CudaCall* outer = std::exchange(previous, &call);
-    if (call.process != sequence.process || call.start < trace.work_cutoff ||
-        (call.kind != CallKind::kWait && call.kind != CallKind::kDeviceWait) ||
-        (outer != nullptr && call.correlation != 0 && KeyOf(*outer) == KeyOf(call)))
-      continue;
+  // The time in calls that block, less twice that of those which hold nothing up.
+  double alone = 0;
+  const auto holds_up = [&](const auto& call) {
     const auto end = activities.begin() + queued;
     const auto next =
         std::ranges::upper_bound(activities.begin(), end, call.start, {}, &Activity::start);
-    if (next != end && next->start < call.end && next->has_call) continue;
-    activities.push_back(
-        {.start = call.start, .end = call.end, .thread = call.thread, .kind = call.kind});
+    const bool held = next == end || next->start >= call.end || !next->has_call;
+    alone += Seconds(held ? call.end - call.start : call.start - call.end);
+    return held;
+  };
+  for (const Activity& each : activities) {
+    if (each.has_call && each.blocks()) holds_up(each);
   }
+  const CudaCall* previous = nullptr;
+  for (const CudaCall& call : trace.calls) {
+    const CudaCall* outer = std::exchange(previous, &call);
+    if (call.process != sequence.rank.process || call.start < trace.work_cutoff ||
+        (call.kind != CallKind::kWait && call.kind != CallKind::kDeviceWait) ||
+        (outer != nullptr && call.correlation != 0 && KeyOf(*outer) == KeyOf(call)))
+      continue;
+    if (holds_up(call))
+      activities.push_back(
+          {.start = call.start, .end = call.end, .thread = call.thread, .kind = call.kind});
+  }
+  sequence.threaded = alone < 0;
 }
 
 // JAX waits on futures that a stream's callback fulfils, which leaves no call.
@@ -121,56 +112,6 @@ void AddUnseenWaits(std::vector<Activity>& activities) {
     if (gpu_end > before.end + kWakingTime && gpu_end < next && next - gpu_end < kWakingTime)
       activities.push_back(
           {.start = before.end, .end = gpu_end, .thread = before.thread, .kind = CallKind::kWait});
-  }
-}
-
-void MarkFreshReceives(std::vector<Activity>& activities) {
-  const auto is_large = [](const Activity& each, WorkKind kind) {
-    return each.is_copy() && each.work->kind == kind && each.work->pageable &&
-           each.work->bytes >= kMiB;
-  };
-  uint64_t largest = 0;
-  for (const Activity& each : activities) {
-    if (is_large(each, WorkKind::kReceive)) largest = std::max(largest, each.work->bytes);
-  }
-  // Much smaller sends run at another rate.
-  std::vector<double> send_rates;
-  for (const Activity& each : activities) {
-    if (is_large(each, WorkKind::kSend) && each.work->bytes >= largest / 8)
-      send_rates.push_back(RateOf(*each.work));
-  }
-  double limit = kFreshRateAlone;
-  if (!send_rates.empty()) {
-    const auto middle = send_rates.begin() + std::ssize(send_rates) / 2;
-    std::ranges::nth_element(send_rates, middle);
-    limit = std::min(kFreshRateBesideSends, kFreshShareOfSends * *middle);
-  }
-  for (Activity& each : activities)
-    each.fresh = is_large(each, WorkKind::kReceive) && RateOf(*each.work) < limit;
-}
-
-// CuPy and JAX ask whether the data is pinned, and if it is not, copy it to their own pinned memory
-// before their next call.
-void MarkStagedSends(const Trace& trace, CallSequence& sequence) {
-  std::vector<std::pair<Nanos, const CudaCall*>> calls;
-  for (const CudaCall& call : trace.calls) {
-    if (call.process == sequence.process) calls.emplace_back(call.start, &call);
-  }
-  std::ranges::sort(calls);
-  size_t next = 0;
-  for (Activity& each : sequence.activities) {
-    Nanos longest = 0;
-    for (; next + 1 < calls.size() && calls[next].first < each.start; ++next) {
-      const CudaCall& call = *calls[next].second;
-      if (call.kind == CallKind::kPointerQuery)
-        longest = std::max(longest, calls[next + 1].first - call.end);
-    }
-    if (!each.is_copy() || each.work->kind != WorkKind::kSend || each.work->pageable ||
-        each.work->bytes <= kSmallCopyBytes)
-      continue;
-    const double nanobytes = static_cast<double>(each.work->bytes) * 1e9;
-    if (static_cast<double>(longest) > nanobytes / kFastestStaging)
-      each.staging = std::min(longest, static_cast<Nanos>(nanobytes / kSlowestStaging));
   }
 }
 
@@ -205,13 +146,14 @@ absl::StatusOr<CallSequence> SequenceOf(Trace& trace, std::optional<uint32_t> de
   std::ranges::sort(trace.calls, {}, [](const CudaCall& call) {
     return std::tuple(call.process, call.correlation, call.start);
   });
-  if (trace.profiler == Profiler::kPyTorch) AssignProcesses(trace);
-  RETURN_IF_ERROR(Choose(trace, device, sequence));
+  JoinAcceleratedCopies(trace);
+  ASSIGN_OR_RETURN(sequence.rank, ChooseRank(trace, device));
   std::vector<Activity>& activities = sequence.activities;
   activities.reserve(trace.work.size() + trace.calls.size());
   for (const GpuWork& work : trace.work) {
-    if (work.process == sequence.process && work.device == sequence.device)
-      activities.push_back(ActivityOf(work, trace.calls));
+    if (work.process != sequence.rank.process || work.device != sequence.rank.device) continue;
+    (work.host == HostSide::kFaulted ? sequence.faults : activities)
+        .push_back(ActivityOf(work, trace.calls));
   }
   BackdateBacklog(activities);
   SortByCall(activities);
@@ -221,18 +163,11 @@ absl::StatusOr<CallSequence> SequenceOf(Trace& trace, std::optional<uint32_t> de
     AddUnseenWaits(activities);
     SortByCall(activities);
   }
-  MarkFreshReceives(activities);
-  if (framework == v1::FRAMEWORK_CUPY || framework == v1::FRAMEWORK_JAX)
-    MarkStagedSends(trace, sequence);
+  InferHostWork(trace, sequence);
   for (size_t i = 0; i < activities.size(); ++i) {
     if (activities[i].work != nullptr) sequence.works.push_back(static_cast<uint32_t>(i));
   }
   return sequence;
-}
-
-// It is estimated as a share of the copy's time, since both scale with the host's speed.
-Nanos MostFreeingTime(const Activity& receive, v1::Framework framework) {
-  return (receive.work->end - receive.work->start) / (UsesHugePages(framework) ? 33 : 20);
 }
 
 }  // namespace gpuferry::trace

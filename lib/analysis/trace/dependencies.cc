@@ -38,7 +38,7 @@ std::optional<size_t> AwaitedBy(size_t place, const std::vector<Activity>& activ
   }
   const GpuWork& own = *activity.work;
   const auto same_stream = [&](const GpuWork& work) { return work.stream == own.stream; };
-  Nanos ready = own.pageable ? activity.start : activity.end;
+  Nanos ready = own.pageable() ? activity.start : activity.end;
   const std::optional<size_t> before = LastToEnd(place, activities, same_stream);
   if (before) ready = std::max(ready, activities[*before].work->end);
   const bool held_up = own.start > ready + kHandOver;

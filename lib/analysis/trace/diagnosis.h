@@ -13,14 +13,19 @@ struct Diagnosis {
   std::string profiler;
   // The only part that is sent to a daemon. It has no names.
   v1::ReplaySpec replay;
-  // Whether copies are the problem, and if not, what is. It is a sentence of about one line.
+  // The GPU, by the program's own number. The UUID is empty unless the trace has it.
+  uint32_t device = 0;
+  std::string gpu_uuid;
+  // A sentence: the largest cost, and whether copies matter.
   std::string verdict;
   bool copies_matter = false;
   std::vector<v1::Finding> findings;
+  // The likely fixes, for when no replay can measure them.
+  std::vector<v1::Finding> advice;
 };
 
 // The trace has GPU work. The replay is `asked`, with the trace's profile, and with its framework
-// unless one was asked for. `device` defaults to the busiest GPU.
+// unless one was asked for. `device` limits the choice of a rank.
 absl::StatusOr<Diagnosis> Diagnose(Trace trace, const v1::ReplaySpec& asked,
                                    std::optional<uint32_t> device = std::nullopt);
 

@@ -18,6 +18,10 @@ constexpr int64_t kArrayToHost = 4;
 constexpr int64_t kManagedToDevice = 11;
 constexpr int64_t kManagedToHost = 12;
 constexpr int64_t kPageable = 0;
+constexpr int64_t kManaged = 4;
+// Any other migration is for a page fault.
+constexpr int64_t kMigrationOnRequest = 1;
+constexpr const char* kCopies = "CUPTI_ACTIVITY_KIND_MEMCPY";
 constexpr std::string_view kWorkColumns =
     "start, end, globalPid, correlationId, deviceId, streamId";
 
@@ -77,6 +81,14 @@ class Export {
                   [&](const Row& row) { strings_.try_emplace(row.Number(0), row.Text(1)); });
   }
 
+  // For a query: the column of the copies' table, or 0 if this version of Nsight lacks it.
+  std::string CopyColumn(const char* name) const {
+    return sqlite3_table_column_metadata(database_, nullptr, kCopies, name, nullptr, nullptr,
+                                         nullptr, nullptr, nullptr) == SQLITE_OK
+               ? name
+               : "0";
+  }
+
   // The string whose id is in this column.
   std::string_view StringAt(const Row& row, int column) const {
     const auto found = strings_.find(row.Number(column));
@@ -97,8 +109,13 @@ void AddCopy(const Row& row, Trace& trace) {
   const bool receive = kind == kDeviceToHost || kind == kArrayToHost || kind == kManagedToHost;
   GpuWork work = row.Work(send ? WorkKind::kSend : receive ? WorkKind::kReceive : WorkKind::kLocal);
   work.bytes = row.Number(6);
-  work.pageable = work.is_copy() && kind <= kArrayToHost && row.Number(send ? 8 : 9) == kPageable;
-  trace.Add(work);
+  const int64_t memory = row.Number(send ? 8 : 9);
+  if (kind == kManagedToDevice || kind == kManagedToHost) {
+    work.host = row.Number(10) == kMigrationOnRequest ? HostSide::kManaged : HostSide::kFaulted;
+  } else if (work.is_copy() && (memory == kPageable || memory == kManaged)) {
+    work.host = memory == kPageable ? HostSide::kPageable : HostSide::kManaged;
+  }
+  trace.Add(work, row.Id(11));
 }
 
 // PyTorch's emit_nvtx puts a sequence number after each operator's name.
@@ -118,9 +135,10 @@ absl::StatusOr<Trace> Read(Export& file) {
   RETURN_IF_ERROR(file.Open());
   Trace trace{.profiler = Profiler::kNsight};
   const std::string work(kWorkColumns);
-  RETURN_IF_ERROR(
-      file.Select(work + ", bytes, copyKind, coalesce(srcKind, -1), coalesce(dstKind, -1)",
-                  "CUPTI_ACTIVITY_KIND_MEMCPY", [&](const Row& row) { AddCopy(row, trace); }));
+  RETURN_IF_ERROR(file.Select(
+      fmt::format("{}, bytes, copyKind, coalesce(srcKind, -1), coalesce(dstKind, -1), {}, {}", work,
+                  file.CopyColumn("migrationCause"), file.CopyColumn("copyCount")),
+      kCopies, [&](const Row& row) { AddCopy(row, trace); }));
   RETURN_IF_ERROR(file.Select(work, "CUPTI_ACTIVITY_KIND_MEMSET",
                               [&](const Row& row) { trace.Add(row.Work(WorkKind::kLocal)); }));
   RETURN_IF_ERROR(

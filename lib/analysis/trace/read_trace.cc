@@ -20,6 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kGzipStart = "\x1F\x8B";
 constexpr std::string_view kSqliteStart = "SQLite format 3";
 
 // zlib passes a plain file through. `start` is what has been read of it already.
@@ -58,7 +59,8 @@ absl::StatusOr<Trace> ReadAnyFormat(const std::string& path, gzFile file) {
 }
 
 absl::Status CheckHasWork(const Trace& trace) {
-  if (!trace.work.empty()) return absl::OkStatus();
+  const auto was_queued = [](const GpuWork& work) { return work.host != HostSide::kFaulted; };
+  if (std::ranges::any_of(trace.work, was_queued)) return absl::OkStatus();
   if (!trace.problems.empty()) return BadInput("{}", Printable(*trace.problems.begin()));
   if (trace.unusable > 0)
     return BadInput("none of its kernels and copies has a usable time and size");
@@ -66,6 +68,7 @@ absl::Status CheckHasWork(const Trace& trace) {
 }
 
 absl::StatusOr<Trace> Checked(absl::StatusOr<Trace> trace, std::string_view context) {
+  if (trace.ok()) trace->Finish();
   RETURN_IF_ERROR(WithHowToRecord(
       WithContext(Printable(context), trace.ok() ? CheckHasWork(*trace) : trace.status())));
   return trace;
@@ -91,6 +94,18 @@ absl::StatusOr<Trace> ReadTrace(const std::string& path, std::string_view contex
   const absl::Cleanup close_file = [&] { gzclose(file); };
   gzbuffer(file, 1 << 17);
   return Checked(ReadAnyFormat(path, file), context);
+}
+
+bool IsTrace(const std::string& path) {
+  std::error_code error;
+  if (fs::is_directory(path, error)) return RecordedText(path).has_processes();
+  if (!fs::is_regular_file(path, error)) return false;
+  // PyTorch describes every GPU and process group before its events.
+  std::string start(kMiB, '\0');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  const size_t first = start.find_first_not_of("\xEF\xBB\xBF \t\r\n");
+  return start.starts_with(kGzipStart) || start.starts_with(kSqliteStart) ||
+         start[first % start.size()] == '[' || start.find("\"traceEvents\"") != std::string::npos;
 }
 
 RecordedText::RecordedText(const fs::path& folder) {

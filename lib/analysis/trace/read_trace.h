@@ -15,6 +15,9 @@ namespace gpuferry::trace {
 // with the path.
 absl::StatusOr<Trace> ReadTrace(const std::string& path, std::string_view context = "");
 
+// Whether the file or folder starts as a trace does, and so is no saved run.
+bool IsTrace(const std::string& path);
+
 // The reader of each format. Their errors do not name the file.
 // `next` gives each piece of the text, and then an empty one.
 absl::StatusOr<Trace> ReadChromeTrace(const std::function<std::string()>& next);

@@ -1,7 +1,6 @@
-// Finds the steps of a program's main loop.
+// Finds the steps of a loop in a program's calls.
 #pragma once
 
-#include "gpuferry/v1/profile.pb.h"
 #include "lib/analysis/trace/call_sequence.h"
 
 namespace gpuferry::trace {
@@ -11,41 +10,21 @@ struct Step {
   size_t first = 0;
   size_t last = 0;
   // From its first call to the next step's.
-  Nanos host_start = 0;
-  Nanos host_end = 0;
-  // The same times, unless the host runs far ahead. Then these are when the GPU did its work.
-  Nanos start = 0;
-  Nanos end = 0;
+  Span host;
+  // The same, unless the host runs far ahead. Then it is when the GPU did the step's work.
+  Span span;
   // Whether it lasts until its own work is done, with no next step to overlap.
   bool drains = false;
 
-  Nanos duration() const { return end - start; }
+  Nanos duration() const { return span.duration(); }
 };
 
-struct Steps {
-  // From the first steady step to the last.
-  Step all;
-  size_t count = 1;
-  bool loop = false;
-  // Their share of the time from the trace's first call to the end of its work.
-  double share = 1;
-  // Copies before and after them that are unlike their own.
-  double other_copy_seconds = 0;
-  // The one of median duration.
-  Step typical;
-};
+// Those that the profiler marked, in order.
+std::vector<Step> MarkedSteps(const Trace& trace, const CallSequence& sequence);
+// Those of the longest pattern that repeats in the GPU's work. Of a threaded program, they are the
+// steps of its busiest thread.
+std::vector<Step> RepeatedSteps(const CallSequence& sequence);
 
-// By the profiler's own marks, or else by the repeats in the GPU's work. A program with no loop is
-// one step.
-Steps FindSteps(const Trace& trace, const CallSequence& sequence);
-
-// The stretch of at most `longest` that has the most copying. It has some work, however long.
-Step BusiestPart(const Step& step, Nanos longest, const CallSequence& sequence);
-
-// A step's places in CallSequence::activities.
-std::pair<size_t, size_t> ActivitiesOf(const Step& step, const CallSequence& sequence);
-
-// The typical step, as the timings and sizes that are sent to the daemon.
-v1::Profile ProfileOf(const Trace& trace, const CallSequence& sequence, const Steps& steps);
+Step MedianStep(std::vector<Step> steps);
 
 }  // namespace gpuferry::trace

@@ -20,29 +20,31 @@ constexpr size_t kLongestName = 1000;
 // Beyond these, sums could overflow: the year 2116, and a day.
 constexpr Nanos kLatestTime = Nanos{1} << 62;
 constexpr Nanos kLongestSpan = 86'400'000'000'000;
+// A trace whose clock starts at 0 has its first records by this time.
+constexpr Nanos kFirstMinute = 60'000'000'000;
 
-template <typename Span>
-bool IsPossible(const Span& span) {
+bool IsPossible(const auto& span) {
   return span.start >= 0 && span.start <= span.end && span.end < kLatestTime &&
          span.end - span.start < kLongestSpan;
 }
 
 // Drops the earlier half when there are too many. Records come in any order.
-template <typename Span>
-void Keep(const Span& span, size_t most, std::deque<Span>& kept, Nanos& cutoff) {
+template <typename Record>
+void Keep(const Record& span, size_t most, std::deque<Record>& kept, Nanos& cutoff) {
   if (span.end < cutoff) return;
   kept.push_back(span);
   if (kept.size() < most) return;
   std::vector<Nanos> ends(kept.size());
-  std::ranges::transform(kept, ends.begin(), &Span::end);
+  std::ranges::transform(kept, ends.begin(), &Record::end);
   const auto middle = ends.begin() + std::ssize(ends) / 2;
   std::ranges::nth_element(ends, middle);
   cutoff = *middle + 1;
-  std::erase_if(kept, [&](const Span& each) { return each.end < cutoff; });
+  std::erase_if(kept, [&](const Record& each) { return each.end < cutoff; });
 }
 
 std::optional<CallKind> KindOfCall(std::string_view name) {
   const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
+  if (has("GraphLaunch")) return CallKind::kGraphLaunch;
   if (has("Launch") || has("Memset")) return CallKind::kQueue;
   if (has("Memcpy")) return has("Async") ? CallKind::kQueue : CallKind::kBlockingCopy;
   if (has("Synchronize"))
@@ -75,14 +77,15 @@ uint32_t Names::NumberOf(std::string_view name) {
   return number;
 }
 
-void Trace::Add(GpuWork added) {
+void Trace::Add(GpuWork added, uint64_t copies) {
   if (added.kind == WorkKind::kLocal) added.name = names.NumberOf("copying and setting GPU memory");
+  added.copies = static_cast<uint16_t>(std::clamp<uint64_t>(copies, 1, UINT16_MAX));
   if (added.is_copy()) {
-    const bool send = added.kind == WorkKind::kSend;
-    uint64_t& bytes = send ? totals.h2d_bytes : totals.d2h_bytes;
+    uint64_t& bytes = added.kind == WorkKind::kSend ? totals.h2d_bytes : totals.d2h_bytes;
     bytes = SaturatingAdd(bytes, added.bytes);
-    ++(send ? totals.h2d_copies : totals.d2h_copies);
-    if (added.pageable) totals.pageable_bytes = SaturatingAdd(totals.pageable_bytes, added.bytes);
+    totals.copies(added.kind) =
+        SaturatingAdd(totals.copies(added.kind), std::max<uint64_t>(copies, 1));
+    if (added.pageable()) totals.pageable_bytes = SaturatingAdd(totals.pageable_bytes, added.bytes);
   }
   if (IsPossible(added) && added.bytes <= kMostCopyBytes) {
     Keep(added, kMostWork, work, work_cutoff);
@@ -93,6 +96,8 @@ void Trace::Add(GpuWork added) {
 
 void Trace::Add(CudaCall call, std::string_view name) {
   const std::optional<CallKind> kind = KindOfCall(name);
+  if (!kind && profiler == Profiler::kRecorder)
+    Add({.start = call.start, .end = call.end, .kind = RangeKind::kOtherCall}, "");
   if (!kind || !IsPossible(call)) return;
   call.kind = *kind;
   Keep(call, kMostHostRecords, calls, call_cutoff);
@@ -102,25 +107,53 @@ void Trace::Add(Range range, std::string_view name) {
   if (!IsPossible(range)) return;
   if (name.starts_with("ProfilerStep#")) {
     range.kind = RangeKind::kStep;
-  } else if (range.kind != RangeKind::kLibraryCall) {
+  } else if (range.kind < RangeKind::kLibraryCall) {
     range.name = names.NumberOf(name);
   }
   Keep(range, kMostHostRecords, ranges, range_cutoff);
 }
 
+void Trace::Add(const Acceleration& acceleration) {
+  if (IsPossible(acceleration.span) && accelerations.size() < kMostWork)
+    accelerations.push_back(acceleration);
+}
+
+void Trace::Finish() {
+  // PyTorch writes 0 for a time that it lacks.
+  const bool starts_at_zero =
+      std::ranges::any_of(
+          work, [](const GpuWork& each) { return each.start > 0 && each.start < kFirstMinute; }) ||
+      std::ranges::all_of(work, [](const GpuWork& each) { return each.start == 0; });
+  const auto lacks_time = [&](const auto& each) {
+    return each.start == 0 && (each.end == 0 || !starts_at_zero);
+  };
+  unusable += std::erase_if(work, lacks_time);
+  std::erase_if(calls, lacks_time);
+  std::erase_if(ranges, lacks_time);
+}
+
 std::string ProfilerName(Profiler profiler) {
   if (profiler == Profiler::kPyTorch) return "PyTorch's profiler";
+  if (profiler == Profiler::kJax) return "JAX's profiler";
   return profiler == Profiler::kNsight ? "Nsight Systems" : "gpuferry's recorder";
 }
 
 absl::Status WithHowToRecord(const absl::Status& error) {
   return WithHint(error,
                   "record with 'gpuferry diagnose -- COMMAND'; or use torch.profiler with "
-                  "ProfilerActivity.CUDA and export_chrome_trace(); or 'nsys profile -t cuda,nvtx' "
-                  "and 'nsys export --type sqlite'");
+                  "ProfilerActivity.CUDA and export_chrome_trace(); or jax.profiler.trace(); or "
+                  "'nsys profile -t cuda,nvtx' and 'nsys export --type sqlite'");
+}
+
+std::vector<bool> NcclNames(const Trace& trace) {
+  std::vector<bool> is_nccl(trace.names.size());
+  for (uint32_t name = 0; name < is_nccl.size(); ++name)
+    is_nccl[name] = trace.names[name].find("nccl") != std::string::npos;
+  return is_nccl;
 }
 
 v1::Framework FrameworkOf(const Trace& trace) {
+  if (trace.profiler == Profiler::kJax) return v1::FRAMEWORK_JAX;
   std::vector<uint64_t> launches(trace.names.size());
   for (const GpuWork& work : trace.work) ++launches[work.name];
   std::map<v1::Framework, uint64_t> votes;

@@ -28,8 +28,8 @@ struct Note {
   std::string code;
 };
 
-// A terminal leaves out intervals and dot plots.
-using Figure = std::variant<Chart, Timelines, Trend, Intervals, DotPlot>;
+// A terminal leaves out the last three.
+using Figure = std::variant<Chart, Timelines, Trend, Intervals, DotPlot, TimeSplits>;
 
 // One that has only a heading is not shown. One without a heading continues the one before it.
 struct Section {

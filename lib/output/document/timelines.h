@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "gpuferry/v1/comparison.pb.h"
 #include "gpuferry/v1/run.pb.h"
 
 namespace gpuferry::output {
@@ -11,6 +12,14 @@ namespace gpuferry::output {
 struct Timelines {
   std::string title;
   std::vector<const v1::Measurement*> strategies;
+};
+
+// Where programs' time goes, as a bar each.
+struct TimeSplits {
+  std::string title = "Where the time goes";
+  std::vector<std::pair<std::string, v1::TimeSplit>> rows;
+  // Otherwise each bar has the full width.
+  bool one_scale = false;
 };
 
 // Its strategy, or its fix.

@@ -9,21 +9,26 @@
 namespace gpuferry::output {
 namespace {
 
-constexpr std::array<std::string_view, 3> kMinorReplayFindings = {"profile_totals", "other_fix",
-                                                                  "assumptions"};
+constexpr std::array<std::string_view, 5> kMinorReplayFindings = {
+    "profile_totals", "profiler_cost", "partial_replay", "other_fix", "assumptions"};
 
 void TabulateReplay(const v1::Run& run, const v1::Measurement& m, Tables& tables) {
   if (m.has_phase()) return TabulatePhase("Pinning memory", m, tables);
-  Pivot& table =
-      tables.Of(m.gpu(),
-                run.spec().replay().profile().rest_seconds() > 0 ? "The part that was replayed"
-                                                                 : "Replayed on this GPU",
-                {"program"});
+  const v1::ReplaySpec& spec = run.spec().replay();
+  const v1::Profile& profile = m.outside_loop() ? spec.outside_loop() : spec.profile();
+  const bool part = profile.partial() || profile.rest_seconds() > 0;
+  Pivot& table = tables.Of(m.gpu(),
+                           m.outside_loop() ? "Copies from outside the loop"
+                           : part           ? "The part that was replayed"
+                                            : "Replayed on this GPU",
+                           {"program"});
   const Pivot::Label row = {NameOfCase(m), CaseKey(m)};
-  table.Put(row, {"time a " + PassOf(run.spec().replay().profile())}, TimeCell(m));
+  table.Put(row, {profile.partial() || m.outside_loop() ? "time" : "time a " + PassOf(profile)},
+            TimeCell(m));
   table.Put(row, {"uncertainty"}, Uncertainty(m));
   const auto unchanged = std::ranges::find_if(run.measurements(), [&](const v1::Measurement& each) {
-    return each.gpu() == m.gpu() && IsUnchanged(each) && IsMeasured(each);
+    return each.gpu() == m.gpu() && each.fix() == v1::FIX_NONE && !each.profiled() &&
+           each.outside_loop() == m.outside_loop() && IsMeasured(each);
   });
   const bool comparable = IsMeasured(m) && !MissedItsRecording(run, m.gpu()) && !m.profiled() &&
                           unchanged != run.measurements().end();

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "lib/base/units.h"
+#include "lib/model/fixes.h"
 #include "lib/model/names.h"
 #include "lib/output/html/drawing.h"
 
@@ -97,6 +98,37 @@ std::string SvgOf(const Timelines& timelines) {
     y += kRow;
   }
   drawing.Legend({"send (top)", "compute (middle)", "receive (bottom)"});
+  return drawing.Svg();
+}
+
+std::string SvgOf(const TimeSplits& splits) {
+  constexpr double kBar = 18;
+  constexpr double kRow = kBar + 24;
+  const std::vector<std::string> names = {"copies that overlap no kernel", "kernels", "idle GPU"};
+  Drawing drawing(kWide, 190, kRow * static_cast<double>(splits.rows.size()) - kBar);
+  double longest = 0;
+  for (const auto& [name, split] : splits.rows) longest = std::max(longest, split.seconds());
+  double y = drawing.top;
+  for (const auto& [name, split] : splits.rows) {
+    const Axis time{.high = splits.one_scale ? longest : split.seconds()};
+    drawing.Text(drawing.left - 8, y + kBar / 2, "end",
+                 fmt::format("{}, {}", name, FormatSeconds(split.seconds())), "name");
+    double start = 0;
+    size_t series = 0;
+    for (const double seconds :
+         {split.exposed_copy_seconds(), split.kernel_seconds(), split.idle_seconds()}) {
+      const double from = drawing.X(time, start);
+      const double width = drawing.X(time, start += seconds) - from;
+      const std::string share = ShareOfTime(seconds / split.seconds());
+      drawing.Mark(series, fmt::format("{}: {} ({})", names[series], FormatSeconds(seconds), share),
+                   fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{}"/>)", from,
+                               y, width, kBar));
+      if (width > 30) drawing.Text(from + width / 2, y + kBar + 8, "middle", share);
+      ++series;
+    }
+    y += kRow;
+  }
+  drawing.Legend(names);
   return drawing.Svg();
 }
 

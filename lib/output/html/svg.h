@@ -9,6 +9,7 @@ namespace gpuferry::output {
 
 std::string SvgOf(const Chart& chart);
 std::string SvgOf(const Timelines& timelines);
+std::string SvgOf(const TimeSplits& splits);
 std::string SvgOf(const Trend& trend);
 std::string SvgOf(const Intervals& intervals);
 std::string SvgOf(const DotPlot& plot);

@@ -122,6 +122,15 @@ std::vector<Chart> GroupCurves(const v1::FleetReport& report) {
 }  // namespace
 
 Document ReportOf(const v1::Comparison& comparison, const v1::Run& before, const v1::Run& after) {
+  if (comparison.has_before_split()) {
+    Document report = DocumentOfPrograms(comparison);
+    report.title = report.sections.front().heading;
+    AddCharts({TimeSplits{.rows = {{"before", comparison.before_split()},
+                                   {"after", comparison.after_split()}},
+                          .one_scale = true}},
+              {}, {}, report);
+    return report;
+  }
   Intervals changes{"Change in speed"};
   for (const MergedChange& merged : MergeChanges(comparison)) {
     changes.rows.push_back(IntervalOf(GpusInWords(merged.gpus) + ": " + merged.typical->name(),

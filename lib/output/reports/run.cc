@@ -2,9 +2,11 @@
 
 #include <absl/strings/str_join.h>
 
+#include <cmath>
 #include <utility>
 
 #include "lib/base/text.h"
+#include "lib/model/fixes.h"
 #include "lib/model/labels.h"
 #include "lib/model/links.h"
 #include "lib/model/names.h"
@@ -35,6 +37,19 @@ void AddFindings(const v1::Run& run, Document& report) {
   for (const std::string& line : SkippedCases(run)) main.notes.emplace_back(line);
   report.sections.push_back(main);
   report.AddDetail(rest);
+}
+
+// Nothing, unless the run is a diagnosis.
+std::vector<Figure> WhereTimeGoes(const v1::Run& run) {
+  const std::optional<v1::TimeSplit> split = TimeSplitOf(run);
+  if (!split) return {};
+  TimeSplits figure{.rows = {{split->one_step() ? "a step" : "the recording", *split}}};
+  for (const v1::Finding& finding : run.findings()) {
+    if (finding.code() == "phases" && split->one_step() &&
+        std::isnormal(TimeSplitOf(finding).seconds()))
+      figure.rows.emplace_back("the recording", TimeSplitOf(finding));
+  }
+  return {figure};
 }
 
 void AddMeasurements(const v1::Run& run, Document& report) {
@@ -112,7 +127,7 @@ Document ReportOf(const v1::Run& run, const std::vector<Section>& node) {
       .title = KindOf(run) + (machine.empty() ? "" : " on " + machine)};
   AddFindings(run, report);
   report.sections.insert(report.sections.end(), node.begin(), node.end());
-  AddCharts({}, ChartsOf(run), TimelinesOf(run), report);
+  AddCharts(WhereTimeGoes(run), ChartsOf(run), TimelinesOf(run), report);
   AddMeasurements(run, report);
   report.AddDetail({"Environment", EnvironmentOf(run)});
   return report;

@@ -200,6 +200,7 @@ std::vector<MergedChange> MergeChanges(const v1::Comparison& comparison) {
 }
 
 Document DocumentOf(const v1::Comparison& comparison, const LayoutLimits& limits) {
+  if (comparison.has_before_split()) return DocumentOfPrograms(comparison);
   const std::vector<MergedChange> changes = MergeChanges(comparison);
   Section cases = Cases(comparison, changes);
   Shorten(limits.Most(kMostCases), cases);

@@ -43,5 +43,7 @@ std::vector<Cell> DoubtsOf(const Message& message) {
 // A change past the threshold that is ordinary is "within noise", and not "same".
 Cell OutcomeCell(v1::Outcome outcome, double change, double threshold);
 Cell VerdictCell(v1::Verdict verdict);
+// For a comparison that has time splits.
+Document DocumentOfPrograms(const v1::Comparison& comparison);
 
 }  // namespace gpuferry::output

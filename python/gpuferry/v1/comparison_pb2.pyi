@@ -114,9 +114,11 @@ class ChangeRow(_message.Message):
     def __init__(self, kind: _Optional[_Union[ChangeKind, str]] = ..., model: _Optional[str] = ..., changed: _Optional[str] = ..., host: _Optional[str] = ..., node: _Optional[str] = ..., host_name: _Optional[str] = ..., gpus: _Optional[str] = ..., gpu_uuid: _Optional[str] = ..., hosts: _Optional[int] = ..., name: _Optional[str] = ..., bytes: _Optional[int] = ..., before_seconds: _Optional[float] = ..., after_seconds: _Optional[float] = ..., change: _Optional[float] = ..., change_low: _Optional[float] = ..., change_high: _Optional[float] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., regression: bool = ..., shared: bool = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., likely_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., message: _Optional[str] = ..., far_hosts: _Optional[int] = ...) -> None: ...
 
 class Comparison(_message.Message):
-    __slots__ = ["after", "before", "cases", "differences", "doubts", "hosts_to_settle", "lasting_failure_findings", "lasting_failures", "new_failure_findings", "new_failures", "new_warning_findings", "new_warnings", "regression", "simulated", "threshold", "unmatched_cases"]
+    __slots__ = ["after", "after_split", "before", "before_split", "cases", "differences", "doubts", "hosts_to_settle", "lasting_failure_findings", "lasting_failures", "new_failure_findings", "new_failures", "new_warning_findings", "new_warnings", "regression", "simulated", "threshold", "unmatched_cases"]
     AFTER_FIELD_NUMBER: _ClassVar[int]
+    AFTER_SPLIT_FIELD_NUMBER: _ClassVar[int]
     BEFORE_FIELD_NUMBER: _ClassVar[int]
+    BEFORE_SPLIT_FIELD_NUMBER: _ClassVar[int]
     CASES_FIELD_NUMBER: _ClassVar[int]
     DIFFERENCES_FIELD_NUMBER: _ClassVar[int]
     DOUBTS_FIELD_NUMBER: _ClassVar[int]
@@ -132,7 +134,9 @@ class Comparison(_message.Message):
     THRESHOLD_FIELD_NUMBER: _ClassVar[int]
     UNMATCHED_CASES_FIELD_NUMBER: _ClassVar[int]
     after: str
+    after_split: TimeSplit
     before: str
+    before_split: TimeSplit
     cases: _containers.RepeatedCompositeFieldContainer[CaseChange]
     differences: _containers.RepeatedCompositeFieldContainer[_environment_pb2.Difference]
     doubts: _containers.RepeatedScalarFieldContainer[str]
@@ -147,7 +151,7 @@ class Comparison(_message.Message):
     simulated: bool
     threshold: float
     unmatched_cases: int
-    def __init__(self, before: _Optional[str] = ..., after: _Optional[str] = ..., simulated: bool = ..., regression: bool = ..., cases: _Optional[_Iterable[_Union[CaseChange, _Mapping]]] = ..., differences: _Optional[_Iterable[_Union[_environment_pb2.Difference, _Mapping]]] = ..., unmatched_cases: _Optional[int] = ..., new_failures: _Optional[_Iterable[str]] = ..., doubts: _Optional[_Iterable[str]] = ..., lasting_failures: _Optional[_Iterable[str]] = ..., new_warnings: _Optional[_Iterable[str]] = ..., threshold: _Optional[float] = ..., hosts_to_settle: _Optional[int] = ..., new_failure_findings: _Optional[_Iterable[_Union[_measurement_pb2.Finding, _Mapping]]] = ..., lasting_failure_findings: _Optional[_Iterable[_Union[_measurement_pb2.Finding, _Mapping]]] = ..., new_warning_findings: _Optional[_Iterable[_Union[_measurement_pb2.Finding, _Mapping]]] = ...) -> None: ...
+    def __init__(self, before: _Optional[str] = ..., after: _Optional[str] = ..., simulated: bool = ..., regression: bool = ..., cases: _Optional[_Iterable[_Union[CaseChange, _Mapping]]] = ..., differences: _Optional[_Iterable[_Union[_environment_pb2.Difference, _Mapping]]] = ..., unmatched_cases: _Optional[int] = ..., new_failures: _Optional[_Iterable[str]] = ..., doubts: _Optional[_Iterable[str]] = ..., lasting_failures: _Optional[_Iterable[str]] = ..., new_warnings: _Optional[_Iterable[str]] = ..., threshold: _Optional[float] = ..., hosts_to_settle: _Optional[int] = ..., new_failure_findings: _Optional[_Iterable[_Union[_measurement_pb2.Finding, _Mapping]]] = ..., lasting_failure_findings: _Optional[_Iterable[_Union[_measurement_pb2.Finding, _Mapping]]] = ..., new_warning_findings: _Optional[_Iterable[_Union[_measurement_pb2.Finding, _Mapping]]] = ..., before_split: _Optional[_Union[TimeSplit, _Mapping]] = ..., after_split: _Optional[_Union[TimeSplit, _Mapping]] = ...) -> None: ...
 
 class FleetChange(_message.Message):
     __slots__ = ["after", "before", "came", "doubts", "gpus", "groups", "headline_case", "hosts", "hosts_to_settle", "nodes", "not_compared", "regression", "repaired", "simulated", "threshold", "went"]
@@ -422,6 +426,20 @@ class Standing(_message.Message):
     strategy: str
     value: float
     def __init__(self, group: _Optional[str] = ..., nodes: _Optional[int] = ..., value: _Optional[float] = ..., min_value: _Optional[float] = ..., max_value: _Optional[float] = ..., ratio: _Optional[float] = ..., ratio_low: _Optional[float] = ..., ratio_high: _Optional[float] = ..., dollars_per_hour: _Optional[float] = ..., strategy: _Optional[str] = ...) -> None: ...
+
+class TimeSplit(_message.Message):
+    __slots__ = ["exposed_copy_seconds", "idle_seconds", "kernel_seconds", "one_step", "seconds"]
+    EXPOSED_COPY_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    IDLE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    KERNEL_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    ONE_STEP_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    exposed_copy_seconds: float
+    idle_seconds: float
+    kernel_seconds: float
+    one_step: bool
+    seconds: float
+    def __init__(self, one_step: bool = ..., seconds: _Optional[float] = ..., kernel_seconds: _Optional[float] = ..., exposed_copy_seconds: _Optional[float] = ..., idle_seconds: _Optional[float] = ...) -> None: ...
 
 class Outcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

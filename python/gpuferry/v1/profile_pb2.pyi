@@ -14,7 +14,8 @@ OPERATION_KIND_UNSPECIFIED: OperationKind
 OPERATION_KIND_WAIT: OperationKind
 
 class Operation(_message.Message):
-    __slots__ = ["after", "bytes", "fresh", "gpu_seconds", "host_seconds", "kind", "memory", "pageable_seconds", "profiler_seconds", "staged_by_framework", "stream"]
+    __slots__ = ["accelerated", "after", "bytes", "fresh", "gpu_seconds", "host_seconds", "kind", "memory", "pageable_seconds", "profiler_seconds", "refill_seconds", "staged_by_framework", "staging_bytes", "staging_seconds", "stream"]
+    ACCELERATED_FIELD_NUMBER: _ClassVar[int]
     AFTER_FIELD_NUMBER: _ClassVar[int]
     BYTES_FIELD_NUMBER: _ClassVar[int]
     FRESH_FIELD_NUMBER: _ClassVar[int]
@@ -24,8 +25,12 @@ class Operation(_message.Message):
     MEMORY_FIELD_NUMBER: _ClassVar[int]
     PAGEABLE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     PROFILER_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    REFILL_SECONDS_FIELD_NUMBER: _ClassVar[int]
     STAGED_BY_FRAMEWORK_FIELD_NUMBER: _ClassVar[int]
+    STAGING_BYTES_FIELD_NUMBER: _ClassVar[int]
+    STAGING_SECONDS_FIELD_NUMBER: _ClassVar[int]
     STREAM_FIELD_NUMBER: _ClassVar[int]
+    accelerated: bool
     after: int
     bytes: int
     fresh: bool
@@ -35,23 +40,30 @@ class Operation(_message.Message):
     memory: _terms_pb2.Memory
     pageable_seconds: float
     profiler_seconds: float
+    refill_seconds: float
     staged_by_framework: bool
+    staging_bytes: int
+    staging_seconds: float
     stream: int
-    def __init__(self, kind: _Optional[_Union[OperationKind, str]] = ..., host_seconds: _Optional[float] = ..., profiler_seconds: _Optional[float] = ..., pageable_seconds: _Optional[float] = ..., gpu_seconds: _Optional[float] = ..., bytes: _Optional[int] = ..., memory: _Optional[_Union[_terms_pb2.Memory, str]] = ..., fresh: bool = ..., staged_by_framework: bool = ..., stream: _Optional[int] = ..., after: _Optional[int] = ...) -> None: ...
+    def __init__(self, kind: _Optional[_Union[OperationKind, str]] = ..., host_seconds: _Optional[float] = ..., profiler_seconds: _Optional[float] = ..., pageable_seconds: _Optional[float] = ..., gpu_seconds: _Optional[float] = ..., bytes: _Optional[int] = ..., memory: _Optional[_Union[_terms_pb2.Memory, str]] = ..., fresh: bool = ..., staged_by_framework: bool = ..., stream: _Optional[int] = ..., after: _Optional[int] = ..., staging_seconds: _Optional[float] = ..., staging_bytes: _Optional[int] = ..., accelerated: bool = ..., refill_seconds: _Optional[float] = ...) -> None: ...
 
 class Profile(_message.Message):
-    __slots__ = ["loop", "operations", "partial", "rest_seconds", "step_seconds"]
+    __slots__ = ["loop", "operations", "partial", "rest_seconds", "step_seconds", "steps", "threaded"]
     LOOP_FIELD_NUMBER: _ClassVar[int]
     OPERATIONS_FIELD_NUMBER: _ClassVar[int]
     PARTIAL_FIELD_NUMBER: _ClassVar[int]
     REST_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
     STEP_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    THREADED_FIELD_NUMBER: _ClassVar[int]
     loop: bool
     operations: _containers.RepeatedCompositeFieldContainer[Operation]
     partial: bool
     rest_seconds: float
     step_seconds: float
-    def __init__(self, operations: _Optional[_Iterable[_Union[Operation, _Mapping]]] = ..., step_seconds: _Optional[float] = ..., loop: bool = ..., partial: bool = ..., rest_seconds: _Optional[float] = ...) -> None: ...
+    steps: float
+    threaded: bool
+    def __init__(self, operations: _Optional[_Iterable[_Union[Operation, _Mapping]]] = ..., step_seconds: _Optional[float] = ..., loop: bool = ..., partial: bool = ..., rest_seconds: _Optional[float] = ..., steps: _Optional[float] = ..., threaded: bool = ...) -> None: ...
 
 class OperationKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

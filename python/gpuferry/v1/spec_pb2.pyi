@@ -131,14 +131,16 @@ class OverlapSpec(_message.Message):
     def __init__(self, workload: _Optional[_Union[_terms_pb2.Workload, str]] = ..., dtype: _Optional[_Union[_terms_pb2.Dtype, str]] = ..., sizes: _Optional[_Iterable[int]] = ..., jobs: _Optional[int] = ..., strategies: _Optional[_Iterable[_Union[_terms_pb2.Strategy, str]]] = ..., streams: _Optional[int] = ..., operations_per_byte: _Optional[float] = ..., tune_seconds: _Optional[float] = ..., job_counts: _Optional[_Iterable[int]] = ..., stream_counts: _Optional[_Iterable[int]] = ..., shapes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ReplaySpec(_message.Message):
-    __slots__ = ["framework", "profile", "what_if"]
+    __slots__ = ["framework", "outside_loop", "profile", "what_if"]
     FRAMEWORK_FIELD_NUMBER: _ClassVar[int]
+    OUTSIDE_LOOP_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
     WHAT_IF_FIELD_NUMBER: _ClassVar[int]
     framework: _terms_pb2.Framework
+    outside_loop: _profile_pb2.Profile
     profile: _profile_pb2.Profile
     what_if: bool
-    def __init__(self, profile: _Optional[_Union[_profile_pb2.Profile, _Mapping]] = ..., framework: _Optional[_Union[_terms_pb2.Framework, str]] = ..., what_if: bool = ...) -> None: ...
+    def __init__(self, profile: _Optional[_Union[_profile_pb2.Profile, _Mapping]] = ..., framework: _Optional[_Union[_terms_pb2.Framework, str]] = ..., what_if: bool = ..., outside_loop: _Optional[_Union[_profile_pb2.Profile, _Mapping]] = ...) -> None: ...
 
 class RunSpec(_message.Message):
     __slots__ = ["advise", "batch", "check", "file", "gpus", "labels", "offload", "overlap", "recipe", "replay", "sampling", "timeout_seconds", "topology", "transfer", "when_busy"]

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <span>
 
+#include "lib/model/fix_advice.h"
 #include "lib/model/fixes.h"
 #include "lib/model/run.h"
 #include "server/experiments/pipelines/strategy_advice.h"
-#include "server/experiments/steps/fix_advice.h"
 
 namespace gpuferry {
 namespace {

@@ -88,11 +88,6 @@ const v1::Finding* GpuOutcome::First(std::string_view code) const {
   return found.empty() ? nullptr : found.front();
 }
 
-double ValueOf(const v1::Finding& finding, const std::string& name) {
-  const auto found = finding.values().find(name);
-  return found == finding.values().end() ? NAN : found->second;
-}
-
 Answer AnswerForEachGpu(const v1::Run& run, Answer (*answer)(const GpuOutcome& gpu)) {
   Answers answers;
   for (const Results& results : Results(run).GroupedBy({"gpu"})) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/model/answers.h"
+#include "lib/model/run.h"
 #include "server/experiments/core/evidence.h"
 
 namespace gpuferry {
@@ -17,9 +18,6 @@ struct GpuOutcome {
   // Null if there is none.
   const v1::Finding* First(std::string_view code) const;
 };
-
-// NaN if the finding lacks it.
-double ValueOf(const v1::Finding& finding, const std::string& name);
 
 // Says once what the GPUs answer alike, and names any that differ. A GPU for which `answer` has no
 // sentence answers with its first finding. With several GPUs a value is their median, and has a

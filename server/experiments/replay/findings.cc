@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lib/model/fix_advice.h"
 #include "lib/model/fixes.h"
 #include "lib/model/run.h"
-#include "server/experiments/steps/fix_advice.h"
-#include "server/experiments/steps/step_plan.h"
 
 namespace gpuferry {
 namespace {
@@ -49,6 +48,10 @@ double CopySeconds(const v1::Profile& profile) {
   return seconds;
 }
 
+bool IsClose(double seconds, const v1::Profile& profile) {
+  return std::abs(seconds - profile.step_seconds()) <= kTolerance * profile.step_seconds();
+}
+
 // Whether the replay can be believed.
 bool CheckAgainstRecording(const v1::ReplaySpec& spec, const Results& results, Findings& findings) {
   const v1::Measurement& replayed = *results.First(&v1::Measurement::has_fix);
@@ -60,7 +63,7 @@ bool CheckAgainstRecording(const v1::ReplaySpec& spec, const Results& results, F
   const auto copies = std::ranges::count_if(spec.profile().operations(), &v1::Operation::bytes);
   const double tolerance = kTolerance * std::max(recorded, replayed.median_seconds()) +
                            kCallSpreadSeconds * static_cast<double>(copies);
-  const bool close = std::abs(error) <= kTolerance * recorded;
+  const bool close = IsClose(replayed.median_seconds(), spec.profile());
   const bool copies_explain = std::abs(unexplained) <= tolerance;
   const bool believed = close || (spec.what_if() && copies_explain);
   std::string rates;
@@ -80,44 +83,17 @@ bool CheckAgainstRecording(const v1::ReplaySpec& spec, const Results& results, F
                 copies_explain
                     ? "If the trace is from another machine, --what-if gives the gains on this "
                       "one's link. If not, record and replay while the machine is quiet."
-                    : "The program does something that a replay cannot follow, such as polling "
-                      "or waiting in several threads. Trust only the recording's own figures.")
+                    : "The program does something that a replay cannot follow, such as polling. "
+                      "Trust only the recording's own figures.")
       .Value("recorded_seconds", recorded)
       .Value("replayed_seconds", replayed.median_seconds())
       ->set_severity(believed ? v1::SEVERITY_INFO : v1::SEVERITY_WARNING);
   return believed;
 }
 
-// Which ways the copies go that the fix packs, stages or pins.
-Ways WaysOf(const v1::ReplaySpec& spec, v1::Fix fix) {
-  const StepPlan plan = *PlanOf(spec.profile(), spec.framework(), fix);
-  Ways ways{false, false};
-  for (int i = 0; i < spec.profile().operations_size(); ++i) {
-    const v1::Operation& was = spec.profile().operations(i);
-    const Action& now = plan.actions[i];
-    const bool moved =
-        fix == v1::FIX_STAGE
-            ? now.memory == HostMemory::kStaged
-            : now.is_copy() && (was.staged_by_framework() || (was.memory() == v1::MEMORY_PAGEABLE &&
-                                                              now.memory != HostMemory::kPageable));
-    const bool changed = fix == v1::FIX_PACK ? now.kind != was.kind() : moved;
-    if (changed && was.kind() == v1::OPERATION_KIND_SEND) ways.send = true;
-    if (changed && was.kind() == v1::OPERATION_KIND_RECEIVE) ways.receive = true;
-  }
-  return ways;
-}
-
-std::string SketchOf(const v1::ReplaySpec& spec, v1::Fix fix, Ways ways) {
-  if (fix != v1::FIX_ALL) return CodeSketchOf(fix, spec.framework(), ways);
-  const bool ahead = PlanOf(spec.profile(), spec.framework(), v1::FIX_AHEAD).has_value();
-  return CodeSketchOf(ahead ? v1::FIX_AHEAD : v1::FIX_ASYNC, spec.framework(), ways) +
-         SketchOf(spec, v1::FIX_PACK, WaysOf(spec, v1::FIX_PACK));
-}
-
-// "Pin and reuse the host buffers: at best ", to be followed by a time.
+// "In your own code, pin and reuse the host buffers: at best ", to be followed by a time.
 std::string OpeningOf(const v1::ReplaySpec& spec, v1::Fix fix) {
-  return InstructionFor(fix, spec.framework(), WaysOf(spec, fix).any()) +
-         (IsUpperBound(fix) ? ": at best " : ": ");
+  return AdviceOn(fix, spec).instruction + (IsUpperBound(fix) ? ": at best " : ": ");
 }
 
 double SetupSeconds(const v1::Measurement& fix, const Results& results) {
@@ -125,39 +101,36 @@ double SetupSeconds(const v1::Measurement& fix, const Results& results) {
   return static_cast<double>(fix.pinned_bytes()) / pinning->bytes_per_second();
 }
 
-// The program's time, of which the replay may be a part.
+// The time of a step or of the program, of which the replay may be a part.
 double WholeSeconds(const v1::Measurement& replay, const v1::ReplaySpec& spec) {
-  return replay.median_seconds() + spec.profile().rest_seconds();
+  const v1::Profile& profile = replay.outside_loop() ? spec.outside_loop() : spec.profile();
+  return (replay.median_seconds() + profile.rest_seconds()) /
+         (profile.has_steps() ? profile.steps() : 1);
 }
 
-uint64_t StepsToRepay(const v1::Measurement& fix, const Results& results) {
-  const double gain = results.First(IsUnchanged)->median_seconds() - fix.median_seconds();
+uint64_t StepsToRepay(const v1::Measurement& fix, const v1::ReplaySpec& spec,
+                      const Results& results) {
+  const double gain = WholeSeconds(*results.First(IsUnchanged), spec) - WholeSeconds(fix, spec);
   return static_cast<uint64_t>(std::ceil(SetupSeconds(fix, results) / gain));
 }
 
-// `staged` is a staged replay that also gains, to be named for those who cannot pin.
 void ExplainFix(const std::string& code, const v1::ReplaySpec& spec, const v1::Measurement& fix,
-                const v1::Measurement* staged, const Results& results, Findings& findings) {
+                const Results& results, Findings& findings) {
   const double before = WholeSeconds(*results.First(IsUnchanged), spec);
   const double after = WholeSeconds(fix, spec);
   const double setup = SetupSeconds(fix, results);
-  const Ways ways = WaysOf(spec, fix.fix());
+  const FixAdvice advice = AdviceOn(fix.fix(), spec);
   std::string pinning;
-  if (setup > 0) {
-    pinning =
-        fmt::format(" Pinning {}{} takes {}, which is repaid in {}.", ways.any() ? "" : "another ",
-                    FormatBytes(fix.pinned_bytes()), FormatSeconds(setup),
-                    Counted(StepsToRepay(fix, results), PassOf(spec.profile())));
-  }
-  std::string advice = ConditionOf(fix.fix(), spec.framework());
-  if (staged != nullptr && staged != &fix) {
-    advice += fmt::format(" Staging the copies instead takes {}; --details gives its code.",
-                          FormatSeconds(WholeSeconds(*staged, spec)));
+  if (setup > 0 && fix.fix() != v1::FIX_ACCELERATE) {
+    pinning = fmt::format(" Pinning {}{} takes {}, which is repaid in {}.",
+                          advice.moves_data ? "" : "another ", FormatBytes(fix.pinned_bytes()),
+                          FormatSeconds(setup),
+                          Counted(StepsToRepay(fix, spec, results), PassOf(spec.profile())));
   }
   findings
       .Add(code, "{}{} instead of {}.{}", OpeningOf(spec, fix.fix()), FormatSeconds(after),
            FormatSeconds(before), pinning)
-      .Advise(advice)
+      .Advise(advice.condition)
       .Subject(fix, {"fix"})
       .Subject("framework", NameOf(spec.framework()))
       .Value("seconds", after)
@@ -165,9 +138,9 @@ void ExplainFix(const std::string& code, const v1::ReplaySpec& spec, const v1::M
       .Value("speedup", before / after)
       .Value("setup_seconds", setup)
       .Value("pinned_bytes", fix.pinned_bytes())
-      .Value("break_even_steps", StepsToRepay(fix, results))
+      .Value("break_even_steps", StepsToRepay(fix, spec, results))
       .Value("upper_bound", IsUpperBound(fix.fix()) ? 1 : 0)
-      ->set_sketch(SketchOf(spec, fix.fix(), ways));
+      ->set_sketch(advice.sketch);
 }
 
 // `gaining` are the fixes that would gain if their set-up were free.
@@ -187,49 +160,101 @@ void ExplainNoGain(const v1::ReplaySpec& spec, const Results& results, const Res
   FindingBuilder finding =
       findings.Add("nothing_to_gain", "{}", message).Value("unchanged_seconds", before);
   if (gaining.empty()) return;
-  finding.Value("break_even_steps", StepsToRepay(*nearest, results))
+  finding.Value("break_even_steps", StepsToRepay(*nearest, spec, results))
       .Advise("If this is part of a loop, record four steps or more.");
 }
 
-}  // namespace
-
-const v1::Measurement* BestFix(const Results& results) { return Simplest(FixesThatGain(results)); }
-
-void ExplainReplay(const Evidence& evidence, Findings& findings) {
-  const v1::ReplaySpec& spec = evidence.spec.replay();
-  const Results results = evidence.results();
-  const v1::Measurement* unchanged = results.First(IsUnchanged);
-  if (unchanged == nullptr || !CheckAgainstRecording(spec, results, findings)) return;
-
-  const Results gaining = FixesThatGain(results).Where([&](const v1::Measurement& m) {
-    return kSmallestGain * WholeSeconds(m, spec) < WholeSeconds(*unchanged, spec);
+// Those that gain enough to mention, whatever their set-up.
+Results Gaining(const v1::ReplaySpec& spec, const Results& results) {
+  return FixesThatGain(results).Where([&](const v1::Measurement& m) {
+    return kSmallestGain * WholeSeconds(m, spec) < WholeSeconds(*results.First(IsUnchanged), spec);
   });
-  const bool once = !spec.profile().loop();
-  const Results fixes = gaining.Where([&](const v1::Measurement& m) {
-    return !once || kWorthwhileGain * (m.median_seconds() + SetupSeconds(m, results)) <
-                        unchanged->median_seconds();
+}
+
+// Without a loop, a fix has to repay its set-up at once.
+Results Worthwhile(const v1::ReplaySpec& spec, const Results& results) {
+  return Gaining(spec, results).Where([&](const v1::Measurement& m) {
+    return spec.profile().loop() ||
+           kWorthwhileGain * (m.median_seconds() + SetupSeconds(m, results)) <
+               results.First(IsUnchanged)->median_seconds();
   });
-  if (fixes.empty()) return ExplainNoGain(spec, results, gaining, findings);
-  // An upper bound may be out of the program's reach. So a sure fix comes first if it gives over
-  // half of the best gain.
-  const v1::Measurement* best = Simplest(fixes);
-  const v1::Measurement* sure =
-      Simplest(fixes.Except([](const auto& m) { return IsUpperBound(m.fix()); }));
-  const auto gain = [&](const auto* m) {
-    return unchanged->median_seconds() - m->median_seconds();
-  };
-  const v1::Measurement* first = sure != nullptr && gain(sure) > gain(best) / 2 ? sure : best;
-  ExplainFix("fix", spec, *first, fixes.Of(v1::FIX_STAGE), results, findings);
-  if (best != first) ExplainFix("fix", spec, *best, nullptr, results, findings);
-  for (const v1::Measurement* fix : fixes) {
-    if (fix != first && fix != best)
-      ExplainFix("other_fix", spec, *fix, nullptr, results, findings);
+}
+
+void ExplainFixes(const v1::ReplaySpec& spec, const Results& results, Findings& findings) {
+  const std::vector<const v1::Measurement*> offered = FixesToOffer(spec, results);
+  if (offered.empty()) return ExplainNoGain(spec, results, Gaining(spec, results), findings);
+  for (const v1::Measurement* fix : offered) ExplainFix("fix", spec, *fix, results, findings);
+  for (const v1::Measurement* fix : Worthwhile(spec, results)) {
+    if (std::ranges::count(offered, fix) == 0)
+      ExplainFix("other_fix", spec, *fix, results, findings);
   }
   findings.Add(
       "assumptions",
       "Only the copies and waits are measured here; kernels and host work take as long as "
       "in the recording. \"At best\" marks an upper bound: a trace does not show which data "
       "depends on which.");
+}
+
+void ExplainOutsideLoop(const v1::ReplaySpec& spec, const Results& outside, Findings& findings) {
+  const v1::Measurement* unchanged = outside.Of(v1::FIX_NONE);
+  const v1::Measurement* accelerated = outside.Of(v1::FIX_ACCELERATE);
+  if (!IsClearlyFaster(accelerated, unchanged) ||
+      !(spec.what_if() || IsClose(unchanged->median_seconds(), spec.outside_loop())))
+    return;
+  const double before = WholeSeconds(*unchanged, spec);
+  const double after = WholeSeconds(*accelerated, spec);
+  findings
+      .Add("outside_loop_fix",
+           "Under 'gpuferry accelerate', the large copies outside the loop take {} instead of {}.",
+           FormatSeconds(after), FormatSeconds(before))
+      .Subject(*accelerated, {"fix"})
+      .Value("seconds", after)
+      .Value("unchanged_seconds", before)
+      .Value("speedup", before / after);
+}
+
+}  // namespace
+
+bool MayBeOnlyNoisy(const v1::Measurement& replay, const v1::Profile& profile) {
+  constexpr uint32_t kFewestToTell = 3;
+  const double nearest =
+      std::clamp(profile.step_seconds(), replay.min_seconds(), replay.max_seconds());
+  return !IsClose(replay.median_seconds(), profile) &&
+         (replay.samples() < kFewestToTell || IsClose(nearest, profile));
+}
+
+std::vector<const v1::Measurement*> FixesToOffer(const v1::ReplaySpec& spec,
+                                                 const Results& results) {
+  std::vector<const v1::Measurement*> offered;
+  Results fixes = Worthwhile(spec, results);
+  // It needs no edit, so it comes first, and an edit has to beat it.
+  if (const v1::Measurement* accelerated = fixes.Of(v1::FIX_ACCELERATE)) {
+    offered.push_back(accelerated);
+    fixes = fixes.Where([&](const v1::Measurement& m) {
+      return m.fix() != v1::FIX_STAGE &&
+             kWorthwhileGain * m.median_seconds() < accelerated->median_seconds();
+    });
+  }
+  if (fixes.empty()) return offered;
+  // An upper bound may be out of the program's reach. So a sure fix comes first if it gives over
+  // half of the best gain.
+  const v1::Measurement* best = Simplest(fixes);
+  const v1::Measurement* sure =
+      Simplest(fixes.Except([](const auto& m) { return IsUpperBound(m.fix()); }));
+  const auto gain = [&](const auto* m) {
+    return results.First(IsUnchanged)->median_seconds() - m->median_seconds();
+  };
+  if (sure != nullptr && gain(sure) > gain(best) / 2) offered.push_back(sure);
+  if (offered.size() < 2 && std::ranges::count(offered, best) == 0) offered.push_back(best);
+  return offered;
+}
+
+void ExplainReplay(const Evidence& evidence, Findings& findings) {
+  const v1::ReplaySpec& spec = evidence.spec.replay();
+  const Results results = evidence.results().Except(&v1::Measurement::outside_loop);
+  if (results.First(IsUnchanged) == nullptr) return;
+  if (CheckAgainstRecording(spec, results, findings)) ExplainFixes(spec, results, findings);
+  ExplainOutsideLoop(spec, evidence.results().Where(&v1::Measurement::outside_loop), findings);
 }
 
 Answer AnswerReplay(const GpuOutcome& gpu) {

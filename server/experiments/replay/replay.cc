@@ -1,26 +1,27 @@
 #include <algorithm>
+#include <span>
 
 #include "lib/model/fixes.h"
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/harness/data_check.h"
 #include "server/experiments/replay/findings.h"
-#include "server/experiments/steps/step_player.h"
+#include "server/experiments/replay/step_player.h"
 
 namespace gpuferry {
 namespace {
 
 // From the simplest to the most involved.
-constexpr std::array kFixes = {v1::FIX_NONE,  v1::FIX_PACK,  v1::FIX_PIN, v1::FIX_STAGE,
-                               v1::FIX_ASYNC, v1::FIX_AHEAD, v1::FIX_ALL};
+constexpr std::array kFixes = {v1::FIX_NONE,  v1::FIX_ACCELERATE, v1::FIX_PACK,  v1::FIX_PIN,
+                               v1::FIX_STAGE, v1::FIX_ASYNC,      v1::FIX_AHEAD, v1::FIX_ALL};
 // The time that sampling aims at, for all cases together.
 constexpr double kSamplingSeconds = 8;
 // A profiler's cost below this share of the step needs no replay of its own.
 constexpr double kNegligibleCost = 0.01;
 constexpr uint64_t kPinningSampleBytes = 32 * kMiB;
 
-// The step as it is, and under each fix that applies.
-std::vector<StepPlan> PlansOf(const v1::ReplaySpec& spec) {
-  const v1::Profile& profile = spec.profile();
+// The profile as it is, and under each of the fixes that applies.
+std::vector<StepPlan> PlansOf(const v1::Profile& profile, v1::Framework framework,
+                              std::span<const v1::Fix> fixes) {
   uint64_t bytes = 0;
   for (const v1::Operation& operation : profile.operations()) bytes += operation.bytes();
   std::vector<StepPlan> plans;
@@ -32,10 +33,22 @@ std::vector<StepPlan> PlansOf(const v1::ReplaySpec& spec) {
   };
   if (ProfilerSeconds(profile) > kNegligibleCost * profile.step_seconds())
     add(v1::FIX_NONE, RecordedPlan(profile)).set_profiled(true);
-  for (const v1::Fix fix : kFixes) {
-    if (std::optional<StepPlan> plan = PlanOf(profile, spec.framework(), fix))
-      add(fix, *std::move(plan));
+  for (const v1::Fix fix : fixes) {
+    if (std::optional<StepPlan> plan = PlanOf(profile, framework, fix)) add(fix, *std::move(plan));
   }
+  return plans;
+}
+
+std::vector<StepPlan> PlansOf(const v1::ReplaySpec& spec) {
+  return PlansOf(spec.profile(), spec.framework(), kFixes);
+}
+
+// What is done once is not worth pinning or reordering.
+std::vector<StepPlan> PlansOutsideLoop(const v1::ReplaySpec& spec) {
+  if (!spec.has_outside_loop()) return {};
+  std::vector<StepPlan> plans =
+      PlansOf(spec.outside_loop(), spec.framework(), std::array{v1::FIX_NONE, v1::FIX_ACCELERATE});
+  for (StepPlan& plan : plans) plan.label.set_outside_loop(true);
   return plans;
 }
 
@@ -44,6 +57,10 @@ absl::Status CheckOperation(const v1::Operation& op, const v1::Profile& profile,
   RETURN_IF_ERROR(CheckRange("host_seconds", op.host_seconds(), 0, kLongestStepSeconds));
   RETURN_IF_ERROR(CheckRange("profiler_seconds", op.profiler_seconds(), 0, op.host_seconds()));
   RETURN_IF_ERROR(CheckRange("pageable_seconds", op.pageable_seconds(), 0, op.host_seconds()));
+  RETURN_IF_ERROR(CheckRange("staging_seconds", op.staging_seconds(), 0, op.pageable_seconds()));
+  RETURN_IF_ERROR(
+      CheckRange("staging_bytes", static_cast<double>(op.staging_bytes()), 0, kMostCopyBytes));
+  RETURN_IF_ERROR(CheckRange("refill_seconds", op.refill_seconds(), 0, op.pageable_seconds()));
   RETURN_IF_ERROR(CheckRange("gpu_seconds", op.gpu_seconds(), 0, kLongestStepSeconds));
   RETURN_IF_ERROR(CheckRange("stream", op.stream(), 0, kMostProfileStreams - 1));
   if (op.has_after()) {
@@ -62,24 +79,29 @@ absl::Status CheckOperation(const v1::Operation& op, const v1::Profile& profile,
   return CheckChoice("memory", op.memory(), {v1::MEMORY_PAGEABLE, v1::MEMORY_PINNED});
 }
 
-absl::Status CheckProfile(const v1::Profile& profile) {
-  if (profile.operations().empty()) return BadInput("profile: it has no operations");
+absl::Status CheckProfile(const std::string& name, const v1::Profile& profile) {
+  if (profile.operations().empty()) return BadInput("{}: it has no operations", name);
   if (profile.operations_size() > kMostOperations)
-    return BadInput("profile: it has over {} operations", FormatCount(kMostOperations));
+    return BadInput("{}: it has over {} operations", name, FormatCount(kMostOperations));
   RETURN_IF_ERROR(
-      CheckRange("profile.step_seconds", profile.step_seconds(), 1e-9, kLongestStepSeconds));
-  RETURN_IF_ERROR(CheckRange("profile.rest_seconds", profile.rest_seconds(), 0, 1e10));
+      CheckRange(name + ".step_seconds", profile.step_seconds(), 1e-9, kLongestStepSeconds));
+  RETURN_IF_ERROR(CheckRange(name + ".rest_seconds", profile.rest_seconds(), 0, 1e10));
+  if (profile.has_steps())
+    RETURN_IF_ERROR(CheckRange(name + ".steps", profile.steps(), 1e-12, 1e12));
   double host_seconds = 0;
   std::array<double, kMostProfileStreams> stream_seconds{};
   for (int i = 0; i < profile.operations_size(); ++i) {
     const v1::Operation& op = profile.operations(i);
     if (const absl::Status status = CheckOperation(op, profile, i); !status.ok())
-      return BadInput("profile.operations[{}].{}", i, MessageOf(status));
+      return BadInput("{}.operations[{}].{}", name, i, MessageOf(status));
     host_seconds += op.host_seconds();
     stream_seconds.at(op.stream()) += op.gpu_seconds();
   }
+  if (std::ranges::none_of(profile.operations(), &v1::Operation::bytes) &&
+      std::ranges::any_of(profile.operations(), &v1::Operation::staging_bytes))
+    return BadInput("{}: it has staging_bytes, and no copy", name);
   if (std::max(host_seconds, std::ranges::max(stream_seconds)) > kLongestStepSeconds)
-    return BadInput("profile: its operations take over {}", FormatSeconds(kLongestStepSeconds));
+    return BadInput("{}: its operations take over {}", name, FormatSeconds(kLongestStepSeconds));
   return absl::OkStatus();
 }
 
@@ -88,7 +110,8 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
   if (!spec.has_framework()) spec.set_framework(v1::FRAMEWORK_CUDA);
   if (!spec.has_what_if()) spec.set_what_if(false);
   RETURN_IF_ERROR(CheckChoice("framework", spec.framework()));
-  RETURN_IF_ERROR(CheckProfile(spec.profile()));
+  RETURN_IF_ERROR(CheckProfile("profile", spec.profile()));
+  if (spec.has_outside_loop()) RETURN_IF_ERROR(CheckProfile("outside_loop", spec.outside_loop()));
   if (!run.sampling().has_min_samples()) {
     double round_seconds = 0;
     for (const StepPlan& plan : PlansOf(spec))
@@ -104,11 +127,12 @@ ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
   needs.AddMemory(MemoryKind::kPinned, kPinningSampleBytes);
   needs.AddCases(1, kPinningSampleBytes);
   needs.AddStage(NeedsOfSteps(PlansOf(run.replay())));
+  needs.AddStage(NeedsOfSteps(PlansOutsideLoop(run.replay())));
   return needs;
 }
 
 // The time to allocate pinned memory and free it, from which each fix's set-up is scaled.
-absl::Status MeasurePinning(RunContext& context) {
+absl::StatusOr<Measurements> MeasurePinning(RunContext& context) {
   Case subject;
   subject.label.set_phase(v1::PHASE_SETUP);
   subject.label.set_bytes(kPinningSampleBytes);
@@ -123,20 +147,42 @@ absl::Status MeasurePinning(RunContext& context) {
     return CheckPattern(context.gpu, context.host, {.device = pinned->device, .size = bytes},
                         pattern);
   };
-  return context.Report(context.harness.MeasureQuickly({subject}, v1::CLOCK_HOST));
+  return context.harness.MeasureQuickly({subject}, v1::CLOCK_HOST);
+}
+
+// The first case is the one to be checked against the recording.
+absl::StatusOr<Measurements> MeasurePatiently(Harness& harness, const std::vector<Case>& cases,
+                                              const v1::Profile& profile) {
+  ASSIGN_OR_RETURN(Measurements measured, harness.Measure(cases, v1::CLOCK_HOST));
+  if (!MayBeOnlyNoisy(measured.front(), profile)) return measured;
+  const double seconds =
+      std::max(kSamplingSeconds / static_cast<double>(cases.size()), 2 * profile.step_seconds());
+  return harness.Remeasure(cases, v1::CLOCK_HOST, seconds);
 }
 
 absl::Status Run(const v1::RunSpec& run, RunContext& context) {
   const v1::ReplaySpec& spec = run.replay();
-  RETURN_IF_ERROR(MeasurePinning(context));
+  ASSIGN_OR_RETURN(const Measurements pinning, MeasurePinning(context));
+  RETURN_IF_ERROR(context.Report(pinning));
   std::vector<StepPlan> plans = PlansOf(spec);
   for (StepPlan& plan : plans) {
-    if (plan.label.fix() == v1::FIX_STAGE)
+    if (plan.label.fix() == v1::FIX_STAGE || plan.label.fix() == v1::FIX_ACCELERATE)
       plan.label.set_pinned_bytes(context.gpu.traits().staging_bytes);
   }
-  return MeasureSteps(context, plans, spec.framework(), [](const auto& one, const Results& all) {
-    return IsUnchanged(one) || &one == BestFix(all);
-  });
+  const auto measure = [&](const std::vector<Case>& cases) {
+    return MeasurePatiently(context.harness, cases, spec.profile());
+  };
+  const auto traced = [&](const v1::Measurement& one, Measurements all) {
+    all.push_back(pinning.front());
+    return IsUnchanged(one) || std::ranges::count(FixesToOffer(spec, Results(all)), one.fix(),
+                                                  &v1::Measurement::fix) > 0;
+  };
+  RETURN_IF_ERROR(MeasureSteps(context, plans, spec.framework(), measure, traced));
+  if (!spec.has_outside_loop()) return absl::OkStatus();
+  return MeasureSteps(context, PlansOutsideLoop(spec), spec.framework(),
+                      [&](const std::vector<Case>& cases) {
+                        return context.harness.MeasureQuickly(cases, v1::CLOCK_HOST);
+                      });
 }
 
 }  // namespace

@@ -1,7 +1,10 @@
-#include "server/experiments/steps/fix_advice.h"
+#include "lib/model/fix_advice.h"
+
+#include <absl/strings/ascii.h>
 
 #include "lib/base/status.h"
 #include "lib/model/fixes.h"
+#include "lib/model/step_plan.h"
 
 namespace gpuferry {
 namespace {
@@ -162,6 +165,32 @@ const Sketches& SketchesOf(v1::Framework framework) {
   }
 }
 
+// Which ways the copies go that the fix packs, stages or pins.
+Ways WaysOf(const v1::ReplaySpec& spec, v1::Fix fix) {
+  const StepPlan plan = PlanOf(spec.profile(), spec.framework(), fix).value_or(StepPlan());
+  Ways ways{false, false};
+  for (int i = 0; i < std::ssize(plan.actions); ++i) {
+    const v1::Operation& was = spec.profile().operations(i);
+    const Action& now = plan.actions[i];
+    const bool moved =
+        fix == v1::FIX_STAGE
+            ? now.memory == HostMemory::kStaged
+            : now.is_copy() && (was.staged_by_framework() || (was.memory() == v1::MEMORY_PAGEABLE &&
+                                                              now.memory != HostMemory::kPageable));
+    const bool changed = fix == v1::FIX_PACK ? now.kind != was.kind() : moved;
+    if (changed && was.kind() == v1::OPERATION_KIND_SEND) ways.send = true;
+    if (changed && was.kind() == v1::OPERATION_KIND_RECEIVE) ways.receive = true;
+  }
+  return ways;
+}
+
+std::string SketchOf(const v1::ReplaySpec& spec, v1::Fix fix, Ways ways) {
+  if (fix != v1::FIX_ALL) return CodeSketchOf(fix, spec.framework(), ways);
+  const bool ahead = PlanOf(spec.profile(), spec.framework(), v1::FIX_AHEAD).has_value();
+  return CodeSketchOf(ahead ? v1::FIX_AHEAD : v1::FIX_ASYNC, spec.framework(), ways) +
+         SketchOf(spec, v1::FIX_PACK, WaysOf(spec, v1::FIX_PACK));
+}
+
 }  // namespace
 
 std::string InstructionFor(v1::Fix fix, v1::Framework framework, bool pins) {
@@ -224,6 +253,19 @@ std::string CodeSketchOf(v1::Fix fix, v1::Framework framework, Ways ways) {
   add(fix == v1::FIX_AHEAD, sketches.send_ahead);
   add(ways.receive, sketches.receive);
   return code;
+}
+
+FixAdvice AdviceOn(v1::Fix fix, const v1::ReplaySpec& spec) {
+  if (fix == v1::FIX_ACCELERATE) {
+    return {"Run it unchanged under 'gpuferry accelerate'",
+            "This also covers the copies that libraries make. It uses several CPU cores.",
+            "gpuferry accelerate -- COMMAND\n", true};
+  }
+  const Ways ways = WaysOf(spec, fix);
+  std::string instruction = InstructionFor(fix, spec.framework(), ways.any());
+  instruction[0] = absl::ascii_tolower(instruction[0]);
+  return {"In your own code, " + instruction, ConditionOf(fix, spec.framework()),
+          SketchOf(spec, fix, ways), ways.any()};
 }
 
 std::string ChunkedSketchOf(v1::Framework framework, uint32_t chunks, uint32_t streams) {

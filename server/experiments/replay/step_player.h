@@ -2,8 +2,8 @@
 // CPU for the host's own work.
 #pragma once
 
+#include "lib/model/step_plan.h"
 #include "server/experiments/core/experiment.h"
-#include "server/experiments/steps/step_plan.h"
 
 namespace gpuferry {
 
@@ -14,8 +14,10 @@ ResourceNeeds NeedsOfSteps(const std::vector<StepPlan>& plans);
 
 // Measures the plans together on the host clock, and reports them. A repetition is one step. Those
 // that `traced` picks, given all the results, get a timeline.
-using TraceChoice = std::function<bool(const v1::Measurement& one, const Results& all)>;
+using Sampler = std::function<absl::StatusOr<Measurements>(const std::vector<Case>& cases)>;
+using TraceChoice = std::function<bool(const v1::Measurement& one, const Measurements& all)>;
 absl::Status MeasureSteps(RunContext& context, const std::vector<StepPlan>& plans,
-                          v1::Framework framework, const TraceChoice& traced = nullptr);
+                          v1::Framework framework, const Sampler& measure = nullptr,
+                          const TraceChoice& traced = nullptr);
 
 }  // namespace gpuferry

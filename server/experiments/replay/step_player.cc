@@ -1,4 +1,4 @@
-#include "server/experiments/steps/step_player.h"
+#include "server/experiments/replay/step_player.h"
 
 #include <algorithm>
 #include <map>
@@ -20,7 +20,7 @@ constexpr double kOverlappingSeconds = 0.1;
 constexpr double kLongStepSeconds = 0.25;
 // A checkpoint takes time, so only a long step has any.
 constexpr double kCheckpointSeconds = 1;
-// Spans that are closer than this share of the step are drawn as one.
+// Spans that are shorter and closer than this share of the step are drawn as one.
 constexpr double kTimelineResolution = 1.0 / 400;
 
 // A size beyond any limit stays beyond it, without overflowing a sum.
@@ -55,18 +55,22 @@ std::vector<v1::PhaseSpan> Merged(std::vector<v1::PhaseSpan> spans, double lead)
   std::vector<v1::PhaseSpan> merged;
   if (spans.empty()) return merged;
   const double resolution = spans.back().end_seconds() * kTimelineResolution;
+  // The place of each phase's latest span, if that is a short one.
   std::map<v1::Phase, size_t> latest;
   for (v1::PhaseSpan& span : spans) {
+    const bool is_short = span.end_seconds() - span.start_seconds() < resolution;
     span.set_job(0);
     span.set_start_seconds(span.start_seconds() + lead);
     span.set_end_seconds(span.end_seconds() + lead);
     const auto [place, first] = latest.try_emplace(span.phase(), merged.size());
-    if (!first && span.start_seconds() - merged[place->second].end_seconds() < resolution) {
+    if (!first && is_short &&
+        span.start_seconds() - merged[place->second].end_seconds() < resolution) {
       merged[place->second].set_end_seconds(span.end_seconds());
     } else {
       place->second = merged.size();
       merged.push_back(span);
     }
+    if (!is_short) latest.erase(place);
   }
   return merged;
 }
@@ -88,6 +92,7 @@ StepLayout LayoutOf(const std::vector<StepPlan>& plans) {
   for (const StepPlan& plan : plans) {
     std::map<v1::OperationKind, uint64_t> totals;
     for (const Action& action : plan.actions) {
+      if (action.staging_bytes > 0) layout.pinned = pageable = true;
       if (!action.is_copy()) continue;
       const uint64_t bytes = Aligned(action.bytes);
       const uint64_t total = totals[action.kind] += bytes;
@@ -238,6 +243,10 @@ class StepPlayer {
       if (action.kind == v1::OPERATION_KIND_UNSPECIFIED) continue;
       if (action.kind != v1::OPERATION_KIND_WAIT) script.output.Reset();
       if (!pass.pattern) host_.SpinUntil(due);
+      if (!pass.pattern && action.staging_bytes > 0) {
+        Stage(script, i);
+        due = host_.Now();
+      }
       if (action.kind == v1::OPERATION_KIND_WAIT) {
         Wait(script, i);
       } else {
@@ -251,6 +260,15 @@ class StepPlayer {
     if (!pass.pattern) host_.SpinUntil(due + script.actions.front().host_seconds);
     ++script.step;
     return absl::OkStatus();
+  }
+
+  // A library's own memcpy, as the accelerator makes it. It costs the same in either direction.
+  void Stage(const Script& script, size_t index) {
+    const uint64_t size = layout_.send_bytes + layout_.receive_bytes;
+    const uint64_t turn = script.step % layout_.pageable_buffers * layout_.send_bytes;
+    const uint64_t bytes = std::min(script.actions[index].staging_bytes, size);
+    const uint64_t offset = std::min(script.offsets[index], size - bytes);
+    gpu_.StageOnHost(pinned_->Part(offset, bytes), pageable_->Part(turn + offset, bytes));
   }
 
   void Wait(Script& script, size_t index) {
@@ -308,7 +326,8 @@ class StepPlayer {
     const bool sending = action.kind == v1::OPERATION_KIND_SEND;
     const Span to = sending ? device : host;
     const Span from = sending ? host : device;
-    action.memory == HostMemory::kStaged ? gpu_.CopyStaged(to, from) : gpu_.Copy(to, from, stream);
+    action.memory == HostMemory::kStaged ? gpu_.CopyStagedAfter(to, from, stream)
+                                         : gpu_.Copy(to, from, stream);
     if (!action.fresh || !pass.pattern) return absl::OkStatus();
     gpu_.Synchronize(stream);
     return CheckPattern(gpu_, host_, host, From(*pass.pattern, script.offsets[index]));
@@ -373,14 +392,16 @@ ResourceNeeds NeedsOfSteps(const std::vector<StepPlan>& plans) {
 }
 
 absl::Status MeasureSteps(RunContext& context, const std::vector<StepPlan>& plans,
-                          v1::Framework framework, const TraceChoice& traced) {
+                          v1::Framework framework, const Sampler& measure,
+                          const TraceChoice& traced) {
   StepPlayer player(context, LayoutOf(plans), framework);
   RETURN_IF_ERROR(player.Allocate());
   std::vector<Case> cases(plans.size());
   for (size_t i = 0; i < plans.size(); ++i) cases[i] = player.CaseFor(plans[i]);
-  ASSIGN_OR_RETURN(Measurements measured, context.harness.Measure(cases, v1::CLOCK_HOST));
+  ASSIGN_OR_RETURN(Measurements measured,
+                   measure ? measure(cases) : context.harness.Measure(cases, v1::CLOCK_HOST));
   for (size_t i = 0; i < plans.size(); ++i) {
-    if (!traced || !traced(measured[i], Results(measured))) continue;
+    if (!traced || !traced(measured[i], measured)) continue;
     RETURN_IF_ERROR(context.reporter.Checkpoint());
     ASSIGN_OR_RETURN(const std::vector<v1::PhaseSpan> spans, player.Trace(plans[i]));
     measured[i].mutable_timeline()->Assign(spans.begin(), spans.end());

@@ -1,4 +1,4 @@
-#include "server/experiments/steps/step_plan.h"
+#include "lib/model/step_plan.h"
 
 #include <algorithm>
 
@@ -20,6 +20,9 @@ constexpr double kPythonItemSeconds = 0.5e-6;
 constexpr double kPackingRate = 5e9;
 // Making a call costs compiled code next to nothing, so its time between copies is real work.
 constexpr double kCompiledCallSeconds = 1e-6;
+// Other threads move most of a staged copy, which spares the caller's caches this share of their
+// refilling. benchmarks/README.md says how that was measured.
+constexpr double kRefillSpared = 2.0 / 3;
 
 // Each change returns whether it found anything to change.
 class Planner {
@@ -35,6 +38,7 @@ class Planner {
                  .memory = op.memory() == v1::MEMORY_PAGEABLE ? HostMemory::kPageable
                                                               : HostMemory::kPinned,
                  .fresh = op.fresh()});
+      if (op.accelerated() && IsPageable(action)) action.memory = HostMemory::kStaged;
       if (op.has_stream()) action.stream = op.stream();
       if (op.has_after()) action.after = op.after();
     }
@@ -45,7 +49,7 @@ class Planner {
   bool Pin() {
     for (size_t i = 0; i < size(); ++i) {
       Action& action = at(i);
-      action.host_seconds = std::max(0.0, action.host_seconds - op(i).pageable_seconds());
+      Shorten(i, op(i).pageable_seconds());
       if (!StartsPageable(i)) continue;
       action.blocking = action.kind == kReceive && at(i + 1).kind != kWait;
       action.memory = HostMemory::kPinned;
@@ -59,11 +63,29 @@ class Planner {
     bool changed = false;
     for (size_t i = 0; i < size(); ++i) {
       Action& action = at(i);
-      if (!StartsPageable(i) || action.bytes < kMiB) continue;
-      if (op(i).staged_by_framework())
-        action.host_seconds = std::max(0.0, action.host_seconds - op(i).pageable_seconds());
+      Shorten(i, op(i).staging_seconds() + kRefillSpared * op(i).refill_seconds());
+      if (!StartsPageable(i) || action.bytes < kMiB || op(i).accelerated()) continue;
       action.memory = HostMemory::kStaged;
       changed = true;
+    }
+    return changed;
+  }
+
+  bool Accelerate() {
+    if (std::ranges::any_of(profile_.operations(), &v1::Operation::accelerated)) return false;
+    bool changed = false;
+    for (size_t i = 0; i < size(); ++i) {
+      Action& action = at(i);
+      Shorten(i, kRefillSpared * op(i).refill_seconds());
+      if (op(i).staging_bytes() >= kSmallestAcceleratedBytes) {
+        Shorten(i, op(i).staging_seconds());
+        action.staging_bytes = op(i).staging_bytes();
+        changed = true;
+      }
+      if (IsPageable(action) && action.bytes >= kSmallestAcceleratedBytes) {
+        action.memory = HostMemory::kStaged;
+        changed = true;
+      }
     }
     return changed;
   }
@@ -93,7 +115,8 @@ class Planner {
     bool changed = false;
     for (size_t i = 0; i < size(); ++i) {
       Action& send = at(i);
-      if (send.kind != kSend || send.bytes <= kSmallCopyBytes || IsPageable(send)) continue;
+      if (send.kind != kSend || send.bytes <= kSmallCopyBytes || send.memory != HostMemory::kPinned)
+        continue;
       send.ahead = changed = true;
       if (at(i + 1).kind == kWait && at(i + size() - 1).kind != kReceive) at(i + 1).kind = kRemoved;
       if (framework_ == v1::FRAMEWORK_JAX) {
@@ -139,7 +162,11 @@ class Planner {
   }
   // Whether the program's own array is pageable, whatever the framework does with it.
   bool StartsPageable(size_t index) {
-    return IsPageable(at(index)) || (at(index).is_copy() && op(index).staged_by_framework());
+    return at(index).is_copy() &&
+           (at(index).memory != HostMemory::kPinned || op(index).staged_by_framework());
+  }
+  void Shorten(size_t index, double seconds) {
+    at(index).host_seconds = std::max(0.0, at(index).host_seconds - seconds);
   }
   // With no next step, nothing can go ahead, and the last wait stays.
   bool once() const { return !profile_.loop(); }
@@ -181,6 +208,8 @@ class Planner {
 
 bool Apply(v1::Fix fix, v1::Framework framework, Planner& planner) {
   switch (fix) {
+    case v1::FIX_ACCELERATE:
+      return planner.Accelerate();
     case v1::FIX_PACK:
       return planner.Pack();
     case v1::FIX_STAGE:
@@ -211,6 +240,7 @@ StepPlan RecordedPlan(const v1::Profile& profile) {
 
 std::optional<StepPlan> PlanOf(const v1::Profile& profile, v1::Framework framework, v1::Fix fix) {
   Planner planner(profile, framework, /*profiled=*/false);
+  if (profile.threaded() && IsUpperBound(fix)) return std::nullopt;
   if (!Allows(framework, fix) || !Apply(fix, framework, planner)) return std::nullopt;
   return planner.Take();
 }

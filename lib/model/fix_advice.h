@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "gpuferry/v1/terms.pb.h"
+#include "gpuferry/v1/spec.pb.h"
 
 namespace gpuferry {
 
@@ -23,6 +23,16 @@ std::string ConditionOf(v1::Fix fix, v1::Framework framework);
 
 // The lines to change.
 std::string CodeSketchOf(v1::Fix fix, v1::Framework framework, Ways ways);
+
+// All three for a fix that applies to a recorded program.
+struct FixAdvice {
+  std::string instruction;
+  std::string condition;
+  std::string sketch;
+  // Whether it changes the memory of any copy.
+  bool moves_data = false;
+};
+FixAdvice AdviceOn(v1::Fix fix, const v1::ReplaySpec& spec);
 
 // For a Python framework: a job cut into chunks that take turns on streams. Empty if it has none.
 std::string ChunkedSketchOf(v1::Framework framework, uint32_t chunks, uint32_t streams);

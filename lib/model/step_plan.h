@@ -20,6 +20,8 @@ struct Action {
   uint64_t bytes = 0;
   HostMemory memory = HostMemory::kPinned;
   bool fresh = false;
+  // Before the call, the accelerator stages this much for a library.
+  uint64_t staging_bytes = 0;
   // A send whose data the next step uses.
   bool ahead = false;
   // A receive that the host waits for, as it did when the memory was pageable.
