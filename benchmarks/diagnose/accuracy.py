@@ -42,11 +42,22 @@ def diagnose(client: Path, program: list[object], name: str, out: Path) -> tuple
 
 
 def predictions(run: Any) -> dict[str, float]:
+    profile = run["spec"]["replay"]["profile"]
+    rest, steps = profile.get("rest_seconds", 0), profile.get("steps", 1)
     return {
-        m["fix"].removeprefix("FIX_").lower(): m["median_seconds"]
+        m["fix"].removeprefix("FIX_").lower(): (m["median_seconds"] + rest) / steps
         for m in run["measurements"]
-        if "fix" in m and not m.get("profiled")
+        if "fix" in m and not m.get("profiled") and not m.get("outside_loop")
     }
+
+
+def really(client: Path, program: list[object], name: str, fixes: list[str]) -> dict[str, float]:
+    edits = ",".join(fix for fix in fixes if fix != "accelerate")
+    real: dict[str, float] = json.loads(output(*program, "time", f"{name}:{edits}"))[name]
+    if "accelerate" in fixes:
+        text = output(client, "accelerate", "--quiet", "--", *program, "time", f"{name}:none")
+        real["accelerate"] = json.loads(text)[name]["none"]
+    return real
 
 
 def report(name: str, run: Any, seconds: float, real: dict[str, float]) -> bool:
@@ -87,8 +98,8 @@ def main() -> int:
                 continue
             run, seconds = diagnose(options.bin / "gpuferry", program, name, options.out)
             # At once, since the speed of a shared host's memory drifts.
-            real = json.loads(output(*program, "time", f"{name}:{','.join(predictions(run))}"))
-            met.append(report(name, run, seconds, real[name]))
+            real = really(options.bin / "gpuferry", program, name, list(predictions(run)))
+            met.append(report(name, run, seconds, real))
     return 0 if met and all(met) else 1
 
 
