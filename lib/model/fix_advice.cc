@@ -178,7 +178,11 @@ Ways WaysOf(const v1::ReplaySpec& spec, v1::Fix fix) {
             : now.is_copy() && (was.staged_by_framework() || (was.memory() == v1::MEMORY_PAGEABLE &&
                                                               now.memory != HostMemory::kPageable));
     const bool changed = fix == v1::FIX_PACK ? now.kind != was.kind() : moved;
-    if (changed && was.kind() == v1::OPERATION_KIND_SEND) ways.send = true;
+    const bool waited = plan.actions[(i + 1) % plan.actions.size()].kind == v1::OPERATION_KIND_WAIT;
+    if (changed && was.kind() == v1::OPERATION_KIND_SEND) {
+      ways.send = true;
+      ways.unwaited_send = ways.unwaited_send || !waited;
+    }
     if (changed && was.kind() == v1::OPERATION_KIND_RECEIVE) ways.receive = true;
   }
   return ways;
@@ -248,7 +252,7 @@ std::string CodeSketchOf(v1::Fix fix, v1::Framework framework, Ways ways) {
     return code;
   }
   add(ways.send, sketches.pin_input);
-  add(ways.send && fix == v1::FIX_PIN, sketches.send);
+  add(ways.send && fix == v1::FIX_PIN, ways.unwaited_send ? sketches.send_async : sketches.send);
   add(fix == v1::FIX_ASYNC, sketches.send_async);
   add(fix == v1::FIX_AHEAD, sketches.send_ahead);
   add(ways.receive, sketches.receive);
@@ -256,15 +260,19 @@ std::string CodeSketchOf(v1::Fix fix, v1::Framework framework, Ways ways) {
 }
 
 FixAdvice AdviceOn(v1::Fix fix, const v1::ReplaySpec& spec) {
+  const std::string guess = spec.profile().staging_is_guessed()
+                                ? " It assumes that the host's time before each send is a memcpy, "
+                                  "as in safetensors, and not work such as decoding."
+                                : "";
   if (fix == v1::FIX_ACCELERATE) {
     return {"Run it unchanged under 'gpuferry accelerate'",
-            "This also covers the copies that libraries make. It uses several CPU cores.",
+            "This also covers the copies that libraries make. It uses several CPU cores." + guess,
             "gpuferry accelerate -- COMMAND\n", true};
   }
   const Ways ways = WaysOf(spec, fix);
   std::string instruction = InstructionFor(fix, spec.framework(), ways.any());
   instruction[0] = absl::ascii_tolower(instruction[0]);
-  return {"In your own code, " + instruction, ConditionOf(fix, spec.framework()),
+  return {"In your own code, " + instruction, ConditionOf(fix, spec.framework()) + guess,
           SketchOf(spec, fix, ways), ways.any()};
 }
 

@@ -11,6 +11,8 @@ namespace gpuferry {
 struct Ways {
   bool send = true;
   bool receive = true;
+  // Whether the host goes on without waiting for one of those sends, once it is pinned.
+  bool unwaited_send = false;
 
   bool any() const { return send || receive; }
 };

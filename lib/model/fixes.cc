@@ -34,6 +34,8 @@ v1::TimeSplit TimeSplitOf(const v1::Finding& finding) {
   split.set_kernel_seconds(seconds("kernel_seconds"));
   split.set_exposed_copy_seconds(seconds("exposed_copy_seconds"));
   split.set_idle_seconds(seconds("idle_seconds"));
+  split.set_other_copy_seconds(seconds("other_copy_seconds"));
+  if (finding.values().count("launches") > 0) split.set_launches(seconds("launches"));
   split.set_seconds(split.kernel_seconds() + split.exposed_copy_seconds() + split.idle_seconds());
   return split;
 }
@@ -52,6 +54,10 @@ bool Allows(v1::Framework framework, v1::Fix fix) {
 
 bool IsUpperBound(v1::Fix fix) {
   return fix == v1::FIX_PACK || fix == v1::FIX_ASYNC || fix == v1::FIX_AHEAD || fix == v1::FIX_ALL;
+}
+
+bool IsUpperBound(v1::Fix fix, const v1::Profile& profile) {
+  return IsUpperBound(fix) || (fix > v1::FIX_NONE && profile.staging_is_guessed());
 }
 
 std::string NameOfCase(const v1::Measurement& replay) {

@@ -41,6 +41,8 @@ bool Allows(v1::Framework framework, v1::Fix fix);
 
 // Whether the fix's gain is only an upper bound, as it assumes data to be independent.
 bool IsUpperBound(v1::Fix fix);
+// The same, or as the profile rests on a guess.
+bool IsUpperBound(v1::Fix fix, const v1::Profile& profile);
 
 // "unchanged", "as recorded", or a fix's name and what it does, in a few words.
 std::string NameOfCase(const v1::Measurement& replay);

@@ -199,6 +199,8 @@ def test_of_several_ranks_it_takes_the_one_that_the_others_wait_for():
     assert values(offline(path), "time_split")["device"] == 1
     assert costs(offline(path))[0] == "pageable_copies"
     assert values(offline(path, "--device=2"), "time_split")["device"] == 2
+    assert "wait for" in finding(offline(path), "time_split")["message"]
+    assert "wait for" not in finding(offline(save_nsight(ranks[::2])), "time_split")["message"]
 
 
 @pytest.mark.parametrize(("cause", "code", "seconds"), [(2, "page_faults", 0.004), (1, None, 0)])

@@ -54,10 +54,21 @@ def test_traces_and_saved_diagnoses_compare_alike(traces, home):
 def test_what_cannot_be_compared_is_no_pass(traces, home):
     once = Program().repeat(1, pinned).save("once.json")
     assert client.json("compare a.json", once, status=4)["doubts"]
+    tenfold = Program().repeat(6, lambda p: [p.repeat(10, serial), p.receive(8)]).save("ten.json")
+    for pair in (("a.json", tenfold), (tenfold, "a.json")):
+        assert not client.json("compare", *pair, status=4).get("cases")
     (home / "check.json").write_text(client("--simulate v100 check --format json").stdout)
     assert "only the first" in client("compare a.json check.json", status=2).stderr
     (home / "cut.json").write_bytes((home / "a.json").read_bytes()[:-99])
     assert "cut short" in client("compare a.json cut.json", status=2).stderr
+
+
+def test_saved_runs_are_not_taken_for_a_recording(home):
+    for folder in ("before", "after"):
+        (home / folder).mkdir()
+        saved = client("--simulate v100 check --format json").stdout
+        (home / folder / "process-01.json").write_text(saved)
+    assert client.json("compare before after")["hosts"] == 1
 
 
 def test_a_report_draws_where_the_time_goes_and_a_step_before_and_after(traces, home):

@@ -70,6 +70,21 @@ def two_bursts(p):
     p.repeat(7, compute)
 
 
+def uploads_then_a_graph(p):
+    p.repeat(40, lambda p: [p.send(74_400_000), p.kernel(3000, "gemm"), p.wait()])
+    p.graph(["gemm"] * 3000, 3000)
+
+
+def a_graph_then_uploads(p):
+    p.graph(["gemm"] * 3000, 3000)
+    p.repeat(40, lambda p: [p.send(74_400_000), p.kernel(3000, "gemm"), p.wait()])
+
+
+def weights_like_the_batch(p):
+    p.repeat(12, lambda p: p.send(74_400_000))
+    p.repeat(5, lambda p: [p.send(74_400_000), p.kernel(250_000), p.wait()])
+
+
 def one_graph(p):
     p.graph(["attention", "mlp"] * 12, 400)
 
@@ -87,6 +102,9 @@ CASES = [
     (long_end, "program", 1.07, [0.065, 0, 0.93]),
     (same_kernel_at_length, "program", 50.07, [1, 0, 0]),
     (two_bursts, "program", 20.14, [0.007, 0, 0.99]),
+    (uploads_then_a_graph, "program", 9.52, [0.96, 0.04, 0]),
+    (a_graph_then_uploads, "program", 9.52, [0.96, 0.04, 0]),
+    (weights_like_the_batch, "program", 1.42, [0.88, 0.12, 0]),
     (one_graph, "program", 0.0096, [1, 0, 0]),
     (graphs, "step", 0.0096, [1, 0, 0]),
 ]
@@ -130,10 +148,21 @@ def test_the_phases_account_for_all_of_any_recording():
 
 def test_the_time_between_a_profilers_bursts_is_not_idle_time():
     program = Program()
-    for number in range(6):
-        program.host(3e6 * (number == 3))
+    for number in (2, 3, 4, 12, 13, 14):
+        program.host(3e6 * (number == 12))
         program.within("user_annotation", f"ProfilerStep#{number}", lambda: serial(program))
     assert values(offline(program.save()), "time_split")["step_seconds"] == approx(0.0181, rel=0.01)
+
+
+@pytest.mark.parametrize("gap", [4000, 90_000])
+def test_the_time_between_consecutive_marks_is_part_of_their_steps(gap):
+    program = Program()
+    for number in range(10):
+        program.within("user_annotation", f"ProfilerStep#{number}", lambda: compute(program))
+        program.host(gap)
+    split = values(offline(program.save()), "time_split")
+    assert (split["steps"], split["kernel_seconds"]) == (10, approx(0.01))
+    assert split["idle_seconds"] == approx(0.9 * gap / 1e6, rel=0.01)
 
 
 def test_start_up_and_warm_up_are_not_the_steady_steps():

@@ -169,6 +169,30 @@ def test_copies_outside_the_loop_are_reported_and_replayed():
     assert times(run)["none"] == approx(18.1, rel=0.02)
 
 
+def test_accelerate_is_advised_if_it_gains_only_outside_the_loop():
+    program = Program()
+    program.send(7_440_000_000)
+    program.repeat(200, lambda p: [p.send(12_400_000, pageable=False), p.kernel(9000), p.wait()])
+    for more in ([], ["--offline"]):
+        assert "accelerate" in finding(client.json("diagnose", program.save(), *more), "answer")["message"]
+
+
+def test_one_copy_that_is_longer_than_a_replays_usual_limit_gets_advice():
+    path = Program().repeat(4, lambda p: [p.kernel(5), p.send(29_760_000_000), p.receive(4)]).save()
+    assert finding(client.json("diagnose --offline", path), "likely_fix")
+
+
+def test_a_copy_behind_a_long_kernel_is_replayed_without_it():
+    fix = values(replay(lambda p: [p.kernel(4e6), p.receive(786_000_000, fresh=True)], steps=4), "fix")
+    assert fix["unchanged_seconds"] == approx(4.7, rel=0.01)
+
+
+@pytest.mark.parametrize(("waits", "call"), [(True, "cudaMemcpy("), (False, "cudaMemcpyAsync(")])
+def test_the_lines_for_pinning_block_only_if_the_replay_did(waits, call):
+    run = replay(lambda p: [p.send(74_400_000), waits and p.wait(), p.kernel(100), p.wait()], "--framework=cuda")
+    assert call in edit(run)["sketch"]
+
+
 def test_the_figures_for_a_long_step_are_for_all_of_it():
     run = replay(lambda p: [p.repeat(45, lambda p: p.send(744_000_000)), p.receive(4), p.host(9)], steps=4)
     assert run["spec"]["replay"]["profile"]["partial"]
@@ -194,7 +218,8 @@ def test_a_librarys_staging_is_replayed_on_the_accelerators_threads():
     run = replay(step)
     # The link takes 10 ms, and the simulated threads move 50 GB/s.
     assert (times(run)["none"], times(run)["accelerate"]) == approx((34.8, 12.5), rel=0.02)
-    assert advised(run)[0] == "accelerate"
+    # Decoding would leave the same trace.
+    assert advised(run)[0] == "accelerate" and values(run, "fix")["upper_bound"] == 1
 
 
 def test_the_host_is_quicker_once_copies_leave_its_caches_warm():

@@ -6,6 +6,18 @@
 #include "lib/model/fixes.h"
 
 namespace gpuferry::compare {
+namespace {
+
+// A step is a pattern in the GPU's work, so an edit can make it stand for more or less of the loop.
+// Then both its launches and their time change, which a faster kernel or a graph does not do.
+bool IsMoreWork(const v1::TimeSplit& one, const v1::TimeSplit& other) {
+  constexpr double kFactor = 1.5;
+  const bool counted = one.has_launches() && other.has_launches();
+  return one.kernel_seconds() > kFactor * other.kernel_seconds() &&
+         (!counted || one.launches() > kFactor * other.launches());
+}
+
+}  // namespace
 
 bool AreTwoPrograms(const v1::Run& before, const v1::Run& after) {
   const bool one_replayed_twice =
@@ -37,6 +49,10 @@ absl::StatusOr<v1::Comparison> ComparePrograms(const v1::Run& before, const v1::
   if (was->one_step() != is->one_step()) {
     comparison.add_doubts(fmt::format("only the {} has a loop that speaks for it",
                                       was->one_step() ? "first" : "second"));
+    return comparison;
+  }
+  if (is->one_step() && (IsMoreWork(*was, *is) || IsMoreWork(*is, *was))) {
+    comparison.add_doubts("the two steps hold different amounts of work");
     return comparison;
   }
   v1::CaseChange& time = *comparison.add_cases();

@@ -61,6 +61,8 @@ struct CallSequence {
   std::vector<Activity> faults;
   // Whether threads mostly go on queueing work while another one waits.
   bool threaded = false;
+  // Whether the only sign of staging is that the gaps before sends grow with their size.
+  bool staging_is_guessed = false;
 };
 
 // It sorts and rewrites the trace's records. `device` limits the choice of a rank.

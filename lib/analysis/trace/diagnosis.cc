@@ -1,5 +1,7 @@
 #include "lib/analysis/trace/diagnosis.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 
 #include "lib/analysis/trace/explain.h"
@@ -76,9 +78,10 @@ std::vector<v1::Fix> LikelyFixes(const Breakdown& sum, const v1::ReplaySpec& spe
       {v1::FIX_PIN, loop ? unpinned : 0},
       {v1::FIX_AHEAD, std::min(large, sum.kernel_seconds)}};
   std::vector<v1::Fix> fixes;
+  if (spec.has_outside_loop()) fixes.push_back(v1::FIX_ACCELERATE);
   for (const auto& [fix, seconds] : stakes) {
-    if (fixes.size() < 2 && seconds >= kProblemShare * sum.seconds &&
-        PlanOf(spec.profile(), spec.framework(), fix))
+    if (fixes.size() < 2 && std::ranges::count(fixes, fix) == 0 &&
+        seconds >= kProblemShare * sum.seconds && PlanOf(spec.profile(), spec.framework(), fix))
       fixes.push_back(fix);
   }
   return fixes;
@@ -125,7 +128,9 @@ absl::StatusOr<Diagnosis> Diagnose(Trace trace, const v1::ReplaySpec& asked,
       *spec.mutable_outside_loop() = std::move(outside);
   }
 
-  diagnosis.verdict = VerdictOn(sum, phases);
+  diagnosis.opening = {VerdictOn(sum, phases, sequence)};
+  if (phases.loop_speaks && phases.other_copies_matter())
+    diagnosis.opening.push_back(OtherCopiesInWords(phases));
   diagnosis.copies_matter = CopiesMatter(sum);
   diagnosis.advice = AdviceWithoutFigures(sum, spec);
   Findings findings;
@@ -147,7 +152,7 @@ v1::Run OfflineRun(const Diagnosis& diagnosis) {
   *run.mutable_spec()->mutable_replay() = diagnosis.replay;
   run.mutable_findings()->Assign(diagnosis.advice.begin(), diagnosis.advice.end());
   run.mutable_findings()->Add(diagnosis.findings.begin(), diagnosis.findings.end());
-  std::vector<std::string> sentences = {diagnosis.verdict};
+  std::vector<std::string> sentences = diagnosis.opening;
   if (!diagnosis.advice.empty()) {
     sentences.push_back(diagnosis.advice.front().message());
     sentences.emplace_back("A replay would measure the gain.");
@@ -168,7 +173,8 @@ void AddDiagnosis(const Diagnosis& diagnosis, v1::Run& replay) {
   if (std::ranges::count(replay.findings(), "replay_mismatch", &v1::Finding::code) > 0)
     findings.insert(added, diagnosis.advice.begin(), diagnosis.advice.end());
   const auto answer = std::ranges::find(findings, kAnswerCode, &v1::Finding::code);
-  if (answer != findings.end()) answer->set_message(diagnosis.verdict + " " + answer->message());
+  if (answer != findings.end())
+    answer->set_message(absl::StrJoin(diagnosis.opening, " ") + " " + answer->message());
   replay.mutable_findings()->Assign(findings.begin(), findings.end());
 }
 

@@ -16,8 +16,8 @@ struct Diagnosis {
   // The GPU, by the program's own number. The UUID is empty unless the trace has it.
   uint32_t device = 0;
   std::string gpu_uuid;
-  // A sentence: the largest cost, and whether copies matter.
-  std::string verdict;
+  // Sentences: the largest cost and whether copies matter, and then any copies outside the loop.
+  std::vector<std::string> opening;
   bool copies_matter = false;
   std::vector<v1::Finding> findings;
   // The likely fixes, for when no replay can measure them.

@@ -227,10 +227,12 @@ std::string Amount(uint64_t count, std::string_view one, std::string_view many) 
   return fmt::format("{} {}", FormatCount(count), count == 1 ? one : many);
 }
 
-std::string VerdictOn(const Breakdown& sum, const Phases& phases) {
+std::string VerdictOn(const Breakdown& sum, const Phases& phases, const CallSequence& sequence) {
   const auto share = [&](double seconds) { return ShareOfTime(seconds / sum.seconds); };
   const auto top = std::ranges::max_element(sum.copies, {}, &CopyCost::exposed_seconds);
-  const std::string cause = kCauses.at(top - sum.copies.begin()).summary;
+  const bool guessed = sequence.staging_is_guessed && &*top == &sum.cost(CopyCause::kStaged);
+  const std::string cause =
+      kCauses.at(top - sum.copies.begin()).summary + std::string(guessed ? ", it seems" : "");
   const std::string scope = ScopeOf(sum, phases);
   const double idle = sum.idle_seconds();
   if (sum.copy_seconds >= std::max(sum.kernel_seconds, idle))
@@ -250,7 +252,15 @@ std::string VerdictOn(const Breakdown& sum, const Phases& phases) {
   if (HasFaults(sum))
     return fmt::format("{}; managed memory's page faults take at least {}.", largest,
                        share(sum.cost(CopyCause::kFaults).exposed_seconds));
-  return fmt::format("{}; copies are not the problem ({}).", largest, share(sum.copy_seconds));
+  // A graph's record does not show what is in it.
+  return fmt::format("{}; copies{} are not the problem ({}).", largest,
+                     sum.top_kernel == kGraphName ? " outside CUDA graphs" : "",
+                     share(sum.copy_seconds));
+}
+
+std::string OtherCopiesInWords(const Phases& phases) {
+  return fmt::format("Copies outside the loop take {}.",
+                     FormatSeconds(Seconds(phases.other_copying)));
 }
 
 void ExplainTimeSplit(const Breakdown& sum, const Phases& phases, const CallSequence& sequence,
@@ -275,6 +285,8 @@ void ExplainTimeSplit(const Breakdown& sum, const Phases& phases, const CallSequ
       .Subject("covers", phases.loop_speaks ? "step" : "program")
       .Value("steps", steps)
       .Value("device", sequence.rank.device)
+      .Value("launches", static_cast<double>(sum.kernels) / static_cast<double>(steps))
+      .Value("other_copy_seconds", phases.loop_speaks ? Seconds(phases.other_copying) : 0)
       .Value("step_seconds", step);
 }
 
@@ -293,9 +305,7 @@ void ExplainPhases(const Breakdown& whole, const Phases& phases, Findings& findi
                          : seconds < kNotableLoop * whole.seconds)
     return;
   std::string notes = phases.loop_speaks ? fmt::format(" In all: {}.", SplitInWords(whole)) : "";
-  if (phases.other_copies_matter())
-    notes += fmt::format(" Other copies, outside the loop, take {}.",
-                         FormatSeconds(Seconds(phases.other_copying)));
+  if (phases.other_copies_matter()) notes += " " + OtherCopiesInWords(phases);
   AddSplit(
       whole, 1,
       findings.Add("phases", "Of the recording's {}, a loop of {} takes {}{}{}.{}",

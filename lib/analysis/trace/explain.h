@@ -16,7 +16,9 @@ std::string Amount(uint64_t count, std::string_view one, std::string_view many);
 
 // The opening sentence: the largest cost, and whether copies matter. `sum` is of the stretch that
 // the phases describe.
-std::string VerdictOn(const Breakdown& sum, const Phases& phases);
+std::string VerdictOn(const Breakdown& sum, const Phases& phases, const CallSequence& sequence);
+// A sentence.
+std::string OtherCopiesInWords(const Phases& phases);
 
 void ExplainTimeSplit(const Breakdown& sum, const Phases& phases, const CallSequence& sequence,
                       Findings& findings);

@@ -83,8 +83,8 @@ void MarkSendsAfterQueries(const Trace& trace, CallSequence& sequence) {
 }
 
 // safetensors asks nothing. But the host's time before each send grows with its size, at the rate
-// of one thread's memcpy.
-void MarkSendsAfterProportionalGaps(std::vector<Activity>& activities) {
+// of one thread's memcpy. Returns whether it does.
+bool MarkSendsAfterProportionalGaps(std::vector<Activity>& activities) {
   constexpr size_t kFewest = 6;
   struct Send {
     Activity* activity;
@@ -99,7 +99,7 @@ void MarkSendsAfterProportionalGaps(std::vector<Activity>& activities) {
                        Seconds(std::max<Nanos>(each.start - activities[i - 1].end, 0))});
     }
   }
-  if (sends.size() < kFewest) return;
+  if (sends.size() < kFewest) return false;
   std::ranges::sort(sends, {}, &Send::bytes);
   const auto median_of_third = [&](size_t first, double Send::*field) {
     std::vector<double> values;
@@ -116,11 +116,12 @@ void MarkSendsAfterProportionalGaps(std::vector<Activity>& activities) {
   const double rate = large / large_gap;
   if (!(large >= 1.5 * small && std::abs(exponent - 1) <= 0.6 && rate >= kSlowestStaging &&
         rate <= kFastestStaging))
-    return;
+    return false;
   const double slowest = std::min(rate, small / small_gap) / kStagingSpread;
   for (const Send& send : sends)
     send.activity->staging =
         std::min(static_cast<Nanos>(send.gap * 1e9), TimeAt(slowest, *send.activity));
+  return true;
 }
 
 // JAX also moves each result out of its pinned memory, before the program goes on.
@@ -168,7 +169,8 @@ void InferHostWork(const Trace& trace, CallSequence& sequence) {
   if (sequence.framework == v1::FRAMEWORK_CUPY || sequence.framework == v1::FRAMEWORK_JAX) {
     MarkSendsAfterQueries(trace, sequence);
   } else if (sequence.framework == v1::FRAMEWORK_PYTORCH) {
-    MarkSendsAfterProportionalGaps(sequence.activities);
+    sequence.staging_is_guessed =
+        MarkSendsAfterProportionalGaps(sequence.activities) && trace.accelerations.empty();
   }
   if (sequence.framework == v1::FRAMEWORK_JAX) MarkJaxReceives(sequence.activities);
   MarkAcceleratedStaging(trace, sequence);

@@ -26,7 +26,8 @@ double CopySeconds(const Step& step, const CallSequence& sequence) {
 // The stretch that can be replayed and has the most copying. It has some work, however long.
 Step BusiestPart(const Step& step, const CallSequence& sequence) {
   const auto part = [&](size_t first, size_t last) {
-    const Nanos start = sequence.at(first).begin();
+    const Activity& lead = sequence.at(first);
+    const Nanos start = lead.is_copy() && lead.staging == 0 ? ReadyTime(lead) : lead.begin();
     const Span span = {
         start, std::max({start + 1, sequence.at(last - 1).end, sequence.at(last - 1).work->end})};
     return Step{first, last, span, span, /*drains=*/true};
@@ -36,9 +37,9 @@ Step BusiestPart(const Step& step, const CallSequence& sequence) {
   Nanos sum = 0;
   for (size_t first = step.first, last = first + 1; last <= step.last; ++last) {
     sum += CopyingOf(sequence.at(last - 1));
-    while (first < last && part(first, last).duration() > kLongestReplayed)
+    while (first + 1 < last && part(first, last).duration() > kLongestReplayed)
       sum -= CopyingOf(sequence.at(first++));
-    if (first < last && (sum > most || (sum == most && first == best.first)))
+    if (sum > most || (sum == most && first == best.first))
       std::tie(most, best) = std::pair(sum, part(first, last));
   }
   return best;
@@ -66,9 +67,12 @@ v1::Profile ProfileOf(const Trace& trace, const CallSequence& sequence, const Ti
   }
   if (profile.operations().empty()) profile = ProfileOfCalls(trace, sequence, timeline, step);
   // A part that has some share of the copying stands for the same share of the steps.
+  const double copying = CopySeconds(step, sequence);
+  const double share =
+      copying > 0 ? copying / all_copying : Seconds(step.duration()) / Seconds(all.duration());
   const double stands_for =
-      (part && all_copying > 0 ? count * CopySeconds(step, sequence) / all_copying : 1) *
-      profile.step_seconds() / Seconds(step.duration());
+      (part ? count * share : 1) * profile.step_seconds() / Seconds(step.duration());
+  profile.set_staging_is_guessed(sequence.staging_is_guessed);
   profile.set_loop(phases.loop_speaks);
   profile.set_partial(profile.partial() || part || std::abs(stands_for - 1) > 1e-6);
   if (profile.partial()) profile.set_steps(stands_for);

@@ -79,7 +79,7 @@ v1::Profile ProfileOfCopies(const std::vector<CopySpan>& copies) {
     if (!IsReplayed(each)) continue;
     seen += each.span.duration();
     if (Seconds(taken) >= share * Seconds(seen) ||
-        taken + each.span.duration() > kLongestReplayed || !HasRoom(profile))
+        Seconds(taken + each.span.duration()) > kLongestStepSeconds || !HasRoom(profile))
       continue;
     taken += each.span.duration();
     AddCopy(each, 0, profile);

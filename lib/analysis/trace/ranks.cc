@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "lib/analysis/trace/call_sequence.h"
@@ -35,6 +36,9 @@ void AssignProcesses(Trace& trace) {
   for (GpuWork& work : trace.work)
     work.process = alone ? trace.calls.front().process : owners[work.device];
 }
+
+// A rank holds the others up if its time in NCCL is under this share of another's.
+constexpr double kStragglerShare = 0.9;
 
 struct Load {
   double busy_seconds = 0;
@@ -74,7 +78,14 @@ absl::StatusOr<Rank> ChooseRank(Trace& trace, std::optional<uint32_t> device) {
   const auto communicates = [&](const auto& each) {
     return each.second.nccl_kernels > most_nccl / 2;
   };
-  const bool straggler = std::ranges::count_if(loads, communicates) > 1;
+  double least = INFINITY;
+  double most = 0;
+  for (const auto& each : loads) {
+    if (!communicates(each)) continue;
+    least = std::min(least, each.second.nccl_seconds);
+    most = std::max(most, each.second.nccl_seconds);
+  }
+  const bool straggler = least < kStragglerShare * most;
   const auto chosen = std::ranges::min_element(loads, {}, [&](const auto& each) {
     return straggler && communicates(each) ? std::pair(0, each.second.nccl_seconds)
                                            : std::pair(1, -each.second.busy_seconds);

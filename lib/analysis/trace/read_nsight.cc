@@ -150,7 +150,7 @@ absl::StatusOr<Trace> Read(Export& file) {
   // By default, a graph is traced whole in place of its kernels.
   RETURN_IF_ERROR(file.Select(work, "CUPTI_ACTIVITY_KIND_GRAPH_TRACE", [&](const Row& row) {
     GpuWork graph = row.Work(WorkKind::kKernel);
-    graph.name = trace.names.NumberOf("CUDA graph");
+    graph.name = trace.names.NumberOf(kGraphName);
     trace.Add(graph);
   }));
   RETURN_IF_ERROR(file.Select("start, end, globalTid, correlationId, nameId",

@@ -111,7 +111,9 @@ bool IsTrace(const std::string& path) {
 RecordedText::RecordedText(const fs::path& folder) {
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-    if (!entry.path().filename().string().starts_with(recorder::kProcessFilePrefix)) continue;
+    if (!entry.path().filename().string().starts_with(recorder::kProcessFilePrefix) ||
+        entry.path().has_extension())
+      continue;
     parts_.push_back(entry.path());
     if ((entry.status(error).permissions() & fs::perms::owner_write) == fs::perms::none)
       cut_short_ = true;

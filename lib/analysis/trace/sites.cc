@@ -61,7 +61,8 @@ std::vector<Site> SitesOf(const Trace& trace, std::vector<Charge> charges) {
            std::pair(range->thread, range->start) <= std::pair(charge.thread, charge.moment);
          ++range) {
       unwind(range->thread, range->start);
-      if (range->name != 0 && stack.size() < kDeepestStack) stack.push_back(&*range);
+      if (range->name != 0 && range->kind != RangeKind::kStep && stack.size() < kDeepestStack)
+        stack.push_back(&*range);
     }
     unwind(charge.thread, charge.moment);
     seconds[KeyOf(stack, charge.moment, trace.names)] += Seconds(charge.time);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <span>
+#include <utility>
 
 namespace gpuferry::trace {
 namespace {
@@ -187,25 +188,13 @@ class RepeatFinder {
   std::vector<uint64_t> sums_;
 };
 
-// A profiler's schedule records in bursts, and the time between them belongs to no step.
-std::vector<Step> LongestBurst(const std::vector<Step>& steps) {
-  std::span<const Step> longest;
-  for (size_t first = 0, last = 1; last <= steps.size(); ++last) {
-    if (last - first >= longest.size()) longest = std::span(steps).subspan(first, last - first);
-    if (last < steps.size() &&
-        steps[last].host.start - steps[last - 1].host.end > steps[last - 1].duration() / 2)
-      first = last;
-  }
-  return {longest.begin(), longest.end()};
-}
-
 }  // namespace
 
 std::vector<Step> MarkedSteps(const Trace& trace, const CallSequence& sequence) {
-  std::map<Nanos, Nanos> marks;
+  std::map<Nanos, Range> marks;
   for (const Range& range : trace.ranges) {
     if (range.kind == RangeKind::kStep && range.start >= trace.work_cutoff)
-      marks[range.start] = range.end;
+      marks[range.start] = range;
   }
   const auto place = [&](Nanos time) -> size_t {
     return std::ranges::lower_bound(sequence.works, time, {},
@@ -214,15 +203,18 @@ std::vector<Step> MarkedSteps(const Trace& trace, const CallSequence& sequence) 
   };
   const StepMaker maker(sequence);
   std::vector<Step> steps;
+  bool paused = false;
   for (auto mark = marks.begin(); mark != marks.end(); ++mark) {
-    // The profiler's own work between two steps belongs to neither.
-    const Nanos end = std::next(mark) == marks.end()
-                          ? mark->second
-                          : std::min(mark->second, std::next(mark)->first);
-    if (place(mark->first) < place(end))
-      steps.push_back(maker.Make(place(mark->first), place(end), {mark->first, end}));
+    const auto next = std::next(mark);
+    const Nanos end =
+        next == marks.end() ? mark->second.end : std::min(mark->second.end, next->first);
+    paused =
+        paused || (mark != marks.begin() && mark->second.name > std::prev(mark)->second.name + 1);
+    if (place(mark->first) == place(end)) continue;
+    steps.push_back(maker.Make(place(mark->first), place(end), {mark->first, end}));
+    steps.back().after_pause = std::exchange(paused, false);
   }
-  return LongestBurst(steps);
+  return steps;
 }
 
 std::vector<Step> RepeatedSteps(const CallSequence& sequence) {

@@ -15,6 +15,8 @@ struct Step {
   Span span;
   // Whether it lasts until its own work is done, with no next step to overlap.
   bool drains = false;
+  // Whether a profiler's schedule left out the steps before it.
+  bool after_pause = false;
 
   Nanos duration() const { return span.duration(); }
 };

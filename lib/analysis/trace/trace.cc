@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <map>
 #include <optional>
 #include <vector>
@@ -105,8 +106,9 @@ void Trace::Add(CudaCall call, std::string_view name) {
 
 void Trace::Add(Range range, std::string_view name) {
   if (!IsPossible(range)) return;
-  if (name.starts_with("ProfilerStep#")) {
+  if (constexpr std::string_view kMark = "ProfilerStep#"; name.starts_with(kMark)) {
     range.kind = RangeKind::kStep;
+    std::from_chars(name.data() + kMark.size(), name.data() + name.size(), range.name);
   } else if (range.kind < RangeKind::kLibraryCall) {
     range.name = names.NumberOf(name);
   }

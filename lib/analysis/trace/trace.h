@@ -30,6 +30,9 @@ struct Span {
 // kLocal is a memset, or a copy that does not involve the host.
 enum class WorkKind : uint8_t { kKernel, kLocal, kSend, kReceive };
 
+// The name of a whole graph's record.
+inline constexpr std::string_view kGraphName = "CUDA graph";
+
 // The host's side of a copy. kAccelerated is pageable memory that gpuferry's accelerator moved, and
 // kFaulted is managed memory that page faults moved.
 enum class HostSide : uint8_t { kPinned, kPageable, kAccelerated, kManaged, kFaulted };
@@ -89,6 +92,7 @@ struct Range {
   Nanos start = 0;
   Nanos end = 0;
   uint32_t thread = 0;
+  // A step has its number instead.
   uint32_t name = 0;
   RangeKind kind = RangeKind::kOperator;
 };

@@ -33,7 +33,7 @@ void TabulateReplay(const v1::Run& run, const v1::Measurement& m, Tables& tables
   const bool comparable = IsMeasured(m) && !MissedItsRecording(run, m.gpu()) && !m.profiled() &&
                           unchanged != run.measurements().end();
   Cell speedup = comparable ? SpeedupCell(m, *unchanged) : "";
-  if (comparable && IsUpperBound(m.fix())) speedup.text.insert(0, "up to ");
+  if (comparable && IsUpperBound(m.fix(), profile)) speedup.text.insert(0, "up to ");
   table.Put(row, {"speed vs unchanged"}, speedup);
   table.Put(row, {"pinned memory"}, m.has_pinned_bytes() ? FormatBytes(m.pinned_bytes()) : "");
 }

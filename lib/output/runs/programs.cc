@@ -1,5 +1,7 @@
 // Two diagnoses, side by side.
 
+#include <algorithm>
+
 #include "lib/base/units.h"
 #include "lib/model/fixes.h"
 #include "lib/output/runs/comparisons.h"
@@ -23,17 +25,24 @@ std::vector<Cell> AnswerOnPrograms(const v1::Comparison& comparison) {
       fmt::format("{}, now {}; copies {}, now {}.", TimeOf(was),
                   was.one_step() == is.one_step() ? FormatSeconds(is.seconds()) : TimeOf(is),
                   CopiesOf(was), CopiesOf(is))};
+  const double outside = std::max(was.other_copy_seconds(), is.other_copy_seconds());
+  if (outside > std::max(was.seconds(), is.seconds())) {
+    answer.emplace_back(fmt::format("Copies outside the loop {}, now {}.",
+                                    FormatSeconds(was.other_copy_seconds()),
+                                    FormatSeconds(is.other_copy_seconds())));
+  }
+  const std::string subject = is.one_step() ? "A step" : "It";
   for (const v1::CaseChange& time : comparison.cases()) {
     if (time.outcome() == v1::OUTCOME_FASTER) {
-      answer.emplace_back(fmt::format("It is {:.2f} times as fast.", 1 + time.change()),
+      answer.emplace_back(fmt::format("{} is {:.2f} times as fast.", subject, 1 + time.change()),
                           Colour::kGreen);
     } else if (time.outcome() == v1::OUTCOME_SLOWER) {
-      answer.emplace_back(
-          fmt::format("Regression: it takes {:.2f} times as long.", 1 / (1 + time.change())),
-          Colour::kRed);
+      answer.emplace_back(fmt::format("{} takes {:.2f} times as long: a regression.", subject,
+                                      1 / (1 + time.change())),
+                          Colour::kRed);
     } else {
       answer.emplace_back(
-          fmt::format("The change in speed is under {:g}%.", 100 * comparison.threshold()));
+          fmt::format("{} is as fast, within {:g}%.", subject, 100 * comparison.threshold()));
     }
   }
   std::ranges::move(DoubtsOf(comparison), std::back_inserter(answer));

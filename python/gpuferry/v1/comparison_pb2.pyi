@@ -428,18 +428,22 @@ class Standing(_message.Message):
     def __init__(self, group: _Optional[str] = ..., nodes: _Optional[int] = ..., value: _Optional[float] = ..., min_value: _Optional[float] = ..., max_value: _Optional[float] = ..., ratio: _Optional[float] = ..., ratio_low: _Optional[float] = ..., ratio_high: _Optional[float] = ..., dollars_per_hour: _Optional[float] = ..., strategy: _Optional[str] = ...) -> None: ...
 
 class TimeSplit(_message.Message):
-    __slots__ = ["exposed_copy_seconds", "idle_seconds", "kernel_seconds", "one_step", "seconds"]
+    __slots__ = ["exposed_copy_seconds", "idle_seconds", "kernel_seconds", "launches", "one_step", "other_copy_seconds", "seconds"]
     EXPOSED_COPY_SECONDS_FIELD_NUMBER: _ClassVar[int]
     IDLE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     KERNEL_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    LAUNCHES_FIELD_NUMBER: _ClassVar[int]
     ONE_STEP_FIELD_NUMBER: _ClassVar[int]
+    OTHER_COPY_SECONDS_FIELD_NUMBER: _ClassVar[int]
     SECONDS_FIELD_NUMBER: _ClassVar[int]
     exposed_copy_seconds: float
     idle_seconds: float
     kernel_seconds: float
+    launches: float
     one_step: bool
+    other_copy_seconds: float
     seconds: float
-    def __init__(self, one_step: bool = ..., seconds: _Optional[float] = ..., kernel_seconds: _Optional[float] = ..., exposed_copy_seconds: _Optional[float] = ..., idle_seconds: _Optional[float] = ...) -> None: ...
+    def __init__(self, one_step: bool = ..., seconds: _Optional[float] = ..., kernel_seconds: _Optional[float] = ..., exposed_copy_seconds: _Optional[float] = ..., idle_seconds: _Optional[float] = ..., launches: _Optional[float] = ..., other_copy_seconds: _Optional[float] = ...) -> None: ...
 
 class Outcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

@@ -48,11 +48,12 @@ class Operation(_message.Message):
     def __init__(self, kind: _Optional[_Union[OperationKind, str]] = ..., host_seconds: _Optional[float] = ..., profiler_seconds: _Optional[float] = ..., pageable_seconds: _Optional[float] = ..., gpu_seconds: _Optional[float] = ..., bytes: _Optional[int] = ..., memory: _Optional[_Union[_terms_pb2.Memory, str]] = ..., fresh: bool = ..., staged_by_framework: bool = ..., stream: _Optional[int] = ..., after: _Optional[int] = ..., staging_seconds: _Optional[float] = ..., staging_bytes: _Optional[int] = ..., accelerated: bool = ..., refill_seconds: _Optional[float] = ...) -> None: ...
 
 class Profile(_message.Message):
-    __slots__ = ["loop", "operations", "partial", "rest_seconds", "step_seconds", "steps", "threaded"]
+    __slots__ = ["loop", "operations", "partial", "rest_seconds", "staging_is_guessed", "step_seconds", "steps", "threaded"]
     LOOP_FIELD_NUMBER: _ClassVar[int]
     OPERATIONS_FIELD_NUMBER: _ClassVar[int]
     PARTIAL_FIELD_NUMBER: _ClassVar[int]
     REST_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    STAGING_IS_GUESSED_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
     STEP_SECONDS_FIELD_NUMBER: _ClassVar[int]
     THREADED_FIELD_NUMBER: _ClassVar[int]
@@ -60,10 +61,11 @@ class Profile(_message.Message):
     operations: _containers.RepeatedCompositeFieldContainer[Operation]
     partial: bool
     rest_seconds: float
+    staging_is_guessed: bool
     step_seconds: float
     steps: float
     threaded: bool
-    def __init__(self, operations: _Optional[_Iterable[_Union[Operation, _Mapping]]] = ..., step_seconds: _Optional[float] = ..., loop: bool = ..., partial: bool = ..., rest_seconds: _Optional[float] = ..., steps: _Optional[float] = ..., threaded: bool = ...) -> None: ...
+    def __init__(self, operations: _Optional[_Iterable[_Union[Operation, _Mapping]]] = ..., step_seconds: _Optional[float] = ..., loop: bool = ..., partial: bool = ..., rest_seconds: _Optional[float] = ..., steps: _Optional[float] = ..., threaded: bool = ..., staging_is_guessed: bool = ...) -> None: ...
 
 class OperationKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

@@ -93,7 +93,8 @@ bool CheckAgainstRecording(const v1::ReplaySpec& spec, const Results& results, F
 
 // "In your own code, pin and reuse the host buffers: at best ", to be followed by a time.
 std::string OpeningOf(const v1::ReplaySpec& spec, v1::Fix fix) {
-  return AdviceOn(fix, spec).instruction + (IsUpperBound(fix) ? ": at best " : ": ");
+  return AdviceOn(fix, spec).instruction +
+         (IsUpperBound(fix, spec.profile()) ? ": at best " : ": ");
 }
 
 double SetupSeconds(const v1::Measurement& fix, const Results& results) {
@@ -139,7 +140,7 @@ void ExplainFix(const std::string& code, const v1::ReplaySpec& spec, const v1::M
       .Value("setup_seconds", setup)
       .Value("pinned_bytes", fix.pinned_bytes())
       .Value("break_even_steps", StepsToRepay(fix, spec, results))
-      .Value("upper_bound", IsUpperBound(fix.fix()) ? 1 : 0)
+      .Value("upper_bound", IsUpperBound(fix.fix(), spec.profile()) ? 1 : 0)
       ->set_sketch(advice.sketch);
 }
 
@@ -290,6 +291,11 @@ Answer AnswerReplay(const GpuOutcome& gpu) {
                              time(each, "unchanged_seconds"));
     }
   }
+  // If accelerate gains in the loop, that has been said.
+  if (const v1::Finding* outside = gpu.First("outside_loop_fix");
+      outside != nullptr && (gpu.First("fix") == nullptr ||
+                             SubjectOf(*gpu.First("fix"), "fix") != SubjectOf(*outside, "fix")))
+    answer.sentences.insert(answer.sentences.begin(), outside->message());
   return answer;
 }
 

@@ -80,7 +80,9 @@ absl::Status CheckOperation(const v1::Operation& op, const v1::Profile& profile,
 }
 
 absl::Status CheckProfile(const std::string& name, const v1::Profile& profile) {
-  if (profile.operations().empty()) return BadInput("{}: it has no operations", name);
+  if (std::ranges::count(profile.operations(), v1::OPERATION_KIND_WAIT, &v1::Operation::kind) ==
+      profile.operations_size())
+    return BadInput("{}: it has no operations that do work", name);
   if (profile.operations_size() > kMostOperations)
     return BadInput("{}: it has over {} operations", name, FormatCount(kMostOperations));
   RETURN_IF_ERROR(
