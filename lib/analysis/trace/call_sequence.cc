@@ -130,11 +130,14 @@ void BackdateBacklog(std::vector<Activity>& activities) {
   }
 }
 
-void SortByCall(std::vector<Activity>& activities) {
+// Those before `sorted` are in order already.
+void SortByCall(std::vector<Activity>& activities, size_t sorted) {
   const auto order = [](const Activity& each) {
     return std::pair(each.start, each.work == nullptr ? INT64_MAX : each.work->start);
   };
-  std::ranges::sort(activities, {}, order);
+  const auto rest = activities.begin() + static_cast<std::ptrdiff_t>(sorted);
+  std::ranges::sort(rest, activities.end(), {}, order);
+  std::ranges::inplace_merge(activities, rest, {}, order);
 }
 
 }  // namespace
@@ -156,12 +159,14 @@ absl::StatusOr<CallSequence> SequenceOf(Trace& trace, std::optional<uint32_t> de
         .push_back(ActivityOf(work, trace.calls));
   }
   BackdateBacklog(activities);
-  SortByCall(activities);
+  SortByCall(activities, 0);
+  const size_t works = activities.size();
   AddWaits(trace, sequence);
-  SortByCall(activities);
+  SortByCall(activities, works);
   if (framework == v1::FRAMEWORK_JAX) {
+    const size_t seen = activities.size();
     AddUnseenWaits(activities);
-    SortByCall(activities);
+    SortByCall(activities, seen);
   }
   InferHostWork(trace, sequence);
   for (size_t i = 0; i < activities.size(); ++i) {

@@ -18,7 +18,10 @@ std::string_view AfterSpaces(std::string_view text) {
 // No name has a control character, so "\t" or "\n" after a drive's letter is part of a path.
 bool IsWellFormed(std::string_view text) {
   const std::string_view escapes = text.size() > 2 && text[1] == ':' ? R"("\/)" : R"("\/bfnrt)";
-  for (size_t i = 0; i + 1 < text.size(); ++i) {
+  // Searching is much quicker than the loop.
+  const size_t quote = text.find('"');
+  for (size_t i = std::min(quote, text.substr(0, quote).find('\\'));
+       i != kNone && i + 1 < text.size(); ++i) {
     if (text[i] == '"') {
       const std::string_view rest = AfterSpaces(text.substr(i + 1));
       return rest.starts_with('}') ||

@@ -46,6 +46,7 @@ std::string TextOf(const SiteKey& key, const Names& names) {
 }  // namespace
 
 std::vector<Site> SitesOf(const Trace& trace, std::vector<Charge> charges) {
+  if (trace.ranges.empty()) return {};
   std::ranges::sort(charges, {},
                     [](const Charge& each) { return std::pair(each.thread, each.moment); });
   std::map<SiteKey, double> seconds;

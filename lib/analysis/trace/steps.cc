@@ -78,17 +78,15 @@ class RepeatFinder {
 
   // Tries each pair of consecutive operations as a step boundary.
   std::vector<Step> Find() const {
-    const auto anchor = [&](uint32_t i) {
-      return Mix(sums_[i] - sums_[i - 1]) + sums_[i + 1] - sums_[i];
-    };
-    std::vector<uint32_t> cuts;
+    std::vector<Cut> cuts;
     for (uint32_t i = 1; i < size(); ++i) {
-      if (BeginsCall(i)) cuts.push_back(i);
+      if (BeginsCall(i))
+        cuts.emplace_back(Mix(sums_[i] - sums_[i - 1]) + sums_[i + 1] - sums_[i], i);
     }
-    std::ranges::sort(cuts, {}, [&](uint32_t i) { return std::pair(anchor(i), i); });
+    std::ranges::sort(cuts);
     std::vector<Candidate> candidates;
     for (auto from = cuts.begin(), to = from; from != cuts.end(); from = to) {
-      to = std::find_if(from, cuts.end(), [&](uint32_t i) { return anchor(i) != anchor(*from); });
+      to = std::find_if(from, cuts.end(), [&](const Cut& cut) { return cut.first != from->first; });
       const std::vector<Step> steps = StepsOf(Matching({from, to}));
       if (Coverage(steps) > 0)
         candidates.push_back({{from, to}, Coverage(steps), MedianStep(steps).duration()});
@@ -98,10 +96,12 @@ class RepeatFinder {
   }
 
  private:
+  // The hash of the two works around a boundary, and the index of the second.
+  using Cut = std::pair<uint64_t, uint32_t>;
   using Segment = std::pair<size_t, size_t>;
 
   struct Candidate {
-    std::span<const uint32_t> cuts;
+    std::span<const Cut> cuts;
     double coverage;
     Nanos period;
   };
@@ -136,10 +136,11 @@ class RepeatFinder {
   }
 
   // The segments that are like the most common one.
-  std::vector<Segment> Matching(std::span<const uint32_t> cuts) const {
+  std::vector<Segment> Matching(std::span<const Cut> cuts) const {
     if (cuts.size() < 3) return {};
     const auto key = [&](size_t i) {
-      return exact_ ? sums_[cuts[i + 1]] - sums_[cuts[i]] : uint64_t{cuts[i + 1] - cuts[i]};
+      return exact_ ? sums_[cuts[i + 1].second] - sums_[cuts[i].second]
+                    : uint64_t{cuts[i + 1].second - cuts[i].second};
     };
     absl::flat_hash_map<uint64_t, size_t> counts;
     uint64_t common = key(0);
@@ -153,7 +154,7 @@ class RepeatFinder {
     std::vector<Segment> segments;
     for (size_t i = 0; i + 1 < cuts.size(); ++i) {
       if (std::max(key(i), common) - std::min(key(i), common) <= slack)
-        segments.emplace_back(cuts[i], cuts[i + 1]);
+        segments.emplace_back(cuts[i].second, cuts[i + 1].second);
     }
     return segments;
   }
