@@ -149,10 +149,20 @@ def test_names_that_pytorch_did_not_escape_are_read(home, written, read):
 
 def test_a_trace_of_jaxs_profiler_is_read(home):
     def event(pid, name, start, time, **args):
-        return {"ph": "X", "pid": pid, "tid": 14, "ts": start, "dur": time, "name": name, "args": args}
+        return {
+            "ph": "X",
+            "pid": pid,
+            "tid": 14,
+            "ts": start,
+            "dur": time,
+            "name": name,
+            "args": args,
+        }
 
     names = {3: "/device:GPU:2", 701: "/host:CPU"}
-    events = [{"ph": "M", "pid": p, "name": "process_name", "args": {"name": n}} for p, n in names.items()]
+    events = [
+        {"ph": "M", "pid": p, "name": "process_name", "args": {"name": n}} for p, n in names.items()
+    ]
     details = "kind_src:pinned kind_dst:device size:62000000 dest:0 async:1"
     for step in range(6):
         now, copy, kernel = 100 + step * 20_000, str(2 * step + 1), str(2 * step + 2)
@@ -167,7 +177,12 @@ def test_a_trace_of_jaxs_profiler_is_read(home):
     (home / "t.json").write_text(json.dumps({"traceEvents": [*events, {}]}))
     run = offline("t.json")
     assert run["spec"]["replay"]["framework"] == "FRAMEWORK_JAX"
-    split = {"device": 2, "step_seconds": 0.02, "kernel_seconds": 0.004, "exposed_copy_seconds": 0.015}
+    split = {
+        "device": 2,
+        "step_seconds": 0.02,
+        "kernel_seconds": 0.004,
+        "exposed_copy_seconds": 0.015,
+    }
     assert {key: values(run, "time_split")[key] for key in split} == approx(split, rel=0.01)
     assert costs(run)[0] == "framework_staging"
     assert values(run, "profile_totals")["h2d_bytes"] == 6 * 62_000_000
@@ -231,7 +246,10 @@ def test_a_copy_is_not_charged_for_the_earlier_work_that_its_call_waits_for():
 def test_what_threads_do_at_once_counts_once():
     run = offline(threads().save())
     step = values(run, "time_split")["step_seconds"]
-    assert step == approx(0.016, rel=0.01) and 0.9 * step < values(run, "host_waits")["seconds"] <= step * 1.001
+    assert (
+        step == approx(0.016, rel=0.01)
+        and 0.9 * step < values(run, "host_waits")["seconds"] <= step * 1.001
+    )
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,9 @@ def test_traces_and_saved_diagnoses_compare_alike(traces, home):
     export = save_nsight([Program().repeat(6, serial)])
     expected = client.json("compare", *traces)["cases"][0]["change"]
     for before in ("a.gz", export, "offline.json", "replayed.json"):
-        assert client.json("compare", before, "after.json")["cases"][0]["change"] == approx(expected)
+        assert client.json("compare", before, "after.json")["cases"][0]["change"] == approx(
+            expected
+        )
     # Two replays of one recording compare their machines.
     assert len(client.json("compare replayed.json replayed.json")["cases"]) > 1
 
@@ -74,7 +76,9 @@ def test_saved_runs_are_not_taken_for_a_recording(home):
 def test_a_report_draws_where_the_time_goes_and_a_step_before_and_after(traces, home):
     (home / "run.json").write_text(client("--simulate v100 diagnose --format json a.json").stdout)
     page = client("report run.json -o -").stdout
-    bars = re.findall(r"<title>(?:copies that overlap no kernel|kernels|idle GPU): .*?\((.*?)\)<", page)
+    bars = re.findall(
+        r"<title>(?:copies that overlap no kernel|kernels|idle GPU): .*?\((.*?)\)<", page
+    )
     assert bars == ["55%", "44%", "0.6%"]
     drawn = set(re.findall(r'data-series="(.*?)"', page))
     assert drawn == {"unchanged", "gpuferry accelerate", "send a step ahead"}

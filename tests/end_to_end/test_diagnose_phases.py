@@ -117,7 +117,10 @@ def test_a_loop_speaks_only_if_it_holds_most_of_the_time(body, covers, seconds, 
 
 
 def test_the_answer_opens_with_the_largest_cost():
-    runs = {body.__name__: offline(save_nsight([Program().repeat(1, body)], body.__name__)) for body, *_ in CASES}
+    runs = {
+        body.__name__: offline(save_nsight([Program().repeat(1, body)], body.__name__))
+        for body, *_ in CASES
+    }
     answers = [f"{name}: {finding(run, 'answer')['message']}\n" for name, run in runs.items()]
     assert_golden("answer-phases", "".join(answers))
 

@@ -7,7 +7,6 @@ import re
 import pytest
 from golden import assert_golden
 from made_traces import RECORDED, Program, save_nsight, serial, threads
-
 from programs import Client, codes, finding, values
 from pytest import approx
 
@@ -17,7 +16,9 @@ client = Client("--simulate", "v100")
 def times(run):
     """Milliseconds a step, by fix."""
     assert all(m["verified"] for m in run["measurements"])
-    replays = [m for m in run["measurements"] if "fix" in m and not {"profiled", "outside_loop"} & set(m)]
+    replays = [
+        m for m in run["measurements"] if "fix" in m and not {"profiled", "outside_loop"} & set(m)
+    ]
     return {m["fix"][4:].lower(): m["median_seconds"] * 1e3 for m in replays}
 
 
@@ -27,7 +28,9 @@ def advised(run):
 
 def edit(run):
     """The first fix that needs a change to the program."""
-    return next(f for f in run["findings"] if f["code"] == "fix" and f["subject"]["fix"] != "accelerate")
+    return next(
+        f for f in run["findings"] if f["code"] == "fix" and f["subject"]["fix"] != "accelerate"
+    )
 
 
 def replay(step, *more, steps=6, **options):
@@ -36,7 +39,14 @@ def replay(step, *more, steps=6, **options):
 
 def test_each_fix_takes_the_time_that_its_copies_and_kernels_add_up_to():
     run = replay(serial, "--framework=cuda")
-    expected = {"none": 18.1, "accelerate": 15.6, "pin": 14.1, "stage": 15.6, "async": 14.1, "ahead": 8.1}
+    expected = {
+        "none": 18.1,
+        "accelerate": 15.6,
+        "pin": 14.1,
+        "stage": 15.6,
+        "async": 14.1,
+        "ahead": 8.1,
+    }
     assert times(run) == approx(expected, rel=0.02)
     assert advised(run) == ["accelerate", "ahead"] and values(run, "answer")["upper_bound"] == 0
     assert values(run, "answer")["seconds"] == approx(0.0156, rel=0.02)
@@ -174,7 +184,10 @@ def test_accelerate_is_advised_if_it_gains_only_outside_the_loop():
     program.send(7_440_000_000)
     program.repeat(200, lambda p: [p.send(12_400_000, pageable=False), p.kernel(9000), p.wait()])
     for more in ([], ["--offline"]):
-        assert "accelerate" in finding(client.json("diagnose", program.save(), *more), "answer")["message"]
+        assert (
+            "accelerate"
+            in finding(client.json("diagnose", program.save(), *more), "answer")["message"]
+        )
 
 
 def test_one_copy_that_is_longer_than_a_replays_usual_limit_gets_advice():
@@ -183,18 +196,25 @@ def test_one_copy_that_is_longer_than_a_replays_usual_limit_gets_advice():
 
 
 def test_a_copy_behind_a_long_kernel_is_replayed_without_it():
-    fix = values(replay(lambda p: [p.kernel(4e6), p.receive(786_000_000, fresh=True)], steps=4), "fix")
+    fix = values(
+        replay(lambda p: [p.kernel(4e6), p.receive(786_000_000, fresh=True)], steps=4), "fix"
+    )
     assert fix["unchanged_seconds"] == approx(4.7, rel=0.01)
 
 
 @pytest.mark.parametrize(("waits", "call"), [(True, "cudaMemcpy("), (False, "cudaMemcpyAsync(")])
 def test_the_lines_for_pinning_block_only_if_the_replay_did(waits, call):
-    run = replay(lambda p: [p.send(74_400_000), waits and p.wait(), p.kernel(100), p.wait()], "--framework=cuda")
+    run = replay(
+        lambda p: [p.send(74_400_000), waits and p.wait(), p.kernel(100), p.wait()],
+        "--framework=cuda",
+    )
     assert call in edit(run)["sketch"]
 
 
 def test_the_figures_for_a_long_step_are_for_all_of_it():
-    run = replay(lambda p: [p.repeat(45, lambda p: p.send(744_000_000)), p.receive(4), p.host(9)], steps=4)
+    run = replay(
+        lambda p: [p.repeat(45, lambda p: p.send(744_000_000)), p.receive(4), p.host(9)], steps=4
+    )
     assert run["spec"]["replay"]["profile"]["partial"]
     fix = values(run, "fix")
     assert (fix["unchanged_seconds"], fix["seconds"]) == approx((4.5, 3.375), rel=0.03)
@@ -202,7 +222,12 @@ def test_the_figures_for_a_long_step_are_for_all_of_it():
 
 def test_threads_are_replayed_by_what_they_share():
     run = client.json("diagnose", threads(200).save())
-    assert finding(run, "replay_check") and set(times(run)) == {"none", "accelerate", "pin", "stage"}
+    assert finding(run, "replay_check") and set(times(run)) == {
+        "none",
+        "accelerate",
+        "pin",
+        "stage",
+    }
     # Four requests' kernels are the limit once their copies are quick.
     fix = values(run, "fix")
     assert (fix["unchanged_seconds"], fix["seconds"]) == approx((0.016, 0.012), rel=0.04)
@@ -264,7 +289,9 @@ def test_offline_advice_is_the_replays_without_figures():
 def test_a_noisy_replay_measures_for_longer_and_one_that_is_far_off_does_not():
     path = Program().repeat(6, serial).save()
     few = "diagnose --min-samples 1 --case-time 1ms"
-    runs = [Client("--simulate", f"v100,noise=0.2,seed={seed}").json(few, path) for seed in range(1, 13)]
+    runs = [
+        Client("--simulate", f"v100,noise=0.2,seed={seed}").json(few, path) for seed in range(1, 13)
+    ]
     assert all(finding(run, "replay_check") for run in runs)
     assert any(run["measurements"][-1].get("remeasured") for run in runs)
     far = Client("--simulate", "v100,width=4").json("diagnose", path)

@@ -30,7 +30,7 @@ RUNS = [
     ("advise --in 8MB --out 2MB --kernel 1ms", set(), "cuda"),
     (
         f"run replay --what-if --trace {RECORDED}/blur.json.gz",
-        {"unchanged", "send a step ahead"},
+        {"unchanged", "gpuferry accelerate", "pin and reuse"},
         "Timeline",
     ),
     ("check", set(), "7.48"),

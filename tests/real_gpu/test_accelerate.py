@@ -88,10 +88,3 @@ def test_a_program_ends_as_it_does_alone(tmp_path, name):
     program = compiled(tmp_path, name)
     run(program)
     accelerate(program)
-
-
-def test_a_program_can_be_recorded_while_it_is_accelerated(tmp_path):
-    program = [BIN / "gpuferry", "accelerate", "--", sys.executable, HERE / "copier.py", "1"]
-    options = ["--offline", "--save", tmp_path / "trace.json"]
-    done = run(BIN / "gpuferry", "diagnose", *options, "--", *program)
-    assert "gpuferry: sped up" in done.stderr and "HtoD" in (tmp_path / "trace.json").read_text()

@@ -6,7 +6,7 @@
 #include "server/experiments/core/spec_rules.h"
 #include "server/experiments/harness/data_check.h"
 #include "server/experiments/pipelines/strategy_bench.h"
-#include "server/experiments/replay/step_player.h"
+#include "server/experiments/steps/step_player.h"
 
 namespace gpuferry {
 namespace {

@@ -1,4 +1,4 @@
-#include "server/experiments/replay/step_player.h"
+#include "server/experiments/steps/step_player.h"
 
 #include <algorithm>
 #include <map>
