@@ -114,10 +114,11 @@ class Program:
 def save_nsight(programs, name="report.sqlite"):
     """As `nsys export` does, it leaves out the tables that would be empty."""
     work = "start end globalPid correlationId deviceId streamId"
+    copy = "bytes copyKind srcKind dstKind migrationCause copyCount"
     columns = {
         "StringIds": "id value",
         "CUPTI_ACTIVITY_KIND_KERNEL": f"{work} demangledName",
-        "CUPTI_ACTIVITY_KIND_MEMCPY": f"{work} bytes copyKind srcKind dstKind migrationCause copyCount",
+        "CUPTI_ACTIVITY_KIND_MEMCPY": f"{work} {copy}",
         "CUPTI_ACTIVITY_KIND_RUNTIME": "start end globalTid correlationId nameId",
         "NVTX_EVENTS": "start end globalTid text textId",
     }

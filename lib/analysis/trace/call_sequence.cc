@@ -44,8 +44,10 @@ void JoinAcceleratedCopies(Trace& trace) {
   if (copies.empty()) return;
   const auto around = [&](uint32_t thread, Nanos time) -> std::pair<Span, GpuWork*>* {
     auto found = copies.upper_bound({thread, time});
-    if (found == copies.begin() || (--found)->first.first != thread) return nullptr;
-    return time <= found->second.first.end ? &found->second : nullptr;
+    if (found == copies.begin()) return nullptr;
+    --found;
+    return found->first.first == thread && time <= found->second.first.end ? &found->second
+                                                                           : nullptr;
   };
   for (GpuWork& work : trace.work) {
     if (!work.is_copy() || work.host != HostSide::kPinned) continue;

@@ -70,6 +70,7 @@ absl::StatusOr<Rank> ChooseRank(Trace& trace, std::optional<uint32_t> device) {
   }
   if (device && !devices.contains(*device)) {
     std::vector<std::string> names;
+    names.reserve(devices.size());
     for (const uint32_t each : devices) names.push_back(std::to_string(each));
     return BadInput("--device: the trace has no GPU {}, only {}", *device, ListInWords(names));
   }

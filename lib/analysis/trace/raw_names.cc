@@ -28,8 +28,9 @@ bool IsWellFormed(std::string_view text) {
              (rest.starts_with(',') && AfterSpaces(rest.substr(1)).starts_with('"'));
     }
     if (text[i] != '\\') continue;
+    ++i;
     const bool unicode =
-        text[++i] == 'u' && std::ranges::all_of(text.substr(i + 1, 4), absl::ascii_isxdigit);
+        text[i] == 'u' && std::ranges::all_of(text.substr(i + 1, 4), absl::ascii_isxdigit);
     if (!unicode && escapes.find(text[i]) == kNone) return false;
   }
   return true;

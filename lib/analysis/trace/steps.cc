@@ -219,7 +219,7 @@ std::vector<Step> MarkedSteps(const Trace& trace, const CallSequence& sequence) 
 }
 
 std::vector<Step> RepeatedSteps(const CallSequence& sequence) {
-  const std::vector<Step> steps = RepeatFinder(sequence, /*exact=*/true).Find();
+  std::vector<Step> steps = RepeatFinder(sequence, /*exact=*/true).Find();
   size_t covered = 0;
   for (const Step& step : steps) covered += step.last - step.first;
   if (static_cast<double>(covered) >= kEnoughWork * static_cast<double>(sequence.works.size()))

@@ -66,12 +66,14 @@ std::string SvgOf(const Timelines& timelines) {
   constexpr double kLane = 10;
   constexpr double kRow = 3 * kLane + 10;
   Drawing drawing(kWide, 190, kRow * static_cast<double>(timelines.strategies.size()));
-  // One very slow strategy would squeeze the rest into a corner, so the axis may cut it off.
+  // One very slow strategy would squeeze the rest into a corner, so the axis may cut it off. A
+  // program before its fix is shown whole.
   std::vector<double> ends;
   std::ranges::transform(timelines.strategies, std::back_inserter(ends),
                          [](const v1::Measurement* m) { return EndOf(*m); });
   Axis time{.quantity = Quantity::kSeconds, .high = std::ranges::max(ends)};
-  if (ends.size() > 2) time.high = std::min(time.high, 5 * std::ranges::min(ends));
+  if (ends.size() > 2 && !timelines.strategies.front()->has_fix())
+    time.high = std::min(time.high, 5 * std::ranges::min(ends));
   drawing.AxisAcross(time);
   double y = drawing.top;
   for (const v1::Measurement* m : timelines.strategies) {
