@@ -126,8 +126,7 @@ std::vector<std::string> RunSource::FilesOf(const std::vector<std::string>& name
 
 absl::StatusOr<v1::Run> RunSource::Load(const std::string& id_or_file) {
   if (trace::IsTrace(id_or_file)) {
-    ASSIGN_OR_RETURN(trace::Trace trace, trace::ReadTrace(id_or_file));
-    ASSIGN_OR_RETURN(const trace::Diagnosis diagnosis, trace::Diagnose(std::move(trace), {}));
+    ASSIGN_OR_RETURN(const trace::Diagnosis diagnosis, trace::DiagnoseFile(id_or_file));
     return trace::OfflineRun(diagnosis);
   }
   if (IsFile(id_or_file)) return saved::ReadSavedRun(id_or_file);

@@ -9,7 +9,6 @@
 
 #include "client/commands/experiment_flags.h"
 #include "lib/analysis/trace/diagnosis.h"
-#include "lib/analysis/trace/read_trace.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/model/labels.h"
@@ -150,8 +149,7 @@ std::vector<Binding> BindingsIn(v1::RunSpec& spec, v1::Experiment experiment) {
 
 // The framework comes with the profile, unless its own flag says otherwise.
 absl::Status SetProfile(const std::string& path, v1::ReplaySpec& spec) {
-  ASSIGN_OR_RETURN(trace::Trace trace, trace::ReadTrace(path));
-  ASSIGN_OR_RETURN(const trace::Diagnosis diagnosis, trace::Diagnose(std::move(trace), spec));
+  ASSIGN_OR_RETURN(const trace::Diagnosis diagnosis, trace::DiagnoseFile(path, spec));
   spec = diagnosis.replay;
   return absl::OkStatus();
 }

@@ -36,24 +36,28 @@ Activity ActivityOf(const GpuWork& work, const std::deque<CudaCall>& calls) {
 // The accelerator makes a copy as many small pinned ones, with waits between them. This puts the
 // program's own copy in their place.
 void JoinAcceleratedCopies(Trace& trace) {
-  // By thread and start. The second of each is the joined copy.
-  std::map<std::pair<uint32_t, Nanos>, std::pair<Span, GpuWork*>> copies;
+  struct Copy {
+    Span span;
+    // The record of its first piece, which becomes the whole.
+    GpuWork* joined = nullptr;
+  };
+  // By thread and start.
+  std::map<std::pair<uint32_t, Nanos>, Copy> copies;
   for (const Acceleration& each : trace.accelerations) {
-    if (!each.memcpy) copies[{each.thread, each.span.start}].first = each.span;
+    if (!each.memcpy) copies[{each.thread, each.span.start}].span = each.span;
   }
   if (copies.empty()) return;
-  const auto around = [&](uint32_t thread, Nanos time) -> std::pair<Span, GpuWork*>* {
-    auto found = copies.upper_bound({thread, time});
-    if (found == copies.begin()) return nullptr;
-    --found;
-    return found->first.first == thread && time <= found->second.first.end ? &found->second
-                                                                           : nullptr;
+  const auto around = [&](uint32_t thread, Nanos time) -> Copy* {
+    const auto next = copies.upper_bound({thread, time});
+    if (next == copies.begin()) return nullptr;
+    auto& [key, copy] = *std::prev(next);
+    return key.first == thread && time <= copy.span.end ? &copy : nullptr;
   };
   for (GpuWork& work : trace.work) {
     if (!work.is_copy() || work.host != HostSide::kPinned) continue;
     const Activity chunk = ActivityOf(work, trace.calls);
     // Its call is the accelerator's own, or the program's around it.
-    auto* const copy = around(chunk.thread, std::clamp(work.start, chunk.start, chunk.end));
+    Copy* const copy = around(chunk.thread, std::clamp(work.start, chunk.start, chunk.end));
     if (copy == nullptr) continue;
     auto& [span, joined] = *copy;
     trace.totals.pageable_bytes = SaturatingAdd(trace.totals.pageable_bytes, work.bytes);
@@ -77,18 +81,18 @@ void JoinAcceleratedCopies(Trace& trace) {
 void AddWaits(const Trace& trace, CallSequence& sequence) {
   std::vector<Activity>& activities = sequence.activities;
   const auto queued = static_cast<std::ptrdiff_t>(activities.size());
-  // The time in calls that block, less twice that of those which hold nothing up.
-  double alone = 0;
   const auto holds_up = [&](const auto& call) {
     const auto end = activities.begin() + queued;
     const auto next =
         std::ranges::upper_bound(activities.begin(), end, call.start, {}, &Activity::start);
-    const bool held = next == end || next->start >= call.end || !next->has_call;
-    alone += Seconds(held ? call.end - call.start : call.start - call.end);
-    return held;
+    return next == end || next->start >= call.end || !next->has_call;
   };
+  // The time in calls that block: those that hold the program up, and the others.
+  double holding = 0;
+  double overlapped = 0;
   for (const Activity& each : activities) {
-    if (each.has_call && each.blocks()) holds_up(each);
+    if (each.has_call && each.blocks())
+      (holds_up(each) ? holding : overlapped) += Seconds(each.end - each.start);
   }
   const CudaCall* previous = nullptr;
   for (const CudaCall& call : trace.calls) {
@@ -97,11 +101,13 @@ void AddWaits(const Trace& trace, CallSequence& sequence) {
         (call.kind != CallKind::kWait && call.kind != CallKind::kDeviceWait) ||
         (outer != nullptr && call.correlation != 0 && KeyOf(*outer) == KeyOf(call)))
       continue;
-    if (holds_up(call))
+    const bool held = holds_up(call);
+    (held ? holding : overlapped) += Seconds(call.end - call.start);
+    if (held)
       activities.push_back(
           {.start = call.start, .end = call.end, .thread = call.thread, .kind = call.kind});
   }
-  sequence.threaded = alone < 0;
+  sequence.threaded = overlapped > holding;
 }
 
 // JAX waits on futures that a stream's callback fulfils, which leaves no call.

@@ -6,6 +6,7 @@
 
 #include "lib/analysis/trace/explain.h"
 #include "lib/analysis/trace/profile.h"
+#include "lib/analysis/trace/read_trace.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/model/answers.h"
@@ -122,15 +123,14 @@ absl::StatusOr<Diagnosis> Diagnose(Trace trace, const v1::ReplaySpec& asked,
 
   *spec.mutable_profile() = ProfileOf(trace, sequence, timeline, phases);
   spec.clear_outside_loop();
+  diagnosis.opening = {VerdictOn(sum, phases, sequence)};
   if (phases.loop_speaks && phases.other_copies_matter()) {
+    diagnosis.opening.push_back(OtherCopiesInWords(phases));
     v1::Profile outside = ProfileOfCopies(phases.other_copies);
     if (PlanOf(outside, spec.framework(), v1::FIX_ACCELERATE))
       *spec.mutable_outside_loop() = std::move(outside);
   }
 
-  diagnosis.opening = {VerdictOn(sum, phases, sequence)};
-  if (phases.loop_speaks && phases.other_copies_matter())
-    diagnosis.opening.push_back(OtherCopiesInWords(phases));
   diagnosis.copies_matter = CopiesMatter(sum);
   diagnosis.advice = AdviceWithoutFigures(sum, spec);
   Findings findings;
@@ -142,6 +142,11 @@ absl::StatusOr<Diagnosis> Diagnose(Trace trace, const v1::ReplaySpec& asked,
   ExplainRecording(trace, spec.profile(), findings);
   diagnosis.findings = findings.list();
   return diagnosis;
+}
+
+absl::StatusOr<Diagnosis> DiagnoseFile(const std::string& path, const v1::ReplaySpec& asked) {
+  ASSIGN_OR_RETURN(Trace trace, ReadTrace(path));
+  return Diagnose(std::move(trace), asked);
 }
 
 v1::Run OfflineRun(const Diagnosis& diagnosis) {

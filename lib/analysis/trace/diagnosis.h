@@ -29,6 +29,9 @@ struct Diagnosis {
 absl::StatusOr<Diagnosis> Diagnose(Trace trace, const v1::ReplaySpec& asked,
                                    std::optional<uint32_t> device = std::nullopt);
 
+// The same for a file or a recording's folder, as ReadTrace takes.
+absl::StatusOr<Diagnosis> DiagnoseFile(const std::string& path, const v1::ReplaySpec& asked = {});
+
 // The run of a diagnosis that was not replayed. It can be given to --spec.
 v1::Run OfflineRun(const Diagnosis& diagnosis);
 
