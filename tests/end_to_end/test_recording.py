@@ -148,13 +148,7 @@ def test_a_window_leaves_out_the_start_and_the_rest():
 def test_a_signal_ends_the_program_and_the_diagnosis_still_comes(number):
     command = client.command("diagnose --offline --duration 300ms --", PROGRAM, "endless")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(
-        command,
-        text=True,
-        process_group=0,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        **pipes,
-    ) as process:
+    with subprocess.Popen(command, text=True, process_group=0, **pipes) as process:
         assert "Ctrl-C" in process.stderr.readline() + process.stderr.readline()
         (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
         assert opens_with_a_diagnosis(process.communicate(timeout=PATIENCE)[0])
