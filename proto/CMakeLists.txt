@@ -35,7 +35,7 @@ endfunction()
 
 gpuferry_proto(gpuferry_proto KIND cpp DEPS protobuf::libprotobuf
   PROTOS gpuferry/v1/terms gpuferry/v1/profile gpuferry/v1/spec gpuferry/v1/measurement
-         gpuferry/v1/environment gpuferry/v1/health
+         gpuferry/v1/environment gpuferry/v1/health gpuferry/v1/traffic
          gpuferry/v1/error gpuferry/v1/check gpuferry/v1/comparison gpuferry/v1/run
          gpuferry/v1/service gpuferry/v1/fleet gpuferry/stored/v1/format1
          gpuferry/stored/v1/gpu_record)

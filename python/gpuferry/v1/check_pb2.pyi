@@ -40,16 +40,19 @@ VERDICT_UNSPECIFIED: Verdict
 VERDICT_WARN: Verdict
 
 class CheckRecord(_message.Message):
-    __slots__ = ["bad_since_time", "baseline", "beside_other_work", "d2h_bytes_per_second", "environment", "h2d_bytes_per_second", "latency_seconds", "likely_cause", "overlap_efficiency", "run_id", "sibling_d2h_bytes_per_second", "sibling_h2d_bytes_per_second", "simulated", "suspect_setting", "time", "usual", "verdict"]
+    __slots__ = ["bad_since_time", "baseline", "beside_other_work", "d2h_bytes_per_second", "duplex_bytes_per_second", "environment", "h2d_bytes_per_second", "latency_seconds", "likely_cause", "overlap_efficiency", "pageable_d2h_bytes_per_second", "pageable_h2d_bytes_per_second", "run_id", "sibling_d2h_bytes_per_second", "sibling_h2d_bytes_per_second", "simulated", "suspect_setting", "time", "usual", "verdict"]
     BAD_SINCE_TIME_FIELD_NUMBER: _ClassVar[int]
     BASELINE_FIELD_NUMBER: _ClassVar[int]
     BESIDE_OTHER_WORK_FIELD_NUMBER: _ClassVar[int]
     D2H_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
+    DUPLEX_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     H2D_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     LATENCY_SECONDS_FIELD_NUMBER: _ClassVar[int]
     LIKELY_CAUSE_FIELD_NUMBER: _ClassVar[int]
     OVERLAP_EFFICIENCY_FIELD_NUMBER: _ClassVar[int]
+    PAGEABLE_D2H_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
+    PAGEABLE_H2D_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     RUN_ID_FIELD_NUMBER: _ClassVar[int]
     SIBLING_D2H_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     SIBLING_H2D_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
@@ -62,11 +65,14 @@ class CheckRecord(_message.Message):
     baseline: bool
     beside_other_work: bool
     d2h_bytes_per_second: float
+    duplex_bytes_per_second: float
     environment: _environment_pb2.Environment
     h2d_bytes_per_second: float
     latency_seconds: float
     likely_cause: Cause
     overlap_efficiency: float
+    pageable_d2h_bytes_per_second: float
+    pageable_h2d_bytes_per_second: float
     run_id: str
     sibling_d2h_bytes_per_second: float
     sibling_h2d_bytes_per_second: float
@@ -75,7 +81,7 @@ class CheckRecord(_message.Message):
     time: _timestamp_pb2.Timestamp
     usual: UsualLevel
     verdict: Verdict
-    def __init__(self, run_id: _Optional[str] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., simulated: bool = ..., baseline: bool = ..., environment: _Optional[_Union[_environment_pb2.Environment, _Mapping]] = ..., verdict: _Optional[_Union[Verdict, str]] = ..., h2d_bytes_per_second: _Optional[float] = ..., d2h_bytes_per_second: _Optional[float] = ..., latency_seconds: _Optional[float] = ..., overlap_efficiency: _Optional[float] = ..., likely_cause: _Optional[_Union[Cause, str]] = ..., usual: _Optional[_Union[UsualLevel, _Mapping]] = ..., beside_other_work: bool = ..., bad_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., suspect_setting: _Optional[_Union[Setting, str]] = ..., sibling_h2d_bytes_per_second: _Optional[float] = ..., sibling_d2h_bytes_per_second: _Optional[float] = ...) -> None: ...
+    def __init__(self, run_id: _Optional[str] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., simulated: bool = ..., baseline: bool = ..., environment: _Optional[_Union[_environment_pb2.Environment, _Mapping]] = ..., verdict: _Optional[_Union[Verdict, str]] = ..., h2d_bytes_per_second: _Optional[float] = ..., d2h_bytes_per_second: _Optional[float] = ..., latency_seconds: _Optional[float] = ..., overlap_efficiency: _Optional[float] = ..., likely_cause: _Optional[_Union[Cause, str]] = ..., usual: _Optional[_Union[UsualLevel, _Mapping]] = ..., beside_other_work: bool = ..., bad_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., suspect_setting: _Optional[_Union[Setting, str]] = ..., sibling_h2d_bytes_per_second: _Optional[float] = ..., sibling_d2h_bytes_per_second: _Optional[float] = ..., pageable_h2d_bytes_per_second: _Optional[float] = ..., pageable_d2h_bytes_per_second: _Optional[float] = ..., duplex_bytes_per_second: _Optional[float] = ...) -> None: ...
 
 class UsualLevel(_message.Message):
     __slots__ = ["accepted", "baseline_run_id", "checks", "d2h_bytes_per_second", "drift", "h2d_bytes_per_second", "host_copy_bytes_per_second", "link", "low", "slower", "slower_since_run_id", "slower_since_time"]

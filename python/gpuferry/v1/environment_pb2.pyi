@@ -18,7 +18,7 @@ PATH_VISIBILITY_PARTIAL: PathVisibility
 PATH_VISIBILITY_UNSPECIFIED: PathVisibility
 
 class Device(_message.Message):
-    __slots__ = ["aer_errors", "aer_errors_in_run", "aspm_l1", "compute_capability", "confidential_computing", "copy_engines", "diagnostics", "exclusive_process", "index", "iommu_type", "link", "max_link", "maybe_dead", "memory_bytes", "mig_instances", "missing_since_time", "name", "numa_node", "occupancy", "path", "path_visibility", "pci_bus_id", "pcie_replays", "pcie_replays_in_run", "placed_near", "placement", "present_link", "problem", "problem_detail", "serial", "throttling", "used_by", "uuid", "vbios_version", "wsl"]
+    __slots__ = ["aer_errors", "aer_errors_in_run", "aspm_l1", "compute_capability", "confidential_computing", "copy_engines", "diagnostics", "exclusive_process", "index", "iommu_type", "link", "max_link", "maybe_dead", "memory_bytes", "mig_instances", "missing_since_time", "name", "narrow_link", "numa_node", "occupancy", "path", "path_visibility", "pci_bus_id", "pcie_replays", "pcie_replays_in_run", "placed_near", "placement", "present_link", "problem", "problem_detail", "serial", "throttling", "used_by", "uuid", "vbios_version", "wsl"]
     AER_ERRORS_FIELD_NUMBER: _ClassVar[int]
     AER_ERRORS_IN_RUN_FIELD_NUMBER: _ClassVar[int]
     ASPM_L1_FIELD_NUMBER: _ClassVar[int]
@@ -36,6 +36,7 @@ class Device(_message.Message):
     MIG_INSTANCES_FIELD_NUMBER: _ClassVar[int]
     MISSING_SINCE_TIME_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    NARROW_LINK_FIELD_NUMBER: _ClassVar[int]
     NUMA_NODE_FIELD_NUMBER: _ClassVar[int]
     OCCUPANCY_FIELD_NUMBER: _ClassVar[int]
     PATH_FIELD_NUMBER: _ClassVar[int]
@@ -71,6 +72,7 @@ class Device(_message.Message):
     mig_instances: _containers.RepeatedScalarFieldContainer[str]
     missing_since_time: _timestamp_pb2.Timestamp
     name: str
+    narrow_link: Link
     numa_node: int
     occupancy: Occupancy
     path: _containers.RepeatedCompositeFieldContainer[Hop]
@@ -89,23 +91,27 @@ class Device(_message.Message):
     uuid: str
     vbios_version: str
     wsl: bool
-    def __init__(self, index: _Optional[int] = ..., uuid: _Optional[str] = ..., name: _Optional[str] = ..., memory_bytes: _Optional[int] = ..., compute_capability: _Optional[str] = ..., pci_bus_id: _Optional[str] = ..., numa_node: _Optional[int] = ..., max_link: _Optional[_Union[Link, _Mapping]] = ..., link: _Optional[_Union[Link, _Mapping]] = ..., copy_engines: _Optional[int] = ..., placement: _Optional[str] = ..., problem: _Optional[str] = ..., pcie_replays: _Optional[int] = ..., pcie_replays_in_run: _Optional[int] = ..., throttling: _Optional[_Iterable[str]] = ..., present_link: _Optional[_Union[Link, _Mapping]] = ..., used_by: _Optional[str] = ..., placed_near: bool = ..., problem_detail: _Optional[_Union[_error_pb2.ErrorDetail, _Mapping]] = ..., path: _Optional[_Iterable[_Union[Hop, _Mapping]]] = ..., path_visibility: _Optional[_Union[PathVisibility, str]] = ..., serial: _Optional[str] = ..., vbios_version: _Optional[str] = ..., confidential_computing: bool = ..., exclusive_process: bool = ..., mig_instances: _Optional[_Iterable[str]] = ..., occupancy: _Optional[_Union[Occupancy, str]] = ..., aer_errors: _Optional[int] = ..., aer_errors_in_run: _Optional[int] = ..., iommu_type: _Optional[str] = ..., aspm_l1: bool = ..., diagnostics: _Optional[_Union[Diagnostics, _Mapping]] = ..., missing_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., maybe_dead: bool = ..., wsl: bool = ...) -> None: ...
+    def __init__(self, index: _Optional[int] = ..., uuid: _Optional[str] = ..., name: _Optional[str] = ..., memory_bytes: _Optional[int] = ..., compute_capability: _Optional[str] = ..., pci_bus_id: _Optional[str] = ..., numa_node: _Optional[int] = ..., max_link: _Optional[_Union[Link, _Mapping]] = ..., link: _Optional[_Union[Link, _Mapping]] = ..., copy_engines: _Optional[int] = ..., placement: _Optional[str] = ..., problem: _Optional[str] = ..., pcie_replays: _Optional[int] = ..., pcie_replays_in_run: _Optional[int] = ..., throttling: _Optional[_Iterable[str]] = ..., present_link: _Optional[_Union[Link, _Mapping]] = ..., used_by: _Optional[str] = ..., placed_near: bool = ..., problem_detail: _Optional[_Union[_error_pb2.ErrorDetail, _Mapping]] = ..., path: _Optional[_Iterable[_Union[Hop, _Mapping]]] = ..., path_visibility: _Optional[_Union[PathVisibility, str]] = ..., serial: _Optional[str] = ..., vbios_version: _Optional[str] = ..., confidential_computing: bool = ..., exclusive_process: bool = ..., mig_instances: _Optional[_Iterable[str]] = ..., occupancy: _Optional[_Union[Occupancy, str]] = ..., aer_errors: _Optional[int] = ..., aer_errors_in_run: _Optional[int] = ..., iommu_type: _Optional[str] = ..., aspm_l1: bool = ..., diagnostics: _Optional[_Union[Diagnostics, _Mapping]] = ..., missing_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., maybe_dead: bool = ..., wsl: bool = ..., narrow_link: _Optional[_Union[Link, _Mapping]] = ...) -> None: ...
 
 class Diagnostics(_message.Message):
-    __slots__ = ["busy_cpus", "busy_neighbours", "hidden_neighbours", "host_copy_bytes_per_second", "host_cpus", "kernel_copy_bytes_per_second"]
+    __slots__ = ["busy_cpus", "busy_neighbours", "hidden_neighbours", "host_copy_bytes_per_second", "host_cpus", "kernel_copy_bytes_per_second", "wire_d2h_bytes_per_second", "wire_h2d_bytes_per_second"]
     BUSY_CPUS_FIELD_NUMBER: _ClassVar[int]
     BUSY_NEIGHBOURS_FIELD_NUMBER: _ClassVar[int]
     HIDDEN_NEIGHBOURS_FIELD_NUMBER: _ClassVar[int]
     HOST_COPY_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     HOST_CPUS_FIELD_NUMBER: _ClassVar[int]
     KERNEL_COPY_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
+    WIRE_D2H_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
+    WIRE_H2D_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     busy_cpus: float
     busy_neighbours: _containers.RepeatedScalarFieldContainer[int]
     hidden_neighbours: _containers.RepeatedScalarFieldContainer[int]
     host_copy_bytes_per_second: float
     host_cpus: int
     kernel_copy_bytes_per_second: float
-    def __init__(self, host_copy_bytes_per_second: _Optional[float] = ..., busy_cpus: _Optional[float] = ..., host_cpus: _Optional[int] = ..., busy_neighbours: _Optional[_Iterable[int]] = ..., kernel_copy_bytes_per_second: _Optional[float] = ..., hidden_neighbours: _Optional[_Iterable[int]] = ...) -> None: ...
+    wire_d2h_bytes_per_second: float
+    wire_h2d_bytes_per_second: float
+    def __init__(self, host_copy_bytes_per_second: _Optional[float] = ..., busy_cpus: _Optional[float] = ..., host_cpus: _Optional[int] = ..., busy_neighbours: _Optional[_Iterable[int]] = ..., kernel_copy_bytes_per_second: _Optional[float] = ..., hidden_neighbours: _Optional[_Iterable[int]] = ..., wire_h2d_bytes_per_second: _Optional[float] = ..., wire_d2h_bytes_per_second: _Optional[float] = ...) -> None: ...
 
 class Difference(_message.Message):
     __slots__ = ["after", "before", "gpu", "gpu_fact", "what"]

@@ -4,6 +4,7 @@ from gpuferry.v1 import check_pb2 as _check_pb2
 from gpuferry.v1 import environment_pb2 as _environment_pb2
 from gpuferry.v1 import error_pb2 as _error_pb2
 from gpuferry.v1 import health_pb2 as _health_pb2
+from gpuferry.v1 import traffic_pb2 as _traffic_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -230,6 +231,30 @@ class FleetHistoryRow(_message.Message):
     suspect_setting: _check_pb2.Setting
     verdict: _check_pb2.Verdict
     def __init__(self, host: _Optional[str] = ..., host_name: _Optional[str] = ..., simulated: bool = ..., host_standing: _Optional[_Union[HistoryStanding, str]] = ..., standing: _Optional[_Union[HistoryStanding, str]] = ..., gpu: _Optional[int] = ..., gpu_name: _Optional[str] = ..., gpu_uuid: _Optional[str] = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., likely_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., run_id: _Optional[str] = ..., check_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., h2d_bytes_per_second: _Optional[float] = ..., d2h_bytes_per_second: _Optional[float] = ..., checks: _Optional[int] = ..., bad_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., maybe_earlier: bool = ..., slower_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., changes: _Optional[_Iterable[_Union[_environment_pb2.Difference, _Mapping]]] = ..., recovery_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., message: _Optional[str] = ..., reason: _Optional[_Union[_error_pb2.ErrorReason, str]] = ..., fault: _Optional[_Union[_error_pb2.Fault, str]] = ..., fitness: _Optional[_Union[_health_pb2.Fitness, str]] = ..., suspect_setting: _Optional[_Union[_check_pb2.Setting, str]] = ...) -> None: ...
+
+class FleetTraffic(_message.Message):
+    __slots__ = ["rows"]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    rows: _containers.RepeatedCompositeFieldContainer[FleetTrafficRow]
+    def __init__(self, rows: _Optional[_Iterable[_Union[FleetTrafficRow, _Mapping]]] = ...) -> None: ...
+
+class FleetTrafficRow(_message.Message):
+    __slots__ = ["fault", "host", "host_name", "message", "reason", "simulated", "traffic"]
+    FAULT_FIELD_NUMBER: _ClassVar[int]
+    HOST_FIELD_NUMBER: _ClassVar[int]
+    HOST_NAME_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    SIMULATED_FIELD_NUMBER: _ClassVar[int]
+    TRAFFIC_FIELD_NUMBER: _ClassVar[int]
+    fault: _error_pb2.Fault
+    host: str
+    host_name: str
+    message: str
+    reason: _error_pb2.ErrorReason
+    simulated: bool
+    traffic: _traffic_pb2.GpuTraffic
+    def __init__(self, host: _Optional[str] = ..., host_name: _Optional[str] = ..., simulated: bool = ..., traffic: _Optional[_Union[_traffic_pb2.GpuTraffic, _Mapping]] = ..., message: _Optional[str] = ..., reason: _Optional[_Union[_error_pb2.ErrorReason, str]] = ..., fault: _Optional[_Union[_error_pb2.Fault, str]] = ...) -> None: ...
 
 class HostKind(_message.Message):
     __slots__ = ["driver_version", "gpu_name", "gpus", "hosts", "narrowest_link"]

@@ -39,13 +39,14 @@ class Clearing(_message.Message):
     def __init__(self, user: _Optional[str] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class GpuHealth(_message.Message):
-    __slots__ = ["cause", "check_time", "cleared", "fitness", "index", "name", "needs_action", "run_id", "spell", "suspect", "suspect_setting", "uuid", "verdict"]
+    __slots__ = ["cause", "check_time", "cleared", "fitness", "index", "name", "narrow_link", "needs_action", "run_id", "spell", "suspect", "suspect_setting", "uuid", "verdict"]
     CAUSE_FIELD_NUMBER: _ClassVar[int]
     CHECK_TIME_FIELD_NUMBER: _ClassVar[int]
     CLEARED_FIELD_NUMBER: _ClassVar[int]
     FITNESS_FIELD_NUMBER: _ClassVar[int]
     INDEX_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    NARROW_LINK_FIELD_NUMBER: _ClassVar[int]
     NEEDS_ACTION_FIELD_NUMBER: _ClassVar[int]
     RUN_ID_FIELD_NUMBER: _ClassVar[int]
     SPELL_FIELD_NUMBER: _ClassVar[int]
@@ -59,6 +60,7 @@ class GpuHealth(_message.Message):
     fitness: Fitness
     index: int
     name: str
+    narrow_link: _environment_pb2.Link
     needs_action: bool
     run_id: str
     spell: BadSpell
@@ -66,7 +68,7 @@ class GpuHealth(_message.Message):
     suspect_setting: _check_pb2.Setting
     uuid: str
     verdict: _check_pb2.Verdict
-    def __init__(self, index: _Optional[int] = ..., uuid: _Optional[str] = ..., fitness: _Optional[_Union[Fitness, str]] = ..., cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., suspect: bool = ..., run_id: _Optional[str] = ..., check_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., needs_action: bool = ..., spell: _Optional[_Union[BadSpell, _Mapping]] = ..., cleared: _Optional[_Union[Clearing, _Mapping]] = ..., suspect_setting: _Optional[_Union[_check_pb2.Setting, str]] = ..., name: _Optional[str] = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ...) -> None: ...
+    def __init__(self, index: _Optional[int] = ..., uuid: _Optional[str] = ..., fitness: _Optional[_Union[Fitness, str]] = ..., cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., suspect: bool = ..., run_id: _Optional[str] = ..., check_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., needs_action: bool = ..., spell: _Optional[_Union[BadSpell, _Mapping]] = ..., cleared: _Optional[_Union[Clearing, _Mapping]] = ..., suspect_setting: _Optional[_Union[_check_pb2.Setting, str]] = ..., name: _Optional[str] = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., narrow_link: _Optional[_Union[_environment_pb2.Link, _Mapping]] = ...) -> None: ...
 
 class Health(_message.Message):
     __slots__ = ["bad_since_time", "cause", "fitness", "gpus", "host", "removed_gpus", "simulated", "summary"]

@@ -7,6 +7,7 @@ from gpuferry.v1 import health_pb2 as _health_pb2
 from gpuferry.v1 import run_pb2 as _run_pb2
 from gpuferry.v1 import spec_pb2 as _spec_pb2
 from gpuferry.v1 import terms_pb2 as _terms_pb2
+from gpuferry.v1 import traffic_pb2 as _traffic_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -242,6 +243,16 @@ class WatchRunResponse(_message.Message):
     EVENT_FIELD_NUMBER: _ClassVar[int]
     event: _run_pb2.Event
     def __init__(self, event: _Optional[_Union[_run_pb2.Event, _Mapping]] = ...) -> None: ...
+
+class WatchTrafficRequest(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class WatchTrafficResponse(_message.Message):
+    __slots__ = ["traffic"]
+    TRAFFIC_FIELD_NUMBER: _ClassVar[int]
+    traffic: _traffic_pb2.Traffic
+    def __init__(self, traffic: _Optional[_Union[_traffic_pb2.Traffic, _Mapping]] = ...) -> None: ...
 
 class HistoryState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

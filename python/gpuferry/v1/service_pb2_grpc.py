@@ -85,6 +85,11 @@ class BenchmarkServiceStub(object):
                 request_serializer=gpuferry_dot_v1_dot_service__pb2.ClearHealthRequest.SerializeToString,
                 response_deserializer=gpuferry_dot_v1_dot_service__pb2.ClearHealthResponse.FromString,
                 )
+        self.WatchTraffic = channel.unary_stream(
+                '/gpuferry.v1.BenchmarkService/WatchTraffic',
+                request_serializer=gpuferry_dot_v1_dot_service__pb2.WatchTrafficRequest.SerializeToString,
+                response_deserializer=gpuferry_dot_v1_dot_service__pb2.WatchTrafficResponse.FromString,
+                )
 
 
 class BenchmarkServiceServicer(object):
@@ -186,6 +191,14 @@ class BenchmarkServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def WatchTraffic(self, request, context):
+        """Streams a reading of the links' traffic each second, and puts no work on the GPUs. A client
+        that falls behind misses readings.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_BenchmarkServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -253,6 +266,11 @@ def add_BenchmarkServiceServicer_to_server(servicer, server):
                     servicer.ClearHealth,
                     request_deserializer=gpuferry_dot_v1_dot_service__pb2.ClearHealthRequest.FromString,
                     response_serializer=gpuferry_dot_v1_dot_service__pb2.ClearHealthResponse.SerializeToString,
+            ),
+            'WatchTraffic': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchTraffic,
+                    request_deserializer=gpuferry_dot_v1_dot_service__pb2.WatchTrafficRequest.FromString,
+                    response_serializer=gpuferry_dot_v1_dot_service__pb2.WatchTrafficResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -487,5 +505,22 @@ class BenchmarkService(object):
         return grpc.experimental.unary_unary(request, target, '/gpuferry.v1.BenchmarkService/ClearHealth',
             gpuferry_dot_v1_dot_service__pb2.ClearHealthRequest.SerializeToString,
             gpuferry_dot_v1_dot_service__pb2.ClearHealthResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def WatchTraffic(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(request, target, '/gpuferry.v1.BenchmarkService/WatchTraffic',
+            gpuferry_dot_v1_dot_service__pb2.WatchTrafficRequest.SerializeToString,
+            gpuferry_dot_v1_dot_service__pb2.WatchTrafficResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
