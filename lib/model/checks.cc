@@ -17,6 +17,12 @@ void AddFigures(const v1::Run& run, uint32_t gpu, v1::CheckRecord& record) {
     const bool sending = m.direction() == v1::DIRECTION_H2D;
     if (IsHeadline(m) && sending) record.set_h2d_bytes_per_second(m.bytes_per_second());
     if (IsHeadline(m) && !sending) record.set_d2h_bytes_per_second(m.bytes_per_second());
+    if (m.memory() == v1::MEMORY_PAGEABLE && m.bytes() == kCheckPageableBytes) {
+      sending ? record.set_pageable_h2d_bytes_per_second(m.bytes_per_second())
+              : record.set_pageable_d2h_bytes_per_second(m.bytes_per_second());
+    }
+    if (m.duplex() && m.bytes() == kCheckBytes)
+      record.set_duplex_bytes_per_second(record.duplex_bytes_per_second() + m.bytes_per_second());
     if (m.bytes() == kCheckLatencyBytes && sending) record.set_latency_seconds(m.median_seconds());
     if (m.strategy() == v1::STRATEGY_LANES)
       record.set_overlap_efficiency(m.ideal_seconds() / m.median_seconds());

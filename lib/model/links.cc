@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cmath>
 #include <vector>
 
 namespace gpuferry {
@@ -28,6 +29,11 @@ std::optional<double> RawBytesPerSecond(const v1::Link& link) {
   if (link.generation() == 0 || link.generation() > kLaneGigabytes.size() || link.width() == 0)
     return std::nullopt;
   return 1e9 * kLaneGigabytes.at(link.generation() - 1) * link.width();
+}
+
+bool IsLoad(double bytes_per_second, const v1::Link& link) {
+  constexpr double kLeastRate = 1e9;
+  return bytes_per_second >= std::min(kLeastRate, RawBytesPerSecond(link).value_or(INFINITY) / 4);
 }
 
 bool IsSameLink(const v1::Link& a, const v1::Link& b) {

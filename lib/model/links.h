@@ -1,6 +1,7 @@
 // PCIe links and paths.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -10,6 +11,17 @@ namespace gpuferry {
 
 // What a link can carry each way after line coding, or nothing if it is not fully known.
 std::optional<double> RawBytesPerSecond(const v1::Link& link);
+
+// Bytes, or bytes a second, in each direction of a link.
+struct TwoWay {
+  double h2d = 0;
+  double d2h = 0;
+
+  double most() const { return std::max(h2d, d2h); }
+};
+
+// Whether that rate is real traffic, which keeps the link out of power saving.
+bool IsLoad(double bytes_per_second, const v1::Link& link);
 
 bool IsSameLink(const v1::Link& a, const v1::Link& b);
 // Whether `a` has more lanes or a later generation than `b`, as far as `b` is known.

@@ -5,6 +5,7 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "server/machine/host/pci.h"
+#include "server/machine/host/processes.h"
 
 namespace gpuferry {
 namespace {
@@ -46,12 +47,6 @@ OtherUse JudgeActivity(const GpuActivity& activity, uint32_t own_contexts) {
                                             activity.utilisation_percent.value_or(0))};
   }
   return {activity.processes ? v1::OCCUPANCY_FREE : v1::OCCUPANCY_UNKNOWN};
-}
-
-// NVML may leave out processes of other PID namespaces. The host's, which has this fixed number,
-// holds them all.
-bool SeesEveryProcess(const SystemFiles& files) {
-  return files.ReadLink("/proc/self/ns/pid") == "pid:[4026531836]";
 }
 
 }  // namespace
@@ -101,7 +96,11 @@ OtherUse Machine::ReadOtherUse(const v1::Device& device) {
   const bool with_load =
       !at_start_.contains(device.uuid()) &&
       sources_.lock->SecondsSinceActivity(device.index()) > kUtilisationLagSeconds;
-  const GpuActivity activity = sources_.nvml->ReadActivity(device, with_load);
+  return JudgeUse(device, sources_.nvml->ReadActivity(device, with_load));
+}
+
+OtherUse Machine::JudgeUse(const v1::Device& device, const GpuActivity& activity) const {
+  if (!sources_.lock.ok()) return {};
   const OtherUse use = JudgeActivity(activity, OwnContexts(device));
   return use.occupancy == v1::OCCUPANCY_FREE ? JudgeMemory(device, activity) : use;
 }
@@ -130,8 +129,7 @@ bool Machine::IsUsedOnlyBy(const v1::Device& device, uint32_t uid) {
     return false;
   const size_t theirs = std::erase_if(*activity.processes, [&](const GpuProcess& process) {
     if (process.name.ends_with("gpuferry-worker")) return false;  // It is counted below.
-    const std::string status = sources_.files->Read(fmt::format("/proc/{}/status", process.pid));
-    return ValueOf(status, "Uid").starts_with(fmt::format("{}\t", uid));
+    return UserOfProcess(*sources_.files, process.pid) == uid;
   });
   return theirs > 0 && JudgeActivity(activity, OwnContexts(device)).occupancy == v1::OCCUPANCY_FREE;
 }

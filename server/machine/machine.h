@@ -39,6 +39,8 @@ class Machine {
   void EndRun();
 
   OtherUse ReadOtherUse(const v1::Device& device);
+  // The same, from a reading that the caller has made.
+  OtherUse JudgeUse(const v1::Device& device, const GpuActivity& activity) const;
   // Whether that user has a process on the GPU, and nothing else but gpuferry can be on it.
   bool IsUsedOnlyBy(const v1::Device& device, uint32_t uid);
 
@@ -56,6 +58,8 @@ class Machine {
   void ReadLink(v1::Device& device);
 
   CpuTimes ReadCpuTimes() const { return gpuferry::ReadCpuTimes(*sources_.files); }
+  const Nvml& nvml() const { return *sources_.nvml; }
+  const SystemFiles& files() const { return *sources_.files; }
 
  private:
   absl::StatusOr<std::unique_ptr<Gpu>> CreateContext(const v1::Device& device);

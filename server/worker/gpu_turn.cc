@@ -6,6 +6,7 @@
 
 #include "lib/model/errors.h"
 #include "lib/model/run.h"
+#include "server/worker/wire_rates.h"
 
 namespace gpuferry {
 namespace {
@@ -100,6 +101,8 @@ TurnOutcome RunTurn(const worker::v1::Job& job, Machine& machine, JobChannel& ch
   RunContext context{gpu,    host,     harness,        reporter,
                      device, together, job.data_dir(), job.scratch_dir()};
   absl::Status status = body(context);
+  if (status.ok() && job.spec().has_check() && !device.has_used_by())
+    status = MeasureWireRates(machine.nvml(), gpu, results);
   if (status.ok()) status = ReadLinkUnderLoad(machine, gpu, device);
   reporter.Look();
   results.gate_failed = results.gate_failed || harness.gate_failed();

@@ -1,4 +1,5 @@
-// gpuferry-worker [SIMULATION]: the only process that touches the GPUs. gpuferryd starts it.
+// gpuferry-worker [--sample] [SIMULATION]: the only program that touches the GPUs. gpuferryd starts
+// one for its runs, and one with --sample for each GPU whose traffic it follows.
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -13,8 +14,11 @@
 #include "lib/model/errors.h"
 #include "server/gpu/cuda/real_machine.h"
 #include "server/gpu/simulator/sim_machine.h"
+#include "server/machine/host/pci.h"
+#include "server/worker/denied_files/denied_files.h"
 #include "server/worker/ipc/channel.h"
 #include "server/worker/job.h"
+#include "server/worker/sampler.h"
 
 namespace gpuferry {
 namespace {
@@ -58,21 +62,32 @@ class Inbox {
   std::atomic<bool> cancelled_ = false;
 };
 
-absl::StatusOr<std::unique_ptr<Machine>> MakeMachine(const char* simulation) {
+// With `only`, it is a passive machine that leaves every other GPU alone. It is never destroyed.
+Machine& MakeMachine(const char* simulation, const v1::Device* only) {
   if (simulation != nullptr) {
-    ASSIGN_OR_RETURN(const SimConfig config, SimConfig::Parse(simulation));
-    return MakeSimMachine(config);
+    const absl::StatusOr<SimConfig> config = SimConfig::Parse(simulation);
+    if (config.ok()) return *MakeSimMachine(*config).release();
+    fputs(("error: " + ErrorText(config.status()) + "\n").c_str(), stderr);
+    _exit(2);
   }
   RealMachineOptions options;
   options.lock_folder = EnvironmentValue("GPUFERRY_LOCK_DIR").value_or(options.lock_folder);
+  if (only != nullptr) {
+    DenyFiles(DeviceFilesOfOthers(*FilesUnder(""), only->pci_bus_id()));
+    return *MakePassiveMachine(options).release();
+  }
   options.start_cuda = EnvironmentValue(kStartCudaVariable).has_value();
-  return MakeRealMachine(MakeCudaDriver(), options);
+  return *MakeRealMachine(MakeCudaDriver(), options).release();
 }
 
-[[noreturn]] void Serve(Channel& channel, Inbox& inbox, Machine& machine) {
-  const ReplySink send = [&](const worker::v1::Reply& reply) {
-    if (!channel.Send(reply).ok()) _exit(0);
-  };
+[[noreturn]] void Sample(Inbox& inbox, const char* simulation, const ReplySink& send) {
+  const v1::Device device = inbox.Next().sample();
+  SampleWhileInUse(device, MakeMachine(simulation, &device), SystemClock(), send);
+  _exit(0);
+}
+
+[[noreturn]] void Serve(Inbox& inbox, const char* simulation, const ReplySink& send) {
+  Machine& machine = MakeMachine(simulation, nullptr);
   for (;;) {
     const worker::v1::Request request = inbox.Next();
     worker::v1::Reply reply;
@@ -97,10 +112,11 @@ int main(int argc, char** argv) {
   signal(SIGPIPE, SIG_IGN);
   gpuferry::Channel channel{gpuferry::Fd(gpuferry::kWorkerChannelFd)};
   gpuferry::Inbox inbox(channel);
-  const auto machine = gpuferry::MakeMachine(argc > 1 ? argv[1] : nullptr);
-  if (!machine.ok()) {
-    fputs(("error: " + gpuferry::ErrorText(machine.status()) + "\n").c_str(), stderr);
-    _exit(2);
-  }
-  gpuferry::Serve(channel, inbox, **machine);
+  const gpuferry::ReplySink send = [&](const gpuferry::worker::v1::Reply& reply) {
+    if (!channel.Send(reply).ok()) _exit(0);
+  };
+  // The entry after the last argument is null.
+  if (argc > 1 && argv[1] == std::string_view(gpuferry::kSampleFlag))
+    gpuferry::Sample(inbox, argv[2], send);
+  gpuferry::Serve(inbox, argv[1], send);
 }

@@ -63,6 +63,9 @@ WRITTEN = {
         f"{GPU}/aer_dev_correctable TOTAL_ERR_COR 3\n{PORT}/max_link_speed 32.0 GT/s\n"
         f"{PORT}/max_link_width 16\n{PORT}/vendor 0x8086\n"
         "/proc/driver/nvidia/gpus/0000:02:00.0/information Device Minor: 0\n",
+        "/proc/1/maps /dev/nvidia0\n/proc/1/cmdline /bin/a b\n/proc/1/status Uid:\t5\t5\n"
+        f"/proc/1/cgroup 0::/slurm/job_1/step_0/pod{'a' * 32}.slice\n"
+        f"/var/log/pods/a_b_{'a' * 32}/log 1\n",
         "/proc/stat cpu 90 2 3 400 5 6 7 8\n/proc/stat cpu0 1\n"
         "/proc/self/stat 1 (a b) S 1 2 3 4 5 6 7 8 9 10 11 12 13 14\n"
         "/proc/meminfo MemTotal: 900 kB\n"

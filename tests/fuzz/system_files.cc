@@ -5,6 +5,7 @@
 #include "lib/base/text.h"
 #include "server/machine/host/host_facts.h"
 #include "server/machine/host/pci.h"
+#include "server/machine/host/processes.h"
 #include "tests/fuzz/target.h"
 
 namespace gpuferry {
@@ -52,7 +53,10 @@ void Fuzz(const std::string& input) {
     ReadPciSettings(files, device);
     ReadPciPath(files, gpu.bus_id, /*loaded=*/true);
     ReadAerErrors(files, gpu.bus_id);
+    DeviceFilesOfOthers(files, gpu.bus_id);
   }
+  const std::string program = DescribeProcess(files, 1).program();
+  Require(program == CleanUtf8(program) && program.find_first_of(" /") == std::string::npos);
 }
 
 }  // namespace gpuferry

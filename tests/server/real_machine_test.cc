@@ -10,6 +10,8 @@
 #include "lib/base/files.h"
 #include "server/gpu/simulator/sim_machine.h"
 #include "server/machine/cuda_driver.h"
+#include "server/worker/sampler.h"
+#include "tests/support/fake_clock.h"
 #include "tests/support/fake_nvml.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status.h"
@@ -65,6 +67,62 @@ class Hardware : public testing::Test {
   NvmlState* nvml = nullptr;
   CudaFacts cuda;
 };
+
+TEST_F(Hardware, EachWayToCountTrafficGivesBytesInTheRightDirection) {
+  const std::unique_ptr<Machine> machine = MakePassiveMachine(options);
+  const Nvml& calls = machine->nvml();
+  nvml->gpm_mib_per_second = 1000;
+  nvml->utilisation = 30;
+  ASSERT_TRUE(calls.StartGpm("GPU-a"));
+  for (int reading = 0; reading < 3; ++reading) {
+    const GpmReading gpm = calls.ReadGpm("GPU-a").value_or(GpmReading());
+    EXPECT_THAT(gpm.bytes_per_second, testing::FieldsAre(1048576000, 524288000));
+    EXPECT_EQ(gpm.kernel_percent, 30);
+  }
+  nvml->counted_bytes = (uint64_t{2} << 32) + 500;
+  EXPECT_THAT(calls.ReadByteCounters("GPU-a"), testing::Optional(testing::FieldsAre(500, 250)));
+  nvml->window_kb_per_second = 8;
+  EXPECT_EQ(calls.ReadWindow("GPU-a", true), 8000);
+  EXPECT_EQ(calls.ReadWindow("GPU-a", false), 4000);
+
+  nvml->has_gpm = nvml->has_byte_counters = false;
+  EXPECT_FALSE(calls.StartGpm("GPU-a") || calls.ReadByteCounters("GPU-a"));
+  EXPECT_TRUE(calls.Answers());
+}
+
+TEST_F(Hardware, AHungCallEndsTheSamplerWithNoAnswerAndNoFigures) {
+  options.nvml_timeout = std::chrono::milliseconds(200);
+  nvml->processes = 1;
+  const std::unique_ptr<Machine> machine = MakePassiveMachine(options);
+  v1::Device device;
+  device.set_uuid("GPU-a");
+  FakeClock clock;
+  std::vector<worker::v1::TrafficSample> samples;
+  SampleWhileInUse(device, *machine, clock, [&](const worker::v1::Reply& reply) {
+    samples.push_back(reply.sample());
+    nvml->hanging = true;
+  });
+  nvml->hanging = false;
+  ASSERT_GE(samples.size(), 1U);
+  EXPECT_EQ(samples.back().ByteSizeLong(), 0U);
+}
+
+TEST_F(Hardware, AGpuOfWhichNvmlTellsNothingIsNotCalledIdle) {
+  nvml->used_bytes = 1 << 30;
+  nvml->display = true;
+  const std::unique_ptr<Machine> machine = MakePassiveMachine(options);
+  v1::Device device;
+  device.set_uuid("GPU-a");
+  FakeClock clock;
+  std::vector<bool> idle;
+  const auto note = [&](const worker::v1::Reply& reply) {
+    idle.push_back(reply.sample().answered());
+  };
+  SampleWhileInUse(device, *machine, clock, note);
+  nvml->has_gpm = nvml->has_byte_counters = nvml->has_windows = false;
+  SampleWhileInUse(device, *machine, clock, note);
+  EXPECT_THAT(idle, testing::ElementsAre(true, false));
+}
 
 TEST_F(Hardware, ProbingOpensNoGpuAndCleansTheDriversText) {
   root.Write("/sys/bus/pci/devices/0000:02:00.0/numa_node", "1\n");

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <span>
 
 struct nvmlDevice_st {
   unsigned index;
@@ -158,6 +159,45 @@ nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v2(nvmlDevice_t /*gpu*/, un
                                                         nvmlProcessInfo_v2_t* records) {
   for (unsigned i = 0; i < nvml_state.mps_clients; ++i) records[i].pid = 100 + i;
   return Give(count, nvml_state.mps_clients);
+}
+nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t* sample) {
+  static unsigned taken[2];
+  static unsigned allocated = 0;
+  return Give(sample, reinterpret_cast<nvmlGpmSample_t>(&taken[allocated++ % 2]));
+}
+// A sample is the number of those before it.
+nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t /*gpu*/, nvmlGpmSample_t sample) {
+  static unsigned samples = 0;
+  if (!nvml_state.has_gpm) return NVML_ERROR_NOT_SUPPORTED;
+  return Give(reinterpret_cast<unsigned*>(sample), ++samples);
+}
+nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t* request) {
+  if (request->version != NVML_GPM_METRICS_GET_VERSION ||
+      *reinterpret_cast<unsigned*>(request->sample1) + 1 !=
+          *reinterpret_cast<unsigned*>(request->sample2))
+    return NVML_ERROR_INVALID_ARGUMENT;
+  for (nvmlGpmMetric_t& metric : std::span(request->metrics, request->numMetrics)) {
+    metric.nvmlReturn = NVML_SUCCESS;
+    if (metric.metricId == NVML_GPM_METRIC_GRAPHICS_UTIL) metric.value = nvml_state.utilisation;
+    if (metric.metricId == NVML_GPM_METRIC_PCIE_RX_PER_SEC)
+      metric.value = nvml_state.gpm_mib_per_second;
+    if (metric.metricId == NVML_GPM_METRIC_PCIE_TX_PER_SEC)
+      metric.value = nvml_state.gpm_mib_per_second / 2;
+  }
+  return NVML_SUCCESS;
+}
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t /*gpu*/, int count, nvmlFieldValue_t* fields) {
+  for (nvmlFieldValue_t& field : std::span(fields, count)) {
+    field.nvmlReturn = nvml_state.has_byte_counters ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+    field.value.ullVal = nvml_state.counted_bytes / (field.fieldId == 198 ? 1 : 2);
+  }
+  return NVML_SUCCESS;
+}
+nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t /*gpu*/, nvmlPcieUtilCounter_t counter,
+                                         unsigned* value) {
+  if (!nvml_state.has_windows) return NVML_ERROR_NOT_SUPPORTED;
+  return Give(value,
+              nvml_state.window_kb_per_second / (counter == NVML_PCIE_UTIL_RX_BYTES ? 1 : 2));
 }
 // Its records changed size between drivers, so it must not be the first choice.
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t /*gpu*/, unsigned* /*count*/,

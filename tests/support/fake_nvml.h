@@ -34,5 +34,12 @@ struct NvmlState {
   unsigned compute_mode = 0;
   bool second_is_lost = false;
   bool second_is_denied = false;
+  // The ways to count traffic that it has, and what each gives to the GPU. Half as much goes back.
+  bool has_gpm = true;
+  double gpm_mib_per_second = 0;
+  bool has_byte_counters = true;
+  unsigned long long counted_bytes = 0;
+  bool has_windows = true;
+  unsigned window_kb_per_second = 0;
   std::atomic<bool> hanging = false;
 };

@@ -111,4 +111,12 @@ std::unique_ptr<Machine> MakeRealMachine(std::unique_ptr<CudaDriver> cuda,
   return std::make_unique<Machine>(std::move(sources));
 }
 
+std::unique_ptr<Machine> MakePassiveMachine(const RealMachineOptions& options) {
+  return std::make_unique<Machine>(
+      MachineSources{.files = FilesUnder(options.root),
+                     .nvml = LoadNvml(options.nvml_library, options.nvml_timeout),
+                     .facts = ReadHostFacts(options.root),
+                     .lock = HostLock::Open(options.lock_folder)});
+}
+
 }  // namespace gpuferry

@@ -22,5 +22,7 @@ struct RealMachineOptions {
 // `cuda` is null in a build without CUDA.
 std::unique_ptr<Machine> MakeRealMachine(std::unique_ptr<CudaDriver> cuda,
                                          const RealMachineOptions& options);
+// One that only reads NVML and files. It cannot be probed, or open a GPU.
+std::unique_ptr<Machine> MakePassiveMachine(const RealMachineOptions& options);
 
 }  // namespace gpuferry

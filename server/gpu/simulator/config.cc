@@ -15,13 +15,13 @@ namespace {
 
 constexpr std::array kModels = {
     SimModel{"k80", "Tesla K80", 37, 12 * kGiB, 3, 16, 10.4e9, 10.9e9, 0.80, 0.85, 170e9, 1.0e12,
-             0.4e12, false},
+             0.4e12, false, SimCounters::kNone},
     SimModel{"v100", "Tesla V100", 70, 16 * kGiB, 3, 16, 12.4e9, 13.1e9, 0.85, 0.60, 800e9, 5.0e12,
-             2.5e12, true},
+             2.5e12, true, SimCounters::kWindows},
     SimModel{"t4", "Tesla T4", 75, 15 * kGiB, 3, 8, 6.3e9, 6.6e9, 0.90, 0.75, 240e9, 2.0e12, 0.2e12,
-             true},
+             true, SimCounters::kBytes},
     SimModel{"h100", "H100", 90, 80 * kGiB, 5, 16, 55.0e9, 55.5e9, 0.90, 0.20, 2800e9, 20e12, 10e12,
-             true},
+             true, SimCounters::kGpm},
 };
 
 using KeySetter = std::function<absl::Status(const std::string&)>;
@@ -46,14 +46,16 @@ KeySetter Real(double& target, double lowest, double highest) {
   };
 }
 
-absl::Status SetFault(const std::string& text, SimFault& fault) {
-  const std::vector<std::string> names = {"corrupt", "crash",  "hang",   "sticky",     "oom",
-                                          "peer",    "loaded", "kernel", "unavailable"};
-  const auto found = std::ranges::find(names, text);
-  if (found == names.end())
-    return BadInput("{} is not one of {}", Quoted(text), ListInWords(names, "or"));
-  fault = static_cast<SimFault>(found - names.begin() + 1);
-  return absl::OkStatus();
+// `names` are those of the enum's values, from `first` on.
+template <typename Enum>
+KeySetter OneOf(Enum& target, Enum first, std::vector<std::string> names) {
+  return [&target, first, names = std::move(names)](const std::string& text) -> absl::Status {
+    const auto found = std::ranges::find(names, text);
+    if (found == names.end())
+      return BadInput("{} is not one of {}", Quoted(text), ListInWords(names, "or"));
+    target = static_cast<Enum>(static_cast<int>(first) + (found - names.begin()));
+    return absl::OkStatus();
+  };
 }
 
 absl::Status SetLink(const std::string& text, std::optional<SimLink>& target) {
@@ -75,7 +77,9 @@ std::map<std::string, KeySetter> KeysOf(SimConfig& config) {
       {"scale", Real(config.scale, 0.001, 1000)},
       {"pace", Real(config.pace, 0, 1e6)},
       {"seed", Whole(config.seed, 0, UINT32_MAX)},
-      {"fault", [&](const std::string& text) { return SetFault(text, config.fault); }},
+      {"fault", OneOf(config.fault, SimFault::kCorrupt,
+                      {"corrupt", "crash", "hang", "sticky", "oom", "peer", "loaded", "kernel",
+                       "unavailable"})},
       {"fault-runs", Whole(config.fault_runs, 1, UINT32_MAX)},
       {"allocation", Whole(config.failing_allocation, 1, UINT32_MAX)},
       {"engines", Whole(config.copy_engines, 1, 8)},
@@ -105,6 +109,10 @@ std::map<std::string, KeySetter> KeysOf(SimConfig& config) {
       {"busy-after", Real(config.busy_after, 0, 1e6)},
       {"busy-scale", Real(config.busy_scale, 0.001, 1)},
       {"busy-memory", Whole(config.busy_memory, 0, 1)},
+      {"traffic", Real(config.traffic, 0, 1)},
+      {"traffic-back", Real(config.traffic_back, 0, 1)},
+      {"counters",
+       OneOf(config.model.counters, SimCounters::kNone, {"none", "windows", "bytes", "gpm"})},
       {"port", Whole(config.port_width, 1, 16)},
       {"uplink",
        [&](const std::string& text) {

@@ -11,6 +11,9 @@
 
 namespace gpuferry {
 
+// NVML's ways to count traffic. Each includes those before it.
+enum class SimCounters { kNone, kWindows, kBytes, kGpm };
+
 // Rates are in bytes or operations a second.
 struct SimModel {
   std::string_view key;
@@ -30,6 +33,7 @@ struct SimModel {
   double float32_rate;
   double float64_rate;
   bool migrates_on_demand;
+  SimCounters counters;
 };
 
 enum class SimFault {
@@ -120,6 +124,9 @@ struct SimConfig {
   double busy_after = 0;
   std::string busy_file;
   double busy_scale = 1;
+  // The share of the link's pinned bandwidth that it uses, to the GPU and back.
+  double traffic = 0;
+  double traffic_back = 0;
   // Other processes keep copying host memory.
   bool busy_memory = false;
 

@@ -16,6 +16,7 @@ class SimFiles final : public SystemFiles {
   explicit SimFiles(std::shared_ptr<SimHost> host) : host_(std::move(host)) {
     // Windows keeps the PCI devices to itself.
     for (uint32_t gpu = 0; gpu < config().gpus && !config().wsl; ++gpu) AddGpu(gpu);
+    for (uint32_t gpu = 0; gpu < config().gpus; ++gpu) AddJob(SimPid(gpu));
     links_["/proc/self/ns/pid"] =
         config().pod || config().wsl ? "pid:[4026532201]" : "pid:[4026531836]";
     files_["/proc/stat"] = [this] { return CpuStatistics(); };
@@ -106,6 +107,14 @@ class SimFiles final : public SystemFiles {
     if (config().mig_gpu == gpu)
       Write(fmt::format("/proc/driver/nvidia/capabilities/gpu{}/mig/gi0/access", gpu), "");
     if (config().hidden_gpu != gpu) Write(fmt::format("/dev/nvidia{}", gpu), "");
+  }
+
+  // The other process on a busy GPU. Its user is nobody.
+  void AddJob(uint32_t pid) {
+    const std::string folder = fmt::format("/proc/{}/", pid);
+    Write(folder + "status", "Name:\tpython3\nUid:\t65534\t65534\t65534\t65534");
+    Write(folder + "cmdline", fmt::format("/usr/bin/python3{0}train.py{0}--epochs=3{0}", '\0'));
+    Write(folder + "cgroup", "0::/system.slice/slurmstepd.scope/job_1234/step_0/user/task_0");
   }
 
   std::string CpuStatistics() const {

@@ -332,6 +332,7 @@ class SimGpu final : public Gpu {
       work.engine = SimEngine::kCompute;
       work.local = 2 * bytes / config.model.memory_rate * host_.Noise();
     }
+    host_.UseOf(index_, work.engine).bytes += bytes;
     return work;
   }
 

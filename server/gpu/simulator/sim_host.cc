@@ -65,12 +65,7 @@ double SimHost::LinkRate(uint32_t gpu, SimEngine direction) {
   const bool sending = direction == SimEngine::kSend;
   double rate = (sending ? model.send_rate : model.receive_rate) * config_.width / model.width /
                 (1U << (model.generation - config_.generation));
-  if (config_.uplink) {
-    v1::Link uplink;
-    uplink.set_generation(config_.uplink->generation);
-    uplink.set_width(config_.uplink->width);
-    rate = std::min(rate, kUplinkEfficiency * RawBytesPerSecond(uplink).value_or(rate));
-  }
+  if (config_.uplink) rate = std::min(rate, UplinkRate());
   if (config_.confidential) rate = std::min(rate, kConfidentialRate);
   if (config_.busy_memory) rate *= sending ? kBusyMemorySendShare : kBusyMemoryReceiveShare;
   if (config_.slow_gpu == gpu) rate *= config_.slow_scale;
@@ -78,6 +73,14 @@ double SimHost::LinkRate(uint32_t gpu, SimEngine direction) {
   if (config_.busy_scale < 1 && config_.ShareSwitch(gpu, other) && IsBusy(other))
     rate *= config_.busy_scale;
   return rate * config_.scale * (sending ? config_.send_scale : config_.receive_scale);
+}
+
+double SimHost::UplinkRate() const {
+  const SimLink uplink = config_.uplink.value_or(SimLink{config_.slot_generation, 16});
+  v1::Link link;
+  link.set_generation(uplink.generation);
+  link.set_width(uplink.width);
+  return kUplinkEfficiency * RawBytesPerSecond(link).value_or(0);
 }
 
 bool SimHost::RefusesAllocation() {
@@ -126,6 +129,7 @@ std::optional<uint32_t> SimHost::NodeAt(const void* address) const {
 void SimHost::SetTraffic(uint32_t gpu, std::optional<uint32_t> node, SimEngine direction,
                          bool flowing) {
   traffic_ += flowing ? 1 : -1;
+  UseOf(gpu, direction).flowing = flowing;
   for (const auto& [other, scheduler] : schedulers_) {
     const bool crosses_to_it = node == config_.NodeOf(other) && node != config_.NodeOf(gpu);
     if (!config_.ShareSwitch(gpu, other) && !crosses_to_it) continue;

@@ -50,6 +50,15 @@ class SimHost final : public Host {
   uint64_t RunsOn(uint32_t gpu) const;
   // Bytes a second between the GPU and pinned memory on its own node. Counts as a use of the GPU.
   double LinkRate(uint32_t gpu, SimEngine direction);
+  // The same for the link above the GPU's switch.
+  double UplinkRate() const;
+
+  // What has been copied over a GPU's link, and whether this process is copying in a loop.
+  struct LinkUse {
+    double bytes = 0;
+    bool flowing = false;
+  };
+  LinkUse& UseOf(uint32_t gpu, SimEngine direction) { return link_use_[{gpu, direction}]; }
 
   // Later allocations land on this node, if any.
   void BindTo(std::optional<uint32_t> node) { node_ = node; }
@@ -83,6 +92,7 @@ class SimHost final : public Host {
   double run_start_ = 0;
   uint64_t runs_ = 0;
   std::map<uint32_t, std::set<uint64_t>> runs_on_;
+  std::map<std::pair<uint32_t, SimEngine>, LinkUse> link_use_;
   int traffic_ = 0;
   std::optional<uint32_t> node_;
   double sleep_owed_ = 0;

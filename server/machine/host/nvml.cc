@@ -1,8 +1,4 @@
-#include "server/machine/host/nvml.h"
-
-#include <dlfcn.h>
 #include <fmt/format.h>
-#include <nvml.h>
 
 #include <algorithm>
 #include <array>
@@ -11,12 +7,10 @@
 #include <thread>
 
 #include "lib/base/text.h"
+#include "server/machine/host/nvml_calls.h"
 
 namespace gpuferry {
 namespace {
-
-// The function of that name, with the type that nvml.h gives it.
-#define NVML(function) Symbol<decltype(function)>(#function)
 
 constexpr std::array<std::pair<unsigned long long, const char*>, 3> kThrottleReasons = {{
     {nvmlClocksThrottleReasonHwSlowdown, "hardware"},
@@ -25,19 +19,8 @@ constexpr std::array<std::pair<unsigned long long, const char*>, 3> kThrottleRea
     {nvmlClocksThrottleReasonHwPowerBrakeSlowdown, "power-brake"},
 }};
 
-// A function of the library, which an older or newer driver may lack.
-template <typename Signature>
-struct Function {
-  Signature* address;
-
-  template <typename... Args>
-  nvmlReturn_t operator()(Args... args) const {
-    return address == nullptr ? NVML_ERROR_FUNCTION_NOT_FOUND : address(args...);
-  }
-};
-
 template <typename Signature, typename... Args>
-std::optional<std::string> Text(Function<Signature> function, Args... args) {
+std::optional<std::string> Text(NvmlFunction<Signature> function, Args... args) {
   constexpr unsigned kRoom = 256;
   std::array<char, kRoom + 1> text{};
   if (function(args..., text.data(), kRoom) != NVML_SUCCESS) return std::nullopt;
@@ -45,20 +28,14 @@ std::optional<std::string> Text(Function<Signature> function, Args... args) {
 }
 
 template <typename Signature>
-std::optional<unsigned> Positive(Function<Signature> function, nvmlDevice_t gpu) {
+std::optional<unsigned> Positive(NvmlFunction<Signature> function, nvmlDevice_t gpu) {
   unsigned value = 0;
   if (function(gpu, &value) != NVML_SUCCESS || value == 0 || value > 1024) return std::nullopt;
   return value;
 }
 
-class Library {
+class Library : public NvmlTrafficCalls {
  public:
-  // The library is never closed: a hanging call may still be inside it.
-  bool Load(const std::string& path) {
-    handle_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    return handle_ != nullptr && NVML(nvmlInit_v2)() == NVML_SUCCESS;
-  }
-
   std::optional<NvmlInventory> List() const {
     unsigned count = 0;
     if (NVML(nvmlDeviceGetCount_v2)(&count) != NVML_SUCCESS) return std::nullopt;
@@ -96,14 +73,23 @@ class Library {
            !is_node && UsedBeyondReserve(instances.empty() ? gpu : instances.front());
   }
 
+  v1::Link ReadLink(const std::string& uuid) const {
+    v1::Link link;
+    nvmlDevice_t gpu = Find(uuid);
+    if (gpu == nullptr) return link;
+    if (const auto value = Positive(NVML(nvmlDeviceGetCurrPcieLinkGeneration), gpu))
+      link.set_generation(*value);
+    if (const auto value = Positive(NVML(nvmlDeviceGetCurrPcieLinkWidth), gpu))
+      link.set_width(*value);
+    return link;
+  }
+
   v1::Device ReadState(const std::string& uuid) const {
     v1::Device state;
     nvmlDevice_t gpu = Find(uuid);
     if (gpu == nullptr) return state;
-    if (const auto value = Positive(NVML(nvmlDeviceGetCurrPcieLinkGeneration), gpu))
-      state.mutable_link()->set_generation(*value);
-    if (const auto value = Positive(NVML(nvmlDeviceGetCurrPcieLinkWidth), gpu))
-      state.mutable_link()->set_width(*value);
+    if (const v1::Link link = ReadLink(uuid); link.has_generation() || link.has_width())
+      *state.mutable_link() = link;
     if (unsigned replays = 0; NVML(nvmlDeviceGetPcieReplayCounter)(gpu, &replays) == NVML_SUCCESS)
       state.set_pcie_replays(replays);
     unsigned long long reasons = ThrottleReasons(gpu);
@@ -120,11 +106,6 @@ class Library {
   }
 
  private:
-  template <typename Signature>
-  Function<Signature> Symbol(const char* name) const {
-    return {reinterpret_cast<Signature*>(dlsym(handle_, name))};
-  }
-
   // The type of some functions that an older nvml.h lacks.
   using ReadNumber = nvmlReturn_t(nvmlDevice_t, unsigned*);
   using Records = std::vector<nvmlProcessInfo_t>;
@@ -280,11 +261,6 @@ class Library {
     return state.feature != 0;
   }
 
-  nvmlDevice_t Find(const std::string& uuid) const {
-    nvmlDevice_t gpu = nullptr;
-    return NVML(nvmlDeviceGetHandleByUUID)(uuid.c_str(), &gpu) == NVML_SUCCESS ? gpu : nullptr;
-  }
-
   NvmlGpu Describe(unsigned index) const {
     nvmlDevice_t gpu = nullptr;
     const nvmlReturn_t result = NVML(nvmlDeviceGetHandleByIndex_v2)(index, &gpu);
@@ -331,8 +307,6 @@ class Library {
       device.mutable_max_link()->set_width(*value);
     return device;
   }
-
-  void* handle_ = nullptr;
 };
 
 class LoadedNvml final : public Nvml {
@@ -343,6 +317,8 @@ class LoadedNvml final : public Nvml {
   bool Load(const std::string& path) {
     return CallWithTimeout(10 * timeout_, [path](Library& nvml) { return nvml.Load(path); });
   }
+
+  bool Answers() const override { return !is_overdue_ || !is_overdue_(); }
 
   std::optional<NvmlInventory> List() const override {
     return CallWithTimeout(10 * timeout_, [](Library& nvml) { return nvml.List(); });
@@ -362,10 +338,30 @@ class LoadedNvml final : public Nvml {
     return CallWithTimeout(timeout_, [uuid](Library& nvml) { return nvml.ReadState(uuid); });
   }
 
+  v1::Link ReadLink(const std::string& uuid) const override {
+    return CallWithTimeout(timeout_, [uuid](Library& nvml) { return nvml.ReadLink(uuid); });
+  }
+
+  bool StartGpm(const std::string& uuid) const override {
+    return CallWithTimeout(timeout_, [uuid](Library& nvml) { return nvml.StartGpm(uuid); });
+  }
+
+  std::optional<GpmReading> ReadGpm(const std::string& uuid) const override {
+    return CallWithTimeout(timeout_, [uuid](Library& nvml) { return nvml.ReadGpm(uuid); });
+  }
+
+  std::optional<TwoWay> ReadByteCounters(const std::string& uuid) const override {
+    return CallWithTimeout(timeout_, [uuid](Library& nvml) { return nvml.ReadByteCounters(uuid); });
+  }
+
+  std::optional<double> ReadWindow(const std::string& uuid, bool h2d) const override {
+    return CallWithTimeout(timeout_, [=](Library& nvml) { return nvml.ReadWindow(uuid, h2d); });
+  }
+
  private:
   template <typename Call, typename Result = std::invoke_result_t<Call, Library&>>
   Result CallWithTimeout(std::chrono::milliseconds timeout, const Call& call) const {
-    if (is_overdue_ && is_overdue_()) return {};
+    if (!Answers()) return {};
     std::packaged_task<Result()> task([library = library_, call] { return call(*library); });
     const std::shared_future<Result> result = task.get_future();
     std::thread thread(std::move(task));

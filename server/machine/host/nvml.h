@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "gpuferry/v1/environment.pb.h"
+#include "lib/model/links.h"
 
 namespace gpuferry {
 
@@ -57,10 +59,19 @@ struct GpuActivity {
   }
 };
 
+// What GPU Performance Monitoring gives for the time between two of its samples.
+struct GpmReading {
+  TwoWay bytes_per_second;
+  std::optional<double> kernel_percent;
+};
+
 // As it stands, this is a machine without NVML.
 class Nvml {
  public:
   virtual ~Nvml() = default;
+
+  // False while the library is missing, or one of its calls hangs.
+  virtual bool Answers() const { return false; }
 
   virtual std::optional<NvmlInventory> List() const { return std::nullopt; }
   // The utilisation costs milliseconds, so it is read only `with_load`.
@@ -71,7 +82,35 @@ class Nvml {
   virtual bool IsEmptyWhenIdle(const std::string& /*uuid*/) const { return false; }
   // Only the link, replays and throttling, as they are now.
   virtual v1::Device ReadState(const std::string& /*uuid*/) const { return {}; }
+  // Only the link, which costs far less.
+  virtual v1::Link ReadLink(const std::string& /*uuid*/) const { return {}; }
+
+  // The rest count PCIe traffic as it is on the wire, with the packets' headers.
+
+  // For one GPU at a time. A reading covers the time since the start or the last reading, which
+  // must be at least 0.1 s.
+  virtual bool StartGpm(const std::string& /*uuid*/) const { return false; }
+  virtual std::optional<GpmReading> ReadGpm(const std::string& /*uuid*/) const {
+    return std::nullopt;
+  }
+  // Bytes, modulo kCounterWrapBytes.
+  virtual std::optional<TwoWay> ReadByteCounters(const std::string& /*uuid*/) const {
+    return std::nullopt;
+  }
+  // Bytes a second, over the kWindowSeconds for which it blocks.
+  virtual std::optional<double> ReadWindow(const std::string& /*uuid*/, bool /*h2d*/) const {
+    return std::nullopt;
+  }
 };
+
+inline constexpr double kCounterWrapBytes = 0x1p32;
+inline constexpr double kWindowSeconds = 0.02;
+
+// The bytes between two readings of the counters, which must have wrapped at most once.
+inline TwoWay CountedBytes(const TwoWay& before, const TwoWay& after) {
+  return {std::fmod(after.h2d - before.h2d + kCounterWrapBytes, kCounterWrapBytes),
+          std::fmod(after.d2h - before.d2h + kCounterWrapBytes, kCounterWrapBytes)};
+}
 
 // Loads the library at run time. While a call is overdue by `timeout`, no other is made.
 std::unique_ptr<Nvml> LoadNvml(const std::string& library, std::chrono::milliseconds timeout);

@@ -1,6 +1,7 @@
 #include "server/machine/host/pci.h"
 
 #include <absl/strings/numbers.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -30,9 +31,19 @@ std::vector<std::string> Lineage(const SystemFiles& files, const std::string& bu
   return {folders.rbegin(), root};
 }
 
+constexpr const char* kDriversGpus = "/proc/driver/nvidia/gpus";
+
+std::string DriversInformation(const SystemFiles& files, const std::string& bus_id) {
+  return files.Read(fmt::format("{}/{}/information", kDriversGpus, bus_id));
+}
+
+std::string DeviceFileIn(const std::string& information) {
+  return "/dev/nvidia" + ValueOf(information, "Device Minor");
+}
+
 // A GPU that is bound to NVIDIA's driver.
 PciGpu DescribeBound(const SystemFiles& files, const std::string& bus_id) {
-  const std::string about = files.Read("/proc/driver/nvidia/gpus/" + bus_id + "/information");
+  const std::string about = DriversInformation(files, bus_id);
   const bool excluded = ValueOf(about, "GPU Excluded") == "Yes";
   // Only a running GPU has a firmware version, and interrupts. The container toolkit leaves the
   // GPUs that it withholds out of /proc, but not out of sysfs.
@@ -43,7 +54,7 @@ PciGpu DescribeBound(const SystemFiles& files, const std::string& bus_id) {
   const bool fell_off = files.Read(PathOf(bus_id, "current_link_width")) == "63";
   // A container lacks the device file of a GPU that it was not given, and a cgroup forbids it.
   return {.bus_id = bus_id,
-          .hidden = excluded || !files.MayOpen("/dev/nvidia" + ValueOf(about, "Device Minor")),
+          .hidden = excluded || !files.MayOpen(DeviceFileIn(about)),
           .accounted_for = excluded || (started && !fell_off)};
 }
 
@@ -96,6 +107,14 @@ bool MayOpenAnyGpu(const SystemFiles& files) {
     return name.starts_with(kPrefix) && absl::SimpleAtoi(name.substr(kPrefix.size()), &minor) &&
            files.MayOpen("/dev/" + name);
   });
+}
+
+std::vector<std::string> DeviceFilesOfOthers(const SystemFiles& files, const std::string& bus_id) {
+  std::vector<std::string> paths;
+  for (const std::string& other : files.List(kDriversGpus)) {
+    if (other != bus_id) paths.push_back(DeviceFileIn(DriversInformation(files, other)));
+  }
+  return paths;
 }
 
 // A speed reads "16.0 GT/s PCIe", "8 GT/s" or "Unknown".

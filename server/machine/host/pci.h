@@ -24,6 +24,9 @@ std::vector<PciGpu> ListPciGpus(const SystemFiles& files);
 // Whether this process may open the device file of any GPU at all.
 bool MayOpenAnyGpu(const SystemFiles& files);
 
+// The device files of the driver's GPUs, apart from the one at that address.
+std::vector<std::string> DeviceFilesOfOthers(const SystemFiles& files, const std::string& bus_id);
+
 // `state` is "current" or "max". Absent values are unknown.
 v1::Link ReadPciLink(const SystemFiles& files, const std::string& bus_id, const std::string& state);
 

@@ -10,6 +10,8 @@ namespace gpuferry {
 
 // The worker finds its end of the socket pair under this number.
 inline constexpr int kWorkerChannelFd = 3;
+// Makes the worker a sampler of traffic.
+inline constexpr const char* kSampleFlag = "--sample";
 
 // Length-prefixed messages on a stream socket. One thread may send while another receives.
 class Channel {
