@@ -75,11 +75,12 @@ gpuferry_test(runs_test
           lib/health_test.cc server/rescue_test.cc
           server/run_ages_test.cc server/run_queue_test.cc server/runs_test.cc
           server/schedule_test.cc server/store_test.cc server/supervisor_test.cc
-          support/fake_worker.cc
+          server/traffic_test.cc support/fake_worker.cc
   DEPS gpuferry_metrics gpuferry_rpc gpuferry_simulated gpuferry_test_support rapidcheck)
 gpuferry_test(host_test
   SOURCES server/host_test.cc server/inventory_test.cc server/pci_test.cc
-          server/real_machine_test.cc ../kernels/staged/stream_copy.cc
+          server/real_machine_test.cc server/traffic_meter_test.cc ../kernels/staged/stream_copy.cc
+          ../server/worker/denied_files/denied_files.cc
   DEPS gpuferry_real_machine gpuferry_simulated gpuferry_test_support rapidcheck)
 target_compile_definitions(runs_test PRIVATE WORKER="$<TARGET_FILE:gpuferry-worker>")
 target_compile_definitions(host_test PRIVATE FAKE_NVML="$<TARGET_FILE:fake_nvml>")

@@ -19,6 +19,7 @@
 #include "server/daemon/rpc/acceptor.h"
 #include "server/daemon/rpc/server.h"
 #include "server/daemon/store/rescue.h"
+#include "server/worker/ipc/channel.h"
 
 namespace gpuferry {
 namespace {
@@ -76,11 +77,15 @@ absl::StatusOr<std::unique_ptr<Store>> OpenStore(const DaemonOptions& options) {
   return Store::Open(path);
 }
 
-WorkerLauncher LauncherFor(const DaemonOptions& options) {
+WorkerLauncher LaunchWorker(const DaemonOptions& options, std::vector<std::string> arguments) {
   const v1::Environment& host = options.runs.environment;
-  std::vector<std::string> command = {SiblingProgram("gpuferry-worker")};
-  if (host.has_simulation()) command.push_back(host.simulation());
-  WorkerLauncher launch = LaunchProgram(std::move(command));
+  arguments.insert(arguments.begin(), SiblingProgram("gpuferry-worker"));
+  if (host.has_simulation()) arguments.push_back(host.simulation());
+  return LaunchProgram(std::move(arguments));
+}
+
+WorkerLauncher LauncherFor(const DaemonOptions& options) {
+  WorkerLauncher launch = LaunchWorker(options, {});
   if (!options.is_private) return launch;
   // A command is waiting, so the first worker starts now, while the daemon does.
   auto first = std::make_shared<absl::StatusOr<std::unique_ptr<WorkerProcess>>>(launch());
@@ -130,12 +135,21 @@ absl::Status Serve(const DaemonOptions& options) {
   Metrics metrics(*store, HasRoomForConnection, WatchCertificateExpiry(options.security));
   EventLog log(*store);
   RunLoop runs(options.runs, std::move(launch), SystemClock(), *store, log, metrics);
+  TrafficMonitor traffic(!options.no_traffic_metrics && !options.is_private,
+                         LaunchWorker(options, {kSampleFlag}), runs.inventory(), *store,
+                         NarrowLinks(runs.inventory().simulated(), *store,
+                                     options.is_private ? nullptr : &runs.queue(), SystemClock()),
+                         SystemClock());
 
-  RpcServer server(
-      MakeService(runs, *store, log, options.security, std::bind_front(&Metrics::OnRpc, &metrics)));
+  RpcServer server(MakeService(runs, traffic, *store, log, options.security,
+                               std::bind_front(&Metrics::OnRpc, &metrics)));
   RETURN_IF_ERROR(
       server.Start(options.listen, options.security, options.runs.policy.limits.request_bytes));
-  MetricsEndpoint endpoint([&] { return metrics.Page(runs.inventory(), runs.health()); });
+  MetricsEndpoint endpoint([&] {
+    const v1::Traffic none;
+    return metrics.Page(runs.inventory(), runs.health(),
+                        options.no_traffic_metrics ? none : traffic.Reading().value_or(none));
+  });
   std::string metrics_address = "off";
   if (options.metrics_listen) {
     ASSIGN_OR_RETURN(Listener listener, Listen("--metrics-listen", *options.metrics_listen));
@@ -153,6 +167,7 @@ absl::Status Serve(const DaemonOptions& options) {
        sigwait(&signals, &received) == 0 && received != SIGTERM && received != SIGINT;) {
     if (ready || !runs.inventory().Get().ok()) continue;
     ready = true;
+    traffic.Start();
     server.SetServing(true);
     if (runs.inventory().simulated())
       spdlog::warn("simulating {}: no figure comes from real hardware",

@@ -68,6 +68,8 @@ std::vector<Flag> HostFlags(DaemonOptions& options) {
        Into(options.listen, [](std::string_view text) { return Address::Parse(text); })},
       {"--metrics-listen", "ADDRESS", "Where to serve /metrics, or off (127.0.0.1:7462)",
        Into(options.metrics_listen, ParseMetricsAddress)},
+      {"--no-traffic-metrics", "", "Sample the links' traffic only while 'gpuferry top' watches",
+       Into(options.no_traffic_metrics)},
       {"--state-dir", "DIR", "Where to keep the history (~/.local/state/gpuferry/daemon)",
        Into(options.state_dir)},
       {"--rescue", "", "Save what can be read of a damaged history, and exit",

@@ -17,6 +17,7 @@ struct DaemonOptions {
   // Only rescue the history, and exit.
   bool rescue = false;
   bool auto_rescue = false;
+  bool no_traffic_metrics = false;
   Security security;
   RunLoop::Options runs;
 };

@@ -7,6 +7,7 @@ from programs import ROOT
 
 DASHBOARDS = sorted((ROOT / "deploy/grafana/dashboards").glob("*.json"))
 FLEET, HOST = DASHBOARDS
+TRAFFIC_PANELS = ["Traffic and ceiling", "Traffic's share of the ceiling", "Fullest links"]
 
 
 def interpolated(variable, chosen):
@@ -35,6 +36,7 @@ class Dashboard:
         def value(name):
             return interpolated(self.variables[name[1]], self.chosen.get(name[1]))
 
+        expression = expression.replace("$__rate_interval", "4m")
         return self.prometheus.query(re.sub(r"\$(\w+)", value, expression))
 
     def options(self, variable):

@@ -19,6 +19,7 @@ READS = {
     "ListDevices",
     "ListRuns",
     "WatchRun",
+    "WatchTraffic",
 }
 METHODS = api.DESCRIPTOR.services_by_name["BenchmarkService"].methods
 
@@ -36,7 +37,7 @@ def outcome(stub, method, token):
             getattr(api, method.input_type.name)(), metadata=metadata
         )
         if isinstance(answer, grpc.Call):
-            list(answer)
+            next(answer, None)
     except grpc.RpcError as error:
         if error.code() not in (StatusCode.NOT_FOUND, StatusCode.INVALID_ARGUMENT):
             return error.code()

@@ -4,8 +4,9 @@ import re
 import time
 
 import pytest
-from grafana import FLEET, HOST, Dashboard
+from grafana import FLEET, HOST, TRAFFIC_PANELS, Dashboard
 from monitoring import Prometheus
+from programs import wait_for
 
 SLOWEST = "Slowest against their model"
 
@@ -50,6 +51,23 @@ def test_a_host_that_two_jobs_scrape_is_shown_and_counted_once(page, store):
         assert Dashboard(path, two, host=host).answers() == expected
 
 
+def test_traffic_is_shown_against_its_ceiling_once_for_each_gpu(daemon, store, home):
+    server = daemon("h100,gpus=2,busy-file=job,traffic=0.5", "--probe-interval=100ms")
+    server.client("check")
+    (home / "job").touch()
+    wait_for(lambda: len(server.series("gpuferry_link_traffic_bytes_total")) == 4)
+    text = server.scrape()
+    prometheus = store(("gpuferry", "a", text), ("gpuferry-pods", "a", text))
+    host = Dashboard(HOST, prometheus, host="a", gpu="1")
+    against, share, fullest = TRAFFIC_PANELS
+    rates = {"GPU 1 h2d": 29.7e9, "GPU 1 d2h": 0}
+    ceilings = {"GPU 1 h2d ceiling": 59.3e9, "GPU 1 d2h ceiling": 59.8e9}
+    assert host.values(against) == pytest.approx(rates | ceilings, rel=0.01)
+    assert host.values(share) == pytest.approx({"GPU 1 h2d": 0.5, "GPU 1 d2h": 0}, rel=0.01)
+    shares = Dashboard(FLEET, prometheus).values(fullest)
+    assert shares == pytest.approx({"a GPU 0": 0.5, "a GPU 1": 0.5}, rel=0.01)
+
+
 def test_a_host_that_one_of_two_jobs_reaches_is_not_down(page, store):
     scrapes = ("gpuferry", "a", page("v100")), ("gpuferry-pods", "a", "up 0")
     dashboard = Dashboard(FLEET, store(*scrapes))
@@ -81,7 +99,7 @@ def test_old_numbers_and_names_that_have_not_gone_stale_yet_break_no_query(page,
     for path in (FLEET, HOST):
         answers = Dashboard(path, prometheus, host="a").answers()
         empty = {title for (_, title, _), series in answers.items() if not series}
-        assert empty <= {"Nodes with no usable or recent result"}
+        assert empty <= {"Nodes with no usable or recent result", *TRAFFIC_PANELS}
     assert len(Dashboard(FLEET, prometheus).rows("Nodes that need action")) == 1
 
 

@@ -21,12 +21,13 @@ UNKNOWN = "Nodes with no usable or recent result"
 def watch(background):
     """Returns a Prometheus that stands still, at a moment when every daemon had just answered."""
 
-    def start(servers, *dead):
+    def start(servers, *dead, until="vector(1)"):
         prometheus = Prometheus.scraping(background, [*dead, *(s.metrics_address for s in servers)])
         # On a loaded machine a scrape can time out. One that began over its timeout ago is stored.
         all_up = f"count(up offset 2s == 1) == {len(servers)}"
         scraped_twice = "count(count_over_time(gpuferry_devices[10m] offset 2s) > 1)"
         settled = f"vector(time() - 2) and ({all_up}) and ({scraped_twice} == {len(servers)})"
+        settled += f" and ({until})"
         prometheus.time = wait_for(lambda: prometheus.query(settled))[0]["Value"]
         return prometheus
 
@@ -38,10 +39,14 @@ def watch(background):
 def test_every_query_gets_data_for_a_chosen_host(daemon, watch, listen):
     if listen.startswith("["):
         need_ipv6()
-    narrow = daemon("v100,gpus=2,width=4", f"--metrics-listen={listen}")
+    busy = "v100,gpus=2,width=4,busy-file=job,traffic=0.5"
+    narrow = daemon(busy, f"--metrics-listen={listen}", "--probe-interval=100ms")
     narrow.client("check", status=None)
+    Path("job").touch()
+    wait_for(lambda: len(narrow.series("gpuferry_link_traffic_bytes_total")) == 4)
     unchecked = daemon("t4")
-    prometheus = watch([narrow, unchecked])
+    grown = "count(rate(gpuferry_link_traffic_sampled_seconds_total[4m] offset 2s) > 0) == 4"
+    prometheus = watch([narrow, unchecked], until=grown)
     both = [narrow.metrics_address, unchecked.metrics_address]
     for path, host, empty in (
         (HOST, both[0], []),

@@ -11,10 +11,15 @@ TRANSFER = "gpuferry_transfer_bytes_per_second"
 
 def test_the_page_is_the_golden_one_and_promtool_accepts_it(daemon):
     server = daemon(
-        "v100,generation=2,uplink=hidden", "--host-name=node", '--label=Instance type="a"\\b'
+        "v100,generation=2,uplink=hidden,busy-file=job",
+        "--host-name=node",
+        '--label=Instance type="a"\\b',
+        "--probe-interval=100ms",
     )
     server.client("check")
     server.client(QUICK)
+    Path("job").touch()
+    wait_for(lambda: server.series("gpuferry_link_traffic_bytes_total"))
     page = wait_for(lambda: 'code="OK",method="WatchRun"} 2' in (text := server.scrape()) and text)
     own = [line for line in page.splitlines() if "gpuferry_" in line]
     shape = [line if line.startswith("#") else line.rpartition(" ")[0] for line in own]

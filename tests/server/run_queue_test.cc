@@ -68,7 +68,7 @@ TEST(RunQueue, ManyClientsGetWholeRunsThatNeverOverlap) {
       const std::string id =
           Must(queue.Submit(SpecOf("{'check': {}}"), std::to_string(client / 2)));
       if (client % 5 == 0) queue.Cancel(id);
-      EXPECT_FALSE(metrics.Page(loop.inventory(), loop.health()).empty());
+      EXPECT_FALSE(metrics.Page(loop.inventory(), loop.health(), {}).empty());
       return Watch(log, id);
     }));
   }

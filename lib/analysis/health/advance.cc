@@ -5,6 +5,7 @@
 #include "lib/base/units.h"
 #include "lib/model/causes.h"
 #include "lib/model/checks.h"
+#include "lib/model/links.h"
 
 namespace gpuferry::health {
 namespace {
@@ -21,6 +22,12 @@ v1::BadSpell BeginSpell(const v1::CheckRecord& good, const Evidence& evidence) {
   v1::BadSpell spell;
   *spell.mutable_start_time() = evidence.time;
   if (!evidence.run_id.empty()) spell.set_run_id(evidence.run_id);
+  if (evidence.kind == Evidence::kNarrowLink && HasFigures(good)) {
+    v1::Difference& change = *spell.add_changes();
+    change.set_what("link");
+    change.set_before(DescribeLink(good.environment().devices(0).link()));
+    change.set_after(DescribeLink(evidence.link));
+  }
   if (evidence.check == nullptr) return spell;
   const v1::CheckRecord& bad = *evidence.check;
   if (bad.has_bad_since_time()) *spell.mutable_start_time() = bad.bad_since_time();
@@ -98,6 +105,11 @@ GpuRecord Advance(GpuRecord record, const Evidence& evidence) {
       break;
     case Evidence::kDoubt:
       if (!failed) SetState(v1::FITNESS_UNKNOWN, evidence, record);
+      break;
+    case Evidence::kNarrowLink:
+      if (health.needs_action()) break;
+      SetState(v1::FITNESS_UNKNOWN, evidence, record);
+      *record.mutable_health()->mutable_narrow_link() = evidence.link;
       break;
     case Evidence::kFailure:
       if (wrong_data) break;

@@ -25,6 +25,8 @@ struct Evidence {
     kInconclusive,
     // A sign of trouble that may be gpuferry's own.
     kDoubt,
+    // A job's traffic ran on a narrower link than that of the last good check.
+    kNarrowLink,
     kFailure,
     kWrongData,
     // Earlier evidence may have been lost.
@@ -40,6 +42,8 @@ struct Evidence {
   const v1::CheckRecord* check = nullptr;
   // Who cleared it.
   std::string user;
+  // For kNarrowLink.
+  v1::Link link;
 };
 
 // The one function that changes a GPU's state.

@@ -11,6 +11,7 @@
 #include "lib/model/causes.h"
 #include "lib/model/gpu_list.h"
 #include "lib/model/health_summary.h"
+#include "lib/model/links.h"
 #include "lib/model/times.h"
 
 namespace gpuferry::health {
@@ -80,6 +81,10 @@ void Summarise(const std::optional<Problem>& problem, v1::Health& node) {
     if (worst->suspect()) {
       why = "not confirmed yet: " + why;
       remedy = "check again";
+    }
+    if (worst->has_narrow_link()) {
+      why += fmt::format(" to {} under load", DescribeLink(worst->narrow_link()));
+      remedy = "a check follows";
     }
     if (node.fitness() == v1::FITNESS_FIT) why = "warning: " + why;
     const auto others = std::ranges::count_if(node.gpus(), [&](const v1::GpuHealth& gpu) {

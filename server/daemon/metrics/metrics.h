@@ -20,7 +20,8 @@ class Metrics final : public RunObserver {
           std::function<std::optional<absl::Time>()> certificate_expiry);
 
   // In Prometheus's text format.
-  std::string Page(const DeviceInventory& devices, const NodeHealth& health) const;
+  std::string Page(const DeviceInventory& devices, const NodeHealth& health,
+                   const v1::Traffic& traffic) const;
 
   void OnQueue(size_t waiting, bool running) override;
   void OnRunEnded(const v1::RunSpec& spec, const v1::Ended& ended, double seconds) override;

@@ -7,6 +7,7 @@
 #include "lib/base/files.h"
 #include "server/daemon/rpc/access.h"
 #include "server/daemon/runs/run_loop.h"
+#include "server/daemon/traffic/monitor.h"
 
 namespace grpc {
 class Server;
@@ -18,8 +19,9 @@ namespace gpuferry {
 using RpcCounter = std::function<void(const std::string& method, absl::StatusCode code)>;
 
 // BenchmarkService. Every call is checked against `security`, and then counted.
-std::shared_ptr<grpc::Service> MakeService(RunLoop& runs, Store& store, EventLog& log,
-                                           const Security& security, RpcCounter count);
+std::shared_ptr<grpc::Service> MakeService(RunLoop& runs, TrafficMonitor& traffic, Store& store,
+                                           EventLog& log, const Security& security,
+                                           RpcCounter count);
 
 // Serves that service with health and reflection. Its destructor ends every call within a moment.
 class RpcServer {

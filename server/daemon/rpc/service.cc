@@ -6,6 +6,7 @@
 #include "lib/model/errors.h"
 #include "server/daemon/rpc/event_stream.h"
 #include "server/daemon/rpc/server.h"
+#include "server/daemon/rpc/traffic_stream.h"
 
 namespace gpuferry {
 namespace {
@@ -15,9 +16,11 @@ using Reply = grpc::ServerUnaryReactor;
 
 class Service final : public v1::BenchmarkService::CallbackService {
  public:
-  Service(RunLoop& runs, Store& store, EventLog& log, const Security& security, RpcCounter count)
+  Service(RunLoop& runs, TrafficMonitor& traffic, Store& store, EventLog& log,
+          const Security& security, RpcCounter count)
       : inventory_(runs.inventory()),
         queue_(runs.queue()),
+        traffic_(traffic),
         store_(store),
         log_(log),
         health_(runs.health()),
@@ -75,11 +78,28 @@ class Service final : public v1::BenchmarkService::CallbackService {
     return stream.get();
   }
 
+  grpc::ServerWriteReactor<v1::WatchTrafficResponse>* WatchTraffic(
+      Context* context, const v1::WatchTrafficRequest* /*request*/) override {
+    const auto stream = TrafficStream::Make(Finisher("WatchTraffic", context));
+    diskless_.Post([=, this] {
+      const absl::Status allowed = Authorize(*context, Right::kRead).status();
+      stream->Begin(allowed);
+      if (allowed.ok()) traffic_.Watch(stream);
+    });
+    return stream.get();
+  }
+
  private:
   absl::Status Handle(const v1::ListDevicesRequest& /*request*/,
                       v1::ListDevicesResponse& response) {
     ASSIGN_OR_RETURN(const worker::v1::Inventory inventory, inventory_.Get());
     *response.mutable_environment() = inventory.environment();
+    const std::shared_ptr<const health::Records> records = store_.Health(inventory_.simulated());
+    for (v1::Device& device : *response.mutable_environment()->mutable_devices()) {
+      const health::GpuRecord* record = health::Find(*records, device);
+      if (record != nullptr && record->health().has_narrow_link())
+        *device.mutable_narrow_link() = record->health().narrow_link();
+    }
     response.set_simulated(inventory_.simulated());
     *response.mutable_history() = store_.status();
     if (inventory.has_problem()) SetProblem(ProblemOf(inventory), response);
@@ -229,6 +249,7 @@ class Service final : public v1::BenchmarkService::CallbackService {
 
   const DeviceInventory& inventory_;
   RunQueue& queue_;
+  TrafficMonitor& traffic_;
   Store& store_;
   EventLog& log_;
   NodeHealth& health_;
@@ -243,9 +264,10 @@ class Service final : public v1::BenchmarkService::CallbackService {
 
 }  // namespace
 
-std::shared_ptr<grpc::Service> MakeService(RunLoop& runs, Store& store, EventLog& log,
-                                           const Security& security, RpcCounter count) {
-  return std::make_shared<Service>(runs, store, log, security, std::move(count));
+std::shared_ptr<grpc::Service> MakeService(RunLoop& runs, TrafficMonitor& traffic, Store& store,
+                                           EventLog& log, const Security& security,
+                                           RpcCounter count) {
+  return std::make_shared<Service>(runs, traffic, store, log, security, std::move(count));
 }
 
 }  // namespace gpuferry

@@ -48,6 +48,7 @@ void DeviceInventory::RecordProbe(const absl::StatusOr<worker::v1::Inventory>& p
     spdlog::error("{}", Printable(MessageOf(ProblemOf(fresh))));
   for (const v1::Device& device : last.environment().devices()) CopyMeasuredFacts(device, fresh);
   inventory_ = std::move(fresh);
+  ++probes_;
 }
 
 void DeviceInventory::RecordRun(const v1::Device& measured) {

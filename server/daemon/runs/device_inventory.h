@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -18,6 +19,8 @@ class DeviceInventory {
   bool simulated() const { return host_.has_simulation(); }
   // An error until the first probe has ended.
   absl::StatusOr<worker::v1::Inventory> Get() const;
+  // How many probes have found the GPUs.
+  uint64_t probes() const { return probes_; }
 
   // `before` sees what the probe found before any other thread can.
   void RecordProbe(const absl::StatusOr<worker::v1::Inventory>& probed,
@@ -29,6 +32,7 @@ class DeviceInventory {
   const v1::Environment host_;
   mutable std::mutex mutex_;
   std::optional<worker::v1::Inventory> inventory_;
+  std::atomic<uint64_t> probes_ = 0;
 };
 
 }  // namespace gpuferry
