@@ -11,6 +11,7 @@ inline constexpr std::string_view kAccelerateCommand = "accelerate";
 std::vector<Command> AccelerateCommands(const Context& context);
 inline constexpr std::string_view kDiagnoseCommand = "diagnose";
 std::vector<Command> DiagnoseCommands(const Context& context);
+std::vector<Command> TopCommands(const Context& context);
 // runs, with its subcommands, and history.
 std::vector<Command> HistoryCommands(const Context& context);
 std::vector<Command> HealthCommands(const Context& context);
@@ -23,6 +24,7 @@ Command FleetDevicesCommand(const Context& context);
 Command FleetHealthCommand(const Context& context);
 Command FleetHistoryCommand(const Context& context);
 Command FleetBaselineCommand(const Context& context);
+Command FleetTopCommand(const Context& context);
 Command RecipesCommand(const Context& context);
 // devices, setup, credentials and bridge.
 std::vector<Command> MachineCommands(const Context& context);

@@ -166,8 +166,8 @@ std::vector<Command> FleetCommands(const Context& context) {
                            CallingCommand(context, "run", v1::EXPERIMENT_UNSPECIFIED,
                                           "Run one experiment on every host."),
                            FleetCompareCommand(context), FleetDevicesCommand(context),
-                           FleetHealthCommand(context), FleetHistoryCommand(context),
-                           FleetBaselineCommand(context)}}};
+                           FleetTopCommand(context), FleetHealthCommand(context),
+                           FleetHistoryCommand(context), FleetBaselineCommand(context)}}};
 }
 
 }  // namespace gpuferry

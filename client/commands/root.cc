@@ -157,7 +157,7 @@ absl::StatusOr<int> Dispatch(std::vector<std::string> arguments) {
       .summary = "Measures how fast data moves between host and GPU, and says what to do about it.",
       .examples = std::string(kExamples),
       .flags = GlobalFlags(context)};
-  for (const auto commands : {MeasuringCommands, AccelerateCommands, DiagnoseCommands,
+  for (const auto commands : {MeasuringCommands, AccelerateCommands, DiagnoseCommands, TopCommands,
                               HealthCommands, HistoryCommands, FleetCommands, CompareCommands,
                               ReportCommands, ImportCommands, ExportCommands, MachineCommands}) {
     std::ranges::move(commands(context), std::back_inserter(root.subcommands));

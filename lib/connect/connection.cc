@@ -134,12 +134,31 @@ class Connection::Session final : public Dialer {
     const auto attempt = [&](bool& progressed) {
       if constexpr (std::is_same_v<Request, v1::WatchRunRequest>)
         request.set_after_sequence(watch.run.last_sequence());
-      return ReadStream(method, request, listener, watch, progressed);
+      const absl::Status status = ReadStream(method, request, [&](const Response& response) {
+        progressed = true;
+        const std::lock_guard guard(watch.mutex);
+        ApplyEvent(response.event(), watch.run);
+        if (listener.on_event) watch.refused = listener.on_event(response.event(), watch.run);
+        return watch.refused.ok();
+      });
+      return HasEnded(watch.run.state()) ? absl::OkStatus() : status;
     };
     RETURN_IF_ERROR(Retry(attempt, notice, lost_hint));
     RETURN_IF_ERROR(watch.refused);
     const std::lock_guard guard(watch.mutex);
     return watch.run;
+  }
+
+  absl::Status WatchTraffic(const std::function<bool(const v1::Traffic&)>& on_reading,
+                            const std::function<void()>& on_lost) {
+    const auto attempt = [&](bool& progressed) {
+      return ReadStream(&Stub::WatchTraffic, v1::WatchTrafficRequest(),
+                        [&](const v1::WatchTrafficResponse& response) {
+                          progressed = true;
+                          return on_reading(response.traffic());
+                        });
+    };
+    return Retry(attempt, on_lost);
   }
 
   // A loopback port alone may be a tunnel's.
@@ -215,25 +234,24 @@ class Connection::Session final : public Dialer {
     return lost_hint.empty() ? lost : WithHint(absl::UnavailableError(lost.message()), lost_hint);
   }
 
-  template <typename Request, typename Response>
+  // OK once `on_response` has returned false, and an error if the stream ends before that.
+  template <typename Request, typename Response, typename OnResponse>
   absl::Status ReadStream(StreamMethod<Request, Response> method, const Request& request,
-                          const RunListener& listener, WatchState& watch, bool& progressed) {
+                          const OnResponse& on_response) {
     grpc::ClientContext context;
     AddToken(context);
     const std::shared_ptr<Stub> held = stub();
+    bool wants_more = true;
     const absl::Status status = watchdog_.Watch(context, [&] {
       const auto reader = (held.get()->*method)(&context, request);
-      for (Response response; watch.refused.ok() && reader->Read(&response);) {
-        progressed = true;
+      for (Response response; wants_more && reader->Read(&response);) {
         watchdog_.HeardFromDaemon();
-        const std::lock_guard guard(watch.mutex);
-        ApplyEvent(response.event(), watch.run);
-        if (listener.on_event) watch.refused = listener.on_event(response.event(), watch.run);
+        wants_more = on_response(response);
       }
-      if (!watch.refused.ok()) context.TryCancel();
+      if (!wants_more) context.TryCancel();
       return FromGrpc(reader->Finish(), context);
     });
-    if (!watch.refused.ok() || HasEnded(watch.run.state())) return absl::OkStatus();
+    if (!wants_more) return absl::OkStatus();
     return status.ok() ? absl::UnavailableError("the stream ended early") : status;
   }
 
@@ -412,6 +430,22 @@ absl::StatusOr<v1::Health> Connection::GetHealth() {
 absl::StatusOr<v1::ClearHealthResponse> Connection::ClearHealth(
     const v1::ClearHealthRequest& request) {
   return session_->Call(&Stub::ClearHealth, request);
+}
+
+absl::Status Connection::WatchTraffic(const std::function<bool(const v1::Traffic&)>& on_reading,
+                                      const std::function<void()>& on_lost) {
+  RETURN_IF_ERROR(ProblemOf(devices()));
+  return session_->WatchTraffic(on_reading, on_lost);
+}
+
+absl::StatusOr<v1::Traffic> Connection::ReadTraffic() {
+  v1::Traffic first;
+  const auto keep = [&](const v1::Traffic& reading) {
+    first = reading;
+    return false;
+  };
+  RETURN_IF_ERROR(WatchTraffic(keep, nullptr));
+  return first;
 }
 
 absl::StatusOr<v1::Run> Connection::Cancel(const std::string& id) {

@@ -49,6 +49,10 @@ class Connection {
                                                               double max_age_seconds);
   absl::StatusOr<v1::Health> GetHealth();
   absl::StatusOr<v1::ClearHealthResponse> ClearHealth(const v1::ClearHealthRequest& request);
+  // Passes on each reading until `on_reading` returns false. `on_lost` may be empty.
+  absl::Status WatchTraffic(const std::function<bool(const v1::Traffic&)>& on_reading,
+                            const std::function<void()>& on_lost);
+  absl::StatusOr<v1::Traffic> ReadTraffic();
   absl::StatusOr<v1::Run> Cancel(const std::string& id);
   absl::Status Delete(const std::string& id);
   absl::StatusOr<v1::Run> SetBaseline(const std::string& id, bool clear);

@@ -24,7 +24,7 @@ from ._host import Health, Host, connect
 from ._live_run import LiveRun
 from ._run import Run
 from ._runs import Runs, load
-from ._table import Table
+from ._table import Table, Traffic
 
 __version__ = "0.3.0"
 __all__ = [
@@ -43,6 +43,7 @@ __all__ = [
     "RunError",
     "Runs",
     "Table",
+    "Traffic",
     "connect",
     "fleet",
     "load",

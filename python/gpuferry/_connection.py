@@ -20,7 +20,7 @@ from ._local_socket import find_local_socket
 from ._rpc_errors import TooOld, error_of
 from ._settings import Settings
 from ._threads import on_own_thread
-from .v1 import run_pb2, service_pb2, service_pb2_grpc
+from .v1 import run_pb2, service_pb2, service_pb2_grpc, traffic_pb2
 
 _CANCEL_SECONDS = 2
 # gRPC takes a much longer timeout for one that has passed.
@@ -51,6 +51,12 @@ def _events(stream: Iterable[service_pb2.WatchRunResponse]) -> Iterator[run_pb2.
         yield response.event
         if response.event.HasField("ended"):
             return
+    raise ConnectError("the stream ended early")
+
+
+def _readings(stream: Iterable[service_pb2.WatchTrafficResponse]) -> Iterator[traffic_pb2.Traffic]:
+    for response in stream:
+        yield response.traffic
     raise ConnectError("the stream ended early")
 
 
@@ -120,6 +126,12 @@ class Connection:
                     yield event
 
         return self._retry(events, f"the run may go on; follow it with watch({run_id!r})")
+
+    def watch_traffic(self) -> Generator[traffic_pb2.Traffic, None, None]:
+        request = service_pb2.WatchTrafficRequest()
+        return self._retry(
+            lambda link: self._responses(link, link.stub.WatchTraffic, request, None, _readings)
+        )
 
     def try_to_cancel(self, run_id: str) -> None:
         """One quick attempt, even after `abort`."""

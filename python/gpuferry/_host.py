@@ -6,7 +6,8 @@ import sys
 import time
 import uuid
 import warnings
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import closing, suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -19,7 +20,14 @@ from ._own_gpus import describe_own_gpus
 from ._run import Run
 from ._settings import Options, read_settings
 from ._spec import build_spec, parse_labels
-from ._table import Table, table_of_checks, table_of_devices, table_of_runs
+from ._table import (
+    Table,
+    Traffic,
+    table_of_checks,
+    table_of_devices,
+    table_of_runs,
+    table_of_traffic,
+)
 from ._values import Time, parse_seconds
 from .v1 import check_pb2, environment_pb2, run_pb2, service_pb2, spec_pb2
 
@@ -65,6 +73,17 @@ class Host:
                 why.message, why.hint or None, value_of(why, "reason"), value_of(why, "fault")
             )
         return table_of_devices(answer)
+
+    def top(self) -> Traffic:
+        """What is moving over each GPU's link now, as `gpuferry top --once` shows it."""
+        with closing(self.watch_traffic()) as readings:
+            return next(readings)
+
+    def watch_traffic(self) -> Generator[Traffic, None, None]:
+        """The same each second, for as long as you iterate."""
+        self.devices()  # This says why, if there is no GPU.
+        with closing(self._connection.watch_traffic()) as readings:
+            yield from map(table_of_traffic, readings)
 
     def check(self, *, progress: bool | None = None, **arguments: Any) -> Run:
         """Gives each GPU a verdict, as in `check(min_h2d="20GB/s").verdict`."""

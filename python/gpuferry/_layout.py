@@ -64,6 +64,8 @@ def format_cell(column: str, value: object) -> str:
             return f"{format_number(value * scale)} {unit}"
         if column.endswith("bytes"):
             return format_size(value)
+        if isinstance(value, float):
+            return format_number(value)
     return printable(str(value).replace("\nhint: ", "; "))
 
 

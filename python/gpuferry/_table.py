@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING, TypeVar
 
 from google.protobuf.message import Message
 
-from ._fields import Row, columns_of, row_of, value_of
+from ._fields import TIME, Row, columns_of, row_of, value_of
 from ._layout import SIMULATED, as_html, as_text, to_frame
 from ._rows import host_of, labels_of
-from .v1 import check_pb2, environment_pb2, measurement_pb2, run_pb2, service_pb2
+from .v1 import check_pb2, environment_pb2, measurement_pb2, run_pb2, service_pb2, traffic_pb2
 
 if TYPE_CHECKING:
     import pandas
 
 _M = TypeVar("_M", bound=Message)
-_DTYPES = {bool: "bool", int: "Int64", float: "float64", str: "string"}
+_DTYPES = {datetime: TIME, bool: "bool", int: "Int64", float: "float64", str: "string"}
 
 
 class Table(tuple[_M, ...]):
@@ -44,6 +45,20 @@ class Table(tuple[_M, ...]):
 
     def _repr_html_(self) -> str:
         return as_html(self._lines(), self.rows(), self._shown)
+
+
+class Traffic(Table[traffic_pb2.GpuTraffic]):
+    """One reading of a host, with a row for each GPU. Rates are those on the wire."""
+
+    message: traffic_pb2.Traffic
+
+    @property
+    def answer(self) -> str:
+        """What it shows, and what to do."""
+        return " ".join(self.message.answer)
+
+    def _lines(self) -> list[str]:
+        return [*super()._lines(), *self.message.answer]
 
 
 def _table(
@@ -127,3 +142,19 @@ def table_of_checks(checks: Sequence[check_pb2.CheckRecord]) -> Table[check_pb2.
     types |= {"gpu": int, "gpu_uuid": str, "gpu_name": str}
     shown = "time gpu verdict cause h2d_bytes_per_second d2h_bytes_per_second run_id"
     return _table(check_pb2.CheckRecord, checks, map(extra, checks), types, shown)
+
+
+def table_of_traffic(reading: traffic_pb2.Traffic) -> Traffic:
+    extras = (
+        row_of(reading)
+        | _prefixed("link", row_of(gpu.link).items())
+        | _prefixed("max_link", row_of(gpu.max_link).items())
+        for gpu in reading.gpus
+    )
+    types: dict[str, type] = {"time": datetime, "host": str, "simulated": bool}
+    types |= {f"{x}_{y}": int for x in ("link", "max_link") for y in ("generation", "width")}
+    shown = "gpu state h2d_bytes_per_second d2h_bytes_per_second share utilisation_percent"
+    table = _table(traffic_pb2.GpuTraffic, reading.gpus, extras, types, shown)
+    traffic = Traffic(table)
+    vars(traffic).update(vars(table), message=reading)
+    return traffic

@@ -277,3 +277,23 @@ def test_health_is_fit_after_a_refresh_and_unfit_under_an_impossible_floor(gpufe
     (gpu, *_) = gpuferry("health --refresh")["gpus"]
     assert (gpu["uuid"], gpu["fitness"]) == (UUID, "FITNESS_FIT")
     gpuferry("health --refresh", status=1, GPUFERRYD_MIN_H2D="5000GB/s")
+
+
+def test_top_sees_a_programs_copies_against_the_checks_ceiling(gpuferry, neighbour):
+    def reading():
+        return next(gpu for gpu in gpuferry("top --once")["gpus"] if gpu["uuid"] == UUID)
+
+    gpuferry("check")
+    assert reading()["state"] == "TRAFFIC_STATE_IDLE"
+    neighbour("copy")
+    gpu = reading()
+    if gpu["state"] == "TRAFFIC_STATE_NO_COUNTERS":
+        pytest.skip("this GPU has no traffic counters")
+    assert gpu["ceiling_basis"] == "CEILING_BASIS_CHECK"
+    # The program copies each way in turn, so together the two directions take all of the time.
+    shares = [
+        gpu[f"{way}_bytes_per_second"] / gpu[f"{way}_ceiling_bytes_per_second"]
+        for way in ("h2d", "d2h")
+    ]
+    assert 0.5 < sum(shares) < 1.5
+    assert len(gpu["processes"]) == 1

@@ -70,6 +70,7 @@ struct LayoutLimits {
   size_t width = 100;
   bool details = false;
   bool plots = false;
+  bool unicode = false;
 };
 
 // Cuts the section's rows and notes to `most` each, and says how many it left out.

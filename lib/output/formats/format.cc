@@ -14,7 +14,8 @@ namespace gpuferry::output {
 namespace {
 
 std::string WriteText(const Output& output, const Display& display) {
-  return RenderText(output.document({display.terminal.width, display.details, display.plots}),
+  return RenderText(output.document({display.terminal.width, display.details, display.plots,
+                                     display.terminal.unicode}),
                     display.terminal, display.details);
 }
 

@@ -23,7 +23,7 @@ struct Output {
   std::function<LeadingColumns(const google::protobuf::Message& row)> leading_columns;
   // For people.
   std::function<Document(const LayoutLimits& limits)> document;
-  // Set for a run, which could not be read back from its rows alone.
+  // Set for a run or a reading, which would lose too much as rows alone.
   bool keep_whole = false;
 };
 

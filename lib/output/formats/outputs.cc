@@ -13,6 +13,7 @@
 #include "lib/output/runs/comparisons.h"
 #include "lib/output/runs/documents.h"
 #include "lib/output/runs/health.h"
+#include "lib/output/traffic/documents.h"
 
 namespace gpuferry::output {
 namespace {
@@ -84,6 +85,19 @@ Output OutputOf(const v1::ListDevicesResponse& devices) {
   });
 }
 
+Output OutputOf(const v1::Traffic& reading) {
+  Output output = Shapes(reading, reading.gpus(), [&](const v1::GpuTraffic& gpu) -> LeadingColumns {
+    return {{"time", FormatRfc3339(reading.time())},
+            {"host", reading.host()},
+            {"simulated", fmt::to_string(reading.simulated())},
+            {"link", DescribeLink(gpu.link())},
+            {"max_link", DescribeLink(gpu.max_link())},
+            {"processes", ProcessesInWords(gpu)}};
+  });
+  output.keep_whole = true;
+  return output;
+}
+
 Output OutputOf(const v1::RecipeList& list) { return Shapes(list, list.recipes(), &NoColumns); }
 
 Output OutputOf(const v1::Health& health) {
@@ -145,6 +159,18 @@ Output OutputOf(const v1::FleetHistory& fleet) {
 Output OutputOf(const v1::FleetBaselines& fleet) {
   return Shapes(fleet, fleet.rows(), [](const v1::FleetBaselineRow& row) -> LeadingColumns {
     return {{"check_time", TimeIfSet(row.check_time())}};
+  });
+}
+
+Output OutputOf(const v1::FleetTraffic& fleet) {
+  return Shapes(fleet, fleet.rows(), [](const v1::FleetTrafficRow& row) {
+    const v1::GpuTraffic& gpu = row.traffic();
+    LeadingColumns columns = {{"link", DescribeLink(gpu.link())},
+                              {"max_link", DescribeLink(gpu.max_link())},
+                              {"processes", ProcessesInWords(gpu)}};
+    for (const std::string& field : SingleFields(*v1::GpuTraffic::descriptor()))
+      columns.emplace_back(field, row.has_traffic() ? FieldText(gpu, field) : "");
+    return columns;
   });
 }
 

@@ -12,6 +12,7 @@ Output OutputOf(const v1::Run& run);
 Output OutputOf(const v1::ListRunsResponse& list);
 Output OutputOf(const v1::ListChecksResponse& history);
 Output OutputOf(const v1::ListDevicesResponse& devices);
+Output OutputOf(const v1::Traffic& reading);
 Output OutputOf(const v1::RecipeList& list);
 // It has no document: as text, health is one line that other programs read.
 Output OutputOf(const v1::Health& health);
@@ -23,5 +24,6 @@ Output OutputOf(const v1::FleetDevices& fleet);
 Output OutputOf(const v1::FleetHealth& fleet);
 Output OutputOf(const v1::FleetHistory& fleet);
 Output OutputOf(const v1::FleetBaselines& fleet);
+Output OutputOf(const v1::FleetTraffic& fleet);
 
 }  // namespace gpuferry::output

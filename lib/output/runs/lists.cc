@@ -37,6 +37,11 @@ std::vector<Cell> NotesOn(const v1::Environment& host) {
     } else if (const absl::Status problem = ProblemOf(*gpu); !problem.ok()) {
       note(MessageOf(problem) + "; " + HintOf(problem));
     }
+    if (gpu->has_narrow_link()) {
+      note(fmt::format(
+          "its link was only {} under a job's load, and a check follows once it is idle",
+          DescribeLink(gpu->narrow_link())));
+    }
     if (gpu->confidential_computing())
       note("confidential computing is on, which limits every copy");
     if (gpu->exclusive_process()) note("its compute mode admits one process at a time");
@@ -67,6 +72,7 @@ Cell AnswerDevices(const v1::Environment& host) {
   std::set<uint32_t> lost;
   std::set<uint32_t> unusable;
   std::set<uint32_t> busy;
+  std::set<uint32_t> narrow;
   size_t usable = 0;
   size_t idle = 0;
   for (const v1::Device* gpu : AllDevices(host)) {
@@ -80,11 +86,13 @@ Cell AnswerDevices(const v1::Environment& host) {
     ++usable;
     ++models[gpu.name()];
     if (gpu.has_used_by()) busy.insert(gpu.index());
+    if (gpu.has_narrow_link()) narrow.insert(gpu.index());
     if (gpu.occupancy() == v1::OCCUPANCY_FREE) ++idle;
   }
   std::vector<std::string> sentences;
   if (!lost.empty()) sentences.push_back(Are(lost, "lost"));
   if (!unusable.empty()) sentences.push_back(Are(unusable, "not usable"));
+  if (!narrow.empty()) sentences.push_back(Are(narrow, "on a narrower link than at the last pass"));
   std::vector<std::string> kinds;
   kinds.reserve(models.size());
   for (const auto& [name, count] : models)
@@ -95,7 +103,7 @@ Cell AnswerDevices(const v1::Environment& host) {
   if (!busy.empty()) sentences.push_back(Are(busy, "in use"));
   if (usable > 0 && idle == usable)
     sentences.emplace_back(usable == 1 ? "It is free." : "All are free.");
-  return {AnswerText(sentences), lost.empty() ? Colour::kBold : Colour::kRed};
+  return {AnswerText(sentences), lost.empty() && narrow.empty() ? Colour::kBold : Colour::kRed};
 }
 
 std::string GpusOf(const v1::RunSpec& spec) {
