@@ -19,22 +19,20 @@ winsize SizeOfScreen() {
   return known ? size : winsize{.ws_row = 24, .ws_col = 80};
 }
 
+// A job in the background would be stopped for touching it.
+bool HasKeyboard() { return tcgetpgrp(STDIN_FILENO) == getpgrp(); }
+
 }  // namespace
 
 Screen::Screen() {
-  // A job in the background would be stopped for touching the keyboard.
-  if (termios settings{};
-      tcgetpgrp(STDIN_FILENO) == getpgrp() && tcgetattr(STDIN_FILENO, &settings) == 0) {
+  if (termios settings{}; tcgetattr(STDIN_FILENO, &settings) == 0 && HasKeyboard())
     settings_before_ = settings;
-    settings.c_lflag &= ~static_cast<tcflag_t>(ICANON | ECHO);
-    tcsetattr(STDIN_FILENO, TCSANOW, &settings);
-  }
   // What was on the screen goes into the scrollback.
   Print(std::string(SizeOfScreen().ws_row - 1, '\n'));
 }
 
 Screen::~Screen() {
-  if (settings_before_) tcsetattr(STDIN_FILENO, TCSANOW, &*settings_before_);
+  if (settings_before_ && HasKeyboard()) tcsetattr(STDIN_FILENO, TCSANOW, &*settings_before_);
   Print("\n");
 }
 
@@ -60,12 +58,17 @@ void Screen::Draw(const std::string& text) {
 }
 
 std::optional<char> Screen::ReadKey(int milliseconds) {
-  pollfd keyboard{.fd = settings_before_ ? STDIN_FILENO : -1, .events = POLLIN};
+  pollfd keyboard{.fd = -1, .events = POLLIN};
+  // Each time, since the shell resets the terminal after Ctrl-Z.
+  if (settings_before_ && HasKeyboard()) {
+    termios single_keys = *settings_before_;
+    single_keys.c_lflag &= ~static_cast<tcflag_t>(ICANON | ECHO);
+    if (tcsetattr(STDIN_FILENO, TCSANOW, &single_keys) == 0) keyboard.fd = STDIN_FILENO;
+  }
   char key = 0;
-  if (poll(&keyboard, 1, milliseconds) <= 0) return std::nullopt;
-  if (read(STDIN_FILENO, &key, 1) == 1) return key;
-  settings_before_.reset();  // The terminal has gone.
-  return std::nullopt;
+  if (poll(&keyboard, 1, milliseconds) <= 0 || read(STDIN_FILENO, &key, 1) != 1)
+    return std::nullopt;
+  return key;
 }
 
 }  // namespace gpuferry

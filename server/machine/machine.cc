@@ -28,8 +28,7 @@ OtherUse JudgeActivity(const GpuActivity& activity, uint32_t own_contexts) {
   uint32_t processes = 0;
   std::set<std::string> instances;
   for (const GpuProcess& process : activity.processes.value_or(std::vector<GpuProcess>())) {
-    // The server keeps a context while it waits. Its clients are listed themselves.
-    if (process.name.ends_with("nvidia-cuda-mps-server")) continue;
+    if (process.IsMpsServer()) continue;
     ++processes;
     if (!process.mig_instance.empty()) instances.insert(process.mig_instance);
   }

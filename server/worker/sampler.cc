@@ -7,6 +7,7 @@
 
 #include "lib/base/text.h"
 #include "lib/base/users.h"
+#include "server/machine/host/pci.h"
 #include "server/machine/host/processes.h"
 #include "server/machine/host/traffic_meter.h"
 
@@ -55,11 +56,23 @@ class ProcessList {
   std::map<uint32_t, Description> known_;
 };
 
+v1::Link ReadNarrowestLink(const v1::Device& device, const Machine& machine) {
+  v1::Device now;
+  *now.mutable_link() = machine.nvml().ReadLink(device.uuid());
+  for (int level = 1; level < device.path_size(); ++level) {
+    *now.add_path()->mutable_link() =
+        ReadPciLink(machine.files(), device.path(level).port(), "current");
+  }
+  return NarrowestLink(now);
+}
+
 worker::v1::TrafficSample NextSample(const v1::Device& device, const Machine& machine,
                                      TrafficMeter& meter, ProcessList& processes) {
   const Nvml& nvml = machine.nvml();
   const GpuActivity activity = nvml.ReadActivity(device, true);
-  const std::vector<GpuProcess> listed = activity.processes.value_or(std::vector<GpuProcess>());
+  std::vector<GpuProcess> listed = activity.processes.value_or(std::vector<GpuProcess>());
+  std::erase_if(listed, std::mem_fn(&GpuProcess::IsMpsServer));
+  // Unlike a probe, this takes gpuferry's own run for use.
   const v1::Occupancy use =
       listed.empty() ? machine.JudgeUse(device, activity).occupancy : v1::OCCUPANCY_BUSY;
   worker::v1::TrafficSample idle;
@@ -68,7 +81,7 @@ worker::v1::TrafficSample NextSample(const v1::Device& device, const Machine& ma
   if (!nvml.Answers()) return {};
 
   worker::v1::TrafficSample sample = meter.Watch(1);
-  *sample.mutable_link() = nvml.ReadLink(device.uuid());
+  *sample.mutable_link() = ReadNarrowestLink(device, machine);
   if (!nvml.Answers()) return {};
   // Where NVML cannot tell whether the GPU is in use, only its traffic can.
   if (use != v1::OCCUPANCY_BUSY) {

@@ -142,6 +142,15 @@ def test_a_link_that_narrows_under_a_job_is_reported_and_then_checked(daemon, ho
     assert gpu["cause"] == "CAUSE_LINK_TRAINED_DOWN" and "narrow_link" not in gpu
 
 
+def test_an_uplink_that_has_trained_down_is_not_blamed_on_the_program(daemon, home):
+    before = daemon("h100,gpus=2,switch=2", folder=home / "state")
+    before.client("check")
+    before.stop()
+    worse = "h100,gpus=2,switch=2,uplink=5x4,best-uplink=5x16,busy=0,traffic=1"
+    gpu = daemon(worse, folder=home / "state").client.json("top")["gpus"][0]
+    assert (gpu["state"], gpu["link"]["width"]) == ("TRAFFIC_STATE_NARROW", 4)
+
+
 def test_fleet_top_lists_the_fullest_link_first_and_names_a_silent_host(daemon, dead_address):
     loads = ["busy=0,traffic=0.05", "pace=0", "busy=0,traffic=1"]
     light, idle, full = (daemon(f"h100,seed={i},{x}").address for i, x in enumerate(loads))

@@ -107,6 +107,21 @@ TEST_F(Hardware, AHungCallEndsTheSamplerWithNoAnswerAndNoFigures) {
   EXPECT_EQ(samples.back().ByteSizeLong(), 0U);
 }
 
+TEST_F(Hardware, AWaitingMpsServerKeepsNoSamplerAlive) {
+  nvml->mps_server = true;
+  nvml->mps_clients = 1;
+  v1::Device device;
+  device.set_uuid("GPU-a");
+  FakeClock clock;
+  std::vector<int> processes;
+  SampleWhileInUse(device, *MakePassiveMachine(options), clock, [&](const auto& reply) {
+    processes.push_back(reply.sample().processes_size());
+    nvml->mps_clients = 0;
+    nvml->mps_server = processes.size() < 3;
+  });
+  EXPECT_THAT(processes, testing::ElementsAre(1, 0));
+}
+
 TEST_F(Hardware, AGpuOfWhichNvmlTellsNothingIsNotCalledIdle) {
   nvml->used_bytes = 1 << 30;
   nvml->display = true;

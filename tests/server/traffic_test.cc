@@ -59,6 +59,12 @@ TEST(Reading, ALinkIsFullOneWayOrBothTogetherButNotByACopysEcho) {
   EXPECT_EQ(StateAfter({Second(45, 4)}), v1::TRAFFIC_STATE_NOT_FULL);
 }
 
+TEST(Reading, TrafficFarAboveACheckDisprovesItsCeiling) {
+  EXPECT_EQ(StateAfter({Second(17)}, "h100,scale=0.3"), v1::TRAFFIC_STATE_FULL);
+  EXPECT_EQ(StateAfter({Second(40), Second(17)}, "h100,scale=0.3"),
+            v1::TRAFFIC_STATE_CEILING_UNKNOWN);
+}
+
 TEST(Reading, WithoutACheckOnlyTheExtremesAreJudged) {
   EXPECT_EQ(StateAfter({Second(2)}, "h100", false), v1::TRAFFIC_STATE_NOT_FULL);
   EXPECT_EQ(StateAfter({Second(30)}, "h100", false), v1::TRAFFIC_STATE_CEILING_UNKNOWN);

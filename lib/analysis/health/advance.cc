@@ -25,7 +25,7 @@ v1::BadSpell BeginSpell(const v1::CheckRecord& good, const Evidence& evidence) {
   if (evidence.kind == Evidence::kNarrowLink && HasFigures(good)) {
     v1::Difference& change = *spell.add_changes();
     change.set_what("link");
-    change.set_before(DescribeLink(good.environment().devices(0).link()));
+    change.set_before(DescribeLink(NarrowestLink(good.environment().devices(0))));
     change.set_after(DescribeLink(evidence.link));
   }
   if (evidence.check == nullptr) return spell;

@@ -84,7 +84,7 @@ void Summarise(const std::optional<Problem>& problem, v1::Health& node) {
     }
     if (worst->has_narrow_link()) {
       why += fmt::format(" to {} under load", DescribeLink(worst->narrow_link()));
-      remedy = "a check follows";
+      remedy = "check when idle";
     }
     if (node.fitness() == v1::FITNESS_FIT) why = "warning: " + why;
     const auto others = std::ranges::count_if(node.gpus(), [&](const v1::GpuHealth& gpu) {

@@ -39,7 +39,7 @@ std::vector<Cell> NotesOn(const v1::Environment& host) {
     }
     if (gpu->has_narrow_link()) {
       note(fmt::format(
-          "its link was only {} under a job's load, and a check follows once it is idle",
+          "its link was only {} under a job's load, so it needs a check once it is idle",
           DescribeLink(gpu->narrow_link())));
     }
     if (gpu->confidential_computing())

@@ -20,6 +20,15 @@ Ceiling MeasuredCeiling(const v1::CheckRecord& check) {
   return ceiling;
 }
 
+// A check that met a passing slowness says nothing about a link that now carries far more.
+bool Disproves(const GpuSamples& samples, const Ceiling& ceiling) {
+  constexpr double kMostShare = 1.2;
+  return std::ranges::any_of(samples.recent, [&](const TrafficSample& sample) {
+    return sample.h2d_bytes() > kMostShare * ceiling.one_way.h2d * sample.seconds() ||
+           sample.d2h_bytes() > kMostShare * ceiling.one_way.d2h * sample.seconds();
+  });
+}
+
 }  // namespace
 
 double Ceiling::ShareOf(const TwoWay& rate) const {
@@ -31,30 +40,33 @@ double Ceiling::ShareOf(const TwoWay& rate) const {
 }
 
 std::optional<Ceiling> CeilingOf(const v1::Device& device, const health::GpuRecord& record,
-                                 const std::optional<v1::Link>& loaded) {
+                                 const GpuSamples& samples) {
+  const std::optional<v1::Link> loaded = samples.LoadedLink(1);
   if (const v1::CheckRecord& check = record.last_measured(); HasFigures(check)) {
     const v1::Device& then = check.environment().devices(0);
+    const v1::Link& link = NarrowestLink(then);
     if (then.diagnostics().has_wire_h2d_bytes_per_second() &&
-        IsSameLink(then.link(), loaded.value_or(then.link())))
+        IsSameLink(link, loaded.value_or(link)) && !Disproves(samples, MeasuredCeiling(check)))
       return MeasuredCeiling(check);
   }
-  std::optional<double> raw =
-      RawBytesPerSecond(loaded.value_or(device.has_link() ? device.link() : BestLink(device)));
+  const std::optional<double> raw = RawBytesPerSecond(
+      loaded.value_or(device.has_link() ? NarrowestLink(device) : BestLink(device)));
   if (!raw) return std::nullopt;
-  for (int level = 1; level < device.path_size(); ++level)
-    raw = std::min(*raw, RawBytesPerSecond(LinkOf(device.path(level))).value_or(*raw));
   return Ceiling{v1::CEILING_BASIS_LINK, {*raw, *raw}};
 }
 
 std::optional<v1::Link> LastGoodLink(const health::GpuRecord& record) {
   if (!HasFigures(record.last_good())) return std::nullopt;
-  return record.last_good().environment().devices(0).link();
+  return NarrowestLink(record.last_good().environment().devices(0));
 }
 
-const v1::Link& BestLink(const v1::Device& device) {
-  const bool known = device.path_visibility() == v1::PATH_VISIBILITY_COMPLETE &&
-                     !device.path().empty() && RawBytesPerSecond(device.path(0).max_link());
-  return known ? device.path(0).max_link() : device.max_link();
+v1::Link BestLink(const v1::Device& device) {
+  v1::Device at_best;
+  *at_best.mutable_link() = device.max_link();
+  if (device.path_visibility() == v1::PATH_VISIBILITY_COMPLETE) {
+    for (const v1::Hop& hop : device.path()) *at_best.add_path()->mutable_link() = hop.max_link();
+  }
+  return NarrowestLink(at_best);
 }
 
 const v1::Link& LinkOf(const v1::Hop& hop) { return hop.has_link() ? hop.link() : hop.max_link(); }

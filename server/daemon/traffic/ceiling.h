@@ -1,9 +1,10 @@
-// What a GPU's link can carry, and the link that it should have. Rates are those on the wire.
+// What a GPU's link can carry, and the link that it should have. Rates are those on the wire, and a
+// GPU's link is the narrowest of its path.
 #pragma once
 
 #include "gpuferry/v1/traffic.pb.h"
 #include "lib/analysis/health/health.h"
-#include "lib/model/links.h"
+#include "server/daemon/traffic/samples.h"
 
 namespace gpuferry {
 
@@ -17,15 +18,15 @@ struct Ceiling {
   double ShareOf(const TwoWay& rate) const;
 };
 
-// `loaded` is the link under the present traffic, if there is any. Nothing if no link is known.
+// Nothing if no link is known.
 std::optional<Ceiling> CeilingOf(const v1::Device& device, const health::GpuRecord& record,
-                                 const std::optional<v1::Link>& loaded);
+                                 const GpuSamples& samples);
 
 // The link at the GPU's last good check, if it has had one.
 std::optional<v1::Link> LastGoodLink(const health::GpuRecord& record);
 
-// The best that the GPU and the port above it support. Without the path, the GPU's own best.
-const v1::Link& BestLink(const v1::Device& device);
+// With every hop at its best. Without the whole path, the GPU's own best.
+v1::Link BestLink(const v1::Device& device);
 
 // As it was last read under load, or else at its best.
 const v1::Link& LinkOf(const v1::Hop& hop);

@@ -47,9 +47,9 @@ void GpuSampler::End(GpuSamples::Use use) {
   killed_ = true;
   samples_.End(use);
   known_at_ = clock_.Now();
-  // A look holds the GPU open, so looks take at most a tenth of the time.
+  // A look holds the GPU open, so looks take about a quarter of the time at most.
   const double look_seconds = heard_ ? 0 : known_at_ - started_at_;
-  next_look_ = known_at_ + std::clamp(10 * look_seconds, 2.0, 60.0);
+  next_look_ = known_at_ + std::clamp(3 * look_seconds, 2.0, 60.0);
 }
 
 }  // namespace gpuferry

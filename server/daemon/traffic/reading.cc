@@ -104,7 +104,7 @@ void ReadGpu(const v1::Device& device, const health::GpuRecord& record, const Gp
   const size_t count = std::min(samples.recent.size(), kSamplesInMean);
   const std::vector<TrafficSample> latest(samples.recent.end() - static_cast<ptrdiff_t>(count),
                                           samples.recent.end());
-  const std::optional<Ceiling> ceiling = CeilingOf(device, record, samples.LoadedLink(1));
+  const std::optional<Ceiling> ceiling = CeilingOf(device, record, samples);
   if (ceiling) {
     gpu.set_ceiling_basis(ceiling->basis);
     gpu.set_h2d_ceiling_bytes_per_second(ceiling->one_way.h2d);
@@ -150,7 +150,7 @@ std::optional<v1::FullUplink> JudgeUplink(const Branch& branch) {
   for (const v1::GpuTraffic* gpu : branch.gpus) {
     uplink.add_gpus(gpu->gpu());
     sum = {sum.h2d + gpu->h2d_bytes_per_second(), sum.d2h + gpu->d2h_bytes_per_second()};
-    const double narrowest = std::min(*raw, RawBytesPerSecond(gpu->link()).value_or(*raw));
+    const double narrowest = RawBytesPerSecond(gpu->link()).value_or(*raw);
     efficiency = std::max(efficiency, gpu->h2d_ceiling_bytes_per_second() / narrowest);
   }
   if (efficiency == 0) return std::nullopt;

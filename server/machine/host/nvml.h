@@ -41,6 +41,9 @@ struct GpuProcess {
   // The UUID of the MIG instance that it runs on, if any.
   std::string mig_instance;
   uint32_t pid = 0;
+
+  // The server keeps a context while it waits. Its clients are listed themselves.
+  bool IsMpsServer() const { return name.ends_with("nvidia-cuda-mps-server"); }
 };
 
 struct GpuActivity {
