@@ -14,6 +14,7 @@ gpuferry_library(gpuferry_saved SOURCES saved/*.cc DEPS gpuferry_model)
 gpuferry_library(gpuferry_connect SOURCES connect/*.cc DEPS gpuferry_grpc gpuferry_model)
 target_link_libraries(gpuferry_connect PRIVATE OpenSSL::Crypto)
 gpuferry_embed(gpuferry_connect ${PROJECT_SOURCE_DIR}/python/gpuferry/ssh_options.txt)
+gpuferry_embed(gpuferry_connect ${PROJECT_SOURCE_DIR}/python/gpuferry/setup.sh)
 
 gpuferry_library(gpuferry_compare SOURCES analysis/compare/*.cc DEPS gpuferry_model)
 gpuferry_library(gpuferry_health SOURCES analysis/health/*.cc DEPS gpuferry_compare)

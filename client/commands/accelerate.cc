@@ -1,9 +1,12 @@
 #include "client/commands/commands.h"
 #ifdef GPUFERRY_HAS_ACCELERATOR
+#include <unistd.h>
+
 #include "client/programs/accelerator_summary.h"
 #include "client/programs/supervise.h"
 #include "lib/base/files.h"
 #include "lib/base/process.h"
+#include "lib/base/state_folder.h"
 #include "lib/base/text.h"
 #include "lib/output/text/text.h"
 #endif
@@ -18,12 +21,27 @@ struct AccelerateRequest {
 
 #ifdef GPUFERRY_HAS_ACCELERATOR
 
-absl::Status Preload() {
-  ASSIGN_OR_RETURN(const std::string library, InstalledLibrary("libgpuferry-accelerator.so"));
-  if (library.find_first_of(" :$") != std::string::npos) {
+// LD_PRELOAD cannot name a path with one of these.
+constexpr const char* kPreloadSeparators = " :$";
+
+// An environment can lie in a folder such as "My Projects", so a link stands in for its library.
+absl::StatusOr<std::string> LinkTo(const std::string& library) {
+  ASSIGN_OR_RETURN(const StateFolder links, MakeStateFolder("links"));
+  const std::string link = fmt::format("{}/libgpuferry-accelerator-{:x}.so", links.path,
+                                       std::hash<std::string>()(library));
+  if (link.find_first_of(kPreloadSeparators) != std::string::npos) {
     return WithHint(BadInput("LD_PRELOAD cannot name {}: its path has a space, a colon or a $",
                              Quoted(library)),
-                    "install gpuferry in another folder, or copy that file and preload the copy");
+                    "install gpuferry in another folder, or set XDG_STATE_HOME to one");
+  }
+  if (symlink(library.c_str(), link.c_str()) == 0 || errno == EEXIST) return link;
+  return SystemError("cannot make the link " + Quoted(link));
+}
+
+absl::Status Preload() {
+  ASSIGN_OR_RETURN(std::string library, InstalledLibrary("libgpuferry-accelerator.so"));
+  if (library.find_first_of(kPreloadSeparators) != std::string::npos) {
+    ASSIGN_OR_RETURN(library, LinkTo(library));
   }
   // After any others, since an allocator or a sanitizer has to come first.
   const std::optional<std::string> others = EnvironmentValue("LD_PRELOAD");

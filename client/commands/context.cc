@@ -11,11 +11,29 @@
 #include "lib/base/files.h"
 #include "lib/base/output_file.h"
 #include "lib/base/text.h"
+#include "lib/connect/local_daemon.h"
 #include "lib/model/checks.h"
+#include "lib/model/json.h"
+#include "lib/output/html/html.h"
 #include "lib/output/runs/run_summary.h"
 #include "lib/saved/saved_runs.h"
 
 namespace gpuferry {
+namespace {
+
+// python/gpuferry/_command.py reads these files.
+absl::Status WriteEveryForm(const output::Output& output, const std::string& folder) {
+  RETURN_IF_ERROR(WriteFile(fmt::format("{}/{}.json", folder, output.whole.GetDescriptor()->name()),
+                            ToJson(output.whole, JsonLayout::kOneLine)));
+  if (!output.document) return absl::OkStatus();
+  const auto write_text = output::DefaultFormat().write;
+  RETURN_IF_ERROR(WriteFile(folder + "/answer.txt", write_text(output, {})));
+  RETURN_IF_ERROR(WriteFile(folder + "/details.txt", write_text(output, {.details = true})));
+  return WriteFile(folder + "/answer.html",
+                   output::RenderHtmlFragment(output.document({.plots = true})));
+}
+
+}  // namespace
 
 void PrintLine(std::string_view label, const std::string& text) {
   if (!text.empty()) fputs(fmt::format("{}: {}\n", label, Printable(text)).c_str(), stderr);
@@ -73,8 +91,10 @@ void PrintError(const v1::RunError& error) {
 
 absl::StatusOr<std::unique_ptr<connect::Connection>> Context::Connect(
     connect::ConnectPurpose purpose) const {
+  connect::ConnectOptions options = connect;
+  options.local = options.local || connect::ShouldUsePrivateDaemon(options, purpose);
   ASSIGN_OR_RETURN(std::unique_ptr<connect::Connection> daemon,
-                   connect::Connection::Open(connect, purpose));
+                   connect::Connection::Open(options, purpose));
   PrintLine("warning", daemon->devices().history().message());
   PrintLine("hint", daemon->devices().history().hint());
   return daemon;
@@ -88,7 +108,12 @@ absl::Status Context::CheckOutputs(const std::vector<std::string>& outputs,
 }
 
 void Context::Show(const output::Output& output) const {
-  Print(format->write(output, {out, details, plot.value_or(out.interactive)}));
+  if (result_dir.empty())
+    return Print(format->write(output, {out, details, plot.value_or(out.interactive)}));
+  const absl::Status status = WriteEveryForm(output, result_dir);
+  if (status.ok()) return;
+  PrintError(WithContext("--result-dir", status));
+  ExitNow(kExitRunFailed);
 }
 
 absl::StatusOr<connect::Connection*> RunSource::connection() {

@@ -31,12 +31,14 @@ struct Context {
   // Unset: on a terminal only.
   std::optional<bool> plot;
   std::string config;
+  std::string result_dir;
   // The words after "--", for a command that runs a program.
   std::vector<std::string> program;
   output::Terminal out;
   output::Terminal err;
 
-  // Warns on standard error if the daemon's history is not in order.
+  // To a private daemon if there is no other. Warns on standard error if the daemon's history is
+  // not in order.
   absl::StatusOr<std::unique_ptr<connect::Connection>> Connect(
       connect::ConnectPurpose purpose) const;
 
@@ -44,7 +46,7 @@ struct Context {
   absl::Status CheckOutputs(const std::vector<std::string>& outputs,
                             std::vector<std::string> inputs) const;
 
-  // In the chosen format.
+  // In the chosen format, or into `result_dir`.
   void Show(const output::Output& output) const;
 };
 

@@ -10,7 +10,6 @@
 #include "lib/base/files.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/connect/local_socket.h"
 #include "lib/model/fixes.h"
 
 namespace gpuferry {
@@ -32,23 +31,13 @@ absl::StatusOr<uint32_t> ParseDevice(const std::string& text) {
   return static_cast<uint32_t>(number);
 }
 
-// With no daemon named, installed or running, a private one serves.
-absl::StatusOr<std::unique_ptr<connect::Connection>> Connect(Context context) {
-  absl::StatusOr<std::unique_ptr<connect::Connection>> daemon =
-      context.Connect(connect::ConnectPurpose::kMeasure);
-  if (!absl::IsUnavailable(daemon.status()) || context.connect.server || context.connect.local ||
-      connect::ServiceIsInstalled())
-    return daemon;
-  context.connect.local = true;
-  return context.Connect(connect::ConnectPurpose::kMeasure);
-}
-
 absl::StatusOr<int> Replay(const Context& context, const DiagnoseRequest& request,
                            const v1::RunSpec& spec, const trace::Diagnosis& diagnosis) {
   if (const double seconds = spec.replay().profile().step_seconds(); seconds > kLongestStepSeconds)
     return BadInput("a single kernel or copy takes {}, which is too long to replay",
                     FormatSeconds(seconds));
-  ASSIGN_OR_RETURN(const std::unique_ptr<connect::Connection> daemon, Connect(context));
+  ASSIGN_OR_RETURN(const std::unique_ptr<connect::Connection> daemon,
+                   context.Connect(connect::ConnectPurpose::kMeasure));
   CatchInterrupts();
   // A stream of events would lack the trace's findings, which the daemon never sees.
   Context whole = context;

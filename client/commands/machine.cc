@@ -19,18 +19,28 @@ absl::StatusOr<int> ListDevices(const Context& context) {
 
 struct SetupRequest {
   Address host;
-  std::string tarball;
+  std::string package;
 };
 
 absl::StatusOr<Address> ParseSshHost(const std::string& text) {
   return Address::Parse(text.starts_with("ssh://") ? text : "ssh://" + text);
 }
 
+absl::StatusOr<std::string> Install(const connect::ConnectOptions& options,
+                                    const std::string& package) {
+  if (!package.empty()) return connect::InstallOverSsh(options, package);
+  ASSIGN_OR_RETURN(const Temporary own, connect::PackOwnInstallation());
+  absl::StatusOr<std::string> program = connect::InstallOverSsh(options, own.path());
+  if (!absl::IsFailedPrecondition(program.status())) return program;
+  return WithHint(
+      program.status(),
+      "a build from source or a .deb needs this machine's libraries; name a wheel or a tarball");
+}
+
 absl::StatusOr<int> SetUpHost(Context context, const SetupRequest& request) {
   context.connect.server = request.host;
   context.connect.local = false;
-  ASSIGN_OR_RETURN(context.connect.remote_program,
-                   connect::InstallOverSsh(context.connect, request.tarball));
+  ASSIGN_OR_RETURN(context.connect.remote_program, Install(context.connect, request.package));
   const bool shadowed = context.connect.remote_program != connect::ConnectOptions().remote_program;
   if (shadowed) PrintLine("warning", "another program called gpuferry comes first on that host");
   fputs(fmt::format("Installed in ~/.local on that host. Next: gpuferry --server {}{} check\n\n",
@@ -88,11 +98,13 @@ std::vector<Command> MachineCommands(const Context& context) {
        .summary = "List the GPUs.",
        .action = [&context] { return ListDevices(context); }},
       {.name = "setup",
-       .summary = "Install the release tarball on an ssh host, with no root or compiler there.",
-       .examples = "Example:\n  gpuferry setup me@gpu1 gpuferry-*-linux-x86_64.tar.gz",
+       .summary = "Install gpuferry on an ssh host, with no root or compiler there.",
+       .examples = "Examples:\n  gpuferry setup me@gpu1\n  gpuferry setup me@gpu1 "
+                   "gpuferry-*-manylinux*.whl",
        .flags = {{"host", "HOST", "[USER@]HOST[:PORT], as ssh knows it",
                   Into(setup->host, ParseSshHost), true},
-                 {"tarball", "FILE", "The release tarball", Into(setup->tarball), true}},
+                 {"package", "FILE", "A Linux wheel or a tarball (this installation)",
+                  Into(setup->package)}},
        .action = [&context, setup] { return SetUpHost(context, *setup); }},
       {.name = "credentials",
        .summary = "Make or renew the certificates and tokens for direct access.",

@@ -28,9 +28,9 @@ Exit status: 0 fine, 1 a verdict failed or something is slower, 2 bad input, 3 c
 allowed, 4 the run failed or was cancelled, 5 the GPU was busy.
 
 Examples:
-  gpuferry --local check                           is this machine normal?
+  gpuferry check                                   is this machine normal?
   gpuferry accelerate -- python serve.py           make my program's copies faster
-  gpuferry --local diagnose -- python train.py     why is my program slow?
+  gpuferry diagnose -- python train.py             why is my program slow?
   gpuferry --server ssh://me@gpu1 run matmul-overlap
   gpuferry --simulate v100 run transfer            try it with no GPU)";
 
@@ -53,6 +53,8 @@ std::vector<Flag> GlobalFlags(Context& context) {
        Into(connect.data_dir)},
       {"--format", "FORMAT", output::FormatNames() + " (table)",
        Into(context.format, output::ParseFormat)},
+      {"--result-dir", "DIR", "Write the result there in every form, as the Python package does",
+       Into(context.result_dir)},
       {"--plot", "", "Draw charts in a pipe too; --plot=false draws none",
        Into(context.plot, ParseSwitch)},
       {"--details", "", "Show every table and finding, not only the main ones",

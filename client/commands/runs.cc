@@ -121,10 +121,10 @@ Command OnOneRun(const Context& context, std::string name, std::string summary,
           }};
 }
 
-absl::StatusOr<int> Show(const Context& context, connect::Connection& daemon,
-                         const std::string& id) {
-  ASSIGN_OR_RETURN(const v1::Run run, daemon.Get(id));
-  if (!context.format->replays_events) {
+absl::StatusOr<int> Show(const Context& context, const std::string& id_or_file) {
+  RunSource source(context);
+  ASSIGN_OR_RETURN(const v1::Run run, source.Load(id_or_file));
+  if (!context.format->replays_events || RunSource::IsFile(id_or_file)) {
     context.Show(output::OutputOf(run));
     if (run.has_error()) PrintError(run.error());
     return kExitFine;
@@ -134,7 +134,7 @@ absl::StatusOr<int> Show(const Context& context, connect::Connection& daemon,
     return event.sequence() < run.last_sequence() ? absl::OkStatus()
                                                   : absl::AbortedError("that is all so far");
   };
-  const absl::Status status = daemon.Watch(id, {.on_event = print}).status();
+  const absl::Status status = (*source.connection())->Watch(run.id(), {.on_event = print}).status();
   if (!absl::IsAborted(status)) RETURN_IF_ERROR(status);
   return kExitFine;
 }
@@ -180,12 +180,13 @@ std::vector<Command> HistoryCommands(const Context& context) {
                .examples =
                    "Examples:\n  gpuferry runs list --state failed --since 7d\n  gpuferry runs "
                    "show last --format csv"};
+  const auto shown = std::make_shared<std::string>();
   runs.subcommands = {
       ListCommand(context),
-      OnOneRun(context, "show", "Print a run as it stands.",
-               [&context](connect::Connection& daemon, const std::string& id) {
-                 return Show(context, daemon, id);
-               }),
+      {.name = "show",
+       .summary = "Print a run as it stands.",
+       .flags = {{"id", "RUN", "A run's id, last, or a saved run", Into(*shown), true}},
+       .action = [&context, shown] { return Show(context, *shown); }},
       OnOneRun(context, "watch",
                "Follow a run to its end, and exit as it would have. Ctrl-C leaves it running.",
                [&context](connect::Connection& daemon, const std::string& id) {

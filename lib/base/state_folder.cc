@@ -51,4 +51,9 @@ absl::StatusOr<StateFolder> MakeStateFolder(const std::string& name) {
   return own;
 }
 
+bool HasStateFolder(const std::string& name) {
+  const absl::StatusOr<std::string> root = UserStateRoot();
+  return root.ok() && access((*root + name).c_str(), F_OK) == 0;
+}
+
 }  // namespace gpuferry

@@ -25,5 +25,7 @@ struct StateFolder {
 // Makes this host's folder of that name under $XDG_STATE_HOME/gpuferry, or its default. Hosts may
 // share a home folder, so `name` belongs to the first that asks, and the others get `name`-HOST.
 absl::StatusOr<StateFolder> MakeStateFolder(const std::string& name);
+// Whether any host has made it.
+bool HasStateFolder(const std::string& name);
 
 }  // namespace gpuferry

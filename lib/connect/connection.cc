@@ -296,8 +296,12 @@ class Connection::Session final : public Dialer {
       hint = fmt::format("to connect directly, add {} to {}; otherwise {}", address_.host,
                          proxy->exceptions_variable, hint);
     }
-    if (!options_.server && !is_private)
-      hint = "start gpuferryd, or add --local to use a private daemon for this command";
+    if (!options_.server && !is_private) {
+      hint =
+          fmt::format("{}, or add --local to use a private daemon for this command",
+                      ServiceIsInstalled() ? "its service is down: see 'systemctl status gpuferryd'"
+                                           : "start gpuferryd");
+    }
     return WithHint(
         Error(absl::StatusCode::kUnavailable, "cannot reach {}: {}", Destination(), cause),
         HintOf(status).empty() ? hint : HintOf(status));

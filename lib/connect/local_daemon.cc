@@ -10,9 +10,11 @@
 #include "lib/base/clock.h"
 #include "lib/base/output_file.h"
 #include "lib/base/process.h"
+#include "lib/base/sockets.h"
 #include "lib/base/state_folder.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/connect/channel.h"
 #include "lib/model/errors.h"
 #include "lib/model/run.h"
 
@@ -51,6 +53,14 @@ absl::StatusOr<std::string> SocketFolder(const std::string& state) {
 
 }  // namespace
 
+bool ShouldUsePrivateDaemon(const ConnectOptions& options, ConnectPurpose purpose) {
+  const bool has_credentials = UsesTls(options) || !ReadToken(options).value_or("?").empty();
+  if (options.server || options.local || has_credentials || ServiceIsInstalled() ||
+      Connect(*Address::Parse(kDefaultAddress)).ok())
+    return false;
+  return purpose != ConnectPurpose::kHistoryOnly || HasStateFolder(HistoryNameFor(""));
+}
+
 absl::StatusOr<std::unique_ptr<LocalDaemon>> LocalDaemon::Join(const ConnectOptions& options,
                                                                ConnectPurpose purpose) {
   ASSIGN_OR_RETURN(const StateFolder state, MakeStateFolder(HistoryNameFor(options.simulate)));
@@ -69,7 +79,8 @@ absl::StatusOr<std::unique_ptr<LocalDaemon>> LocalDaemon::Join(const ConnectOpti
     arguments.push_back("--data-dir=" + std::filesystem::absolute(options.data_dir).string());
   for (int attempt = 0; !share->joined_; ++attempt) {
     if (attempt == 50)
-      fputs("waiting for another --local command that has other settings\n", stderr);
+      fputs("waiting for another command, such as top, whose private daemon has other settings\n",
+            stderr);
     if (attempt > 0) SystemClock().Sleep(0.02);
     ASSIGN_OR_RETURN(share->joined_, share->TryJoin(arguments, purpose));
   }
@@ -115,8 +126,9 @@ absl::Status LocalDaemon::Start(std::vector<std::string> arguments, const std::s
                       .environment = std::move(environment),
                       .own_process_group = true});
   if (!daemon.ok())
-    return WithHint(absl::UnavailableError(daemon.status().message()),
-                    "--local needs gpuferryd on this machine; to use another one's, pass --server");
+    return WithHint(
+        absl::UnavailableError(daemon.status().message()),
+        "a private daemon needs gpuferryd on this machine; to use another one's, pass --server");
   ends.second.Close();
   if (!ReadLine(ends.first.get(), kStartSeconds).ok()) {
     const std::optional<int> exit = daemon->Wait(1);

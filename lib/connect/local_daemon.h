@@ -32,4 +32,8 @@ class LocalDaemon {
   bool joined_ = false;
 };
 
+// Whether a private daemon should stand in: the options ask for no particular daemon, and none is
+// installed or listening here. With no private history yet, it would have nothing to show.
+bool ShouldUsePrivateDaemon(const ConnectOptions& options, ConnectPurpose purpose);
+
 }  // namespace gpuferry::connect

@@ -1,9 +1,9 @@
-#include <absl/strings/str_replace.h>
+#include <absl/strings/str_join.h>
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
+#include <filesystem>
 
 #include "lib/base/files.h"
 #include "lib/base/process.h"
@@ -20,64 +20,83 @@ constexpr int kRefused = 90;
 constexpr int kShadowed = 91;
 constexpr const char* kInstalledProgram = "~/.local/lib/gpuferry/current/bin/gpuferry";
 
-// Each release gets a folder of its own, so that the links change in one step, and a private daemon
-// that is still running keeps its worker. The one before the last is removed, under a lock, since
-// hosts may share a home. It is sent as one line, which even csh passes on.
-constexpr const char* kScript = R"sh(
-refuse() { echo "$1" >&2; exit 90; };
-[ "$(uname -sm)" = "Linux x86_64" ] || refuse "that host runs $(uname -sm), and the tarball is for Linux x86_64";
-top=$HOME/.local/lib/gpuferry; bin=$HOME/.local/bin;
-mkdir -p "$top" "$bin" && touch "$top/lock" || refuse "cannot write under $HOME/.local";
-exec 9>>"$top/lock"; flock 9 || refuse "cannot lock $top/lock";
-new=$(mktemp -d "$top/release.XXXXXX") || refuse "cannot write under $HOME/.local";
-trap "rm -rf \"\$new\"" EXIT; trap "exit 1" HUP INT PIPE TERM;
-tar -xzf - -C "$new" --strip-components=1 --no-same-owner || refuse "tar could not unpack it";
-for each in gpuferry gpuferryd gpuferry-worker; do [ -x "$new/bin/$each" ] || refuse "it holds no bin/$each, so it is not a release tarball"; done;
-"$new/bin/gpuferryd" --version >/dev/null && "$new/bin/gpuferry" --version >/dev/null || refuse "its programs do not run there";
-old=$(readlink "$top/current");
-ln -sfn "$new" "$top/next" && mv -T "$top/next" "$top/current" || refuse "cannot replace $top/current";
-trap - EXIT;
-for each in "$top"/release.*; do [ "$each" -ef "$new" ] || [ "$each" -ef "$old" ] || rm -rf "$each"; done;
-for each in gpuferry gpuferryd; do
-[ -e "$bin/$each" ] || [ -L "$bin/$each" ] || ln -s "$top/current/bin/$each" "$bin/$each" || refuse "cannot link into $bin";
-[ "$bin/$each" -ef "$new/bin/$each" ] || echo "warning: $bin/$each is not from gpuferry setup, and was left as it is" >&2;
-done;
-[ "$(PATH="$PATH:$bin"; command -v gpuferry)" -ef "$new/bin/gpuferry" ] || exit 91
-)sh";
+constexpr const char* kScript =
+#include "setup.sh.inc"
+    ;
 
-absl::StatusOr<Fd> OpenTarball(const std::string& path) {
-  ASSIGN_OR_RETURN(Fd file, OpenFile(path, O_RDONLY));
-  constexpr std::array<unsigned char, 2> kGzipMagic = {0x1f, 0x8b};
-  std::array<unsigned char, 2> start{};
-  if (ReadExactly(file.get(), 0, start.data(), start.size()).ok() && start == kGzipMagic)
-    return file;
-  return WithHint(BadInput("{} is not a .tar.gz file", Quoted(path)),
-                  "scripts/release.sh makes the tarball");
+std::string ScriptOnOneLine() {
+  std::vector<std::string> lines = Split(kScript, '\n');
+  std::erase_if(lines, [](const std::string& line) { return line.starts_with('#'); });
+  return absl::StrJoin(lines, " ");
+}
+
+// As the script calls it.
+absl::StatusOr<std::string> KindOfPackage(const Fd& file, const std::string& path) {
+  std::string start(2, '\0');
+  ReadExactly(file.get(), 0, start.data(), start.size()).IgnoreError();
+  if (start == "\x1f\x8b") return "tarball";
+  if (start == "PK") return "wheel";
+  return WithHint(BadInput("{} is neither a wheel nor a .tar.gz file", Quoted(path)),
+                  "scripts/release.sh makes both");
+}
+
+int WaitForEnd(Process& process) {
+  std::optional<int> exit;
+  while (!exit) exit = process.Wait(1);
+  return *exit;
 }
 
 }  // namespace
 
+absl::StatusOr<Temporary> PackOwnInstallation() {
+  namespace fs = std::filesystem;
+  const fs::path daemon = SiblingProgram("gpuferryd");
+  if (!daemon.is_absolute()) {
+    return WithHint(BadInput("this installation has no gpuferryd to send"),
+                    "name a Linux wheel or a tarball after the host");
+  }
+  const fs::path root = daemon.parent_path().parent_path();
+  std::vector<std::string> tar = {
+      "tar", "-czf", "-", "-C", root, "./bin/gpuferry", "./bin/gpuferryd", "./bin/gpuferry-worker"};
+  std::error_code error;
+  for (const char* path : {"./lib/libgpuferry_staged.so.1", "./share/doc/gpuferry"}) {
+    if (fs::exists(root / path, error)) tar.emplace_back(path);
+  }
+  // Under ~/.local, this folder also has the releases that setup has installed here.
+  for (const fs::path& library : fs::directory_iterator(root / "lib/gpuferry", error)) {
+    if (library.filename().string().starts_with("lib"))
+      tar.push_back("./lib/gpuferry" / library.filename());
+  }
+  ASSIGN_OR_RETURN(auto packed, Temporary::MakeFile(TemporaryFolder() + "/gpuferry-", 0600));
+  ASSIGN_OR_RETURN(Process packing, Process::Start({tar, {{STDOUT_FILENO, packed.second.get()}}}));
+  if (const int exit = WaitForEnd(packing); exit != 0) {
+    return Error(absl::StatusCode::kFailedPrecondition, "cannot pack this installation: tar {}",
+                 DescribeExit(exit));
+  }
+  return std::move(packed.first);
+}
+
 absl::StatusOr<std::string> InstallOverSsh(const ConnectOptions& options,
-                                           const std::string& tarball) {
-  const absl::StatusOr<Fd> file = OpenTarball(tarball);
+                                           const std::string& package) {
+  const absl::StatusOr<Fd> file = OpenFile(package, O_RDONLY);
   if (!file.ok()) return AsBadInput(file.status());
+  ASSIGN_OR_RETURN(const std::string kind, KindOfPackage(*file, package));
   const Address host = options.server.value_or(Address());
-  const std::string script = absl::StrReplaceAll(kScript, {{"\n", " "}});
+  const std::string command = fmt::format("sh -c {} sh {}", ShellWord(ScriptOnOneLine()), kind);
   // What the remote shell's start-up files print must stay out of our standard output.
   absl::StatusOr<Process> ssh = Process::Start(
-      {.arguments = SshRunning(host, options, "sh -c " + ShellWord(script)),
+      {.arguments = SshRunning(host, options, command),
        .descriptors = {{STDIN_FILENO, file->get()}, {STDOUT_FILENO, STDERR_FILENO}}});
   if (!ssh.ok()) return absl::UnavailableError(ssh.status().message());
-  std::optional<int> exit;
-  while (!exit) exit = ssh->Wait(1);
-  if (*exit == 0) return ConnectOptions().remote_program;
-  if (WIFEXITED(*exit) && WEXITSTATUS(*exit) == kShadowed) return kInstalledProgram;
-  if (WIFEXITED(*exit) && WEXITSTATUS(*exit) == kRefused) {
-    return Error(absl::StatusCode::kFailedPrecondition, "{} was not installed on {}, as said above",
-                 Quoted(tarball), host.ToString());
+  const int exit = WaitForEnd(*ssh);
+  if (exit == 0) return ConnectOptions().remote_program;
+  if (WIFEXITED(exit) && WEXITSTATUS(exit) == kShadowed) return kInstalledProgram;
+  if (WIFEXITED(exit) && WEXITSTATUS(exit) == kRefused) {
+    return Error(absl::StatusCode::kFailedPrecondition,
+                 "nothing was installed on {}, as said above", host.ToString());
   }
   return WithHint(Error(absl::StatusCode::kUnavailable, "cannot reach {}: ssh {}", host.ToString(),
-                        DescribeExit(*exit)),
+                        DescribeExit(exit)),
                   "see whether plain ssh to that host works");
 }
 

@@ -4,6 +4,7 @@
 
 #include "lib/base/files.h"
 #include "lib/base/process.h"
+#include "lib/base/temporary.h"
 #include "lib/connect/options.h"
 
 namespace gpuferry::connect {
@@ -25,10 +26,14 @@ absl::StatusOr<SshTunnel> OpenSshTunnel(const Address& address, const ConnectOpt
 // for.
 absl::Status RunBridge(const ConnectOptions& options);
 
-// Unpacks a release tarball under the user's home on the ssh host that `options` name, where
-// SshCommand finds it. An earlier one stays in place unless the new one runs there. Returns the
+// A tarball of the running program's own installation.
+absl::StatusOr<Temporary> PackOwnInstallation();
+
+// Unpacks a release's wheel or tarball under the user's home on the ssh host that `options` name,
+// where SshCommand finds it. An earlier one stays in place unless the new one runs there. Returns
+// the
 // --remote-program that reaches it, which is the default unless another gpuferry comes first.
 absl::StatusOr<std::string> InstallOverSsh(const ConnectOptions& options,
-                                           const std::string& tarball);
+                                           const std::string& package);
 
 }  // namespace gpuferry::connect

@@ -198,7 +198,9 @@ def test_it_runs_from_the_clients_package_wherever_that_is_put(home):
     done = run("tree/bin/gpuferry", *command)
     assert done.stdout.strip() == str(home / "tree/lib/gpuferry" / LIBRARY.name)
     shutil.move("tree", "a tree")
-    assert "space" in run("a tree/bin/gpuferry", *command, status=2).stderr
+    for _ in range(2):
+        link = run("a tree/bin/gpuferry", *command).stdout.strip()
+        assert " " not in link and Path(link).samefile(Path("a tree/lib/gpuferry", LIBRARY.name))
     Path("a tree/lib/gpuferry", LIBRARY.name).unlink()
     assert LIBRARY.name in run("a tree/bin/gpuferry", *command, status=2).stderr
 

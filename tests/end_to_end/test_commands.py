@@ -7,7 +7,6 @@ import os
 import pty
 import re
 import signal
-import socket
 import struct
 import subprocess
 import termios
@@ -88,15 +87,6 @@ def test_bad_input_is_refused_before_anything_runs(words, named):
     refused = V100(words, status=2)
     assert named in refused.stderr and not refused.stdout
     assert V100.json("runs list")["runs"] == []
-
-
-def test_without_a_daemon_the_error_suggests_local():
-    with socket.socket() as held:
-        try:
-            held.bind(("127.0.0.1", 7461))
-        except OSError:
-            pytest.skip("the default port is in use on this machine")
-        assert "--local" in Client()("devices", status=3).stderr
 
 
 def test_a_warning_fails_only_with_strict_and_a_failed_verdict_always():

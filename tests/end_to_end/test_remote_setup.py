@@ -47,6 +47,17 @@ def test_after_one_command_both_clients_find_the_program(client, home):
         assert host.health().fitness == "fit"
 
 
+def test_it_sends_its_own_installation_and_python_sends_a_package(client, home):
+    assert "V100" in client("setup gpubox").stdout
+    first = releases()
+    ssh = f"ssh -F {home}/ssh_config"
+    with gpuferry.setup("gpubox", tarball("a.tgz"), ssh_command=ssh, simulate="v100") as host:
+        assert host.check().verdict == "pass"
+    assert releases() > first
+    with pytest.raises(gpuferry.RunError, match="bin/gpuferryd"):
+        gpuferry.setup("gpubox", tarball("source.tgz", gpuferryd=None), ssh_command=ssh)
+
+
 def test_an_upgrade_keeps_the_history_and_only_the_release_before(client):
     client("setup ssh://gpubox", tarball("a.tgz"))
     first = releases()

@@ -96,6 +96,15 @@ std::string HtmlSections(const std::vector<Section>& sections) {
   return html;
 }
 
+std::string HtmlAnswer(const Document& document) {
+  std::string html;
+  if (document.simulated)
+    html = fmt::format("<p class=\"simulated\">SIMULATED. {}</p>\n", kSimulatedNotice);
+  for (const Cell& line : document.answer)
+    html += fmt::format("<p class=\"answer {}\">{}</p>\n", ClassOf(line.colour), Escape(line.text));
+  return html;
+}
+
 }  // namespace
 
 std::string Escape(std::string_view text) {
@@ -105,11 +114,6 @@ std::string Escape(std::string_view text) {
 }
 
 std::string RenderHtml(const Document& document) {
-  std::string html;
-  if (document.simulated)
-    html = fmt::format("<p class=\"simulated\">SIMULATED. {}</p>\n", kSimulatedNotice);
-  for (const Cell& line : document.answer)
-    html += fmt::format("<p class=\"answer {}\">{}</p>\n", ClassOf(line.colour), Escape(line.text));
   return fmt::format(
       R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
@@ -120,7 +124,17 @@ std::string RenderHtml(const Document& document) {
 {3}</body></html>
 )",
       Escape(document.title), kStyle, Escape(document.about),
-      html + HtmlSections(document.sections));
+      HtmlAnswer(document) + HtmlSections(document.sections));
+}
+
+std::string RenderHtmlFragment(const Document& document) {
+  // The other classes keep a notebook from typesetting the text between two dollar signs.
+  return fmt::format(
+      R"(<div class="gpuferry tex2jax_ignore mathjax_ignore"><style>.gpuferry {{{}}}</style>
+{}<p class="about">{}</p>{}</div>
+)",
+      absl::StrReplaceAll(std::string(kStyle), {{":root {", "& {"}, {"body {", "& {"}}),
+      HtmlAnswer(document), Escape(document.about), HtmlSections(document.sections));
 }
 
 }  // namespace gpuferry::output

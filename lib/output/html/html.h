@@ -8,6 +8,8 @@
 namespace gpuferry::output {
 
 std::string RenderHtml(const Document& document);
+// For a notebook's page: one element, whose styles reach nothing outside it.
+std::string RenderHtmlFragment(const Document& document);
 
 // Every text that goes into a page goes through this.
 std::string Escape(std::string_view text);
