@@ -5,10 +5,13 @@ with gpuferry.connect("ssh://me@gpu1") as host:
     host.run("transfer", sizes="1KiB..1GiB").to_pandas()
 gpuferry.fleet("hosts.txt").check().save("today")
 gpuferry.load("today").plot()
+gpuferry.compare("yesterday", "today")
+gpuferry.diagnose(["python", "train.py"])
 gpuferry.staged.copy(on_gpu, on_host)
 """
 
 from . import staged
+from ._analysis import Report, compare, diagnose, recipes, report
 from ._errors import (
     AccessError,
     BusyError,
@@ -22,8 +25,10 @@ from ._errors import (
 from ._fleet import Fleet, fleet
 from ._host import Health, Host, connect
 from ._live_run import LiveRun
+from ._result import Result
 from ._run import Run
 from ._runs import Runs, load
+from ._setup import setup
 from ._table import Table, Traffic
 
 __version__ = "0.3.0"
@@ -39,14 +44,21 @@ __all__ = [
     "Host",
     "InputError",
     "LiveRun",
+    "Report",
+    "Result",
     "Run",
     "RunError",
     "Runs",
     "Table",
     "Traffic",
+    "compare",
     "connect",
+    "diagnose",
     "fleet",
     "load",
+    "recipes",
+    "report",
+    "setup",
     "staged",
 ]
 

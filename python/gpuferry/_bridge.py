@@ -86,7 +86,7 @@ class Bridge:
                 if greeting[1] == b"down":
                     raise ConnectError(
                         "its gpuferryd service is down",
-                        "see 'systemctl status gpuferryd' there, or use --local there",
+                        "see 'systemctl status gpuferryd' there",
                     )
                 self.is_private = greeting[1] == b"private"
                 return True

@@ -15,6 +15,7 @@ from importlib import resources
 from ._bridge import Bridge
 from ._entrance import Entrance
 from ._errors import ConnectError, Error, InputError
+from ._installed import need_command
 from ._settings import Settings
 from ._text import quoted
 
@@ -56,36 +57,55 @@ def _overrides(ssh: tuple[str, ...]) -> list[str]:
     return always + [option for group in newer if _accepts(ssh, group) for option in group]
 
 
-def _ssh_command(settings: Settings, interactive: bool) -> list[str]:
+def ssh_running(settings: Settings, interactive: bool, remote: str) -> list[str]:
+    """The ssh that hands `remote` to the far user's shell."""
+    if not shutil.which(settings.ssh_command[0]):
+        raise InputError(
+            f"there is no program {quoted(settings.ssh_command[0])}",
+            "install OpenSSH's client, or name it with ssh_command",
+        )
     command = [*settings.ssh_command, *_overrides(settings.ssh_command)]
     if not interactive:
         command += ["-oBatchMode=yes", "-oLogLevel=VERBOSE"]
     if settings.address.port is not None:
         command.append(f"-p{settings.address.port}")
+    return [*command, "--", settings.address.host, remote]
+
+
+def _bridge_command(settings: Settings) -> str:
     home = "~/" if settings.remote_program.startswith("~/") else ""
     words = [settings.remote_program.removeprefix(home), "bridge"]
     words += ["--simulate", settings.simulate] if settings.simulate else []
     if settings.remote_program == "gpuferry":
         # `gpuferry setup` links into ~/.local/bin, which few PATHs have without a login shell.
         words = ["sh", "-c", 'PATH="$PATH:$HOME/.local/bin"; exec "$@"', "sh", *words]
-    return [*command, "--", settings.address.host, home + shlex.join(words)]
+    return home + shlex.join(words)
+
+
+def _complaints(errors: str) -> list[str]:
+    return [line for line in errors.splitlines() if line and not _PROGRESS.search(line)]
+
+
+def last_words(errors: str) -> str:
+    """Of an ssh that failed, or of what it ran."""
+    return "".join(_complaints(errors)[-1:])[:500]
 
 
 def _explain(status: int | None, errors: str, over_ssh: bool) -> Error:
     if own := re.search(r"^error: (.*?)\s*(?:^hint: (.*?)\s*)?\Z", errors, re.M | re.S):
         return (InputError if status == _BAD_INPUT else ConnectError)(own[1], own[2])
     if over_ssh and status == _COMMAND_NOT_FOUND:
-        hint = "install it with 'gpuferry setup', or name it with remote_program"
+        hint = "install it with gpuferry.setup(), or name it with remote_program"
         return ConnectError("gpuferry is not on the PATH there", hint)
-    lines = [line for line in errors.splitlines() if line and not _PROGRESS.search(line)]
+    lines = _complaints(errors)
     hint = "see whether plain ssh to that host works" if over_ssh else "try gpuferry --local check"
     if not lines:
         ended = "it gave no answer" if status is None else f"it exited with status {status}"
         return ConnectError(ended, hint)
     if not any(map(_EARLY_HANG_UP.search, lines)):
-        return ConnectError(lines[-1][:500], hint)
+        return ConnectError(last_words(errors), hint)
     refusal = next(filter(_REFUSAL.search, lines), None)
-    return ConnectError(refusal[:500], hint) if refusal else _Dropped(lines[-1][:500], hint)
+    return ConnectError(refusal[:500], hint) if refusal else _Dropped(last_words(errors), hint)
 
 
 def _start(
@@ -116,12 +136,7 @@ def _start(
 def bridge_to_private_daemon(
     settings: Settings, check_wanted: Callable[[], None]
 ) -> tuple[Bridge, Entrance]:
-    if not (program := shutil.which("gpuferry")):
-        raise InputError(
-            "a private daemon needs the gpuferry command, and it is not on the PATH",
-            "install gpuferry and gpuferryd on this machine, or connect to another one",
-        )
-    command = [program, "bridge", "--local"]
+    command = [need_command("a private daemon"), "bridge", "--local"]
     command += [f"--simulate={settings.simulate}"] if settings.simulate else []
     command += [f"--data-dir={settings.data_dir}"] if settings.data_dir else []
     return _start(command, settings, False, check_wanted)
@@ -130,12 +145,7 @@ def bridge_to_private_daemon(
 def bridge_over_ssh(
     settings: Settings, interactive: bool, check_wanted: Callable[[], None]
 ) -> tuple[Bridge, Entrance]:
-    if not shutil.which(settings.ssh_command[0]):
-        raise InputError(
-            f"there is no program {quoted(settings.ssh_command[0])}",
-            "install OpenSSH's client, or name it with ssh_command",
-        )
-    command = _ssh_command(settings, interactive)
+    command = ssh_running(settings, interactive, _bridge_command(settings))
     for attempt in range(1, _LOGIN_ATTEMPTS):
         try:
             return _start(command, settings, interactive, check_wanted)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from ._hints import in_python_terms
 from ._text import printable
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class Error(Exception):
         run: Run | None = None,
     ) -> None:
         super().__init__(message)
-        self.message, self.hint = message, hint
+        self.message, self.hint = message, hint and in_python_terms(hint)
         self.reason, self.fault = reason, fault
         self.run = run
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ._address import Address
 from ._channel import check_settings_fit, credentials_for
+from ._command import Call
 from ._connection import Connection
 from ._errors import (
     AccessError,
@@ -28,19 +29,22 @@ from ._files import read_text
 from ._host import Host, What, spec_for
 from ._hosts_file import distinct, parse_hosts
 from ._progress import ProgressBar
+from ._result import Result, result_of
 from ._run import Run
 from ._runs import Runs
 from ._settings import Options, Settings, read_settings
 from ._text import StrPath
 from ._threads import as_finished
 from ._values import Time, bounded, parse_seconds
-from .v1 import error_pb2, run_pb2, spec_pb2
+from .v1 import error_pb2, fleet_pb2, run_pb2, spec_pb2
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _T = TypeVar("_T")
 _CHECK_SECONDS, _RUN_SECONDS = 30, 600
+# Calls a `gpuferry fleet` command, with the types of its result and of its rows, and its flags.
+_Ask = Callable[[str, Any, Any, dict[str, Any]], Result]
 
 
 def _cancelled() -> Error:
@@ -94,9 +98,36 @@ class Fleet:
         hosts: Their names.
     """
 
-    def __init__(self, hosts: dict[str, Address], settings: Settings, parallel: int) -> None:
+    def __init__(
+        self, hosts: dict[str, Address], settings: Settings, parallel: int, ask: _Ask
+    ) -> None:
         self._addresses, self._settings, self._parallel = hosts, settings, parallel
+        self._ask = ask
         self.hosts = tuple(hosts)
+
+    def health(self, **arguments: Any) -> Result:
+        """Which nodes are fit, unfit and unknown. `clear=True` first says that faults are mended.
+
+        This and the next four take the flags of the `gpuferry fleet` command of their name.
+        """
+        return self._ask("health", fleet_pb2.FleetHealth, fleet_pb2.FleetHealthRow, arguments)
+
+    def history(self, **arguments: Any) -> Result:
+        """The GPUs that need action: why, since when, and what changed."""
+        return self._ask("history", fleet_pb2.FleetHistory, fleet_pb2.FleetHistoryRow, arguments)
+
+    def baseline(self, **arguments: Any) -> Result:
+        """Makes each host's latest check its baseline, if it passed."""
+        kinds = fleet_pb2.FleetBaselines, fleet_pb2.FleetBaselineRow
+        return self._ask("baseline", *kinds, arguments)
+
+    def devices(self, **arguments: Any) -> Result:
+        """Every host's GPUs, with the odd and the lost ones named."""
+        return self._ask("devices", fleet_pb2.FleetDevices, fleet_pb2.FleetDeviceRow, arguments)
+
+    def top(self, **arguments: Any) -> Result:
+        """What is moving over each link now, the fullest first."""
+        return self._ask("top", fleet_pb2.FleetTraffic, fleet_pb2.FleetTrafficRow, arguments)
 
     def check(self, *, progress: bool | None = None, **arguments: Any) -> Runs:
         """Checks every host, as `run("check")` does."""
@@ -228,6 +259,7 @@ def fleet(
     else:
         with concerning("hosts"):
             addresses = distinct((str(host), str(host)) for host in bounded(hosts))
+        text = "\n".join(addresses)
     if parallel < 1:
         raise InputError("parallel: it must be 1 or more")
     settings = read_settings(next(iter(addresses)), options)
@@ -237,4 +269,12 @@ def fleet(
         for address in direct:
             check_settings_fit(address, settings)
     reconnect_for = min(settings.reconnect_for, settings.connect_timeout)
-    return Fleet(addresses, replace(settings, reconnect_for=reconnect_for), parallel)
+
+    def ask(command: str, kind: Any, row_kind: Any, arguments: dict[str, Any]) -> Result:
+        with Call("fleet", command) as call:
+            (file := call.folder / "hosts").write_text(text, encoding="utf-8")
+            call.run([], {"hosts": file, "parallel": parallel, **options, **arguments})
+            message = call.message(kind)
+            return result_of(call, message, row_kind, message.rows)
+
+    return Fleet(addresses, replace(settings, reconnect_for=reconnect_for), parallel, ask)

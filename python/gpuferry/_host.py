@@ -8,6 +8,7 @@ import uuid
 import warnings
 from collections.abc import Generator
 from contextlib import closing, suppress
+from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,7 +16,9 @@ from ._connection import Connection
 from ._errors import Error, InputError, concerning
 from ._events import has_ended
 from ._fields import parse_enum, value_of
+from ._installed import find_program
 from ._live_run import LiveRun
+from ._local_socket import has_daemon
 from ._own_gpus import describe_own_gpus
 from ._run import Run
 from ._settings import Options, read_settings
@@ -255,9 +258,14 @@ def connect(server: str | None = None, **options: Unpack[Options]) -> Host:
     """Connects to a daemon: "gpu1", "[::1]:7461", "unix:PATH" or "ssh://me@gpu1".
 
     The options are the command line's, such as `tls_ca`, `token_file`, `local` and `simulate`.
-    Those not given come from its variables, such as GPUFERRY_SERVER, and its config file.
+    Those not given come from its variables, such as GPUFERRY_SERVER, and its config file. With
+    no daemon named, installed or running, it starts a private one.
     """
     interactive = sys.stdin is not None and sys.stdin.isatty()
-    connection = Connection(read_settings(server, options), interactive)
+    settings = read_settings(server, options)
+    chosen = settings.server or settings.local or settings.uses_tls or settings.token
+    if not chosen and find_program("gpuferryd") and not has_daemon():
+        settings = replace(settings, local=True)
+    connection = Connection(settings, interactive)
     connection.open()
     return Host(connection)

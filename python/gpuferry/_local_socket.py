@@ -24,6 +24,12 @@ def _service_is_installed() -> bool:
     return any(os.path.exists(f"{folder}/gpuferryd.service") for folder in folders)
 
 
+def has_daemon() -> bool:
+    """Whether this machine's service is installed, or anything listens at its address."""
+    with socket.socket() as probe:
+        return _service_is_installed() or probe.connect_ex(("127.0.0.1", DEFAULT_PORT)) == 0
+
+
 def _listeners_on(port: int | None) -> set[int]:
     """The users who listen on that TCP port, at any address."""
     users = set()

@@ -68,17 +68,34 @@ def _draw_curves(axes: Any, rows: Sequence[Row], names: Sequence[str], x: str, y
         points = [(value, _median(each, y)) for value, each in by_x]
         style = ("-", "--", ":", "-.")[number // _MOST_CURVES % 4]
         lines += axes.plot(*zip(*points, strict=True), marker=".", linestyle=style)
+    # Serial pinned copies are what streams have to beat.
+    baselines = (
+        _group([row for row in rows if row["strategy"] == "pinned"], names)
+        if x == "streams"
+        else {}
+    )
+    for number, baseline in enumerate(baselines.values()):
+        colour = "black" if len(baselines) == 1 else f"C{number}"
+        lines.append(axes.axhline(_median(baseline, y), color=colour, linestyle="--"))
+    labels = [*curves, *(label.replace("pinned", "serial pinned") for label in baselines)]
     axes.set_xscale("log", base=2 if all(row[x] % 1000 for row in rows if row[x]) else 10)
     if x == "bytes":
         axes.xaxis.set_major_formatter(lambda size, _: format_size(size))
+    else:
+        counts = sorted({row[x] for row in rows if row[x]})
+        counts = counts[:: 1 + len(counts) // 12]
+        axes.set_xticks(counts, map(str, counts))
+        axes.minorticks_off()
     axes.set_xlabel("size" if x == "bytes" else x)
     if y == _RATE:
         axes.set(ylabel="GB/s", ylim=(0, None))
+    elif x == "streams":
+        axes.set(ylabel="median time (ms)", ylim=(0, None))
     else:
         axes.set(ylabel="median time (ms)", yscale="log")
     axes.grid(alpha=0.3)
     if names:
-        axes.legend(lines, list(curves), fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
+        axes.legend(lines, labels, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def _draw_bars(axes: Any, bars: Mapping[str, list[Row]], y: str) -> None:
@@ -104,8 +121,21 @@ def _select(rows: Sequence[Row], by: Sequence[str], where: Mapping[str, object])
     return chosen
 
 
+def _best_of_each_strategy(rows: Sequence[Row], by: Sequence[str]) -> list[Row]:
+    """For `advise`, which tries several numbers of chunks. The fastest strategy comes first."""
+    best = []
+    for tried in _group(rows, [*by, "strategy"]).values():
+        fastest = min(_group(tried, ["jobs"]).values(), key=lambda each: _median(each, _TIME))
+        chunks = fastest[0]["jobs"]
+        name = fastest[0]["strategy"] + (f", {chunks} chunks" if chunks and chunks > 1 else "")
+        best.append([row | {"strategy": name, "jobs": None, "streams": None} for row in fastest])
+    return [row for each in sorted(best, key=lambda x: _median(x, _TIME)) for row in each]
+
+
 def plot(all_rows: Sequence[Row], title: str, by: Sequence[str], where: Row) -> Figure:
     rows = _select(all_rows, by, where)
+    if all(row["experiment"] == "advise" and row["strategy"] for row in rows):
+        rows, title = _best_of_each_strategy(rows, by), f"{title}: one run, without set-up"
     names = telling_columns(rows, by)
     x = _sweep(rows, names)
     names = [name for name in names if name != x]

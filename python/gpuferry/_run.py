@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, cast
 
 from ._cases import main_rows, telling_columns
+from ._command import Call, Forms
 from ._errors import AccessError, BusyError, ConnectError, Error, InputError, RunError
 from ._events import has_ended
 from ._fields import Row, value_of
 from ._layout import as_html, as_text, to_frame
 from ._plot import plot
+from ._plot_checks import plot_check
 from ._rows import columns_for, host_of, labels_of, rows_of, verdicts_of, worst
 from ._saved import write_run
 from ._table import Table, table_of_findings
@@ -37,7 +40,7 @@ def _class_of(run: run_pb2.Run, reason: str | None, fault: str | None) -> type[E
 
 
 class Run:
-    """A run, whether or not it succeeded. It shows as its answer and a table.
+    """A run, whether or not it succeeded. It prints as the command does.
 
     Attributes:
         message: All that is known of it, as a `gpuferry.v1.Run`.
@@ -132,7 +135,14 @@ class Run:
 
     def plot(self, **where: object) -> Figure:
         """Draws the rows that have these values, as in `plot(direction="h2d")`."""
+        if self.message.spec.HasField("check") and not where:
+            return plot_check(self.message, self._title())
         return plot(self.rows(), self._title(), ["gpu"], where)
+
+    @property
+    def details(self) -> str:
+        """The text that the command prints with --details."""
+        return self._forms().details
 
     def save(self, path: StrPath) -> None:
         """Writes the JSON that `load` and the command line read."""
@@ -144,7 +154,15 @@ class Run:
         kind = spec.recipe or spec.WhichOneof("experiment") or "run"
         return ", ".join([f"{kind} on {self.host}" if self.host else kind, *gpus])
 
+    def _forms(self) -> Forms:
+        with Call("runs", "show", purpose="details") as call:
+            self.save(call.folder / "run.json")
+            call.run([str(call.folder / "run.json")], {})
+            call.message(run_pb2.Run)
+            return call.forms()
+
     def _summary(self) -> tuple[list[str], list[Row], list[str]]:
+        """For where there is no command, or nothing that it can show."""
         warnings = [
             f"{value_of(finding, 'severity')}: {finding.message}"
             for finding in self.message.findings
@@ -164,7 +182,11 @@ class Run:
         return f"<gpuferry.Run {self.id or self.host}: {self.answer!r}>"
 
     def __str__(self) -> str:
+        with suppress(InputError):
+            return self._forms().text
         return as_text(*self._summary())
 
     def _repr_html_(self) -> str:
+        with suppress(InputError):
+            return self._forms().html
         return as_html(*self._summary())

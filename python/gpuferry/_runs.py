@@ -5,16 +5,20 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, SupportsIndex, overload
+from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
+from ._command import Call
 from ._errors import Error, InputError
 from ._fields import Row
 from ._layout import SIMULATED, as_html, as_text, to_frame
 from ._plot import plot
+from ._plot_checks import plot_nodes
+from ._result import Result, result_of
 from ._rows import columns_for, rows_of
 from ._run import Run
 from ._saved import files_in, read_run, write_into_folder
 from ._text import StrPath, quoted
+from .v1 import comparison_pb2
 
 if TYPE_CHECKING:
     import pandas
@@ -61,8 +65,11 @@ class Runs(list[Run]):
         """Draws each group's median, of the rows that have the values in `where`.
 
         `by` names the columns that make a group, such as "label_instance". By default it is the
-        host, or the GPU's model if there are many hosts. Stale rows need `stale=True`.
+        host, or the GPU's model if there are many hosts. Stale rows need `stale=True`. With no
+        argument, checks are drawn by node, the worst first.
         """
+        if by is None and not where and all(run.message.spec.HasField("check") for run in self):
+            return plot_nodes([(run.host, run.verdict, run.message) for run in self])
         if by is None:
             by = "host" if len({run.host for run in self}) <= _MOST_HOSTS_DRAWN else "gpu_name"
         columns = [by] if isinstance(by, str) else list(by)
@@ -70,6 +77,31 @@ class Runs(list[Run]):
         chosen = ", ".join(f"{name} {value}" for name, value in where.items())
         title = f"{title}: {chosen}" if where else title
         return plot(self.rows(), title, [*columns, "simulated"], {"stale": False} | where)
+
+    def outliers(self, **arguments: Any) -> Result:
+        """The nodes that need action, are slower than their peers, or gave no result.
+
+        The arguments are the flags of `gpuferry fleet compare`, such as `threshold="10%"`.
+        """
+        with Call("fleet", "compare") as call:
+            report = self._judge(call, arguments)
+            nodes = [node for node in report.nodes if node.state != comparison_pb2.NODE_STATE_FINE]
+            return result_of(call, report, comparison_pb2.FleetNode, nodes)
+
+    def ranking(self, **arguments: Any) -> Result:
+        """Its groups, the best first, as in `ranking(group_by="instance", prices="prices.csv")`.
+
+        There is a ranking for each measure, which the columns `name` and `by_cost` tell apart.
+        """
+        with Call("fleet", "compare") as call:
+            report = self._judge(call, arguments)
+            owners = [ranking for ranking in report.rankings for _ in ranking.standings]
+            standings = [standing for ranking in report.rankings for standing in ranking.standings]
+            return result_of(call, report, comparison_pb2.Standing, standings, owners)
+
+    def _judge(self, call: Call, arguments: dict[str, Any]) -> comparison_pb2.FleetReport:
+        call.run([operand_for(self, call, "runs")], arguments)
+        return call.message(comparison_pb2.FleetReport)
 
     def save(self, folder: StrPath) -> None:
         """Writes a folder as `fleet --out` does, for `load` and `gpuferry fleet compare`."""
@@ -99,6 +131,23 @@ class Runs(list[Run]):
 
     def _repr_html_(self) -> str:
         return as_html(*self._summary())
+
+
+Saved = Run | Runs | StrPath
+
+
+def operand_for(saved: Saved, call: Call, name: str) -> str:
+    """What the command takes for it. Runs are written into the call's folder, under `name`."""
+    path = call.folder / name
+    if isinstance(saved, Run):
+        saved.save(path)
+    elif isinstance(saved, list):
+        path.mkdir()
+        for number, run in enumerate(saved, 1):
+            run.save(path / f"{number}.{'json' if run.id else 'missed'}")
+    else:
+        return os.path.expanduser(saved)
+    return str(path)
 
 
 def _distinct(runs: Iterable[Run]) -> Runs:

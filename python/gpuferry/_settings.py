@@ -83,7 +83,7 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(["local", "tls", "insecure"], parse_switch),
     **dict.fromkeys(["connect_timeout", "reconnect_for"], parse_seconds),
 }
-_KEYS_OF_THE_COMMAND_LINE_ALONE = ("format", "plot", "details", "strict")
+_KEYS_OF_THE_COMMAND_LINE_ALONE = ("format", "plot", "details", "strict", "result_dir")
 
 # Each setting's value, and its name for an error.
 _Source = dict[str, tuple[Any, str]]

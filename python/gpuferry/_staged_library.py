@@ -3,10 +3,10 @@
 import ctypes
 import functools
 import os
-import shutil
 from pathlib import Path
 
 from ._errors import CopyError, InputError
+from ._installed import find_program
 
 _NAME = "libgpuferry_staged.so.1"
 _VARIABLE = "GPUFERRY_STAGED_LIBRARY"
@@ -16,7 +16,7 @@ _BAD_INPUT, _FORKED = 1, 2
 def _path() -> str:
     if given := os.environ.get(_VARIABLE):
         return os.path.abspath(given)
-    if daemon := shutil.which("gpuferryd"):
+    if daemon := find_program("gpuferryd"):
         installed = Path(daemon).resolve().parent.parent / "lib" / _NAME
         if installed.exists():
             return str(installed)
@@ -32,9 +32,8 @@ def _library_of(process: int) -> ctypes.CDLL:
     except (OSError, AttributeError) as error:
         raise CopyError(
             f"cannot load the staged copier: {error}",
-            "it comes with gpuferryd 0.3 or later, for Linux. Install that package, put a "
-            f"build's or the tarball's bin folder on the PATH, or set {_VARIABLE} to the path "
-            f"of {_NAME}",
+            "the pure wheel lacks it. On Linux x86-64, install the wheel whose name has manylinux, "
+            f"or set {_VARIABLE} to the path of {_NAME}",
         ) from None
     for copy in (library.gpuferry_staged_to_device, library.gpuferry_staged_to_host):
         copy.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p)

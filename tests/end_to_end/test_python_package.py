@@ -35,13 +35,18 @@ def clone():
     shutil.copytree(ROOT / "python", "clone/python", ignore=shutil.ignore_patterns("__pycache__"))
 
 
-@pytest.mark.parametrize("source", ["wheel", *slow(["sdist", "git"])])
+@pytest.mark.parametrize("source", ["wheel", *slow(["sdist", "git", "git-folder"])])
 def test_it_installs_into_a_new_environment_and_checks_a_host(source, clone, home, daemon, sshd):
-    if source == "git":
+    if source.startswith("git"):
+        for name in ("pyproject.toml", "scripts/pip_backend.py"):
+            Path("clone", name).parent.mkdir(exist_ok=True)
+            shutil.copy(ROOT / name, Path("clone", name))
         git = [tool("git"), "-C", "clone", "-c", "user.name=test", "-c", "user.email=test@test"]
         for words in ("init", "add .", "commit -m Start"):
             run(*git, *words.split())
-    package = f"git+file://{home}/clone#subdirectory=python" if source == "git" else build(source)
+        package = f"git+file://{home}/clone" + "#subdirectory=python" * (source == "git-folder")
+    else:
+        package = build(source)
     # With no index to fetch from, grpcio, protobuf, pip and setuptools are this interpreter's.
     run(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", "venv")
     run("venv/bin/python", "-m", "pip", "install", "--no-index", "--no-build-isolation", package)
@@ -68,14 +73,14 @@ def test_the_wheel_is_pure_and_typed_and_has_the_programs_version(clone):
     assert [need.partition(">")[0].strip(" (") for need in needs] == ["grpcio", "protobuf"]
 
 
-def test_the_fleet_example_lists_the_slowest_first(daemon, dead_address):
+def test_the_fleet_example_names_the_nodes_that_need_action(daemon, dead_address):
     fast, slow = daemon().address, daemon("v100,scale=0.3").address
     os.environ["PYTHONPATH"] = str(ROOT / "python")
+    os.environ["PATH"] += f":{BIN}"
     example = [sys.executable, ROOT / "examples/fleet.py"]
-    assert "(simulated)" in run(*example, fast, daemon("v100,busy=0").address).stdout
-    lines = run(*example, fast, slow, dead_address, status=1).stdout.splitlines()
-    assert [line.split()[0] for line in lines] == [f"{slow}:", f"{dead_address}:", slow, fast]
-    assert "cannot reach" in lines[1] and " fail " in lines[2] and " pass " in lines[3]
+    assert run(*example, fast, daemon("v100,busy=0").address).stdout.startswith("SIMULATED")
+    said = run(*example, fast, slow, dead_address, status=1).stdout
+    assert "1 of 3 nodes needs action" in said and said.index(slow) < said.index(dead_address)
 
 
 def test_the_notebook_compares_instance_types(daemon):
@@ -87,11 +92,12 @@ def test_the_notebook_compares_instance_types(daemon):
     hosts = [daemon(model, f"--label=instance={name}").address for name, model in types.items()]
     Path("hosts.txt").write_text("\n".join(hosts))
     os.environ["PYTHONPATH"] = str(Path(gpuferry.__file__).parent.parent)
+    os.environ["PATH"] += f":{BIN}"
     notebook = nbformat.read(ROOT / "examples/instances.ipynb", as_version=4)
     nbclient.NotebookClient(notebook).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert not [output for output in outputs if output.get("name") == "stderr"]
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 2
     assert "3 runs: 3 pass" in json.dumps(outputs) and "hosts" not in outputs[0].data["text/plain"]
-    ranking = outputs[-1].data["text/plain"]
+    ranking = outputs[-1].data["text/html"].partition("<table>")[2]
     assert ranking.index("p5.4xlarge") < ranking.index("p3.2xlarge") < ranking.index("g4dn.xlarge")

@@ -192,3 +192,37 @@ def test_a_missing_extra_is_named(monkeypatch):
     assert "<table>" in run._repr_html_()
     with pytest.raises(ModuleNotFoundError, match="pip install pandas"):
         run.to_pandas()
+
+
+def labels_of(figure):
+    return [text.get_text() for text in figure.axes[0].get_yticklabels()]
+
+
+def test_advise_is_a_bar_for_each_strategy_with_the_fastest_first():
+    figure = loaded(simulated("advise --in=200MB --out=50MB --kernel=8ms")).plot()
+    strategies = [label.partition(",")[0] for label in labels_of(figure)]
+    assert len(set(strategies)) == len(strategies) > 4 and strategies[-1] == "pageable"
+    widths = [bar.get_width() for bar in figure.axes[0].patches]
+    assert widths == sorted(widths)
+
+
+def test_a_curve_over_streams_has_the_serial_baseline():
+    run = loaded(simulated("run overlap --streams=1,2,4 --strategy=pinned,streams"))
+    (axes,) = run.plot().axes
+    assert [text.get_text() for text in axes.get_legend().get_texts()] == [
+        "streams",
+        "serial pinned",
+    ]
+    (serial,) = run.to_pandas().query("strategy == 'pinned'").median_seconds
+    assert axes.lines[1].get_ydata()[0] == pytest.approx(1e3 * serial)
+
+
+def test_a_check_and_a_fleet_fit_a_screen_and_name_the_bad_one():
+    bad = Client("--simulate=h100,gpus=8,slow=3").json("check", status=1)
+    figure = loaded(bad).plot()
+    assert labels_of(figure)[2:4] == ["GPU 2: pass", "GPU 3: fail, slower-than-siblings"]
+    good = simulated("check")
+    runs = [loaded(good | {"target": f"node{i}"}) for i in range(60)]
+    fleet = gpuferry.Runs([*runs, loaded(bad | {"target": "odd"})]).plot()
+    assert labels_of(fleet)[0].startswith("odd: fail") and labels_of(fleet)[-1] == "37 more: pass"
+    assert max(figure.get_figheight(), fleet.get_figheight()) < 9
