@@ -22,6 +22,8 @@ say buf
 buf lint proto
 say shellcheck
 files '*.sh' 'deploy/debian/p*' .ci/run | xargs -0 shellcheck -x -P "$ROOT:$ROOT/scripts"
+say actionlint
+actionlint .github/workflows/*.yml
 say "ruff and mypy"
 ruff check --quiet
 ruff format --check --quiet

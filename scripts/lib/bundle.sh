@@ -14,6 +14,14 @@ copy_licences() {
   [[ ! -d $package/info/licenses ]] || cp -rL "$package/info/licenses/." "$2/$(basename "$1" .json)"
 }
 
+# rename_cxx_runtime FILE...: gives the bundled libstdc++ and its symbol versions names of their
+# own, each as long as the old one. Under the usual names, an older one in LD_PRELOAD would take its
+# place, and auditwheel would count those versions as needed of the host.
+rename_cxx_runtime() {
+  perl -0777 -pi -e 's/\0libstdc\+\+(?=\.so\.6\0)/\0libgfyc++/g;
+    s/\0GLIBCXX(?=_3\.4[.\d]*\0)/\0GFYLCXX/g; s/\0CXXABI(?=_1\.3[.\d]*\0)/\0GFYABI/g' "$@"
+}
+
 # bundle_libraries TREE PREFIX: copies in each of the environment's libraries that a program needs,
 # its C++ runtime too, with their licences. Only glibc and the NVIDIA driver stay the host's.
 bundle_libraries() {
@@ -35,6 +43,9 @@ bundle_libraries() {
     # shellcheck disable=SC2016 # The loader expands it.
     patchelf --force-rpath --set-rpath '$ORIGIN/../lib/gpuferry' "$file"
   done
+
+  rename_cxx_runtime "${programs[@]}" "${libraries[@]/#/$tree/lib/gpuferry/}"
+  mv "$tree/lib/gpuferry/libstdc++.so.6" "$tree/lib/gpuferry/libgfyc++.so.6"
 
   mapfile -t records < <(grep -lF "$(printf '"lib/%s"\n' "${libraries[@]}")" "$prefix"/conda-meta/*.json)
   # These are only headers.

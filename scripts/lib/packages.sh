@@ -104,13 +104,13 @@ install_checkers() {
   apt_install chromium chromium-sandbox clang-format-16 clang-tidy-22 git openssh-client \
     openssh-server prometheus prometheus-alertmanager shellcheck systemd
   # With the current releases of what the Python package uses, beside the system's old ones.
-  conda_install "$TOOLS/checkers" buf etcd grpcurl kubernetes-helm kubernetes-server mypy ruff \
-    grpcio ipykernel matplotlib-base nbclient pandas pandas-stubs pip protobuf pytest pytest-xdist \
-    python-build setuptools types-protobuf
+  conda_install "$TOOLS/checkers" actionlint buf etcd grpcurl kubernetes-helm kubernetes-server \
+    mypy ruff grpcio ipykernel matplotlib-base nbclient pandas pandas-stubs pip protobuf pytest \
+    pytest-xdist python-build setuptools types-protobuf
   # Only these go on the PATH, and not the Python that came with them.
   mkdir -p "$TOOLS/bin"
   local program
-  for program in buf etcd grpcurl helm kube-apiserver kube-controller-manager mypy ruff; do
+  for program in actionlint buf etcd grpcurl helm kube-apiserver kube-controller-manager mypy ruff; do
     ln -sf "../checkers/bin/$program" "$TOOLS/bin/$program"
   done
 }
