@@ -116,8 +116,8 @@ class Call:
             r"^error: (.*)\n(?:fault: .*\n)?(?:hint: (.*))?", "".join(self._errors), re.M
         )
         message, hint = said[-1] if said else (f"it exited with status {self.status}", None)
-        if unknown := re.fullmatch(r"unknown option '--([\w-]+)'", message):
-            message = f"there is no argument '{unknown[1].replace('-', '_')}'"
+        if unknown := re.fullmatch(r"unknown option '--([\w-]+)'(.*)", message):
+            message = f"there is no argument '{unknown[1].replace('-', '_')}'{unknown[2]}"
         kind = _ERRORS.get(self.status, RunError) if said else RunError
         return kind(in_python_terms(message), hint or None)
 

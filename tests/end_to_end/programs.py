@@ -131,6 +131,13 @@ def is_locked(path):
     return False
 
 
+def is_sampler(pid):
+    try:
+        return b"--sample" in Path(f"/proc/{pid}/cmdline").read_bytes()
+    except OSError:
+        return False
+
+
 def children(pid):
     found = []
     for stat in Path("/proc").glob("[0-9]*/stat"):
@@ -247,7 +254,10 @@ class Daemon:
         return service_pb2_grpc.BenchmarkServiceStub(channel)
 
     def workers(self):
-        return children(self.process.pid)
+        return [pid for pid in children(self.process.pid) if not is_sampler(pid)]
+
+    def samplers(self):
+        return list(filter(is_sampler, children(self.process.pid)))
 
     def scrape(self):
         return fetch(f"http://{self.metrics_address}/metrics")

@@ -229,6 +229,10 @@ def test_a_damaged_history_of_format_1_is_left_alone_and_then_rescued(harm, home
     run(BIN / "gpuferryd", f"--state-dir={state}", "--rescue")
     assert format_of(state) == 2 and start_and_stop(state)[0] == 0
     rescued = rows_in(state)
+    # A rescue makes each check's record anew from its run, so it has the figures added since.
+    for *_, check in rescued["checks"]:
+        for figure in ("pageable_h2d", "pageable_d2h", "duplex"):
+            check.ClearField(f"{figure}_bytes_per_second")
     if harm == "event":
         assert rescued["runs"][1][7] == runs.RUN_STATE_FAILED
         for tables in (rescued, expected):

@@ -88,8 +88,12 @@ def test_a_host_that_dies_keeps_its_saved_run_which_no_longer_passes(daemon):
     (stale,) = gpuferry.load("results")
     assert (stale.id, stale.verdict, type(stale.error)) == (before.id, None, gpuferry.ConnectError)
     assert stale.to_pandas().stale.all()
+    saved = gpuferry.load(Path("results").iterdir())
     with pytest.raises(gpuferry.InputError, match="no measurement"):
-        gpuferry.load(Path("results").iterdir()).plot()
+        saved.plot(by="host")
+    axes = saved.plot().axes[0]
+    assert axes.get_yticklabels()[0].get_text().endswith("no result")
+    assert [bar.get_width() for bar in axes.patches] == [0]
     with pytest.raises(gpuferry.InputError, match="one run of each host"):
         gpuferry.Runs([before, *after]).save("results")
 

@@ -261,7 +261,7 @@ def test_no_call_runs_grpcs_code_where_ctrl_c_could_leave_its_locks_held(daemon)
 
 def test_a_private_daemon_ends_with_the_connection(home):
     os.environ["PATH"] = str(home)
-    assert "not on the PATH" in str(failure_of(lambda: gpuferry.connect(simulate="t4")))
+    assert "or on the PATH" in str(failure_of(lambda: gpuferry.connect(simulate="t4")))
     os.environ["PATH"] = str(BIN)
     bad = failure_of(lambda: gpuferry.connect(simulate="t1000"))
     assert type(bad) is gpuferry.InputError and "t1000" in bad.message

@@ -24,16 +24,6 @@ SECONDS = "gpuferry_link_traffic_sampled_seconds_total"
 OFTEN = "--probe-interval=100ms"
 
 
-def samplers(server):
-    def is_sampler(pid):
-        try:
-            return b"--sample" in Path(f"/proc/{pid}/cmdline").read_bytes()
-        except OSError:
-            return False
-
-    return list(filter(is_sampler, server.workers()))
-
-
 @pytest.mark.parametrize(
     ("model", "source", "pinned"),
     [("h100", "GPM", 55e9), ("t4", "COUNTERS", 6.3e9), ("v100", "WINDOWS", 12.4e9)],
@@ -93,10 +83,10 @@ def test_a_pipe_gets_a_reading_each_second_and_no_arguments(daemon):
 
 def test_metrics_count_a_busy_gpu_and_its_sampler_leaves_with_the_job(daemon):
     server = daemon("t4,busy-file=job,traffic-back=0.5", OFTEN)
-    assert samplers(server) == []
+    assert server.samplers() == []
     Path("job").touch()
     wait_for(lambda: server.series(BYTES))
-    (sampler,) = samplers(server)
+    (sampler,) = server.samplers()
     # The counters wrap twice in this gap, which must count as neither time nor bytes.
     os.kill(sampler, signal.SIGSTOP)
     time.sleep(2.5)
@@ -104,7 +94,7 @@ def test_metrics_count_a_busy_gpu_and_its_sampler_leaves_with_the_job(daemon):
     before = server.series(SECONDS)[0]
     wait_for(lambda: server.series(SECONDS)[0] > before + 1)
     Path("job").unlink()
-    wait_for(lambda: not samplers(server))
+    wait_for(lambda: not server.samplers())
     server.client("top --once")
     # The job's last second can be part empty.
     (moved,), (seconds,) = (server.series(x, direction="d2h") for x in (BYTES, SECONDS))
@@ -114,7 +104,7 @@ def test_metrics_count_a_busy_gpu_and_its_sampler_leaves_with_the_job(daemon):
 def test_without_traffic_metrics_it_samples_only_for_a_watcher(daemon):
     server = daemon("h100,busy=0,traffic=1", OFTEN, "--no-traffic-metrics")
     wait_for(lambda: server.client.json("top")["gpus"][0]["state"] == "TRAFFIC_STATE_FULL")
-    wait_for(lambda: not samplers(server))
+    wait_for(lambda: not server.samplers())
     assert "link_traffic" not in server.scrape()
 
 
