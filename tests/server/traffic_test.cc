@@ -59,6 +59,15 @@ TEST(Reading, ALinkIsFullOneWayOrBothTogetherButNotByACopysEcho) {
   EXPECT_EQ(StateAfter({Second(45, 4)}), v1::TRAFFIC_STATE_NOT_FULL);
 }
 
+TEST(Reading, SlowCopiesBesideIdleKernelsAreNotWavedAway) {
+  const auto answer = [](const TrafficSample& sample) {
+    return Read("h100", true, {{sample}}).answer(0);
+  };
+  EXPECT_THAT(answer(Second(1, 1, 1)), testing::HasSubstr("gpuferry diagnose"));
+  EXPECT_THAT(answer(Second(1, 1, 95)), testing::HasSubstr("not the limit"));
+  EXPECT_THAT(answer(Second(0.01, 0, 1)), testing::HasSubstr("not the limit"));
+}
+
 TEST(Reading, TrafficFarAboveACheckDisprovesItsCeiling) {
   EXPECT_EQ(StateAfter({Second(17)}, "h100,scale=0.3"), v1::TRAFFIC_STATE_FULL);
   EXPECT_EQ(StateAfter({Second(40), Second(17)}, "h100,scale=0.3"),

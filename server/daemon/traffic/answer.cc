@@ -65,8 +65,14 @@ std::string UplinkInWords(const v1::FullUplink& uplink) {
                          : ". GPUs on different switches would not compete.");
 }
 
+// Copies into fresh pages can take all of a program's time at a few percent of the ceiling.
+bool MayWaitForCopies(const v1::GpuTraffic& gpu) {
+  constexpr double kLeastShare = 0.01;
+  return gpu.share() >= (IsMostlyIdle(gpu) ? kLeastShare : kNotableShare);
+}
+
 std::string NotFullInWords(const GpusInState& gpus) {
-  if (gpus.fullest->share() < kNotableShare)
+  if (!MayWaitForCopies(*gpus.fullest))
     return fmt::format("The link is not the limit for {}: {}, {}.", gpus.Names(), gpus.Rate(),
                        gpus.Share());
   return fmt::format(

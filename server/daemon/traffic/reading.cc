@@ -48,22 +48,16 @@ bool SitsAtPageableRate(SampleSpan samples, const Ceiling& ceiling, const v1::Gp
   constexpr double kMostOfPageable = 1.25;
   // Where pageable copies come nearer to the ceiling than this, pinning has little to give.
   constexpr double kMostPageableShare = 0.6;
-  constexpr double kBusyPercent = 50;
-  if (!ceiling.pageable || (!gpu.has_kernel_percent() && !gpu.has_utilisation_percent()))
-    return false;
+  if (!ceiling.pageable || !IsMostlyIdle(gpu)) return false;
   const TwoWay& pageable = *ceiling.pageable;
   const auto is_near = [&](const TrafficSample& sample) {
     // Such copies block, so the two directions take turns.
     const double busy = RateOf(sample).h2d / pageable.h2d + RateOf(sample).d2h / pageable.d2h;
     return busy >= kLeastOfPageable && busy <= kMostOfPageable;
   };
-  const double kernel_percent = gpu.has_kernel_percent()
-                                    ? gpu.kernel_percent()
-                                    : gpu.utilisation_percent() - 100 * gpu.share();
   const double pageable_share =
       std::min(pageable.h2d / ceiling.one_way.h2d, pageable.d2h / ceiling.one_way.d2h);
-  return pageable_share <= kMostPageableShare && kernel_percent < kBusyPercent &&
-         std::ranges::all_of(samples, is_near);
+  return pageable_share <= kMostPageableShare && std::ranges::all_of(samples, is_near);
 }
 
 // For a GPU that has rates.
@@ -185,6 +179,14 @@ void FindFullUplinks(const std::vector<const v1::Device*>& devices, v1::Traffic&
 }
 
 }  // namespace
+
+bool IsMostlyIdle(const v1::GpuTraffic& gpu) {
+  constexpr double kBusyPercent = 50;
+  if (gpu.has_kernel_percent()) return gpu.kernel_percent() < kBusyPercent;
+  // Utilisation counts the time of copies too.
+  return gpu.has_utilisation_percent() &&
+         gpu.utilisation_percent() - 100 * gpu.share() < kBusyPercent;
+}
 
 bool IsReachable(const v1::Device& device) { return !device.uuid().empty() && !IsLost(device); }
 

@@ -17,6 +17,9 @@ using SamplesOfGpus = std::map<std::string, GpuSamples>;
 // Whether the daemon can sample this GPU.
 bool IsReachable(const v1::Device& device);
 
+// Whether its kernels are known to run for under half of the time.
+bool IsMostlyIdle(const v1::GpuTraffic& gpu);
+
 v1::Traffic ReadingOf(const v1::Environment& host, const health::Records& records,
                       const SamplesOfGpus& samples);
 
