@@ -20,7 +20,7 @@ PYTHONS = {age: TOOLS / f"python-{age}/bin/python" for age in ("oldest", "newest
 (LINUX,) = ROOT.glob("build-release/gpuferry-*-py3-none-manylinux_2_28_x86_64.whl")
 (PURE,) = ROOT.glob("build-release/gpuferry-*-py3-none-any.whl")
 TRACE = ROOT / "tests/end_to_end/traces/blur.json.gz"
-PIP = ["-m", "pip", "install", "--no-index"]
+PIP = ["-m", "pip", "install"]
 
 FROM_PYTHON = """
 import sys, gpuferry
@@ -30,7 +30,7 @@ with gpuferry.connect(simulate="h100") as host:
     before, after = host.check(), host.check()
     assert host.top().rows()[0]["state"] != "no-answer"
 assert "Findings" in str(after) and not gpuferry.compare(before, after).message.regression
-assert "accelerate" in gpuferry.diagnose(sys.argv[1], simulate="h100").answer
+assert "Copies take 86%" in gpuferry.diagnose(sys.argv[1], simulate="h100").answer
 assert gpuferry.report(after).startswith("<!DOCTYPE") and gpuferry.recipes()
 assert _staged_library._path().endswith("/lib/libgpuferry_staged.so.1")
 """
@@ -38,9 +38,9 @@ assert _staged_library._path().endswith("/lib/libgpuferry_staged.so.1")
 
 @pytest.fixture(autouse=True)
 def home():
-    """With nothing of gpuferry's on the PATH."""
+    """With nothing of gpuferry's on the PATH, and no package index."""
     with tempfile.TemporaryDirectory(prefix="wheel-", dir="/tmp") as folder:
-        variables = clean_environment(folder) | {"PATH": "/usr/bin:/bin"}
+        variables = clean_environment(folder) | {"PATH": "/usr/bin:/bin", "PIP_NO_INDEX": "1"}
         variables.pop("PYTHONPATH", None)
         with mock.patch.dict(os.environ, variables, clear=True), contextlib.chdir(folder):
             yield Path(folder)
@@ -119,9 +119,10 @@ def test_for_one_user_and_beside_an_older_preloaded_runtime(home):
 
 
 def test_with_pipx(home):
-    offline = "--pip-args=--no-index --no-deps"
-    os.environ["PATH"] += f":{TOOLS}/installers/bin"
-    run("pipx", "install", offline, LINUX)
+    # pipx would fetch a pip of its own into this folder.
+    run(TOOLS / "installers/bin/python", "-m", "venv", home / ".local/share/pipx/shared")
+    options = ["--system-site-packages", f"--python={PYTHONS['newest']}"]
+    run(TOOLS / "installers/bin/pipx", "install", *options, LINUX)
     use_command(home / ".local/bin/gpuferry")
 
 
