@@ -347,15 +347,15 @@ def test_frozen_hosts_hold_up_neither_the_others_nor_ctrl_c(daemon):
     assert live.show("last")["state"] == "RUN_STATE_CANCELLED"
 
 
-def test_stored_checks_keep_their_own_times_and_take_no_finding_on_the_whole_run(node):
+def test_stored_checks_keep_their_own_times_and_the_answer_covers_every_gpu(node):
     machine = "v100,gpus=2,width=4"
     first = node("host", machine).client.json("check", status=None)
-    assert "answer" in {finding["code"] for finding in first["findings"]}
     for busy, stored in [("busy=0", {0}), (f"busy-file={Path.cwd()}", {0, 1})]:
         server = node("host", machine, f"{machine},{busy}")
         fleet("check --max-age 1d --out saved", [server], status=1)
         saved = json.loads(Path(f"saved/{server.address}.json").read_text())
-        assert "answer" not in {finding["code"] for finding in saved["findings"]}
+        (answer,) = [each["message"] for each in saved["findings"] if each["code"] == "answer"]
+        assert answer.startswith("2 of 2 GPUs fail")
         since = {f["gpu"]: f["bad_since_time"] for f in saved["findings"] if "verdict" in f}
         assert {since[gpu] for gpu in stored} == {first["end_time"]}
 

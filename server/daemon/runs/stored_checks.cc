@@ -10,6 +10,7 @@
 #include "lib/model/run.h"
 #include "lib/model/times.h"
 #include "server/daemon/runs/node_health.h"
+#include "server/experiments/registry.h"
 
 namespace gpuferry {
 namespace {
@@ -89,6 +90,11 @@ v1::Run PartOf(const v1::Run& source, const v1::CheckRecord& check, uint32_t num
   return part;
 }
 
+v1::Run WithAnswer(v1::Run run) {
+  if (const std::optional<v1::Finding> answer = AnswerOf(run)) *run.add_findings() = *answer;
+  return run;
+}
+
 }  // namespace
 
 absl::StatusOr<v1::GetStoredChecksResponse> ChooseStoredChecks(
@@ -134,7 +140,7 @@ absl::StatusOr<v1::GetStoredChecksResponse> ChooseStoredChecks(
     // The findings on the host, and on other busy or missing GPUs, are all that is left.
     rest.clear_environment();
     AddGpus(rest, stored);
-    *response.mutable_run() = stored;
+    *response.mutable_run() = WithAnswer(stored);
     return response;
   }
   *response.mutable_measured() = std::move(rest);
@@ -144,7 +150,9 @@ absl::StatusOr<v1::GetStoredChecksResponse> ChooseStoredChecks(
              (finding.verdict() > v1::VERDICT_PASS || IsUnmetDemand(finding));
     });
   };
-  AddGpus(Without(stored, std::not_fn(is_bad)), *response.mutable_run() = Without(fresh, is_bad));
+  v1::Run joined = Without(fresh, is_bad);
+  AddGpus(Without(stored, std::not_fn(is_bad)), joined);
+  *response.mutable_run() = WithAnswer(std::move(joined));
   return response;
 }
 
