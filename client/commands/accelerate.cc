@@ -27,8 +27,8 @@ constexpr const char* kPreloadSeparators = " :$";
 // An environment can lie in a folder such as "My Projects", so a link stands in for its library.
 absl::StatusOr<std::string> LinkTo(const std::string& library) {
   ASSIGN_OR_RETURN(const StateFolder links, MakeStateFolder("links"));
-  const std::string link = fmt::format("{}/libgpuferry-accelerator-{:x}.so", links.path,
-                                       std::hash<std::string>()(library));
+  std::string link = fmt::format("{}/libgpuferry-accelerator-{:x}.so", links.path,
+                                 std::hash<std::string>()(library));
   if (link.find_first_of(kPreloadSeparators) != std::string::npos) {
     return WithHint(BadInput("LD_PRELOAD cannot name {}: its path has a space, a colon or a $",
                              Quoted(library)),

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 
 #include "client/commands/interrupts.h"
 #include "lib/analysis/trace/diagnosis.h"
@@ -21,6 +22,11 @@
 namespace gpuferry {
 namespace {
 
+std::string& MessagesFile() {
+  static std::string path;
+  return path;
+}
+
 // python/gpuferry/_command.py reads these files.
 absl::Status WriteEveryForm(const output::Output& output, const std::string& folder) {
   RETURN_IF_ERROR(WriteFile(fmt::format("{}/{}.json", folder, output.whole.GetDescriptor()->name()),
@@ -36,7 +42,15 @@ absl::Status WriteEveryForm(const output::Output& output, const std::string& fol
 }  // namespace
 
 void PrintLine(std::string_view label, const std::string& text) {
-  if (!text.empty()) fputs(fmt::format("{}: {}\n", label, Printable(text)).c_str(), stderr);
+  if (text.empty()) return;
+  const std::string line = fmt::format("{}: {}\n", label, Printable(text));
+  fputs(line.c_str(), stderr);
+  if (!MessagesFile().empty()) std::ofstream(MessagesFile(), std::ios::app) << line;
+}
+
+absl::StatusOr<std::string> UseResultDir(const std::string& folder) {
+  MessagesFile() = folder + "/messages.txt";
+  return folder;
 }
 
 ExitStatus ExitStatusOf(const absl::Status& error) {

@@ -52,6 +52,9 @@ struct Context {
 
 // To standard error: "label: text", escaped. Nothing if the text is empty.
 void PrintLine(std::string_view label, const std::string& text);
+// Parses --result-dir. From then on, those lines also go to a file there, since standard error may
+// be shared with the user's program.
+absl::StatusOr<std::string> UseResultDir(const std::string& folder);
 // To standard error: the cause, whose fault a failed run was, and any hint.
 void PrintError(const absl::Status& error);
 void PrintError(const v1::RunError& error);

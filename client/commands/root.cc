@@ -54,7 +54,7 @@ std::vector<Flag> GlobalFlags(Context& context) {
       {"--format", "FORMAT", output::FormatNames() + " (table)",
        Into(context.format, output::ParseFormat)},
       {"--result-dir", "DIR", "Write the result there in every form, as the Python package does",
-       Into(context.result_dir)},
+       Into(context.result_dir, UseResultDir)},
       {"--plot", "", "Draw charts in a pipe too; --plot=false draws none",
        Into(context.plot, ParseSwitch)},
       {"--details", "", "Show every table and finding, not only the main ones",

@@ -127,6 +127,10 @@ absl::StatusOr<int> Show(const Context& context, const std::string& id_or_file) 
   if (!context.format->replays_events || RunSource::IsFile(id_or_file)) {
     context.Show(output::OutputOf(run));
     if (run.has_error()) PrintError(run.error());
+    if (run.has_missed_call()) {
+      PrintLine("warning", "the latest call gave no run, so any result above is stale: " +
+                               run.missed_call().error().message());
+    }
     return kExitFine;
   }
   const auto print = [&](const v1::Event& event, const v1::Run& so_far) {

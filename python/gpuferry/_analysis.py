@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from ._command import Call
+from ._errors import InputError
 from ._result import Result, result_of
 from ._run import Run
-from ._runs import Runs, Saved, operand_for
+from ._runs import Saved, operand_for
 from ._text import StrPath
 from .v1 import comparison_pb2, run_pb2
 
@@ -26,8 +27,10 @@ def diagnose(what: StrPath | Sequence[StrPath], /, **arguments: Any) -> Run:
     with Call("diagnose") as call:
         if isinstance(what, str | os.PathLike):
             call.run([os.path.expanduser(what)], arguments)
-        else:
+        elif isinstance(what, Sequence) and what:
             call.run([], arguments, program=list(map(str, what)))
+        else:
+            raise InputError("give a trace's path, or a command as a list of words")
         run = Run(call.message(run_pb2.Run))
         if call.status == 0:
             return run
@@ -73,7 +76,7 @@ def report(*inputs: Saved, output: StrPath | None = None, **arguments: Any) -> R
     with Call("report") as call:
         names = ["before", "after"] if len(inputs) == 2 else map(str, range(1, len(inputs) + 1))
         operands = [operand_for(x, call, name) for x, name in zip(inputs, names, strict=True)]
-        if isinstance(peers := arguments.get("peers"), Runs):
+        if (peers := arguments.get("peers")) is not None:
             arguments["peers"] = operand_for(peers, call, "peers")
         page = Path(output).expanduser().absolute() if output else call.folder / "report.html"
         call.run(operands, {**arguments, "output": page})
@@ -85,6 +88,6 @@ def report(*inputs: Saved, output: StrPath | None = None, **arguments: Any) -> R
 def recipes(name: str | None = None) -> Result:
     """The ready-made experiments that `run` takes, or one of them in full."""
     with Call("recipes") as call:
-        call.run([name] if name else [], {})
+        call.run([str(name)] if name else [], {})
         listed = call.message(comparison_pb2.RecipeList)
         return result_of(call, listed, comparison_pb2.RecipeInfo, listed.recipes)

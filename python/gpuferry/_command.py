@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 import re
 import subprocess
-import sys
 import tempfile
 import warnings
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Number
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,7 +17,7 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 
 from ._errors import BusyError, ConnectError, Error, InputError, RunError, concerning
-from ._hints import in_python_terms
+from ._hints import in_python_terms, reword_phrases
 from ._installed import need_command
 from ._values import parse_seconds
 
@@ -36,21 +35,33 @@ class Forms:
     html: str
 
 
-def _values(name: str, value: Any) -> Iterator[str]:
+def _text_of(value: object) -> str:
+    if not isinstance(value, str | os.PathLike | Number):
+        raise InputError(f"it takes text, a number or a path, and not {type(value).__name__}")
+    return str(value).lower() if isinstance(value, bool) else os.path.expanduser(str(value))
+
+
+def _values(name: str, value: Any) -> list[str]:
     """One for each time that its flag is given."""
-    if isinstance(value, bool):
-        yield str(value).lower()
-    elif name in _TIMES:
-        with concerning(name):
-            yield f"{parse_seconds(value):.9f}s"
-    elif isinstance(value, Mapping):
-        yield from (f"{key}={text}" for key, text in value.items())
-    elif isinstance(value, str | os.PathLike) or not isinstance(value, Iterable):
-        yield os.path.expanduser(str(value))
-    elif name in ("label", "peers"):
-        yield from map(str, value)
-    else:
-        yield (" " if name == "ssh_command" else ",").join(map(str, value))
+    if name in _TIMES:
+        return [f"{parse_seconds(value):.9f}s"]
+    if name == "label" and isinstance(value, Mapping):
+        return [f"{key}={text}" for key, text in value.items()]
+    if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
+        return [_text_of(value)]
+    texts = list(map(_text_of, value))
+    return texts if name == "label" else [(" " if name == "ssh_command" else ",").join(texts)]
+
+
+def _wait_for(process: subprocess.Popen[bytes]) -> int:
+    try:
+        return process.wait()
+    except KeyboardInterrupt:
+        # It has had the Ctrl-C too, and a program under it may be saving its work.
+        process.wait()
+        raise
+    finally:
+        process.terminate()
 
 
 class Call:
@@ -58,7 +69,7 @@ class Call:
 
     def __init__(self, *words: str, purpose: str | None = None) -> None:
         self._command = [need_command(purpose or " ".join(words)), *words]
-        self._errors: deque[str] = deque(maxlen=50)
+        self._messages = ""
         self.status = 0
 
     def __enter__(self) -> Call:
@@ -80,46 +91,41 @@ class Call:
             # Not among the arguments, which every user can read.
             (self.folder / "token").write_text(given.pop("token"))
             given["token_file"] = self.folder / "token"
+        if "only_bad" in given:
+            raise InputError("there is no argument 'only_bad'", "choose among the result's rows")
         if "labels" in given:
             given["label"] = given.pop("labels")
         command = [*self._command, "--format=table", f"--result-dir={self._results}"]
         for name, value in given.items():
-            command += [f"--{name.replace('_', '-')}={text}" for text in _values(name, value)]
+            with concerning(name):
+                command += [f"--{name.replace('_', '-')}={text}" for text in _values(name, value)]
         command += [f"./{word}" if word.startswith("-") else word for word in operands]
-        command += ["--", *program] if program else []
-        output = None if program else subprocess.DEVNULL
-        with subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE) as process:
-            try:
-                for line in process.stderr or []:
-                    self._note(line.decode(errors="replace"), pass_on=bool(program))
-                self.status = process.wait()
-            except BaseException:
-                process.terminate()
-                raise
-
-    def _note(self, line: str, pass_on: bool) -> None:
-        self._errors.append(self._without_folder(line))
-        if pass_on:
-            print(line, end="", file=sys.stderr)
-        elif line.startswith("warning: "):
-            warnings.warn(self._errors[-1].removeprefix("warning: ").strip(), stacklevel=5)
+        if program:
+            self.status = _wait_for(subprocess.Popen([*command, "--", *program]))
+        else:
+            with (self._results / "stderr.txt").open("wb") as errors:
+                process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
+            self.status = _wait_for(process)
+        messages = "messages.txt" if program else "stderr.txt"
+        self._messages = self._read(messages) if (self._results / messages).exists() else ""
+        for warning in [] if program else re.findall(r"^warning: (.*)", self._messages, re.M):
+            warnings.warn(warning, stacklevel=3)
 
     def _without_folder(self, text: str) -> str:
         return text.replace(f"{self.folder}{os.sep}", "")
 
     def _read(self, name: str) -> str:
-        return self._without_folder((self._results / name).read_text(encoding="utf-8"))
+        return self._without_folder((self._results / name).read_text("utf-8", "replace"))
 
     def error(self) -> Error:
         """What the command said as it failed."""
-        said = re.findall(
-            r"^error: (.*)\n(?:fault: .*\n)?(?:hint: (.*))?", "".join(self._errors), re.M
-        )
-        message, hint = said[-1] if said else (f"it exited with status {self.status}", None)
+        said = re.findall(r"^error: (.*)\n(?:fault: .*\n)?(?:hint: (.*))?", self._messages, re.M)
+        if not said:
+            return RunError(f"it exited with status {self.status}, as any output above explains")
+        message, hint = said[-1]
         if unknown := re.fullmatch(r"unknown option '--([\w-]+)'(.*)", message):
             message = f"there is no argument '{unknown[1].replace('-', '_')}'{unknown[2]}"
-        kind = _ERRORS.get(self.status, RunError) if said else RunError
-        return kind(in_python_terms(message), hint or None)
+        return _ERRORS.get(self.status, RunError)(in_python_terms(message), hint or None)
 
     def has(self, kind: type[Message]) -> bool:
         return (self._results / f"{kind.DESCRIPTOR.name}.json").exists()
@@ -136,9 +142,7 @@ class Call:
         # Only advice is reworded, since the rest can be the user's own text.
         advice = re.compile(r"(?<=-> )(?:.+\n)(?: {7}.+\n)*|(?<=class=\"advice\">)[^<]*")
         text, details, page = (
-            advice.sub(lambda found: in_python_terms(found[0]), form).replace(
-                "--details adds", "Its .details adds"
-            )
+            reword_phrases(advice.sub(lambda found: in_python_terms(found[0]), form))
             for form in (text, details, page)
         )
         return Forms(text.rstrip("\n"), details.rstrip("\n"), page)

@@ -16,6 +16,21 @@ _FLAG = re.compile(
 _CLAUSE = re.compile(r"(;\s|\.\s)")
 # From here to the end of its clause, a flag belongs to a command that the user is to type.
 _COMMAND = re.compile(r"gpuferryd|gpuferry\s|daemon|(?<!\w)'")
+# Outside advice, or with no argument of the same name. Those in tables keep their width.
+_PHRASES = {
+    "--details adds": "Its .details adds",
+    "needs --force": "needs force= ",
+    "marked by --force": "marked by force= ",
+    "fleet check --max-age": "check(max_age=...)",
+    "put -- before its command": "pass its command as a list",
+    "record with 'gpuferry diagnose -- COMMAND'": "pass a command as a list to record it",
+}
+
+
+def reword_phrases(text: str) -> str:
+    for phrase, ours in _PHRASES.items():
+        text = text.replace(phrase, ours)
+    return text
 
 
 def _argument(flag: re.Match[str]) -> str:
@@ -30,4 +45,4 @@ def in_python_terms(text: str) -> str:
         end = command.start() if (command := _COMMAND.search(clause)) else len(clause)
         return _FLAG.sub(_argument, clause[:end]) + clause[end:]
 
-    return "".join(map(reword, _CLAUSE.split(text)))
+    return "".join(map(reword, _CLAUSE.split(reword_phrases(text))))

@@ -33,6 +33,8 @@ def _group(rows: Iterable[Row], names: Sequence[str]) -> dict[str, list[Row]]:
     def word(name: str, value: Any) -> str:
         if value is None and name not in CASE_FIELDS:
             return f"no {name}"
+        if (name, value) == ("fix", "none"):
+            return "unchanged"
         if isinstance(value, bool):
             return name if value else ""
         if isinstance(value, int) and name != "bytes":

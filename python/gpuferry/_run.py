@@ -161,8 +161,13 @@ class Run:
             call.message(run_pb2.Run)
             return call.forms()
 
+    def _forms_if_current(self) -> Forms | None:
+        with suppress(InputError):
+            return None if self.message.HasField("missed_call") else self._forms()
+        return None
+
     def _summary(self) -> tuple[list[str], list[Row], list[str]]:
-        """For where there is no command, or nothing that it can show."""
+        """For where there is no command, or the host gave no run."""
         warnings = [
             f"{value_of(finding, 'severity')}: {finding.message}"
             for finding in self.message.findings
@@ -182,11 +187,9 @@ class Run:
         return f"<gpuferry.Run {self.id or self.host}: {self.answer!r}>"
 
     def __str__(self) -> str:
-        with suppress(InputError):
-            return self._forms().text
-        return as_text(*self._summary())
+        forms = self._forms_if_current()
+        return forms.text if forms else as_text(*self._summary())
 
     def _repr_html_(self) -> str:
-        with suppress(InputError):
-            return self._forms().html
-        return as_html(*self._summary())
+        forms = self._forms_if_current()
+        return forms.html if forms else as_html(*self._summary())

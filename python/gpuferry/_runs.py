@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 from ._command import Call
@@ -133,20 +133,32 @@ class Runs(list[Run]):
         return as_html(*self._summary())
 
 
-Saved = Run | Runs | StrPath
+Saved = Run | StrPath | Iterable[Run | StrPath]
+
+
+def _runs_in(saved: object) -> list[Run]:
+    if isinstance(saved, Run):
+        return [saved]
+    if isinstance(saved, str | os.PathLike):
+        return load(saved)
+    if not isinstance(saved, list | tuple | Iterator):
+        raise InputError(f"give a Run, a path or a list of those, and not {type(saved).__name__}")
+    return [run for each in saved for run in _runs_in(each)]
 
 
 def operand_for(saved: Saved, call: Call, name: str) -> str:
     """What the command takes for it. Runs are written into the call's folder, under `name`."""
+    if isinstance(saved, str | os.PathLike):
+        return os.path.expanduser(saved)
     path = call.folder / name
     if isinstance(saved, Run):
         saved.save(path)
-    elif isinstance(saved, list):
-        path.mkdir()
-        for number, run in enumerate(saved, 1):
-            run.save(path / f"{number}.{'json' if run.id else 'missed'}")
-    else:
-        return os.path.expanduser(saved)
+        return str(path)
+    if not (runs := _runs_in(saved)):
+        raise InputError("there are no runs")
+    path.mkdir()
+    for number, run in enumerate(runs, 1):
+        run.save(path / f"{number}.{'json' if run.id else 'missed'}")
     return str(path)
 
 

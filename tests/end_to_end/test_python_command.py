@@ -2,12 +2,14 @@
 
 import gzip
 import os
+import signal
+import subprocess
 import sys
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from programs import BIN, BUILD, Client
+from programs import BIN, BUILD, ROOT, Client, wait_for
 
 import gpuferry
 from gpuferry._hints import in_python_terms
@@ -57,6 +59,52 @@ def test_a_recorded_program_keeps_its_output_and_its_failure_keeps_the_diagnosis
     with pytest.raises(gpuferry.RunError) as failure:
         gpuferry.diagnose(["sh", "-c", script, "7"], offline=True)
     assert failure.value.run.findings
+
+
+def test_a_recorded_program_may_leave_a_child_and_clean_up_after_ctrl_c():
+    os.mkfifo("hold")
+    with pytest.raises(gpuferry.InputError, match="never started CUDA"):
+        gpuferry.diagnose(["sh", "-c", "cat hold &"], offline=True)
+    Path("hold").write_text("")
+
+    program = 'trap "sleep 1; touch saved; exit" INT; touch ready; while sleep 0.1; do :; done'
+    script = "import gpuferry, signal, sys; signal.signal(2, signal.default_int_handler)"
+    script += "; gpuferry.diagnose(['sh', '-c', sys.argv[1]], offline=True)"
+    variables = os.environ | {"PYTHONPATH": str(ROOT / "python")}
+    command = [sys.executable, "-c", script, program]
+    with subprocess.Popen(command, env=variables, start_new_session=True) as python:
+        wait_for(Path("ready").exists)
+        os.killpg(python.pid, signal.SIGINT)
+    assert Path("saved").exists()
+
+
+def test_arguments_of_the_wrong_kind_are_named():
+    run = check("v100")
+    run.save("run.json")
+    assert "<table" in gpuferry.report(run, peers=[check("v100,seed=2"), Path("run.json")])
+    for call, said in [
+        (lambda: gpuferry.compare(None, run), "not NoneType"),
+        (lambda: gpuferry.diagnose([]), "list of words"),
+        (lambda: gpuferry.diagnose("python train.py"), "pass its command as a list"),
+        (gpuferry.Runs().outliers, "no runs"),
+        (lambda: gpuferry.Runs([run]).outliers(only_bad=True), "among the result's rows"),
+        (lambda: gpuferry.Runs([run]).ranking(prices={"a": 1}), "prices: .* not dict"),
+    ]:
+        with pytest.raises(gpuferry.InputError, match=said):
+            call()
+
+
+def test_a_stored_check_has_an_answer_and_a_stale_one_says_so(daemon):
+    server = daemon(f"h100,width=4,busy-file={Path('busy').absolute()}")
+    fleet = gpuferry.fleet([server.address])
+    fleet.check().save("saved")
+    Path("busy").touch()
+    assert "GPU 0 fails" in fleet.check(max_age="7d")[0].answer
+    server.stop()
+    fleet.check().save("saved")
+    (stale,) = gpuferry.load("saved")
+    assert "The latest call gave no run: cannot reach" in str(stale).splitlines()[0]
+    assert "stale" in Client()("runs show", stale.file).stderr
 
 
 def test_a_replay_that_cannot_run_raises_with_what_the_trace_says(dead_address):

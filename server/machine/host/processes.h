@@ -1,6 +1,8 @@
 // Whose a process on a GPU is, from /proc.
 #pragma once
 
+#include <optional>
+
 #include "gpuferry/v1/traffic.pb.h"
 #include "server/machine/host/system_files.h"
 
