@@ -99,5 +99,5 @@ def test_the_notebook_compares_instance_types(daemon):
     assert not [output for output in outputs if output.get("name") == "stderr"]
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 2
     assert "3 runs: 3 pass" in json.dumps(outputs) and "hosts" not in outputs[0].data["text/plain"]
-    ranking = outputs[-1].data["text/html"].partition("<table>")[2]
+    ranking = outputs[-1].data["text/html"].partition("<td")[2]
     assert ranking.index("p5.4xlarge") < ranking.index("p3.2xlarge") < ranking.index("g4dn.xlarge")
