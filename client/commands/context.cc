@@ -107,6 +107,11 @@ absl::StatusOr<std::unique_ptr<connect::Connection>> Context::Connect(
     connect::ConnectPurpose purpose) const {
   connect::ConnectOptions options = connect;
   options.local = options.local || connect::ShouldUsePrivateDaemon(options, purpose);
+  return ConnectTo(options, purpose);
+}
+
+absl::StatusOr<std::unique_ptr<connect::Connection>> ConnectTo(
+    const connect::ConnectOptions& options, connect::ConnectPurpose purpose) {
   ASSIGN_OR_RETURN(std::unique_ptr<connect::Connection> daemon,
                    connect::Connection::Open(options, purpose));
   PrintLine("warning", daemon->devices().history().message());

@@ -37,8 +37,7 @@ struct Context {
   output::Terminal out;
   output::Terminal err;
 
-  // To a private daemon if there is no other. Warns on standard error if the daemon's history is
-  // not in order.
+  // As ConnectTo, but to a private daemon if there is no other.
   absl::StatusOr<std::unique_ptr<connect::Connection>> Connect(
       connect::ConnectPurpose purpose) const;
 
@@ -49,6 +48,10 @@ struct Context {
   // In the chosen format, or into `result_dir`.
   void Show(const output::Output& output) const;
 };
+
+// Warns on standard error if the daemon's history is not in order.
+absl::StatusOr<std::unique_ptr<connect::Connection>> ConnectTo(
+    const connect::ConnectOptions& options, connect::ConnectPurpose purpose);
 
 // To standard error: "label: text", escaped. Nothing if the text is empty.
 void PrintLine(std::string_view label, const std::string& text);

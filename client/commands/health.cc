@@ -115,7 +115,7 @@ absl::StatusOr<v1::Health> AskDaemon(connect::ConnectOptions options,
 
 absl::Status ClearFaults(const Context& context, const HealthRequest& request) {
   ASSIGN_OR_RETURN(const std::unique_ptr<connect::Connection> daemon,
-                   connect::Connection::Open(context.connect, connect::ConnectPurpose::kDescribe));
+                   ConnectTo(context.connect, connect::ConnectPurpose::kDescribe));
   v1::ClearHealthRequest clear;
   *clear.mutable_gpus() = request.spec.gpus();
   ASSIGN_OR_RETURN(const v1::ClearHealthResponse answer, daemon->ClearHealth(clear));

@@ -54,7 +54,9 @@ absl::StatusOr<std::string> SocketFolder(const std::string& state) {
 }  // namespace
 
 bool ShouldUsePrivateDaemon(const ConnectOptions& options, ConnectPurpose purpose) {
-  const bool has_credentials = UsesTls(options) || !ReadToken(options).value_or("?").empty();
+  // The token's file is not opened here, since a pipe can be read only once.
+  const bool has_credentials =
+      UsesTls(options) || !options.token_file.empty() || !ReadToken(options).value_or("?").empty();
   if (options.server || options.local || has_credentials || ServiceIsInstalled() ||
       Connect(*Address::Parse(kDefaultAddress)).ok())
     return false;

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from programs import BIN, Client
+from relay import Relay
 
 import gpuferry
 
@@ -54,3 +55,19 @@ def test_credentials_mean_that_a_shared_daemon_is_wanted():
     client("check", status=3)
     with pytest.raises(gpuferry.ConnectError):
         gpuferry.connect()
+
+
+def test_a_token_in_a_pipe_is_not_used_up_by_the_choice_of_daemon(daemon):
+    Path("token").write_text("s" * 32)
+    server = daemon("v100", "--token-file=token")
+    client("--token-file /dev/stdin devices --server", server.address, input="s" * 32)
+
+
+def test_clearing_health_warns_of_the_history_as_other_commands_do(daemon):
+    def warn(response):
+        if "history" in response.DESCRIPTOR.fields_by_name:
+            response.history.message = "the history is incomplete"
+
+    with Relay(daemon(), change=warn) as relay:
+        said = client("health --clear --server", relay.address, status=None).stderr
+    assert "the history is incomplete" in said
