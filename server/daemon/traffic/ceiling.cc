@@ -46,8 +46,10 @@ std::optional<Ceiling> CeilingOf(const v1::Device& device, const health::GpuReco
     const v1::Device& then = check.environment().devices(0);
     const v1::Link& link = NarrowestLink(then);
     if (then.diagnostics().has_wire_h2d_bytes_per_second() &&
-        IsSameLink(link, loaded.value_or(link)) && !Disproves(samples, MeasuredCeiling(check)))
-      return MeasuredCeiling(check);
+        IsSameLink(link, loaded.value_or(link))) {
+      const Ceiling measured = MeasuredCeiling(check);
+      if (!Disproves(samples, measured)) return measured;
+    }
   }
   const std::optional<double> raw = RawBytesPerSecond(
       loaded.value_or(device.has_link() ? NarrowestLink(device) : BestLink(device)));

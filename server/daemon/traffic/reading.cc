@@ -104,7 +104,8 @@ void ReadGpu(const v1::Device& device, const health::GpuRecord& record, const Gp
     gpu.set_h2d_ceiling_bytes_per_second(ceiling->one_way.h2d);
     gpu.set_d2h_ceiling_bytes_per_second(ceiling->one_way.d2h);
   }
-  if (RawBytesPerSecond(BestLink(device))) *gpu.mutable_max_link() = BestLink(device);
+  if (const v1::Link best = BestLink(device); RawBytesPerSecond(best))
+    *gpu.mutable_max_link() = best;
   SetTotalsAndHistory(samples, gpu);
   gpu.set_state(samples.use == GpuSamples::Use::kIdle ? v1::TRAFFIC_STATE_IDLE
                                                       : v1::TRAFFIC_STATE_NO_ANSWER);
@@ -197,6 +198,7 @@ v1::Traffic ReadingOf(const v1::Environment& host, const health::Records& record
   reading.set_host(host.host());
   reading.set_simulated(host.has_simulation());
   const std::vector<const v1::Device*> devices = AllDevices(host);
+  const GpuSamples none;
   for (const v1::Device* device : devices) {
     v1::GpuTraffic& gpu = *reading.add_gpus();
     gpu.set_gpu(device->index());
@@ -207,7 +209,7 @@ v1::Traffic ReadingOf(const v1::Environment& host, const health::Records& record
     const health::GpuRecord* record = health::Find(records, *device);
     const auto own = samples.find(device->uuid());
     ReadGpu(*device, record != nullptr ? *record : health::GpuRecord::default_instance(),
-            own != samples.end() ? own->second : GpuSamples(), gpu);
+            own != samples.end() ? own->second : none, gpu);
   }
   FindFullUplinks(devices, reading);
   for (std::string& sentence : AnswerTo(reading, host)) reading.add_answer(std::move(sentence));
