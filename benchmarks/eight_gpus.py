@@ -27,7 +27,7 @@ def main() -> int:
             programs = Programs(options.bin, f"{H100},gpus={gpus}")
             seconds[gpus] = programs.local.run("check")["seconds"]
             board.add(f"simulated check of {gpus}, s", seconds[gpus])
-        board.add("simulated: eight against one", seconds[8] / seconds[1], high=4)
+        board.add("simulated: eight against one", seconds[8] / seconds[1], high=3)
     return board.report()
 
 

@@ -36,6 +36,9 @@ class CudaDriver {
   virtual void ShowOnly(const std::vector<std::string>& uuids) = 0;
   // The GPUs that CUDA_VISIBLE_DEVICES leaves, in CUDA's order. Creates no context.
   virtual absl::StatusOr<std::vector<CudaDevice>> List() = 0;
+  // The slow part of opening a GPU. It may run on another thread, beside work on other GPUs.
+  virtual absl::Status CreateContext(int ordinal) = 0;
+  // After CreateContext.
   virtual absl::StatusOr<std::unique_ptr<Gpu>> Open(int ordinal) = 0;
 };
 

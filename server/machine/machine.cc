@@ -74,6 +74,8 @@ absl::StatusOr<bool> Machine::TryBeginRun(uint64_t ordinal) {
 }
 
 void Machine::EndRun() {
+  FinishOpening();
+  failed_to_open_.clear();
   RecordActivity();
   at_start_.clear();
   sources_.lock->UnlockAfterRun();
@@ -84,7 +86,7 @@ void Machine::RecordActivity() {
 }
 
 uint32_t Machine::OwnContexts(const v1::Device& device) const {
-  return sources_.lock->OtherContexts(device.index()) + (gpus_.contains(device.uuid()) ? 1 : 0);
+  return sources_.lock->OtherContexts(device.index()) + (IsOpen(device) ? 1 : 0);
 }
 
 OtherUse Machine::ReadOtherUse(const v1::Device& device) {
@@ -146,19 +148,12 @@ absl::StatusOr<Gpu*> Machine::Open(v1::Device& device) {
   const Placement placement = PlaceNear(device);
   device.set_placement(placement.description);
   if (placement.near) device.set_placed_near(*placement.near);
-  if (!at_start_.contains(device.uuid())) {
-    v1::Device& start = at_start_[device.uuid()] = sources_.nvml->ReadState(device.uuid());
-    start.set_index(device.index());
-    if (const auto errors = ReadAerErrors(*sources_.files, device.pci_bus_id()))
-      start.set_aer_errors(*errors);
+  NoteStart(device);
+  if (!IsOpen(device) && !failed_to_open_.contains(device.uuid())) {
+    StartOpening(device, std::launch::deferred);
+    FinishOpening();
   }
-  if (!gpus_.contains(device.uuid())) {
-    ASSIGN_OR_RETURN(std::unique_ptr<Gpu> opened, CreateContext(device));
-    gpus_[device.uuid()] = std::move(opened);
-    // Some containers do not list even their own processes.
-    if (sources_.nvml->ReadActivity(device, false).UnlistedBytes() >= kSmallestContextBytes)
-      ExpectUnlistedMemory(device);
-  }
+  if (auto failed = failed_to_open_.extract(device.uuid())) return failed.mapped();
   Gpu* gpu = gpus_[device.uuid()].get();
   if (last_gpu_ != nullptr && last_gpu_ != gpu && last_node_ == NodeOf(device))
     gpu->buffer_cache().AdoptHostBuffers(last_gpu_->buffer_cache());
@@ -171,15 +166,50 @@ absl::StatusOr<Gpu*> Machine::Open(v1::Device& device) {
   return gpu;
 }
 
-absl::StatusOr<std::unique_ptr<Gpu>> Machine::CreateContext(const v1::Device& device) {
-  ASSIGN_OR_RETURN(const std::vector<CudaDevice> visible, sources_.cuda->List());
-  const CudaDevice* match = FindInCuda(visible, device);
-  if (match == nullptr) return GpuHidden();
+void Machine::NoteStart(const v1::Device& device) {
+  if (at_start_.contains(device.uuid())) return;
+  v1::Device& start = at_start_[device.uuid()] = sources_.nvml->ReadState(device.uuid());
+  start.set_index(device.index());
+  if (const auto errors = ReadAerErrors(*sources_.files, device.pci_bus_id()))
+    start.set_aer_errors(*errors);
+}
+
+void Machine::OpenAhead(const v1::Device& device) {
+  NoteStart(device);
+  StartOpening(device, std::launch::async);
+}
+
+void Machine::StartOpening(const v1::Device& device, std::launch when) {
   // Registered first, or another worker could take the new context for a job's.
   sources_.lock->RegisterContext(device.index());
-  absl::StatusOr<std::unique_ptr<Gpu>> gpu = sources_.cuda->Open(match->ordinal);
-  if (!gpu.ok()) sources_.lock->UnregisterContext(device.index());
-  return gpu;
+  const auto create = [this, device]() -> absl::StatusOr<int> {
+    const HostTopology& topology = *sources_.topology;
+    topology.Apply(topology.PlanPlacement(NodeOf(device), sources_.allowed_cpus));
+    ASSIGN_OR_RETURN(const std::vector<CudaDevice> visible, sources_.cuda->List());
+    const CudaDevice* match = FindInCuda(visible, device);
+    if (match == nullptr) return GpuHidden();
+    RETURN_IF_ERROR(sources_.cuda->CreateContext(match->ordinal));
+    return match->ordinal;
+  };
+  opening_ = {device, std::async(when, create)};
+}
+
+bool Machine::FinishOpening() {
+  if (!opening_) return true;
+  auto [device, ordinal] = *std::exchange(opening_, std::nullopt);
+  const absl::StatusOr<int> created = ordinal.get();
+  absl::StatusOr<std::unique_ptr<Gpu>> gpu =
+      created.ok() ? sources_.cuda->Open(*created) : created.status();
+  if (!gpu.ok()) {
+    sources_.lock->UnregisterContext(device.index());
+    failed_to_open_[device.uuid()] = gpu.status();
+    return false;
+  }
+  gpus_[device.uuid()] = *std::move(gpu);
+  // Some containers do not list even their own processes.
+  if (sources_.nvml->ReadActivity(device, false).UnlistedBytes() >= kSmallestContextBytes)
+    ExpectUnlistedMemory(device);
+  return true;
 }
 
 void Machine::ReadLink(v1::Device& device) {

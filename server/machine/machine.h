@@ -1,6 +1,7 @@
 // A whole machine as the worker sees it. This one class reads real and simulated sources alike.
 #pragma once
 
+#include <future>
 #include <map>
 #include <memory>
 #include <set>
@@ -48,6 +49,13 @@ class Machine {
   Placement PlaceNear(const v1::Device& device);
   // Does that, opens the GPU if it is not open, and fills in `device`.
   absl::StatusOr<Gpu*> Open(v1::Device& device);
+  bool IsOpen(const v1::Device& device) const { return gpus_.contains(device.uuid()); }
+  // Starts to make the context of a GPU that is not open, on another thread.
+  void OpenAhead(const v1::Device& device);
+  // From then until FinishOpening, which has to come before the next Open.
+  bool is_opening() const { return opening_.has_value(); }
+  // Waits for it, if there is one. False if it failed, and Open then gives the error.
+  bool FinishOpening();
   // Says that this process may hold memory on the GPU that NVML does not list as its own, as it
   // does not list managed memory.
   void ExpectUnlistedMemory(const v1::Device& device) { with_unlisted_own_.insert(device.uuid()); }
@@ -62,7 +70,14 @@ class Machine {
   const SystemFiles& files() const { return *sources_.files; }
 
  private:
-  absl::StatusOr<std::unique_ptr<Gpu>> CreateContext(const v1::Device& device);
+  struct Opening {
+    v1::Device device;
+    // CUDA's number for the GPU, once it has its context.
+    std::future<absl::StatusOr<int>> ordinal;
+  };
+
+  void NoteStart(const v1::Device& device);
+  void StartOpening(const v1::Device& device, std::launch when);
   void RecordActivity();
   // Those of every gpuferry worker on the host. It needs the lock file.
   uint32_t OwnContexts(const v1::Device& device) const;
@@ -78,6 +93,8 @@ class Machine {
   std::map<std::string, std::unique_ptr<Gpu>> gpus_;
   std::map<std::string, v1::Device> at_start_;
   std::set<std::string> with_unlisted_own_;
+  std::map<std::string, absl::Status> failed_to_open_;
+  std::optional<Opening> opening_;
 };
 
 }  // namespace gpuferry

@@ -98,12 +98,16 @@ class JobRun {
     RestoreFinished();
     std::vector<v1::Device> pending(job_.devices().begin(), job_.devices().end());
     for (bool planned = false;;) {
-      for (v1::Device& device : std::exchange(pending, {})) {
+      std::vector<v1::Device> round = std::exchange(pending, {});
+      for (size_t i = 0; i < round.size(); ++i) {
+        v1::Device& device = round[i];
         RETURN_IF_ERROR(channel_.Checkpoint());
+        if (machine_.is_opening()) channel_.SendMeasuring(device.index());
+        machine_.FinishOpening();
         if (MustWaitFor(device)) pending.push_back(device);
         if (!MayMeasure(device)) continue;
         if (!std::exchange(planned, true)) Plan(job_.devices_size());
-        RETURN_IF_ERROR(Measure(device));
+        RETURN_IF_ERROR(Measure(device, i + 1 < round.size() ? &round[i + 1] : nullptr));
       }
       RETURN_IF_ERROR(RemeasureSuspects());
       ExplainNewResults();
@@ -183,10 +187,18 @@ class JobRun {
     return absl::OkStatus();
   }
 
-  absl::Status Measure(const v1::Device& device) {
+  // A context takes as long to make as a GPU to check, so the next GPU's is made meanwhile. That
+  // hardly slows copies, and a suspect is measured again when every GPU is open.
+  absl::Status Measure(const v1::Device& device, const v1::Device* next = nullptr) {
     results_.push_back({.device = device});
-    return TakeTurn(results_.end() - 1,
-                    [&](RunContext& context) { return experiment_.run(spec_, context); });
+    return TakeTurn(results_.end() - 1, [&](RunContext& context) {
+      if (next != nullptr && job_.open_ahead() && !machine_.IsOpen(*next) &&
+          !machine_.ReadOtherUse(*next).busy()) {
+        channel_.SendOpeningAhead();
+        machine_.OpenAhead(*next);
+      }
+      return experiment_.run(spec_, context);
+    });
   }
 
   // Measuring one GPU again can make a sibling look slow, so this repeats until no suspect is left.
@@ -234,6 +246,11 @@ class JobRun {
     auto [status, gpu_failed, yielded, late_error] =
         RunTurn(job_, machine_, channel_, together_, body, *gpu);
     gpu_failed_ = gpu_failed_ || gpu_failed;
+    if (machine_.is_opening()) {
+      // If both GPUs failed, either one's error may have caused the other's.
+      if (gpu_failed && !machine_.FinishOpening()) return status;
+      channel_.SendMeasuring(gpu->device.index());
+    }
     if (!late_error.ok()) errors_.push_back(late_error);
     if (experiment_.judging == nullptr && ReasonOf(status) == v1::ERROR_REASON_GPU_UNAVAILABLE)
       return AsBusyIfTaken(gpu->device, status);

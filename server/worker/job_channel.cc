@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 namespace gpuferry {
 namespace {
@@ -18,6 +19,7 @@ double Work(uint64_t cases, uint64_t bytes) {
 }  // namespace
 
 void JobChannel::Send(const v1::Event& event) {
+  if (held_) return held_->push_back(event);
   worker::v1::Reply reply;
   *reply.mutable_event() = event;
   send_(reply);
@@ -47,6 +49,15 @@ void JobChannel::SendMeasuring(uint32_t gpu) {
   worker::v1::Reply reply;
   reply.set_measuring(gpu);
   send_(reply);
+  for (const v1::Event& event : std::exchange(held_, {}).value_or(std::vector<v1::Event>()))
+    Send(event);
+}
+
+void JobChannel::SendOpeningAhead() {
+  worker::v1::Reply reply;
+  reply.set_opening_ahead(true);
+  send_(reply);
+  held_.emplace();
 }
 
 void JobChannel::Plan(uint64_t cases, uint64_t bytes, const v1::Run* finished) {

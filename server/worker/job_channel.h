@@ -3,6 +3,8 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
+#include <optional>
+#include <vector>
 
 #include "gpuferry/worker/v1/worker.pb.h"
 #include "lib/base/status.h"
@@ -21,7 +23,11 @@ class JobChannel {
   void Send(const v1::Device& device);
   // With the share of the planned work that is now done.
   void Send(const v1::Measurement& measurement);
+  // From now on, a hang or a crash is that GPU's. It also sends the events that were held back.
   void SendMeasuring(uint32_t gpu);
+  // From now on, it could be either of two GPUs', and the daemon would have them measured again. So
+  // events are held back.
+  void SendOpeningAhead();
 
   // Plans that many cases and bytes. A resumed job passes the measurements that it starts with, and
   // sends no second plan.
@@ -41,6 +47,7 @@ class JobChannel {
   const std::atomic<bool>& cancelled_;
   const ReplySink& send_;
   std::chrono::steady_clock::time_point next_heartbeat_;
+  std::optional<std::vector<v1::Event>> held_;
   double work_planned_ = 1;
   double work_done_ = 0;
 };

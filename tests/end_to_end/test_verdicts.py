@@ -135,7 +135,7 @@ def test_a_decline_shows_with_no_baseline_and_no_nvml(host):
     assert finding(steps[3], "verdict")["usual"]["slower_since_run_id"] == steps[1]["id"]
 
 
-@pytest.mark.parametrize("fault", ["corrupt", "sticky", "crash", "hang"])
+@pytest.mark.parametrize("fault", ["corrupt", "sticky", "crash", "hang", "open-hang"])
 def test_one_gpus_fault_costs_the_others_nothing(daemon, fault):
     server = daemon(f"v100,gpus=4,slow=0,fault={fault},faulty=1", "--hang-timeout=2s")
     result = server.client.json("check", status=4)
@@ -143,11 +143,19 @@ def test_one_gpus_fault_costs_the_others_nothing(daemon, fault):
     assert verdicts(result) == {0: "fail", 2: "pass", 3: "pass"} | own
     assert result["error"]["fault"] == ("FAULT_GPU" if own else "FAULT_GPUFERRY")
     assert len(server.client.json("history")["checks"]) == 3 + len(own)
+    assert {f["gpu"] for f in result["findings"] if "skip_reason" in f} == {1}
+    # GPU 0 may have been begun twice, and its cases are still there once.
+    cases = [m["gpu"] for m in result["measurements"] if not m.get("remeasured")]
+    assert cases.count(0) == cases.count(2) == cases.count(3)
 
 
-@pytest.mark.parametrize(("options", "start"), [("--when-busy yield", 0.5), ("--timeout 3s", 0)])
+# The job starts before the check, after its GPU was opened ahead, or while that is measured.
+@pytest.mark.parametrize(
+    ("options", "start"),
+    [("--timeout 3s", 0), ("--when-busy skip", 0.42), ("--when-busy yield", 0.48)],
+)
 def test_a_job_on_one_gpu_costs_the_others_nothing(daemon, options, start):
-    server = daemon(f"h100,gpus=4,slow=0,busy=2,busy-after={start}")
+    server = daemon(f"h100,gpus=4,slow=0,busy=2,busy-scale=0.05,busy-after={start}")
     result = server.client.json(f"check {options}", status=1)
     assert verdicts(result) == {0: "fail", 1: "pass", 3: "pass"}
     assert len(server.client.json("history")["checks"]) == 3

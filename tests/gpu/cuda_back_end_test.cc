@@ -96,7 +96,7 @@ TEST_F(FakeRuntime, AStagedCopyFollowsAStreamOfAnotherGpu) {
 TEST_F(FakeRuntime, AnErrorInOpeningAGpuIsReadByItsComputeMode) {
   const auto reason = [](cudaError_t error, cudaComputeMode mode = cudaComputeModeDefault) {
     fake_cuda::FailContext(error, mode);
-    return ReasonOf(MakeCudaDriver()->Open(0).status());
+    return ReasonOf(MakeCudaDriver()->CreateContext(0));
   };
   EXPECT_EQ(reason(kContained), v1::ERROR_REASON_GPU_ERROR);
   EXPECT_EQ(reason(cudaErrorUnknown), v1::ERROR_REASON_GPU_UNAVAILABLE);

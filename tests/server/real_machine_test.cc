@@ -35,6 +35,7 @@ class FakeCuda : public CudaDriver {
   int DriverVersion() override { return facts_.driver; }
   void ShowOnly(const std::vector<std::string>& uuids) override { facts_.mask = uuids; }
   absl::StatusOr<std::vector<CudaDevice>> List() override { return facts_.visible; }
+  absl::Status CreateContext(int /*ordinal*/) override { return absl::OkStatus(); }
   absl::StatusOr<std::unique_ptr<Gpu>> Open(int ordinal) override {
     facts_.opened = ordinal;
     return MakeSimGpu(host_, ordinal);

@@ -34,6 +34,7 @@ v1::Run RunOn(Machine& machine, const std::string& spec, const std::vector<v1::C
   const worker::v1::Inventory inventory = machine.Probe();
   const Admitted admitted = Must(Admit(SpecOf(spec), inventory, TestPolicy()));
   worker::v1::Job job;
+  job.set_open_ahead(true);
   *job.mutable_spec() = admitted.spec;
   job.mutable_devices()->Add(admitted.devices.begin(), admitted.devices.end());
   job.set_scratch_dir(std::filesystem::temp_directory_path());

@@ -64,10 +64,11 @@ bool IsSettled(const v1::Run& run, uint32_t gpu) {
 
 // How a check goes on after its worker had to end on one GPU, because of an error or to free the
 // GPU for another process: with the GPUs that are left, and what was measured on the others.
-// Nothing if every GPU is settled, or if the job would be no shorter. `so_far` has `job`'s events.
-std::optional<worker::v1::Job> Resume(const worker::v1::Job& job,
-                                      const std::vector<v1::Event>& so_far, const v1::Run& run) {
+// It opens them in turn, so that a fault has one GPU's name. `so_far` has `job`'s events.
+worker::v1::Job Remainder(const worker::v1::Job& job, const std::vector<v1::Event>& so_far,
+                          const v1::Run& run) {
   worker::v1::Job next = job;
+  next.set_open_ahead(false);
   v1::Run& finished = *next.mutable_finished();
   std::map<uint32_t, v1::Device> measured;
   for (const v1::Device& device : finished.environment().devices())
@@ -85,13 +86,12 @@ std::optional<worker::v1::Job> Resume(const worker::v1::Job& job,
   for (const auto& [index, device] : measured) {
     if (!IsSettled(run, index)) *finished.mutable_environment()->add_devices() = device;
   }
-
-  // A GPU that is still to be measured counts for more than one that only lacks its verdict.
-  const auto work_in = [](const worker::v1::Job& each) {
-    return 2 * each.devices_size() + each.finished().environment().devices_size();
-  };
-  if (work_in(next) == 0 || work_in(next) >= work_in(job)) return std::nullopt;
   return next;
+}
+
+// A GPU that is still to be measured counts for more than one that only lacks its verdict.
+int WorkIn(const worker::v1::Job& job) {
+  return 2 * job.devices_size() + job.finished().environment().devices_size();
 }
 
 // A check that took several workers ends as the worst of their jobs did. Higher is worse.
@@ -148,14 +148,22 @@ v1::Ended RunExecutor::Measure(v1::Run& run, const Caller& caller,
   };
 
   std::optional<v1::Ended> worst;
-  for (std::optional next = *job; next; next = Resume(*next, std::exchange(events, {}), run)) {
-    const v1::Ended last = supervisor_.Run(*next, store, stop_or_time_out);
+  job->set_open_ahead(resumable);
+  for (;;) {
+    const int work = WorkIn(*job);
+    const v1::Ended last = supervisor_.Run(*job, store, stop_or_time_out);
+    if (supervisor_.ended_on_two_gpus() && !stop_or_time_out()) {
+      *job = Remainder(*job, std::exchange(events, {}), run);
+      continue;
+    }
     if (!worst || RankOfEnding(last) > RankOfEnding(*worst)) worst = last;
     if (!NameLastGpu(last.error(), run).ok()) break;
     if (!resumable || !last.has_error() || stop_or_time_out()) break;
     // A worker that gave way to another process still holds a context on that GPU.
     if (spec.when_busy() == v1::WHEN_BUSY_YIELD) supervisor_.KillWorker();
     if (supervisor_.has_worker()) break;
+    *job = Remainder(*job, std::exchange(events, {}), run);
+    if (WorkIn(*job) == 0 || WorkIn(*job) >= work) break;
   }
   return worst.value_or(v1::Ended());
 }

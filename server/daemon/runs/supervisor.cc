@@ -21,6 +21,9 @@ constexpr double kStopGraceSeconds = 0.5;
 // Releasing many gigabytes of pinned memory takes a while.
 constexpr double kExitSeconds = 20;
 constexpr double kSuspiciousSilenceSeconds = 10;
+// A worker at work on two GPUs is given up sooner, since that only makes the check take them in
+// turn.
+constexpr double kTwoGpusSilenceSeconds = 2;
 
 // Counts only the time during which it is being read, many times a second. A longer gap means that
 // the daemon was stopped too, as in a paused container, and says nothing about the worker.
@@ -71,13 +74,13 @@ absl::Status Supervisor::HandleCrash() {
                  "or the GPU failed");
 }
 
-absl::Status Supervisor::HandleHang() {
+absl::Status Supervisor::HandleHang(double silent_seconds) {
   DiscardWorker(WorkerLoss::kHang);
   last_symptom_ = v1::CAUSE_HANG;
   return Failure(
       v1::ERROR_REASON_WORKER_HUNG,
       fmt::format("the worker hung: it made no progress for {}, and was killed",
-                  FormatSeconds(hang_seconds_)),
+                  FormatSeconds(silent_seconds)),
       "look for Xid errors in dmesg; if one step is really that slow, raise --hang-timeout");
 }
 
@@ -110,7 +113,7 @@ absl::StatusOr<worker::v1::Inventory> Supervisor::Probe(const std::function<bool
     worker::v1::Reply reply;
     if (!process_->Receive(reply, kPollSeconds).ok()) return HandleCrash();
     if (reply.has_inventory()) return reply.inventory();
-    if (waited.Seconds() > hang_seconds_) return HandleHang();
+    if (waited.Seconds() > hang_seconds_) return HandleHang(hang_seconds_);
   }
   KillWorker();
   return absl::CancelledError("the daemon is stopping");
@@ -121,6 +124,7 @@ v1::Ended Supervisor::Run(const worker::v1::Job& job, const EventSink& sink,
   worker::v1::Request request;
   *request.mutable_job() = job;
   last_gpu_.reset();
+  on_two_gpus_ = false;
   last_symptom_.reset();
   if (const absl::Status sent = Send(request, [&] { return stop().has_value(); }); !sent.ok()) {
     return stop().value_or(EndedBy(v1::RUN_STATE_FAILED, sent));
@@ -136,11 +140,15 @@ v1::Ended Supervisor::Run(const worker::v1::Job& job, const EventSink& sink,
     worker::v1::Reply reply;
     const absl::StatusOr<bool> received = process_->Receive(reply, kPollSeconds);
     if (received.value_or(false)) last_reply = watch.Seconds();
-    if (!received.ok() || watch.Seconds() - last_reply > hang_seconds_) {
-      const absl::Status lost = received.ok() ? HandleHang() : HandleCrash();
+    if (reply.has_measuring()) last_gpu_ = reply.measuring();
+    if (reply.has_opening_ahead()) last_gpu_.reset();
+    if (reply.has_measuring() || reply.has_opening_ahead()) on_two_gpus_ = !last_gpu_;
+    const double patience =
+        on_two_gpus_ ? std::min(hang_seconds_, kTwoGpusSilenceSeconds) : hang_seconds_;
+    if (!received.ok() || watch.Seconds() - last_reply > patience) {
+      const absl::Status lost = received.ok() ? HandleHang(patience) : HandleCrash();
       return ending.value_or(EndedBy(v1::RUN_STATE_FAILED, lost));
     }
-    if (reply.has_measuring()) last_gpu_ = reply.measuring();
     if (reply.has_event() && stored.ok()) stored = sink(reply.event());
     if (reply.has_done()) {
       if (reply.done().retire()) DiscardWorker(WorkerLoss::kCudaError);

@@ -26,6 +26,8 @@ class Supervisor {
 
   // The GPU that the latest job had turned to, if any.
   std::optional<uint32_t> last_gpu() const { return last_gpu_; }
+  // Whether that job ended while it measured one GPU and opened another, so that it names neither.
+  bool ended_on_two_gpus() const { return on_two_gpus_; }
   // Set if that job's worker crashed by itself, hung, or had long been silent when it was stopped.
   std::optional<v1::Cause> last_symptom() const { return last_symptom_; }
 
@@ -40,7 +42,7 @@ class Supervisor {
   void DiscardWorker(WorkerLoss loss);
   // Each discards the worker, and returns the error for its job.
   absl::Status HandleCrash();
-  absl::Status HandleHang();
+  absl::Status HandleHang(double silent_seconds);
 
   WorkerLauncher launch_;
   double hang_seconds_;
@@ -49,6 +51,7 @@ class Supervisor {
   std::unique_ptr<WorkerProcess> process_;
   bool killed_ = false;
   std::optional<uint32_t> last_gpu_;
+  bool on_two_gpus_ = false;
   std::optional<v1::Cause> last_symptom_;
 };
 

@@ -41,8 +41,8 @@ class Batch {
         packed_(shared.packed->First(pieces.PackedBytes())),
         device_(shared.device->First(pieces.PackedBytes())) {
     for (uint64_t i = 0; i < pieces.count; ++i) {
-      routes_.push_back(Between(spread_.Part(i * pieces.Pitch(), pieces.bytes),
-                                device_.Part(i * pieces.bytes, pieces.bytes)));
+      copies_.Add(Between(spread_.Part(i * pieces.Pitch(), pieces.bytes),
+                          device_.Part(i * pieces.bytes, pieces.bytes)));
     }
   }
 
@@ -89,7 +89,7 @@ class Batch {
   }
 
   void OneByOne() {
-    for (const auto& [to, from] : routes_) gpu_.Copy(to, from, stream_);
+    for (const auto& [to, from] : copies_.routes) gpu_.Copy(to, from, stream_);
   }
 
   void Issue() {
@@ -102,7 +102,7 @@ class Batch {
       case v1::STRATEGY_GRAPH:
         return gpu_.Replay(*graph_, stream_);
       case v1::STRATEGY_BATCH_CALL:
-        return gpu_.CopyBatch(routes_, stream_);
+        return gpu_.CopyBatch(copies_, stream_);
       case v1::STRATEGY_GATHER:
         return gpu_.Launch(sending_ ? kGatherKernel : kScatterKernel,
                            {.inputs = {from.device},
@@ -141,7 +141,7 @@ class Batch {
   Span spread_;
   Span packed_;
   Span device_;
-  std::vector<Route> routes_;
+  CopyList copies_;
   Owned<Graph> graph_;
   Buffer offsets_;
   bool offsets_arrived_ = true;

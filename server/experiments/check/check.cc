@@ -79,12 +79,12 @@ absl::Status MeasureCopies(RunContext& context, RunContext& briefly) {
   CopyCases copies(context.gpu, context.host, kCheckBytes);
   // Pageable copies go first, to bring the link out of power saving before the headline figures.
   ASSIGN_OR_RETURN(std::vector<Case> cases, EachWay(copies, kPageable, kCheckPageableBytes));
-  RETURN_IF_ERROR(context.MeasureAndReport(cases, v1::CLOCK_HOST));
+  RETURN_IF_ERROR(briefly.MeasureAndReport(cases, v1::CLOCK_HOST));
   ASSIGN_OR_RETURN(cases, EachWay(copies, {}, kCheckBytes));
-  RETURN_IF_ERROR(context.Report(context.harness.MeasureLonger(cases, v1::CLOCK_DEVICE)));
+  RETURN_IF_ERROR(context.MeasureAndReport(cases, v1::CLOCK_DEVICE));
   RETURN_IF_ERROR(MeasureHostCopy(context, copies));
   ASSIGN_OR_RETURN(cases, EachWay(copies, {.duplex = true}, kCheckBytes));
-  RETURN_IF_ERROR(context.MeasureAndReport(cases, v1::CLOCK_DEVICE));
+  RETURN_IF_ERROR(briefly.MeasureAndReport(cases, v1::CLOCK_DEVICE));
   ASSIGN_OR_RETURN(cases, EachWay(copies, {.call = v1::CALL_WAITED}, kCheckLatencyBytes));
   return briefly.MeasureAndReport(cases, v1::CLOCK_HOST);
 }
@@ -110,9 +110,10 @@ absl::Status Remeasure(RunContext& context) {
 }
 
 absl::Status Run(const v1::RunSpec& run, RunContext& context) {
-  // Cases of microseconds seldom settle however long they take, so they get a fifth of the time.
+  // A verdict rests on the pinned one-way figures, and on others only once they are measured again.
   v1::Sampling sampling = run.sampling();
-  sampling.set_case_seconds(sampling.case_seconds() / 5);
+  sampling.set_min_samples((2 * sampling.min_samples() + 2) / 3);
+  sampling.set_case_seconds(sampling.case_seconds() / 10);
   Harness harness(context.gpu, context.host, context.reporter, sampling);
   RunContext briefly{context.gpu, context.host, harness, context.reporter, context.device};
   RETURN_IF_ERROR(MeasureCopies(context, briefly));

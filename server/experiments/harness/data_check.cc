@@ -25,7 +25,7 @@ Pattern FreshPattern() {
 }
 
 uint32_t ThreadsFor(const Host& host, uint64_t bytes) {
-  return static_cast<uint32_t>(std::clamp<uint64_t>(bytes / (4 * kMiB), 1, host.threads()));
+  return static_cast<uint32_t>(std::clamp<uint64_t>(bytes / kMiB, 1, host.threads()));
 }
 
 void WritePattern(Gpu& gpu, Host& host, Span span, Pattern pattern) {

@@ -90,13 +90,6 @@ absl::StatusOr<Measurements> Harness::MeasureQuickly(const std::vector<Case>& ca
   return Measure(cases, clock, brief);
 }
 
-absl::StatusOr<Measurements> Harness::MeasureLonger(const std::vector<Case>& cases,
-                                                    v1::Clock clock) {
-  v1::Sampling patient = sampling_;
-  patient.set_case_seconds(3 * sampling_.case_seconds());
-  return Measure(cases, clock, patient);
-}
-
 absl::StatusOr<Measurements> Harness::Remeasure(const std::vector<Case>& cases, v1::Clock clock,
                                                 double seconds) {
   v1::Sampling patient = sampling_;

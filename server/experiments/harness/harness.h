@@ -64,8 +64,6 @@ class Harness {
   }
   // The same with three samples, to rank candidates.
   absl::StatusOr<Measurements> MeasureQuickly(const std::vector<Case>& cases, v1::Clock clock);
-  // The same with three times as long to settle, for the figures that matter most.
-  absl::StatusOr<Measurements> MeasureLonger(const std::vector<Case>& cases, v1::Clock clock);
   // A second measurement, in which each case takes at least `seconds` however soon it settles.
   absl::StatusOr<Measurements> Remeasure(const std::vector<Case>& cases, v1::Clock clock,
                                          double seconds);

@@ -87,6 +87,18 @@ class LinkedCudaDriver final : public CudaDriver {
     return devices;
   }
 
+  absl::Status CreateContext(int ordinal) override {
+    cudaError_t error = cudaSetDevice(ordinal);
+    if (error == cudaSuccess) error = cudaFree(nullptr);
+    absl::Status status = CudaStatus(error, "start on this GPU");
+    int mode = cudaComputeModeDefault;
+    if (error == cudaErrorDevicesUnavailable)
+      cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, ordinal);
+    if (mode == cudaComputeModeExclusiveProcess)
+      return Failure(v1::ERROR_REASON_GPU_BUSY, MessageOf(status));
+    return mode == cudaComputeModeProhibited ? ComputeProhibited() : status;
+  }
+
   absl::StatusOr<std::unique_ptr<Gpu>> Open(int ordinal) override { return OpenCudaGpu(ordinal); }
 };
 

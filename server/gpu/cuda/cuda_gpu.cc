@@ -38,17 +38,9 @@ bool HasBatchCall() {
          std::min(driver, CUDART_VERSION) >= kFirstVersion;
 }
 
-cudaError_t QueueBatch([[maybe_unused]] std::span<const Route> routes,
-                       [[maybe_unused]] cudaStream_t stream) {
+cudaError_t QueueBatch([[maybe_unused]] CopyList& copies, [[maybe_unused]] cudaStream_t stream) {
 #if CUDART_VERSION >= 12080
-  std::vector<void*> to;
-  std::vector<void*> from;
-  std::vector<size_t> sizes;
-  for (const Route& route : routes) {
-    to.push_back(route.to.address());
-    from.push_back(route.from.address());
-    sizes.push_back(route.from.size);
-  }
+  auto& [routes, to, from, sizes] = copies;
   cudaMemcpyAttributes attributes{.srcAccessOrder = cudaMemcpySrcAccessOrderStream};
   size_t first = 0;
 #if CUDART_VERSION >= 13000
@@ -69,7 +61,7 @@ class CudaGpu final : public Gpu {
   explicit CudaGpu(int ordinal) : ordinal_(ordinal) {}
 
   absl::Status Initialize() {
-    RETURN_IF_ERROR(StartContext());
+    Select();
     multiprocessors_ = Attribute(cudaDevAttrMultiProcessorCount);
     traits_.copy_engines = Attribute(cudaDevAttrAsyncEngineCount);
     traits_.migrates_on_demand = Attribute(cudaDevAttrConcurrentManagedAccess) != 0;
@@ -167,9 +159,9 @@ class CudaGpu final : public Gpu {
           "queue a 2D copy");
   }
 
-  void CopyBatch(std::span<const Route> routes, Stream stream) override {
+  void CopyBatch(CopyList& copies, Stream stream) override {
     Select();
-    Check(QueueBatch(routes, Raw(stream)), "queue a batch of copies");
+    Check(QueueBatch(copies, Raw(stream)), "queue a batch of copies");
   }
 
   void Launch(const Kernel& kernel, const KernelArgs& args, Stream stream) override {
@@ -288,21 +280,6 @@ class CudaGpu final : public Gpu {
   }
 
  private:
-  absl::Status StartContext() {
-    cudaError_t error = cudaSetDevice(ordinal_);
-    if (error == cudaSuccess) error = cudaFree(nullptr);
-    absl::Status status = CudaStatus(error, "start on this GPU");
-    if (error != cudaErrorDevicesUnavailable) return status;
-    switch (Attribute(cudaDevAttrComputeMode)) {
-      case cudaComputeModeExclusiveProcess:
-        return Failure(v1::ERROR_REASON_GPU_BUSY, MessageOf(status));
-      case cudaComputeModeProhibited:
-        return ComputeProhibited();
-      default:
-        return status;
-    }
-  }
-
   void Select() { Check(cudaSetDevice(ordinal_), "select this GPU"); }
 
   void Check(cudaError_t error, std::string_view action) {

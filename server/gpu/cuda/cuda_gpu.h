@@ -14,7 +14,7 @@
 
 namespace gpuferry {
 
-// Creates the context on the GPU that CUDA numbers `ordinal`.
+// The GPU that CUDA numbers `ordinal`.
 absl::StatusOr<std::unique_ptr<Gpu>> OpenCudaGpu(int ordinal);
 
 // For a call that concerns one GPU. Running out of memory is RESOURCE_EXHAUSTED, and leaves CUDA

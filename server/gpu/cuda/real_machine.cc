@@ -86,17 +86,20 @@ class LinuxHost final : public Host {
 
 std::unique_ptr<Machine> MakeRealMachine(std::unique_ptr<CudaDriver> cuda,
                                          const RealMachineOptions& options) {
-  // Loading it sets variables, which no other thread may be reading.
-  auto loaded = std::make_shared<HostTopology>(options.root);
   std::shared_ptr<const SystemFiles> files = FilesUnder(options.root);
-  // The worker never destroys its driver. An error comes again when a run asks. With MIG, the
-  // Machine first has to choose what CUDA shows.
-  if (options.start_cuda && cuda != nullptr && !HasMigInstances(*files))
-    std::thread([driver = cuda.get()] { driver->List().IgnoreError(); }).detach();
+  std::unique_ptr<Nvml> nvml;
+  // CUDA starts while the topology loads, but after NVML, which it would hold up.
+  auto loaded = std::make_shared<HostTopology>(options.root, [&] {
+    nvml = LoadNvml(options.nvml_library, options.nvml_timeout);
+    // The worker never destroys its driver. An error comes again when a run asks. With MIG, the
+    // Machine first has to choose what CUDA shows.
+    if (options.start_cuda && cuda != nullptr && !HasMigInstances(*files))
+      std::thread([driver = cuda.get()] { driver->List().IgnoreError(); }).detach();
+  });
   MachineSources sources{.files = std::move(files),
                          .topology = std::move(loaded),
                          .cuda = std::move(cuda),
-                         .nvml = LoadNvml(options.nvml_library, options.nvml_timeout),
+                         .nvml = std::move(nvml),
                          .facts = ReadHostFacts(options.root),
                          .allowed_cpus = AllowedCpus(),
                          .lock = HostLock::Open(options.lock_folder)};

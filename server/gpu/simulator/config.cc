@@ -79,7 +79,7 @@ std::map<std::string, KeySetter> KeysOf(SimConfig& config) {
       {"seed", Whole(config.seed, 0, UINT32_MAX)},
       {"fault", OneOf(config.fault, SimFault::kCorrupt,
                       {"corrupt", "crash", "hang", "sticky", "oom", "peer", "loaded", "kernel",
-                       "unavailable"})},
+                       "unavailable", "open-hang"})},
       {"fault-runs", Whole(config.fault_runs, 1, UINT32_MAX)},
       {"allocation", Whole(config.failing_allocation, 1, UINT32_MAX)},
       {"engines", Whole(config.copy_engines, 1, 8)},

@@ -47,8 +47,9 @@ enum class SimFault {
   kPeer,
   kLoaded,
   kKernel,
-  // The GPU cannot be opened.
+  // The GPU cannot be opened; or opening it hangs, and blocks the process's other GPUs too.
   kUnavailable,
+  kOpenHang,
 };
 
 struct SimLink {

@@ -164,10 +164,10 @@ class SimGpu final : public Gpu {
   }
 
   // As in a graph, the host pays for one call and the copy engine for every copy.
-  void CopyBatch(std::span<const Route> routes, Stream stream) override {
+  void CopyBatch(CopyList& copies, Stream stream) override {
     host_.Spend(4 * kCallSeconds);
     replaying_ = true;
-    for (const auto& [to, from] : routes) Copy(to, from, stream);
+    for (const auto& [to, from] : copies.routes) Copy(to, from, stream);
     replaying_ = false;
   }
 

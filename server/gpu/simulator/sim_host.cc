@@ -83,7 +83,13 @@ double SimHost::UplinkRate() const {
   return kUplinkEfficiency * RawBytesPerSecond(link).value_or(0);
 }
 
+void SimHost::HangDriver() {
+  driver_hung_ = true;
+  for (;;) pause();
+}
+
 bool SimHost::RefusesAllocation() {
+  if (driver_hung_) HangDriver();
   return ++allocations_ == config_.failing_allocation && fault_ == SimFault::kOom;
 }
 

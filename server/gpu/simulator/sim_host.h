@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <random>
 #include <set>
@@ -35,6 +36,8 @@ class SimHost final : public Host {
   SimFault FaultOf(uint32_t gpu) const;
   // Counts an allocation, and says whether fault=oom refuses it.
   bool RefusesAllocation();
+  // Never returns. Nor does any allocation after it, as when a hung call holds the driver's lock.
+  [[noreturn]] void HangDriver();
 
   // Moves the clock on, sleeping for real as `pace` asks.
   void Spend(double seconds);
@@ -87,6 +90,7 @@ class SimHost final : public Host {
   uint64_t run_seed_ = 0;
   SimFault fault_ = SimFault::kNone;
   uint32_t allocations_ = 0;
+  std::atomic<bool> driver_hung_ = false;
 
   double now_ = 0;
   double run_start_ = 0;

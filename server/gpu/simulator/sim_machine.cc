@@ -1,7 +1,12 @@
 #include "server/gpu/simulator/sim_machine.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include <numeric>
 
+#include "lib/base/clock.h"
+#include "lib/base/files.h"
 #include "lib/model/errors.h"
 
 namespace gpuferry {
@@ -27,14 +32,26 @@ class SimCuda final : public CudaDriver {
     return devices;
   }
 
+  // It spends only real time, since the virtual clock is the main thread's.
+  absl::Status CreateContext(int ordinal) override {
+    const SimConfig& config = host_->config();
+    if (host_->FaultOf(ordinal) == SimFault::kOpenHang) host_->HangDriver();
+    if (!std::exchange(started_, true)) SystemClock().Sleep(config.start_seconds * config.pace);
+    if (config.context_seconds == 0) return absl::OkStatus();
+    // The real driver makes one context at a time, whichever process asks. Every worker can open
+    // its own program, so that is the lock.
+    ASSIGN_OR_RETURN(const Fd program, OpenFile("/proc/self/exe", O_RDONLY));
+    flock(program.get(), LOCK_EX);
+    SystemClock().Sleep(config.context_seconds * config.pace);
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<std::unique_ptr<Gpu>> Open(int ordinal) override {
     if (host_->config().exclusive && host_->IsBusy(ordinal))
       return Failure(v1::ERROR_REASON_GPU_BUSY,
                      "another process holds the simulated GPU exclusively");
     if (host_->FaultOf(ordinal) == SimFault::kUnavailable)
       return Failure(v1::ERROR_REASON_GPU_UNAVAILABLE, "CUDA calls the simulated GPU unavailable");
-    host_->Spend(host_->config().context_seconds +
-                 (std::exchange(started_, true) ? 0 : host_->config().start_seconds));
     return MakeSimGpu(*host_, ordinal);
   }
 

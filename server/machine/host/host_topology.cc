@@ -25,10 +25,11 @@ Bitmap BitmapOf(const Indices& indices) {
 
 // Only CPUs, NUMA nodes and PCI devices are wanted, and every new worker waits for this. Null if it
 // fails. `synthetic` describes a machine in hwloc's syntax, or is empty for the one in sysfs.
-hwloc_topology_t Load(const std::string& synthetic) {
+hwloc_topology_t Load(const std::string& synthetic, const std::function<void()>& before_loading) {
   // Its plugins would load OpenCL, NVML and CUDA, with no timeout on a driver that hangs.
   setenv("HWLOC_PLUGINS_PATH", "", 1);
   setenv("HWLOC_HIDE_ERRORS", "2", 0);
+  if (before_loading) before_loading();
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) != 0) return nullptr;
   if (!synthetic.empty()) hwloc_topology_set_synthetic(topology, synthetic.c_str());
@@ -47,14 +48,15 @@ hwloc_topology_t Load(const std::string& synthetic) {
 
 }  // namespace
 
-HostTopology::HostTopology(const std::string& root) : files_(FilesUnder(root)) {
+HostTopology::HostTopology(const std::string& root, const std::function<void()>& before_loading)
+    : files_(FilesUnder(root)) {
   root.empty() ? unsetenv("HWLOC_FSROOT") : setenv("HWLOC_FSROOT", root.c_str(), 1);
-  topology_ = Load("");
+  topology_ = Load("", before_loading);
 }
 
 HostTopology::HostTopology(Synthetic shape, std::shared_ptr<const SystemFiles> files)
     : files_(std::move(files)),
-      topology_(Load(fmt::format("node:{} pu:{}", shape.nodes, shape.cpus_per_node))) {}
+      topology_(Load(fmt::format("node:{} pu:{}", shape.nodes, shape.cpus_per_node), nullptr)) {}
 
 HostTopology::~HostTopology() {
   if (topology_ != nullptr) hwloc_topology_destroy(topology_);

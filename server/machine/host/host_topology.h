@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,8 +30,9 @@ struct Placement {
 class HostTopology {
  public:
   // `root` goes before /sys and /proc, for tests. Binding does nothing in such a topology. It sets
-  // environment variables, so no other thread may be reading them.
-  explicit HostTopology(const std::string& root = "");
+  // environment variables, so a thread that reads them may start only in `before_loading`.
+  explicit HostTopology(const std::string& root = "",
+                        const std::function<void()>& before_loading = nullptr);
 
   struct Synthetic {
     uint32_t nodes;
