@@ -64,6 +64,13 @@ std::string FieldText(const google::protobuf::Message& message, const std::strin
   return TextOf(message, message.GetDescriptor()->FindFieldByName(field));
 }
 
+bool IsNamedBy(const v1::Measurement& measurement, const v1::Finding& finding) {
+  return std::ranges::all_of(finding.subject(), [&](const auto& part) {
+    const FieldDescriptor* field = v1::Measurement::descriptor()->FindFieldByName(part.first);
+    return field != nullptr && !field->is_repeated() && TextOf(measurement, field) == part.second;
+  });
+}
+
 std::string CaseKey(const v1::Measurement& measurement) {
   const google::protobuf::Descriptor& type = *v1::Measurement::descriptor();
   std::string key;
@@ -106,9 +113,28 @@ std::string DescribeCase(const v1::Measurement& m) {
   if (m.has_peer_access()) words.emplace_back(m.peer_access() ? "direct" : "through the host");
   if (m.all_at_once()) words.emplace_back("beside all");
   if (m.has_tuning()) words.push_back(fmt::format("{}/{}", m.jobs(), m.streams()));
+  if (m.chunked() && m.has_streams() && !m.has_tuning())
+    words.push_back("in " + Counted(m.jobs(), "chunk"));
+  if (m.has_kernel_seconds()) words.push_back("kernel " + FormatSeconds(m.kernel_seconds()));
   if (m.has_copies()) words.push_back(fmt::format("{} x", m.copies()));
   words.push_back(FormatBytes(PieceOf(m)));
   return absl::StrJoin(words, " ");
+}
+
+std::string StrategyOf(const v1::Measurement& m) {
+  return NameOf(m.strategy()) + (m.memory() == v1::MEMORY_PAGEABLE ? " (pageable)" : "");
+}
+
+std::string SettingOf(const v1::Measurement& m) {
+  if (m.strategy() == v1::STRATEGY_AHEAD) return "prefetching of the next batch";
+  if (!m.has_streams()) return NameOf(m.strategy());
+  const bool plain = m.strategy() == v1::STRATEGY_STREAMS;
+  const bool cut = m.chunked() || m.has_tuning() || m.experiment() == v1::EXPERIMENT_ADVISE;
+  return fmt::format("{}{} {}{}", plain ? "" : NameOf(m.strategy()) + " with ",
+                     Counted(m.jobs(), cut ? "chunk" : "job"),
+                     UsesRing(m) ? fmt::format("and a ring of {}", m.streams())
+                                 : "on " + Counted(m.streams(), "stream"),
+                     m.memory() == v1::MEMORY_PAGEABLE ? " from pageable memory" : "");
 }
 
 uint64_t PieceOf(const v1::Measurement& m) { return m.bytes() / std::max(m.copies(), 1U); }

@@ -25,6 +25,11 @@ std::string CaseKey(const v1::Measurement& measurement);
 
 // The case in a few words, such as "h2d pinned 64 MiB".
 std::string DescribeCase(const v1::Measurement& measurement);
+// Whether each key of the finding's subject is a field that has that value.
+bool IsNamedBy(const v1::Measurement& measurement, const v1::Finding& finding);
+// For an overlap strategy: "lanes" or "lanes (pageable)"; "lanes with 16 chunks and a ring of 4".
+std::string StrategyOf(const v1::Measurement& measurement);
+std::string SettingOf(const v1::Measurement& measurement);
 
 // The bytes in one copy of a batch. Outside a batch, all the bytes.
 uint64_t PieceOf(const v1::Measurement& measurement);

@@ -65,8 +65,11 @@ constexpr std::array kRecipes = {
 
 // The fields of one message that say the same thing in different ways.
 bool AreAlternatives(std::string_view a, std::string_view b) {
-  constexpr std::array<std::array<std::string_view, 3>, 3> kGroups = {
-      {{"sizes", "elements", "shapes"}, {"jobs", "job_counts"}, {"streams", "stream_counts"}}};
+  constexpr std::array<std::array<std::string_view, 3>, 4> kGroups = {
+      {{"sizes", "elements", "shapes"},
+       {"jobs", "job_counts", "chunks"},
+       {"streams", "stream_counts"},
+       {"operations_per_byte", "kernel_seconds"}}};
   return std::ranges::any_of(kGroups, [&](const auto& group) {
     return std::ranges::count(group, a) > 0 && std::ranges::count(group, b) > 0;
   });

@@ -42,6 +42,19 @@ std::string SizeInWords(const v1::Measurement& measurement) {
   return shape.empty() ? FormatCount(measurement.elements()) + " elements" : shape;
 }
 
+uint64_t ElementBytes(v1::Dtype dtype) {
+  return dtype == v1::DTYPE_FLOAT64 || dtype == v1::DTYPE_INT64 ? 8 : 4;
+}
+
+std::string ArrayOf(const v1::Measurement& measurement) {
+  return FormatBytes(SaturatingMultiply(measurement.elements(), ElementBytes(measurement.dtype())));
+}
+
+std::string WithKernel(const v1::Measurement& measurement) {
+  if (!measurement.has_kernel_seconds()) return "";
+  return " with a kernel of " + FormatSeconds(measurement.kernel_seconds());
+}
+
 bool IsOblong(const v1::Measurement& measurement) {
   const std::string_view shape = measurement.shape();
   const size_t x = shape.find('x');

@@ -25,6 +25,12 @@ std::string FormatShape(Shape shape);
 
 // "2048x2048", or "1,024 elements" for a workload that has no shape.
 std::string SizeInWords(const v1::Measurement& measurement);
+
+uint64_t ElementBytes(v1::Dtype dtype);
+// The size of each input array, over all jobs: "128 MiB".
+std::string ArrayOf(const v1::Measurement& measurement);
+// " with a kernel of 3.00 ms", if the spec set its time.
+std::string WithKernel(const v1::Measurement& measurement);
 // Whether it has a shape that is not square, and so does not follow from its elements.
 bool IsOblong(const v1::Measurement& measurement);
 

@@ -4,11 +4,11 @@ import re
 
 # The flags that are also arguments here. Any other is the daemon's, or another program's.
 _FLAGS = """
-    any-order case-time clear clock cupti device duration expect-gpus force framework fresh-output
-    gpu group-by history in jobs kernel limit local loop max-age memory min-d2h min-h2d no-split
-    offline out parallel peers prices rank-by reads reference remote-program repeats save server
-    simulate since sizes skip streams threshold timeout tls-ca tls-name token-file tune what-if
-    when-busy"""
+    any-order case-time chunks clear clock cupti device duration expect-gpus force framework
+    fresh-output gpu group-by history in jobs kernel limit local loop max-age memory min-d2h min-h2d
+    no-split offline out parallel peers prices rank-by reads reference remote-program repeats save
+    server simulate since sizes skip streams threshold timeout tls-ca tls-name token-file tune
+    what-if when-busy"""
 _FLAG = re.compile(
     rf"--(?P<name>{'|'.join(_FLAGS.split())})(?![\w-])"
     r"(?:(?P<colon>:)| (?P<value>run|wait|skip|pinned|pageable|host|h100)\b)?"

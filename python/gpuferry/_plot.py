@@ -88,7 +88,7 @@ def _draw_curves(axes: Any, rows: Sequence[Row], names: Sequence[str], x: str, y
         counts = counts[:: 1 + len(counts) // 12]
         axes.set_xticks(counts, map(str, counts))
         axes.minorticks_off()
-    axes.set_xlabel("size" if x == "bytes" else x)
+    axes.set_xlabel({"bytes": "size", "jobs": "chunks" if rows[0]["chunked"] else x}.get(x, x))
     if y == _RATE:
         axes.set(ylabel="GB/s", ylim=(0, None))
     elif x == "streams":
@@ -134,10 +134,32 @@ def _best_of_each_strategy(rows: Sequence[Row], by: Sequence[str]) -> list[Row]:
     return [row for each in sorted(best, key=lambda x: _median(x, _TIME)) for row in each]
 
 
+def _curves_over_chunks(rows: Sequence[Row]) -> list[Row]:
+    """With a level line for each strategy that has no streams, and the ideal."""
+    counts = sorted({row["jobs"] for row in rows})
+    # Unless it is varied, the number of streams follows from the chunks.
+    settings = _group(rows, ["strategy", "memory", "bytes", "kernel_seconds", "jobs"]).values()
+    varied = any(len({row["streams"] for row in each}) > 1 for each in settings)
+    curves = []
+    for row in rows:
+        if not row["streams"]:
+            name = row["strategy"] if row["strategy"] == "mapped" else f"serial {row['strategy']}"
+            curves += [row | {"strategy": name, "jobs": count} for count in counts]
+            continue
+        curves.append(row if varied else row | {"streams": None})
+        if ideal := row["ideal_seconds"]:
+            curves.append(
+                row | {"strategy": "ideal", "memory": None, "streams": None, _TIME: ideal}
+            )
+    return curves
+
+
 def plot(all_rows: Sequence[Row], title: str, by: Sequence[str], where: Row) -> Figure:
     rows = _select(all_rows, by, where)
     if all(row["experiment"] == "advise" and row["strategy"] for row in rows):
         rows, title = _best_of_each_strategy(rows, by), f"{title}: one run, without set-up"
+    if all(row["chunked"] and row["strategy"] for row in rows):
+        rows = _curves_over_chunks(rows)
     names = telling_columns(rows, by)
     x = _sweep(rows, names)
     names = [name for name in names if name != x]

@@ -61,7 +61,12 @@ _SWITCHES = {
 # The fields that take the place of these when there are several values.
 _LISTS = {"jobs": "job_counts", "streams": "stream_counts"}
 # Fields that say the same thing in different ways. An argument replaces the others in a spec.
-_ALTERNATIVES = [{"sizes", "elements", "shapes"}, *map(set, _LISTS.items())]
+_ALTERNATIVES = [
+    {"sizes", "elements", "shapes"},
+    {"jobs", "job_counts", "chunks"},
+    {"streams", "stream_counts"},
+    {"operations_per_byte", "kernel_seconds"},
+]
 # Other 64-bit fields are sizes.
 _COUNTS = ("elements", "repeats")
 
@@ -99,7 +104,8 @@ def _parse(field: Descriptor, value: Any) -> list[Any]:
         return [parse_switch(value)]
     if field.type == field.TYPE_DOUBLE:
         if field.name.endswith("_seconds"):
-            return [parse_seconds(value)]
+            is_list = is_repeated(field) and isinstance(value, str)
+            return [parse_seconds(each) for each in (value.split(",") if is_list else [value])]
         return [(parse_rate if field.name.endswith("_per_second") else parse_number)(value)]
     if field.type in (field.TYPE_UINT32, field.TYPE_UINT64):
         is_size = field.type == field.TYPE_UINT64 and field.name not in _COUNTS

@@ -1,6 +1,7 @@
 // A saved run, and all that is made from one.
 #include "lib/analysis/compare/compare.h"
 #include "lib/analysis/fleet/fleet.h"
+#include "lib/output/code/cuda_program.h"
 #include "lib/output/fleets/documents.h"
 #include "lib/output/formats/chrome_trace.h"
 #include "lib/output/html/html.h"
@@ -36,6 +37,8 @@ void Fuzz(const std::string& input) {
   const absl::StatusOr<v1::Run> run = saved::ParseSavedRun(input);
   if (!Accepted(run.status())) return;
   RequireHarmlessText(*run);
+  if (const auto code = output::CudaProgramOf(*run, std::nullopt); Accepted(code.status()))
+    RequireHarmless(*code);
   Accepted(output::ChromeTrace(*run).status());
   if (const auto comparison = compare::Compare(*run, *run, 0.05); Accepted(comparison.status())) {
     RequireHarmlessText(*comparison);

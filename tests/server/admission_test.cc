@@ -104,7 +104,8 @@ void SetAwkwardly(const FieldDescriptor* field, google::protobuf::Message& messa
     const auto value = static_cast<int>(Below(field->enum_type()->value_count() + 1));
     list ? set.AddEnumValue(&message, field, value) : set.SetEnumValue(&message, field, value);
   } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE) {
-    set.SetDouble(&message, field, reals[Below(reals.size())]);
+    const double real = reals[Below(reals.size())];
+    list ? set.AddDouble(&message, field, real) : set.SetDouble(&message, field, real);
   }
 }
 
@@ -112,6 +113,7 @@ TEST(Admission, EitherRefusesASpecOrGivesOneThatIsFinalAndRuns) {
   const std::vector<std::string> starts = {
       "{'transfer': {'sizes': 5}}",
       "{'overlap': {'sizes': 4096}}",
+      "{'overlap': {'sizes': 65536, 'chunks': [1, 3]}}",
       "{'offload': {'elements': 99}}",
       "{'file': {'size': 5000}}",
       "{'advise': {'input_bytes': 9, 'output_bytes': 9, 'kernel_seconds': 0.001}}",

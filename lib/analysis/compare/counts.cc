@@ -41,8 +41,9 @@ std::vector<v1::Difference> CountDifferences(const v1::RunSpec& before, const v1
 
 std::string KeyWithoutCounts(const v1::Measurement& measurement) {
   v1::Measurement one = measurement;
-  // A search, and advice, cut one problem into jobs, where a spec asks for more of them.
-  if (one.experiment() == v1::EXPERIMENT_OVERLAP && !one.has_tuning() && one.jobs() > 0) {
+  // A search, advice and --chunks cut one problem into jobs, where a spec asks for more of them.
+  if (one.experiment() == v1::EXPERIMENT_OVERLAP && !one.has_tuning() && !one.chunked() &&
+      one.jobs() > 0) {
     one.set_elements(one.elements() / one.jobs());
     if (!one.has_phase()) one.set_bytes(one.bytes() / one.jobs());
     one.clear_jobs();

@@ -25,10 +25,10 @@ double DriftOf(const v1::Measurement& m) {
   }
   // On one healthy H100, a job's send of 2 MiB took from 42 to 101 us.
   if (m.phase() == v1::PHASE_SEND && m.bytes() < 16 * kMiB) return 0.30;
-  const bool cpu_bound = m.has_direction() || m.has_threads() || m.phase() == v1::PHASE_SETUP ||
-                         m.strategy() == v1::STRATEGY_PAGEABLE ||
-                         m.strategy() == v1::STRATEGY_STAGED ||
-                         m.strategy() == v1::STRATEGY_MANAGED;
+  const bool cpu_bound =
+      m.has_direction() || m.has_threads() || m.phase() == v1::PHASE_SETUP ||
+      m.memory() == v1::MEMORY_PAGEABLE || m.strategy() == v1::STRATEGY_PAGEABLE ||
+      m.strategy() == v1::STRATEGY_STAGED || m.strategy() == v1::STRATEGY_MANAGED;
   return cpu_bound ? kCpuBoundDrift : 0.08;
 }
 

@@ -99,6 +99,8 @@ struct Axis {
   double Place(double value) const;
   // Round values within the axis, at most about `most` of them.
   std::vector<double> Ticks(size_t most) const;
+  // "2 ms", where a figure would be "2.00 ms".
+  std::string Label(double tick) const;
 
   Quantity quantity = Quantity::kCount;
   bool logarithmic = false;

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lib/model/cases.h"
 #include "lib/model/fixes.h"
-#include "lib/model/names.h"
 
 namespace gpuferry::output {
 
 std::string NameOfTimeline(const v1::Measurement& traced) {
-  return traced.has_fix() ? NameOfCase(traced) : NameOf(traced.strategy());
+  if (traced.has_fix()) return NameOfCase(traced);
+  return traced.chunked() ? SettingOf(traced) : StrategyOf(traced);
 }
 
 double EndOf(const v1::Measurement& traced) {

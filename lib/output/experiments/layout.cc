@@ -5,18 +5,20 @@
 
 #include "lib/base/units.h"
 #include "lib/model/cases.h"
+#include "lib/model/shapes.h"
 
 namespace gpuferry::output {
 
 Tables::Tables(const v1::Run& run) : several_gpus_(run.environment().devices_size() > 1) {
   for (const v1::Measurement& m : run.measurements()) {
     if (m.strategy() == v1::STRATEGY_PINNED && IsMeasured(m))
-      serial_pinned_.insert({{m.gpu(), m.elements(), m.shape()}, &m});
+      serial_pinned_.insert({{m.gpu(), m.elements(), m.shape() + WithKernel(m)}, &m});
   }
 }
 
 const v1::Measurement* Tables::SerialPinned(const v1::Measurement& m) const {
-  const auto [first, end] = serial_pinned_.equal_range({m.gpu(), m.elements(), m.shape()});
+  const auto [first, end] =
+      serial_pinned_.equal_range({m.gpu(), m.elements(), m.shape() + WithKernel(m)});
   // Four small jobs can have the elements of one large one. A search has jobs of its own.
   const auto same_jobs =
       std::find_if(first, end, [&](const auto& each) { return each.second->jobs() == m.jobs(); });
@@ -66,7 +68,12 @@ Chart& Charts::Add(Chart blank, const std::string& series, double x, const v1::M
 
 std::vector<Chart> Charts::Take() {
   for (Chart& chart : charts_) {
-    for (Series& series : chart.series) std::ranges::sort(series.points, {}, &Point::x);
+    for (Series& series : chart.series) {
+      std::vector<Point>& points = series.points;
+      std::ranges::stable_sort(points, {}, &Point::x);
+      const auto same = [](const Point& a, const Point& b) { return a.x == b.x && a.y == b.y; };
+      points.erase(std::unique(points.begin(), points.end(), same), points.end());
+    }
   }
   std::erase_if(charts_, [](const Chart& chart) {
     return std::ranges::none_of(chart.series,

@@ -56,7 +56,7 @@ class Tables {
   const bool several_gpus_;
   std::deque<Entry> entries_;
   std::map<std::pair<std::optional<uint32_t>, std::string>, size_t> places_;
-  // By GPU, elements and shape.
+  // By GPU, elements, and shape or kernel.
   std::multimap<std::tuple<uint32_t, uint64_t, std::string>, const v1::Measurement*> serial_pinned_;
 };
 

@@ -64,8 +64,7 @@ void TabulateOffload(const v1::Run& run, const v1::Measurement& m, Tables& table
 }
 
 void ChartOffload(const v1::Run& run, const v1::Measurement& m, Charts& charts) {
-  if (m.allocation() != v1::ALLOCATION_ONCE && run.spec().offload().allocations_size() > 1) return;
-  const std::string work = GpuPrefix(run, m) + WorkOf(m);
+  const std::string work = GpuPrefix(run, m) + WorkOf(m) + std::string(OutputOf(m));
   charts.Add({fmt::format("Break-even by size: {}, {}", work, Counted(m.iterations(), "iteration")),
               "elements", Quantity::kCount, Quantity::kSeconds},
              NameOf(m.strategy()), static_cast<double>(m.elements()), m);

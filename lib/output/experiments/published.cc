@@ -10,6 +10,9 @@
 namespace gpuferry::output {
 namespace {
 
+constexpr std::string_view kNumbaQuestion =
+    R"("Gain de vitesse négatif en utilisant Numba Vectorize target = 'cuda'", a question and its answers)";
+
 // Fields and their values, spelled as flags are.
 using Fields = std::map<std::string, std::string>;
 
@@ -61,7 +64,8 @@ Cell Crossover(const v1::Run& run, uint32_t gpu) {
 Published PinnedVsPageable() {
   const Fields large = {{"direction", "h2d"}, {"duplex", "false"}, {"engine", "copy"},
                         {"call", "blocking"}, {"streams", ""},     {"bytes", "100000000"}};
-  return {"a K80 and a V100 on AWS",
+  return {R"("Python/CFFIでCUDAしてみる", a Japanese blog post)",
+          "a K80 and a V100 on AWS",
           {{"pinned wins from, with blocking calls", "about 50 kB", Crossover},
            {"pinned against pageable, for large copies", "about 1.15x",
             Speedup(With(large, {{"memory", "pinned"}}), With(large, {{"memory", "pageable"}}))}}};
@@ -75,7 +79,8 @@ Published MatmulOverlap() {
     return Time(With(ten, {{"strategy", name}, {"streams", streams}}));
   };
   const auto phase = [&](const char* name) { return Time(With(ten, {{"phase", name}})); };
-  return {"two cards, the second a GTX 285",
+  return {R"("CUDA 通信と計算のオーバーラップを試した", exth.net/~tgbt/wordpress/2010/05/19/3155/)",
+          "two cards, the second a GTX 285",
           {{"ten jobs, pageable", "22.2 ms / 32.6 ms", strategy("pageable")},
            {"ten jobs, pinned", "13.9 ms / 24.3 ms", strategy("pinned")},
            {"ten jobs, mapped", "80.2 ms / 228.4 ms", strategy("mapped")},
@@ -95,6 +100,7 @@ Published VectorAdd() {
                  {"allocation", allocation}});
   };
   return {
+      kNumbaQuestion,
       "single cold calls from Numba, on two machines",
       {{"32,000,000: one CPU thread, fresh output", "48 ms",
         call("32000000", "cpu-single", "fresh")},
@@ -112,6 +118,7 @@ Published Heat() {
                        {"iterations", "256"},
                        {"allocation", "once"}};
   return {
+      kNumbaQuestion,
       "an unnamed GPU and CPU",
       {{"resident data against the CPU (here, on all threads)", "about 100x",
         Speedup(With(heat, {{"strategy", "resident"}}), With(heat, {{"strategy", "cpu-all"}}))}}};
@@ -124,7 +131,10 @@ const Published& PublishedFor(std::string_view recipe) {
       {"pinned-vs-pageable", PinnedVsPageable()},
       {"matmul-overlap", MatmulOverlap()},
       {"vector-add", VectorAdd()},
-      {"heat", Heat()}};
+      {"heat", Heat()},
+      {"elementwise",
+       {R"("Fondamentaux du calcul optimisé avec Python CUDA", notes on NVIDIA's course)"}},
+      {"big-file", {R"("CUDA Host<->Device cudaHostGetDevicePointer", a Korean blog post)"}}};
   static const Published kNone;
   const auto found = kAll.find(recipe);
   return found == kAll.end() ? kNone : found->second;
@@ -132,7 +142,8 @@ const Published& PublishedFor(std::string_view recipe) {
 
 void TabulatePublished(const v1::Run& run, Tables& tables) {
   const Published& published = PublishedFor(run.spec().recipe());
-  const std::string title = fmt::format("Published for {}, beside this run", published.source);
+  const std::string title =
+      fmt::format("Published for {}. Source: {}", published.source, published.write_up);
   for (const v1::Device& device : run.environment().devices()) {
     for (const PublishedFigure& figure : published.figures) {
       const Cell measured = figure.measured(run, device.index());

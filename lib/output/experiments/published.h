@@ -17,12 +17,14 @@ struct PublishedFigure {
 };
 
 struct Published {
+  // The write-up that the recipe repeats.
+  std::string_view write_up;
   // Follows "Published for".
   std::string_view source;
   std::vector<PublishedFigure> figures;
 };
 
-// It has no figures for a recipe for which none were published.
+// It has no figures for a recipe for which none were published, and may have no write-up.
 const Published& PublishedFor(std::string_view recipe);
 
 // A table of the published figures that the run has measured too.

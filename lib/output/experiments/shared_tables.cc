@@ -16,7 +16,7 @@ void TabulatePhase(const std::string& title, const v1::Measurement& m, Tables& t
 void TabulateStrategy(const std::string& title, const v1::Measurement& m, bool show_chunks,
                       Tables& tables, Role role) {
   Pivot& table = tables.Of(m.gpu(), title, {"strategy"}, role);
-  const Pivot::Label row = {NameOf(m.strategy()), CaseKey(m)};
+  const Pivot::Label row = {StrategyOf(m), CaseKey(m)};
   table.Put(row, {"chunks"}, show_chunks ? std::to_string(m.jobs()) : "");
   table.Put(row, {"streams or buffers"}, m.has_streams() ? std::to_string(m.streams()) : "");
   table.Put(row, {"time"}, TimeCell(m));

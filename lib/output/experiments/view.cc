@@ -56,10 +56,12 @@ std::vector<Timelines> TimelinesOf(const v1::Run& run) {
   std::unordered_map<std::string, size_t> places;
   for (const v1::Measurement& m : run.measurements()) {
     if (!(EndOf(m) > 0)) continue;
+    std::string work =
+        fmt::format("{}, {}", Counted(m.jobs(), NameOf(m.workload()) + " job"), SizeInWords(m));
+    if (m.chunked()) work = ArrayOf(m);
+    if (m.has_fix()) work = "one replayed step";
     const std::string title =
-        m.has_fix() ? GpuPrefix(run, m) + "Timeline of one replayed step"
-                    : fmt::format("{}Timeline of {}, {}", GpuPrefix(run, m),
-                                  Counted(m.jobs(), NameOf(m.workload()) + " job"), SizeInWords(m));
+        fmt::format("{}Timeline of {}{}", GpuPrefix(run, m), work, WithKernel(m));
     const auto [place, added] = places.try_emplace(title, groups.size());
     if (added) groups.push_back({title});
     groups[place->second].strategies.push_back(&m);

@@ -105,13 +105,13 @@ void Drawing::AxisAcross(const Axis& axis, const std::function<std::string(doubl
 }
 
 void Drawing::AxisAcross(const Axis& axis) {
-  AxisAcross(axis, [&](double tick) { return FormatQuantity(axis.quantity, tick); });
+  AxisAcross(axis, [&](double tick) { return axis.Label(tick); });
 }
 
 void Drawing::AxisUp(const Axis& axis) {
   for (const double tick : axis.Ticks(7)) {
     Add(Line(left, Y(axis, tick), right, Y(axis, tick), "grid"));
-    TryText(left - 6, Y(axis, tick), "end", FormatQuantity(axis.quantity, tick), "");
+    TryText(left - 6, Y(axis, tick), "end", axis.Label(tick), "");
   }
 }
 

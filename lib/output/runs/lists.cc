@@ -223,8 +223,11 @@ Document DocumentOf(const v1::RecipeList& list, const LayoutLimits& /*limits*/) 
   const std::string how =
       fmt::format("'gpuferry run {}' measures it{}; --print-spec shows the spec.", info.name(),
                   info.published().empty() ? "" : ", and sets its figures beside these");
+  Section setup{.paragraphs = {info.setup()}};
+  if (info.has_write_up())
+    setup.paragraphs.emplace_back("Its write-up is " + info.write_up() + ".");
   return {.answer = {Cell(info.question(), Colour::kBold)},
-          .sections = {{.paragraphs = {info.setup()}}, figures, {.paragraphs = {how}}}};
+          .sections = {setup, figures, {.paragraphs = {how}}}};
 }
 
 }  // namespace gpuferry::output

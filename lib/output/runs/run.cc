@@ -10,6 +10,7 @@
 #include "lib/model/labels.h"
 #include "lib/model/links.h"
 #include "lib/model/names.h"
+#include "lib/model/strategy_code.h"
 #include "lib/model/times.h"
 #include "lib/output/experiments/main_tables.h"
 #include "lib/output/experiments/view.h"
@@ -130,8 +131,12 @@ class Excerpt {
     std::ptrdiff_t optional_room = kMostFindingLines;
     bool full = false;
     Section section{"Findings"};
-    const std::vector<MergedFinding> findings = MergedFindingsOf(run_);
-    for (const MergedFinding& finding : findings) {
+    std::vector<MergedFinding> findings = MergedFindingsOf(run_);
+    for (MergedFinding& finding : findings) {
+      if (finding.code == kCodeFinding) {
+        finding.note.code.clear();
+        if (document_.left_out.empty()) document_.left_out.emplace_back("the code");
+      }
       if (!finding.essential && (finding.minor || full)) continue;
       const std::ptrdiff_t lines = Lines({{.notes = {finding.note}}}) - 1;
       room -= lines;

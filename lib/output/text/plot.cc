@@ -36,7 +36,7 @@ std::string Repeat(std::string_view text, size_t times) {
 std::string Ruler(const Axis& axis, size_t margin, size_t columns, const Terminal& terminal) {
   std::string labels;
   for (const double tick : axis.Ticks(std::max<size_t>(2, columns / 12))) {
-    const std::string text = FormatQuantity(axis.quantity, tick);
+    const std::string text = axis.Label(tick);
     const size_t start = std::min(margin + 1 + CellAt(axis.Place(tick), columns) - text.size() / 2,
                                   margin + 1 + columns - text.size());
     if (start > labels.size()) labels.append(start - labels.size(), ' ').append(text);
@@ -106,8 +106,7 @@ std::string PlotChart(const Chart& chart, const Terminal& terminal) {
   for (size_t i = 0; i < chart.series.size(); ++i) Draw(chart.series[i], i, x, y, terminal, canvas);
 
   std::array<std::string, kRows> labels;
-  for (const double tick : y.Ticks(5))
-    labels.at(CellAt(y.Place(tick), kRows)) = FormatQuantity(chart.y, tick);
+  for (const double tick : y.Ticks(5)) labels.at(CellAt(y.Place(tick), kRows)) = y.Label(tick);
   std::string text = terminal.Wrap("", terminal.Paint(Colour::kBold, chart.title));
   for (size_t row = kRows; row-- > 0;) {
     std::string line =

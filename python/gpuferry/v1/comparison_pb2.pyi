@@ -370,18 +370,20 @@ class Ranking(_message.Message):
     def __init__(self, measure: _Optional[_Union[Measure, str]] = ..., name: _Optional[str] = ..., by_cost: bool = ..., standings: _Optional[_Iterable[_Union[Standing, _Mapping]]] = ..., winner: _Optional[str] = ..., contenders: _Optional[_Iterable[str]] = ..., left_out: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RecipeInfo(_message.Message):
-    __slots__ = ["name", "published", "published_on", "question", "setup"]
+    __slots__ = ["name", "published", "published_on", "question", "setup", "write_up"]
     NAME_FIELD_NUMBER: _ClassVar[int]
     PUBLISHED_FIELD_NUMBER: _ClassVar[int]
     PUBLISHED_ON_FIELD_NUMBER: _ClassVar[int]
     QUESTION_FIELD_NUMBER: _ClassVar[int]
     SETUP_FIELD_NUMBER: _ClassVar[int]
+    WRITE_UP_FIELD_NUMBER: _ClassVar[int]
     name: str
     published: _containers.RepeatedCompositeFieldContainer[PublishedFigure]
     published_on: str
     question: str
     setup: str
-    def __init__(self, name: _Optional[str] = ..., question: _Optional[str] = ..., setup: _Optional[str] = ..., published: _Optional[_Iterable[_Union[PublishedFigure, _Mapping]]] = ..., published_on: _Optional[str] = ...) -> None: ...
+    write_up: str
+    def __init__(self, name: _Optional[str] = ..., question: _Optional[str] = ..., setup: _Optional[str] = ..., published: _Optional[_Iterable[_Union[PublishedFigure, _Mapping]]] = ..., published_on: _Optional[str] = ..., write_up: _Optional[str] = ...) -> None: ...
 
 class RecipeList(_message.Message):
     __slots__ = ["recipes"]

@@ -75,13 +75,14 @@ class Finding(_message.Message):
     def __init__(self, code: _Optional[str] = ..., severity: _Optional[_Union[Severity, str]] = ..., message: _Optional[str] = ..., advice: _Optional[str] = ..., gpu: _Optional[int] = ..., subject: _Optional[_Mapping[str, str]] = ..., values: _Optional[_Mapping[str, float]] = ..., sketch: _Optional[str] = ..., verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., likely_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., skip_reason: _Optional[_Union[_error_pb2.ErrorReason, str]] = ..., usual: _Optional[_Union[_check_pb2.UsualLevel, _Mapping]] = ..., beside_other_work: bool = ..., standard_verdict: _Optional[_Union[_check_pb2.Verdict, str]] = ..., standard_cause: _Optional[_Union[_check_pb2.Cause, str]] = ..., bad_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., suspect_setting: _Optional[_Union[_check_pb2.Setting, str]] = ...) -> None: ...
 
 class Measurement(_message.Message):
-    __slots__ = ["all_at_once", "allocation", "bytes", "bytes_per_second", "cached_fraction", "call", "ci_high_seconds", "ci_low_seconds", "clock", "copies", "direction", "disturbed", "dtype", "duplex", "elements", "engine", "experiment", "fix", "gpu", "gpu_uuid", "ideal_seconds", "iterations", "jobs", "link_bytes", "max_seconds", "median_seconds", "memory", "min_seconds", "numa_node", "outside_loop", "peer_access", "peer_gpu", "phase", "pinned_bytes", "predicted_seconds", "profiled", "reason", "remeasured", "repeats", "samples", "scatter", "settled", "shape", "status", "strategy", "streams", "threads", "timeline", "tuning", "verified", "workload"]
+    __slots__ = ["all_at_once", "allocation", "bytes", "bytes_per_second", "cached_fraction", "call", "chunked", "ci_high_seconds", "ci_low_seconds", "clock", "copies", "direction", "disturbed", "dtype", "duplex", "elements", "engine", "experiment", "fix", "gpu", "gpu_uuid", "ideal_seconds", "iterations", "jobs", "kernel_rounds", "kernel_seconds", "link_bytes", "max_seconds", "median_seconds", "memory", "min_seconds", "numa_node", "outside_loop", "peer_access", "peer_gpu", "phase", "pinned_bytes", "predicted_seconds", "profiled", "reason", "remeasured", "repeats", "samples", "scatter", "settled", "shape", "status", "strategy", "streams", "threads", "timeline", "tuning", "verified", "workload"]
     ALLOCATION_FIELD_NUMBER: _ClassVar[int]
     ALL_AT_ONCE_FIELD_NUMBER: _ClassVar[int]
     BYTES_FIELD_NUMBER: _ClassVar[int]
     BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     CACHED_FRACTION_FIELD_NUMBER: _ClassVar[int]
     CALL_FIELD_NUMBER: _ClassVar[int]
+    CHUNKED_FIELD_NUMBER: _ClassVar[int]
     CI_HIGH_SECONDS_FIELD_NUMBER: _ClassVar[int]
     CI_LOW_SECONDS_FIELD_NUMBER: _ClassVar[int]
     CLOCK_FIELD_NUMBER: _ClassVar[int]
@@ -99,6 +100,8 @@ class Measurement(_message.Message):
     IDEAL_SECONDS_FIELD_NUMBER: _ClassVar[int]
     ITERATIONS_FIELD_NUMBER: _ClassVar[int]
     JOBS_FIELD_NUMBER: _ClassVar[int]
+    KERNEL_ROUNDS_FIELD_NUMBER: _ClassVar[int]
+    KERNEL_SECONDS_FIELD_NUMBER: _ClassVar[int]
     LINK_BYTES_FIELD_NUMBER: _ClassVar[int]
     MAX_SECONDS_FIELD_NUMBER: _ClassVar[int]
     MEDIAN_SECONDS_FIELD_NUMBER: _ClassVar[int]
@@ -133,6 +136,7 @@ class Measurement(_message.Message):
     bytes_per_second: float
     cached_fraction: float
     call: _terms_pb2.Call
+    chunked: bool
     ci_high_seconds: float
     ci_low_seconds: float
     clock: _terms_pb2.Clock
@@ -150,6 +154,8 @@ class Measurement(_message.Message):
     ideal_seconds: float
     iterations: int
     jobs: int
+    kernel_rounds: int
+    kernel_seconds: float
     link_bytes: int
     max_seconds: float
     median_seconds: float
@@ -178,7 +184,7 @@ class Measurement(_message.Message):
     tuning: Tuning
     verified: bool
     workload: _terms_pb2.Workload
-    def __init__(self, gpu: _Optional[int] = ..., gpu_uuid: _Optional[str] = ..., experiment: _Optional[_Union[_terms_pb2.Experiment, str]] = ..., direction: _Optional[_Union[_terms_pb2.Direction, str]] = ..., duplex: bool = ..., memory: _Optional[_Union[_terms_pb2.Memory, str]] = ..., engine: _Optional[_Union[_terms_pb2.Engine, str]] = ..., workload: _Optional[_Union[_terms_pb2.Workload, str]] = ..., strategy: _Optional[_Union[_terms_pb2.Strategy, str]] = ..., dtype: _Optional[_Union[_terms_pb2.Dtype, str]] = ..., bytes: _Optional[int] = ..., clock: _Optional[_Union[_terms_pb2.Clock, str]] = ..., call: _Optional[_Union[_terms_pb2.Call, str]] = ..., phase: _Optional[_Union[_terms_pb2.Phase, str]] = ..., elements: _Optional[int] = ..., jobs: _Optional[int] = ..., streams: _Optional[int] = ..., iterations: _Optional[int] = ..., allocation: _Optional[_Union[_terms_pb2.Allocation, str]] = ..., tuning: _Optional[_Union[Tuning, str]] = ..., numa_node: _Optional[int] = ..., peer_gpu: _Optional[int] = ..., peer_access: bool = ..., all_at_once: bool = ..., status: _Optional[_Union[MeasurementStatus, str]] = ..., reason: _Optional[str] = ..., samples: _Optional[int] = ..., median_seconds: _Optional[float] = ..., ci_low_seconds: _Optional[float] = ..., ci_high_seconds: _Optional[float] = ..., bytes_per_second: _Optional[float] = ..., min_seconds: _Optional[float] = ..., max_seconds: _Optional[float] = ..., repeats: _Optional[int] = ..., settled: bool = ..., verified: bool = ..., disturbed: bool = ..., threads: _Optional[int] = ..., ideal_seconds: _Optional[float] = ..., predicted_seconds: _Optional[float] = ..., link_bytes: _Optional[int] = ..., cached_fraction: _Optional[float] = ..., timeline: _Optional[_Iterable[_Union[PhaseSpan, _Mapping]]] = ..., remeasured: bool = ..., scatter: _Optional[float] = ..., fix: _Optional[_Union[_terms_pb2.Fix, str]] = ..., profiled: bool = ..., pinned_bytes: _Optional[int] = ..., shape: _Optional[str] = ..., copies: _Optional[int] = ..., outside_loop: bool = ...) -> None: ...
+    def __init__(self, gpu: _Optional[int] = ..., gpu_uuid: _Optional[str] = ..., experiment: _Optional[_Union[_terms_pb2.Experiment, str]] = ..., direction: _Optional[_Union[_terms_pb2.Direction, str]] = ..., duplex: bool = ..., memory: _Optional[_Union[_terms_pb2.Memory, str]] = ..., engine: _Optional[_Union[_terms_pb2.Engine, str]] = ..., workload: _Optional[_Union[_terms_pb2.Workload, str]] = ..., strategy: _Optional[_Union[_terms_pb2.Strategy, str]] = ..., dtype: _Optional[_Union[_terms_pb2.Dtype, str]] = ..., bytes: _Optional[int] = ..., clock: _Optional[_Union[_terms_pb2.Clock, str]] = ..., call: _Optional[_Union[_terms_pb2.Call, str]] = ..., phase: _Optional[_Union[_terms_pb2.Phase, str]] = ..., elements: _Optional[int] = ..., jobs: _Optional[int] = ..., streams: _Optional[int] = ..., iterations: _Optional[int] = ..., allocation: _Optional[_Union[_terms_pb2.Allocation, str]] = ..., tuning: _Optional[_Union[Tuning, str]] = ..., numa_node: _Optional[int] = ..., peer_gpu: _Optional[int] = ..., peer_access: bool = ..., all_at_once: bool = ..., status: _Optional[_Union[MeasurementStatus, str]] = ..., reason: _Optional[str] = ..., samples: _Optional[int] = ..., median_seconds: _Optional[float] = ..., ci_low_seconds: _Optional[float] = ..., ci_high_seconds: _Optional[float] = ..., bytes_per_second: _Optional[float] = ..., min_seconds: _Optional[float] = ..., max_seconds: _Optional[float] = ..., repeats: _Optional[int] = ..., settled: bool = ..., verified: bool = ..., disturbed: bool = ..., threads: _Optional[int] = ..., ideal_seconds: _Optional[float] = ..., predicted_seconds: _Optional[float] = ..., link_bytes: _Optional[int] = ..., cached_fraction: _Optional[float] = ..., timeline: _Optional[_Iterable[_Union[PhaseSpan, _Mapping]]] = ..., remeasured: bool = ..., scatter: _Optional[float] = ..., fix: _Optional[_Union[_terms_pb2.Fix, str]] = ..., profiled: bool = ..., pinned_bytes: _Optional[int] = ..., shape: _Optional[str] = ..., copies: _Optional[int] = ..., outside_loop: bool = ..., kernel_seconds: _Optional[float] = ..., chunked: bool = ..., kernel_rounds: _Optional[int] = ...) -> None: ...
 
 class PhaseSpan(_message.Message):
     __slots__ = ["end_seconds", "job", "phase", "start_seconds"]

@@ -105,10 +105,13 @@ class OffloadSpec(_message.Message):
     def __init__(self, workloads: _Optional[_Iterable[_Union[_terms_pb2.Workload, str]]] = ..., dtypes: _Optional[_Iterable[_Union[_terms_pb2.Dtype, str]]] = ..., elements: _Optional[_Iterable[int]] = ..., sizes: _Optional[_Iterable[int]] = ..., iterations: _Optional[_Iterable[int]] = ..., strategies: _Optional[_Iterable[_Union[_terms_pb2.Strategy, str]]] = ..., allocations: _Optional[_Iterable[_Union[_terms_pb2.Allocation, str]]] = ..., operations_per_byte: _Optional[float] = ..., shapes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class OverlapSpec(_message.Message):
-    __slots__ = ["dtype", "job_counts", "jobs", "operations_per_byte", "shapes", "sizes", "strategies", "stream_counts", "streams", "tune_seconds", "workload"]
+    __slots__ = ["chunks", "dtype", "job_counts", "jobs", "kernel_seconds", "memories", "operations_per_byte", "shapes", "sizes", "strategies", "stream_counts", "streams", "tune_seconds", "workload"]
+    CHUNKS_FIELD_NUMBER: _ClassVar[int]
     DTYPE_FIELD_NUMBER: _ClassVar[int]
     JOBS_FIELD_NUMBER: _ClassVar[int]
     JOB_COUNTS_FIELD_NUMBER: _ClassVar[int]
+    KERNEL_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    MEMORIES_FIELD_NUMBER: _ClassVar[int]
     OPERATIONS_PER_BYTE_FIELD_NUMBER: _ClassVar[int]
     SHAPES_FIELD_NUMBER: _ClassVar[int]
     SIZES_FIELD_NUMBER: _ClassVar[int]
@@ -117,9 +120,12 @@ class OverlapSpec(_message.Message):
     STREAM_COUNTS_FIELD_NUMBER: _ClassVar[int]
     TUNE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     WORKLOAD_FIELD_NUMBER: _ClassVar[int]
+    chunks: _containers.RepeatedScalarFieldContainer[int]
     dtype: _terms_pb2.Dtype
     job_counts: _containers.RepeatedScalarFieldContainer[int]
     jobs: int
+    kernel_seconds: _containers.RepeatedScalarFieldContainer[float]
+    memories: _containers.RepeatedScalarFieldContainer[_terms_pb2.Memory]
     operations_per_byte: float
     shapes: _containers.RepeatedScalarFieldContainer[str]
     sizes: _containers.RepeatedScalarFieldContainer[int]
@@ -128,7 +134,7 @@ class OverlapSpec(_message.Message):
     streams: int
     tune_seconds: float
     workload: _terms_pb2.Workload
-    def __init__(self, workload: _Optional[_Union[_terms_pb2.Workload, str]] = ..., dtype: _Optional[_Union[_terms_pb2.Dtype, str]] = ..., sizes: _Optional[_Iterable[int]] = ..., jobs: _Optional[int] = ..., strategies: _Optional[_Iterable[_Union[_terms_pb2.Strategy, str]]] = ..., streams: _Optional[int] = ..., operations_per_byte: _Optional[float] = ..., tune_seconds: _Optional[float] = ..., job_counts: _Optional[_Iterable[int]] = ..., stream_counts: _Optional[_Iterable[int]] = ..., shapes: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, workload: _Optional[_Union[_terms_pb2.Workload, str]] = ..., dtype: _Optional[_Union[_terms_pb2.Dtype, str]] = ..., sizes: _Optional[_Iterable[int]] = ..., jobs: _Optional[int] = ..., strategies: _Optional[_Iterable[_Union[_terms_pb2.Strategy, str]]] = ..., streams: _Optional[int] = ..., operations_per_byte: _Optional[float] = ..., tune_seconds: _Optional[float] = ..., job_counts: _Optional[_Iterable[int]] = ..., stream_counts: _Optional[_Iterable[int]] = ..., shapes: _Optional[_Iterable[str]] = ..., chunks: _Optional[_Iterable[int]] = ..., kernel_seconds: _Optional[_Iterable[float]] = ..., memories: _Optional[_Iterable[_Union[_terms_pb2.Memory, str]]] = ...) -> None: ...
 
 class ReplaySpec(_message.Message):
     __slots__ = ["framework", "outside_loop", "profile", "what_if"]

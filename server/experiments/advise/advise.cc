@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "lib/base/units.h"
 #include "lib/model/fixes.h"
 #include "server/experiments/advise/findings.h"
@@ -32,17 +30,15 @@ bool CanUse(v1::Framework framework, v1::Strategy strategy) {
 
 // The strategies that run the synthetic kernel. StepsFor has the others.
 std::vector<Candidate> CandidatesFor(const v1::AdviseSpec& spec) {
+  const Work work = SyntheticWork(spec);
   std::vector<Candidate> candidates;
   if (spec.memory() == v1::MEMORY_PAGEABLE && !spec.fresh_output())
-    candidates = {{v1::STRATEGY_PAGEABLE, 1}, {v1::STRATEGY_STAGED, 1}};
-  candidates.insert(candidates.end(), {{v1::STRATEGY_PINNED, 1}, {v1::STRATEGY_MAPPED, 1}});
-  const Work work = SyntheticWork(spec);
+    AddCandidates({{v1::STRATEGY_PAGEABLE, v1::STRATEGY_STAGED}}, work, candidates);
+  AddCandidates({{v1::STRATEGY_PINNED, v1::STRATEGY_MAPPED}}, work, candidates);
   for (const uint32_t chunks : {4, 16, 64}) {
     // Below 1 MiB, a chunk's launch overhead exceeds what overlap saves.
-    if (!spec.splittable() || !work.CanSplit(chunks) || Problem::Footprint(work) / chunks < kMiB)
-      break;
-    candidates.insert(candidates.end(),
-                      {{v1::STRATEGY_STREAMS, chunks, 4}, {v1::STRATEGY_LANES, chunks}});
+    if (spec.splittable() && Problem::Footprint(work) / chunks >= kMiB)
+      AddCandidates({{v1::STRATEGY_STREAMS, v1::STRATEGY_LANES}, {chunks}, {4}}, work, candidates);
   }
   std::erase_if(candidates,
                 [&](const Candidate& each) { return !CanUse(spec.framework(), each.strategy); });
@@ -107,11 +103,9 @@ absl::Status Resolve(v1::RunSpec& run, const SpecContext& /*context*/) {
     return BadInput("fresh_output: only pageable memory can be fresh");
   if (spec.framework() == v1::FRAMEWORK_JAX && !pageable)
     return BadInput("memory: JAX takes its data from pageable memory");
-  RETURN_IF_ERROR(CheckRange("kernel_seconds", spec.kernel_seconds(), 0, 5));
+  RETURN_IF_ERROR(ResolveKernelTime(spec.kernel_seconds(), run));
   RETURN_IF_ERROR(CheckRange("reads", spec.reads(), 1, 1024));
   RETURN_IF_ERROR(CheckRange("repeats", static_cast<double>(spec.repeats()), 1, 1e15));
-  if (!run.sampling().has_min_samples() && spec.kernel_seconds() > 0.1)
-    run.mutable_sampling()->set_min_samples(3);
   return CheckChoice("memory", spec.memory(), {v1::MEMORY_PAGEABLE, v1::MEMORY_PINNED});
 }
 
@@ -119,28 +113,11 @@ ResourceNeeds NeedsOf(const v1::RunSpec& run, uint32_t /*gpus*/) {
   const Work work = SyntheticWork(run.advise());
   const std::vector<Candidate> candidates = CandidatesFor(run.advise());
   const bool pageable = run.advise().memory() == v1::MEMORY_PAGEABLE;
-  ResourceNeeds needs =
-      StrategyBench::MemoryNeeds(work, {pageable ? v1::STRATEGY_PAGEABLE : v1::STRATEGY_PINNED});
+  ResourceNeeds needs = StrategyBench::MemoryNeeds(
+      work, {{pageable ? v1::STRATEGY_PAGEABLE : v1::STRATEGY_PINNED, 1}});
   needs.AddCases(candidates.size() + 4, Problem::Footprint(work));
   needs.AddStage(NeedsOfSteps(StepsFor(run.advise(), 0)));
   return needs;
-}
-
-// Sets the synthetic kernel's rounds so that it takes `target` seconds on resident data, or as near
-// to that as it can.
-absl::Status Calibrate(StrategyBench& bench, RunContext& context, double target) {
-  double rounds = 64;
-  for (int attempt = 0; attempt < 10; ++attempt) {
-    bench.set_rounds(static_cast<uint32_t>(rounds));
-    ASSIGN_OR_RETURN(const Case kernel, bench.PhaseCase(v1::PHASE_COMPUTE));
-    ASSIGN_OR_RETURN(const Measurements trial,
-                     context.harness.MeasureQuickly({kernel}, v1::CLOCK_DEVICE));
-    const double ratio = target / trial[0].median_seconds();
-    const double next = std::min(std::round(rounds * std::min(ratio, 1000.0)), 4e9);
-    if (std::abs(ratio - 1) < 0.01 || next == rounds) break;
-    rounds = next;
-  }
-  return absl::OkStatus();
 }
 
 // The time to pin the job's existing buffers, and to unpin them.
@@ -163,7 +140,7 @@ absl::Status MeasureRegistration(RunContext& context, const Work& work) {
 // Returns the kernel's time.
 absl::StatusOr<double> MeasureCandidates(const v1::AdviseSpec& spec, RunContext& context) {
   StrategyBench bench(context, SyntheticWork(spec));
-  RETURN_IF_ERROR(Calibrate(bench, context, spec.kernel_seconds()));
+  RETURN_IF_ERROR(bench.SetKernelSeconds(spec.kernel_seconds()));
   ASSIGN_OR_RETURN(const Phases phases, bench.MeasurePhases(StrategyBench::Duplex::kLeaveOut));
   RETURN_IF_ERROR(context.Report(bench.Measure(CandidatesFor(spec), nullptr)));
   return phases.compute;

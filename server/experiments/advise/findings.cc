@@ -4,9 +4,11 @@
 #include <cmath>
 #include <span>
 
+#include "lib/model/cases.h"
 #include "lib/model/fix_advice.h"
 #include "lib/model/fixes.h"
 #include "lib/model/run.h"
+#include "lib/model/strategy_code.h"
 #include "server/experiments/pipelines/strategy_advice.h"
 
 namespace gpuferry {
@@ -67,7 +69,7 @@ std::string SketchOf(const v1::AdviseSpec& spec, const v1::Measurement& m) {
   if (m.strategy() == v1::STRATEGY_AHEAD)
     return CodeSketchOf(v1::FIX_AHEAD, spec.framework(), ways);
   if (spec.framework() == v1::FRAMEWORK_CUDA)
-    return CodeSketchOf(m, spec.memory() == v1::MEMORY_PAGEABLE);
+    return CodeSketchOf(m, /*pin_first=*/spec.memory() == v1::MEMORY_PAGEABLE);
   if (m.strategy() == v1::STRATEGY_PAGEABLE) return "";
   if (m.strategy() == v1::STRATEGY_STAGED)
     return CodeSketchOf(v1::FIX_STAGE, spec.framework(), ways);
@@ -105,21 +107,7 @@ void ExplainAssumptions(const v1::AdviseSpec& spec, const v1::Measurement& kerne
           "Change these with --framework, --memory, --fresh-output, --loop, --repeats, --no-split "
           "and --reads; or let 'gpuferry diagnose' read them from your program.")
       .Value("kernel_seconds", kernel.median_seconds());
-  if (kernel.median_seconds() < 0.9 * spec.kernel_seconds()) {
-    findings
-        .Warn("calibration",
-              "The synthetic kernel takes only {}, and could not be lengthened to {}.",
-              TimeOf(kernel), FormatSeconds(spec.kernel_seconds()))
-        .Advise("Beside your longer kernel, any strategy saves a smaller share of the time.");
-  } else if (spec.kernel_seconds() > 0 && kernel.median_seconds() > 1.1 * spec.kernel_seconds()) {
-    findings
-        .Warn("calibration",
-              "The synthetic kernel takes {}, since it cannot touch all the data in {}.",
-              TimeOf(kernel), FormatSeconds(spec.kernel_seconds()))
-        .Advise(
-            "Check --kernel, --in and --out; a kernel that touches only part of its input may gain "
-            "more from mapped memory.");
-  }
+  ExplainCalibration(kernel, spec.kernel_seconds(), findings);
 }
 
 // "4.2% faster than" or "1.5 times as fast as". SpeedInWords would call a gain of 3% a tie.

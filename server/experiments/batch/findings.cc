@@ -98,8 +98,13 @@ void ExplainBatch(const Evidence& evidence, Findings& findings) {
 Answer AnswerBatch(const GpuOutcome& gpu) {
   Answer answer;
   if (const auto packing = gpu.All({"packing_wins", "packing_loses"}); !packing.empty()) {
-    answer.sentences.push_back(packing.front()->message());
-    answer.values["packing_bytes"] = ValueOf(*packing.front(), "bytes");
+    const double bytes = answer.values["packing_bytes"] = ValueOf(*packing.front(), "bytes");
+    answer.sentences.push_back(
+        std::isnan(bytes)
+            ? "Packing the pieces into one buffer is no faster than copying them one by one."
+            : fmt::format("Packing pieces of up to {} into one buffer is faster than copying them "
+                          "one by one.",
+                          FormatBytes(static_cast<uint64_t>(bytes))));
   }
   if (const v1::Finding* best = gpu.First("best_batch")) {
     const auto piece = static_cast<uint64_t>(ValueOf(*best, "bytes"));

@@ -98,6 +98,8 @@ Answer AnswerForEachGpu(const v1::Run& run, Answer (*answer)(const GpuOutcome& g
     }
     answers[index] = answer(gpu);
     if (answers[index].sentences.empty()) answers[index] = FirstFinding(gpu);
+    // A recipe asks one question.
+    if (run.spec().has_recipe()) answers[index].sentences.resize(1);
   }
   if (answers.empty()) return {};
   const std::string warnings = WarningsInWords(run);

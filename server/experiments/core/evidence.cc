@@ -59,10 +59,7 @@ const v1::Measurement* Results::First(const Test& test) const {
 }
 
 const v1::Measurement* Results::NamedBy(const v1::Finding& finding) const {
-  return First([&](const v1::Measurement& m) {
-    const auto agrees = [&](const auto& key) { return FieldText(m, key.first) == key.second; };
-    return std::ranges::all_of(finding.subject(), agrees);
-  });
+  return First([&](const v1::Measurement& m) { return IsNamedBy(m, finding); });
 }
 
 const v1::Measurement* Results::Fastest() const {

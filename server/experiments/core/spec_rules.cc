@@ -64,6 +64,12 @@ absl::Status ResolveShapes(google::protobuf::RepeatedPtrField<std::string>& list
   return absl::OkStatus();
 }
 
+absl::Status ResolveKernelTime(double seconds, v1::RunSpec& run) {
+  if (!run.sampling().has_min_samples() && seconds > 0.1)
+    run.mutable_sampling()->set_min_samples(3);
+  return CheckRange("kernel_seconds", seconds, 0, 5);
+}
+
 std::vector<uint64_t> StepsOfFour(uint64_t first, uint64_t last) {
   std::vector<uint64_t> steps;
   for (uint64_t value = first; value <= last; value *= 4) steps.push_back(value);

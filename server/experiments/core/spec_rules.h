@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
+#include "gpuferry/v1/spec.pb.h"
 #include "lib/model/names.h"
 
 namespace gpuferry {
@@ -33,7 +35,8 @@ absl::Status ResolveChoices(google::protobuf::Message& spec, const std::string& 
 // Gives an empty list its defaults, sorts it, drops duplicates and refuses values below `lowest`.
 template <typename Number>
 absl::Status ResolveNumbers(std::string_view field, google::protobuf::RepeatedField<Number>& list,
-                            const std::vector<Number>& defaults, uint64_t lowest = 1) {
+                            const std::vector<Number>& defaults,
+                            std::type_identity_t<Number> lowest = 1) {
   if (list.empty()) list.Add(defaults.begin(), defaults.end());
   std::sort(list.begin(), list.end());
   list.erase(std::unique(list.begin(), list.end()), list.end());
@@ -47,6 +50,9 @@ absl::Status ResolveCounts(std::string_view field, google::protobuf::RepeatedFie
 
 // Spells each shape in one way, sorts them by size and drops duplicates.
 absl::Status ResolveShapes(google::protobuf::RepeatedPtrField<std::string>& list);
+
+// Checks a time for the synthetic kernel. A long one gets fewer samples by default.
+absl::Status ResolveKernelTime(double seconds, v1::RunSpec& run);
 
 // For the specs that have an `operations_per_byte`.
 template <typename Spec>

@@ -146,10 +146,11 @@ Answer AnswerFile(const GpuOutcome& gpu) {
   const v1::Measurement& timed =
       *gpu.results.Where(&v1::Measurement::has_iterations).NamedBy(*best);
   const double seconds = ValueOf(*best, "seconds");
-  Answer answer{{fmt::format("For {} over {}, {} is fastest: {} with its set-up.",
-                             Counted(timed.iterations(), "pass"), FormatBytes(timed.bytes()),
-                             NameOf(timed.strategy()), FormatSeconds(seconds)),
-                 HowToRead(timed.strategy())},
+  const char* way = "Loading the whole file into mapped memory";
+  if (timed.strategy() == v1::STRATEGY_CHUNKED) way = "Reading the file in chunks";
+  if (timed.strategy() == v1::STRATEGY_REGISTERED) way = "Pinning the file where it lies";
+  Answer answer{{fmt::format("{} is fastest, at {} for {} over {}.", way, FormatSeconds(seconds),
+                             Counted(timed.iterations(), "pass"), FormatBytes(timed.bytes()))},
                 {{"seconds", seconds}}};
   if (const v1::Finding* later = gpu.First("pass_crossover")) {
     const double passes = answer.values["crossover_passes"] = ValueOf(*later, "passes");

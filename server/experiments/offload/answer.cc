@@ -10,18 +10,18 @@ namespace {
 // One workload at its largest size and most iterations.
 Answer IsItWorthIt(const OffloadPoint& point) {
   const v1::Measurement& best = *point.best;
-  Answer answer{{fmt::format("The GPU is {}worth it for {} of {}: with its copies ({}) it "
-                             "is {} as the CPU.",
+  const bool only_best_wins = point.Wins(&best) && point.Loses(point.plain);
+  const std::string plain =
+      only_best_wins ? fmt::format(", but {} with {} memory", SpeedInWords(point.plain, point.cpu),
+                                   NameOf(point.plain->strategy()))
+                     : "";
+  Answer answer{{fmt::format("The GPU is {}worth it for {} of {}: counting the copies, it is {} as "
+                             "the CPU with {} memory{}.",
                              point.Wins(&best) ? "" : "not ", WorkInWords(best), SizeInWords(best),
-                             NameOf(best.strategy()), SpeedInWords(&best, point.cpu))},
+                             SpeedInWords(&best, point.cpu), NameOf(best.strategy()), plain)},
                 {{"speedup", Speedup(&best, point.cpu)}}};
-  if (point.Wins(&best) && point.Loses(point.plain)) {
-    answer.sentences.push_back(fmt::format("With {} copies it is {}.",
-                                           NameOf(point.plain->strategy()),
-                                           SpeedInWords(point.plain, point.cpu)));
-  } else if (point.resident != nullptr) {
+  if (!only_best_wins && point.resident != nullptr)
     answer.sentences.push_back(ResidentInWords(point));
-  }
   return answer;
 }
 
@@ -74,18 +74,15 @@ Answer WhyDoesItLose(const Results& compared) {
   }
   if (cases == 0) return {};
   std::ranges::stable_sort(causes, {}, [&](const auto* cause) { return -counts[cause->name]; });
-  std::vector<std::string> parts(causes.size());
-  std::ranges::transform(causes, parts.begin(), [&](const LossReason* cause) {
-    return fmt::format("{:.0f} to {}", counts[cause->name], cause->in_brief);
-  });
   Answer answer{.values = counts};
   answer.values.insert({{"cases", cases}, {"losses", losses}});
   answer.sentences = {
       losses == 0
           ? fmt::format("Even with its copies, the GPU loses to the CPU in none of {} cases.",
                         cases)
-          : fmt::format("With {} memory the GPU loses {} of {} cases: {}.", memory, losses, cases,
-                        ListInWords(parts))};
+          : fmt::format("With {} memory the GPU loses to the CPU in {} of {} cases, most often "
+                        "because of {}.",
+                        memory, losses, cases, causes.front()->in_brief)};
   return answer;
 }
 

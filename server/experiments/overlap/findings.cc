@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "lib/model/cases.h"
+#include "lib/model/strategy_code.h"
 #include "server/experiments/core/common_findings.h"
 #include "server/experiments/pipelines/strategies.h"
 #include "server/experiments/pipelines/strategy_advice.h"
@@ -30,11 +31,8 @@ bool TrailsModel(const v1::Measurement* pipeline) {
 void ExplainBest(const SizeResults& size, Findings& findings) {
   const v1::Measurement* best = size.best;
   std::vector<std::string> comparisons;
-  // A serial strategy is simpler, so it is advised unless it clearly loses.
-  const v1::Measurement* advised = best;
-  for (const v1::Measurement* serial : {size.pinned, size.results.Of(v1::STRATEGY_PAGEABLE)}) {
+  for (const v1::Measurement* serial : {size.pinned, size.pageable}) {
     if (serial == nullptr) continue;
-    if (!IsClearlyFaster(best, serial)) advised = serial;
     if (serial != best)
       comparisons.push_back(SpeedInWords(best, serial) + " as serial " +
                             NameOf(serial->strategy()));
@@ -44,8 +42,8 @@ void ExplainBest(const SizeResults& size, Findings& findings) {
       .Add("best_strategy", "For {}, {} {} {}{}{}.", JobsOf(*best), NameOf(best->strategy()),
            alone ? "takes" : "is fastest at", TimeOf(*best), comparisons.empty() ? "" : ": ",
            ListInWords(comparisons))
-      .Advise(HowTo(*advised))
-      .Subject(*best, {"strategy", "elements"})
+      .Advise(HowTo(size.Advised()))
+      .Subject(*best, {"strategy", "elements", "kernel_seconds"})
       .Value("seconds", best->median_seconds())
       .Value("speedup", Speedup(best, size.pinned));
 }
@@ -64,9 +62,10 @@ void ExplainCounts(const SizeResults& size, const Results& all, Findings& findin
                JobsOf(best) + with, findings);
 
   const Results same_job =
-      all.Like(best, {"strategy", "shape", "tuning"}).Where([&](const auto& m) {
-        return m.elements() / m.jobs() == best.elements() / best.jobs();
-      });
+      all.Like(best, {"strategy", "memory", "shape", "kernel_seconds", "tuning"})
+          .Where([&](const auto& m) {
+            return m.elements() / m.jobs() == best.elements() / best.jobs();
+          });
   std::vector<v1::Measurement> fastest;
   for (const Results& jobs : same_job.GroupedBy({"jobs"})) fastest.push_back(*jobs.Fastest());
   ExplainCurve(Results(fastest), Count::kJobs,
@@ -279,31 +278,21 @@ void ExplainTuning(const Results& tuning, Findings& findings) {
       .Value("plain_seconds", plain.median_seconds());
 }
 
-}  // namespace
-
-SizeResults::SizeResults(const Results& size)
-    : tuning(size.Where(&v1::Measurement::has_tuning)),
-      results(size.Except(&v1::Measurement::has_tuning)),
-      best(results.Where(&v1::Measurement::has_strategy).Fastest()),
-      pipeline(results.Where(&v1::Measurement::has_ideal_seconds).Fastest()),
-      pinned(results.Of(v1::STRATEGY_PINNED)),
-      mapped(results.Of(v1::STRATEGY_MAPPED)) {}
-
-std::vector<SizeResults> EachSize(const Results& results) {
-  uint32_t most = 0;
-  for (const v1::Measurement* m : results) most = std::max(most, m->has_tuning() ? 0 : m->jobs());
-  const std::vector<Results> sizes =
-      results.Where([&](const auto& m) { return m.has_tuning() || m.jobs() == most; })
-          .GroupedBy({"elements", "shape"});
-  return {sizes.begin(), sizes.end()};
+void ExplainCode(const SizeResults& size, Findings& findings) {
+  const v1::Measurement* tuned = size.tuning.With(v1::TUNING_CONFIRMED).Fastest();
+  const v1::Measurement& m = tuned != nullptr ? *tuned : size.Advised();
+  findings
+      .Add(kCodeFinding, "'gpuferry code' prints the setting to use, {}, as a whole CUDA program.",
+           SettingOf(m))
+      .Subject(m, {"strategy", "memory", "jobs", "streams", "elements", "shape", "kernel_seconds",
+                   "tuning"})
+      ->set_sketch(CodeSketchOf(m, /*pin_first=*/false));
 }
 
-void ExplainOverlap(const Evidence& evidence, Findings& findings) {
-  const std::vector<SizeResults> sizes = EachSize(evidence.results());
-  if (sizes.empty() || sizes.front().best == nullptr) return;
-  // The first size is explained in full; the others add their winners and the trend.
+// The first size is explained in full, and the last adds the trend.
+void ExplainJobs(const std::vector<SizeResults>& sizes, const Evidence& evidence,
+                 Findings& findings) {
   const SizeResults& first = sizes.front();
-  ExplainBest(first, findings);
   ExplainCounts(first, evidence.results(), findings);
   if (std::ranges::all_of(kJobPhases,
                           [&](auto phase) { return first.results.Of(phase) != nullptr; })) {
@@ -312,9 +301,61 @@ void ExplainOverlap(const Evidence& evidence, Findings& findings) {
     ExplainSerialisation(first, evidence.gpu.traits, findings);
   }
   if (first.mapped != nullptr) ExplainMapped(first, findings);
-  if (sizes.size() > 1) ExplainMappedGrowth(first, sizes.back(), findings);
+  if (evidence.spec.overlap().kernel_seconds_size() < 2 && sizes.size() > 1)
+    ExplainMappedGrowth(first, sizes.back(), findings);
+}
+
+bool IsUnpinned(const v1::Measurement& m) { return m.memory() == v1::MEMORY_PAGEABLE; }
+
+}  // namespace
+
+SizeResults::SizeResults(const Results& size)
+    : tuning(size.Where(&v1::Measurement::has_tuning)),
+      unpinned(size.Except(&v1::Measurement::has_tuning).Where(IsUnpinned)),
+      results(size.Except(&v1::Measurement::has_tuning).Except(IsUnpinned)),
+      best(results.Where(&v1::Measurement::has_strategy).Fastest()),
+      pipeline(results.Where(&v1::Measurement::has_ideal_seconds).Fastest()),
+      pageable(results.Of(v1::STRATEGY_PAGEABLE)),
+      pinned(results.Of(v1::STRATEGY_PINNED)),
+      mapped(results.Of(v1::STRATEGY_MAPPED)) {}
+
+const v1::Measurement& SizeResults::Advised() const {
+  const v1::Measurement* fastest =
+      IsClearlyFaster(unpinned.Fastest(), best) ? unpinned.Fastest() : best;
+  const auto good = [&](const v1::Measurement& m) { return !IsClearlyFaster(fastest, &m); };
+  for (const v1::Measurement* serial : {pageable, pinned}) {
+    if (serial != nullptr && good(*serial)) return *serial;
+  }
+  // The fewest chunks come first.
+  const Results& peers = IsUnpinned(*fastest) ? unpinned : results;
+  return fastest->chunked() ? *peers.With(fastest->strategy()).First(good) : *fastest;
+}
+
+std::vector<SizeResults> EachSize(const Results& results) {
+  const auto is_cut = [](const v1::Measurement& m) { return m.has_tuning() || m.chunked(); };
+  uint32_t most = 0;
+  for (const v1::Measurement* m : results.Except(is_cut)) most = std::max(most, m->jobs());
+  const std::vector<Results> sizes =
+      results.Where([&](const auto& m) { return is_cut(m) || m.jobs() == most; })
+          .GroupedBy({"elements", "shape", "kernel_seconds"});
+  return {sizes.begin(), sizes.end()};
+}
+
+void ExplainOverlap(const Evidence& evidence, Findings& findings) {
+  const std::vector<SizeResults> sizes = EachSize(evidence.results());
+  if (sizes.empty() || sizes.front().best == nullptr) return;
+  const bool chunked = sizes.front().best->chunked();
   for (const SizeResults& size : sizes) {
-    if (&size != &first && size.best != nullptr) ExplainBest(size, findings);
+    if (size.best == nullptr) continue;
+    chunked ? ExplainBestChunks(size, findings) : ExplainBest(size, findings);
+    ExplainUnpinned(size, findings);
+    if (&size == &sizes.front()) ExplainCode(size, findings);
+    if (chunked) ExplainFloor(size, findings);
+    if (!chunked && &size == &sizes.front()) ExplainJobs(sizes, evidence, findings);
+  }
+  for (const SizeResults& size : sizes) {
+    if (const v1::Measurement* kernel = size.results.Of(v1::PHASE_COMPUTE))
+      ExplainCalibration(*kernel, kernel->kernel_seconds(), findings);
     for (const bool stretched : {true, false}) ExplainDistortion(size, stretched, findings);
     ExplainTuning(size.tuning, findings);
   }

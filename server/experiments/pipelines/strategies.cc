@@ -85,11 +85,14 @@ constexpr std::array kStrategies = {
                     Serial<CopyCall::kBlocking>},
     OverlapStrategy{v1::STRATEGY_MAPPED, kPinned, kInPlace, Width::kNone, Mapped},
     OverlapStrategy{v1::STRATEGY_MANAGED, kManaged, kUnmodelled, Width::kStreams, Managed},
-    OverlapStrategy{v1::STRATEGY_STREAMS, kPinned, kPipelined, Width::kStreams, JobByJob<false>},
+    OverlapStrategy{v1::STRATEGY_STREAMS, kPinned, kPipelined, Width::kStreams, JobByJob<false>,
+                    /*either_memory=*/true},
     OverlapStrategy{v1::STRATEGY_STREAMS_BY_PHASE, kPinned, kPipelined, Width::kStreams,
-                    PhaseByPhase},
-    OverlapStrategy{v1::STRATEGY_DEFAULT_STREAM, kPinned, kSerial, Width::kStreams, JobByJob<true>},
-    OverlapStrategy{v1::STRATEGY_LANES, kPinned, kPipelined, Width::kRing, Lanes},
+                    PhaseByPhase, /*either_memory=*/true},
+    OverlapStrategy{v1::STRATEGY_DEFAULT_STREAM, kPinned, kSerial, Width::kStreams, JobByJob<true>,
+                    /*either_memory=*/true},
+    OverlapStrategy{v1::STRATEGY_LANES, kPinned, kPipelined, Width::kRing, Lanes,
+                    /*either_memory=*/true},
     OverlapStrategy{v1::STRATEGY_GRAPH, kPinned, kPipelined, Width::kRing, LanesAsGraph},
 };
 

@@ -96,6 +96,8 @@ struct OverlapStrategy {
   Width width;
   // Queues every job. The caller waits.
   void (*issue)(Pipeline& pipeline);
+  // Whether it also runs on pageable memory.
+  bool either_memory = false;
 };
 
 std::span<const OverlapStrategy> OverlapStrategies();

@@ -2,65 +2,10 @@
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/model/cases.h"
 #include "lib/model/names.h"
 #include "lib/model/shapes.h"
 
 namespace gpuferry {
-namespace {
-
-constexpr std::string_view kPinning =
-    R"(cudaHostRegister(in, in_bytes, cudaHostRegisterMapped);    // once
-cudaHostRegister(out, out_bytes, cudaHostRegisterMapped);  // once
-)";
-
-constexpr std::string_view kSerialSketch =
-    R"(cudaMemcpy(d_in, in, in_bytes, cudaMemcpyHostToDevice);
-kernel<<<grid, block>>>(d_in, d_out);
-cudaMemcpy(out, d_out, out_bytes, cudaMemcpyDeviceToHost);
-)";
-
-constexpr std::string_view kStaged =
-    R"(gpuferry::StagedCopier copier;  // once; from staged_copier.h
-copier.ToDevice(d_in, in, in_bytes);
-kernel<<<grid, block>>>(d_in, d_out);
-copier.ToHost(out, d_out, out_bytes);
-)";
-
-constexpr std::string_view kMapped = R"(cudaHostGetDevicePointer(&d_in, in, 0);
-cudaHostGetDevicePointer(&d_out, out, 0);
-kernel<<<grid, block>>>(d_in, d_out);
-cudaDeviceSynchronize();  // out is now complete
-)";
-
-constexpr std::string_view kStreams =
-    R"(for (int i = 0; i < {0}; ++i) {{  // n and m: one chunk's bytes in and out
-  cudaStream_t s = streams[i % {1}];
-  cudaMemcpyAsync(d_in + i * n, in + i * n, n, cudaMemcpyHostToDevice, s);
-  kernel<<<grid, block, 0, s>>>(d_in + i * n, d_out + i * m);
-  cudaMemcpyAsync(out + i * m, d_out + i * m, m, cudaMemcpyDeviceToHost, s);
-}}
-cudaDeviceSynchronize();
-)";
-
-constexpr std::string_view kLanes =
-    R"(for (int i = 0; i < {0}; ++i) {{  // n and m: one chunk's bytes in and out
-  int k = i % {1};
-  cudaStreamWaitEvent(send, computed[k]);
-  cudaMemcpyAsync(d_in[k], in + i * n, n, cudaMemcpyHostToDevice, send);
-  cudaEventRecord(sent[k], send);
-  cudaStreamWaitEvent(compute, sent[k]);
-  cudaStreamWaitEvent(compute, received[k]);
-  kernel<<<grid, block, 0, compute>>>(d_in[k], d_out[k]);
-  cudaEventRecord(computed[k], compute);
-  cudaStreamWaitEvent(receive, computed[k]);
-  cudaMemcpyAsync(out + i * m, d_out[k], m, cudaMemcpyDeviceToHost, receive);
-  cudaEventRecord(received[k], receive);
-}}
-cudaDeviceSynchronize();
-)";
-
-}  // namespace
 
 std::string JobSizeOf(const v1::Measurement& m) {
   const std::string& shape = m.shape();
@@ -68,20 +13,13 @@ std::string JobSizeOf(const v1::Measurement& m) {
 }
 
 std::string JobsOf(const v1::Measurement& m) {
-  return fmt::format("{} of {}", Counted(m.jobs(), NameOf(m.workload()) + " job"), JobSizeOf(m));
-}
-
-std::string SettingOf(const v1::Measurement& m) {
-  if (m.strategy() == v1::STRATEGY_AHEAD) return "prefetching of the next batch";
-  if (!m.has_streams()) return NameOf(m.strategy());
-  const bool plain = m.strategy() == v1::STRATEGY_STREAMS;
-  return fmt::format("{}{} {}", plain ? "" : NameOf(m.strategy()) + " with ",
-                     Counted(m.jobs(), "chunk"),
-                     UsesRing(m) ? fmt::format("and a ring of {}", m.streams())
-                                 : "on " + Counted(m.streams(), "stream"));
+  if (m.chunked()) return ArrayOf(m) + WithKernel(m);
+  return fmt::format("{} of {}{}", Counted(m.jobs(), NameOf(m.workload()) + " job"), JobSizeOf(m),
+                     WithKernel(m));
 }
 
 std::string HowTo(const v1::Measurement& m) {
+  if (m.memory() == v1::MEMORY_PAGEABLE) return "Queue each job's copies and kernel on a stream.";
   switch (m.strategy()) {
     case v1::STRATEGY_PAGEABLE:
       return "Keep the copies as they are.";
@@ -99,17 +37,27 @@ std::string HowTo(const v1::Measurement& m) {
     case v1::STRATEGY_GRAPH:
       return "Pin the buffers, capture the pipeline once as a CUDA graph, and replay it.";
     default:
-      return "Pin the buffers, and queue each job's copies and kernel on a stream.";
+      return fmt::format("Pin the buffers, and queue each {}'s copies and kernel on a stream.",
+                         m.chunked() ? "chunk" : "job");
   }
 }
 
-std::string CodeSketchOf(const v1::Measurement& m, bool pin_first) {
-  if (m.strategy() == v1::STRATEGY_PAGEABLE) return std::string(kSerialSketch);
-  if (m.strategy() == v1::STRATEGY_STAGED) return std::string(kStaged);
-  std::string sketch(pin_first ? kPinning : "");
-  if (!m.has_streams())
-    return sketch.append(m.strategy() == v1::STRATEGY_MAPPED ? kMapped : kSerialSketch);
-  return sketch + fmt::format(fmt::runtime(UsesRing(m) ? kLanes : kStreams), m.jobs(), m.streams());
+void ExplainCalibration(const v1::Measurement& kernel, double wanted_seconds, Findings& findings) {
+  if (kernel.median_seconds() < 0.9 * wanted_seconds) {
+    findings
+        .Warn("calibration",
+              "The synthetic kernel takes only {}, and could not be lengthened to {}.",
+              TimeOf(kernel), FormatSeconds(wanted_seconds))
+        .Advise("Beside your longer kernel, any strategy saves a smaller share of the time.");
+  } else if (wanted_seconds > 0 && kernel.median_seconds() > 1.1 * wanted_seconds) {
+    findings
+        .Warn("calibration",
+              "The synthetic kernel takes {}, since it cannot touch all the data in {}.",
+              TimeOf(kernel), FormatSeconds(wanted_seconds))
+        .Advise(
+            "Check --kernel and the sizes; a kernel that touches only part of its input may gain "
+            "more from mapped memory.");
+  }
 }
 
 }  // namespace gpuferry

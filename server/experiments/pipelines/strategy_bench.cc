@@ -22,19 +22,19 @@ void IssuePhase(Pipeline& pipeline, v1::Phase phase, uint32_t job, Stream stream
   if (phase == v1::PHASE_RECEIVE) pipeline.Receive(job, job, stream);
 }
 
-uint32_t WidthOf(const Candidate& candidate) {
-  const Width counts = OverlapStrategyOf(candidate.strategy).width;
-  if (counts == Width::kNone) return 1;
-  if (candidate.width != 0) return std::min(candidate.width, candidate.jobs);
-  return counts == Width::kRing ? std::min(kDefaultRing, candidate.jobs) : candidate.jobs;
+bool HasFasterSetting(const v1::Measurement& m, const Measurements& all) {
+  return std::ranges::any_of(all, [&](const v1::Measurement& other) {
+    return other.strategy() == m.strategy() && other.memory() == m.memory() &&
+           other.median_seconds() < m.median_seconds();
+  });
 }
 
 }  // namespace
 
 ResourceNeeds StrategyBench::MemoryNeeds(const Work& work,
-                                         const std::vector<v1::Strategy>& strategies) {
+                                         const std::vector<Candidate>& candidates) {
   std::set kinds = {MemoryKind::kDevice, MemoryKind::kPinned};
-  for (const v1::Strategy strategy : strategies) kinds.insert(OverlapStrategyOf(strategy).memory);
+  for (const Candidate& candidate : candidates) kinds.insert(MemoryOf(candidate));
   ResourceNeeds needs;
   const Work checkable = work.WithCheckableOutput();
   for (const MemoryKind kind : kinds) needs.AddMemory(kind, Problem::Footprint(checkable));
@@ -64,6 +64,21 @@ absl::StatusOr<Case> StrategyBench::PhaseCase(v1::Phase phase) {
     return absl::OkStatus();
   };
   return subject;
+}
+
+absl::Status StrategyBench::SetKernelSeconds(double target) {
+  double rounds = 64;
+  for (int attempt = 0; attempt < 10; ++attempt) {
+    work_.rounds = static_cast<uint32_t>(rounds);
+    ASSIGN_OR_RETURN(const Case kernel, PhaseCase(v1::PHASE_COMPUTE));
+    ASSIGN_OR_RETURN(const Measurements trial,
+                     context_.harness.MeasureQuickly({kernel}, v1::CLOCK_DEVICE));
+    const double ratio = target / trial[0].median_seconds();
+    const double next = std::min(std::round(rounds * std::min(ratio, 1000.0)), 4e9);
+    if (std::abs(ratio - 1) < 0.01 || next == rounds) break;
+    rounds = next;
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Phases> StrategyBench::MeasurePhases(Duplex duplex) {
@@ -109,6 +124,7 @@ absl::StatusOr<Case> StrategyBench::CaseFor(const Candidate& candidate) {
   subject.label.set_strategy(strategy.name);
   subject.label.set_jobs(work.jobs);
   if (strategy.width != Width::kNone) subject.label.set_streams(WidthOf(candidate));
+  if (candidate.memory != v1::MEMORY_UNSPECIFIED) subject.label.set_memory(candidate.memory);
   if (strategy.memory == MemoryKind::kManaged) {
     if (!context_.gpu.traits().migrates_on_demand)
       subject.skip_reason = "this GPU cannot prefetch managed memory";
@@ -117,10 +133,11 @@ absl::StatusOr<Case> StrategyBench::CaseFor(const Candidate& candidate) {
   if (!subject.skip_reason.empty()) return subject;
 
   RETURN_IF_ERROR(problem_.Place(MemoryKind::kDevice));
-  RETURN_IF_ERROR(problem_.Place(strategy.memory));
+  RETURN_IF_ERROR(problem_.Place(MemoryOf(candidate)));
   subject.verify = [this, candidate] { return Verify(candidate); };
-  subject.run = [&strategy, pipeline = std::make_shared<Pipeline>(
-                                problem_, streams_, work, strategy.memory, WidthOf(candidate))] {
+  subject.run = [&strategy,
+                 pipeline = std::make_shared<Pipeline>(problem_, streams_, work,
+                                                       MemoryOf(candidate), WidthOf(candidate))] {
     strategy.issue(*pipeline);
     pipeline->gpu().SynchronizeDevice();
     return absl::OkStatus();
@@ -131,11 +148,11 @@ absl::StatusOr<Case> StrategyBench::CaseFor(const Candidate& candidate) {
 absl::Status StrategyBench::Verify(const Candidate& candidate) {
   const OverlapStrategy& strategy = OverlapStrategyOf(candidate.strategy);
   const auto verify = [&](const Work& work) {
-    Pipeline pipeline(problem_, streams_, work, strategy.memory, WidthOf(candidate));
-    problem_.Poison(work, strategy.memory);
+    Pipeline pipeline(problem_, streams_, work, MemoryOf(candidate), WidthOf(candidate));
+    problem_.Poison(work, MemoryOf(candidate));
     strategy.issue(pipeline);
     context_.gpu.SynchronizeDevice();
-    return problem_.Check(work, problem_.In(strategy.memory).output);
+    return problem_.Check(work, problem_.In(MemoryOf(candidate)).output);
   };
   const Work work = work_.Split(candidate.jobs).Truncated(context_.host.verifiable_bytes());
   RETURN_IF_ERROR(verify(work));
@@ -178,23 +195,29 @@ absl::StatusOr<Measurements> StrategyBench::Measure(const std::vector<Candidate>
   return measured;
 }
 
-void StrategyBench::AddModel(const Candidate& candidate, const Phases& phases,
+void StrategyBench::AddModel(const Candidate& candidate, Phases phases,
                              v1::Measurement& measurement) const {
+  // The phases were measured from pinned memory, and on the work's own jobs.
+  if (candidate.memory == v1::MEMORY_PAGEABLE) return;
+  const uint32_t jobs = candidate.jobs;
+  for (double* phase : {&phases.send, &phases.compute, &phases.receive, &phases.send_in_duplex,
+                        &phases.receive_in_duplex})
+    *phase *= static_cast<double>(work_.jobs) / jobs;
   const TimingModel model = OverlapStrategyOf(candidate.strategy).model;
-  const double serial = work_.jobs * (phases.send + phases.compute + phases.receive);
+  const double serial = jobs * (phases.send + phases.compute + phases.receive);
   if (model == TimingModel::kSerial) {
     measurement.set_predicted_seconds(serial);
   } else if (model == TimingModel::kPipelined) {
-    measurement.set_ideal_seconds(IdealSeconds(phases, work_.jobs));
+    measurement.set_ideal_seconds(IdealSeconds(phases, jobs));
     // One stream runs the phases in series. A ring of one buffer still has three streams.
     const bool one_stream =
         WidthOf(candidate) == 1 && OverlapStrategyOf(candidate.strategy).width != Width::kRing;
     measurement.set_predicted_seconds(
-        one_stream ? serial : PipelinedSeconds(phases, work_.jobs, WidthOf(candidate)));
+        one_stream ? serial : PipelinedSeconds(phases, jobs, WidthOf(candidate)));
   } else if (model == TimingModel::kInPlace) {
     const double reads =
         work_.workload->kernel->cost(work_.Args(work_.Job({}, 0), &Span::host)).reads;
-    measurement.set_predicted_seconds(InPlaceSeconds(phases, work_.jobs, reads));
+    measurement.set_predicted_seconds(InPlaceSeconds(phases, jobs, reads));
     measurement.set_link_bytes(work_.InputBytes() * static_cast<uint64_t>(reads) +
                                work_.OutputBytes());
   }
@@ -205,9 +228,8 @@ absl::Status StrategyBench::Trace(const std::vector<Candidate>& candidates,
   std::deque<Tracer> tracers;
   std::deque<Pipeline> pipelines;
   for (const Candidate& candidate : candidates) {
-    pipelines.emplace_back(problem_, streams_, work_.Split(candidate.jobs),
-                           OverlapStrategyOf(candidate.strategy).memory, WidthOf(candidate),
-                           &tracers.emplace_back(context_.gpu, context_.host));
+    pipelines.emplace_back(problem_, streams_, work_.Split(candidate.jobs), MemoryOf(candidate),
+                           WidthOf(candidate), &tracers.emplace_back(context_.gpu, context_.host));
   }
   const auto error = [](const v1::Measurement& m) {
     return m.timeline().empty() ? INFINITY : std::abs(StretchOf(m) - 1);
@@ -223,9 +245,7 @@ absl::Status StrategyBench::Trace(const std::vector<Candidate>& candidates,
     improvable = false;
     for (size_t i = 0; i < candidates.size(); ++i) {
       v1::Measurement& kept = measured[i];
-      const bool wider_follows =
-          i + 1 < candidates.size() && candidates[i + 1].strategy == candidates[i].strategy;
-      if (wider_follows || !IsMeasured(kept) || !has_time(kept, pass)) continue;
+      if (!IsMeasured(kept) || !has_time(kept, pass) || HasFasterSetting(kept, measured)) continue;
       RETURN_IF_ERROR(context_.reporter.Checkpoint());
       const OverlapStrategy& strategy = OverlapStrategyOf(candidates[i].strategy);
       if (strategy.memory == MemoryKind::kManaged) PrefetchManagedToHost(work_);

@@ -1,19 +1,10 @@
 #pragma once
 
 #include "server/experiments/core/experiment.h"
+#include "server/experiments/pipelines/candidates.h"
 #include "server/experiments/pipelines/model.h"
-#include "server/experiments/pipelines/strategies.h"
 
 namespace gpuferry {
-
-struct Candidate {
-  v1::Strategy strategy;
-  uint32_t jobs;
-  // Streams or ring slots; 0 for the strategy's default.
-  uint32_t width = 0;
-
-  bool operator==(const Candidate&) const = default;
-};
 
 // Measures overlap strategies against each other on one piece of work.
 class StrategyBench {
@@ -26,16 +17,16 @@ class StrategyBench {
         problem_(context.gpu, context.host, work.WithCheckableOutput()),
         streams_(context.gpu) {}
 
-  // The memory that measuring `strategies` on this work takes.
-  static ResourceNeeds MemoryNeeds(const Work& work, const std::vector<v1::Strategy>& strategies);
+  // The memory that measuring the candidates on this work takes.
+  static ResourceNeeds MemoryNeeds(const Work& work, const std::vector<Candidate>& candidates);
 
   const Work& work() const { return work_; }
-  void set_rounds(uint32_t rounds) { work_.rounds = rounds; }
+
+  // Makes the synthetic kernel take this long for one job on resident data, or as near as it can.
+  absl::Status SetKernelSeconds(double target);
 
   // Measures and reports one job's phases, each alone.
   absl::StatusOr<Phases> MeasurePhases(Duplex duplex);
-  // One phase of one job, for the device clock.
-  absl::StatusOr<Case> PhaseCase(v1::Phase phase);
 
   // All the jobs under one strategy, for the host clock.
   absl::StatusOr<Case> CaseFor(const Candidate& candidate);
@@ -45,16 +36,17 @@ class StrategyBench {
                                        const Phases* phases);
 
   // Adds a timeline to each candidate's measurement. Timing events slow a pass, so it comes from
-  // extra passes, of which the nearest to the measured time is kept. Of one strategy at several
-  // widths, only the last is traced.
+  // extra passes, of which the nearest to the measured time is kept. Of one strategy's settings
+  // in one memory, only the fastest is traced.
   absl::Status Trace(const std::vector<Candidate>& candidates, Measurements& measured);
 
  private:
+  // One phase of one job, for the device clock.
+  absl::StatusOr<Case> PhaseCase(v1::Phase phase);
   absl::Status Verify(const Candidate& candidate);
   absl::Status VerifyLoaded(v1::Phase loaded, const Background& background);
   void PrefetchManagedToHost(const Work& work);
-  void AddModel(const Candidate& candidate, const Phases& phases,
-                v1::Measurement& measurement) const;
+  void AddModel(const Candidate& candidate, Phases phases, v1::Measurement& measurement) const;
 
   RunContext& context_;
   Work work_;

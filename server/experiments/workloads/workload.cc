@@ -152,6 +152,9 @@ v1::Measurement Work::Label() const {
   label.set_dtype(dtype);
   label.set_elements(count);
   if (workload->shaped) label.set_shape(FormatShape(shape));
+  if (workload->name == v1::WORKLOAD_SYNTHETIC) label.set_kernel_rounds(rounds);
+  if (kernel_seconds) label.set_kernel_seconds(*kernel_seconds);
+  if (chunked) label.set_chunked(true);
   label.set_bytes(SaturatingAdd(InputBytes(), OutputBytes()));
   return label;
 }

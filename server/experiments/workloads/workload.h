@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 
 #include "gpuferry/v1/measurement.pb.h"
@@ -65,6 +66,9 @@ struct Work {
   uint32_t reads = 1;
   // Of one job, for a workload that has one.
   Shape shape;
+  // Only for the label: as in Measurement.
+  std::optional<double> kernel_seconds;
+  bool chunked = false;
 
   // `jobs` jobs of `elements` each, rounded down to a square if the workload needs one.
   static Work Of(const Workload& workload, v1::Dtype dtype, uint64_t elements, uint32_t jobs,
