@@ -5,7 +5,7 @@
 
 namespace gpuferry {
 
-// check, run, advise and recipes.
+// check, run, advise, recipes and code.
 std::vector<Command> MeasuringCommands(const Context& context);
 inline constexpr std::string_view kAccelerateCommand = "accelerate";
 std::vector<Command> AccelerateCommands(const Context& context);
@@ -26,6 +26,7 @@ Command FleetHistoryCommand(const Context& context);
 Command FleetBaselineCommand(const Context& context);
 Command FleetTopCommand(const Context& context);
 Command RecipesCommand(const Context& context);
+Command CodeCommand(const Context& context);
 // devices, setup, credentials and bridge.
 std::vector<Command> MachineCommands(const Context& context);
 

@@ -22,6 +22,7 @@ enum class ValueKind {
   kCounts,
   kNumber,
   kTime,
+  kTimes,
   kRate,
   kLabel
 };
@@ -43,7 +44,13 @@ struct FieldFlag {
   int list_field = 0;
 };
 
-// The fields are those of the experiment's own spec message.
-std::span<const FieldFlag> ExperimentFlags(v1::Experiment experiment);
+struct ExperimentCommandLine {
+  // The fields are those of the experiment's own spec message.
+  std::span<const FieldFlag> flags;
+  std::string_view summary;
+  std::string_view examples;
+};
+
+ExperimentCommandLine CommandLineOf(v1::Experiment experiment);
 
 }  // namespace gpuferry

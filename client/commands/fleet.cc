@@ -144,10 +144,12 @@ Command CallingCommand(const Context& context, const std::string& name, v1::Expe
         Into(request->max_age_seconds, ParseSeconds)}});
   std::ranges::move(request->spec.For(experiment, /*reserved=*/"--out"), std::back_inserter(flags));
   std::ranges::move(request->verdict.Flags(), std::back_inserter(flags));
-  return {.name = name,
-          .summary = std::move(summary),
-          .flags = std::move(flags),
-          .action = [&context, request] { return RunOnFleet(context, *request); }};
+  Command command{.name = name,
+                  .summary = std::move(summary),
+                  .flags = std::move(flags),
+                  .action = [&context, request] { return RunOnFleet(context, *request); }};
+  if (experiment == v1::EXPERIMENT_UNSPECIFIED) request->spec.AddTopics(command);
+  return command;
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ v1::RecipeInfo InfoOf(const Recipe& recipe) {
   info.set_question(std::string(recipe.question));
   info.set_setup(std::string(recipe.setup));
   const output::Published& published = output::PublishedFor(recipe.name);
+  if (!published.write_up.empty()) info.set_write_up(std::string(published.write_up));
   if (!published.figures.empty()) info.set_published_on(std::string(published.source));
   for (const output::PublishedFigure& figure : published.figures) {
     v1::PublishedFigure& added = *info.add_published();

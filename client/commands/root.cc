@@ -22,7 +22,8 @@ constexpr const char* kBandwidthTest = "bandwidthTest";
 
 constexpr std::string_view kExamples =
     R"(These options work before or after the command. Each can also be a key in the --config file, or a
-variable such as GPUFERRY_SERVER. A token can be in GPUFERRY_TOKEN.
+variable such as GPUFERRY_SERVER. A token can be in GPUFERRY_TOKEN. 'gpuferry COMMAND --help' has a
+command's own options, and --version prints the version.
 
 Exit status: 0 fine, 1 a verdict failed or something is slower, 2 bad input, 3 cannot reach or not
 allowed, 4 the run failed or was cancelled, 5 the GPU was busy.
@@ -79,6 +80,22 @@ std::vector<Flag> GlobalFlags(Context& context) {
        Into(connect.connect_seconds, ParseSeconds)},
       {"--reconnect-for", "TIME", "How long to keep trying after a connection is lost (1m)",
        Into(connect.reconnect_seconds, ParseSeconds)},
+  };
+}
+
+std::vector<HelpGroup> HelpGroups() {
+  return {
+      {"Check a machine", {"check", "top", "health", "history", "devices"}},
+      {"Speed up your program", {"diagnose", "accelerate", "advise"}},
+      {"Try ways to move data", {"recipes", "run", "code"}},
+      {"Work with results", {"runs", "compare", "report", "export", "import", "compat"}},
+      {"Reach other hosts", {"setup", "fleet", "credentials", "bridge"}},
+      {"Connection options",
+       {"--server", "--local", "--simulate", "--data-dir", "--token-file", "--tls-ca", "--tls",
+        "--tls-name", "--tls-cert", "--tls-key", "--insecure", "--ssh-command", "--remote-program",
+        "--connect-timeout", "--reconnect-for"}},
+      {"Other options",
+       {"--format", "--details", "--plot", "--strict", "--result-dir", "--config"}},
   };
 }
 
@@ -158,7 +175,8 @@ absl::StatusOr<int> Dispatch(std::vector<std::string> arguments) {
       .name = "gpuferry",
       .summary = "Measures how fast data moves between host and GPU, and says what to do about it.",
       .examples = std::string(kExamples),
-      .flags = GlobalFlags(context)};
+      .flags = GlobalFlags(context),
+      .groups = HelpGroups()};
   for (const auto commands : {MeasuringCommands, AccelerateCommands, DiagnoseCommands, TopCommands,
                               HealthCommands, HistoryCommands, FleetCommands, CompareCommands,
                               ReportCommands, ImportCommands, ExportCommands, MachineCommands}) {

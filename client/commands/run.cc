@@ -65,6 +65,7 @@ Command RunCommand(const Context& context, v1::Experiment experiment, std::strin
         Into(request->print_spec)},
        {"--dry-run", "", "The same after the daemon has checked it and filled in every default",
         Into(request->dry_run)}});
+  if (experiment == v1::EXPERIMENT_UNSPECIFIED) request->spec.AddTopics(command);
   return command;
 }
 
@@ -73,17 +74,16 @@ Command RunCommand(const Context& context, v1::Experiment experiment, std::strin
 std::vector<Command> MeasuringCommands(const Context& context) {
   return {
       RunCommand(context, v1::EXPERIMENT_CHECK,
-                 "Is each GPU's link as fast as it should be? Takes about a second a GPU.",
+                 "Is each GPU's link as fast as it should be? Takes about a second.",
                  R"(Examples:
   gpuferry --local check
   gpuferry check --min-h2d 20GB/s --when-busy skip)"),
-      RunCommand(context, v1::EXPERIMENT_UNSPECIFIED, "Run an experiment or a recipe.", R"(Examples:
+      RunCommand(context, v1::EXPERIMENT_UNSPECIFIED, "Run an experiment or a recipe.",
+                 R"('gpuferry run WHAT --help' has that one's own options.
+
+Examples:
   gpuferry run transfer --sizes 1KiB..1GiB --direction h2d,d2h,duplex --memory pinned,pageable
-  gpuferry run overlap --workload add --sizes 32MiB --jobs 16 --tune
-  gpuferry run overlap --shape 2048x2048 --streams 1..8 --plot
-  gpuferry run batch --copies 400 --sizes 1KiB..64KiB --memory pageable
-  gpuferry run offload --workload polar --dtype float32,float64 --elements 1k..4M
-  gpuferry run file --size 2GB --device-memory 256MiB
+  gpuferry run overlap --chunks 1..64 --kernel 3ms
   gpuferry run matmul-overlap --print-spec > spec.json && gpuferry run --spec spec.json)"),
       RunCommand(context, v1::EXPERIMENT_ADVISE, "Which way should your own job move its data?",
                  R"(Examples:
@@ -91,6 +91,7 @@ std::vector<Command> MeasuringCommands(const Context& context) {
   gpuferry advise --in 1GB --out 4kB --kernel 20ms --repeats 100 --no-split
   gpuferry advise --in 100MB --out 100MB --kernel 5ms --framework pytorch --loop)"),
       RecipesCommand(context),
+      CodeCommand(context),
   };
 }
 

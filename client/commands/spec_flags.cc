@@ -1,6 +1,5 @@
 #include "client/commands/spec_flags.h"
 
-#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
@@ -46,13 +45,16 @@ constexpr std::array kSamplingFlags = std::to_array<FieldFlag>({
 
 std::string ValueNameOf(const SpecFlag& flag) {
   static const std::map<ValueKind, std::string> kNames = {
-      {ValueKind::kList, "LIST"},     {ValueKind::kName, "NAME"},
-      {ValueKind::kSizes, "SIZES"},   {ValueKind::kSize, "SIZE"},
-      {ValueKind::kCounts, "COUNTS"}, {ValueKind::kCount, "N"},
-      {ValueKind::kNumber, "NUMBER"}, {ValueKind::kTime, "TIME"},
-      {ValueKind::kRate, "RATE"},     {ValueKind::kPath, "PATH"},
-      {ValueKind::kTrace, "FILE"},    {ValueKind::kLabel, "KEY=VALUE"}};
+      {ValueKind::kList, "LIST"},      {ValueKind::kName, "NAME"},     {ValueKind::kSizes, "SIZES"},
+      {ValueKind::kSize, "SIZE"},      {ValueKind::kCounts, "COUNTS"}, {ValueKind::kCount, "N"},
+      {ValueKind::kNumber, "NUMBER"},  {ValueKind::kTime, "TIME"},     {ValueKind::kTimes, "TIMES"},
+      {ValueKind::kRate, "RATE"},      {ValueKind::kPath, "PATH"},     {ValueKind::kTrace, "FILE"},
+      {ValueKind::kLabel, "KEY=VALUE"}};
   return flag.implied_value.empty() ? kNames.at(flag.kind) : "";
+}
+
+std::string HelpHint(v1::Experiment experiment) {
+  return fmt::format("see 'gpuferry run {} --help'", NameOf(experiment));
 }
 
 const FieldFlag* Find(std::span<const FieldFlag> flags, std::string_view name) {
@@ -105,13 +107,15 @@ absl::Status SetField(const SpecFlag& flag, const std::string& text, const Field
     case FieldDescriptor::CPPTYPE_BOOL:
       set.SetBool(&message, field, text == "true");
       return absl::OkStatus();
-    case FieldDescriptor::CPPTYPE_DOUBLE: {
-      ASSIGN_OR_RETURN(const double value, flag.kind == ValueKind::kNumber ? ParseNumber(text)
-                                           : flag.kind == ValueKind::kRate ? ParseRate(text)
-                                                                           : ParseSeconds(text));
-      set.SetDouble(&message, field, value);
+    case FieldDescriptor::CPPTYPE_DOUBLE:
+      for (const std::string& item : items) {
+        ASSIGN_OR_RETURN(const double value, flag.kind == ValueKind::kNumber ? ParseNumber(item)
+                                             : flag.kind == ValueKind::kRate ? ParseRate(item)
+                                                                             : ParseSeconds(item));
+        field->is_repeated() ? set.AddDouble(&message, field, value)
+                             : set.SetDouble(&message, field, value);
+      }
       return absl::OkStatus();
-    }
     default:
       return SetWholeNumbers(flag, text, field, message);
   }
@@ -142,7 +146,7 @@ std::vector<Binding> BindingsIn(v1::RunSpec& spec, v1::Experiment experiment) {
   };
   bind(kRunFlags, spec, "");
   bind(kSamplingFlags, *spec.mutable_sampling(), "sampling.");
-  bind(ExperimentFlags(experiment), MutableExperimentSpec(experiment, spec),
+  bind(CommandLineOf(experiment).flags, MutableExperimentSpec(experiment, spec),
        absl::StrReplaceAll(NameOf(experiment), {{"-", "_"}}) + ".");
   return bindings;
 }
@@ -162,14 +166,14 @@ absl::Status Apply(std::string_view name, const std::string& text, v1::Experimen
       std::ranges::find(bindings, name, [](const Binding& each) { return each.flag->name; });
   if (bound == bindings.end()) {
     return WithHint(BadInput("the {} experiment does not take it", NameOf(experiment)),
-                    "see 'gpuferry run --help'");
+                    HelpHint(experiment));
   }
   const SpecFlag& flag = *bound->flag;
   if (flag.kind == ValueKind::kLabel) return AddLabel(text, *changes.mutable_labels());
   if (flag.kind == ValueKind::kTrace) return SetProfile(text, *changes.mutable_replay());
   // A size such as 2048x2048 can only be a shape.
   const bool is_size = flag.kind == ValueKind::kSizes || name == "--elements";
-  if (is_size && Find(ExperimentFlags(experiment), "--shape") != nullptr &&
+  if (is_size && Find(CommandLineOf(experiment).flags, "--shape") != nullptr &&
       text.find('x') != std::string::npos)
     return Apply("--shape", text, experiment, base, changes);
   if (bound->list != nullptr) {
@@ -200,13 +204,10 @@ std::vector<std::string> ExperimentNames() {
   return names;
 }
 
-// "[transfer, overlap] " for a flag that those experiments take.
-std::string ScopeOf(std::string_view name) {
-  std::vector<std::string> takers;
-  for (const v1::Experiment each : Experiments()) {
-    if (Find(ExperimentFlags(each), name) != nullptr) takers.push_back(NameOf(each));
-  }
-  return takers.empty() ? "" : fmt::format("[{}] ", absl::StrJoin(takers, ", "));
+// For help alone, so it has no setter.
+Flag Described(const SpecFlag& flag) {
+  return {std::string(flag.name), ValueNameOf(flag),
+          std::string(flag.help) + (flag.required ? " (required)" : "")};
 }
 
 }  // namespace
@@ -216,10 +217,9 @@ std::vector<Flag> SpecFlags::For(v1::Experiment experiment, std::string_view res
   const bool any = experiment == v1::EXPERIMENT_UNSPECIFIED;
   std::vector<Flag> flags;
   if (any) {
-    flags = {
-        {"what", "WHAT", absl::StrJoin(ExperimentNames(), ", ") + ", or a recipe", Into(what_)},
-        {"--spec", "FILE", "A spec in JSON, or a saved run to repeat; - reads standard input",
-         Into(file_)}};
+    flags = {{"what", "WHAT", "An experiment or a recipe", Into(what_)},
+             {"--spec", "FILE", "A spec in JSON, or a saved run to repeat; - reads standard input",
+              Into(file_)}};
   } else {
     what_ = NameOf(experiment);
   }
@@ -227,21 +227,44 @@ std::vector<Flag> SpecFlags::For(v1::Experiment experiment, std::string_view res
     for (const FieldFlag& target : targets) {
       const std::string_view name = target.flag.name;
       if (name == reserved || std::ranges::count(flags, name, &Flag::name) > 0) continue;
-      flags.push_back({std::string(name), ValueNameOf(target.flag),
-                       (any ? ScopeOf(name) : "") + std::string(target.flag.help) +
-                           (target.flag.required ? " (required)" : ""),
-                       [this, name](const std::string& text) {
-                         given_.emplace_back(name, text);
-                         return absl::OkStatus();
-                       }});
+      flags.emplace_back(Described(target.flag)).set = [this, name](const std::string& text) {
+        given_.emplace_back(name, text);
+        return absl::OkStatus();
+      };
     }
   };
   for (const v1::Experiment each : Experiments()) {
-    if (any || each == experiment) add(ExperimentFlags(each));
+    if (any || each == experiment) add(CommandLineOf(each).flags);
   }
   add(kRunFlags);
   add(kSamplingFlags);
   return flags;
+}
+
+void SpecFlags::AddTopics(Command& command) const {
+  command.groups = {{"Experiments", ExperimentNames()}, {"Recipes"}};
+  for (const Recipe& recipe : Recipes()) command.groups.back().names.emplace_back(recipe.name);
+  command.topics = [this] { return Topics(); };
+}
+
+std::vector<Command> SpecFlags::Topics() const {
+  std::vector<Command> topics;
+  const auto add = [&](std::string name, std::string_view summary,
+                       v1::Experiment experiment) -> Command& {
+    Command& topic = topics.emplace_back(Command{std::move(name), std::string(summary)});
+    for (const FieldFlag& each : CommandLineOf(experiment).flags) {
+      if (each.flag.name != reserved_) topic.flags.push_back(Described(each.flag));
+    }
+    return topic;
+  };
+  for (const v1::Experiment each : Experiments()) {
+    const ExperimentCommandLine line = CommandLineOf(each);
+    Command& topic = add(NameOf(each), line.summary, each);
+    if (reserved_.empty()) topic.examples = line.examples;
+  }
+  for (const Recipe& recipe : Recipes())
+    add(std::string(recipe.name), recipe.question, ExperimentOf(recipe.make()));
+  return topics;
 }
 
 absl::StatusOr<v1::RunSpec> SpecFlags::Base() const {
@@ -282,7 +305,7 @@ bool SpecFlags::WasGiven(std::string_view flag) const {
 absl::Status SpecFlags::CheckComplete(const v1::RunSpec& spec) const {
   v1::RunSpec copy = spec;
   std::vector<std::string> missing;
-  std::string hint = "see 'gpuferry run --help'";
+  std::string hint = HelpHint(ExperimentOf(spec));
   const std::vector<Binding> bindings = BindingsIn(copy, ExperimentOf(spec));
   for (const Binding& each : bindings) {
     if (!each.flag->required || each.message->GetReflection()->HasField(*each.message, each.field))

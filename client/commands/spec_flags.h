@@ -14,6 +14,9 @@ class SpecFlags {
   // else; another flag has to set its field.
   std::vector<Flag> For(v1::Experiment experiment, std::string_view reserved = "");
 
+  // Gives a command that has the flags of all a page of help for each experiment and recipe.
+  void AddTopics(Command& command) const;
+
   // The experiment, recipe or spec file, with the flags in place of its fields.
   absl::StatusOr<v1::RunSpec> Build() const;
 
@@ -25,6 +28,7 @@ class SpecFlags {
   std::string InTermsOfFlags(const std::string& refusal, const v1::RunSpec& spec) const;
 
  private:
+  std::vector<Command> Topics() const;
   bool WasGiven(std::string_view flag) const;
   absl::StatusOr<v1::RunSpec> Base() const;
 

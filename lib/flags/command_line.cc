@@ -19,7 +19,6 @@ using TypedFlags = std::vector<std::pair<const Flag*, const CLI::App*>>;
 void Declare(const Command& command, CLI::App& app) {
   app.fallthrough();
   app.allow_extras();  // Reported below, where the message can name the alternatives.
-  app.footer(command.examples);
   app.require_subcommand(0, 1);
   for (const Flag& flag : command.flags) {
     if (flag.value.empty()) {
@@ -71,6 +70,17 @@ std::vector<std::string> SimilarOptions(const std::string& typed, const TypedFla
   return names;
 }
 
+std::optional<Command> TypedTopic(const Command& command, const CLI::App& app) {
+  const auto positional = std::ranges::find_if(
+      command.flags, [](const Flag& flag) { return !flag.name.starts_with('-'); });
+  if (positional == command.flags.end()) return std::nullopt;
+  const std::vector<std::string>& typed = app.get_option(positional->name)->results();
+  for (const Command& topic : command.topics()) {
+    if (!typed.empty() && topic.name == typed[0]) return topic;
+  }
+  return std::nullopt;
+}
+
 absl::StatusOr<Invocation> Printed() {
   if (!std::cout.flush() && errno != EPIPE) return SystemError("cannot print");
   return Invocation{};
@@ -93,15 +103,13 @@ absl::StatusOr<Invocation> ParseCommandLine(const Command& root, int argc,
   bool completion = false;
   top.add_flag("--print-manual", manual)->group("");
   top.add_flag("--print-completion", completion)->group("");
-  top.get_formatter()->column_width(32);
-#if CLI11_VERSION_MAJOR * 100 + CLI11_VERSION_MINOR >= 206
-  // These releases would reflow the examples.
-  top.get_formatter()->enable_footer_formatting(false);
-#endif
   Declare(root, top);
   std::string problem;
+  bool help = false;
   try {
     top.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    help = true;
   } catch (const CLI::Success& request) {
     top.exit(request);
     return Printed();
@@ -117,12 +125,17 @@ absl::StatusOr<Invocation> ParseCommandLine(const Command& root, int argc,
   const Command* command = &root;
   std::string path = root.name;
   TypedFlags flags;
-  for (const CLI::App* app = &top;;) {
+  const CLI::App* app = &top;
+  for (;;) {
     for (const Flag& flag : command->flags) flags.emplace_back(&flag, app);
     if (app->get_subcommands().empty()) break;
     app = app->get_subcommands().front();
     command = &*std::ranges::find(command->subcommands, app->get_name(), &Command::name);
     path += " " + command->name;
+  }
+  if (help) {
+    std::cout << HelpText(*command, TypedTopic(*command, *app), path);
+    return Printed();
   }
   if (const std::vector<std::string> extras = top.remaining(true); !extras.empty()) {
     if (extras[0].starts_with('-') || extras[0].starts_with("\u2013") ||
@@ -140,13 +153,15 @@ absl::StatusOr<Invocation> ParseCommandLine(const Command& root, int argc,
   } else if (problem.empty() && !command->action) {
     problem = fmt::format("{} needs one of {}", path, Choices(*command));
   }
-  if (!problem.empty())
+  if (!problem.empty()) {
+    if (const std::optional<Command> topic = TypedTopic(*command, *app)) path += " " + topic->name;
     return WithHint(BadInput("{}", problem), fmt::format("see '{} --help'", path));
+  }
 
   Invocation invocation{.command = command};
-  for (const auto& [flag, app] : flags) {
+  for (const auto& [flag, parser] : flags) {
     const std::string name = Split(flag->name, ',').back();
-    for (const std::string& value : app->get_option(name)->results()) {
+    for (const std::string& value : parser->get_option(name)->results()) {
       RETURN_IF_ERROR(WithContext(name, flag->set(value)));
       invocation.given.push_back(name);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,12 @@ struct Flag {
   bool repeated = false;
 };
 
+// A heading in a command's help, and the names of the subcommands, topics or flags under it.
+struct HelpGroup {
+  std::string title;
+  std::vector<std::string> names;
+};
+
 struct Command {
   std::string name;
   std::string summary;
@@ -33,6 +40,10 @@ struct Command {
   std::vector<Command> subcommands;
   // Returns the exit status. Empty if a subcommand is required.
   std::function<absl::StatusOr<int>()> action;
+  std::vector<HelpGroup> groups;
+  // Values of its first positional argument that have help of their own. A flag that a topic
+  // describes is shown only there. They are made only when they are wanted.
+  std::function<std::vector<Command>()> topics = [] { return std::vector<Command>(); };
 };
 
 struct Invocation {
@@ -68,6 +79,12 @@ absl::Status ApplyToml(const std::vector<Flag>& flags, const std::string& text,
                        const std::vector<std::string>& given);
 absl::Status ApplyTomlFile(const std::vector<Flag>& flags, const std::string& path,
                            const std::vector<std::string>& given);
+
+// For --help. `path` is the words that name the command.
+std::string HelpText(const Command& command, const std::optional<Command>& topic,
+                     const std::string& path);
+// Those that no topic describes.
+std::vector<Flag> CommonFlags(const Command& command);
 
 // In roff, for section 1.
 std::string ManualPage(const Command& root);

@@ -1,6 +1,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
+#include <algorithm>
+
 #include "lib/base/text.h"
 #include "lib/base/version.h"
 #include "lib/flags/command_line.h"
@@ -15,10 +17,12 @@ std::string Roff(const std::string& text) {
 
 std::string Section(const Command& command, const std::string& path) {
   std::string text;
-  for (const Flag& flag : command.flags)
+  for (const Flag& flag : CommonFlags(command))
     text += ".TP\n.B\n" + Roff(Trim(flag.name + " " + flag.value)) + Roff(flag.help);
   if (!command.examples.empty()) text += ".PP\n.nf\n" + Roff(command.examples) + ".fi\n";
-  for (const Command& subcommand : command.subcommands) {
+  std::vector<Command> parts = command.subcommands;
+  std::ranges::move(command.topics(), std::back_inserter(parts));
+  for (const Command& subcommand : parts) {
     const std::string name = path + " " + subcommand.name;
     text += fmt::format(".SS {}\n{}{}", name, Roff(subcommand.summary), Section(subcommand, name));
   }

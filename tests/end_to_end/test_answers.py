@@ -35,6 +35,7 @@ def test_a_recipe_opens_with_its_stored_answer_and_fits_sixty_lines(daemon, monk
     stored = client.json("runs show last")
     assert stored["measurements"] and all(m["verified"] for m in stored["measurements"])
     assert finding(stored, "answer")["message"] in unwrapped("\n".join(text.splitlines()[:3]))
+    assert ". " not in finding(stored, "answer")["message"]
     for width in (100, 80):
         monkeypatch.setenv("COLUMNS", str(width))
         for flags in ("", "--plot"):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from golden import assert_golden, opening
-from programs import Client
+from programs import Client, unwrapped
 
 import gpuferry
 
@@ -58,6 +58,7 @@ def test_a_recipe_is_described_without_a_daemon():
     assert_golden("recipes", "\n".join(described))
     (info,) = Client().json("recipes vector-add")["recipes"]
     assert "220 ms" in [figure["value"] for figure in info["published"]]
+    assert "Numba Vectorize" in info["write_up"]
     assert not Client().json("recipes small-copies")["recipes"][0]["published"]
     assert "pinned-vs-pageable" in Client()("recipes vector", status=2).stderr
 
@@ -67,6 +68,7 @@ def test_a_run_sets_its_own_figure_beside_each_published_one(daemon, recipe):
     client = daemon("h100").client
     text = client("run", recipe).stdout
     (info,) = client.json("recipes", recipe)["recipes"]
+    assert info["write_up"] in unwrapped(text)
     for figure in info["published"]:
         assert re.search(rf"{re.escape(figure['name'])} +{re.escape(figure['value'])} +\d", text)
     assert "published" not in str(client.json("runs show last")["measurements"])

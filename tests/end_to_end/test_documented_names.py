@@ -37,6 +37,10 @@ def flags_by_command():
                 for spellings, value in re.findall(r"^\.B\n(-\S+)( .)?", section, re.M)
                 for flag in spellings.split(",")
             ]
+    for command in ("gpuferry run", "gpuferry fleet run"):
+        flags[command] += [
+            x for name in flags if name.startswith(f"{command} ") for x in flags[name]
+        ]
     return flags
 
 

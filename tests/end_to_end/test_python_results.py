@@ -217,6 +217,14 @@ def test_a_curve_over_streams_has_the_serial_baseline():
     assert axes.lines[1].get_ydata()[0] == pytest.approx(1e3 * serial)
 
 
+def test_a_curve_over_chunks_has_the_serial_times_and_the_ideal():
+    (axes,) = loaded(simulated("run overlap --chunks=1..8 --kernel=3ms")).plot().axes
+    assert axes.get_xlabel() == "chunks"
+    assert [len(line.get_xdata()) for line in axes.lines] == [4] * 5
+    labels = {text.get_text() for text in axes.get_legend().get_texts()}
+    assert {"serial pinned", "serial pageable", "ideal"} < labels
+
+
 def test_a_check_and_a_fleet_fit_a_screen_and_name_the_bad_one():
     bad = Client("--simulate=h100,gpus=8,slow=3").json("check", status=1)
     figure = loaded(bad).plot()

@@ -135,6 +135,7 @@ VALUES = {
     "N": "3",
     "NUMBER": "5%",
     "TIME": "1m30s",
+    "TIMES": "1ms,2s",
     "RATE": "20GB/s",
     "PATH": "a, b.bin",
     "KEY=VALUE": "zone=eu=1",
@@ -160,11 +161,8 @@ def as_json(spec):
 
 @pytest.mark.parametrize("experiment", sorted(set(_spec.EXPERIMENTS) - {"replay"}))
 def test_every_flag_is_an_argument_with_the_same_effect(experiment):
-    usage = Client()("run --help").stdout
-    flags = re.findall(
-        r"^ +(--[\w-]+) (\S*) +\[([a-z, ]+)\]", re.sub(r"\n {20,}", "  ", usage), re.M
-    )
-    own = [(flag, kind) for flag, kind, takers in flags if experiment in takers.split(", ")]
+    usage = Client()("run", experiment, "--help").stdout.split("\nOptions of every")[0]
+    own = re.findall(r"^  (--[\w-]+)(?: ([A-Z]+))?\s", usage, re.M)
     assert own
     shared = {"--timeout": "TIME", "--label": "KEY=VALUE", "--precision": "NUMBER", "--gpu": ""}
     shared |= {"--min-samples": "N", "--case-time": "TIME", "--when-busy": ""}

@@ -20,6 +20,30 @@ namespace {
 
 using testing::Not;
 
+TEST(Axis, LabelsAreRound) {
+  using enum output::Quantity;
+  const auto labels = [](const output::Axis& axis) {
+    std::string text;
+    for (const double tick : axis.Ticks(7)) text += axis.Label(tick) + "|";
+    return text;
+  };
+  EXPECT_EQ(labels({kSeconds, true, 0.8e-3, 30e-3}), "1 ms|2 ms|5 ms|10 ms|20 ms|");
+  EXPECT_EQ(labels({kSeconds, true, 2e-6, 0.3}), "10 us|100 us|1 ms|10 ms|100 ms|");
+  EXPECT_EQ(labels({kSeconds, true, 2.4e-3, 4.3e-3}), "2.5 ms|3 ms|3.5 ms|4 ms|");
+  EXPECT_EQ(labels({kRate, false, 0, 57e9}), "0 GB/s|10 GB/s|20 GB/s|30 GB/s|40 GB/s|50 GB/s|");
+  EXPECT_EQ(labels({kCount, true, 1, 64}), "1|2|4|8|16|32|64|");
+  EXPECT_EQ(labels({kCount, true, 3, 4}), "3|4|");
+  EXPECT_EQ(labels({kCount, true, 64, 4194304}), "100|1,000|10,000|100,000|1,000,000|");
+  EXPECT_EQ(labels({kBytes, true, 5e3, 1e8}), "10 kB|100 kB|1 MB|10 MB|100 MB|");
+  EXPECT_EQ(labels({kBytes, true, 1 << 20, 1 << 23}), "1 MiB|2 MiB|4 MiB|8 MiB|");
+}
+
+TEST(Charts, EachAllocationHasItsOwn) {
+  const v1::Run run = Simulate(
+      "h100", "{'offload': {'elements': [1000, 100000], 'allocations': ['each-call', 'fresh']}}");
+  EXPECT_EQ(output::ChartsOf(run).size(), 2);
+}
+
 std::string TextOf(const v1::Run& run, const output::Terminal& terminal) {
   return output::RenderText(output::DocumentOf(run, {.width = terminal.width, .plots = true}),
                             terminal);
@@ -96,7 +120,7 @@ TEST(Views, EachFlagSetsAFieldOfItsOwnExperiment) {
     v1::RunSpec spec;
     const auto& type = *MutableExperimentSpec(view->name, spec).GetDescriptor();
     EXPECT_EQ(&output::ViewOf(view->name), view);
-    for (const FieldFlag& each : ExperimentFlags(view->name))
+    for (const FieldFlag& each : CommandLineOf(view->name).flags)
       EXPECT_NE(type.FindFieldByNumber(each.field), nullptr) << each.flag.name;
   }
 }

@@ -38,7 +38,7 @@ def in_sandbox(host, command, **options):
 
 def every_command(host):
     usage = host("gpuferry run --help").stdout
-    experiments = re.search(r"what WHAT +(.*), or a recipe", usage)[1].split(", ")
+    experiments = re.findall(r"^  (\S+)", usage.split("Experiments:")[1].split("\n\n")[0], re.M)
     recipes = [line.split()[0] for line in host("gpuferry recipes").stdout.splitlines()]
     assert "file" in experiments and "big-file" in recipes
     commands = [f"run {name} {REQUIRED_OPTIONS.get(name, '')}" for name in experiments + recipes]
