@@ -35,7 +35,7 @@ class History {
       if (!together_) drift = scatter_(random_);
       const bool own = m.direction() == v1::DIRECTION_D2H && d2h_share > 0;
       m.set_bytes_per_second(52e9 * (own ? d2h_share : share) * (1 + drift));
-      m.set_min_seconds(static_cast<double>(m.bytes()) / m.bytes_per_second());
+      m.set_min_seconds(static_cast<double>(m.bytes()) / m.bytes_per_second() / fastest_);
     }
     const std::vector<GpuResults> gpus = {
         {.device = run_.environment().devices(0),
@@ -57,6 +57,9 @@ class History {
     return *this;
   }
 
+  // How many times as fast as the median the fastest sample is.
+  void SetFastest(double times) { fastest_ = times; }
+
   void MarkLastAsBaseline() {
     *history_.mutable_baseline() = *history_.checks().rbegin();
     history_.clear_checks();
@@ -69,6 +72,7 @@ class History {
   v1::Run run_;
   worker::v1::GpuHistory history_;
   int checks_ = 0;
+  double fastest_ = 1;
 };
 
 TEST(PastSlowTier, HealthyChecksAlmostNeverWarnAndNeverFail) {
@@ -133,6 +137,19 @@ TEST(Past, ARepairPassesAtOnceAndAnImprovementBecomesTheLevel) {
   EXPECT_FALSE(history.Flags(1));
   for (int check = 0; check < 30; ++check) history.Check(1.2);
   EXPECT_TRUE(history.Flags(1.05));
+}
+
+TEST(Past, ALuckyFirstCheckDoesNotStayTheLevel) {
+  History history(1, 0.004);
+  history.Check(1.15);
+  history.SetFastest(1.15);
+  history.Healthy(3).SetFastest(1);
+  for (int check = 0; check < 30; ++check) ASSERT_FALSE(history.Flags(1)) << check;
+  // Once it has settled, the level follows no loss, whatever the fastest samples do.
+  history.SetFastest(1.25);
+  for (int check = 0; check < 40; ++check) history.Check(0.8);
+  history.SetFastest(1);
+  EXPECT_TRUE(history.Flags(0.8));
 }
 
 TEST(Past, AHostThatMovesBetweenTwoSpeedsPasses) {

@@ -84,12 +84,13 @@ class CheckRecord(_message.Message):
     def __init__(self, run_id: _Optional[str] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., simulated: bool = ..., baseline: bool = ..., environment: _Optional[_Union[_environment_pb2.Environment, _Mapping]] = ..., verdict: _Optional[_Union[Verdict, str]] = ..., h2d_bytes_per_second: _Optional[float] = ..., d2h_bytes_per_second: _Optional[float] = ..., latency_seconds: _Optional[float] = ..., overlap_efficiency: _Optional[float] = ..., likely_cause: _Optional[_Union[Cause, str]] = ..., usual: _Optional[_Union[UsualLevel, _Mapping]] = ..., beside_other_work: bool = ..., bad_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., suspect_setting: _Optional[_Union[Setting, str]] = ..., sibling_h2d_bytes_per_second: _Optional[float] = ..., sibling_d2h_bytes_per_second: _Optional[float] = ..., pageable_h2d_bytes_per_second: _Optional[float] = ..., pageable_d2h_bytes_per_second: _Optional[float] = ..., duplex_bytes_per_second: _Optional[float] = ...) -> None: ...
 
 class UsualLevel(_message.Message):
-    __slots__ = ["accepted", "baseline_run_id", "checks", "d2h_bytes_per_second", "drift", "h2d_bytes_per_second", "host_copy_bytes_per_second", "link", "low", "slower", "slower_since_run_id", "slower_since_time"]
+    __slots__ = ["accepted", "baseline_run_id", "checks", "d2h_bytes_per_second", "drift", "fastest_as_usual", "h2d_bytes_per_second", "host_copy_bytes_per_second", "link", "low", "slower", "slower_since_run_id", "slower_since_time"]
     ACCEPTED_FIELD_NUMBER: _ClassVar[int]
     BASELINE_RUN_ID_FIELD_NUMBER: _ClassVar[int]
     CHECKS_FIELD_NUMBER: _ClassVar[int]
     D2H_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     DRIFT_FIELD_NUMBER: _ClassVar[int]
+    FASTEST_AS_USUAL_FIELD_NUMBER: _ClassVar[int]
     H2D_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     HOST_COPY_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     LINK_FIELD_NUMBER: _ClassVar[int]
@@ -102,6 +103,7 @@ class UsualLevel(_message.Message):
     checks: int
     d2h_bytes_per_second: float
     drift: float
+    fastest_as_usual: bool
     h2d_bytes_per_second: float
     host_copy_bytes_per_second: float
     link: _environment_pb2.Link
@@ -109,7 +111,7 @@ class UsualLevel(_message.Message):
     slower: bool
     slower_since_run_id: str
     slower_since_time: _timestamp_pb2.Timestamp
-    def __init__(self, h2d_bytes_per_second: _Optional[float] = ..., d2h_bytes_per_second: _Optional[float] = ..., checks: _Optional[int] = ..., drift: _Optional[float] = ..., link: _Optional[_Union[_environment_pb2.Link, _Mapping]] = ..., host_copy_bytes_per_second: _Optional[float] = ..., baseline_run_id: _Optional[str] = ..., slower: bool = ..., slower_since_run_id: _Optional[str] = ..., slower_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., accepted: bool = ..., low: bool = ...) -> None: ...
+    def __init__(self, h2d_bytes_per_second: _Optional[float] = ..., d2h_bytes_per_second: _Optional[float] = ..., checks: _Optional[int] = ..., drift: _Optional[float] = ..., link: _Optional[_Union[_environment_pb2.Link, _Mapping]] = ..., host_copy_bytes_per_second: _Optional[float] = ..., baseline_run_id: _Optional[str] = ..., slower: bool = ..., slower_since_run_id: _Optional[str] = ..., slower_since_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., accepted: bool = ..., low: bool = ..., fastest_as_usual: bool = ...) -> None: ...
 
 class Verdict(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

@@ -49,13 +49,15 @@ bool IsBelow(const Rates& rates, const v1::UsualLevel& usual, const Limit& limit
   return rates.ShareOf(RatesOf(usual)) < 1 - loss;
 }
 
-// A check that was low at the time never enters the level, so a loss cannot become the norm.
+// A check that was low at the time never enters the level, so a loss cannot become the norm. One
+// whose fastest samples were as usual does, or a first check in a lucky moment would stay the
+// level.
 bool IsHealthy(const v1::CheckRecord& record) {
-  const v1::Cause cause = record.likely_cause();
+  const v1::UsualLevel& then = record.usual();
+  const bool low = record.has_usual() && !then.fastest_as_usual() &&
+                   (then.slower() || IsBelow(RecordedRates(record), then, kLow));
   return IsEvidence(record) && record.verdict() != v1::VERDICT_FAIL &&
-         cause != v1::CAUSE_SLOWER_THAN_BASELINE &&
-         !(record.has_usual() &&
-           (record.usual().slower() || IsBelow(RecordedRates(record), record.usual(), kLow)));
+         record.likely_cause() != v1::CAUSE_SLOWER_THAN_BASELINE && !low;
 }
 
 // From the steps between successive checks, which a trend or one jump hardly changes.
@@ -141,9 +143,11 @@ void Compare(const Figures& figures, const Records& checks, v1::UsualLevel& usua
   }
   const bool lasting = low_in_a_row >= kLasting.checks && IsBelow(mean, usual, kLasting);
   // A fault slows every sample. Other tenants of the host can slow most of them for minutes.
-  usual.set_slower((lasting || IsBelow(rates, usual, kSudden)) &&
-                   IsBelow(figures.best_pinned, usual, kLow));
+  const bool fastest_low = IsBelow(figures.best_pinned, usual, kLow);
+  usual.set_slower((lasting || IsBelow(rates, usual, kSudden)) && fastest_low);
   usual.set_low(IsBelow(rates, usual, kLow));
+  usual.clear_fastest_as_usual();
+  if (usual.low() && !fastest_low) usual.set_fastest_as_usual(true);
   usual.clear_slower_since_run_id();
   usual.clear_slower_since_time();
   if (!usual.slower() || first_low == nullptr) return;
