@@ -1,4 +1,7 @@
+#include <absl/strings/numbers.h>
+
 #include "client/commands/commands.h"
+#include "lib/base/text.h"
 #include "lib/model/names.h"
 #include "lib/output/code/cuda_program.h"
 
@@ -7,12 +10,26 @@ namespace {
 
 struct CodeRequest {
   std::string run = "last";
+  std::optional<uint32_t> gpu;
   std::optional<v1::Strategy> strategy;
 };
 
+absl::StatusOr<uint32_t> ParseGpuNumber(const std::string& text) {
+  uint32_t gpu = 0;
+  if (absl::SimpleAtoi(text, &gpu)) return gpu;
+  return BadInput("{} is not a GPU's number", Quoted(text));
+}
+
+absl::StatusOr<v1::Strategy> ParseStrategy(const std::string& text) {
+  if (const auto strategy = ParseName<v1::Strategy>(text); strategy.ok()) return *strategy;
+  return WithHint(BadInput("{} is not a strategy", Quoted(text)),
+                  "see 'gpuferry run overlap --help'");
+}
+
 absl::StatusOr<int> WriteCode(const Context& context, const CodeRequest& request) {
   ASSIGN_OR_RETURN(const v1::Run run, RunSource(context).Load(request.run));
-  ASSIGN_OR_RETURN(const std::string program, output::CudaProgramOf(run, request.strategy));
+  ASSIGN_OR_RETURN(const std::string program,
+                   output::CudaProgramOf(run, request.gpu, request.strategy));
   Print(program);
   return kExitFine;
 }
@@ -30,8 +47,9 @@ Command CodeCommand(const Context& context) {
           .flags = {{"run", "RUN", "A run of overlap or advise: an id or a saved file (last)",
                      Into(request->run)},
                     {"--strategy", "NAME", "This one instead, at its fastest setting",
-                     Into(request->strategy,
-                          [](const std::string& name) { return ParseName<v1::Strategy>(name); })}},
+                     Into(request->strategy, ParseStrategy)},
+                    {"--gpu", "N", "For a run on several GPUs, this one's (the first)",
+                     Into(request->gpu, ParseGpuNumber)}},
           .action = [&context, request] { return WriteCode(context, *request); }};
 }
 

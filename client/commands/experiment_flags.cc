@@ -109,7 +109,7 @@ constexpr std::array kOffloadFlags = std::to_array<FieldFlag>({
 constexpr std::array kOverlapFlags = std::to_array<FieldFlag>({
     {v1::OverlapSpec::kChunksFieldNumber,
      {"--chunks", ValueKind::kCounts,
-      "Cut one job into this many, on a stream each; 1..64 gives a curve"}},
+      "Cut one job into up to 256, on a stream each; 1..64 gives a curve"}},
     {v1::OverlapSpec::kKernelSecondsFieldNumber,
      {"--kernel", ValueKind::kTimes, "Your kernel's time for one whole job, such as 1ms,5ms"}},
     {v1::OverlapSpec::kMemoriesFieldNumber, Memories("pinned, pageable")},

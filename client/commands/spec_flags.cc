@@ -1,6 +1,7 @@
 #include "client/commands/spec_flags.h"
 
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 
 #include <algorithm>
 #include <array>
@@ -85,6 +86,16 @@ absl::Status SetWholeNumbers(const SpecFlag& flag, const std::string& text,
   return absl::OkStatus();
 }
 
+// An unknown name is answered with those that the flag's help lists, since one type can serve
+// several experiments.
+absl::StatusOr<int> ParseChoice(const SpecFlag& flag, const google::protobuf::EnumDescriptor& type,
+                                const std::string& text) {
+  if (const absl::StatusOr<int> value = ParseName(type, text); value.ok()) return *value;
+  std::vector<std::string> names = absl::StrSplit(std::string(flag.help), absl::ByAnyChar(" ,:"));
+  std::erase_if(names, [&](const std::string& word) { return !ParseName(type, word).ok(); });
+  return BadInput("{} is not one of {}", Quoted(text), ListInWords(names, "or"));
+}
+
 absl::Status SetField(const SpecFlag& flag, const std::string& text, const FieldDescriptor* field,
                       Message& message) {
   const auto& set = *message.GetReflection();
@@ -93,7 +104,7 @@ absl::Status SetField(const SpecFlag& flag, const std::string& text, const Field
   switch (field->cpp_type()) {
     case FieldDescriptor::CPPTYPE_ENUM:
       for (const std::string& item : items) {
-        ASSIGN_OR_RETURN(const int value, ParseName(*field->enum_type(), item));
+        ASSIGN_OR_RETURN(const int value, ParseChoice(flag, *field->enum_type(), item));
         field->is_repeated() ? set.AddEnumValue(&message, field, value)
                              : set.SetEnumValue(&message, field, value);
       }

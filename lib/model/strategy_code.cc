@@ -1,8 +1,11 @@
 #include "lib/model/strategy_code.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
+
+#include "lib/model/shapes.h"
 
 namespace gpuferry {
 namespace {
@@ -166,7 +169,17 @@ std::string CodeSketchOf(const v1::Measurement& m, bool pin_first) {
     sketch += absl::StrReplaceAll(ForEachInput(kPinning, m.workload()),
                                   {{"JOBS * ", m.jobs() > 1 ? jobs + " * " : ""}});
   }
-  return sketch + StrategyCode(m, jobs, std::to_string(m.streams()));
+  sketch += StrategyCode(m, jobs, std::to_string(m.streams()));
+  // A job that `advise` describes may move nothing one way.
+  const bool sends = m.elements() > 0;
+  const bool receives = m.bytes() > m.elements() * ElementBytes(m.dtype());
+  std::vector<std::string> lines = absl::StrSplit(sketch, '\n');
+  std::erase_if(lines, [&](const std::string& line) {
+    const auto has = [&](const char* text) { return absl::StrContains(line, text); };
+    return (!sends && (has("n * sizeof") || has("&d_in"))) ||
+           (!receives && (has("m * sizeof") || has("&d_out")));
+  });
+  return absl::StrJoin(lines, "\n");
 }
 
 }  // namespace gpuferry

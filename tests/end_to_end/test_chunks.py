@@ -99,6 +99,8 @@ def test_a_kernel_that_cannot_be_that_short_is_a_warning(daemon):
         ("overlap --kernel 1ms,6s", "--kernel: 6"),
         ("overlap --kernel 1ms,", "--kernel"),
         ("overlap --memory managed", "--memory: "),
+        ("overlap --memory nosuch", "is not one of pinned or pageable"),
+        ("overlap --chunks 4 --shape 8x8", "--chunks: matmul"),
         ("overlap --memory pageable --strategy mapped", "--strategy: mapped"),
     ],
 )
@@ -111,6 +113,19 @@ def test_a_saved_run_is_repeated_from_another_memory(daemon, home):
     (home / "run.json").write_text(client(CLASSIC, "--format=json").stdout)
     run = client.json("run --spec run.json --memory pageable --kernel 1ms")
     assert times(run, "PAGEABLE") and not times(run, "PINNED")
+
+
+def test_only_the_search_advises_when_there_is_one(daemon):
+    run = daemon("h100").client.json(f"{CLASSIC} --memory pinned --tune")
+    assert finding(run, "tuned")["advice"] and not finding(run, "best_strategy").get("advice")
+
+
+def test_a_fleet_is_ranked_on_one_kernel_time(home):
+    for name, model in (("a", "h100"), ("b", "v100")):
+        words = f"run overlap --chunks 1,8 --kernel 1ms,3ms --label type={name} --format=json"
+        (home / f"{name}.json").write_text(Client(f"--simulate={model}")(words).stdout)
+    report = Client().json("fleet compare a.json b.json --group-by type")
+    assert "kernel of 1.00 ms" in report["rankings"][0]["name"]
 
 
 def test_python_takes_lists(daemon):

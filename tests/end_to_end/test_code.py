@@ -31,6 +31,25 @@ def test_the_program_has_the_advised_setting_or_the_named_strategys_best(daemon)
     assert f"kChunks = {tuned['subject']['jobs']};" in client("code").stdout
 
 
+def test_each_gpu_has_the_program_that_its_finding_names(daemon):
+    client = daemon("h100,gpus=2,slow=1,slow-scale=0.05").client
+    found = client.json("run overlap --chunks 1..64 --kernel 3ms --sizes 8MiB --gpu all")[
+        "findings"
+    ]
+    chunks = {f["gpu"]: f["subject"]["jobs"] for f in found if f["code"] == "code"}
+    assert chunks[0] != chunks[1]
+    for gpu, count in chunks.items():
+        assert f"kChunks = {count};" in client(f"code --gpu {gpu}").stdout
+    assert "GPU 2" in client("code --gpu 2", status=2).stderr
+
+
+def test_a_job_with_no_output_is_not_called_right(daemon):
+    client = daemon("h100").client
+    advice = finding(client.json("advise --in 100MB --out 0 --kernel 5ms --repeats 99"), "advice")
+    assert "cudaHostRegister(in" in advice["sketch"] and "(out" not in advice["sketch"]
+    assert "is right" not in client("code").stdout
+
+
 def test_what_has_no_program_says_why(daemon):
     client = daemon("h100").client
     for words, asked, cause in (

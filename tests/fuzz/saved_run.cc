@@ -37,7 +37,8 @@ void Fuzz(const std::string& input) {
   const absl::StatusOr<v1::Run> run = saved::ParseSavedRun(input);
   if (!Accepted(run.status())) return;
   RequireHarmlessText(*run);
-  if (const auto code = output::CudaProgramOf(*run, std::nullopt); Accepted(code.status()))
+  if (const auto code = output::CudaProgramOf(*run, std::nullopt, std::nullopt);
+      Accepted(code.status()))
     RequireHarmless(*code);
   Accepted(output::ChromeTrace(*run).status());
   if (const auto comparison = compare::Compare(*run, *run, 0.05); Accepted(comparison.status())) {

@@ -189,7 +189,8 @@ TEST(Overlap, AStrategyThatGainsNothingIsNotAdvised) {
       Simulate("t4", "{'overlap': {'operations_per_byte': 3000, 'dtype': 'float64', 'jobs': 2}}");
   v1::Measurement plain;
   plain.set_strategy(v1::STRATEGY_PAGEABLE);
-  EXPECT_EQ(FindingOf(run, "best_strategy").advice(), HowTo(plain));
+  EXPECT_THAT(FindingOf(run, "best_strategy").advice(), testing::EndsWith(HowTo(plain)));
+  EXPECT_EQ(FindingOf(run, "code").subject().at("strategy"), "pageable");
 }
 
 TEST(Overlap, DuplexPhasesAreVerifiedUnderTheirLoad) {

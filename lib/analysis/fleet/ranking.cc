@@ -14,6 +14,7 @@
 #include "lib/model/checks.h"
 #include "lib/model/names.h"
 #include "lib/model/run.h"
+#include "lib/model/shapes.h"
 
 namespace gpuferry::fleet {
 namespace {
@@ -117,7 +118,7 @@ std::string ProblemOf(const v1::RunSpec& spec, const v1::Measurement& m) {
                                      : FormatBytes(m.bytes()));
   }
   if (m.iterations() > 1) words.push_back(fmt::format("x{}", m.iterations()));
-  return absl::StrJoin(words, " ");
+  return absl::StrJoin(words, " ") + WithKernel(m);
 }
 
 // A replay is ranked as the program is, and again as it could at best be.

@@ -79,13 +79,14 @@ int main() {
     times.push_back(std::chrono::duration<double, std::milli>(taken).count());
   }
   std::sort(times.begin(), times.end());
-  std::printf("%.4f ms, the median of %zu runs. The result is right.\n", times[times.size() / 2],
+  std::printf("%.4f ms, the median of %zu runs. @checked\n", times[times.size() / 2],
               times.size());
 }
 )";
 
 constexpr std::string_view kShares = R"(constexpr size_t Share(size_t all) {{
-  return all % kChunks == 0 ? all / kChunks : (all / kChunks / 256 + 1) * 256;
+  // Unless it divides evenly, the array is padded, so that the chunks are equal and aligned.
+  return all % kChunks == 0 ? all / kChunks : (all / kChunks / 32 + 1) * 32;
 }}
 constexpr size_t n = Share({}), m = Share({});
 )";
@@ -119,35 +120,37 @@ bool HasCode(const v1::Measurement& m) {
 }
 
 // Null if the run advises nothing.
-const v1::Measurement* AdvisedIn(const v1::Run& run) {
+const v1::Measurement* AdvisedIn(const v1::Run& run, uint32_t gpu) {
   for (const v1::Finding& finding : run.findings()) {
-    if (finding.code() != kCodeFinding && finding.code() != "advice") continue;
+    if (finding.gpu() != gpu || (finding.code() != kCodeFinding && finding.code() != "advice"))
+      continue;
     const auto named = std::ranges::find_if(run.measurements(), [&](const v1::Measurement& m) {
-      return m.gpu() == finding.gpu() && IsNamedBy(m, finding);
+      return m.gpu() == gpu && IsNamedBy(m, finding);
     });
     return named == run.measurements().end() ? nullptr : &*named;
   }
   return nullptr;
 }
 
-absl::StatusOr<const v1::Measurement*> Choose(const v1::Run& run,
+absl::StatusOr<const v1::Measurement*> Choose(const v1::Run& run, uint32_t gpu,
                                               std::optional<v1::Strategy> strategy) {
-  const v1::Measurement* advised = AdvisedIn(run);
+  const v1::Measurement* advised = AdvisedIn(run, gpu);
   if (!strategy && advised != nullptr && HasCode(*advised)) return advised;
   const v1::Measurement* problem = advised;
   const v1::Measurement* fastest = nullptr;
   std::set<std::string> names;
   for (const v1::Measurement& m : run.measurements()) {
-    if (!HasCode(m)) continue;
+    if (m.gpu() != gpu || !HasCode(m)) continue;
     if (problem == nullptr) problem = &m;
-    if (m.gpu() != problem->gpu() || m.bytes() != problem->bytes() ||
-        m.shape() != problem->shape() || m.kernel_seconds() != problem->kernel_seconds())
+    if (m.bytes() != problem->bytes() || m.shape() != problem->shape() ||
+        m.kernel_seconds() != problem->kernel_seconds())
       continue;
     names.insert(NameOf(m.strategy()));
     if (strategy.value_or(m.strategy()) != m.strategy()) continue;
     if (fastest == nullptr || m.median_seconds() < fastest->median_seconds()) fastest = &m;
   }
-  if (names.empty()) return BadInput("this run has measured no strategy that has a program");
+  if (names.empty())
+    return BadInput("on GPU {}, this run has measured no strategy that has a program", gpu);
   const std::string hint = "--strategy takes " + ListInWords({names.begin(), names.end()}, "or");
   if (!strategy && advised != nullptr)
     return WithHint(BadInput("the advised way has only the sketch that the run shows"), hint);
@@ -192,6 +195,7 @@ absl::Status AddWorkload(const v1::Run& run, const v1::Measurement& m, Parts& pa
     parts["@sizes"] = fmt::format("constexpr size_t n = {}, m = {};\n", shape.elements(),
                                   (all - inputs) / m.jobs());
   }
+  parts["@checked"] = all > inputs ? "The result is right." : "It has no output to check.";
   parts["@type"] = kTypes.at(m.dtype());
   parts["@chunks"] = std::to_string(m.jobs());
   parts["@workload"] =
@@ -242,14 +246,15 @@ void AddStreams(const v1::Measurement& m, Parts& parts) {
 
 }  // namespace
 
-absl::StatusOr<std::string> CudaProgramOf(const v1::Run& run,
+absl::StatusOr<std::string> CudaProgramOf(const v1::Run& run, std::optional<uint32_t> gpu,
                                           std::optional<v1::Strategy> strategy) {
   if (!run.spec().has_overlap() && !run.spec().has_advise()) {
     return WithHint(BadInput("only overlap and advise have code, and {} is a run of {}",
                              Quoted(run.id()), NameOf(ExperimentOf(run.spec()))),
                     "give another run's id, from 'gpuferry runs list'");
   }
-  ASSIGN_OR_RETURN(const v1::Measurement* m, Choose(run, strategy));
+  const uint32_t first = run.measurements().empty() ? 0 : run.measurements(0).gpu();
+  ASSIGN_OR_RETURN(const v1::Measurement* m, Choose(run, gpu.value_or(first), strategy));
   Parts parts;
   for (const char* name : {"@includes", "@width", "@and_gpu", "@state", "@set_up", "@reset"})
     parts[name] = "";

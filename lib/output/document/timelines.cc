@@ -1,5 +1,7 @@
 #include "lib/output/document/timelines.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 

@@ -18,7 +18,9 @@ void TabulateStrategy(const std::string& title, const v1::Measurement& m, bool s
   Pivot& table = tables.Of(m.gpu(), title, {"strategy"}, role);
   const Pivot::Label row = {StrategyOf(m), CaseKey(m)};
   table.Put(row, {"chunks"}, show_chunks ? std::to_string(m.jobs()) : "");
-  table.Put(row, {"streams or buffers"}, m.has_streams() ? std::to_string(m.streams()) : "");
+  const bool stream_each = m.chunked() && !UsesRing(m) && m.streams() == m.jobs();
+  table.Put(row, {"streams or buffers"},
+            m.has_streams() && !stream_each ? std::to_string(m.streams()) : "");
   table.Put(row, {"time"}, TimeCell(m));
   table.Put(row, {"uncertainty"}, Uncertainty(m));
   const v1::Measurement* pinned = tables.SerialPinned(m);

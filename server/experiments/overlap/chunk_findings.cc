@@ -18,9 +18,10 @@ void ExplainBestChunks(const SizeResults& size, Findings& findings) {
     gain +=
         fmt::format(" and {} of the ideal speed", Percent(m.ideal_seconds() / m.median_seconds()));
   findings
-      .Add("best_strategy", "For {}, use {}{}: {}{}.", JobsOf(m), m.has_streams() ? "" : "serial ",
-           SettingOf(m), TimeOf(m), gain)
-      .Advise(HowTo(m))
+      .Add("best_strategy", "For {}, {} {}{}: {}{}.", JobsOf(m),
+           size.tuning.empty() ? "use" : "the best setting that you listed is",
+           m.has_streams() ? "" : "serial ", SettingOf(m), TimeOf(m), gain)
+      .Advise(AdviceOn(size))
       .Subject(m, {"strategy", "memory", "jobs", "streams", "elements", "kernel_seconds"})
       .Value("seconds", m.median_seconds())
       .Value("speedup", Speedup(&m, serial));

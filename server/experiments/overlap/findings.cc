@@ -42,7 +42,7 @@ void ExplainBest(const SizeResults& size, Findings& findings) {
       .Add("best_strategy", "For {}, {} {} {}{}{}.", JobsOf(*best), NameOf(best->strategy()),
            alone ? "takes" : "is fastest at", TimeOf(*best), comparisons.empty() ? "" : ": ",
            ListInWords(comparisons))
-      .Advise(HowTo(size.Advised()))
+      .Advise(AdviceOn(size))
       .Subject(*best, {"strategy", "elements", "kernel_seconds"})
       .Value("seconds", best->median_seconds())
       .Value("speedup", Speedup(best, size.pinned));
@@ -278,12 +278,13 @@ void ExplainTuning(const Results& tuning, Findings& findings) {
       .Value("plain_seconds", plain.median_seconds());
 }
 
-void ExplainCode(const SizeResults& size, Findings& findings) {
+void ExplainCode(const SizeResults& size, const Evidence& evidence, Findings& findings) {
   const v1::Measurement* tuned = size.tuning.With(v1::TUNING_CONFIRMED).Fastest();
   const v1::Measurement& m = tuned != nullptr ? *tuned : size.Advised();
   findings
-      .Add(kCodeFinding, "'gpuferry code' prints the setting to use, {}, as a whole CUDA program.",
-           SettingOf(m))
+      .Add(kCodeFinding,
+           "'gpuferry code{}' prints the setting to use, {}, as a whole CUDA program.",
+           evidence.all.size() > 1 ? fmt::format(" --gpu {}", m.gpu()) : "", SettingOf(m))
       .Subject(m, {"strategy", "memory", "jobs", "streams", "elements", "shape", "kernel_seconds",
                    "tuning"})
       ->set_sketch(CodeSketchOf(m, /*pin_first=*/false));
@@ -341,6 +342,13 @@ std::vector<SizeResults> EachSize(const Results& results) {
   return {sizes.begin(), sizes.end()};
 }
 
+std::string AdviceOn(const SizeResults& size) {
+  const v1::Measurement& m = size.Advised();
+  if (!size.tuning.empty() || (&m == size.pageable && !size.unpinned.empty())) return "";
+  const bool simpler = !m.chunked() && &m != size.best && !m.has_streams();
+  return (simpler ? "Serial copies are about as fast, and simpler. " : "") + HowTo(m);
+}
+
 void ExplainOverlap(const Evidence& evidence, Findings& findings) {
   const std::vector<SizeResults> sizes = EachSize(evidence.results());
   if (sizes.empty() || sizes.front().best == nullptr) return;
@@ -349,7 +357,7 @@ void ExplainOverlap(const Evidence& evidence, Findings& findings) {
     if (size.best == nullptr) continue;
     chunked ? ExplainBestChunks(size, findings) : ExplainBest(size, findings);
     ExplainUnpinned(size, findings);
-    if (&size == &sizes.front()) ExplainCode(size, findings);
+    if (&size == &sizes.front()) ExplainCode(size, evidence, findings);
     if (chunked) ExplainFloor(size, findings);
     if (!chunked && &size == &sizes.front()) ExplainJobs(sizes, evidence, findings);
   }

@@ -24,6 +24,8 @@ struct SizeResults {
 };
 std::vector<SizeResults> EachSize(const Results& results);
 
+// How to use the advised setting. Empty where another finding has better advice.
+std::string AdviceOn(const SizeResults& size);
 // For one job cut into chunks: how many it needs, and what limits their gain.
 void ExplainBestChunks(const SizeResults& size, Findings& findings);
 void ExplainFloor(const SizeResults& size, Findings& findings);

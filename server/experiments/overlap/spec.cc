@@ -12,8 +12,8 @@ namespace {
 constexpr int kMostKernelTimes = 16;
 
 absl::Status ResolveWorkload(v1::OverlapSpec& spec) {
-  const bool synthetic =
-      spec.has_operations_per_byte() || !spec.kernel_seconds().empty() || !spec.chunks().empty();
+  const bool synthetic = spec.has_operations_per_byte() || !spec.kernel_seconds().empty() ||
+                         (!spec.chunks().empty() && spec.shapes().empty());
   if (!spec.has_workload())
     spec.set_workload(synthetic ? v1::WORKLOAD_SYNTHETIC : v1::WORKLOAD_MATMUL);
   if (!spec.has_dtype()) spec.set_dtype(v1::DTYPE_FLOAT32);

@@ -9,7 +9,7 @@ namespace gpuferry {
 
 std::string JobSizeOf(const v1::Measurement& m) {
   const std::string& shape = m.shape();
-  return shape.empty() ? FormatBytes(m.bytes() / m.jobs()) : shape;
+  return shape.empty() ? FormatBytes(m.elements() / m.jobs() * ElementBytes(m.dtype())) : shape;
 }
 
 std::string JobsOf(const v1::Measurement& m) {

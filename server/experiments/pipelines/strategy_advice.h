@@ -7,7 +7,7 @@
 
 namespace gpuferry {
 
-// "512x512", or for a workload without a shape "3 MiB".
+// "512x512", or for a workload without a shape the size of each input, "3 MiB".
 std::string JobSizeOf(const v1::Measurement& measurement);
 
 // "10 matmul jobs of 512x512", or for one job in chunks "128 MiB with a kernel of 3 ms".
