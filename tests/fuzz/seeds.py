@@ -21,6 +21,7 @@ RUNS = [
     "check --min-h2d=1GB/s --label a=b --gpu 0",
     "run transfer --sizes 1KiB..4KiB --direction h2d --memory pinned --precision 5%",
     "run overlap --jobs 2 --strategy pinned,lanes --tune=false --timeout 1m",
+    "run overlap --chunks 1,3 --kernel 1ms,2ms --sizes 64KiB --strategy lanes",
     "run offload --elements 1k,2k --workload add --strategy pinned --iterations 1",
     "run file --size 2MB --passes 1,2 --strategy chunked",
     "run topology --size 1MiB",
